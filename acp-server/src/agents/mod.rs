@@ -1,0 +1,5 @@
+//! The agents of the pool.
+
+pub(crate) mod conversation;
+pub(crate) mod model;
+pub(crate) mod provider;

@@ -1,0 +1,5 @@
+//! A pool of coding agents behind the Agent Client Protocol.
+
+mod agents;
+pub mod config;
+mod tools;

@@ -1,0 +1,3 @@
+//! The `acp-server` binary.
+
+fn main() {}

@@ -1,0 +1,5 @@
+//! Events to updates.
+
+mod mode;
+
+pub use mode::{DisplayMode, UnknownDisplayMode};

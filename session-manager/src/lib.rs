@@ -1,0 +1,5 @@
+//! The session tree.
+
+mod limits;
+
+pub use limits::Limits;
