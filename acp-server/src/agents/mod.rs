@@ -3,3 +3,4 @@
 pub(crate) mod conversation;
 pub(crate) mod model;
 pub(crate) mod provider;
+pub(crate) mod script;

@@ -1,0 +1,238 @@
+//! The `{{placeholders}}` in a script's strings.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+/// What placeholders stand for.
+#[derive(Debug, Default)]
+pub(super) struct Facts<'a> {
+    pub(super) prompt: String,
+    /// Of the previous step's calls, in call order.
+    pub(super) results: Vec<&'a str>,
+}
+
+/// Text with placeholders.
+#[derive(Debug, Default, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Template(Vec<Piece>);
+
+/// JSON with placeholders in its strings.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "Value")]
+pub(super) enum JsonTemplate {
+    Text(Template),
+    List(Vec<Self>),
+    Object(Vec<(String, Self)>),
+    Fixed(Value),
+}
+
+#[derive(Debug)]
+enum Piece {
+    Literal(String),
+    Placeholder(Source, Vec<Filter>),
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Source {
+    Prompt,
+    Results,
+    /// Counted from 1.
+    Result(usize),
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Filter {
+    /// Drops the note that tools put last, after a blank line.
+    Body,
+    Head(usize),
+    Cut(usize),
+    Indent,
+}
+
+impl Template {
+    /// Text that is filled in is not searched for placeholders again.
+    pub(super) fn fill(&self, facts: &Facts) -> Result<String, String> {
+        let fill = |piece: &Piece| match piece {
+            Piece::Literal(text) => Ok(text.clone()),
+            Piece::Placeholder(source, filters) => Ok(filters
+                .iter()
+                .fold(source.text(facts)?, |text, filter| filter.apply(&text))),
+        };
+        self.0.iter().map(fill).collect()
+    }
+}
+
+impl TryFrom<String> for Template {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let mut pieces = Vec::new();
+        let mut rest = text.as_str();
+        while let Some((before, after)) = rest.split_once("{{") {
+            if let Some(before) = before.strip_suffix('\\') {
+                pieces.push(Piece::Literal(format!("{before}{{{{")));
+                rest = after;
+                continue;
+            }
+            let (inside, after) = after
+                .split_once("}}")
+                .ok_or(r"`{{` has no `}}`; write `\{{` for the braces themselves")?;
+            let mut stages = inside.split('|').map(str::trim);
+            let source = Source::parse(stages.next().unwrap_or_default())?;
+            let filters = stages.map(Filter::parse).collect::<Result<_, _>>()?;
+            pieces.push(Piece::Literal(before.to_owned()));
+            pieces.push(Piece::Placeholder(source, filters));
+            rest = after;
+        }
+        pieces.push(Piece::Literal(rest.to_owned()));
+        Ok(Self(pieces))
+    }
+}
+
+impl JsonTemplate {
+    pub(super) fn fill(&self, facts: &Facts) -> Result<Value, String> {
+        match self {
+            Self::Text(text) => text.fill(facts).map(Value::String),
+            Self::List(items) => items.iter().map(|item| item.fill(facts)).collect(),
+            Self::Object(fields) => fields
+                .iter()
+                .map(|(key, value)| Ok((key, value.fill(facts)?)))
+                .collect(),
+            Self::Fixed(value) => Ok(value.clone()),
+        }
+    }
+}
+
+impl Default for JsonTemplate {
+    fn default() -> Self {
+        Self::Object(Vec::new())
+    }
+}
+
+impl TryFrom<Value> for JsonTemplate {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        match value {
+            Value::String(text) => text.try_into().map(Self::Text),
+            Value::Array(items) => items
+                .into_iter()
+                .map(Self::try_from)
+                .collect::<Result<_, _>>()
+                .map(Self::List),
+            Value::Object(fields) => fields
+                .into_iter()
+                .map(|(key, value)| Ok((key, value.try_into()?)))
+                .collect::<Result<_, _>>()
+                .map(Self::Object),
+            fixed => Ok(Self::Fixed(fixed)),
+        }
+    }
+}
+
+impl Source {
+    fn parse(text: &str) -> Result<Self, String> {
+        match name_and_number(text) {
+            ("prompt", None) => Ok(Self::Prompt),
+            ("results", None) => Ok(Self::Results),
+            ("result", Some(nth @ 1..)) => Ok(Self::Result(nth)),
+            _ => Err(format!(
+                "`{text}` is not a placeholder; use `prompt`, `results` or `result N`, counting from 1"
+            )),
+        }
+    }
+
+    fn text(self, facts: &Facts) -> Result<String, String> {
+        match self {
+            Self::Prompt => Ok(facts.prompt.clone()),
+            Self::Results => Ok(facts.results.join("\n\n")),
+            Self::Result(nth) => match facts.results.get(nth - 1) {
+                Some(&text) => Ok(text.to_owned()),
+                None => Err(format!(
+                    "there is no `result {nth}`; the step before has {} in `calls`",
+                    facts.results.len()
+                )),
+            },
+        }
+    }
+}
+
+impl Filter {
+    fn parse(text: &str) -> Result<Self, String> {
+        match name_and_number(text) {
+            ("body", None) => Ok(Self::Body),
+            ("head", Some(lines)) => Ok(Self::Head(lines)),
+            ("cut", Some(chars)) => Ok(Self::Cut(chars)),
+            ("indent", None) => Ok(Self::Indent),
+            _ => Err(format!(
+                "`{text}` is not a filter; use `body`, `head N`, `cut N` or `indent`"
+            )),
+        }
+    }
+
+    fn apply(self, text: &str) -> String {
+        let lines = text.lines();
+        match self {
+            Self::Body => {
+                let text = text.trim_end();
+                let body = text.rsplit_once("\n\n").map_or(text, |(body, _note)| body);
+                body.trim_end().to_owned()
+            }
+            Self::Head(count) => join(lines.take(count).map(str::to_owned)),
+            Self::Cut(chars) => join(lines.map(|line| match line.char_indices().nth(chars) {
+                Some((end, _)) => format!("{}…", &line[..end]),
+                None => line.to_owned(),
+            })),
+            Self::Indent => join(lines.map(|line| format!("    {line}"))),
+        }
+    }
+}
+
+fn name_and_number(text: &str) -> (&str, Option<usize>) {
+    text.split_once(' ')
+        .and_then(|(name, number)| Some((name, Some(number.trim().parse().ok()?))))
+        .unwrap_or((text, None))
+}
+
+fn join(lines: impl Iterator<Item = String>) -> String {
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fill(text: &str) -> Result<String, String> {
+        let facts = Facts {
+            prompt: "{{results}}".into(),
+            results: vec!["añb\nc\n\nsession_id: 1", "d"],
+        };
+        Template::try_from(text.to_owned())?.fill(&facts)
+    }
+
+    #[test]
+    fn placeholders_and_filters() {
+        for (template, filled) in [
+            ("<{{ prompt }}>", "<{{results}}>"),
+            (r"\{{prompt}} }}", "{{prompt}} }}"),
+            ("{{results}}", "añb\nc\n\nsession_id: 1\n\nd"),
+            ("{{result 1 | body}}|{{result 2 | body}}", "añb\nc|d"),
+            ("{{result 1 | head 2 | cut 2 | indent}}", "    añ…\n    c"),
+        ] {
+            assert_eq!(fill(template).as_deref(), Ok(filled), "{template}");
+        }
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        for (template, cause) in [
+            ("{{prompt", "has no `}}`"),
+            ("{{}}", "not a placeholder"),
+            ("{{prompt | head many}}", "`head many` is not a filter"),
+            ("{{result 3}}", "no `result 3`"),
+        ] {
+            let error = fill(template).unwrap_err();
+            assert!(error.contains(cause), "{template}: {error}");
+        }
+    }
+}
