@@ -1,6 +1,137 @@
 //! The pool's configuration.
+//!
+//! A file goes from bytes to text (`source`), to a tree that knows its lines
+//! (`yaml`), to a [`Config`] (`pool`, with one module for each section).
+//!
+//! Invariants:
+//! - Nothing is misread silently. Whatever is written is used, warned about
+//!   or refused, with its line.
+//! - The current folder is the editor's workspace, perhaps a stranger's
+//!   repository, so only a path from the command line is resolved against it.
 
+mod agent;
+mod agentpool;
+mod base_url;
+mod catalog;
+mod environment;
+mod error;
+mod limits;
+mod model;
+mod pool;
+mod providers;
 mod resolved;
+mod scalar;
+mod section;
+mod source;
+mod spelling;
+#[cfg(test)]
+mod tests;
+mod toolsets;
+mod yaml;
 
+use std::path::Path;
+use std::sync::Arc;
+
+use event_converter::DisplayMode;
+
+use environment::Environment;
+pub use error::ConfigError;
+use error::Problem;
 pub use resolved::Config;
 pub(crate) use resolved::*;
+use source::Source;
+
+const CONFIG_VARIABLE: &str = "ACP_SERVER_CONFIG";
+
+impl Config {
+    /// Loads `path`, else the file that `ACP_SERVER_CONFIG` names, else
+    /// `acp-server/agents.yml` in the user's config folder. Only that last
+    /// file may be absent, which gives the built-in pool.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read, or does not describe a pool that can run.
+    pub fn load(path: Option<&Path>) -> Result<Self, ConfigError> {
+        Self::load_in(path, &Environment::of_process())
+    }
+
+    /// Reads a pool from text. There is no folder for its paths to start at,
+    /// so they must be absolute.
+    ///
+    /// ```
+    /// # use acp_server::config::Config;
+    /// let error = Config::from_yaml("limits: {max_dept: 2}").unwrap_err();
+    /// assert_eq!(
+    ///     error.to_string(),
+    ///     "line 1: `max_dept` is not a key of `limits`; did you mean `max_depth`?",
+    /// );
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the text does not describe a pool that can run.
+    pub fn from_yaml(text: &str) -> Result<Self, ConfigError> {
+        pool::read(text, Source::new(None, &Environment::of_process()))
+    }
+
+    /// Makes the agent called `name` the lead.
+    ///
+    /// # Errors
+    ///
+    /// If the pool has no such agent.
+    pub fn with_lead(mut self, name: &str) -> Result<Self, ConfigError> {
+        let Some(lead) = self.agents.iter().find(|agent| agent.name == name) else {
+            let names = self.agents.iter().map(|agent| agent.name.as_str());
+            let message = spelling::unknown(name, "an agent of this pool", names);
+            return Err(Problem::new(message).in_file(None));
+        };
+        self.lead = Arc::clone(lead);
+        Ok(self)
+    }
+
+    /// Overrides the file's display mode.
+    #[must_use]
+    pub fn with_display_mode(mut self, mode: DisplayMode) -> Self {
+        self.display_mode = mode;
+        self
+    }
+
+    fn load_in(path: Option<&Path>, env: &Environment) -> Result<Self, ConfigError> {
+        if let Some(path) = path {
+            return Self::from_file(&env.expand_home(path), env);
+        }
+        if let Some(path) = env.var(CONFIG_VARIABLE) {
+            let path = env.expand_home(Path::new(&path));
+            if !path.is_absolute() {
+                let message = format!(
+                    "{CONFIG_VARIABLE} is relative, so each workspace could supply its own \
+                     `{}`; give an absolute path",
+                    path.display()
+                );
+                return Err(Problem::new(message).in_file(None));
+            }
+            return Self::from_file(&path, env);
+        }
+
+        let mut source = Source::new(None, env);
+        if let Some(path) = env.default_config_file() {
+            if !source::is_absent(&path) {
+                return Self::from_file(&path, env);
+            }
+            let lookalike = path.with_extension("yaml");
+            if lookalike.is_file() {
+                let lookalike = lookalike.display();
+                source.warn(Problem::new(format!(
+                    "{lookalike} is not read; rename it to agents.yml"
+                )));
+            }
+        }
+        pool::read("", source)
+    }
+
+    fn from_file(path: &Path, env: &Environment) -> Result<Self, ConfigError> {
+        let text = source::read_text(path, yaml::MAX_MEBIBYTES)
+            .map_err(|problem| problem.in_file(Some(path)))?;
+        pool::read(&text, Source::new(Some(path), env))
+    }
+}

@@ -1,0 +1,80 @@
+//! Names in AgentPool's files that have no counterpart here.
+//!
+//! They get a warning where any other unknown name is an error, so that one
+//! file can serve both programs.
+
+pub(super) const AGENT_TYPES: &[&str] = &["agui", "claude_code", "codex", "antigravity"];
+
+pub(super) const AGENT_KEYS: &[&str] = &[
+    "avatar",
+    "config_file_path",
+    "connections",
+    "debug",
+    "end_strategy",
+    "environment",
+    "event_handlers",
+    "hooks",
+    "inherits",
+    "input_provider",
+    "knowledge",
+    "model_providers",
+    "name",
+    "output_retries",
+    "output_type",
+    "requires_tool_confirmation",
+    "retries",
+    "session",
+    "tool_mode",
+    "triggers",
+    "usage_limits",
+    "workers",
+];
+
+pub(super) const TOOLS: &[&str] = &[
+    "agent_cli",
+    "agent_management",
+    "aggregating",
+    "builtin",
+    "code",
+    "code_execution",
+    "code_mode",
+    "composio",
+    "config_creation",
+    "crewai",
+    "custom",
+    "debug",
+    "delete_path",
+    "download_file",
+    "entry_points",
+    "execute_code",
+    "history",
+    "image_generation",
+    "import",
+    "import_tools",
+    "integrations",
+    "langchain",
+    "list_directory",
+    "mcp_discovery",
+    "memory",
+    "notifications",
+    "openapi",
+    "plan",
+    "question",
+    "remote_code_mode",
+    "resource_access",
+    "search",
+    "semantic_memory",
+    "skills",
+    "tool_management",
+    "user_interaction",
+    "vfs",
+    "web_fetch",
+    "web_search",
+    "workers",
+];
+
+/// Options that move a toolset to another file system or into a sandbox.
+pub(super) const TOOLSET_CONFINEMENTS: &[&str] = &["environment", "fs", "url"];
+
+/// Kinds of prompt that AgentPool computes.
+pub(super) const PROMPT_TYPES: &[&str] = &["function", "library"];

@@ -1,0 +1,64 @@
+//! The variables and folders that a configuration depends on.
+
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+
+type Lookup = Box<dyn Fn(&str) -> Option<String>>;
+
+/// The process's surroundings, or a test's stand-in for them.
+pub(super) struct Environment {
+    lookup: Lookup,
+    home: Option<PathBuf>,
+    config_folder: Option<PathBuf>,
+}
+
+impl Environment {
+    pub(super) fn new(
+        lookup: impl Fn(&str) -> Option<String> + 'static,
+        home: Option<PathBuf>,
+        config_folder: Option<PathBuf>,
+    ) -> Self {
+        // A relative folder would be looked for in the workspace.
+        Self {
+            lookup: Box::new(lookup),
+            home: home.filter(|folder| folder.is_absolute()),
+            config_folder: config_folder.filter(|folder| folder.is_absolute()),
+        }
+    }
+
+    pub(super) fn of_process() -> Self {
+        let folders = etcetera::choose_base_strategy().ok();
+        Self::new(
+            |name| Some(std::env::var_os(name)?.to_string_lossy().into_owned()),
+            folders
+                .as_ref()
+                .map(|folders| folders.home_dir().to_owned()),
+            folders.as_ref().map(BaseStrategy::config_dir),
+        )
+    }
+
+    /// A variable's value. An empty one counts as unset.
+    pub(super) fn var(&self, name: &str) -> Option<String> {
+        let value = (self.lookup)(name)?;
+        let value = value.trim();
+        (!value.is_empty()).then(|| value.to_owned())
+    }
+
+    pub(super) fn default_config_file(&self) -> Option<PathBuf> {
+        Some(
+            self.config_folder
+                .as_ref()?
+                .join("acp-server")
+                .join("agents.yml"),
+        )
+    }
+
+    /// Replaces a leading `~`: editors start the server without a shell.
+    pub(super) fn expand_home(&self, path: &Path) -> PathBuf {
+        match (path.strip_prefix("~"), &self.home) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => path.to_owned(),
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The `limits` section.
+
+use std::time::Duration;
+
+use session_manager::Limits;
+
+use super::error::Result;
+use super::section::{Ignored, Keys};
+use super::source::Source;
+use super::yaml::Node;
+
+pub(super) const KEYS: Keys = Keys {
+    of: "`limits`",
+    known: &[
+        "max_depth",
+        "max_concurrent",
+        "max_per_turn",
+        "max_steps",
+        "idle_timeout",
+        "tool_timeout",
+        "stall_timeout",
+        "max_retries",
+    ],
+    unsupported: &[],
+    ignored: Ignored::Only(&[]),
+};
+
+const MAX_COUNT: u32 = 1_000_000;
+
+/// The limits on one call to a model.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct CallLimits {
+    pub(super) stall_timeout: Duration,
+    pub(super) max_retries: u32,
+}
+
+impl Default for CallLimits {
+    fn default() -> Self {
+        Self {
+            // Under the default `idle_timeout`, so a child's stalled call is retried in time.
+            stall_timeout: Duration::from_mins(4),
+            max_retries: 5,
+        }
+    }
+}
+
+pub(super) fn read(node: Option<&Node>, source: &mut Source<'_>) -> Result<(Limits, CallLimits)> {
+    let (mut tasks, mut calls) = (Limits::default(), CallLimits::default());
+    let Some(node) = node else {
+        return Ok((tasks, calls));
+    };
+    let section = KEYS.check(node, source)?;
+
+    for (key, limit, range) in [
+        ("max_depth", &mut tasks.max_depth, 0..=100),
+        ("max_concurrent", &mut tasks.max_concurrent, 1..=MAX_COUNT),
+        ("max_per_turn", &mut tasks.max_per_turn, 1..=MAX_COUNT),
+        ("max_steps", &mut tasks.max_steps, 1..=MAX_COUNT),
+        ("max_retries", &mut calls.max_retries, 0..=100),
+    ] {
+        if let Some(node) = section.get(key) {
+            *limit = node.whole_number(range)?;
+        }
+    }
+    for (key, limit) in [
+        ("idle_timeout", &mut tasks.idle_timeout),
+        ("tool_timeout", &mut tasks.tool_timeout),
+        ("stall_timeout", &mut calls.stall_timeout),
+    ] {
+        if let Some(node) = section.get(key) {
+            *limit = node.duration()?;
+        }
+    }
+    Ok((tasks, calls))
+}

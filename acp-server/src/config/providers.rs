@@ -1,0 +1,199 @@
+//! The `providers` section, laid over the built-in providers.
+
+use super::catalog::{self, BuiltInProvider};
+use super::environment::Environment;
+use super::error::{Problem, Result};
+use super::section::{self, Ignored, Keys};
+use super::source::Source;
+use super::spelling::{self, quoted};
+use super::yaml::Node;
+use super::{Api, Provider, base_url};
+
+/// Stands where a provider would, in `script:<file>`.
+pub(super) const SCRIPT: &str = "script";
+
+pub(super) const KEYS: Keys = Keys {
+    of: "a provider",
+    known: &["api", "base_url", "api_key_env"],
+    unsupported: &[],
+    ignored: Ignored::Only(&[]),
+};
+
+const APIS: &[(&str, Api)] = &[
+    ("openai-chat", Api::OpenAiChat),
+    ("openai-responses", Api::OpenAiResponses),
+    ("anthropic", Api::Anthropic),
+    ("gemini", Api::Gemini),
+];
+
+/// Every provider that a model may name.
+pub(super) struct Providers {
+    from_file: Vec<Provider>,
+}
+
+impl Providers {
+    pub(super) fn read(node: Option<&Node>, source: &mut Source<'_>) -> Result<Self> {
+        let mut from_file = Vec::<Provider>::new();
+        for entry in node.map(Node::entries).transpose()?.unwrap_or_default() {
+            let provider = read_provider(entry, source)?;
+            if let Some(twin) = from_file
+                .iter()
+                .find(|twin| spelling::same(&twin.name, &provider.name))
+            {
+                return Err(entry.problem(format!(
+                    "{} is the provider {} again; remove or rename one",
+                    quoted(&entry.key),
+                    quoted(&twin.name)
+                )));
+            }
+            from_file.push(provider);
+        }
+        Ok(Self { from_file })
+    }
+
+    /// A built-in provider's variables are read only here, so a wrong value
+    /// for one that no agent uses does no harm.
+    pub(super) fn get(&self, name: &str, env: &Environment) -> Result<Provider> {
+        let built_in = catalog::provider(name);
+        let name = built_in.map_or(name, |provider| provider.name);
+        if let Some(provider) = self
+            .from_file
+            .iter()
+            .find(|own| spelling::same(&own.name, name))
+        {
+            return Ok(provider.clone());
+        }
+        let Some(built_in) = built_in else {
+            let mut message = spelling::unknown(name, "a provider", self.names());
+            if spelling::nearest(name, self.names()).is_none() {
+                message.push_str(", or add it under `providers`");
+            }
+            return Err(Problem::new(message));
+        };
+        let base_url = built_in_url(built_in, built_in.api, env)?;
+        Ok(provider(
+            name,
+            built_in.api,
+            base_url,
+            key_variable(built_in, env),
+        ))
+    }
+
+    /// The first built-in provider whose key is set, with its default model.
+    pub(super) fn first_with_key(&self, env: &Environment) -> Option<(&'static str, &'static str)> {
+        catalog::PROVIDERS.iter().find_map(|built_in| {
+            let variable = match self.from_file.iter().find(|own| own.name == built_in.name) {
+                Some(own) => own.api_key_env.as_deref(),
+                None => key_variable(built_in, env),
+            };
+            env.var(variable?)?;
+            Some((built_in.name, built_in.default_model?))
+        })
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        let own = self.from_file.iter().map(|provider| provider.name.as_str());
+        own.filter(|name| catalog::provider(name).is_none())
+            .chain(catalog::PROVIDERS.iter().map(|provider| provider.name))
+            .chain([SCRIPT])
+    }
+}
+
+fn read_provider(node: &Node, source: &mut Source<'_>) -> Result<Provider> {
+    let name = node.key.as_str();
+    if name.is_empty() || name.contains(':') || spelling::same(name, SCRIPT) {
+        return Err(node.problem(format!(
+            "{} cannot name a provider; choose a name without a colon, other than `{SCRIPT}`",
+            quoted(name)
+        )));
+    }
+    if let Some(key) = section::peek(node, "api_key") {
+        return Err(key.problem("keys are not kept in this file; put the key in a variable and give its name as `api_key_env`"));
+    }
+    let section = KEYS.check(node, source)?;
+    let built_in = catalog::provider(name);
+    let needs = |what: &str| {
+        let names = catalog::PROVIDERS.iter().map(|provider| provider.name);
+        let or_typo = spelling::nearest(name, names).map_or_else(String::new, |near| {
+            format!("; or did you mean the built-in `{near}`?")
+        });
+        node.problem(format!(
+            "the provider {} needs {what}{or_typo}",
+            quoted(name)
+        ))
+    };
+
+    let api = (section.read("api", |api| api.choice("an API", APIS))?)
+        .or(built_in.map(|provider| provider.api))
+        .ok_or_else(|| {
+            needs("an `api`: openai-chat (most servers), openai-responses, anthropic or gemini")
+        })?;
+    let base_url = match (section.get("base_url"), built_in) {
+        (Some(url), _) => {
+            base_url::normalise(url.text()?, api).map_err(|expected| url.must_be(expected))?
+        }
+        (None, Some(built_in)) => built_in_url(built_in, api, source.env)?,
+        (None, None) => return Err(needs("a `base_url`, such as http://127.0.0.1:8080/v1")),
+    };
+    let api_key_env = (section.read("api_key_env", |name| variable_name(name, source.env))?)
+        .or_else(|| key_variable(built_in?, source.env));
+    Ok(provider(
+        built_in.map_or(name, |provider| provider.name),
+        api,
+        base_url,
+        api_key_env,
+    ))
+}
+
+fn provider(name: &str, api: Api, base_url: String, api_key_env: Option<&str>) -> Provider {
+    let is_vendors_own = (catalog::PROVIDERS.iter())
+        .any(|vendor| vendor.name != catalog::OLLAMA && vendor.base_url == base_url);
+    Provider {
+        name: name.to_owned(),
+        api,
+        base_url,
+        api_key_env: api_key_env.map(str::to_owned),
+        needs_key: is_vendors_own,
+    }
+}
+
+fn built_in_url(provider: &BuiltInProvider, api: Api, env: &Environment) -> Result<String> {
+    let variable = provider.base_url_variable;
+    match env.var(variable) {
+        None => Ok(provider.base_url.to_owned()),
+        Some(host) if provider.name == catalog::OLLAMA => base_url::from_ollama_host(&host),
+        Some(url) => base_url::normalise(&url, api),
+    }
+    .map_err(|expected| Problem::new(format!("{variable} must be {expected}")))
+}
+
+fn key_variable(provider: &BuiltInProvider, env: &Environment) -> Option<&'static str> {
+    let variables = provider.key_variables;
+    (variables.iter().find(|name| env.var(name).is_some()))
+        .or(variables.first())
+        .copied()
+}
+
+/// Reads `NAME`, `$NAME` or `${NAME}`. A pasted key is refused, because
+/// later messages name the variable and would print it.
+fn variable_name<'a>(node: &'a Node, env: &Environment) -> Result<&'a str> {
+    let written = node.text()?;
+    let name = (written
+        .strip_prefix("${")
+        .and_then(|rest| rest.strip_suffix('}')))
+    .or_else(|| written.strip_prefix('$'))
+    .unwrap_or(written);
+    let is_identifier = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if is_identifier && (!looks_random(name) || env.var(name).is_some()) {
+        return Ok(name);
+    }
+    Err(node.must_be("the name of a variable, such as MY_API_KEY, not the key itself"))
+}
+
+/// Some keys, such as `gsk_…` and `AIza…`, would pass for names.
+fn looks_random(name: &str) -> bool {
+    const LONG: usize = 20;
+    let mixes_case = name.contains(char::is_lowercase) && name.contains(char::is_uppercase);
+    (mixes_case && name.len() >= LONG) || name.split('_').any(|word| word.len() >= LONG)
+}

@@ -1,0 +1,84 @@
+//! Text, numbers, durations and choices, however they are quoted.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+use std::time::Duration;
+
+use super::error::Result;
+use super::spelling;
+use super::yaml::{Node, Value};
+
+/// The upper end keeps `now + timeout` far from overflowing any clock.
+const DURATIONS: RangeInclusive<Duration> =
+    Duration::from_millis(1)..=Duration::from_hours(30 * 24);
+
+impl Node {
+    pub(super) fn text(&self) -> Result<&str> {
+        match &self.value {
+            Value::Scalar(text) => Ok(text.trim()),
+            Value::Null => Ok(""),
+            Value::List(_) | Value::Map(_) => {
+                Err(self
+                    .must_be("text; put it in quotes if it holds `: ` or starts with a bracket"))
+            }
+        }
+    }
+
+    pub(super) fn flag(&self) -> Result<bool> {
+        match self.text().map(str::to_lowercase).as_deref() {
+            Ok("true" | "yes" | "on") => Ok(true),
+            Ok("false" | "no" | "off") => Ok(false),
+            _ => Err(self.must_be("`true` or `false`")),
+        }
+    }
+
+    pub(super) fn whole_number<T>(&self, range: RangeInclusive<T>) -> Result<T>
+    where
+        T: FromStr + PartialOrd + Display,
+    {
+        // Only `.0` is dropped: to many people `128.000` means thousands.
+        let digits = |text: &str| text.strip_suffix(".0").unwrap_or(text).replace('_', "");
+        let number = self.text().ok().and_then(|text| digits(text).parse().ok());
+        self.within(number, &range, "a whole number")
+    }
+
+    pub(super) fn number(&self, range: RangeInclusive<f64>) -> Result<f64> {
+        let number = self.text().ok().and_then(|text| text.parse().ok());
+        self.within(number, &range, "a number")
+    }
+
+    fn within<T>(&self, number: Option<T>, range: &RangeInclusive<T>, kind: &str) -> Result<T>
+    where
+        T: PartialOrd + Display,
+    {
+        number
+            .filter(|number| range.contains(number))
+            .ok_or_else(|| {
+                self.must_be(format!("{kind} from {} to {}", range.start(), range.end()))
+            })
+    }
+
+    pub(super) fn duration(&self) -> Result<Duration> {
+        let parse = |text: &str| match text.replace('_', "").parse() {
+            Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+            // In lower case, or `5M` would be five months.
+            Err(_) => humantime::parse_duration(&text.to_lowercase()).ok(),
+        };
+        (self.text().ok().and_then(parse))
+            .filter(|duration| DURATIONS.contains(duration))
+            .ok_or_else(|| {
+                self.must_be("a time from 1ms to 30 days, such as `5m`, `1500ms` or `90` (seconds)")
+            })
+    }
+
+    /// One of `choices`, in any letter case. `what` names them, as in "an API".
+    pub(super) fn choice<T: Copy>(&self, what: &str, choices: &[(&str, T)]) -> Result<T> {
+        let text = self.text()?;
+        let names = choices.iter().map(|(name, _)| *name);
+        (choices.iter())
+            .find(|(name, _)| spelling::same(name, text))
+            .map(|(_, choice)| *choice)
+            .ok_or_else(|| self.problem(spelling::unknown(text, what, names)))
+    }
+}

@@ -1,0 +1,112 @@
+//! A mapping with fixed keys, and what becomes of the others.
+
+use super::error::{Problem, Result};
+use super::source::Source;
+use super::spelling::{self, quoted};
+use super::yaml::Node;
+
+/// The keys of one kind of section.
+pub(super) struct Keys {
+    /// Names the section in messages, as in "an agent".
+    pub(super) of: &'static str,
+    pub(super) known: &'static [&'static str],
+    /// Keys that a later version will read. Each gets a warning.
+    pub(super) unsupported: &'static [&'static str],
+    pub(super) ignored: Ignored,
+}
+
+/// Which other keys get a warning. The rest are errors.
+pub(super) enum Ignored {
+    Only(&'static [&'static str]),
+    /// All but near misses of a known key.
+    AllButTypos,
+}
+
+/// A mapping whose keys have been checked.
+pub(super) struct Section<'a> {
+    entries: &'a [Node],
+    keys: &'a Keys,
+}
+
+impl Keys {
+    pub(super) fn check<'a>(
+        &'a self,
+        node: &'a Node,
+        source: &mut Source<'_>,
+    ) -> Result<Section<'a>> {
+        let entries = node.entries()?;
+        for entry in entries {
+            if let Some(warning) = self.judge(entry)? {
+                source.warn(warning);
+            }
+        }
+        Ok(Section {
+            entries,
+            keys: self,
+        })
+    }
+
+    fn judge(&self, entry: &Node) -> Result<Option<Problem>> {
+        let key = entry.key.as_str();
+        // The usual homes for anchors, and for an editor's schema.
+        let is_users_own = key.starts_with("x-") || key.starts_with(['.', '_', '$']);
+        if self.known.contains(&key) || is_users_own {
+            return Ok(None);
+        }
+        if self.unsupported.contains(&key) {
+            let message = format!("`{key}` is not supported by this version and is ignored");
+            return Ok(Some(entry.problem(message)));
+        }
+        if key.starts_with(char::is_whitespace) {
+            return Err(entry.problem("this line is indented with a special space, such as a no-break one; use plain spaces"));
+        }
+        let known = self.known.iter().copied();
+        let is_ignored = match self.ignored {
+            Ignored::Only(keys) => keys.contains(&key),
+            Ignored::AllButTypos => spelling::nearest(key, known.clone()).is_none(),
+        };
+        if is_ignored {
+            return Ok(Some(means_nothing(entry, key)));
+        }
+        Err(entry.problem(spelling::unknown(
+            key,
+            &format!("a key of {}", self.of),
+            known,
+        )))
+    }
+}
+
+impl<'a> Section<'a> {
+    /// The value of a key. One left empty, or set to `~`, counts as omitted.
+    pub(super) fn get(&self, key: &str) -> Option<&'a Node> {
+        self.written(key).filter(|node| !node.is_null())
+    }
+
+    /// Like [`Self::get`], but also gives a key that has no value.
+    pub(super) fn written(&self, key: &str) -> Option<&'a Node> {
+        debug_assert!(self.keys.known.contains(&key), "`{key}` is not declared");
+        self.entries.iter().find(|entry| entry.key == key)
+    }
+
+    /// Reads a key that may be omitted.
+    pub(super) fn read<T>(
+        &self,
+        key: &str,
+        read: impl FnOnce(&'a Node) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.get(key).map(read).transpose()
+    }
+}
+
+/// Looks at one key, such as `type`, before it is known which keys the mapping may have.
+pub(super) fn peek<'a>(node: &'a Node, key: &str) -> Option<&'a Node> {
+    (node.entries().ok()?.iter()).find(|entry| entry.key == key && !entry.is_null())
+}
+
+/// The warning for something that only another program reads.
+pub(super) fn means_nothing(node: &Node, name: &str) -> Problem {
+    node.problem(format!(
+        "{} means nothing to acp-server and is ignored",
+        quoted(name)
+    ))
+}

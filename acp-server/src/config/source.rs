@@ -1,0 +1,118 @@
+//! The file being read, and the files that it names.
+
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+use super::environment::Environment;
+use super::error::{Problem, Result};
+
+/// The limit for a script or a prompt file.
+const MAX_NAMED_FILE_MEBIBYTES: usize = 64;
+
+/// Where a configuration comes from, and the warnings about it so far.
+pub(super) struct Source<'a> {
+    pub(super) file: Option<&'a Path>,
+    pub(super) env: &'a Environment,
+    warnings: Vec<Problem>,
+}
+
+impl<'a> Source<'a> {
+    pub(super) fn new(file: Option<&'a Path>, env: &'a Environment) -> Self {
+        Self {
+            file,
+            env,
+            warnings: Vec::new(),
+        }
+    }
+
+    pub(super) fn warn(&mut self, problem: Problem) {
+        self.warnings.push(problem);
+    }
+
+    /// The warnings in the file's order, once each even where an anchor repeats them.
+    pub(super) fn into_warnings(mut self) -> Vec<String> {
+        self.warnings
+            .sort_by(|a, b| (a.line, &a.message).cmp(&(b.line, &b.message)));
+        let mut lines: Vec<_> = (self.warnings.into_iter())
+            .map(|problem| problem.in_file(self.file).to_string())
+            .collect();
+        lines.dedup();
+        lines
+    }
+
+    /// Reads a file that the configuration names, and says where it was found.
+    pub(super) fn read_named_file(&self, written: &str) -> Result<(PathBuf, String)> {
+        let path = self.env.expand_home(Path::new(written));
+        let path = match self.file.and_then(Path::parent) {
+            _ if path.is_absolute() => path,
+            Some(folder) => folder.join(path),
+            None => {
+                return Err(Problem::new(format!(
+                    "`{written}` is relative, which only works in a configuration file; \
+                     give an absolute path"
+                )));
+            }
+        };
+        match read_text(&path, MAX_NAMED_FILE_MEBIBYTES) {
+            Ok(text) => Ok((path, text)),
+            Err(problem) => Err(Problem::new(problem.in_file(Some(&path)).to_string())),
+        }
+    }
+}
+
+/// Whether nothing is at `path`. A broken link, or a folder that cannot be
+/// entered, is something: the user should hear of it.
+pub(super) fn is_absent(path: &Path) -> bool {
+    path.symlink_metadata()
+        .is_err_and(|error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
+}
+
+/// Reads a UTF-8 or UTF-16 file, with `\n` for every line ending.
+pub(super) fn read_text(path: &Path, max_mebibytes: usize) -> Result<String> {
+    let max_bytes = max_mebibytes << 20;
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(max_bytes as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| {
+            Problem::new(match error.kind() {
+                ErrorKind::NotFound => "there is no such file; check the path".to_owned(),
+                _ if path.is_dir() => "this is a folder; name a file".to_owned(),
+                _ => format!("the file cannot be read: {error}"),
+            })
+        })?;
+    if bytes.len() > max_bytes {
+        return Err(too_large(max_mebibytes));
+    }
+    decode(&bytes)
+}
+
+pub(super) fn too_large(max_mebibytes: usize) -> Problem {
+    Problem::new(format!(
+        "the file is over the limit of {max_mebibytes} MiB; check that it is the right one"
+    ))
+}
+
+fn decode(bytes: &[u8]) -> Result<String> {
+    // Without a byte-order mark, YAML tells UTF-16 by the zero in its first character.
+    let guess: &Encoding = match bytes {
+        [0, _, ..] => UTF_16BE,
+        [_, 0, ..] => UTF_16LE,
+        _ => UTF_8,
+    };
+    let (text, _, is_malformed) = guess.decode(bytes);
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let is_wrong = |c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER);
+    match (1..)
+        .zip(text.lines())
+        .find(|(_, line)| line.contains(is_wrong))
+    {
+        Some((line, _)) => Err(Problem::at(
+            line,
+            "this is not UTF-8 or UTF-16 text; save the file as UTF-8",
+        )),
+        None => Ok(text),
+    }
+}

@@ -1,0 +1,125 @@
+//! An agent's `tools`: toolsets and single tools, in any mix.
+
+use std::collections::BTreeSet;
+
+use super::agentpool;
+use super::error::Result;
+use super::section::{self, Ignored, Keys};
+use super::source::Source;
+use super::spelling::{self, quoted};
+use super::yaml::{Node, Value};
+use crate::tools::Tool;
+
+const TOOLSETS: &[(&str, &[Tool])] = &[
+    ("subagent", &[Tool::Task]),
+    (
+        "file_access",
+        &[Tool::Read, Tool::Grep, Tool::Glob, Tool::Write, Tool::Edit],
+    ),
+    ("process_management", &[Tool::Bash]),
+];
+
+const KEYS: Keys = Keys {
+    of: "a toolset",
+    known: &["type", "tools", "enabled"],
+    unsupported: &[],
+    ignored: Ignored::AllButTypos,
+};
+
+pub(super) fn read(node: &Node, source: &mut Source<'_>) -> Result<BTreeSet<Tool>> {
+    // Omitting the key grants every tool; commenting out its last item must not.
+    if node.is_null() {
+        return Err(node.problem(format!(
+            "{} is empty; write `[]` for no tools, or remove it for all of them",
+            quoted(&node.key)
+        )));
+    }
+    let mut tools = BTreeSet::new();
+    for item in node.items() {
+        if let Value::Map(_) = item.value {
+            tools.extend(read_toolset(item, source)?);
+            continue;
+        }
+        for name in item
+            .text()?
+            .split(',')
+            .map(str::trim)
+            .filter(|name| !name.is_empty())
+        {
+            tools.extend(named(name, item, source)?);
+        }
+    }
+    Ok(tools)
+}
+
+/// The tools that a name stands for: none, with a warning, for one of AgentPool's.
+fn named(name: &str, node: &Node, source: &mut Source<'_>) -> Result<Vec<Tool>> {
+    if let Some(tool) = tool(name) {
+        return Ok(vec![tool]);
+    }
+    if let Some((_, tools)) = TOOLSETS
+        .iter()
+        .find(|(toolset, _)| spelling::same(toolset, name))
+    {
+        return Ok(tools.to_vec());
+    }
+    let known = (TOOLSETS.iter().map(|(name, _)| *name)).chain(Tool::ALL.map(Tool::name));
+    let is_python_path =
+        name.contains([':', '.']) && spelling::nearest(name, known.clone()).is_none();
+    if is_python_path
+        || agentpool::TOOLS
+            .iter()
+            .any(|theirs| spelling::same(theirs, name))
+    {
+        source.warn(section::means_nothing(node, name));
+        return Ok(Vec::new());
+    }
+    Err(node.problem(spelling::unknown(name, "a tool or toolset", known)))
+}
+
+fn tool(name: &str) -> Option<Tool> {
+    Tool::ALL
+        .into_iter()
+        .find(|tool| spelling::same(tool.name(), name))
+}
+
+/// Reads the long form, `{type: file_access, tools: {write: false}}`.
+fn read_toolset(node: &Node, source: &mut Source<'_>) -> Result<Vec<Tool>> {
+    let Some(kind) = section::peek(node, "type") else {
+        KEYS.check(node, source)?;
+        return Err(node.must_be("a list of names or of `type: name` entries"));
+    };
+    let name = kind.text()?;
+    let mut tools = named(name, kind, source)?;
+    if tools.is_empty() {
+        return Ok(tools);
+    }
+    // Ignoring such an option would move the tools out of their sandbox.
+    if let Some(option) = agentpool::TOOLSET_CONFINEMENTS
+        .iter()
+        .find_map(|key| section::peek(node, key))
+    {
+        source.warn(option.problem(format!(
+            "`{}` cannot be honoured, so `{name}` is left out; remove it to use these tools on this machine",
+            option.key
+        )));
+        return Ok(Vec::new());
+    }
+
+    let section = KEYS.check(node, source)?;
+    if section.read("enabled", Node::flag)? == Some(false) {
+        return Ok(Vec::new());
+    }
+    for switch in section.read("tools", Node::entries)?.unwrap_or_default() {
+        let is_on = switch.flag()?;
+        let known = Tool::ALL.map(Tool::name);
+        match tool(&switch.key) {
+            Some(tool) => tools.retain(|kept| is_on || *kept != tool),
+            None if spelling::nearest(&switch.key, known).is_some() => {
+                return Err(switch.problem(spelling::unknown(&switch.key, "a tool", known)));
+            }
+            None => source.warn(section::means_nothing(switch, &switch.key)),
+        }
+    }
+    Ok(tools)
+}

@@ -1,0 +1,237 @@
+//! YAML as a tree whose nodes know their key and line.
+//!
+//! Sections are read from this tree, not derived with serde, because a stray
+//! key may be an error or only a warning, and either needs its line. Scalars
+//! stay as written and their key decides their type, so `"8"` can be a number
+//! and `1.10` a name.
+
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_saphyr::budget::BudgetBreach;
+use serde_saphyr::{Error, MessageFormatter, NonFiniteFloatPolicy, Spanned, UserMessageFormatter};
+
+use super::error::{Problem, Result};
+use super::source;
+use super::spelling::quoted;
+
+pub(super) const MAX_MEBIBYTES: usize = 1;
+// These three count with every alias expanded.
+const MAX_NODES: usize = 100_000;
+const MAX_TEXT_MEBIBYTES: usize = 16;
+const MAX_DEPTH: usize = 32;
+
+/// A value, with anchors and merge keys resolved.
+#[derive(Debug)]
+pub(super) struct Node {
+    /// The key that it stands under. A list's items share the list's.
+    pub(super) key: String,
+    pub(super) line: u64,
+    pub(super) value: Value,
+}
+
+#[derive(Debug)]
+pub(super) enum Value {
+    Null,
+    Scalar(String),
+    List(Vec<Node>),
+    Map(Vec<Node>),
+}
+
+impl Node {
+    pub(super) fn problem(&self, message: impl Into<String>) -> Problem {
+        Problem::at(self.line, message)
+    }
+
+    /// Says what this key takes. It never repeats the value, which could be a secret.
+    pub(super) fn must_be(&self, expected: impl fmt::Display) -> Problem {
+        self.problem(format!("{} must be {expected}", quoted(&self.key)))
+    }
+
+    pub(super) fn is_null(&self) -> bool {
+        matches!(self.value, Value::Null)
+    }
+
+    /// A list's items; anything else counts as a list of one.
+    pub(super) fn items(&self) -> &[Self] {
+        match &self.value {
+            Value::Null => &[],
+            Value::List(items) => items,
+            Value::Scalar(_) | Value::Map(_) => std::slice::from_ref(self),
+        }
+    }
+
+    /// A mapping's values, in the file's order.
+    pub(super) fn entries(&self) -> Result<&[Self]> {
+        match &self.value {
+            Value::Null => Ok(&[]),
+            Value::Map(entries) => Ok(entries),
+            Value::List(_) => {
+                Err(self.must_be("`key: value` lines, not a list; remove the dashes"))
+            }
+            Value::Scalar(_) => {
+                Err(self.must_be("`key: value` lines, indented, with a space after each colon"))
+            }
+        }
+    }
+}
+
+pub(super) fn parse(text: &str) -> Result<Node> {
+    if text.len() > MAX_MEBIBYTES << 20 {
+        return Err(source::too_large(MAX_MEBIBYTES));
+    }
+    let text = text.trim_start_matches('\u{feff}');
+    let options = serde_saphyr::options! {
+        budget: serde_saphyr::budget! {
+            max_nodes: MAX_NODES,
+            max_total_scalar_bytes: MAX_TEXT_MEBIBYTES << 20,
+            max_depth: MAX_DEPTH,
+            enforce_alias_anchor_ratio: false,
+        },
+        emit_comments: false,
+        non_finite_float_policy: NonFiniteFloatPolicy::AsString,
+        // Dropping the tag of `!include prompt.md` would leave a wrong value.
+        reject_unsupported_tags: true,
+        with_snippet: false,
+    };
+    let root: Spanned<Parsed> =
+        serde_saphyr::from_str_with_options(text, options).map_err(|error| explain(&error))?;
+    let line = root.defined.line().max(1);
+    Ok(locate(root, String::new(), line, text))
+}
+
+fn explain(error: &Error) -> Problem {
+    let cause = error.original_error();
+    let message = match cause {
+        Error::DuplicateMappingKey { key, .. } => {
+            let key = key.as_deref().map_or_else(|| "this key".to_owned(), quoted);
+            format!("{key} is given twice; remove or rename one")
+        }
+        Error::MultipleDocuments { .. } => {
+            "a second YAML document starts here; remove the `---` before it".to_owned()
+        }
+        Error::UnsupportedTag { tag, .. } => {
+            format!(
+                "the tag {} is not supported; write the value itself, in quotes if it starts with `!`",
+                quoted(tag)
+            )
+        }
+        Error::Budget {
+            breach: BudgetBreach::Depth { .. },
+            ..
+        } => {
+            format!("values are nested more than {MAX_DEPTH} deep; flatten them")
+        }
+        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => format!(
+            "with its aliases expanded, the file is over the limit of {MAX_NODES} values \
+             or {MAX_TEXT_MEBIBYTES} MiB; repeat less"
+        ),
+        _ => format!(
+            "this is not valid YAML ({}); check the indentation, and quote text that holds `: `",
+            UserMessageFormatter.format_message(cause)
+        ),
+    };
+    let line = error.location().map(|location| location.line());
+    Problem {
+        line: line.filter(|&line| line > 0),
+        message,
+    }
+}
+
+fn locate(parsed: Spanned<Parsed>, key: String, line: u64, text: &str) -> Node {
+    let value = match parsed.value {
+        Parsed::Null => Value::Null,
+        Parsed::Text(text) => Value::Scalar(text),
+        Parsed::Typed(canonical) => {
+            let written = source_text(parsed.defined.span(), text);
+            Value::Scalar(written.map_or(canonical, str::to_owned))
+        }
+        Parsed::List(items) => {
+            let located = items.into_iter().map(|item| {
+                let line = item.defined.line();
+                locate(item, key.clone(), line, text)
+            });
+            Value::List(located.collect())
+        }
+        Parsed::Map(entries) => {
+            let located = (entries.into_iter())
+                .map(|(key, value)| locate(value, key.value, key.defined.line(), text));
+            Value::Map(located.collect())
+        }
+    };
+    Node { key, line, value }
+}
+
+fn source_text(span: serde_saphyr::Span, text: &str) -> Option<&str> {
+    let start = usize::try_from(span.byte_offset()?).ok()?;
+    let length = usize::try_from(span.byte_len()?).ok()?;
+    text.get(start..)?.get(..length)
+}
+
+/// A value as the parser gives it.
+enum Parsed {
+    Null,
+    Text(String),
+    /// A number or a boolean, which has lost its spelling.
+    Typed(String),
+    List(Vec<Spanned<Self>>),
+    Map(Vec<(Spanned<String>, Spanned<Self>)>),
+}
+
+impl<'de> Deserialize<'de> for Parsed {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Visited<D::Error> {
+        deserializer.deserialize_any(ParsedVisitor)
+    }
+}
+
+type Visited<E> = std::result::Result<Parsed, E>;
+
+struct ParsedVisitor;
+
+impl<'de> Visitor<'de> for ParsedVisitor {
+    type Value = Parsed;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("text, a number, a list or a mapping")
+    }
+
+    fn visit_unit<E>(self) -> Visited<E> {
+        Ok(Parsed::Null)
+    }
+
+    fn visit_str<E>(self, text: &str) -> Visited<E> {
+        Ok(Parsed::Text(text.to_owned()))
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Visited<E> {
+        Ok(Parsed::Typed(value.to_string()))
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Visited<E> {
+        Ok(Parsed::Typed(value.to_string()))
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Visited<E> {
+        Ok(Parsed::Typed(value.to_string()))
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Visited<E> {
+        Ok(Parsed::Typed(value.to_string()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Visited<A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = list.next_element()? {
+            items.push(item);
+        }
+        Ok(Parsed::List(items))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Visited<A::Error> {
+        let mut entries = Vec::new();
+        while let Some(entry) = map.next_entry()? {
+            entries.push(entry);
+        }
+        Ok(Parsed::Map(entries))
+    }
+}
