@@ -2,4 +2,5 @@
 
 mod agents;
 pub mod config;
+mod process;
 mod tools;

@@ -1,8 +1,34 @@
 //! The tools that model agents call.
 
+mod arguments;
+mod bash;
+mod call;
+mod change;
+mod command_scope;
+mod context;
+mod disk;
+mod display;
+mod edit;
+mod encoding;
+mod files;
+mod glob;
+mod grep;
 mod host;
+mod line_endings;
+mod permission;
+mod read;
+mod search;
+mod spec;
+mod workspace;
+mod write;
 
+pub(crate) use arguments::parse_arguments;
+pub(crate) use call::{Call, ToolOutput};
+pub(crate) use context::ToolContext;
 pub(crate) use host::{Answer, Editor, EditorError, Host, Question};
+pub(crate) use permission::{PermissionMode, Permissions};
+pub(crate) use spec::spec;
+pub(crate) use workspace::Workspace;
 
 /// A tool as a model is told of it.
 #[derive(Debug, Clone, PartialEq)]

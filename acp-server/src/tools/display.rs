@@ -1,0 +1,94 @@
+//! Makes untrusted text fit to show in a row.
+
+use std::borrow::Cow;
+
+use acp_schema::ToolCallContent;
+
+/// The most text that a call returns, notes aside.
+pub(super) const MAX_OUTPUT_BYTES: usize = 32 * 1024;
+
+const MAX_TITLE_CHARS: usize = 120;
+
+/// A code block whose fence is longer than any run of backticks in `text`.
+pub(super) fn fenced(language: &str, text: &str) -> ToolCallContent {
+    let fence = "`".repeat(longest_backtick_run(text).max(2) + 1);
+    let text = text.strip_suffix('\n').unwrap_or(text);
+    format!("{fence}{language}\n{text}\n{fence}").into()
+}
+
+/// A code span, shortened for a title.
+pub(super) fn code_span(text: &str) -> String {
+    let text = title(text);
+    let ticks = "`".repeat(longest_backtick_run(&text) + 1);
+    let pad = if ticks.len() > 1 { " " } else { "" };
+    format!("{ticks}{pad}{text}{pad}{ticks}")
+}
+
+fn longest_backtick_run(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
+/// One short line.
+pub(super) fn title(text: &str) -> String {
+    clip(&one_line(text), MAX_TITLE_CHARS).into_owned()
+}
+
+/// [`visible`], with line breaks spelled out too.
+pub(super) fn one_line(text: &str) -> String {
+    visible(text).replace('\n', "\\n")
+}
+
+/// Spells out the characters that could hide or reorder what the user approves.
+pub(super) fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        let unseen = matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}');
+        if unseen || (c.is_control() && c != '\n' && c != '\t') {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// The first `max_chars` characters, and an ellipsis if there were more.
+pub(super) fn clip(text: &str, max_chars: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(max_chars) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// `body`, then each note in brackets, after a blank line.
+pub(super) fn with_notes(body: &str, notes: &[String]) -> String {
+    let mut text = body.trim_end_matches('\n').to_owned();
+    if !text.is_empty() && !notes.is_empty() {
+        text.push_str("\n\n");
+    }
+    let notes: Vec<_> = notes.iter().map(|note| format!("[{note}]")).collect();
+    text + &notes.join("\n")
+}
+
+/// Such as "1 line" and "2 lines".
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    let plural = if count == 1 { "" } else { "s" };
+    format!("{count} {noun}{plural}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_close_its_fence() {
+        assert_eq!(fenced("sh", "a\n"), "```sh\na\n```".into());
+        assert_eq!(fenced("", "````\n# b"), "`````\n````\n# b\n`````".into());
+        assert_eq!(code_span("`a`\nb"), "`` `a`\\nb ``");
+    }
+
+    #[test]
+    fn hidden_characters_are_spelled_out() {
+        assert_eq!(visible("a\r\x1b\u{202e}\té\n"), "a\\r\\u{1b}\\u{202e}\té\n");
+    }
+}

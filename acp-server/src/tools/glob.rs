@@ -1,0 +1,56 @@
+//! The `glob` tool.
+
+use acp_schema::{ToolCallUpdateFields, ToolKind};
+use serde::Deserialize;
+
+use super::context::Failure;
+use super::display::code_span;
+use super::search::{Search, compile_glob};
+use super::{ToolContext, ToolOutput};
+
+const MAX_PATHS: usize = 500;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Glob {
+    pattern: String,
+}
+
+impl Glob {
+    pub(super) fn row(&self) -> ToolCallUpdateFields {
+        ToolCallUpdateFields::new()
+            .title(format!("Find {}", code_span(&self.pattern)))
+            .kind(ToolKind::Search)
+    }
+
+    pub(super) async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, Failure> {
+        let (folder, pattern) = split(&self.pattern);
+        let matcher = compile_glob(pattern)?;
+        let search = Search {
+            root: cx.start_reading(folder).await?,
+            max_depth: (!pattern.contains("**")).then(|| pattern.split('/').count()),
+            max_results: MAX_PATHS,
+            note_if_empty: "No files match. To look in every folder, start with **/.",
+            note_if_full: "Narrow the pattern to see the rest.",
+        };
+        search
+            .run(cx, move |found, results| {
+                if matcher.is_match(found.relative) {
+                    results.push(&found.name);
+                }
+            })
+            .await
+    }
+}
+
+/// The folder that a pattern starts with, which is judged like any path, and the rest.
+fn split(pattern: &str) -> (&str, &str) {
+    let literal = pattern
+        .split(['*', '?', '[', '{', '\\'])
+        .next()
+        .unwrap_or("");
+    match pattern.split_at(literal.rfind('/').map_or(0, |slash| slash + 1)) {
+        (folder, "") => (folder, "*"),
+        parts => parts,
+    }
+}

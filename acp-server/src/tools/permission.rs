@@ -1,0 +1,252 @@
+//! Decides whether a call may go ahead, and asks the user when the mode says so.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::{env, fmt};
+
+use acp_schema::{ToolCallContent, ToolCallLocation, ToolCallUpdateFields};
+use parking_lot::Mutex;
+
+use super::command_scope::CommandScope;
+use super::context::Failure;
+use super::display::{fenced, one_line};
+use super::workspace::{Target, passes_git};
+use super::{Answer, Question, ToolContext};
+
+/// How much a session's agents may do without asking.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum PermissionMode {
+    #[default]
+    Ask,
+    AcceptEdits,
+    ReadOnly,
+    AllowAll,
+}
+
+impl PermissionMode {
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Ask, Self::AcceptEdits, Self::ReadOnly, Self::AllowAll];
+
+    /// The name on the wire and on the command line.
+    pub(crate) fn id(self) -> &'static str {
+        match self {
+            Self::Ask => "ask",
+            Self::AcceptEdits => "accept-edits",
+            Self::ReadOnly => "read-only",
+            Self::AllowAll => "allow-all",
+        }
+    }
+
+    /// The name in an editor's menu.
+    pub(crate) fn label(self) -> &'static str {
+        match self {
+            Self::Ask => "Ask",
+            Self::AcceptEdits => "Accept edits",
+            Self::ReadOnly => "Read only",
+            Self::AllowAll => "Allow all",
+        }
+    }
+
+    pub(crate) fn description(self) -> &'static str {
+        match self {
+            Self::Ask => "Ask before edits and commands",
+            Self::AcceptEdits => "Edit the workspace freely; ask before commands",
+            Self::ReadOnly => "Refuse edits and commands",
+            Self::AllowAll => "Never ask, even outside the workspace",
+        }
+    }
+}
+
+impl fmt::Display for PermissionMode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.id())
+    }
+}
+
+/// A name that is no [`PermissionMode`].
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "no permission mode is named `{0}`; choose one of: {choices}",
+    choices = PermissionMode::ALL.map(PermissionMode::id).join(", ")
+)]
+pub(crate) struct UnknownPermissionMode(String);
+
+impl FromStr for PermissionMode {
+    type Err = UnknownPermissionMode;
+
+    fn from_str(id: &str) -> Result<Self, Self::Err> {
+        let mode = Self::ALL.into_iter().find(|mode| mode.id() == id);
+        mode.ok_or_else(|| UnknownPermissionMode(id.to_owned()))
+    }
+}
+
+/// The mode and the "always allow" grants that a root session shares with its children.
+#[derive(Debug)]
+pub(crate) struct Permissions {
+    mode: Mutex<PermissionMode>,
+    grants: Mutex<Vec<Grant>>,
+}
+
+impl Permissions {
+    pub(crate) fn new(mode: PermissionMode) -> Self {
+        Self {
+            mode: Mutex::new(mode),
+            grants: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn mode(&self) -> PermissionMode {
+        *self.mode.lock()
+    }
+
+    /// Also governs calls whose prompt is open: `read-only` overrides a later "Allow".
+    pub(crate) fn set_mode(&self, mode: PermissionMode) {
+        *self.mode.lock() = mode;
+    }
+
+    /// Whether the user must be asked. An error if no answer would do.
+    pub(super) fn must_ask(&self, need: Need<'_>) -> Result<bool, Failure> {
+        self.refuse_if_read_only(need)?;
+        Ok(match (self.mode(), need) {
+            (PermissionMode::AllowAll, _) => false,
+            (_, Need::Read(target)) if target.in_workspace => false,
+            (PermissionMode::AcceptEdits, Need::Change(target)) if is_ordinary(target) => false,
+            _ => !self.grants.lock().iter().any(|grant| grant.covers(need)),
+        })
+    }
+
+    /// To be called again just before acting, as the mode can change during any wait.
+    pub(super) fn refuse_if_read_only(&self, need: Need<'_>) -> Result<(), Failure> {
+        match (self.mode(), need) {
+            (PermissionMode::ReadOnly, Need::Change(_) | Need::Run(_)) => Err(Failure::ReadOnly),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// What a call wants to do.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Need<'a> {
+    Read(&'a Target),
+    Change(&'a Target),
+    Run(&'a str),
+}
+
+impl Need<'_> {
+    /// Tells the user where an unusual path really leads.
+    fn warning(self) -> Option<ToolCallContent> {
+        let (place, target) = match self {
+            Self::Read(target) | Self::Change(target) if !target.in_workspace => {
+                ("Outside the workspace", target)
+            }
+            Self::Change(target) if target.in_git => {
+                ("Inside .git, where edits can run code", target)
+            }
+            _ => return None,
+        };
+        Some(fenced("", &format!("{place}: {}", spelled(&target.real))))
+    }
+}
+
+/// Git runs hooks and configured commands, so its files are not ordinary ones.
+fn is_ordinary(target: &Target) -> bool {
+    target.in_workspace && !target.in_git
+}
+
+/// What one "always allow" covers.
+#[derive(Debug)]
+enum Grant {
+    WorkspaceChanges,
+    ReadsUnder(PathBuf),
+    ChangesUnder(PathBuf),
+    Commands(CommandScope),
+}
+
+impl Grant {
+    fn offered_for(need: Need<'_>) -> Self {
+        match need {
+            Need::Read(target) => Self::ReadsUnder(neighbourhood(target)),
+            Need::Change(target) if is_ordinary(target) => Self::WorkspaceChanges,
+            Need::Change(target) => Self::ChangesUnder(neighbourhood(target)),
+            Need::Run(command) => Self::Commands(CommandScope::of(command)),
+        }
+    }
+
+    fn covers(&self, need: Need<'_>) -> bool {
+        match (self, need) {
+            (Self::WorkspaceChanges, Need::Change(target)) => is_ordinary(target),
+            (Self::ReadsUnder(root) | Self::ChangesUnder(root), Need::Read(target)) => {
+                target.real.starts_with(root)
+            }
+            (Self::ChangesUnder(root), Need::Change(target)) => {
+                let below = target.real.strip_prefix(root);
+                below.is_ok_and(|below| !passes_git(below))
+            }
+            (Self::Commands(scope), Need::Run(command)) => *scope == CommandScope::of(command),
+            _ => false,
+        }
+    }
+
+    fn label(&self) -> String {
+        match self {
+            Self::WorkspaceChanges => "Always allow edits in the workspace".to_owned(),
+            Self::ReadsUnder(root) => format!("Always allow reading {}", spelled(root)),
+            Self::ChangesUnder(root) => format!("Always allow editing {}", spelled(root)),
+            Self::Commands(scope) => format!("Always allow {scope}"),
+        }
+    }
+}
+
+/// A file's folder, unless that holds the user's whole home; then the file alone.
+fn neighbourhood(target: &Target) -> PathBuf {
+    let holds_home = |folder: &Path| {
+        folder.parent().is_none() || env::home_dir().is_some_and(|home| home.starts_with(folder))
+    };
+    match target.real.parent() {
+        Some(folder) if !target.is_folder && !holds_home(folder) => folder.to_owned(),
+        _ => target.real.clone(),
+    }
+}
+
+fn spelled(path: &Path) -> String {
+    one_line(&path.to_string_lossy())
+}
+
+impl ToolContext<'_> {
+    /// Shows `preview` of what the call will do, and asks the user to allow it.
+    pub(super) async fn ask(
+        &self,
+        need: Need<'_>,
+        preview: Option<ToolCallContent>,
+    ) -> Result<(), Failure> {
+        let content: Vec<_> = need.warning().into_iter().chain(preview).collect();
+        let mut row = ToolCallUpdateFields::new().content(content);
+        if let Need::Read(target) | Need::Change(target) = need {
+            row = row.locations(vec![ToolCallLocation::new(&target.shown)]);
+        }
+        self.show(row).await?;
+
+        let grant = Grant::offered_for(need);
+        let always = grant.label();
+        let answer = self.until_stopped(self.host.ask(Question { always }));
+        match answer.await? {
+            _ if self.stop.is_cancelled() => return Err(Failure::Stopped),
+            Answer::Rejected => return Err(Failure::Rejected),
+            Answer::Cancelled => return Err(Failure::Unanswered),
+            Answer::Always => self.permissions.grants.lock().push(grant),
+            Answer::Once => {}
+        }
+        self.permissions.refuse_if_read_only(need)
+    }
+
+    /// Resolves `path`, gets leave to read it, and shows the call as started.
+    pub(super) async fn start_reading(&self, path: &str) -> Result<Target, Failure> {
+        let target = self.resolve(path).await?;
+        if self.permissions.must_ask(Need::Read(&target))? {
+            self.ask(Need::Read(&target), None).await?;
+            self.confirm(path, &target).await?;
+        }
+        self.show_started().await?;
+        Ok(target)
+    }
+}

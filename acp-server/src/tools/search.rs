@@ -1,0 +1,184 @@
+//! What `glob` and `grep` share: the walk over a folder, and a capped list of results.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use globset::{GlobBuilder, GlobMatcher};
+use ignore::{DirEntry, WalkBuilder};
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::context::Failure;
+use super::disk;
+use super::display::{MAX_OUTPUT_BYTES, clip, counted, with_notes};
+use super::workspace::Target;
+use super::{ToolContext, ToolOutput};
+
+/// One search of a file or folder.
+pub(super) struct Search {
+    pub(super) root: Target,
+    pub(super) max_depth: Option<usize>,
+    pub(super) max_results: usize,
+    pub(super) note_if_empty: &'static str,
+    pub(super) note_if_full: &'static str,
+}
+
+/// Something other than a folder that the walk came to.
+pub(super) struct Found<'a> {
+    pub(super) entry: &'a DirEntry,
+    /// The path from the root of the search.
+    pub(super) relative: &'a Path,
+    /// The path for the model.
+    pub(super) name: String,
+    pub(super) stop: &'a CancellationToken,
+}
+
+/// The results so far. They are shared, so that a stopped call can return them at once.
+#[derive(Default)]
+pub(super) struct Results {
+    max_lines: usize,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    text: String,
+    lines: usize,
+    full: bool,
+    skipped: usize,
+}
+
+impl Results {
+    /// Adds a line, and returns whether there was room.
+    pub(super) fn push(&self, line: &str) -> bool {
+        let mut state = self.state.lock();
+        state.full |=
+            state.lines == self.max_lines || state.text.len() + line.len() >= MAX_OUTPUT_BYTES;
+        if !state.full {
+            state.text.extend([line, "\n"]);
+            state.lines += 1;
+        }
+        !state.full
+    }
+
+    /// Counts a path that could not be searched.
+    pub(super) fn skip(&self) {
+        self.state.lock().skipped += 1;
+    }
+}
+
+impl Search {
+    /// Calls `visit` for each file in the order of their paths, until the results are full.
+    pub(super) async fn run(
+        self,
+        cx: &ToolContext<'_>,
+        mut visit: impl FnMut(Found<'_>, &Results) + Send + 'static,
+    ) -> Result<ToolOutput, Failure> {
+        if self.root.in_git {
+            return Err(self
+                .root
+                .failure("is git's own data, which is not searched."));
+        }
+        let results = Arc::new(Results {
+            max_lines: self.max_results,
+            ..Results::default()
+        });
+        let (shared, workspace, root) = (Arc::clone(&results), cx.workspace.clone(), self.root);
+        let walked = cx.blocking(move |stop| {
+            if !root.real.try_exists().map_err(|e| root.io_failure(e))? {
+                return Err(disk::missing(&root));
+            }
+            for entry in walk(&root.real, self.max_depth) {
+                if stop.is_cancelled() || shared.state.lock().full {
+                    break;
+                }
+                match &entry {
+                    Err(error) if error.is_io() => shared.skip(),
+                    Ok(entry) if entry.file_type().is_some_and(|kind| !kind.is_dir()) => {
+                        let relative = entry
+                            .path()
+                            .strip_prefix(&root.real)
+                            .unwrap_or(entry.path());
+                        let shown: PathBuf = root.shown.iter().chain(relative).collect();
+                        let name = workspace.name(&shown);
+                        visit(
+                            Found {
+                                entry,
+                                relative,
+                                name,
+                                stop,
+                            },
+                            &shared,
+                        );
+                    }
+                    // A folder, or a bad line in an ignore file.
+                    _ => {}
+                }
+            }
+            Ok(())
+        });
+        let stopped = match walked.await {
+            Ok(()) => false,
+            Err(Failure::Stopped) => true,
+            Err(failure) => return Err(failure),
+        };
+
+        let state = results.state.lock();
+        let mut notes = Vec::new();
+        if stopped {
+            notes.push(Failure::Stopped.to_string());
+        } else if state.full {
+            notes.push(format!(
+                "Only the first {} are shown. {}",
+                state.lines, self.note_if_full
+            ));
+        } else if state.lines == 0 {
+            notes.push(self.note_if_empty.to_owned());
+        }
+        if state.skipped > 0 {
+            notes.push(format!(
+                "{} could not be searched.",
+                counted(state.skipped, "path")
+            ));
+        }
+        Ok(ToolOutput {
+            is_error: stopped,
+            ..ToolOutput::success(with_notes(&state.text, &notes))
+        })
+    }
+}
+
+/// Follows no links, so it stays under `root`.
+fn walk(root: &Path, max_depth: Option<usize>) -> ignore::Walk {
+    // In a repository, requiring git keeps ignore files from above it out.
+    let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
+    WalkBuilder::new(root)
+        .current_dir(root)
+        .hidden(false)
+        .require_git(in_repository)
+        .max_depth(max_depth)
+        .filter_entry(|entry| !entry.file_name().eq_ignore_ascii_case(".git"))
+        .sort_by_file_name(OsStr::cmp)
+        .build()
+}
+
+pub(super) fn compile_glob(pattern: &str) -> Result<GlobMatcher, Failure> {
+    // globset panics on a pattern whose regular expression is too large or too deep.
+    const MAX_BYTES: usize = 1024;
+    const MAX_GROUPS: usize = 32;
+
+    let invalid = |why: &dyn std::fmt::Display| {
+        Failure::Other(format!(
+            "`{}` is not a valid glob: {why}.",
+            clip(pattern, 200)
+        ))
+    };
+    if pattern.len() > MAX_BYTES || pattern.matches('{').count() > MAX_GROUPS {
+        return Err(invalid(&"it is too long"));
+    }
+    let glob = GlobBuilder::new(pattern).literal_separator(true).build();
+    Ok(glob
+        .map_err(|error| invalid(error.kind()))?
+        .compile_matcher())
+}

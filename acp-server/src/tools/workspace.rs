@@ -1,0 +1,171 @@
+//! The folders of a session, and where a path really leads.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+use std::{env, fs, io, iter};
+
+use acp_schema::{ToolCallLocation, ToolCallUpdateFields, ToolKind};
+
+use super::ToolContext;
+use super::context::Failure;
+use super::display::{one_line, title};
+
+/// As many symbolic links as Linux follows in one path.
+const MAX_LINKS: usize = 40;
+
+/// The folders that a session works in. All are absolute.
+#[derive(Debug, Clone)]
+pub(crate) struct Workspace {
+    cwd: Arc<Path>,
+    additional: Arc<[PathBuf]>,
+}
+
+/// A path from a model, with `..` and symbolic links resolved.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Target {
+    /// What the model is told. It reveals nothing about where a link leads.
+    pub(super) name: String,
+    /// The path that is judged and opened.
+    pub(super) real: PathBuf,
+    /// `real`, under the editor's spelling of the workspace, which may itself be a link.
+    pub(super) shown: PathBuf,
+    pub(super) in_workspace: bool,
+    /// Whether it is a `.git` or lies under one.
+    pub(super) in_git: bool,
+    pub(super) is_folder: bool,
+}
+
+impl Workspace {
+    pub(crate) fn new(cwd: PathBuf, additional: Vec<PathBuf>) -> Self {
+        Self {
+            cwd: cwd.into(),
+            additional: additional.into(),
+        }
+    }
+
+    /// Where relative paths start and commands run.
+    pub(crate) fn cwd(&self) -> &Path {
+        &self.cwd
+    }
+
+    /// Further folders that count as the workspace.
+    pub(crate) fn additional(&self) -> &[PathBuf] {
+        &self.additional
+    }
+
+    /// `path` for a reader: relative if it is under the working directory.
+    pub(super) fn name(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.cwd) {
+            Ok(relative) if relative.as_os_str().is_empty() => ".".to_owned(),
+            Ok(relative) => one_line(&relative.to_string_lossy()),
+            Err(_) => one_line(&path.to_string_lossy()),
+        }
+    }
+
+    /// The row of a call that works on one file.
+    pub(super) fn file_row(
+        &self,
+        verb: &str,
+        kind: ToolKind,
+        path: &str,
+        line: Option<u32>,
+    ) -> ToolCallUpdateFields {
+        let path = self.absolute(path);
+        ToolCallUpdateFields::new()
+            .title(format!("{verb} {}", title(&self.name(&path))))
+            .kind(kind)
+            .locations(vec![ToolCallLocation::new(path).line(line)])
+    }
+
+    /// Anchors a model's path without I/O. `..` stays, as its meaning depends on links.
+    pub(super) fn absolute(&self, path: &str) -> PathBuf {
+        let in_home = Path::new(path).strip_prefix("~").ok();
+        let path = in_home
+            .and_then(|rest| Some(env::home_dir()?.join(rest)))
+            .unwrap_or_else(|| self.cwd.join(path));
+        path.components().collect()
+    }
+
+    fn resolve(&self, path: &str) -> Result<Target, Failure> {
+        let given = self.absolute(path);
+        let name = self.name(&given);
+        let Some(real) = follow_links(&given) else {
+            return Err(Failure::Other(format!(
+                "`{name}` leads through too many symbolic links."
+            )));
+        };
+        let mut roots =
+            iter::once(self.cwd()).chain(self.additional().iter().map(PathBuf::as_path));
+        let inside = roots.find_map(|root| {
+            let relative = real.strip_prefix(follow_links(root)?).ok()?;
+            Some(root.components().chain(relative.components()).collect())
+        });
+        Ok(Target {
+            name,
+            in_workspace: inside.is_some(),
+            // The given path counts too: `.git` may be a link to a folder of any name.
+            in_git: passes_git(&real) || passes_git(&given),
+            is_folder: real.is_dir(),
+            shown: inside.unwrap_or_else(|| real.clone()),
+            real,
+        })
+    }
+}
+
+impl Target {
+    pub(super) fn io_failure(&self, error: io::Error) -> Failure {
+        let name = self.name.clone();
+        Failure::Io { name, error }
+    }
+
+    /// A failure whose sentence starts with the path.
+    pub(super) fn failure(&self, predicate: impl std::fmt::Display) -> Failure {
+        Failure::Other(format!("`{}` {predicate}", self.name))
+    }
+}
+
+impl ToolContext<'_> {
+    pub(super) async fn resolve(&self, path: &str) -> Result<Target, Failure> {
+        let (workspace, path) = (self.workspace.clone(), path.to_owned());
+        self.blocking(move |_| workspace.resolve(&path)).await
+    }
+
+    /// Fails if `path` no longer leads where it did when the user was asked.
+    pub(super) async fn confirm(&self, path: &str, target: &Target) -> Result<(), Failure> {
+        if self.resolve(path).await?.real == target.real {
+            return Ok(());
+        }
+        Err(target.failure("moved while the user was being asked, so nothing was done."))
+    }
+}
+
+/// Whether a component is `.git`, in any case, as some file systems ignore it.
+pub(super) fn passes_git(path: &Path) -> bool {
+    path.iter().any(|part| part.eq_ignore_ascii_case(".git"))
+}
+
+/// Like [`fs::canonicalize`], but the path need not exist. `None` for a loop of links.
+fn follow_links(path: &Path) -> Option<PathBuf> {
+    fn descend(real: &mut PathBuf, path: &Path, links_left: &mut usize) -> Option<()> {
+        for component in path.components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => _ = real.pop(),
+                Component::Prefix(_) | Component::RootDir => real.push(component),
+                Component::Normal(name) => {
+                    real.push(name);
+                    if let Ok(destination) = fs::read_link(&real) {
+                        *links_left = links_left.checked_sub(1)?;
+                        real.pop();
+                        descend(real, &destination, links_left)?;
+                    }
+                }
+            }
+        }
+        Some(())
+    }
+
+    let (mut real, mut links_left) = (PathBuf::new(), MAX_LINKS);
+    descend(&mut real, path, &mut links_left)?;
+    Some(real)
+}
