@@ -1,1 +1,58 @@
 //! Models served over HTTP.
+//!
+//! Invariant: a reply is `Done` only if its server said it was finished, and
+//! then it holds every tool call the server sent, each apart from the others.
+//!
+//! Each wire format has a module with a `request` and a `stream` half. Both are
+//! free of I/O; `call` alone waits, and `transport` alone touches the network.
+//! `docs/models.md` says why no client library does this work.
+
+mod anthropic;
+mod call;
+mod chat;
+mod draft;
+mod endpoint;
+mod failure;
+mod framing;
+mod gemini;
+mod history;
+mod reader;
+mod responses;
+mod retry;
+#[cfg(test)]
+mod testing;
+mod transport;
+mod wire;
+
+use futures::StreamExt;
+use futures::stream::{self, BoxStream};
+
+use self::call::Call;
+use self::endpoint::Endpoint;
+use self::transport::Network;
+use super::model::{Model, ModelEvent, Request};
+use crate::config::HttpModelConfig;
+
+/// A model behind an HTTP endpoint, in any of the wire formats.
+#[derive(Debug)]
+pub(crate) struct HttpModel {
+    config: HttpModelConfig,
+}
+
+impl HttpModel {
+    /// Does no work: the key is read, and the connection made, by each call.
+    pub(crate) fn new(config: HttpModelConfig) -> Self {
+        Self { config }
+    }
+}
+
+impl Model for HttpModel {
+    fn reply<'a>(&'a self, request: Request<'a>) -> BoxStream<'a, ModelEvent> {
+        let variable = self.config.provider.api_key_env.as_ref();
+        let key = variable.and_then(|name| std::env::var(name).ok());
+        match Endpoint::new(&self.config, key.as_deref()) {
+            Ok(endpoint) => Call::new(&Network, endpoint, request).into_stream(),
+            Err(error) => stream::iter([ModelEvent::Failed(error)]).boxed(),
+        }
+    }
+}

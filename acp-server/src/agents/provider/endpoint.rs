@@ -1,0 +1,241 @@
+//! Where a call goes, with which credentials, and how to speak of it without them.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::percent_decode_str;
+use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::{StatusCode, Url};
+
+use super::failure::{Failure, Reason, Rejection};
+use crate::agents::model::ModelError;
+use crate::config::{Api, HttpModelConfig};
+
+/// How much of a server's own words an error message holds.
+const MAX_QUOTE_CHARS: usize = 400;
+
+/// Anything shorter is a placeholder, and hiding it would garble ordinary words.
+const MIN_SECRET_BYTES: usize = 4;
+
+/// Not `Debug`, since it holds secrets.
+pub(super) struct Endpoint<'a> {
+    pub(super) config: &'a HttpModelConfig,
+    pub(super) url: Url,
+    pub(super) headers: HeaderMap,
+    has_key: bool,
+    secrets: Vec<String>,
+}
+
+impl<'a> Endpoint<'a> {
+    pub(super) fn new(config: &'a HttpModelConfig, key: Option<&str>) -> Result<Self, ModelError> {
+        let provider = &config.provider;
+        let fail = |problem: String| ModelError {
+            message: format!("{}: {problem}", label(config)),
+        };
+        let key = key.map(str::trim).filter(|key| !key.is_empty());
+        if key.is_none() && provider.needs_key {
+            return Err(fail(format!(
+                "there is no API key; {}",
+                key_advice(config, false)
+            )));
+        }
+        let url = Url::parse(&provider.base_url)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            .ok_or_else(|| fail("`base_url` is not an http or https URL".to_owned()))?;
+
+        let mut endpoint = Self {
+            config,
+            url,
+            headers: HeaderMap::new(),
+            has_key: key.is_some(),
+            secrets: Vec::new(),
+        };
+        endpoint.take_url_credentials();
+        endpoint.route();
+        if let Some(key) = key {
+            endpoint.authorize(key).ok_or_else(|| {
+                fail(format!(
+                    "the API key has characters no key has; {}",
+                    key_advice(config, true)
+                ))
+            })?;
+        }
+        endpoint
+            .secrets
+            .retain(|secret| secret.len() >= MIN_SECRET_BYTES);
+        // Longest first, or hiding one that is inside another would leave the rest in view.
+        endpoint
+            .secrets
+            .sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        Ok(endpoint)
+    }
+
+    fn take_url_credentials(&mut self) {
+        let query = self
+            .url
+            .query_pairs()
+            .filter(|(name, _)| name != "api-version");
+        self.secrets
+            .extend(query.map(|(_, value)| value.into_owned()));
+
+        let written = [self.url.username(), self.url.password().unwrap_or("")].map(str::to_owned);
+        if written.iter().all(String::is_empty) {
+            return;
+        }
+        let decoded = written
+            .each_ref()
+            .map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned());
+        let token = BASE64_STANDARD.encode(decoded.join(":"));
+        self.headers
+            .extend(sensitive(&format!("Basic {token}")).map(|value| (AUTHORIZATION, value)));
+        self.secrets
+            .extend(written.into_iter().chain(decoded).chain([token]));
+        // These fail only for a URL with no host, which an http URL cannot be.
+        let _ = self.url.set_username("");
+        let _ = self.url.set_password(None);
+    }
+
+    fn route(&mut self) {
+        self.headers
+            .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        self.headers.insert(
+            ACCEPT,
+            HeaderValue::from_static("text/event-stream, application/json"),
+        );
+        let route = match self.config.provider.api {
+            Api::OpenAiChat => "chat/completions",
+            Api::OpenAiResponses => "responses",
+            Api::Anthropic => {
+                self.headers
+                    .insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+                "messages"
+            }
+            Api::Gemini => {
+                self.url.query_pairs_mut().append_pair("alt", "sse");
+                let model = self.config.name.trim_start_matches("models/");
+                &format!("models/{model}:streamGenerateContent")
+            }
+        };
+        let path = format!("{}/{route}", self.url.path().trim_end_matches('/'));
+        self.url.set_path(&path);
+    }
+
+    fn authorize(&mut self, key: &str) -> Option<()> {
+        let (name, value) = match self.config.provider.api {
+            Api::OpenAiChat | Api::OpenAiResponses => ("authorization", &*format!("Bearer {key}")),
+            Api::Anthropic => ("x-api-key", key),
+            Api::Gemini => ("x-goog-api-key", key),
+        };
+        self.headers.insert(name, sensitive(value)?);
+        self.secrets.push(key.to_owned());
+        Some(())
+    }
+
+    /// One bounded line with the model, the cause and the fix, and no secret.
+    pub(super) fn describe(&self, failure: &Failure) -> String {
+        let url = self.shown_url();
+        let problem = match failure {
+            Failure::Rejected(rejection) => self.describe_rejection(rejection),
+            Failure::Unreachable(cause) => format!(
+                "cannot reach {url} ({}); check `base_url` and that the server is running",
+                self.quote(cause)
+            ),
+            Failure::Setup(cause) => format!(
+                "cannot connect securely to {url} ({}); check `base_url` and this system's CA certificates",
+                self.quote(cause)
+            ),
+            Failure::Stalled => {
+                let limit = humantime::format_duration(self.config.stall_timeout);
+                format!("{url} stalled: it sent nothing for {limit}")
+            }
+            Failure::Broken(cause) => format!("the reply broke off ({})", self.quote(cause)),
+            Failure::Unreadable(cause) => {
+                format!("{url} sent an unreadable frame ({})", self.quote(cause))
+            }
+            Failure::Foreign(body) => format!(
+                "{url} sent no model's reply ({}); check `base_url` and `api`",
+                self.quote(body)
+            ),
+            Failure::Ambiguous(cause) => {
+                format!("the server's tool calls are ambiguous, so none was run ({cause})")
+            }
+            Failure::TooLarge { what, limit } => {
+                format!("the server sent a {what} of more than {} MiB", limit >> 20)
+            }
+        };
+        format!("{}: {problem}", label(self.config))
+    }
+
+    fn describe_rejection(&self, rejection: &Rejection) -> String {
+        let mut line = match rejection.status {
+            Some(status) => {
+                let name = StatusCode::from_u16(status)
+                    .ok()
+                    .and_then(|code| code.canonical_reason());
+                format!("HTTP {status} {}", name.unwrap_or("error"))
+            }
+            None => "the server reported an error".to_owned(),
+        };
+        let quote = self.quote(&rejection.message);
+        if !quote.is_empty() {
+            line = format!("{line} ({quote})");
+        }
+        match rejection.reason {
+            Reason::Passing | Reason::Other => line,
+            Reason::Quota => {
+                format!("{line}; the quota is used up, so check the account's plan and billing")
+            }
+            Reason::Key => format!("{line}; {}", key_advice(self.config, self.has_key)),
+            Reason::NotFound => {
+                format!(
+                    "{line}; check the model name and `base_url` (tried {})",
+                    self.shown_url()
+                )
+            }
+        }
+    }
+
+    fn shown_url(&self) -> String {
+        format!(
+            "{}{}",
+            self.url.origin().ascii_serialization(),
+            self.url.path()
+        )
+    }
+
+    /// Makes outside text safe to show. Secrets go first, since a cut could leave half of one.
+    fn quote(&self, text: &str) -> String {
+        let hide = |text: String, secret: &String| text.replace(secret, "[hidden]");
+        let text = self.secrets.iter().fold(text.to_owned(), hide);
+        let mut chars = text
+            .split(|c: char| c.is_whitespace() || c.is_control())
+            .filter(|word| !word.is_empty())
+            .flat_map(|word| " ".chars().chain(word.chars()))
+            .skip(1);
+        let mut quote: String = chars.by_ref().take(MAX_QUOTE_CHARS).collect();
+        quote.extend(chars.next().map(|_| '…'));
+        quote
+    }
+}
+
+fn label(config: &HttpModelConfig) -> String {
+    format!("{}:{}", config.provider.name, config.name)
+}
+
+fn key_advice(config: &HttpModelConfig, has_key: bool) -> String {
+    match &config.provider.api_key_env {
+        Some(variable) if has_key => format!("set {variable} to a valid key"),
+        Some(variable) => format!("set {variable}"),
+        None => format!(
+            "name the key's variable in `providers.{}.api_key_env`",
+            config.provider.name
+        ),
+    }
+}
+
+fn sensitive(text: &str) -> Option<HeaderValue> {
+    let mut value = HeaderValue::from_str(text)
+        .ok()
+        .filter(|_| text.is_ascii())?;
+    value.set_sensitive(true);
+    Some(value)
+}

@@ -1,0 +1,9 @@
+//! Google's Gemini API.
+
+mod request;
+mod stream;
+#[cfg(test)]
+mod tests;
+
+pub(super) use request::encode;
+pub(super) use stream::Decoder;
