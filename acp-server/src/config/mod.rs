@@ -80,11 +80,8 @@ impl Config {
     ///
     /// If the pool has no such agent.
     pub fn with_lead(mut self, name: &str) -> Result<Self, ConfigError> {
-        let Some(lead) = self.agents.iter().find(|agent| agent.name == name) else {
-            let names = self.agents.iter().map(|agent| agent.name.as_str());
-            let message = spelling::unknown(name, "an agent of this pool", names);
-            return Err(Problem::new(message).in_file(None));
-        };
+        let lead = spelling::find_agent(name, &self.agents, |agent| &agent.name)
+            .map_err(|message| Problem::new(message).in_file(None))?;
         self.lead = Arc::clone(lead);
         Ok(self)
     }

@@ -53,6 +53,11 @@ fn read_sections(text: &str, source: &mut Source<'_>) -> Result<Config> {
             "the file must hold sections, such as `agents:`, with their keys indented below",
         )
     })?;
+    if entries.is_empty() && source.file.is_some() {
+        source.warn(Problem::new(
+            "the file is empty, so the built-in pool is used",
+        ));
+    }
     entries.iter().try_for_each(check_placement)?;
     let top = KEYS.check(&root, source)?;
 
@@ -159,9 +164,8 @@ fn read_agents(
 
 fn find_lead<'a>(choice: &Node, entries: &'a [Node]) -> Result<&'a Node> {
     let name = choice.text()?;
-    let names = entries.iter().map(|entry| entry.key.as_str());
-    let entry = (entries.iter().find(|entry| entry.key == name))
-        .ok_or_else(|| choice.problem(spelling::unknown(name, "an agent of this pool", names)))?;
+    let entry = spelling::find_agent(name, entries, |entry| &entry.key)
+        .map_err(|message| choice.problem(message))?;
     match agent::why_unsupported(entry)? {
         Some(reason) => Err(choice.problem(format!(
             "{reason}, so {} cannot lead; choose an agent with `type: native`",

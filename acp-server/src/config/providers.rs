@@ -137,12 +137,14 @@ fn read_provider(node: &Node, source: &mut Source<'_>) -> Result<Provider> {
     };
     let api_key_env = (section.read("api_key_env", |name| variable_name(name, source.env))?)
         .or_else(|| key_variable(built_in?, source.env));
-    Ok(provider(
-        built_in.map_or(name, |provider| provider.name),
-        api,
-        base_url,
-        api_key_env,
-    ))
+    let name = built_in.map_or(name, |provider| provider.name);
+    let provider = provider(name, api, base_url, api_key_env);
+    if provider.needs_key && provider.api_key_env.is_none() {
+        return Err(needs(
+            "an `api_key_env`: this host refuses calls without a key",
+        ));
+    }
+    Ok(provider)
 }
 
 fn provider(name: &str, api: Api, base_url: String, api_key_env: Option<&str>) -> Provider {

@@ -9,6 +9,23 @@ fn letters(name: &str) -> String {
     name.replace(['_', '-', ' '], "").to_lowercase()
 }
 
+/// The agent called `written`: exactly, or else in another letter case if just one is.
+pub(super) fn find_agent<'a, T>(
+    written: &str,
+    agents: &'a [T],
+    name: impl Fn(&'a T) -> &'a str,
+) -> Result<&'a T, String> {
+    let alike: Vec<_> = agents
+        .iter()
+        .filter(|agent| same(name(agent), written))
+        .collect();
+    match alike[..] {
+        [only] => Ok(only),
+        _ => (alike.into_iter().find(|agent| name(agent) == written))
+            .ok_or_else(|| unknown(written, "an agent of this pool", agents.iter().map(name))),
+    }
+}
+
 /// The known name that `written` is most likely a slip for.
 pub(super) fn nearest<'a>(
     written: &str,
@@ -17,7 +34,7 @@ pub(super) fn nearest<'a>(
     let written = letters(written);
     let near = known.into_iter().filter_map(|name| {
         let wanted = letters(name);
-        let slips_allowed = (wanted.len() / 3).clamp(1, 3);
+        let slips_allowed = (wanted.len() / 3).clamp(1, 4);
         let slips = strsim::osa_distance(&written, &wanted);
         (slips <= slips_allowed).then_some((slips, name))
     });

@@ -94,13 +94,17 @@ pub(super) fn parse(text: &str) -> Result<Node> {
         reject_unsupported_tags: true,
         with_snippet: false,
     };
-    let root: Spanned<Parsed> =
-        serde_saphyr::from_str_with_options(text, options).map_err(|error| explain(&error))?;
+    let root: Spanned<Parsed> = serde_saphyr::from_str_with_options(text, options)
+        .map_err(|error| explain(&error, text))?;
     let line = root.defined.line().max(1);
     Ok(locate(root, String::new(), line, text))
 }
 
-fn explain(error: &Error) -> Problem {
+fn explain(error: &Error, text: &str) -> Problem {
+    let line = error
+        .location()
+        .map(|at| at.line())
+        .filter(|&line| line > 0);
     let cause = error.original_error();
     let message = match cause {
         Error::DuplicateMappingKey { key, .. } => {
@@ -127,15 +131,33 @@ fn explain(error: &Error) -> Problem {
              or {MAX_TEXT_MEBIBYTES} MiB; repeat less"
         ),
         _ => format!(
-            "this is not valid YAML ({}); check the indentation, and quote text that holds `: `",
-            UserMessageFormatter.format_message(cause)
+            "this is not valid YAML ({}); {}",
+            UserMessageFormatter.format_message(cause),
+            syntax_advice(text, line.unwrap_or(1)),
         ),
     };
-    let line = error.location().map(|location| location.line());
-    Problem {
-        line: line.filter(|&line| line > 0),
-        message,
-    }
+    Problem { line, message }
+}
+
+/// Guesses at the fix. The parser often stops one line after the mistake.
+fn syntax_advice(text: &str, line: u64) -> &'static str {
+    let suspects = (1..)
+        .zip(text.lines())
+        .filter(|(number, _)| (line - 1..=line).contains(number));
+    let advice = suspects.filter_map(|(_, line)| {
+        if line.trim_start_matches(' ').starts_with('\t') {
+            Some("indent with spaces, not tabs")
+        } else if line.starts_with("```") {
+            Some("remove the Markdown fence")
+        } else if line.contains('\u{a0}') {
+            Some("replace the no-break space on this line or the one above with a plain one")
+        } else {
+            None
+        }
+    });
+    advice
+        .last()
+        .unwrap_or("check the indentation, and quote text that holds `: `")
 }
 
 fn locate(parsed: Spanned<Parsed>, key: String, line: u64, text: &str) -> Node {
@@ -212,6 +234,14 @@ impl<'de> Visitor<'de> for ParsedVisitor {
     }
 
     fn visit_u64<E>(self, value: u64) -> Visited<E> {
+        Ok(Parsed::Typed(value.to_string()))
+    }
+
+    fn visit_i128<E>(self, value: i128) -> Visited<E> {
+        Ok(Parsed::Typed(value.to_string()))
+    }
+
+    fn visit_u128<E>(self, value: u128) -> Visited<E> {
         Ok(Parsed::Typed(value.to_string()))
     }
 

@@ -1,0 +1,216 @@
+//! The `agents` section and the choice of a lead.
+
+use super::*;
+
+fn tools(config: &Config) -> String {
+    let tools = |agent: &AgentConfig| {
+        native(agent)
+            .tools
+            .iter()
+            .map(|tool| tool.name())
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    config
+        .agents
+        .iter()
+        .map(|agent| tools(agent))
+        .collect::<Vec<_>>()
+        .join(" | ")
+}
+
+fn prompt(config: &Config) -> String {
+    format!("{:?}", native(&config.lead).system_prompt)
+}
+
+#[test]
+fn the_lead() {
+    for (yaml, expected) in [
+        ("agents: {z: {}, a: }", "z* a"),
+        ("agents: {z: {}, a: {}}\ndefault_agent: A", "z a*"),
+        ("agents: {a: {}, A: {}}\ndefault_agent: A", "a A*"),
+        (
+            "agents: {1.10: {}, no: {}}\ndefault_agent: 1.10",
+            "1.10* no",
+        ),
+        ("default_agent: worker", "lead explorer worker*"),
+        (
+            "default_agent: wroker",
+            "error: agents.yml:1: `wroker` is not an agent of this pool; did you mean `worker`?",
+        ),
+        (
+            "default_agent: boss",
+            "error: agents.yml:1: `boss` is not an agent of this pool; use lead, explorer or worker",
+        ),
+    ] {
+        check(yaml, names, expected);
+    }
+}
+
+#[test]
+fn the_command_line_overrides_the_file() {
+    let config = User::new().load(None).unwrap();
+    assert_eq!(
+        names(&config.clone().with_lead("explorer").unwrap()),
+        "lead explorer* worker"
+    );
+    assert_eq!(
+        config.clone().with_lead("explore").unwrap_err().to_string(),
+        "`explore` is not an agent of this pool; did you mean `explorer`?"
+    );
+    let mode = event_converter::DisplayMode::Inline;
+    assert_eq!(config.with_display_mode(mode).display_mode, mode);
+}
+
+#[test]
+fn agents_of_other_types_are_left_out() {
+    const CODEX: &str = "agents:\n  codex: {type: acp, command: codex-acp}\n";
+    for (rest, expected) in [
+        (
+            "  a: {type: Native}",
+            "a*\nwarning: agents.yml:2: `type: acp` is not supported by this version, so `codex` is left out",
+        ),
+        (
+            "  a: {}\ndefault_agent: codex",
+            "error: agents.yml:4: `type: acp` is not supported by this version, so `codex` cannot lead; choose an agent with `type: native`",
+        ),
+        (
+            "  a: {type: claude_code}",
+            "error: agents.yml:1: no agent has a type that is supported by this version; add one with `type: native`",
+        ),
+        (
+            "  a: {type: natve}",
+            "error: agents.yml:3: `natve` is not a type of agent; did you mean `native`?",
+        ),
+        (
+            "  a: {command: x}",
+            "error: agents.yml:3: `command` is a key of an agent with `type: acp`; add that type",
+        ),
+    ] {
+        check(format!("{CODEX}{rest}"), names, expected);
+    }
+}
+
+#[test]
+fn keys_and_names() {
+    for (yaml, expected) in [
+        (
+            agent("display_name: A\navatar: a.png"),
+            "a*\nwarning: agents.yml:4: `avatar` means nothing to acp-server and is ignored",
+        ),
+        (
+            agent("mcp_servers: [x]"),
+            "a*\nwarning: agents.yml:3: `mcp_servers` is not supported by this version and is ignored",
+        ),
+        (
+            agent("modle: x"),
+            "error: agents.yml:3: `modle` is not a key of an agent; did you mean `model`?",
+        ),
+        (
+            agent("systemPrompt: x"),
+            "error: agents.yml:3: `systemPrompt` is not a key of an agent; did you mean `system_prompt`?",
+        ),
+        (
+            "agents:\n  a:\n  tools: [read]".into(),
+            "error: agents.yml:3: `tools` is a key of an agent; indent it under that agent's name",
+        ),
+        (
+            "agents:\n  - a: {}".into(),
+            "error: agents.yml:1: `agents` must be `key: value` lines, not a list; remove the dashes",
+        ),
+        (
+            r#"agents: {"a\nb": {}}"#.into(),
+            r"error: agents.yml:1: `a\nb` cannot name an agent; use 1 to 64 characters on one line, with no backtick and no space at either end",
+        ),
+    ] {
+        check(yaml, names, expected);
+    }
+}
+
+#[test]
+fn tools_and_toolsets() {
+    check(
+        User::new(),
+        tools,
+        "task read grep glob write edit bash | read grep glob | read grep glob write edit bash",
+    );
+    for (keys, expected) in [
+        ("type: native", "task read grep glob write edit bash"),
+        ("tools: []", ""),
+        (
+            "tools: [Bash, read, {type: subagent}, bash]",
+            "task read bash",
+        ),
+        ("tools: Read, Grep", "read grep"),
+        ("toolsets: [{type: process_management}]", "bash"),
+        (
+            "tools: [{type: file_access, tools: {write: false, edit: No}}]",
+            "read grep glob",
+        ),
+        ("tools: [{type: bash, enabled: false}, read]", "read"),
+        (
+            "tools: [read, {type: skills, x: 1}]",
+            "read\nwarning: agents.yml:3: `skills` means nothing to acp-server and is ignored",
+        ),
+        (
+            "tools: [read, 'webbrowser:open']",
+            "read\nwarning: agents.yml:3: `webbrowser:open` means nothing to acp-server and is ignored",
+        ),
+        (
+            "tools: [read, {type: bash, environment: docker}]",
+            "read\nwarning: agents.yml:3: `environment` cannot be honoured, so `bash` is left out; remove it to use these tools on this machine",
+        ),
+        (
+            "tools:\n  - read\n  - gerp",
+            "error: agents.yml:5: `gerp` is not a tool or toolset; did you mean `grep`?",
+        ),
+        (
+            "tools: [{type: file_access, tools: {wirte: false}}]",
+            "error: agents.yml:3: `wirte` is not a tool; did you mean `write`?",
+        ),
+        (
+            "tools: {read: true}",
+            "error: agents.yml:3: `tools` must be a list of names or of `type: name` entries",
+        ),
+        (
+            "tools:\n  # - read",
+            "error: agents.yml:3: `tools` is empty; write `[]` for no tools, or remove it for all of them",
+        ),
+    ] {
+        check(agent(keys), tools, expected);
+    }
+}
+
+#[test]
+fn system_prompts() {
+    for (keys, expected) in [
+        ("system_prompt: ~", "None"),
+        ("system_prompt: |\n  One\n  two\n", r#"Some("One\ntwo")"#),
+        (
+            "system_prompt: [No, 007, &n 1.50, *n, .inf]",
+            r#"Some("No\n\n007\n\n1.50\n\n1.50\n\n.inf")"#,
+        ),
+        (
+            "system_prompt: [{type: static, content: A}, {type: file, path: ~/b.md}]",
+            r#"Some("A\n\nB")"#,
+        ),
+        (
+            "system_prompt: [{type: library, reference: x}]",
+            "None\nwarning: agents.yml:3: `type: library` means nothing to acp-server and is ignored",
+        ),
+        (
+            "system_prompt: {type: file}",
+            "error: agents.yml:3: a prompt of `type: file` needs a `path`",
+        ),
+        (
+            "system_prompt:\n  - Rule: be brief",
+            "error: agents.yml:4: `system_prompt` must be text; put it in quotes if it holds `: ` or starts with a bracket",
+        ),
+    ] {
+        check(
+            User::from(agent(keys)).file("b.md", "B\r\n"),
+            prompt,
+            expected,
+        );
+    }
+}
