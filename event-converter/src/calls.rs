@@ -1,0 +1,158 @@
+//! An open tool call, and the rows that show it.
+//!
+//! A display mode only chooses the sessions in which a call has a row. Keeping
+//! those rows current, and their ids unique, is the same in every mode.
+
+use acp_schema::{
+    SessionUpdate, ToolCall, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate,
+    ToolCallUpdateFields,
+};
+
+use crate::stage::{AgentKey, Stage};
+
+#[derive(Debug)]
+pub(crate) struct Call {
+    owner: AgentKey,
+    /// The call's place among its owner's.
+    pub(crate) serial: u64,
+    /// The call as it stands, with every change applied.
+    pub(crate) state: ToolCall,
+    pub(crate) waits_for_user: bool,
+    /// The only session in which the client can find the call's terminals.
+    terminal_session: Option<AgentKey>,
+    rows: Vec<Row>,
+}
+
+#[derive(Debug)]
+struct Row {
+    session: AgentKey,
+    id: ToolCallId,
+    /// Says whose call this is, where the row is not in the owner's session.
+    prefix: String,
+}
+
+impl Call {
+    pub(crate) fn new(stage: &mut Stage, owner: AgentKey, mut state: ToolCall) -> Self {
+        // Only a card may carry `_meta`: Zed would take any such call for a subagent.
+        state.meta = None;
+        let mut call = Self {
+            owner,
+            serial: stage[owner].next_serial(),
+            state,
+            waits_for_user: false,
+            terminal_session: None,
+            rows: Vec::new(),
+        };
+        call.locate_terminals(stage);
+        call
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        !matches!(
+            self.state.status,
+            ToolCallStatus::Completed | ToolCallStatus::Failed
+        )
+    }
+
+    /// Gives the call a row in its owner's session.
+    pub(crate) fn show_at_home(&mut self, stage: &mut Stage) {
+        self.show_in(stage, self.owner, String::new());
+    }
+
+    /// Gives the call a row titled `↳ name: title` in an ancestor's session.
+    pub(crate) fn show_as_guest(&mut self, stage: &mut Stage, host: AgentKey) {
+        let prefix = format!("↳ {}: ", stage.path(host, self.owner, ""));
+        self.show_in(stage, host, prefix);
+    }
+
+    /// Gives the call a row in `session`, or retitles the one that it has there.
+    pub(crate) fn show_in(&mut self, stage: &mut Stage, session: AgentKey, prefix: String) {
+        let title = format!("{prefix}{}", self.state.title);
+        if let Some(row) = self.rows.iter_mut().find(|row| row.session == session) {
+            if row.prefix != prefix {
+                row.prefix = prefix;
+                let fields = ToolCallUpdateFields::new().title(title);
+                let update = ToolCallUpdate::new(row.id.clone(), fields);
+                stage.send(session, SessionUpdate::ToolCallUpdate(update));
+            }
+            return;
+        }
+        let id = ToolCallId::new(if session == self.owner {
+            format!("call-{}", self.serial)
+        } else {
+            format!("{}/call-{}", stage[self.owner].session, self.serial)
+        });
+        let mut start = self.state.clone();
+        start.tool_call_id = id.clone();
+        start.title = title;
+        start.content = self.content_for(session, start.content);
+        stage.send(session, SessionUpdate::ToolCall(start));
+        self.rows.push(Row {
+            session,
+            id,
+            prefix,
+        });
+    }
+
+    /// Applies a change to the call and to each of its rows.
+    pub(crate) fn change(&mut self, stage: &mut Stage, fields: &ToolCallUpdateFields) {
+        self.state.update(fields.clone());
+        self.locate_terminals(stage);
+        for row in &self.rows {
+            let update = self.update_for(row, fields.clone());
+            stage.send(row.session, SessionUpdate::ToolCallUpdate(update));
+        }
+    }
+
+    /// The whole call as its row in `session` shows it, for a permission request.
+    pub(crate) fn describe_in(&self, session: AgentKey) -> Option<ToolCallUpdate> {
+        let row = self.rows.iter().find(|row| row.session == session)?;
+        let fields = ToolCallUpdate::from(self.state.clone()).fields;
+        Some(self.update_for(row, fields))
+    }
+
+    /// Hands over the call's row in `session`, which then no longer follows the call.
+    pub(crate) fn give_up_row(&mut self, session: AgentKey) -> Option<ToolCallId> {
+        let position = self.rows.iter().position(|row| row.session == session)?;
+        Some(self.rows.remove(position).id)
+    }
+
+    fn update_for(&self, row: &Row, mut fields: ToolCallUpdateFields) -> ToolCallUpdate {
+        if let Some(title) = &mut fields.title {
+            title.insert_str(0, &row.prefix);
+        }
+        fields.content = fields.content.map(|all| self.content_for(row.session, all));
+        ToolCallUpdate::new(row.id.clone(), fields)
+    }
+
+    fn locate_terminals(&mut self, stage: &Stage) {
+        if !stage.replaying && self.state.content.iter().any(is_terminal) {
+            self.terminal_session
+                .get_or_insert_with(|| stage.requester(self.owner));
+        }
+    }
+
+    /// Keeps either each terminal or the text that stands in for it.
+    fn content_for(
+        &self,
+        session: AgentKey,
+        mut all: Vec<ToolCallContent>,
+    ) -> Vec<ToolCallContent> {
+        let has_terminals = self.terminal_session == Some(session);
+        let mut follows_terminal = false;
+        all.retain(|item| {
+            let stands_in = follows_terminal && matches!(item, ToolCallContent::Content(_));
+            follows_terminal = is_terminal(item);
+            if has_terminals {
+                !stands_in
+            } else {
+                !follows_terminal
+            }
+        });
+        all
+    }
+}
+
+fn is_terminal(content: &ToolCallContent) -> bool {
+    matches!(content, ToolCallContent::Terminal(_))
+}

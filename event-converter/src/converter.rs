@@ -1,0 +1,328 @@
+//! The state machine: checks each event, and keeps the promises that hold in every mode.
+
+use std::time::Duration;
+
+use acp_schema::{
+    ClientCapabilities, ContentBlock, ContentChunk, MessageId, Notice, NoticeSeverity, SessionId,
+    SessionUpdate, ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields,
+};
+
+use crate::calls::Call;
+use crate::markdown::one_line;
+use crate::stage::{AgentKey, ROOT, Stage, Voice};
+use crate::views::{self, Step, View};
+use crate::{AgentEvent, Anomaly, DisplayMode, Outcome, Output};
+
+/// Converts the events of one root session and all its descendants.
+///
+/// Time is an input: any clock that does not go back will do. After each call,
+/// see [`next_deadline`](Self::next_deadline).
+#[derive(Debug)]
+pub struct Converter {
+    mode: DisplayMode,
+    client_has_notices: bool,
+    stage: Stage,
+    view: Box<dyn View>,
+}
+
+impl Converter {
+    /// A converter for the session `root`, in the form of `mode` that the client supports.
+    pub fn new(root: impl Into<SessionId>, mode: DisplayMode, client: &ClientCapabilities) -> Self {
+        let mode = mode.resolve(client.subagents.is_some());
+        Self {
+            mode,
+            client_has_notices: client.session.as_ref().is_some_and(|s| s.notices.is_some()),
+            stage: Stage::new(root.into()),
+            view: views::for_mode(mode),
+        }
+    }
+
+    /// The mode in effect, which is never [`DisplayMode::Auto`].
+    pub fn mode(&self) -> DisplayMode {
+        self.mode
+    }
+
+    /// Converts an event that is happening now.
+    #[must_use = "the client sees nothing until these are sent"]
+    pub fn push(&mut self, event: AgentEvent, now: Duration) -> Vec<Output> {
+        self.stage.now = now;
+        self.convert(event);
+        self.tick(now)
+    }
+
+    /// Converts a recorded event. Unlike [`push`](Self::push), this shows the
+    /// user's prompts, refers to no terminal, and lets no time pass.
+    #[must_use = "the client sees nothing until these are sent"]
+    pub fn replay(&mut self, event: AgentEvent) -> Vec<Output> {
+        self.stage.replaying = true;
+        self.convert(event);
+        self.stage.replaying = false;
+        self.take_outputs()
+    }
+
+    /// When [`tick`](Self::tick) next has something to send.
+    pub fn next_deadline(&self) -> Option<Duration> {
+        self.stage.next_refresh().map(|(at, _)| at)
+    }
+
+    /// Sends the growing content that was held back and is due by `now`.
+    #[must_use = "the client sees nothing until these are sent"]
+    pub fn tick(&mut self, now: Duration) -> Vec<Output> {
+        self.stage.now = now;
+        while let Some((_, child)) = self.stage.next_refresh().filter(|(at, _)| *at <= now) {
+            self.stage.mark_refreshed(child);
+            self.view.refresh(&mut self.stage, child);
+        }
+        self.take_outputs()
+    }
+
+    /// Ends the root's open tool calls and forgets the state of its turn.
+    /// Subagents stay tracked. The root's `StreamComplete` does this by itself.
+    #[must_use = "the client sees nothing until these are sent"]
+    pub fn reset(&mut self) -> Vec<Output> {
+        self.end_turn();
+        self.take_outputs()
+    }
+
+    /// Ends whatever is still open and forgets every subagent. For `session/close`.
+    #[must_use = "the client sees nothing until these are sent"]
+    pub fn cleanup(&mut self) -> Vec<Output> {
+        self.complete(ROOT, Outcome::Cancelled);
+        self.stage.forget_children();
+        self.view = views::for_mode(self.mode);
+        self.take_outputs()
+    }
+
+    /// The session that the file, terminal and permission requests of `agent`
+    /// must name: its own if the client knows it, else the root's.
+    pub fn request_session(&self, agent: &SessionId) -> &SessionId {
+        let agent = self.stage.find(agent).unwrap_or(ROOT);
+        &self.stage[self.stage.requester(agent)].session
+    }
+
+    /// The session and the tool call for the permission request that follows
+    /// an [`AgentEvent::PermissionAsked`]. `None` if that call has ended.
+    pub fn permission_row(
+        &self,
+        agent: &SessionId,
+        call: &ToolCallId,
+    ) -> Option<(SessionId, ToolCallUpdate)> {
+        let agent = self.stage.find(agent)?;
+        let call = self.stage[agent].calls.get(call)?;
+        [self.stage.requester(agent), ROOT]
+            .into_iter()
+            .find_map(|host| Some((self.stage[host].session.clone(), call.describe_in(host)?)))
+    }
+
+    fn take_outputs(&mut self) -> Vec<Output> {
+        std::mem::take(&mut self.stage.outputs)
+    }
+
+    fn convert(&mut self, event: AgentEvent) {
+        let (child, event) = event.into_parts();
+        if let Err(anomaly) = self
+            .speaker(child)
+            .and_then(|agent| self.apply(agent, event))
+        {
+            self.stage.outputs.push(Output::Anomaly(anomaly));
+        }
+    }
+
+    fn speaker(&self, child: Option<SessionId>) -> Result<AgentKey, Anomaly> {
+        let Some(id) = child else { return Ok(ROOT) };
+        match self.stage.find(&id) {
+            None | Some(ROOT) => Err(Anomaly::UnknownChild(id)),
+            Some(child) if self.stage[child].task.outcome.is_some() => Err(Anomaly::LateEvent(id)),
+            Some(child) => Ok(child),
+        }
+    }
+
+    fn apply(&mut self, agent: AgentKey, event: AgentEvent) -> Result<(), Anomaly> {
+        match event {
+            AgentEvent::Prompt(content) => self.show_prompt(agent, content),
+            AgentEvent::Text(text) => self.say(agent, Voice::Message, text),
+            AgentEvent::Thought(text) => self.say(agent, Voice::Thought, text),
+            AgentEvent::Notice(text) => self.notify(agent, &text),
+            AgentEvent::ToolCallStart(call) => self.start_call(agent, *call)?,
+            AgentEvent::ToolCallProgress(update) => {
+                self.change_call(agent, &update.tool_call_id, &update.fields)?;
+            }
+            AgentEvent::PermissionAsked(id) => self.set_waiting(agent, &id, true)?,
+            AgentEvent::PermissionAnswered(id) => self.set_waiting(agent, &id, false)?,
+            AgentEvent::SpawnSessionStart(spawn) => {
+                let child = self.stage.admit(agent, &spawn)?;
+                self.show(child, Step::Spawned(&spawn));
+            }
+            AgentEvent::StreamComplete(outcome) => self.complete(agent, outcome),
+            // `into_parts` has taken off every wrapper.
+            AgentEvent::SubAgentEvent(_) => {}
+        }
+        Ok(())
+    }
+
+    fn show(&mut self, agent: AgentKey, step: Step<'_>) {
+        if agent == ROOT {
+            self.view.show_root(&mut self.stage, step);
+        } else {
+            self.view.show_child(&mut self.stage, agent, step);
+        }
+    }
+
+    fn show_prompt(&mut self, agent: AgentKey, content: Vec<ContentBlock>) {
+        // A child's prompt comes with its spawn.
+        if agent != ROOT {
+            return;
+        }
+        // The id keeps two prompts apart when the first got no answer.
+        let id = MessageId::new(format!("prompt-{}", self.stage[ROOT].next_serial()));
+        if self.stage.replaying {
+            for block in content {
+                let chunk = ContentChunk::new(block).message_id(id.clone());
+                self.stage
+                    .send(ROOT, SessionUpdate::UserMessageChunk(chunk));
+            }
+        }
+    }
+
+    fn say(&mut self, agent: AgentKey, voice: Voice, text: String) {
+        if !text.is_empty() {
+            self.show(agent, Step::Said(voice, text));
+        }
+    }
+
+    /// Without the protocol's notices, a finished row is the one place that is
+    /// in plain view and no part of the answer.
+    fn notify(&mut self, agent: AgentKey, text: &str) {
+        if !(self.client_has_notices && (agent == ROOT || self.mode == DisplayMode::Native)) {
+            return self.show_remark(agent, text, ToolCallStatus::Completed);
+        }
+        // A notice is no part of the history.
+        if !self.stage.replaying {
+            let notice = Notice::new(NoticeSeverity::Warning, text);
+            self.stage.send(agent, SessionUpdate::Notice(notice));
+        }
+    }
+
+    fn show_remark(&mut self, agent: AgentKey, text: &str, status: ToolCallStatus) {
+        let title = one_line(text);
+        let mut row = ToolCall::new("", format!("⚠ {title}")).status(status);
+        if title != text {
+            row.content.push(text.into());
+        }
+        let mut call = Call::new(&mut self.stage, agent, row);
+        self.show(agent, Step::CallStarted(&mut call));
+    }
+
+    fn start_call(&mut self, agent: AgentKey, start: ToolCall) -> Result<(), Anomaly> {
+        let id = start.tool_call_id.clone();
+        if self.stage[agent].calls.contains_key(&id) {
+            // Some agents start a call again once they know its arguments.
+            return self.change_call(agent, &id, &ToolCallUpdate::from(start).fields);
+        }
+        let mut call = Call::new(&mut self.stage, agent, start);
+        self.show(agent, Step::CallStarted(&mut call));
+        if call.is_open() {
+            self.stage[agent].calls.insert(id, call);
+        }
+        Ok(())
+    }
+
+    fn change_call(
+        &mut self,
+        agent: AgentKey,
+        id: &ToolCallId,
+        fields: &ToolCallUpdateFields,
+    ) -> Result<(), Anomaly> {
+        self.with_call(agent, id, |this, call| {
+            call.change(&mut this.stage, fields);
+            this.show(agent, Step::CallChanged(call));
+        })
+    }
+
+    fn set_waiting(
+        &mut self,
+        agent: AgentKey,
+        id: &ToolCallId,
+        waits: bool,
+    ) -> Result<(), Anomaly> {
+        self.with_call(agent, id, |this, call| {
+            call.waits_for_user = waits;
+            if waits && this.stage.requester(agent) != agent {
+                call.show_as_guest(&mut this.stage, ROOT);
+            }
+        })
+    }
+
+    /// Lends out an open call, and keeps it only if it is still open afterwards.
+    fn with_call(
+        &mut self,
+        agent: AgentKey,
+        id: &ToolCallId,
+        act: impl FnOnce(&mut Self, &mut Call),
+    ) -> Result<(), Anomaly> {
+        let waited = self.stage[agent].waits_for_user();
+        let Some(mut call) = self.stage[agent].calls.remove(id) else {
+            return Err(Anomaly::UnknownToolCall {
+                session: self.stage[agent].session.clone(),
+                call: id.clone(),
+            });
+        };
+        act(self, &mut call);
+        if call.is_open() {
+            self.stage[agent].calls.insert(id.clone(), call);
+        }
+        if self.stage[agent].waits_for_user() != waited {
+            self.show(agent, Step::WaitChanged);
+        }
+        Ok(())
+    }
+
+    fn complete(&mut self, agent: AgentKey, outcome: Outcome) {
+        let inherited = match outcome {
+            Outcome::Interrupted => Outcome::Interrupted,
+            _ => Outcome::Cancelled,
+        };
+        // A list in place of recursion, as the depth is the input's to choose.
+        let mut running = vec![agent];
+        let mut next = 0;
+        while let Some(&parent) = running.get(next) {
+            running.extend(self.stage[parent].running_children.iter().rev());
+            next += 1;
+        }
+        for &descendant in running[1..].iter().rev() {
+            self.end_task(descendant, inherited.clone());
+        }
+        if agent != ROOT {
+            return self.end_task(agent, outcome);
+        }
+        self.end_turn();
+        // Live, the prompt's response says this.
+        if self.stage.replaying && !matches!(outcome, Outcome::Completed | Outcome::Cancelled) {
+            self.show_remark(ROOT, &outcome.to_string(), ToolCallStatus::Failed);
+        }
+    }
+
+    fn end_task(&mut self, child: AgentKey, outcome: Outcome) {
+        self.fail_open_calls(child);
+        self.stage.retire(child, outcome.clone());
+        self.show(child, Step::Ended(&outcome));
+    }
+
+    fn end_turn(&mut self) {
+        self.fail_open_calls(ROOT);
+        self.view.reset();
+        self.stage.mid_paragraph = false;
+    }
+
+    fn fail_open_calls(&mut self, agent: AgentKey) {
+        let mut calls: Vec<_> = std::mem::take(&mut self.stage[agent].calls)
+            .into_values()
+            .collect();
+        calls.sort_by_key(|call| call.serial);
+        let failed = ToolCallUpdateFields::new().status(ToolCallStatus::Failed);
+        for mut call in calls {
+            call.change(&mut self.stage, &failed);
+            self.show(agent, Step::CallChanged(&mut call));
+        }
+    }
+}

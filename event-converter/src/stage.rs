@@ -1,0 +1,239 @@
+//! What all display modes share: the tree of agents, the clock and the output.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::{Index, IndexMut};
+use std::time::Duration;
+
+use acp_schema::{ContentChunk, SessionId, SessionNotification, SessionUpdate, ToolCallId};
+
+use crate::calls::Call;
+use crate::markdown::one_line;
+use crate::{Anomaly, Outcome, Output, SpawnSessionStart};
+
+/// ACP replaces a tool call's content whole, so growing content is sent at most this often.
+const REFRESH_INTERVAL: Duration = Duration::from_millis(100);
+
+/// An agent's place on the [`Stage`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct AgentKey(usize);
+
+pub(crate) const ROOT: AgentKey = AgentKey(0);
+
+/// The root or a child. A child stays after its task, since it may get another.
+#[derive(Debug)]
+pub(crate) struct Agent {
+    pub(crate) session: SessionId,
+    /// The root is its own parent.
+    pub(crate) parent: AgentKey,
+    pub(crate) name: String,
+    /// The latest task. The root's stays empty.
+    pub(crate) task: Task,
+    /// Whether the client knows the session, so that requests may name it.
+    pub(crate) known_to_client: bool,
+    /// The open tool calls, by the agent's own ids.
+    pub(crate) calls: HashMap<ToolCallId, Call>,
+    pub(crate) running_children: BTreeSet<AgentKey>,
+    /// Ids are numbered for each agent, so they do not depend on how agents interleave.
+    serial: u64,
+    refreshed_at: Duration,
+}
+
+/// One delegation.
+#[derive(Debug, Default)]
+pub(crate) struct Task {
+    pub(crate) description: String,
+    pub(crate) background: bool,
+    pub(crate) round: u32,
+    /// `None` while it runs.
+    pub(crate) outcome: Option<Outcome>,
+}
+
+/// Whether streamed text is said or thought.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Voice {
+    Message,
+    Thought,
+}
+
+impl Agent {
+    fn new(session: SessionId, parent: AgentKey, name: String) -> Self {
+        Self {
+            session,
+            parent,
+            name,
+            task: Task::default(),
+            known_to_client: false,
+            calls: HashMap::new(),
+            running_children: BTreeSet::new(),
+            serial: 0,
+            refreshed_at: Duration::ZERO,
+        }
+    }
+
+    pub(crate) fn next_serial(&mut self) -> u64 {
+        self.serial += 1;
+        self.serial
+    }
+
+    pub(crate) fn waits_for_user(&self) -> bool {
+        self.calls.values().any(|call| call.waits_for_user)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Stage {
+    agents: Vec<Agent>,
+    children: HashMap<SessionId, AgentKey>,
+    due: BTreeSet<(Duration, AgentKey)>,
+    pub(crate) now: Duration,
+    pub(crate) replaying: bool,
+    /// Whether the root's message stops in the middle of a paragraph.
+    pub(crate) mid_paragraph: bool,
+    pub(crate) outputs: Vec<Output>,
+}
+
+impl Stage {
+    pub(crate) fn new(root: SessionId) -> Self {
+        let mut root = Agent::new(root, ROOT, String::new());
+        root.known_to_client = true;
+        Self {
+            agents: vec![root],
+            children: HashMap::new(),
+            due: BTreeSet::new(),
+            now: Duration::ZERO,
+            replaying: false,
+            mid_paragraph: false,
+            outputs: Vec::new(),
+        }
+    }
+
+    /// The root or the child with this session.
+    pub(crate) fn find(&self, session: &SessionId) -> Option<AgentKey> {
+        if *session == self[ROOT].session {
+            return Some(ROOT);
+        }
+        self.children.get(session).copied()
+    }
+
+    /// Registers a delegation, to a new child or to one whose last task has ended.
+    pub(crate) fn admit(
+        &mut self,
+        parent: AgentKey,
+        spawn: &SpawnSessionStart,
+    ) -> Result<AgentKey, Anomaly> {
+        let id = spawn.child_session_id.clone();
+        let child = match self.find(&id) {
+            None if !id.0.is_empty() => {
+                let child = AgentKey(self.agents.len());
+                let name = one_line(&spawn.source_name).replace('`', "'");
+                self.agents.push(Agent::new(id.clone(), parent, name));
+                self.children.insert(id, child);
+                child
+            }
+            Some(child) if child != ROOT && self[child].parent == parent => {
+                let last = &self[child].task;
+                if last.outcome.is_none() || spawn.round <= last.round {
+                    return Err(Anomaly::RepeatedSpawn(id));
+                }
+                child
+            }
+            _ => return Err(Anomaly::InvalidChildId(id)),
+        };
+        self[child].task = Task {
+            description: one_line(&spawn.description),
+            background: spawn.background,
+            round: spawn.round,
+            outcome: None,
+        };
+        self[child].refreshed_at = self.now;
+        self[parent].running_children.insert(child);
+        Ok(child)
+    }
+
+    /// Marks a child's task as over.
+    pub(crate) fn retire(&mut self, child: AgentKey, outcome: Outcome) {
+        self.due.remove(&self.next_refresh_of(child));
+        self[child].task.outcome = Some(outcome);
+        let parent = self[child].parent;
+        self[parent].running_children.remove(&child);
+    }
+
+    pub(crate) fn forget_children(&mut self) {
+        self.agents.truncate(1);
+        self.children = HashMap::new();
+    }
+
+    /// The names from below `viewer` down to `agent`, each between two `quote`s.
+    pub(crate) fn path(&self, viewer: AgentKey, mut agent: AgentKey, quote: &str) -> String {
+        let mut names = Vec::new();
+        while agent != viewer && agent != ROOT {
+            names.push(format!("{quote}{}{quote}", self[agent].name));
+            agent = self[agent].parent;
+        }
+        names.reverse();
+        names.join(" › ")
+    }
+
+    /// The agent whose session the requests of `agent` must name.
+    pub(crate) fn requester(&self, agent: AgentKey) -> AgentKey {
+        if self[agent].known_to_client {
+            agent
+        } else {
+            ROOT
+        }
+    }
+
+    pub(crate) fn send(&mut self, to: AgentKey, update: SessionUpdate) {
+        let notification = SessionNotification::new(self[to].session.clone(), update);
+        self.outputs.push(Output::Notify(Box::new(notification)));
+    }
+
+    pub(crate) fn send_text(&mut self, to: AgentKey, voice: Voice, text: String) {
+        if to == ROOT && voice == Voice::Message {
+            self.mid_paragraph = !text.ends_with("\n\n");
+        }
+        let chunk = ContentChunk::new(text.into());
+        let update = match voice {
+            Voice::Message => SessionUpdate::AgentMessageChunk(chunk),
+            Voice::Thought => SessionUpdate::AgentThoughtChunk(chunk),
+        };
+        self.send(to, update);
+    }
+
+    /// Asks for a refresh of a running child's display, as soon as the interval allows.
+    pub(crate) fn request_refresh(&mut self, child: AgentKey) {
+        if child != ROOT && self[child].task.outcome.is_none() {
+            self.due.insert(self.next_refresh_of(child));
+        }
+    }
+
+    /// Starts the interval anew, for a display that was just sent whole.
+    pub(crate) fn mark_refreshed(&mut self, child: AgentKey) {
+        self.due.remove(&self.next_refresh_of(child));
+        self[child].refreshed_at = self.now;
+    }
+
+    fn next_refresh_of(&self, child: AgentKey) -> (Duration, AgentKey) {
+        let at = self[child].refreshed_at.saturating_add(REFRESH_INTERVAL);
+        (at, child)
+    }
+
+    /// The earliest refresh that was asked for.
+    pub(crate) fn next_refresh(&self) -> Option<(Duration, AgentKey)> {
+        self.due.first().copied()
+    }
+}
+
+impl Index<AgentKey> for Stage {
+    type Output = Agent;
+
+    fn index(&self, key: AgentKey) -> &Agent {
+        &self.agents[key.0]
+    }
+}
+
+impl IndexMut<AgentKey> for Stage {
+    fn index_mut(&mut self, key: AgentKey) -> &mut Agent {
+        &mut self.agents[key.0]
+    }
+}

@@ -1,0 +1,121 @@
+//! The end of a child's transcript, as Markdown for its card.
+
+use std::collections::VecDeque;
+
+use acp_schema::ToolCallStatus;
+
+use crate::markdown::{TAIL_BYTES, closed, one_line, tail};
+use crate::stage::{AgentKey, Voice};
+
+/// Keeps the text in progress whole, since it may be the answer, and of the
+/// rest only as much as a card shows.
+#[derive(Debug, Default)]
+pub(crate) struct Transcript {
+    earlier: VecDeque<Entry>,
+    current: Option<(Voice, String)>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    /// What a list item follows. A block of text has none.
+    subject: Option<Subject>,
+    markdown: String,
+}
+
+/// Something whose line changes as it goes on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Subject {
+    Call { serial: u64 },
+    Task { child: AgentKey, round: u32 },
+}
+
+impl Transcript {
+    pub(crate) fn say(&mut self, voice: Voice, text: &str) {
+        match &mut self.current {
+            Some((current, so_far)) if *current == voice => so_far.push_str(text),
+            _ => {
+                self.end_text();
+                self.current = Some((voice, text.to_owned()));
+            }
+        }
+    }
+
+    pub(crate) fn add_line(&mut self, subject: Subject, status: ToolCallStatus, title: &str) {
+        self.end_text();
+        self.push(Some(subject), list_item(status, title));
+    }
+
+    /// Rewrites the line of `subject`, unless it has scrolled out.
+    pub(crate) fn update_line(&mut self, subject: Subject, status: ToolCallStatus, title: &str) {
+        let mut entries = self.earlier.iter_mut().rev();
+        if let Some(entry) = entries.find(|entry| entry.subject == Some(subject)) {
+            entry.markdown = list_item(status, title);
+        }
+    }
+
+    pub(crate) fn current_voice(&self) -> Option<Voice> {
+        self.current.as_ref().map(|(voice, _)| *voice)
+    }
+
+    /// Takes out the message that the transcript ends with.
+    pub(crate) fn take_answer(&mut self) -> Option<String> {
+        let answer = self.current.take_if(|(voice, _)| *voice == Voice::Message);
+        answer.map(|(_, text)| text)
+    }
+
+    /// The end of the transcript, in at most [`TAIL_BYTES`].
+    pub(crate) fn tail(&self) -> String {
+        let current = self.current.as_ref().map(|(voice, text)| Entry {
+            subject: None,
+            markdown: block(*voice, text),
+        });
+        let mut whole = String::new();
+        let mut in_list = false;
+        for entry in self.earlier.iter().chain(&current) {
+            let is_item = entry.subject.is_some();
+            if !whole.is_empty() {
+                whole.push_str(if in_list && is_item { "\n" } else { "\n\n" });
+            }
+            whole.push_str(&entry.markdown);
+            in_list = is_item;
+        }
+        tail(&whole, TAIL_BYTES)
+    }
+
+    fn end_text(&mut self) {
+        if let Some((voice, text)) = self
+            .current
+            .take()
+            .filter(|(_, text)| !text.trim().is_empty())
+        {
+            self.push(None, block(voice, &text));
+        }
+    }
+
+    fn push(&mut self, subject: Option<Subject>, markdown: String) {
+        self.earlier.push_back(Entry { subject, markdown });
+        let mut kept = 0;
+        let oldest_shown = self.earlier.iter().rposition(|entry| {
+            kept += entry.markdown.len();
+            kept > TAIL_BYTES
+        });
+        self.earlier.drain(..oldest_shown.unwrap_or(0));
+    }
+}
+
+fn block(voice: Voice, text: &str) -> String {
+    let text = closed(tail(text.trim_end(), TAIL_BYTES));
+    match voice {
+        Voice::Message => text,
+        Voice::Thought => format!("> {}", text.trim_start().replace('\n', "\n> ")),
+    }
+}
+
+fn list_item(status: ToolCallStatus, title: &str) -> String {
+    let mark = match status {
+        ToolCallStatus::Completed => '✓',
+        ToolCallStatus::Failed => '✗',
+        _ => '…',
+    };
+    format!("- {mark} {}", one_line(title))
+}

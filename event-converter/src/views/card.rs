@@ -1,0 +1,126 @@
+//! The tool call that stands for one delegation.
+
+use acp_schema::{
+    AnnotatedObject, Meta, SessionUpdate, ToolCall, ToolCallContent, ToolCallId, ToolCallStatus,
+    ToolCallUpdate, ToolCallUpdateFields, ToolKind,
+};
+use serde_json::json;
+
+use crate::stage::{AgentKey, ROOT, Stage, Voice};
+use crate::{Outcome, SpawnSessionStart};
+
+#[derive(Debug)]
+pub(super) struct Card {
+    /// The agent in whose session the card is.
+    host: AgentKey,
+    id: ToolCallId,
+    pub(super) title: String,
+}
+
+impl Card {
+    /// Starts a card from `start`, whose id and status are set here.
+    pub(super) fn open(
+        stage: &mut Stage,
+        host: AgentKey,
+        child: AgentKey,
+        spawn: &SpawnSessionStart,
+        mut start: ToolCall,
+    ) -> Self {
+        let parent = stage[child].parent;
+        let call = spawn.tool_call_id.as_ref();
+        let call = call.and_then(|id| stage[parent].calls.get_mut(id));
+        let adopted = call.and_then(|call| call.give_up_row(host));
+
+        start.status = ToolCallStatus::InProgress;
+        start.tool_call_id = adopted.clone().unwrap_or_else(|| match spawn.round {
+            0 => format!("spawn:{}", spawn.child_session_id).into(),
+            round => format!("spawn-{round}:{}", spawn.child_session_id).into(),
+        });
+        let card = Self {
+            host,
+            id: start.tool_call_id.clone(),
+            title: start.title.clone(),
+        };
+        let update = match adopted {
+            Some(_) => SessionUpdate::ToolCallUpdate(start.into()),
+            None => SessionUpdate::ToolCall(start),
+        };
+        stage.send(host, update);
+        card
+    }
+
+    /// Starts the card as an ordinary call of the `task` tool, in the root's session.
+    pub(super) fn open_plain(
+        stage: &mut Stage,
+        child: AgentKey,
+        spawn: &SpawnSessionStart,
+    ) -> Self {
+        let name = stage.path(ROOT, child, "`");
+        let title = format!("Task for {name}: {}", stage[child].task.description);
+        let input = json!({
+            "agent": spawn.source_name,
+            "description": spawn.description,
+            "prompt": spawn.prompt,
+        });
+        Self::open(stage, ROOT, child, spawn, titled(title).raw_input(input))
+    }
+
+    pub(super) fn update(
+        &self,
+        stage: &mut Stage,
+        fields: ToolCallUpdateFields,
+        meta: Option<Meta>,
+    ) {
+        let update = ToolCallUpdate::new(self.id.clone(), fields).with_field_meta(meta);
+        stage.send(self.host, SessionUpdate::ToolCallUpdate(update));
+    }
+
+    /// Ends the card with `content`, and after it the reason for a failure.
+    pub(super) fn close(
+        self,
+        stage: &mut Stage,
+        outcome: &Outcome,
+        mut content: Vec<ToolCallContent>,
+        meta: Option<Meta>,
+    ) {
+        let mut title = self.title.clone();
+        if *outcome != Outcome::Completed {
+            title = format!("{title} — {}", outcome.label());
+            content.push(outcome.to_string().into());
+        }
+        let fields = ToolCallUpdateFields::new()
+            .status(status_of(outcome))
+            .title(title)
+            .content(content);
+        self.update(stage, fields, meta);
+    }
+}
+
+pub(super) fn titled(title: String) -> ToolCall {
+    ToolCall::new("", title).kind(ToolKind::Other)
+}
+
+pub(super) fn status_of(outcome: &Outcome) -> ToolCallStatus {
+    match outcome {
+        Outcome::Completed => ToolCallStatus::Completed,
+        _ => ToolCallStatus::Failed,
+    }
+}
+
+/// ``🚀 `name`: description``, with the names of the agents between `viewer` and the child.
+pub(super) fn headline(stage: &Stage, viewer: AgentKey, child: AgentKey) -> String {
+    let task = &stage[child].task;
+    let icon = if task.background { '⚡' } else { '🚀' };
+    format!(
+        "{icon} {}: {}",
+        stage.path(viewer, child, "`"),
+        task.description
+    )
+}
+
+/// Adds the child's headline to the root's message, as a paragraph of its own.
+pub(super) fn announce(stage: &mut Stage, child: AgentKey) {
+    let gap = if stage.mid_paragraph { "\n\n" } else { "" };
+    let text = format!("{gap}{}\n\n", headline(stage, ROOT, child));
+    stage.send_text(ROOT, Voice::Message, text);
+}

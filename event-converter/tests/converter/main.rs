@@ -1,0 +1,7 @@
+//! The converter as a client sees it: one module for each phase of RFC-0027.
+
+#![cfg(test)]
+
+mod modes;
+mod phase_1;
+mod support;
