@@ -8,6 +8,8 @@ use acp_schema::{
     ToolCallUpdateFields,
 };
 
+use crate::Outcome;
+use crate::markdown::one_line;
 use crate::stage::{AgentKey, Stage};
 
 #[derive(Debug)]
@@ -45,6 +47,26 @@ impl Call {
         };
         call.locate_terminals(stage);
         call
+    }
+
+    /// A finished call that only carries a line of text.
+    pub(crate) fn remark(
+        stage: &mut Stage,
+        owner: AgentKey,
+        text: &str,
+        status: ToolCallStatus,
+    ) -> Self {
+        let title = one_line(text);
+        let mut row = ToolCall::new("", format!("⚠ {title}")).status(status);
+        if title != text {
+            row.content.push(text.into());
+        }
+        Self::new(stage, owner, row)
+    }
+
+    /// The remark that says why the owner's work ended early.
+    pub(crate) fn ending(stage: &mut Stage, owner: AgentKey, outcome: &Outcome) -> Self {
+        Self::remark(stage, owner, &outcome.to_string(), ToolCallStatus::Failed)
     }
 
     pub(crate) fn is_open(&self) -> bool {

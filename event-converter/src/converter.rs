@@ -8,7 +8,6 @@ use acp_schema::{
 };
 
 use crate::calls::Call;
-use crate::markdown::one_line;
 use crate::stage::{AgentKey, ROOT, Stage, Voice};
 use crate::views::{self, Step, View};
 use crate::{AgentEvent, Anomaly, DisplayMode, Outcome, Output};
@@ -194,23 +193,14 @@ impl Converter {
     /// in plain view and no part of the answer.
     fn notify(&mut self, agent: AgentKey, text: &str) {
         if !(self.client_has_notices && (agent == ROOT || self.mode == DisplayMode::Native)) {
-            return self.show_remark(agent, text, ToolCallStatus::Completed);
+            let mut row = Call::remark(&mut self.stage, agent, text, ToolCallStatus::Completed);
+            return self.show(agent, Step::CallStarted(&mut row));
         }
         // A notice is no part of the history.
         if !self.stage.replaying {
             let notice = Notice::new(NoticeSeverity::Warning, text);
             self.stage.send(agent, SessionUpdate::Notice(notice));
         }
-    }
-
-    fn show_remark(&mut self, agent: AgentKey, text: &str, status: ToolCallStatus) {
-        let title = one_line(text);
-        let mut row = ToolCall::new("", format!("⚠ {title}")).status(status);
-        if title != text {
-            row.content.push(text.into());
-        }
-        let mut call = Call::new(&mut self.stage, agent, row);
-        self.show(agent, Step::CallStarted(&mut call));
     }
 
     fn start_call(&mut self, agent: AgentKey, start: ToolCall) -> Result<(), Anomaly> {
@@ -298,7 +288,8 @@ impl Converter {
         self.end_turn();
         // Live, the prompt's response says this.
         if self.stage.replaying && !matches!(outcome, Outcome::Completed | Outcome::Cancelled) {
-            self.show_remark(ROOT, &outcome.to_string(), ToolCallStatus::Failed);
+            let mut row = Call::ending(&mut self.stage, ROOT, &outcome);
+            self.show(ROOT, Step::CallStarted(&mut row));
         }
     }
 

@@ -1,11 +1,17 @@
-//! `zed`: RFC-0027. Each delegation is a card that names the child's session.
+//! `zed`: RFC-0027. Each child is a session of its own, named by its card's `_meta`.
+//!
+//! Zed drops the updates of a session that it has not loaded, and loads a child
+//! only when the parent is reopened. So the card also follows the child, as in
+//! `tool_box`, and what the child changes gets rows in the parent.
 
-use acp_schema::Meta;
-use subagent_meta::{SubagentSessionInfo, build_subagent_meta};
+use acp_schema::{ContentChunk, MessageId, Meta, SessionUpdate, ToolKind};
+use subagent_meta::{SUBAGENT_SESSION_ID_META_KEY, SubagentSessionInfo, build_subagent_meta};
 
 use super::live_cards::LiveCards;
 use super::{Step, View};
-use crate::stage::{AgentKey, Stage};
+use crate::calls::Call;
+use crate::stage::{AgentKey, ROOT, Stage};
+use crate::{Outcome, SpawnSessionStart};
 
 #[derive(Debug, Default)]
 pub(super) struct Zed {
@@ -14,18 +20,68 @@ pub(super) struct Zed {
 
 impl View for Zed {
     fn show_child(&mut self, stage: &mut Stage, child: AgentKey, step: Step<'_>) {
-        let meta = card_meta(stage, child);
+        self.cards.follow(stage, child, &step);
         match step {
-            Step::Spawned(spawn) => self
-                .cards
-                .open(stage, stage[child].parent, child, spawn, meta),
-            Step::Ended(outcome) => self.cards.close(stage, child, outcome, meta),
-            _ => {}
+            Step::Spawned(spawn) => self.start(stage, child, spawn),
+            Step::Said(voice, text) => stage.send_text(child, voice, text),
+            Step::CallStarted(call) => {
+                call.show_at_home(stage);
+                show_effects(stage, child, call);
+            }
+            // The kind may come with a later update.
+            Step::CallChanged(call) => show_effects(stage, child, call),
+            Step::WaitChanged => {}
+            Step::Ended(outcome) => self.end(stage, child, outcome),
         }
+    }
+
+    fn refresh(&mut self, stage: &mut Stage, child: AgentKey) {
+        let meta = card_meta(stage, child);
+        self.cards.refresh(stage, child, meta);
+    }
+}
+
+impl Zed {
+    fn start(&mut self, stage: &mut Stage, child: AgentKey, spawn: &SpawnSessionStart) {
+        let meta = card_meta(stage, child);
+        self.cards
+            .open(stage, stage[child].parent, child, spawn, meta);
+
+        // The id keeps this task apart from an earlier one that got no answer.
+        let id = MessageId::new(format!("task-{}", spawn.round));
+        let task = ContentChunk::new(spawn.prompt.as_str().into()).message_id(id);
+        stage.send(child, SessionUpdate::UserMessageChunk(task));
+    }
+
+    fn end(&mut self, stage: &mut Stage, child: AgentKey, outcome: &Outcome) {
+        if *outcome != Outcome::Completed {
+            // A reopened card shows the child's thread in place of its own content.
+            Call::ending(stage, child, outcome).show_at_home(stage);
+        }
+        let meta = card_meta(stage, child);
+        self.cards.close(stage, child, outcome, meta);
+    }
+}
+
+/// Gives an edit or a command a row in the parent, and in the root, which is always in view.
+fn show_effects(stage: &mut Stage, child: AgentKey, call: &mut Call) {
+    use ToolKind::{Delete, Edit, Execute, Move};
+    if matches!(call.state.kind, Edit | Delete | Move | Execute) {
+        call.show_as_guest(stage, stage[child].parent);
+        call.show_as_guest(stage, ROOT);
     }
 }
 
 fn card_meta(stage: &Stage, child: AgentKey) -> Option<Meta> {
-    let info = SubagentSessionInfo::new(stage[child].session.clone(), 0);
-    build_subagent_meta(&info, Some("task"))
+    let agent = &stage[child];
+    let info = SubagentSessionInfo::new(agent.session.clone(), 0);
+    let mut meta = build_subagent_meta(&info, Some("task"))?;
+    // Live, this key makes Zed 0.226 hide the card behind a spinner that never ends.
+    if stage.replaying {
+        meta.insert(
+            SUBAGENT_SESSION_ID_META_KEY.to_owned(),
+            agent.session.to_string().into(),
+        );
+    }
+    Some(meta)
 }

@@ -4,4 +4,5 @@
 
 mod modes;
 mod phase_1;
+mod phase_2;
 mod support;

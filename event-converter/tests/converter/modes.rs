@@ -1,4 +1,4 @@
-//! The modes other than `zed`, and the rules that all modes share.
+//! Each mode's whole output, and the rules that the modes share.
 
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ fn texts(update: &Value) -> Vec<&str> {
 
 #[test]
 fn the_whole_wire_of_each_mode() {
-    for mode in MODES.into_iter().filter(|mode| *mode != DisplayMode::Zed) {
+    for mode in MODES {
         check(mode.name(), &play(mode, full_turn()));
     }
 }
