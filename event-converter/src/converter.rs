@@ -297,12 +297,13 @@ impl Converter {
         self.fail_open_calls(child);
         self.stage.retire(child, outcome.clone());
         self.show(child, Step::Ended(&outcome));
+        self.stage[child].entries.forget_tool_calls();
     }
 
     fn end_turn(&mut self) {
         self.fail_open_calls(ROOT);
-        self.view.reset();
-        self.stage.mid_paragraph = false;
+        self.view.reset(&mut self.stage);
+        self.stage.end_message();
     }
 
     fn fail_open_calls(&mut self, agent: AgentKey) {

@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 use std::time::Duration;
 
 use acp_schema::{ContentChunk, SessionId, SessionNotification, SessionUpdate, ToolCallId};
+use subagent_meta::EntryCounter;
 
 use crate::calls::Call;
 use crate::markdown::one_line;
@@ -33,6 +34,8 @@ pub(crate) struct Agent {
     /// The open tool calls, by the agent's own ids.
     pub(crate) calls: HashMap<ToolCallId, Call>,
     pub(crate) running_children: BTreeSet<AgentKey>,
+    /// What Zed would make of the updates sent to a child's session.
+    pub(crate) entries: EntryCounter,
     /// Ids are numbered for each agent, so they do not depend on how agents interleave.
     serial: u64,
     refreshed_at: Duration,
@@ -44,6 +47,8 @@ pub(crate) struct Task {
     pub(crate) description: String,
     pub(crate) background: bool,
     pub(crate) round: u32,
+    /// The child's entry count before this task.
+    pub(crate) first_entry: usize,
     /// `None` while it runs.
     pub(crate) outcome: Option<Outcome>,
 }
@@ -65,6 +70,7 @@ impl Agent {
             known_to_client: false,
             calls: HashMap::new(),
             running_children: BTreeSet::new(),
+            entries: EntryCounter::default(),
             serial: 0,
             refreshed_at: Duration::ZERO,
         }
@@ -87,8 +93,8 @@ pub(crate) struct Stage {
     due: BTreeSet<(Duration, AgentKey)>,
     pub(crate) now: Duration,
     pub(crate) replaying: bool,
-    /// Whether the root's message stops in the middle of a paragraph.
-    pub(crate) mid_paragraph: bool,
+    /// For each voice, whether the root's text stops in the middle of a paragraph.
+    mid_paragraph: [bool; 2],
     pub(crate) outputs: Vec<Output>,
 }
 
@@ -102,7 +108,7 @@ impl Stage {
             due: BTreeSet::new(),
             now: Duration::ZERO,
             replaying: false,
-            mid_paragraph: false,
+            mid_paragraph: [false; 2],
             outputs: Vec::new(),
         }
     }
@@ -143,6 +149,7 @@ impl Stage {
             description: one_line(&spawn.description),
             background: spawn.background,
             round: spawn.round,
+            first_entry: self[child].entries.count(),
             outcome: None,
         };
         self[child].refreshed_at = self.now;
@@ -184,13 +191,16 @@ impl Stage {
     }
 
     pub(crate) fn send(&mut self, to: AgentKey, update: SessionUpdate) {
+        if to != ROOT {
+            self[to].entries.record(&update);
+        }
         let notification = SessionNotification::new(self[to].session.clone(), update);
         self.outputs.push(Output::Notify(Box::new(notification)));
     }
 
     pub(crate) fn send_text(&mut self, to: AgentKey, voice: Voice, text: String) {
-        if to == ROOT && voice == Voice::Message {
-            self.mid_paragraph = !text.ends_with("\n\n");
+        if to == ROOT {
+            self.mid_paragraph[voice as usize] = !text.ends_with("\n\n");
         }
         let chunk = ContentChunk::new(text.into());
         let update = match voice {
@@ -198,6 +208,20 @@ impl Stage {
             Voice::Thought => SessionUpdate::AgentThoughtChunk(chunk),
         };
         self.send(to, update);
+    }
+
+    /// What must come first for text in the root's session to start a paragraph.
+    pub(crate) fn gap(&self, voice: Voice) -> &'static str {
+        if self.mid_paragraph[voice as usize] {
+            "\n\n"
+        } else {
+            ""
+        }
+    }
+
+    /// Notes that the root's next text starts a new message.
+    pub(crate) fn end_message(&mut self) {
+        self.mid_paragraph = [false; 2];
     }
 
     /// Asks for a refresh of a running child's display, as soon as the interval allows.

@@ -14,8 +14,10 @@
 //! assert_eq!(SubagentSessionInfo::from_meta(&meta), Some(info));
 //! ```
 
+mod entries;
 mod info;
 
+pub use entries::EntryCounter;
 pub use info::{
     SUBAGENT_SESSION_ID_META_KEY, SUBAGENT_SESSION_INFO_META_KEY, SubagentSessionInfo,
     TOOL_NAME_META_KEY, build_subagent_meta,

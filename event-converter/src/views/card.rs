@@ -120,7 +120,7 @@ pub(super) fn headline(stage: &Stage, viewer: AgentKey, child: AgentKey) -> Stri
 
 /// Adds the child's headline to the root's message, as a paragraph of its own.
 pub(super) fn announce(stage: &mut Stage, child: AgentKey) {
-    let gap = if stage.mid_paragraph { "\n\n" } else { "" };
+    let gap = stage.gap(Voice::Message);
     let text = format!("{gap}{}\n\n", headline(stage, ROOT, child));
     stage.send_text(ROOT, Voice::Message, text);
 }

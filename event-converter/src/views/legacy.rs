@@ -72,8 +72,8 @@ impl View for Legacy {
         }
     }
 
-    fn reset(&mut self) {
-        self.floor = None;
+    fn reset(&mut self, stage: &mut Stage) {
+        self.return_floor(stage);
     }
 }
 
@@ -147,7 +147,7 @@ impl Legacy {
             let name = stage.path(ROOT, child, "`");
             let description = &stage[child].task.description;
             let reopening = speaker.fences.reopening();
-            let gap = if stage.mid_paragraph { "\n\n" } else { "" };
+            let gap = stage.gap(voice);
             let header = format!("{gap}**{name}** · {description}\n\n{reopening}");
             stage.send_text(ROOT, voice, header);
             self.floor = Some((child, voice));
@@ -166,7 +166,7 @@ impl Legacy {
         };
         speaker.fences.end_line();
         let closing = speaker.fences.closing();
-        if voice == Voice::Thought || stage.mid_paragraph || !closing.is_empty() {
+        if !stage.gap(voice).is_empty() || !closing.is_empty() {
             stage.send_text(ROOT, voice, format!("{closing}\n\n"));
         }
     }
@@ -175,7 +175,8 @@ impl Legacy {
     fn return_floor(&mut self, stage: &mut Stage) {
         if let Some((holder, _)) = self.floor {
             self.end_block(stage, holder);
-            stage.send_text(ROOT, Voice::Message, "---\n\n".to_owned());
+            let rule = format!("{}---\n\n", stage.gap(Voice::Message));
+            stage.send_text(ROOT, Voice::Message, rule);
             self.floor = None;
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use acp_schema::{AnnotatedObject, Meta, ToolCallStatus, ToolCallUpdateFields};
+use acp_schema::{AnnotatedObject, Meta, ToolCallContent, ToolCallStatus, ToolCallUpdateFields};
 
 use super::Step;
 use super::card::{Card, headline, status_of, titled};
@@ -70,7 +70,7 @@ impl LiveCards {
         };
         let fields = ToolCallUpdateFields::new()
             .title(title)
-            .content(vec![transcript.tail().into()]);
+            .content(blocks([transcript.tail()]));
         card.update(stage, fields, meta);
     }
 
@@ -85,9 +85,7 @@ impl LiveCards {
             return;
         };
         let answer = transcript.take_answer().unwrap_or_default();
-        let blocks = [transcript.tail(), answer].into_iter();
-        let content = blocks.filter(|text| !text.is_empty()).map(Into::into);
-        card.close(stage, outcome, content.collect(), meta);
+        card.close(stage, outcome, blocks([transcript.tail(), answer]), meta);
 
         let parent = stage[child].parent;
         if let Some((_, transcript)) = self.0.get_mut(&parent) {
@@ -96,6 +94,11 @@ impl LiveCards {
             stage.request_refresh(parent);
         }
     }
+}
+
+fn blocks(texts: impl IntoIterator<Item = String>) -> Vec<ToolCallContent> {
+    let texts = texts.into_iter().filter(|text| !text.is_empty());
+    texts.map(Into::into).collect()
 }
 
 fn task_of(stage: &Stage, child: AgentKey) -> Subject {

@@ -41,7 +41,7 @@ pub(crate) trait View: Debug + Send + Sync {
     fn refresh(&mut self, _stage: &mut Stage, _child: AgentKey) {}
 
     /// Forgets the state of the root's turn.
-    fn reset(&mut self) {}
+    fn reset(&mut self, _stage: &mut Stage) {}
 }
 
 pub(crate) fn for_mode(mode: DisplayMode) -> Box<dyn View> {

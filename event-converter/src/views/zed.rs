@@ -51,6 +51,7 @@ impl Zed {
         let id = MessageId::new(format!("task-{}", spawn.round));
         let task = ContentChunk::new(spawn.prompt.as_str().into()).message_id(id);
         stage.send(child, SessionUpdate::UserMessageChunk(task));
+        stage.request_refresh(child);
     }
 
     fn end(&mut self, stage: &mut Stage, child: AgentKey, outcome: &Outcome) {
@@ -69,12 +70,16 @@ fn show_effects(stage: &mut Stage, child: AgentKey, call: &mut Call) {
     if matches!(call.state.kind, Edit | Delete | Move | Execute) {
         call.show_as_guest(stage, stage[child].parent);
         call.show_as_guest(stage, ROOT);
+        // The row may have moved the end index of the parent's card.
+        stage.request_refresh(stage[child].parent);
     }
 }
 
 fn card_meta(stage: &Stage, child: AgentKey) -> Option<Meta> {
     let agent = &stage[child];
-    let info = SubagentSessionInfo::new(agent.session.clone(), 0);
+    let start = agent.task.first_entry;
+    let end = agent.entries.last_index().filter(|end| *end >= start);
+    let info = SubagentSessionInfo::new(agent.session.clone(), start).message_end_index(end);
     let mut meta = build_subagent_meta(&info, Some("task"))?;
     // Live, this key makes Zed 0.226 hide the card behind a spinner that never ends.
     if stage.replaying {

@@ -2,7 +2,11 @@
 
 #![cfg(test)]
 
+mod client;
+mod generate;
 mod modes;
 mod phase_1;
 mod phase_2;
+mod phase_3;
+mod properties;
 mod support;

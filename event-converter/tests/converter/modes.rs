@@ -130,7 +130,7 @@ fn in_legacy_parallel_children_take_turns_by_paragraph() {
             said(ROOT, "Lead."),
         ],
     );
-    insta::assert_snapshot!("legacy_turns", run.message());
+    check_text("legacy_turns", &run.message());
 }
 
 #[test]

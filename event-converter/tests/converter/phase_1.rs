@@ -89,8 +89,8 @@ fn the_older_modes_announce_a_spawn_in_the_message() {
 fn a_repeated_spawn_makes_no_second_card() {
     let spawn = || spawned(ROOT, "c", "explorer");
     for mode in MODES {
-        let once = play(mode, [spawn(), done("c")]);
-        let thrice = play(mode, [spawn(), spawn(), done("c"), spawn()]);
+        let once = play(mode, [spawn(), said("c", "x"), done("c")]);
+        let thrice = play(mode, [spawn(), said("c", "x"), spawn(), done("c"), spawn()]);
         assert_eq!(thrice.wire, once.wire, "{mode}");
         assert_eq!(
             thrice.anomalies,

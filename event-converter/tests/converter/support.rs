@@ -208,7 +208,11 @@ pub(crate) fn check(name: &str, run: &Run) {
         .iter()
         .map(|params| message(params).to_string())
         .collect();
+    check_text(name, &lines.join("\n"));
+}
+
+pub(crate) fn check_text(name: &str, text: &str) {
     insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
-        insta::assert_snapshot!(name, lines.join("\n"));
+        insta::assert_snapshot!(name, text);
     });
 }
