@@ -1,0 +1,109 @@
+//! A sink that records, and agents with one trick each.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use acp_schema::SessionId;
+use event_converter::{AgentEvent, Outcome};
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use session_manager::{Limits, Report, Scope, SessionTree, Sink, Task, new_session_id};
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+pub(crate) const MINUTE: Duration = Duration::from_mins(1);
+
+#[derive(Default)]
+pub(crate) struct Recording {
+    pub(crate) events: Mutex<Vec<AgentEvent>>,
+    pub(crate) behind: watch::Sender<bool>,
+}
+
+impl Sink for Recording {
+    fn backlog(&self) -> Option<BoxFuture<'_, ()>> {
+        let mut behind = self.behind.subscribe();
+        let is_behind = *behind.borrow();
+        is_behind.then(|| async move { drop(behind.wait_for(|behind| !behind).await) }.boxed())
+    }
+
+    fn accept(&self, event: AgentEvent) {
+        self.events.lock().push(event);
+    }
+}
+
+impl Recording {
+    /// Who ended and how, in order. The root has no id.
+    pub(crate) fn ends(&self) -> Vec<(Option<SessionId>, Outcome)> {
+        let events = self.events.lock().clone().into_iter();
+        let ends = events.filter_map(|event| match event.into_parts() {
+            (who, AgentEvent::StreamComplete(outcome)) => Some((who, outcome)),
+            _ => None,
+        });
+        ends.collect()
+    }
+
+    /// The children in the order of their spawns.
+    pub(crate) fn children(&self) -> Vec<SessionId> {
+        let events = self.events.lock().clone().into_iter();
+        let spawns = events.filter_map(|event| match event.into_parts().1 {
+            AgentEvent::SpawnSessionStart(spawn) => Some(spawn.child_session_id),
+            _ => None,
+        });
+        spawns.collect()
+    }
+}
+
+pub(crate) fn tree_with(change: impl FnOnce(&mut Limits)) -> (SessionTree, Arc<Recording>) {
+    let mut limits = Limits::default();
+    change(&mut limits);
+    let sink = Arc::new(Recording::default());
+    (
+        SessionTree::new(new_session_id(), limits, sink.clone()),
+        sink,
+    )
+}
+
+/// Runs a turn whose lead makes assertions. The tree catches panics, so this checks for one.
+pub(crate) async fn turn(tree: &SessionTree, lead: impl AsyncFnOnce(Scope)) -> Report {
+    let mut turn = tree.begin_turn(vec!["Go".into()]).unwrap();
+    let mut reached_the_end = false;
+    let run = turn.run(async |scope| {
+        lead(scope).await;
+        reached_the_end = true;
+        Outcome::Completed
+    });
+    let report = timeout(1000 * MINUTE, run).await.unwrap();
+    assert!(reached_the_end, "the lead failed an assertion or hung");
+    report
+}
+
+pub(crate) fn task() -> Task {
+    Task::new("worker", "a job", "Do it")
+}
+
+pub(crate) async fn say(scope: &Scope, text: &str) {
+    scope.emit(AgentEvent::Text(text.to_owned())).await;
+}
+
+pub(crate) async fn works_a_minute(scope: Scope) -> Outcome {
+    say(&scope, "working").await;
+    sleep(MINUTE).await;
+    Outcome::Completed
+}
+
+pub(crate) async fn falls_silent(scope: Scope) -> Outcome {
+    say(&scope, "half").await;
+    scope.stop().cancelled().await;
+    Outcome::Cancelled
+}
+
+pub(crate) async fn delegates_to_a_silent_child(scope: Scope) -> Outcome {
+    scope.spawn(task(), falls_silent).unwrap().wait().await;
+    Outcome::Completed
+}
+
+/// Lets every task run until it waits for something.
+pub(crate) async fn settle() {
+    sleep(Duration::from_millis(1)).await;
+}
