@@ -32,6 +32,8 @@ struct Step {
     think: Template,
     say: Template,
     calls: Vec<Call>,
+    /// Said in place of `say` if `each` leaves the step with no calls.
+    otherwise: Option<Template>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -40,6 +42,8 @@ struct Call {
     tool: String,
     #[serde(default)]
     args: JsonTemplate,
+    /// Makes the call once for each line of this text.
+    each: Option<Template>,
 }
 
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
@@ -95,7 +99,11 @@ impl Model for ScriptModel {
 impl Step {
     fn play(&self, number: usize, facts: &Facts) -> Result<Vec<(Duration, ModelEvent)>, String> {
         let thought = self.think.fill(facts)?;
-        let text = self.say.fill(facts)?;
+        let calls = self.calls(facts)?;
+        let text = match &self.otherwise {
+            Some(otherwise) if calls.is_empty() => otherwise.fill(facts)?,
+            _ => self.say.fill(facts)?,
+        };
 
         let mut events: Vec<_> = words(&thought)
             .map(ModelEvent::Reasoning)
@@ -113,11 +121,11 @@ impl Step {
         if !text.is_empty() {
             parts.push(AssistantPart::Text { text });
         }
-        for (call, nth) in self.calls.iter().zip(1..) {
+        for ((name, arguments), nth) in calls.into_iter().zip(1..) {
             parts.push(AssistantPart::ToolCall(ToolRequest {
                 id: format!("call_{number}_{nth}"),
-                name: call.tool.clone(),
-                arguments: call.args.fill(facts)?.to_string(),
+                name,
+                arguments,
                 seal: None,
             }));
         }
@@ -129,6 +137,30 @@ impl Step {
         events.push((Duration::ZERO, ModelEvent::Done(reply)));
         events[0].0 = self.wait.0;
         Ok(events)
+    }
+
+    /// The tool and the arguments of each call.
+    fn calls(&self, facts: &Facts) -> Result<Vec<(String, String)>, String> {
+        let mut calls = Vec::new();
+        for call in &self.calls {
+            let list = call
+                .each
+                .as_ref()
+                .map(|each| each.fill(facts))
+                .transpose()?;
+            let items = match &list {
+                Some(list) => list.lines().map(Some).collect(),
+                None => vec![None],
+            };
+            for item in items {
+                let args = call.args.fill(&Facts {
+                    item,
+                    ..facts.clone()
+                })?;
+                calls.push((call.tool.clone(), args.to_string()));
+            }
+        }
+        Ok(calls)
     }
 }
 
@@ -264,6 +296,29 @@ mod tests {
 
         messages.push(user("a\"b"));
         assert_eq!(reply(&model, &messages).await.unwrap(), first);
+    }
+
+    #[tokio::test]
+    async fn each_makes_one_call_for_a_line_and_none_for_none() {
+        let model = parse(
+            r#"
+            - calls: [{tool: read, each: "{{prompt}}", args: {path: "{{item}}"}}]
+              otherwise: Nothing to read.
+            "#,
+        )
+        .unwrap();
+
+        let parts = reply(&model, &[user("a\nb")]).await.unwrap();
+        let [AssistantPart::ToolCall(a), AssistantPart::ToolCall(b)] = &parts[..] else {
+            panic!("expected two calls, got {parts:?}");
+        };
+        assert_eq!(a.arguments, r#"{"path":"a"}"#);
+        assert_eq!(b.arguments, r#"{"path":"b"}"#);
+        assert_ne!(a.id, b.id);
+
+        let text = "Nothing to read.".into();
+        let parts = reply(&model, &[user("")]).await.unwrap();
+        assert_eq!(parts, [AssistantPart::Text { text }]);
     }
 
     #[tokio::test(start_paused = true)]

@@ -4,11 +4,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 /// What placeholders stand for.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Facts<'a> {
     pub(super) prompt: String,
     /// Of the previous step's calls, in call order.
     pub(super) results: Vec<&'a str>,
+    /// The line that a call with `each` is made for.
+    pub(super) item: Option<&'a str>,
 }
 
 /// Text with placeholders.
@@ -35,18 +37,22 @@ enum Piece {
 #[derive(Debug, Clone, Copy)]
 enum Source {
     Prompt,
+    Item,
     Results,
     /// Counted from 1.
     Result(usize),
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug)]
 enum Filter {
     /// Drops the note that tools put last, after a blank line.
     Body,
+    /// Keeps what a search found: no blank lines and no `[notes]`.
+    Found,
     Head(usize),
     Cut(usize),
     Indent,
+    Or(String),
 }
 
 impl Template {
@@ -134,10 +140,11 @@ impl Source {
     fn parse(text: &str) -> Result<Self, String> {
         match name_and_number(text) {
             ("prompt", None) => Ok(Self::Prompt),
+            ("item", None) => Ok(Self::Item),
             ("results", None) => Ok(Self::Results),
             ("result", Some(nth @ 1..)) => Ok(Self::Result(nth)),
             _ => Err(format!(
-                "`{text}` is not a placeholder; use `prompt`, `results` or `result N`, counting from 1"
+                "`{text}` is not a placeholder; use `prompt`, `item`, `results` or `result N`, counting from 1"
             )),
         }
     }
@@ -145,6 +152,10 @@ impl Source {
     fn text(self, facts: &Facts) -> Result<String, String> {
         match self {
             Self::Prompt => Ok(facts.prompt.clone()),
+            Self::Item => facts
+                .item
+                .map(str::to_owned)
+                .ok_or_else(|| "`item` is only for the `args` of a call with `each`".to_owned()),
             Self::Results => Ok(facts.results.join("\n\n")),
             Self::Result(nth) => match facts.results.get(nth - 1) {
                 Some(&text) => Ok(text.to_owned()),
@@ -161,23 +172,35 @@ impl Filter {
     fn parse(text: &str) -> Result<Self, String> {
         match name_and_number(text) {
             ("body", None) => Ok(Self::Body),
+            ("found", None) => Ok(Self::Found),
             ("head", Some(lines)) => Ok(Self::Head(lines)),
             ("cut", Some(chars)) => Ok(Self::Cut(chars)),
             ("indent", None) => Ok(Self::Indent),
+            _ if let Some(fallback) = text.strip_prefix("or ") => Ok(Self::Or(fallback.to_owned())),
             _ => Err(format!(
-                "`{text}` is not a filter; use `body`, `head N`, `cut N` or `indent`"
+                "`{text}` is not a filter; use `body`, `found`, `head N`, `cut N`, `indent` or `or TEXT`"
             )),
         }
     }
 
-    fn apply(self, text: &str) -> String {
+    fn apply(&self, text: &str) -> String {
         let lines = text.lines();
-        match self {
+        match *self {
             Self::Body => {
                 let text = text.trim_end();
                 let body = text.rsplit_once("\n\n").map_or(text, |(body, _note)| body);
                 body.trim_end().to_owned()
             }
+            Self::Found => {
+                let is_note = |line: &str| line.starts_with('[') && line.ends_with(']');
+                join(
+                    lines
+                        .filter(|line| !line.is_empty() && !is_note(line))
+                        .map(str::to_owned),
+                )
+            }
+            Self::Or(ref fallback) if text.trim().is_empty() => fallback.clone(),
+            Self::Or(_) => text.to_owned(),
             Self::Head(count) => join(lines.take(count).map(str::to_owned)),
             Self::Cut(chars) => join(lines.map(|line| match line.char_indices().nth(chars) {
                 Some((end, _)) => format!("{}…", &line[..end]),
@@ -205,7 +228,8 @@ mod tests {
     fn fill(text: &str) -> Result<String, String> {
         let facts = Facts {
             prompt: "{{results}}".into(),
-            results: vec!["añb\nc\n\nsession_id: 1", "d"],
+            results: vec!["añb\nc\n\nsession_id: 1", "d", "[No matches.]"],
+            item: None,
         };
         Template::try_from(text.to_owned())?.fill(&facts)
     }
@@ -215,7 +239,12 @@ mod tests {
         for (template, filled) in [
             ("<{{ prompt }}>", "<{{results}}>"),
             (r"\{{prompt}} }}", "{{prompt}} }}"),
-            ("{{results}}", "añb\nc\n\nsession_id: 1\n\nd"),
+            (
+                "{{results}}",
+                "añb\nc\n\nsession_id: 1\n\nd\n\n[No matches.]",
+            ),
+            ("{{results | found | or none}}", "añb\nc\nsession_id: 1\nd"),
+            ("{{result 3 | found | or none at all}}", "none at all"),
             ("{{result 1 | body}}|{{result 2 | body}}", "añb\nc|d"),
             ("{{result 1 | head 2 | cut 2 | indent}}", "    añ…\n    c"),
         ] {
@@ -229,7 +258,8 @@ mod tests {
             ("{{prompt", "has no `}}`"),
             ("{{}}", "not a placeholder"),
             ("{{prompt | head many}}", "`head many` is not a filter"),
-            ("{{result 3}}", "no `result 3`"),
+            ("{{result 4}}", "no `result 4`"),
+            ("{{item}}", "with `each`"),
         ] {
             let error = fill(template).unwrap_err();
             assert!(error.contains(cause), "{template}: {error}");
