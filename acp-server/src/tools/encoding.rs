@@ -34,7 +34,9 @@ pub(super) fn decode(bytes: &[u8]) -> Option<(String, Encoding)> {
 /// One line of a file that is not decoded whole.
 pub(super) fn decode_line(bytes: &[u8]) -> String {
     match str::from_utf8(bytes) {
-        Err(error) if error.error_len().is_some() => legacy(bytes),
+        Err(error) if error.error_len().is_some() || bytes[..error.valid_up_to()].is_ascii() => {
+            legacy(bytes)
+        }
         // Valid, or cut in the middle of a character.
         _ => String::from_utf8_lossy(bytes).into_owned(),
     }

@@ -19,6 +19,9 @@ mod permission;
 mod read;
 mod search;
 mod spec;
+#[cfg(test)]
+#[cfg(unix)]
+mod tests;
 mod workspace;
 mod write;
 

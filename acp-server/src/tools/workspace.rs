@@ -94,19 +94,20 @@ impl Workspace {
                 "`{name}` leads through too many symbolic links."
             )));
         };
-        let mut roots =
-            iter::once(self.cwd()).chain(self.additional().iter().map(PathBuf::as_path));
-        let inside = roots.find_map(|root| {
-            let relative = real.strip_prefix(follow_links(root)?).ok()?;
-            Some(root.components().chain(relative.components()).collect())
-        });
+        let mut roots = iter::once(self.cwd()).chain(self.additional.iter().map(PathBuf::as_path));
+        let inside =
+            roots.find_map(|root| Some((root, real.strip_prefix(follow_links(root)?).ok()?)));
+        let (root, relative) = inside.unwrap_or((Path::new(""), &real));
+        // `.git` may be a link to a folder of any name.
+        let git = inside.and_then(|_| follow_links(&root.join(".git")));
         Ok(Target {
             name,
+            shown: root.iter().chain(relative).collect(),
             in_workspace: inside.is_some(),
-            // The given path counts too: `.git` may be a link to a folder of any name.
-            in_git: passes_git(&real) || passes_git(&given),
+            in_git: passes_git(relative)
+                || passes_git(given.strip_prefix(root).unwrap_or(&given))
+                || git.is_some_and(|git| real.starts_with(git)),
             is_folder: real.is_dir(),
-            shown: inside.unwrap_or_else(|| real.clone()),
             real,
         })
     }

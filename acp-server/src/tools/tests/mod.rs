@@ -1,0 +1,78 @@
+//! Drives whole calls against real temporary folders, with a fake user and editor.
+
+mod bash;
+mod changes;
+mod editor;
+mod permissions;
+mod reading;
+mod rig;
+
+use acp_schema::{ToolCallLocation, ToolKind};
+use serde_json::{Map, Value, json};
+
+use self::rig::{Request, Rig, bash, edit, glob, grep, read, write};
+use super::{Call, PermissionMode, Tool, Workspace, spec};
+
+#[test]
+fn each_spec_describes_what_its_tool_accepts() {
+    assert_eq!(spec(Tool::Task), None);
+    for tool in Tool::ALL.into_iter().filter(|&tool| tool != Tool::Task) {
+        let schema = spec(tool).unwrap().parameters;
+        let sample = |(name, property): (&String, &Value)| match property["type"].as_str() {
+            Some("integer") => (name.clone(), json!(1)),
+            Some("boolean") => (name.clone(), json!(true)),
+            _ => (name.clone(), json!("x")),
+        };
+        let properties = schema["properties"].as_object().unwrap();
+        let all: Map<_, _> = properties.iter().map(sample).collect();
+        Call::parse(tool, &json!(all).to_string()).unwrap();
+
+        for name in all.keys() {
+            let mut without = all.clone();
+            without.remove(name);
+            let refused = Call::parse(tool, &json!(without).to_string()).is_err();
+            let required = schema["required"].as_array().unwrap();
+            assert_eq!(refused, required.contains(&json!(name)), "{tool:?} {name}");
+        }
+    }
+}
+
+#[test]
+fn rows_start_with_a_title_kind_and_location() {
+    let workspace = Workspace::new("/w".into(), vec![]);
+    let at = |path| Some(vec![ToolCallLocation::new(path)]);
+    let row = |(tool, arguments): Request| {
+        let call = Call::parse(tool, &arguments.to_string());
+        call.unwrap().row(&workspace)
+    };
+    #[rustfmt::skip]
+    let cases = [
+        (read("/w/./src/a.rs"), "Read src/a.rs", ToolKind::Read, at("/w/src/a.rs")),
+        (write("/etc/a", ""), "Write /etc/a", ToolKind::Edit, at("/etc/a")),
+        (edit("a\nb", "x", "y"), "Edit a\\nb", ToolKind::Edit, at("/w/a\nb")),
+        (glob("**/*.rs"), "Find `**/*.rs`", ToolKind::Search, None),
+        (grep("x", "src", "*.rs"), "Search for `x` in src (`*.rs`)", ToolKind::Search, at("/w/src")),
+        (bash("make"), "make", ToolKind::Execute, None),
+    ];
+    for (request, title, kind, locations) in cases {
+        let row = row(request.clone());
+        assert_eq!(row.title.as_deref(), Some(title));
+        assert_eq!((row.kind, row.locations), (Some(kind), locations));
+        assert_eq!(row.raw_input, Some(request.1));
+    }
+    assert_eq!(row(write("a", &"x".repeat(5000))).raw_input, None);
+}
+
+#[tokio::test]
+async fn nothing_starts_after_a_stop() {
+    let rig = Rig::new(PermissionMode::AllowAll).with("a", "x");
+    rig.stop.cancel();
+    #[rustfmt::skip]
+    let requests = [
+        read("a"), glob("*"), grep("x", "", ""), write("a", "y"), edit("a", "x", "y"), bash("echo y > a"),
+    ];
+    for request in requests {
+        rig.call(request).await.assert_error("Stopped");
+    }
+    assert_eq!(rig.text("a"), "x");
+}
