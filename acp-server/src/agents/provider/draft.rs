@@ -198,8 +198,9 @@ impl Draft {
     /// Takes the finished reply, with each call made to keep the promises of [`ToolRequest`].
     pub(super) fn take_reply(&mut self, finish: Finish) -> Result<Reply, Failure> {
         let mut parts = std::mem::take(&mut self.parts);
-        parts.retain(|part| {
-            !matches!(part, AssistantPart::Reasoning(Reasoning { text, seal: None }) if text.is_empty())
+        parts.retain(|part| match part {
+            AssistantPart::Reasoning(Reasoning { text, seal: None }) => !text.is_empty(),
+            _ => true,
         });
         let mut ids = HashSet::new();
         for part in &mut parts {

@@ -140,7 +140,7 @@ impl<'a> Endpoint<'a> {
                 self.quote(cause)
             ),
             Failure::Setup(cause) => format!(
-                "cannot connect securely to {url} ({}); check `base_url` and this system's CA certificates",
+                "cannot connect securely to {url} ({}); check the system's CA certificates",
                 self.quote(cause)
             ),
             Failure::Stalled => {

@@ -129,9 +129,7 @@ impl EventStream {
             }
             b"" | b"id" | b"retry" => {}
             // Gateways that fail mid-stream append their JSON without a field name.
-            _ if line.starts_with(b"{") || self.data.starts_with(b"{\n") || self.data == b"{" => {
-                self.add_data(line)?;
-            }
+            _ if line.starts_with(b"{") || self.is_in_indented_json() => self.add_data(line)?,
             _ => {
                 let start = &line[..line.len().min(MAX_STRAY_BYTES)];
                 self.stray
@@ -141,6 +139,10 @@ impl EventStream {
         }
         self.has_fields = true;
         Ok(())
+    }
+
+    fn is_in_indented_json(&self) -> bool {
+        matches!(self.data[..], [b'{'] | [b'{', b'\n', ..])
     }
 
     fn add_data(&mut self, value: &[u8]) -> Result<(), Failure> {

@@ -222,7 +222,7 @@ fn results_by_id(messages: &[Message]) -> HashMap<&str, &ToolResult> {
         .collect()
 }
 
-/// Makes and records an id that is not `taken`: nine letters and digits, which all providers accept.
+/// Makes and records an id that is not `taken`. All providers accept nine letters and digits.
 pub(super) fn fresh_id(taken: &mut HashSet<String>) -> String {
     let mut number = taken.len();
     loop {

@@ -20,7 +20,7 @@ mod reader;
 mod responses;
 mod retry;
 #[cfg(test)]
-mod testing;
+mod tests;
 mod transport;
 mod wire;
 

@@ -71,6 +71,7 @@ fn decode(frame: Frame<'_>, decoder: &mut dyn Decode, draft: &mut Draft) -> Resu
     match frame {
         _ if draft.closed => return Ok(()),
         Frame::Error(body) => return Err(Failure::reported(body)),
+        Frame::Event("null" | "ping" | "keep-alive") => {}
         Frame::Event("[DONE]") => decoder.done(draft),
         Frame::Event(json) => decoder.frame(json, draft)?,
         Frame::Document(body) => decode_document(body, decoder, draft)?,

@@ -54,10 +54,13 @@ pub(in crate::agents::provider) fn encode(config: &HttpModelConfig, request: Req
         "temperature",
         config.temperature.filter(|_| !thinks),
     );
-    let tools = tool_list(
-        request.tools,
-        |tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.parameters }),
-    );
+    let tools = tool_list(request.tools, |tool| {
+        json!({
+            "name": tool.name,
+            "description": tool.description,
+            "input_schema": tool.parameters,
+        })
+    });
     set(&mut body, "tools", tools);
     set(&mut body, "system", unless_blank(request.system));
     body["messages"] = turns.iter().map(message).collect();
@@ -88,7 +91,10 @@ fn resumes_without_thinking(turns: &[Turn<'_>]) -> bool {
     let is_prompt =
         |turn: &Turn<'_>| matches!(turn, Turn::User { results, .. } if results.is_empty());
     let run = turns.rsplit(is_prompt).next().unwrap_or_default();
-    matches!(run.first(), Some(Turn::Assistant(outputs)) if !matches!(outputs.first(), Some(Output::Reasoning { .. })))
+    match run.first() {
+        Some(Turn::Assistant(outputs)) => !matches!(outputs[..], [Output::Reasoning { .. }, ..]),
+        _ => false,
+    }
 }
 
 fn message(turn: &Turn<'_>) -> Value {
@@ -123,7 +129,10 @@ fn input(part: &Input<'_>) -> Value {
     match part {
         Input::Text(text) => json!({ "type": "text", "text": text }),
         Input::Image { mime_type, base64 } => {
-            json!({ "type": "image", "source": { "type": "base64", "media_type": mime_type, "data": base64 } })
+            json!({
+                "type": "image",
+                "source": { "type": "base64", "media_type": mime_type, "data": base64 },
+            })
         }
     }
 }
@@ -138,7 +147,12 @@ fn output(output: &Output<'_>) -> Option<Value> {
             }
         },
         Output::Call(call) => {
-            json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments() })
+            json!({
+                "type": "tool_use",
+                "id": call.id,
+                "name": call.name,
+                "input": call.arguments(),
+            })
         }
     })
 }

@@ -10,6 +10,7 @@ use std::collections::HashMap;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
+use super::json_progress::{JsonProgress, Stage};
 use crate::agents::provider::draft::{Draft, PART_OVERHEAD};
 use crate::agents::provider::failure::Failure;
 use crate::agents::provider::wire::parse;
@@ -147,19 +148,17 @@ impl<'a> Assembler<'a> {
         if fragment.id.is_empty() {
             return at_index;
         }
-        let with_id = self
-            .by_id
-            .get(fragment.id)
-            .and_then(|indices| indices.get(&fragment.index));
-        with_id.copied().or_else(|| {
-            at_index.filter(|&position| {
-                let call = &self.calls[position];
-                // So may an id, but one that comes with a second name is a second call's.
-                let is_late =
-                    call.id.is_empty() && (call.name.is_empty() || fragment.name.is_empty());
-                is_late || call.id == fragment.id
-            })
-        })
+        let with_id = self.by_id.get(fragment.id).and_then(|indices| {
+            let unindexed = || {
+                indices
+                    .get(&None)
+                    .filter(|&&call| self.calls[call].index.is_none())
+            };
+            indices.get(&fragment.index).or_else(unindexed)
+        });
+        with_id
+            .copied()
+            .or_else(|| at_index.filter(|&call| self.calls[call].takes_late_id(fragment)))
     }
 
     fn relation(&self, call: &Call, fragment: Fragment<'_>) -> Relation {
@@ -174,7 +173,8 @@ impl<'a> Assembler<'a> {
             };
         }
         if name != call.name {
-            let is_piece = call.json.stage == Stage::Empty && self.is_name_piece(&call.name, name);
+            let is_piece =
+                call.json.stage == Stage::Empty && self.is_name_piece(&call.name, fragment);
             return if is_piece {
                 Relation::Continues
             } else {
@@ -194,11 +194,16 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Whether `next` goes on with a name, or names a second call after one without arguments.
-    fn is_name_piece(&self, so_far: &str, next: &str) -> bool {
-        spells_tool(self.tools, so_far, next)
-            || !(is_tool(self.tools, so_far)
-                || is_tool(self.tools, next) && !next.starts_with(so_far))
+    /// Whether the fragment goes on with a name, or names the call after one without arguments.
+    fn is_name_piece(&self, so_far: &str, fragment: Fragment<'_>) -> bool {
+        let (tools, next) = (self.tools, fragment.name);
+        if spells_tool(tools, so_far, next) {
+            true
+        } else if is_tool(tools, next) {
+            next.starts_with(so_far) && !is_tool(tools, so_far)
+        } else {
+            !fragment.id.is_empty() || !is_tool(tools, so_far)
+        }
     }
 
     /// Whether an earlier call, which the fragment's labels fit as well, still lacks arguments.
@@ -240,6 +245,12 @@ impl<'a> Assembler<'a> {
 }
 
 impl Call {
+    /// Whether a fragment with an id not seen before can be this call's.
+    fn takes_late_id(&self, fragment: Fragment<'_>) -> bool {
+        let repeats_name = fragment.name == self.name && self.json.stage != Stage::Closed;
+        self.id.is_empty() && (self.name.is_empty() || fragment.name.is_empty() || repeats_name)
+    }
+
     fn note_habits(&mut self, fragment: Fragment<'_>) {
         let is_named = !fragment.name.is_empty();
         if self.json.stage == Stage::Closed {
@@ -278,39 +289,4 @@ fn spells_tool(tools: &[ToolSpec], first: &str, second: &str) -> bool {
             .strip_prefix(first)
             .is_some_and(|rest| rest.starts_with(second))
     })
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-enum Stage {
-    #[default]
-    Empty,
-    Open,
-    Closed,
-}
-
-/// Follows brackets and strings, to know when a JSON text ends without parsing it again and again.
-#[derive(Debug, Default)]
-struct JsonProgress {
-    stage: Stage,
-    depth: usize,
-    in_string: bool,
-    escaped: bool,
-}
-
-impl JsonProgress {
-    fn advance(&mut self, text: &str) {
-        for byte in text.bytes() {
-            match byte {
-                _ if self.escaped => self.escaped = false,
-                b'\\' if self.in_string => self.escaped = true,
-                b'"' => self.in_string = !self.in_string,
-                _ if self.in_string || byte.is_ascii_whitespace() => continue,
-                b'{' | b'[' => self.depth += 1,
-                b'}' | b']' => self.depth = self.depth.saturating_sub(1),
-                _ => {}
-            }
-            let closes = self.depth == 0 && matches!(byte, b'}' | b']');
-            self.stage = if closes { Stage::Closed } else { Stage::Open };
-        }
-    }
 }

@@ -1,6 +1,7 @@
 //! OpenAI's chat completions, and the many servers that imitate them.
 
 mod calls;
+mod json_progress;
 mod request;
 mod stream;
 #[cfg(test)]

@@ -57,17 +57,18 @@ pub(in crate::agents::provider) fn encode(config: &HttpModelConfig, request: Req
         (Some(ReasoningEffort::None), Dialect::DeepSeek) => {
             body["thinking"] = json!({ "type": "disabled" })
         }
-        (Some(effort), _) => {
-            set(
-                &mut body,
-                "thinking",
-                (dialect == Dialect::DeepSeek).then(|| json!({ "type": "enabled" })),
-            );
+        (Some(effort), Dialect::DeepSeek) => {
+            body["thinking"] = json!({ "type": "enabled" });
             body["reasoning_effort"] = effort_name(effort).into();
         }
+        (Some(effort), _) => body["reasoning_effort"] = effort_name(effort).into(),
     }
     let tools = tool_list(request.tools, |tool| {
-        let function = json!({ "name": tool.name, "description": tool.description, "parameters": tool.parameters });
+        let function = json!({
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": tool.parameters,
+        });
         json!({ "type": "function", "function": function })
     });
     set(&mut body, "tools", tools);
@@ -90,9 +91,13 @@ fn messages(provider: &str, dialect: Dialect, request: Request<'_>) -> Vec<Value
         match turn {
             Turn::Assistant(outputs) => messages.push(assistant(&outputs, dialect)),
             Turn::User { results, parts } => {
-                messages.extend(results.iter().map(
-                    |result| json!({ "role": "tool", "tool_call_id": result.call.id, "content": result.text }),
-                ));
+                messages.extend(results.iter().map(|result| {
+                    json!({
+                        "role": "tool",
+                        "tool_call_id": result.call.id,
+                        "content": result.text,
+                    })
+                }));
                 if parts.is_empty() {
                     continue;
                 }
@@ -120,7 +125,10 @@ fn user_content(parts: &[Input<'_>]) -> Value {
         .map(|part| match part {
             Input::Text(text) => json!({ "type": "text", "text": text }),
             Input::Image { mime_type, base64 } => {
-                json!({ "type": "image_url", "image_url": { "url": format!("data:{mime_type};base64,{base64}") } })
+                json!({
+                    "type": "image_url",
+                    "image_url": { "url": format!("data:{mime_type};base64,{base64}") },
+                })
             }
         })
         .collect()

@@ -20,10 +20,13 @@ pub(in crate::agents::provider) fn encode(config: &HttpModelConfig, request: Req
 
     let mut body = json!({ "generationConfig": generation });
     // Unlike `parameters`, this field takes any JSON Schema.
-    let tools = tool_list(
-        request.tools,
-        |tool| json!({ "name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters }),
-    );
+    let tools = tool_list(request.tools, |tool| {
+        json!({
+            "name": tool.name,
+            "description": tool.description,
+            "parametersJsonSchema": tool.parameters,
+        })
+    });
     set(
         &mut body,
         "tools",

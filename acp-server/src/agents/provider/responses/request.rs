@@ -49,7 +49,11 @@ fn items(provider: &str, request: Request<'_>) -> Vec<Value> {
             ),
             Turn::User { results, parts } => {
                 items.extend(results.iter().map(|result| {
-                    json!({ "type": "function_call_output", "call_id": result.call.id, "output": result.text })
+                    json!({
+                        "type": "function_call_output",
+                        "call_id": result.call.id,
+                        "output": result.text,
+                    })
                 }));
                 if !parts.is_empty() {
                     let content: Value = parts.iter().map(input).collect();
@@ -65,7 +69,11 @@ fn input(part: &Input<'_>) -> Value {
     match part {
         Input::Text(text) => json!({ "type": "input_text", "text": text }),
         Input::Image { mime_type, base64 } => {
-            json!({ "type": "input_image", "image_url": format!("data:{mime_type};base64,{base64}"), "detail": "auto" })
+            json!({
+                "type": "input_image",
+                "image_url": format!("data:{mime_type};base64,{base64}"),
+                "detail": "auto",
+            })
         }
     }
 }
@@ -74,16 +82,29 @@ fn input(part: &Input<'_>) -> Value {
 fn output(output: &Output<'_>) -> Option<Value> {
     Some(match output {
         Output::Text(text) => {
-            json!({ "type": "message", "role": "assistant", "content": [{ "type": "output_text", "text": text }] })
+            json!({
+                "type": "message",
+                "role": "assistant",
+                "content": [{ "type": "output_text", "text": text }],
+            })
         }
         Output::Reasoning { text, seal } => {
             let summary =
                 unless_blank(text).map(|text| json!({ "type": "summary_text", "text": text }));
             let sealed = seal.get("encrypted_content")?;
-            json!({ "type": "reasoning", "summary": summary.as_slice(), "encrypted_content": sealed })
+            json!({
+                "type": "reasoning",
+                "summary": summary.as_slice(),
+                "encrypted_content": sealed,
+            })
         }
         Output::Call(call) => {
-            json!({ "type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments_text() })
+            json!({
+                "type": "function_call",
+                "call_id": call.id,
+                "name": call.name,
+                "arguments": call.arguments_text(),
+            })
         }
     })
 }

@@ -72,8 +72,8 @@ struct Usage {
 pub(in crate::agents::provider) struct Decoder {
     /// Each call's `call_id` and part, in order.
     calls: Vec<(String, PartId)>,
-    call_by_item_id: HashMap<String, usize>,
-    call_by_index: HashMap<u64, usize>,
+    /// The latest call under each index and item id, and under either or both left out.
+    call_by_labels: HashMap<(Option<u64>, String), usize>,
     /// The reasoning item that is not done yet.
     reasoning: Option<PartId>,
     has_reasoning: bool,
@@ -148,14 +148,9 @@ impl Decoder {
 
     /// Some gateways change an item's id with each event, so the index serves as well.
     fn find_call(&self, item_id: &str, index: Option<u64>) -> Option<&(String, PartId)> {
-        let by_id = self.call_by_item_id.get(item_id);
-        match by_id.or_else(|| self.call_by_index.get(&index?)) {
-            Some(&position) => self.calls.get(position),
-            None => self
-                .calls
-                .last()
-                .filter(|_| item_id.is_empty() && index.is_none()),
-        }
+        let find = |item_id: &str| self.call_by_labels.get(&(index, item_id.to_owned()));
+        let position = find(item_id).or_else(|| index.and(find("")))?;
+        self.calls.get(*position)
     }
 
     fn open_call(
@@ -167,12 +162,16 @@ impl Decoder {
         let part = draft.open_call(&item.call_id, &item.name, &arguments_text(item.arguments)?);
         let position = self.calls.len();
         self.calls.push((item.call_id.to_owned(), part));
-        self.call_by_index
-            .extend(index.map(|index| (index, position)));
-        if !item.id.is_empty() {
-            draft.hold(item.id.len());
-            self.call_by_item_id.insert(item.id.to_owned(), position);
+        for labels in [
+            (index, item.label()),
+            (index, ""),
+            (None, item.label()),
+            (None, ""),
+        ] {
+            self.call_by_labels
+                .insert((labels.0, labels.1.to_owned()), position);
         }
+        draft.hold(item.id.len());
         Ok(())
     }
 
@@ -184,7 +183,7 @@ impl Decoder {
     ) -> Result<(), Failure> {
         let contents = item.summary.iter().chain(&item.content).flatten();
         match &*item.r#type {
-            "function_call" => match self.find_call(&item.id, index) {
+            "function_call" => match self.find_call(item.label(), index) {
                 Some((call_id, part)) if *call_id == *item.call_id => {
                     draft.settle_arguments(*part, &arguments_text(item.arguments)?);
                 }
@@ -273,6 +272,17 @@ impl Decoder {
             }
         }
         Ok(())
+    }
+}
+
+impl Item<'_> {
+    /// What deltas call this item. llama.cpp gives a call no id, and uses its `call_id`.
+    fn label(&self) -> &str {
+        if self.id.is_empty() {
+            &self.call_id
+        } else {
+            &self.id
+        }
     }
 }
 
