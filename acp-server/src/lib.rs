@@ -1,6 +1,34 @@
-//! A pool of coding agents behind the Agent Client Protocol.
+//! A pool of coding agents behind the Agent Client Protocol, with every subagent in view.
+//!
+//! Invariant: data flows one way. Agents and tools emit events and know nothing
+//! of display modes; only the `protocol` module speaks to the editor. While the
+//! editor is not reading, agents wait, and a cancel still stops them.
+//!
+//! ```
+//! use acp_server::config::Config;
+//! use acp_server::protocol::Server;
+//! use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> std::io::Result<()> {
+//! let config = Config::from_yaml("agents: {lead: {model: 'ollama:qwen3'}}");
+//! let (editor, server) = tokio::io::duplex(4096);
+//! let (input, output) = tokio::io::split(server);
+//! tokio::spawn(Server::new(config).serve(input, output, std::future::pending()));
+//!
+//! let request = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}"#;
+//! let mut editor = BufReader::new(editor);
+//! editor.write_all(format!("{request}\n").as_bytes()).await?;
+//!
+//! let mut reply = String::new();
+//! editor.read_line(&mut reply).await?;
+//! assert!(reply.contains(r#""name":"acp-server""#));
+//! # Ok(())
+//! # }
+//! ```
 
 mod agents;
 pub mod config;
 mod process;
+pub mod protocol;
 mod tools;

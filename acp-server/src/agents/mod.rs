@@ -1,6 +1,77 @@
-//! The agents of the pool.
+//! The agents of the pool, behind one trait.
 
 pub(crate) mod conversation;
+mod delegation;
 pub(crate) mod model;
+mod native;
+mod pool;
 pub(crate) mod provider;
 pub(crate) mod script;
+
+use std::sync::Arc;
+
+use acp_schema::{ContentBlock, PermissionOption, PermissionOptionId, SessionId, ToolCallId};
+use async_trait::async_trait;
+use event_converter::{AgentEvent, Outcome};
+use session_manager::Scope;
+
+pub(crate) use pool::Pool;
+
+use crate::tools::{Editor, Permissions, Workspace};
+
+/// One conversation with one agent of the pool.
+#[async_trait]
+pub(crate) trait Agent: Send {
+    /// Answers a prompt, as events on `cx.scope`. Returns at once when that scope is stopped.
+    async fn prompt(&mut self, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome;
+}
+
+/// What an agent works with during one turn or task.
+pub(crate) struct Context {
+    pub(crate) scope: Scope,
+    pub(crate) setting: Arc<Setting>,
+}
+
+/// What a root session shares with all its descendants.
+pub(crate) struct Setting {
+    pub(crate) pool: Pool,
+    pub(crate) workspace: Workspace,
+    pub(crate) permissions: Permissions,
+    pub(crate) user: Arc<dyn User>,
+}
+
+/// The editor and the person at it, as agents reach them.
+#[async_trait]
+pub(crate) trait User: Send + Sync {
+    /// Asks about a call for which `agent` has emitted `PermissionAsked`.
+    /// `None` unless one of `options` was chosen.
+    async fn choose(
+        &self,
+        agent: &SessionId,
+        call: &ToolCallId,
+        options: Vec<PermissionOption>,
+    ) -> Option<PermissionOptionId>;
+
+    /// The editor's files and terminals, for use by `agent`.
+    fn editor(&self, agent: &SessionId) -> Box<dyn Editor>;
+}
+
+impl Context {
+    /// Lets the user choose among `options` for an open call. `None` if the work is stopped first.
+    pub(crate) async fn ask(
+        &self,
+        call: &ToolCallId,
+        options: Vec<PermissionOption>,
+    ) -> Option<PermissionOptionId> {
+        let Self { scope, setting } = self;
+        let _waiting = scope.waiting();
+        scope.emit(AgentEvent::PermissionAsked(call.clone())).await;
+        let choice = setting.user.choose(scope.id(), call, options);
+        let choice = scope.stop().run_until_cancelled(choice).await.flatten();
+        scope
+            .emit(AgentEvent::PermissionAnswered(call.clone()))
+            .await;
+        // An answer that races a cancel permits nothing.
+        choice.filter(|_| !scope.stop().is_cancelled())
+    }
+}

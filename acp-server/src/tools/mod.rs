@@ -19,6 +19,7 @@ mod permission;
 mod read;
 mod search;
 mod spec;
+pub(crate) mod task;
 #[cfg(test)]
 #[cfg(unix)]
 mod tests;

@@ -1,0 +1,137 @@
+//! A model agent: ask the model, run its tools, and again until it has none to run.
+
+mod history;
+mod instructions;
+mod prompt;
+mod tool_calls;
+
+use acp_schema::ContentBlock;
+use async_trait::async_trait;
+use event_converter::{AgentEvent, Outcome};
+use futures::StreamExt;
+
+use self::history::History;
+use self::tool_calls::Toolbox;
+use super::conversation::{AssistantPart, Message, ToolRequest};
+use super::model::{Finish, Model, ModelEvent, Reply, Request};
+use super::provider::HttpModel;
+use super::script::ScriptModel;
+use super::{Agent, Context};
+use crate::config::{ModelChoice, NativeAgent};
+
+pub(super) struct ModelAgent {
+    name: String,
+    config: NativeAgent,
+    model: Box<dyn Model>,
+    history: History,
+}
+
+/// A model call that gave no reply.
+struct Unfinished {
+    outcome: Outcome,
+    text: String,
+}
+
+impl ModelAgent {
+    pub(super) fn new(name: &str, config: &NativeAgent) -> Result<Self, String> {
+        let model: Box<dyn Model> = match &config.model {
+            ModelChoice::Http(model) => Box::new(HttpModel::new((**model).clone())),
+            ModelChoice::Script(source) => Box::new(ScriptModel::parse(source)?),
+            ModelChoice::Missing(what_to_set) => return Err(what_to_set.clone()),
+        };
+        Ok(Self {
+            name: name.to_owned(),
+            config: config.clone(),
+            model,
+            history: History::default(),
+        })
+    }
+
+    async fn call_model(&self, request: Request<'_>, cx: &Context) -> Result<Reply, Unfinished> {
+        let scope = &cx.scope;
+        let mut stream = self.model.reply(request);
+        let mut text = String::new();
+        let outcome = loop {
+            let Some(event) = scope.stop().run_until_cancelled(stream.next()).await else {
+                break Outcome::Cancelled;
+            };
+            match event {
+                Some(ModelEvent::Text(delta)) => {
+                    text.push_str(&delta);
+                    scope.emit(AgentEvent::Text(delta)).await;
+                }
+                Some(ModelEvent::Reasoning(delta)) => scope.emit(AgentEvent::Thought(delta)).await,
+                Some(ModelEvent::Progress) => scope.heartbeat(),
+                Some(ModelEvent::Retrying(why)) => scope.emit(AgentEvent::Notice(why)).await,
+                Some(ModelEvent::Done(reply)) => return Ok(reply),
+                Some(ModelEvent::Failed(error)) => break Outcome::Failed(error.message),
+                None => break Outcome::Failed("the model's reply ended early".to_owned()),
+            }
+        };
+        Err(Unfinished { outcome, text })
+    }
+}
+
+#[async_trait]
+impl Agent for ModelAgent {
+    async fn prompt(&mut self, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome {
+        let parts = prompt.into_iter().map(prompt::to_part).collect();
+        self.history.push(Message::User { parts });
+        let system = instructions::system_prompt(self.config.system_prompt.as_deref(), cx).await;
+        let toolbox = Toolbox::new(&self.name, &self.config.tools, cx);
+
+        let mut was_cut_off = false;
+        for step in 0..cx.scope.limits().max_steps {
+            let request = Request {
+                system: &system,
+                messages: self.history.messages(),
+                tools: toolbox.specs(),
+            };
+            let Reply { parts, finish, .. } = match self.call_model(request, cx).await {
+                Ok(reply) => reply,
+                Err(Unfinished { outcome, text }) => {
+                    // The user has seen this text, and may well say "go on".
+                    if !text.is_empty() {
+                        let parts = vec![AssistantPart::Text { text }];
+                        self.history.push(Message::Assistant { parts });
+                    }
+                    return outcome;
+                }
+            };
+            let calls = tool_requests(&parts);
+            let is_blank = calls.is_empty() && !parts.iter().any(has_words);
+            self.history.push(Message::Assistant { parts });
+
+            match finish {
+                Finish::Refusal => return Outcome::Refusal,
+                // A call that was cut off gets one more try, in smaller pieces.
+                Finish::MaxTokens if calls.is_empty() || was_cut_off => return Outcome::MaxTokens,
+                Finish::Stop if calls.is_empty() => {
+                    if is_blank && step == 0 {
+                        let notice = "The model's answer is empty.".to_owned();
+                        cx.scope.emit(AgentEvent::Notice(notice)).await;
+                    }
+                    return Outcome::Completed;
+                }
+                _ => was_cut_off = finish == Finish::MaxTokens,
+            }
+            let mut results = toolbox.run_all(&calls);
+            while let Some(result) = results.next().await {
+                self.history.push(Message::ToolResult(result));
+            }
+        }
+        Outcome::MaxSteps
+    }
+}
+
+fn tool_requests(parts: &[AssistantPart]) -> Vec<ToolRequest> {
+    let requests = parts.iter().filter_map(|part| match part {
+        AssistantPart::ToolCall(request) => Some(request.clone()),
+        _ => None,
+    });
+    requests.collect()
+}
+
+fn has_words(part: &AssistantPart) -> bool {
+    matches!(part, AssistantPart::Text { text } if !text.trim().is_empty())
+}

@@ -1,0 +1,215 @@
+//! Runs the tool calls of one reply side by side, each to exactly one result.
+
+use acp_schema::{
+    PermissionOption, PermissionOptionKind, ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate,
+    ToolCallUpdateFields,
+};
+use async_trait::async_trait;
+use event_converter::Outcome;
+use futures::Stream;
+use futures::stream::FuturesUnordered;
+use session_manager::Countdown;
+use tokio::sync::Semaphore;
+
+use crate::agents::conversation::{ToolRequest, ToolResult};
+use crate::agents::{Context, delegation};
+use crate::tools::task::{self, TaskArguments};
+use crate::tools::{self, Answer, Call, Host, Question, Tool, ToolContext, ToolOutput, ToolSpec};
+
+/// Bounds the processes, files and prompts that one reply can open. Tasks have limits of their own.
+const MAX_AT_ONCE: usize = 16;
+
+/// The tools that one agent has during one turn or task.
+pub(super) struct Toolbox<'a> {
+    agent: &'a str,
+    tools: Vec<Tool>,
+    specs: Vec<ToolSpec>,
+    slots: Semaphore,
+    cx: &'a Context,
+}
+
+impl<'a> Toolbox<'a> {
+    pub(super) fn new(agent: &'a str, configured: &[Tool], cx: &'a Context) -> Self {
+        let mut tools = configured.to_vec();
+        tools.retain(|tool| *tool != Tool::Task || cx.scope.can_delegate());
+        let task_spec = || {
+            let delegates = cx.setting.pool.delegates_of(agent).into_iter();
+            task::spec(delegates.map(|agent| (&*agent.name, agent.description.as_deref())))
+        };
+        let specs = tools
+            .iter()
+            .map(|tool| tools::spec(*tool).unwrap_or_else(task_spec));
+        Self {
+            agent,
+            specs: specs.collect(),
+            tools,
+            slots: Semaphore::new(MAX_AT_ONCE),
+            cx,
+        }
+    }
+
+    pub(super) fn specs(&self) -> &[ToolSpec] {
+        &self.specs
+    }
+
+    /// Starts the calls in order, and yields each result as it comes.
+    pub(super) fn run_all(&self, calls: &[ToolRequest]) -> impl Stream<Item = ToolResult> + Unpin {
+        let results = calls.iter().map(async |request| {
+            let _waiting = self.cx.scope.waiting();
+            let (text, is_error) = self.run(request).await;
+            ToolResult {
+                call_id: request.id.clone(),
+                name: request.name.clone(),
+                text,
+                is_error,
+            }
+        });
+        results.collect::<FuturesUnordered<_>>()
+    }
+
+    /// The text for the model, and whether it is an error.
+    async fn run(&self, request: &ToolRequest) -> (String, bool) {
+        let id = ToolCallId::new(request.id.as_str());
+        let tool = self.tools.iter().find(|tool| tool.name() == request.name);
+        let refusal = match tool {
+            None => self.no_such_tool(&request.name),
+            Some(Tool::Task) => match self.delegate(&request.arguments).await {
+                Ok(result) => return result,
+                Err(refusal) => refusal,
+            },
+            Some(tool) => match Call::parse(*tool, &request.arguments) {
+                Ok(call) => return self.run_local(id, call).await,
+                Err(refusal) => refusal,
+            },
+        };
+        let name: String = request
+            .name
+            .chars()
+            .filter(|c| !c.is_control())
+            .take(60)
+            .collect();
+        let start = ToolCall::new(id.clone(), format!("Refused call to {name}"));
+        self.cx.scope.emit(start.into()).await;
+        self.finish(id, ToolOutput::error(refusal)).await
+    }
+
+    fn no_such_tool(&self, name: &str) -> String {
+        let names: Vec<_> = self.tools.iter().map(|tool| tool.name()).collect();
+        if names.is_empty() {
+            return format!("You have no tool `{name}`, nor any other. Answer in text.");
+        }
+        format!(
+            "You have no tool `{name}`. Use one of: {}.",
+            names.join(", ")
+        )
+    }
+
+    /// A task that starts has no row of its own: its spawn stands for it.
+    async fn delegate(&self, raw_arguments: &str) -> Result<(String, bool), String> {
+        let arguments = TaskArguments::parse(raw_arguments)?;
+        let child = delegation::start(self.agent, arguments, self.cx)?;
+        let id = child.id().clone();
+        let report = child.wait().await;
+        Ok((
+            task::result(&id, &report),
+            report.outcome != Outcome::Completed,
+        ))
+    }
+
+    async fn run_local(&self, id: ToolCallId, call: Call) -> (String, bool) {
+        let Context { scope, setting } = self.cx;
+        let _slot = self.slots.acquire().await;
+        let mut start = ToolCall::new(id.clone(), "");
+        start.update(call.row(&setting.workspace));
+        scope.emit(start.into()).await;
+
+        let limit = scope.limits().tool_timeout;
+        let host = CallHost {
+            id: &id,
+            clock: Countdown::new(limit),
+            cx: self.cx,
+        };
+        let stop = scope.stop().child_token();
+        let editor = setting.user.editor(scope.id());
+        let tool_cx = ToolContext {
+            workspace: &setting.workspace,
+            permissions: &setting.permissions,
+            host: &host,
+            editor: &*editor,
+            stop: &stop,
+        };
+        let mut work = std::pin::pin!(call.run(&tool_cx));
+        let output = tokio::select! {
+            output = &mut work => output,
+            () = host.clock.expired() => {
+                stop.cancel();
+                timed_out(work.await, limit)
+            }
+        };
+        self.finish(id.clone(), output).await
+    }
+
+    async fn finish(&self, id: ToolCallId, output: ToolOutput) -> (String, bool) {
+        let status = if output.is_error {
+            ToolCallStatus::Failed
+        } else {
+            ToolCallStatus::Completed
+        };
+        let end = ToolCallUpdate::new(id, output.row.status(status));
+        self.cx.scope.emit(end.into()).await;
+        (output.text, output.is_error)
+    }
+}
+
+/// Says why a tool was stopped, unless it succeeded at the last moment.
+fn timed_out(mut output: ToolOutput, limit: std::time::Duration) -> ToolOutput {
+    if output.is_error {
+        let limit = humantime::format_duration(limit);
+        let reason = format!("The call timed out after {limit} (`tool_timeout`).");
+        output.text = format!("{reason}\n{}", output.text);
+        output
+            .row
+            .content
+            .get_or_insert_default()
+            .insert(0, reason.into());
+    }
+    output
+}
+
+struct CallHost<'a> {
+    id: &'a ToolCallId,
+    /// Runs only while the tool itself works.
+    clock: Countdown,
+    cx: &'a Context,
+}
+
+#[async_trait]
+impl Host for CallHost<'_> {
+    async fn show(&self, fields: ToolCallUpdateFields) {
+        let _paused = self.clock.pause();
+        let update = ToolCallUpdate::new(self.id.clone(), fields);
+        self.cx.scope.emit(update.into()).await;
+    }
+
+    async fn ask(&self, question: Question) -> Answer {
+        use PermissionOptionKind::{AllowAlways, AllowOnce, RejectOnce};
+        let _paused = self.clock.pause();
+        let options = vec![
+            PermissionOption::new("allow", "Allow", AllowOnce),
+            PermissionOption::new("always", question.always, AllowAlways),
+            PermissionOption::new("reject", "Reject", RejectOnce),
+        ];
+        match self
+            .cx
+            .ask(self.id, options)
+            .await
+            .as_ref()
+            .map(|id| &*id.0)
+        {
+            Some("allow") => Answer::Once,
+            Some("always") => Answer::Always,
+            Some(_) => Answer::Rejected,
+            None => Answer::Cancelled,
+        }
+    }
+}

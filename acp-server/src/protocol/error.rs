@@ -1,0 +1,93 @@
+//! Why a request is refused, and the JSON-RPC error for each cause.
+
+use std::path::PathBuf;
+
+use acp_schema::SessionId;
+use agent_client_protocol::{Error, ErrorCode};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use session_manager::TurnError;
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Refusal {
+    #[error("send `initialize` first")]
+    NotInitialized,
+    #[error("this server has no method `{0}`")]
+    UnknownMethod(String),
+    #[error("{0}")]
+    InvalidParams(String),
+    #[error("`{}` is relative; give an absolute path", .0.display())]
+    RelativePath(PathBuf),
+    #[error("`{}` is not a folder; open the session in one that exists", .0.display())]
+    NoFolder(PathBuf),
+    #[error("there is no open session `{0}`; start one with `session/new`")]
+    UnknownSession(SessionId),
+    #[error("`{0}` is a subagent's session, which only its parent directs; use the root session")]
+    ChildSession(SessionId),
+    #[error(transparent)]
+    Turn(#[from] TurnError),
+    /// The request was sound, but the work failed.
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        let code = match refusal {
+            Refusal::NotInitialized | Refusal::Turn(_) => ErrorCode::INVALID_REQUEST,
+            Refusal::UnknownMethod(_) => ErrorCode::METHOD_NOT_FOUND,
+            Refusal::InvalidParams(_)
+            | Refusal::RelativePath(_)
+            | Refusal::NoFolder(_)
+            | Refusal::ChildSession(_) => ErrorCode::INVALID_PARAMS,
+            Refusal::UnknownSession(_) => ErrorCode::RESOURCE_NOT_FOUND,
+            Refusal::Failed(_) => ErrorCode::INTERNAL_ERROR,
+        };
+        let error = Self::new(code, refusal.to_string().replace(char::is_control, " "));
+        match refusal {
+            Refusal::UnknownSession(id) => error.data(json!({"sessionId": id})),
+            _ => error,
+        }
+    }
+}
+
+/// Reads a message's params. Unlike the SDK's, the error quotes no value, since one may be a secret.
+pub(super) fn parse_params<T: DeserializeOwned>(params: Value) -> Result<T, Refusal> {
+    let params = if params.is_null() { json!({}) } else { params };
+    serde_path_to_error::deserialize(params).map_err(|error| {
+        let detail = error.inner().to_string();
+        let problem = match detail.rsplit_once(", expected ") {
+            Some((_, expected)) => format!("expected {expected}"),
+            None if detail.starts_with("missing field") => detail,
+            None => "this does not fit the protocol's schema".to_owned(),
+        };
+        Refusal::InvalidParams(match error.path().to_string().as_str() {
+            "." => format!("invalid params: {problem}"),
+            path => format!("invalid params at `{path}`: {problem}"),
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use acp_schema::PromptRequest;
+
+    use super::*;
+
+    #[test]
+    fn bad_params_are_located_but_not_quoted() {
+        let message = |params| {
+            parse_params::<PromptRequest>(params)
+                .unwrap_err()
+                .to_string()
+        };
+        assert_eq!(
+            message(json!(null)),
+            "invalid params: missing field `sessionId`"
+        );
+        assert_eq!(
+            message(json!({"sessionId": "s", "prompt": "secret, expected x"})),
+            "invalid params at `prompt`: expected a sequence"
+        );
+    }
+}

@@ -1,0 +1,73 @@
+//! The ACP server: one connection to an editor, with any number of sessions.
+
+mod connection;
+mod editor;
+mod error;
+mod presenter;
+mod session;
+mod transport;
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use agent_client_protocol::{Agent, Builder, ConnectionTo, Dispatch, on_receive_dispatch};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use self::connection::Connection;
+use crate::config::{Config, ConfigError};
+
+/// How long an editor that is leaving gets to read our last messages.
+const FAREWELL: Duration = Duration::from_secs(1);
+
+/// Serves a pool of agents to one editor.
+#[derive(Debug)]
+pub struct Server {
+    config: Result<Config, ConfigError>,
+}
+
+impl Server {
+    /// With an error in place of a configuration, sessions still open and each
+    /// prompt reports it. That is where the user of an editor will see it.
+    pub fn new(config: Result<Config, ConfigError>) -> Self {
+        Self { config }
+    }
+
+    /// Speaks ACP until `input` ends, `output` is closed or `shutdown` resolves.
+    /// All work has been cancelled and wound up by the time this returns.
+    ///
+    /// # Errors
+    ///
+    /// If the connection fails. Bad input does not fail it.
+    pub async fn serve(
+        self,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+        shutdown: impl Future<Output = ()> + Send,
+    ) -> io::Result<()> {
+        let (lines, outbox, mut writer) = transport::open(input, output);
+        let connection = Arc::new(Connection::new(self.config, Arc::clone(&outbox)));
+        let handler = Arc::clone(&connection);
+        let result = Builder::new(Agent)
+            .on_receive_dispatch(
+                async move |message: Dispatch, client| handler.dispatch(message, client),
+                on_receive_dispatch!(),
+            )
+            .connect_with(lines, async |client: ConnectionTo<_>| {
+                tokio::select! {
+                    () = client.incoming_closed() => {}
+                    () = outbox.closed() => {}
+                    () = shutdown => {}
+                }
+                // Still connected, so that each open prompt gets its response.
+                connection.close().await;
+                Ok(())
+            })
+            .await;
+        connection.close().await;
+        if tokio::time::timeout(FAREWELL, &mut writer).await.is_err() {
+            writer.abort();
+        }
+        result.map_err(io::Error::other)
+    }
+}

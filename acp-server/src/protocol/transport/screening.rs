@@ -1,0 +1,180 @@
+//! Keeps lines that are not JSON from the SDK, and tells whoever waits on them.
+
+use std::fmt;
+
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde_json::{Value, json};
+
+use super::framing::Line;
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Verdict {
+    /// Give this to the SDK.
+    Pass(String),
+    /// Send this to the peer.
+    Refuse(String),
+    Skip,
+}
+
+pub(super) fn screen(line: Line, limit: usize) -> Verdict {
+    let bytes = match line {
+        Line::Whole(bytes) => bytes,
+        Line::TooLong { head } => {
+            let limit = limit / (1024 * 1024);
+            return refuse(
+                &head,
+                &format!("the message is over {limit} MiB; send less at a time"),
+            );
+        }
+    };
+    let mut text = match String::from_utf8(bytes) {
+        Ok(text) => text,
+        Err(error) => {
+            let at = error.utf8_error().valid_up_to();
+            let problem = format!("the message is not valid UTF-8 at byte {at}; send it as UTF-8");
+            return refuse(error.as_bytes(), &problem);
+        }
+    };
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    if text.trim().is_empty() {
+        return Verdict::Skip;
+    }
+    // A syntax error's text gives a position and quotes no input.
+    match serde_json::from_str::<Value>(&text) {
+        Ok(_) => Verdict::Pass(text),
+        Err(error) => {
+            let problem =
+                format!("the message is not valid JSON ({error}); send one object a line");
+            refuse(text.as_bytes(), &problem)
+        }
+    }
+}
+
+/// Fails the request that the message is or answers, so that nobody waits for ever.
+fn refuse(message: &[u8], problem: &str) -> Verdict {
+    tracing::warn!("refused a message: {problem}");
+    let mut envelope = Envelope::default();
+    // This reads up to the damage, and then fails.
+    let _ = serde_json::Deserializer::from_slice(message).deserialize_map(&mut envelope);
+    let error = json!({"code": -32700, "message": problem});
+    let failure = json!({"jsonrpc": "2.0", "id": envelope.id, "error": error}).to_string();
+    if envelope.is_response && !envelope.id.is_null() {
+        Verdict::Pass(failure)
+    } else {
+        Verdict::Refuse(failure)
+    }
+}
+
+#[derive(Default)]
+struct Envelope {
+    id: Value,
+    is_response: bool,
+}
+
+impl<'de> Visitor<'de> for &mut Envelope {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a JSON-RPC message")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        let mut id = Value::Null;
+        while let Some(key) = map.next_key::<String>()? {
+            self.is_response |= key == "result" || key == "error";
+            // Only a later key shows that a numeric id was not cut short.
+            self.id = id.clone();
+            match key.as_str() {
+                "id" => id = map.next_value::<Value>().map(scalar_or_null)?,
+                _ => drop(map.next_value::<IgnoredAny>()?),
+            }
+        }
+        self.id = id;
+        Ok(())
+    }
+}
+
+fn scalar_or_null(id: Value) -> Value {
+    if id.is_string() || id.is_number() {
+        id
+    } else {
+        Value::Null
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(line: Line, direction: fn(String) -> Verdict, id: &Value, problem: &str) {
+        let verdict = screen(line, 64 << 20);
+        let (Verdict::Pass(text) | Verdict::Refuse(text)) = &verdict else {
+            panic!("skipped");
+        };
+        let reply: Value = serde_json::from_str(text).unwrap();
+        assert_eq!(verdict, direction(text.clone()));
+        assert_eq!(&reply["id"], id);
+        assert!(
+            reply["error"]["message"]
+                .as_str()
+                .unwrap()
+                .contains(problem),
+            "{reply}"
+        );
+        assert!(!text.contains("secret"));
+    }
+
+    fn whole(bytes: &[u8]) -> Line {
+        Line::Whole(bytes.to_vec())
+    }
+
+    #[test]
+    fn a_bad_request_is_refused_under_its_id_where_that_can_be_read() {
+        check(
+            whole(b"secret"),
+            Verdict::Refuse,
+            &json!(null),
+            "not valid JSON",
+        );
+        check(
+            whole(br#"{"id":12"#),
+            Verdict::Refuse,
+            &json!(null),
+            "not valid JSON",
+        );
+        check(
+            whole(br#"{"id":7,"params":"secret\ud800"}"#),
+            Verdict::Refuse,
+            &json!(7),
+            "not valid JSON",
+        );
+        check(
+            whole(b"{\"params\":\"\xff\",\"id\":\"a\"}"),
+            Verdict::Refuse,
+            &json!("a"),
+            "UTF-8 at byte 11",
+        );
+    }
+
+    #[test]
+    fn a_bad_response_fails_our_request() {
+        let head = br#"{"id":3,"result":{"content":"secret"#.to_vec();
+        check(
+            Line::TooLong { head },
+            Verdict::Pass,
+            &json!(3),
+            "over 64 MiB",
+        );
+    }
+
+    #[test]
+    fn blank_lines_and_a_byte_order_mark_are_no_fault() {
+        assert_eq!(screen(whole(b" \r"), 99), Verdict::Skip);
+        assert_eq!(
+            screen(whole(b"\xEF\xBB\xBF{}"), 99),
+            Verdict::Pass("{}".into())
+        );
+    }
+}
