@@ -28,6 +28,7 @@
 //! ```
 
 mod agents;
+pub mod cli;
 pub mod config;
 mod process;
 pub mod protocol;

@@ -1,3 +1,5 @@
 //! The `acp-server` binary.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    acp_server::cli::main()
+}

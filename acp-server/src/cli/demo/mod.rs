@@ -1,0 +1,108 @@
+//! `acp-server demo`: scripted agents with real tools, over the current folder.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use event_converter::DisplayMode;
+use session_manager::Limits;
+
+use super::terminal::{self, paint};
+use super::turn::{self, Format, Job};
+use crate::config::{AgentConfig, AgentKind, Config, ModelChoice, NativeAgent, ScriptSource};
+use crate::tools::{PermissionMode, Tool};
+
+const LEAD: &str = include_str!("lead.yml");
+const SUBAGENTS: [(&str, &str); 3] = [
+    ("mapper", include_str!("mapper.yml")),
+    ("reader", include_str!("reader.yml")),
+    ("searcher", include_str!("searcher.yml")),
+];
+
+const INTRODUCTION: &str =
+    "Demo: a scripted model plays the agents. Their read-only tools are real.";
+const NEXT_STEP: &str = "For a real model, set a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY:\n    \
+    acp-server run \"What does this project do?\"";
+
+/// Ends a search of a folder that is too wide or too slow for a demo.
+const TOOL_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(super) async fn demo() -> ExitCode {
+    // The demo goes on without these two remarks if stderr is closed.
+    let _ = writeln!(io::stderr(), "{}\n", paint(INTRODUCTION).bold());
+    let job = Job {
+        config: pool(terminal::is_live()),
+        prompt: "Look through this folder.".to_owned(),
+        permission_mode: PermissionMode::ReadOnly,
+    };
+    let code = turn::run(job, Format::Text).await;
+    if code == ExitCode::SUCCESS {
+        let _ = writeln!(io::stderr(), "\n{NEXT_STEP}");
+    }
+    code
+}
+
+fn pool(paced: bool) -> Config {
+    let lead = agent("lead", LEAD, &[Tool::Task], paced);
+    let tools = [Tool::Read, Tool::Grep, Tool::Glob];
+    let subagents = SUBAGENTS.map(|(name, script)| agent(name, script, &tools, paced));
+    let mut limits = Limits::default();
+    limits.tool_timeout = TOOL_TIMEOUT;
+    Config {
+        agents: [Arc::clone(&lead)].into_iter().chain(subagents).collect(),
+        lead,
+        display_mode: DisplayMode::Native,
+        limits,
+        warnings: Vec::new(),
+    }
+}
+
+fn agent(name: &str, script: &str, tools: &[Tool], paced: bool) -> Arc<AgentConfig> {
+    let text = if paced {
+        script.into()
+    } else {
+        without_delays(script).into()
+    };
+    Arc::new(AgentConfig {
+        name: name.to_owned(),
+        description: None,
+        kind: AgentKind::Native(NativeAgent {
+            model: ModelChoice::Script(ScriptSource {
+                name: format!("demo/{name}.yml"),
+                text,
+            }),
+            system_prompt: None,
+            tools: tools.to_vec(),
+        }),
+    })
+}
+
+/// The delays are there only so that the tree can be watched.
+fn without_delays(script: &str) -> String {
+    let line = |line: &str| match line.split_once(": ") {
+        Some((key, _)) if matches!(key.trim_start_matches(['-', ' ']), "pace" | "wait") => {
+            format!("{key}: 0s\n")
+        }
+        _ => format!("{line}\n"),
+    };
+    script.lines().map(line).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agents::script::ScriptModel;
+
+    #[test]
+    fn the_scripts_are_valid_with_and_without_their_delays() {
+        for (name, script) in SUBAGENTS.into_iter().chain([("lead", LEAD)]) {
+            let quick = without_delays(script);
+            assert!(!quick.contains("ms\n"), "{quick}");
+            for text in [script.into(), quick.into()] {
+                let name = name.to_owned();
+                ScriptModel::parse(&ScriptSource { name, text }).unwrap();
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! `acp-server serve`: the agent that an editor starts.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::process::ExitCode;
+
+use event_converter::{DisplayMode, UnknownDisplayMode};
+
+use super::args::ServeArgs;
+use super::signals::StopSignals;
+use super::{fail, logging};
+use crate::config::{Config, ConfigError};
+use crate::protocol::Server;
+
+const MODE_VARIABLE: &str = "ACP_SUBAGENT_DISPLAY_MODE";
+
+/// RFC-0027 fixes these words.
+const ZED_WARNING: &str = "Subagent display_mode='zed' is designed for Zed editor clients only. \
+    Other clients may not render subagent UI correctly.";
+
+pub(super) async fn serve(args: ServeArgs) -> ExitCode {
+    let mut signals = StopSignals::listen();
+    logging::init(io::stderr);
+
+    let mode = match display_mode(args.subagent_display_mode) {
+        Ok(mode) => mode,
+        Err(error) => return fail(format_args!("{MODE_VARIABLE}: {error}")),
+    };
+    let mut config = load_config(args.config.as_deref(), args.agent.as_deref());
+    if let Some(mode) = mode {
+        config = config.map(|config| config.with_display_mode(mode));
+    }
+    match &config {
+        Ok(config) => {
+            for warning in &config.warnings {
+                tracing::warn!("{warning}");
+            }
+            if config.display_mode == DisplayMode::Zed {
+                tracing::warn!("{ZED_WARNING}");
+            }
+        }
+        // A person typed this, perhaps a misspelt command that was taken for a file.
+        Err(error) if io::stdin().is_terminal() => return fail(error),
+        // Editors hide stderr, so stay up and give the error in reply to each prompt.
+        Err(error) => tracing::error!("{error}"),
+    }
+
+    let shutdown = async move {
+        signals.next().await;
+    };
+    let served = Server::new(config).serve(tokio::io::stdin(), tokio::io::stdout(), shutdown);
+    match served.await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => fail(format_args!("the connection to the editor broke: {error}")),
+    }
+}
+
+/// The pool that a command's file and `--agent` name.
+pub(super) fn load_config(path: Option<&Path>, lead: Option<&str>) -> Result<Config, ConfigError> {
+    let config = Config::load(path)?;
+    match lead {
+        Some(name) => config.with_lead(name),
+        None => Ok(config),
+    }
+}
+
+/// The mode that overrides the file's. An empty variable counts as unset.
+fn display_mode(flag: Option<DisplayMode>) -> Result<Option<DisplayMode>, UnknownDisplayMode> {
+    match std::env::var(MODE_VARIABLE) {
+        Ok(name) if flag.is_none() && !name.trim().is_empty() => name.parse().map(Some),
+        _ => Ok(flag),
+    }
+}

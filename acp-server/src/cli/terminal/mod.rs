@@ -1,0 +1,43 @@
+//! The user's terminal, or whatever stands in its place. Nothing here knows of agents.
+
+#[cfg_attr(not(unix), path = "no_keyboard.rs")]
+mod keyboard;
+mod printer;
+pub(super) mod text;
+
+use std::io::{self, IsTerminal};
+
+use console::{StyledObject, Term};
+
+pub(super) use self::keyboard::Keyboard;
+pub(super) use self::printer::Printer;
+
+/// The room on a terminal, in character cells.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Size {
+    pub(super) width: usize,
+    pub(super) height: usize,
+}
+
+pub(super) fn size() -> Size {
+    let (height, width) = Term::stderr().size();
+    Size {
+        width: width.into(),
+        height: height.into(),
+    }
+}
+
+/// Whether what was written to stderr can be redrawn.
+pub(super) fn is_live() -> bool {
+    io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
+/// Takes colours only if stderr does.
+pub(super) fn paint<T>(text: T) -> StyledObject<T> {
+    console::style(text).for_stderr()
+}
+
+pub(super) fn error_line(message: &str) -> String {
+    let label = paint("error:").red().bold();
+    format!("{label} {}", text::printable(message))
+}

@@ -1,0 +1,142 @@
+//! An ACP client of a server in this process, so that `run` takes an editor's code path.
+
+use std::io;
+use std::path::PathBuf;
+
+use acp_schema::{
+    CancelNotification, ClientCapabilities, ClientSessionCapabilities, InitializeRequest,
+    NewSessionRequest, NoticeCapabilities, PromptRequest, ProtocolVersion,
+    RequestPermissionRequest, RequestPermissionResponse, SessionId, SessionNotification,
+    SetSessionModeRequest, StopReason, SubagentCapabilities,
+};
+use agent_client_protocol::v1::ConnectionTo;
+use agent_client_protocol::{Agent, Client, ConnectTo, Error, Lines};
+use event_converter::DisplayMode;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::Job;
+use crate::protocol::Server;
+use crate::tools::PermissionMode;
+
+const PIPE_BYTES: usize = 64 * 1024;
+
+pub(super) type Responder = agent_client_protocol::v1::Responder<RequestPermissionResponse>;
+
+/// What the server says during a turn.
+pub(super) enum Event {
+    Opened(SessionId),
+    Update(Box<SessionNotification>),
+    Permission(Box<RequestPermissionRequest>, Box<Responder>),
+}
+
+/// Runs the job's turn. All its events are sent, and all its work has ended, on return.
+pub(super) async fn run(
+    job: Job,
+    events: mpsc::Sender<Event>,
+    cancel: CancellationToken,
+) -> Result<StopReason, String> {
+    let cwd = std::env::current_dir()
+        .map_err(|error| format!("cannot use the current folder: {error}"))?;
+    let (to_server, server_input) = tokio::io::duplex(PIPE_BYTES);
+    let (server_output, from_server) = tokio::io::duplex(PIPE_BYTES);
+
+    // The server stops when the client is done and drops its end of the pipe.
+    let server = Server::new(Ok(job.config.with_display_mode(DisplayMode::Native))).serve(
+        server_input,
+        server_output,
+        std::future::pending(),
+    );
+
+    let (updates, requests) = (events.clone(), events.clone());
+    let client = Client
+        .v1()
+        .on_receive_notification(
+            async move |update: SessionNotification, _| {
+                forward(&updates, Event::Update(Box::new(update))).await
+            },
+            agent_client_protocol::on_receive_notification!(),
+        )
+        .on_receive_request(
+            async move |request: RequestPermissionRequest, responder, _| {
+                forward(
+                    &requests,
+                    Event::Permission(Box::new(request), Box::new(responder)),
+                )
+                .await
+            },
+            agent_client_protocol::on_receive_request!(),
+        )
+        .connect_with(
+            transport(to_server, from_server),
+            async |server: ConnectionTo<Agent>| {
+                let session = open(&server, cwd, job.permission_mode).await?;
+                forward(&events, Event::Opened(session.clone())).await?;
+                prompt(&server, session, job.prompt, &cancel).await
+            },
+        );
+
+    let (served, ended) = tokio::join!(server, client);
+    ended.map_err(|error| match served {
+        Err(cause) if agent_client_protocol::is_incoming_transport_closed(&error) => {
+            format!("the server stopped: {cause}")
+        }
+        _ => error.message,
+    })
+}
+
+async fn open(
+    server: &ConnectionTo<Agent>,
+    cwd: PathBuf,
+    mode: PermissionMode,
+) -> Result<SessionId, Error> {
+    let capabilities = ClientCapabilities::new()
+        .subagents(SubagentCapabilities::new())
+        .session(ClientSessionCapabilities::new().notices(NoticeCapabilities::new()));
+    let initialize = InitializeRequest::new(ProtocolVersion::V1).client_capabilities(capabilities);
+    server.send_request(initialize).block_task().await?;
+
+    let opened = server.send_request(NewSessionRequest::new(cwd));
+    let session = opened.block_task().await?.session_id;
+    let set_mode = SetSessionModeRequest::new(session.clone(), mode.id());
+    server.send_request(set_mode).block_task().await?;
+    Ok(session)
+}
+
+async fn prompt(
+    server: &ConnectionTo<Agent>,
+    session: SessionId,
+    text: String,
+    cancel: &CancellationToken,
+) -> Result<StopReason, Error> {
+    let request = PromptRequest::new(session.clone(), vec![text.into()]);
+    let mut response = std::pin::pin!(server.send_request(request).block_task());
+    let response = match cancel.run_until_cancelled(&mut response).await {
+        Some(response) => response,
+        None => {
+            server.send_notification(CancelNotification::new(session))?;
+            response.await
+        }
+    };
+    Ok(response?.stop_reason)
+}
+
+async fn forward(events: &mpsc::Sender<Event>, event: Event) -> Result<(), Error> {
+    events
+        .send(event)
+        .await
+        .map_err(|_| Error::internal_error())
+}
+
+fn transport(output: DuplexStream, input: DuplexStream) -> impl ConnectTo<Client> {
+    let outgoing = futures::sink::unfold(output, |mut output, line: String| async move {
+        output.write_all((line + "\n").as_bytes()).await?;
+        io::Result::Ok(output)
+    });
+    let incoming = futures::stream::unfold(BufReader::new(input).lines(), |mut lines| async {
+        let line = lines.next_line().await.transpose()?;
+        Some((line, lines))
+    });
+    Lines::new(outgoing, incoming)
+}

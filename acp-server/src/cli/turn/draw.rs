@@ -1,0 +1,224 @@
+//! Lays the tree out as lines of text. The time and the room are arguments.
+
+use std::time::Duration;
+
+use acp_schema::StopReason;
+use console::{Alignment, measure_text_width, pad_str};
+
+use super::tree::{Activity, Agent, AgentId, LEAD, Outcome, State, Tree};
+use crate::cli::terminal::text::{fit, one_line};
+use crate::cli::terminal::{Size, paint};
+
+const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+const SPIN_MILLIS: u128 = 80;
+const TIME_WIDTH: usize = 6;
+const GAP: &str = "  ";
+/// A description cut shorter than this says nothing, and is left out.
+const MIN_DESCRIPTION_WIDTH: usize = 12;
+
+struct Row {
+    /// The branch, the state's sign and the name.
+    head: String,
+    time: String,
+    description: String,
+    status: String,
+    ended: bool,
+}
+
+/// One line for each agent, as far as `size` has room.
+pub(super) fn tree(tree: &Tree, now: Duration, size: Size) -> Vec<String> {
+    let mut rows = Vec::new();
+    add_rows(tree, LEAD, ("", ""), now, &mut rows);
+    let hidden = shorten(&mut rows, size.height);
+
+    let widest = |column: fn(&Row) -> &str| {
+        let widths = rows.iter().map(|row| measure_text_width(column(row)));
+        widths.max().unwrap_or(0)
+    };
+    let head_width = widest(|row| &row.head).min(size.width / 2);
+    let room = size
+        .width
+        .saturating_sub(head_width + TIME_WIDTH + 3 * GAP.len());
+    let description_width = match room / 2 {
+        ..MIN_DESCRIPTION_WIDTH => 0,
+        half => widest(|row| &row.description).min(half),
+    };
+
+    let mut lines = Vec::new();
+    for row in &rows {
+        let time = paint(format!("{:>TIME_WIDTH$}", row.time)).dim();
+        let mut line = format!("{}{GAP}{time}{GAP}", cell(&row.head, head_width));
+        if description_width > 0 {
+            line.extend([&cell(&row.description, description_width), GAP]);
+        }
+        lines.push(line + &row.status);
+    }
+    if hidden > 0 {
+        lines.push(paint(format!("… and {hidden} more")).dim().to_string());
+    }
+    lines.truncate(size.height);
+    let fitted = lines.iter().map(|line| fit(line, size.width).into_owned());
+    fitted.collect()
+}
+
+/// How a task ended, as words that follow the agent's name.
+pub(super) fn outcome(outcome: &Outcome) -> String {
+    match outcome {
+        Outcome::Stopped(StopReason::EndTurn) => "done".into(),
+        Outcome::Stopped(StopReason::Cancelled) => "cancelled".into(),
+        Outcome::Stopped(StopReason::MaxTokens) => "stopped at the token limit".into(),
+        Outcome::Stopped(StopReason::MaxTurnRequests) => "stopped at the step limit".into(),
+        Outcome::Stopped(StopReason::Refusal) => "refused".into(),
+        Outcome::Stopped(_) => "stopped".into(),
+        Outcome::Failed(reason) => format!("failed: {}", one_line(reason)),
+    }
+}
+
+pub(super) fn duration(time: Duration) -> String {
+    match time.as_secs() {
+        seconds @ ..60 => format!("{seconds}.{}s", time.subsec_millis() / 100),
+        seconds @ ..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+/// `branch` goes before this agent's row, and `trunk` before those of its descendants.
+fn add_rows(
+    tree: &Tree,
+    id: AgentId,
+    (branch, trunk): (&str, &str),
+    now: Duration,
+    rows: &mut Vec<Row>,
+) {
+    let agent = tree.agent(id);
+    let (branch, name) = (paint(branch).dim(), paint(one_line(&agent.label)).bold());
+    rows.push(Row {
+        head: format!("{branch}{} {name}", sign(&agent.state, now)),
+        time: match agent.state {
+            State::Queued => String::new(),
+            _ => duration(agent.elapsed(now)),
+        },
+        description: one_line(&agent.description),
+        status: paint(status(tree, id)).dim().to_string(),
+        ended: agent.has_ended(),
+    });
+    for child in &agent.children {
+        let (branch, below) = if Some(child) == agent.children.last() {
+            (format!("{trunk}└─ "), format!("{trunk}   "))
+        } else {
+            (format!("{trunk}├─ "), format!("{trunk}│  "))
+        };
+        add_rows(tree, *child, (&branch, &below), now, rows);
+    }
+}
+
+/// Drops rows until they and a line about the rest fit, ended agents first. Gives their number.
+fn shorten(rows: &mut Vec<Row>, height: usize) -> usize {
+    let all = rows.len();
+    if all > height {
+        let kept = height.saturating_sub(1).max(1);
+        while rows.len() > kept {
+            let last_ended = rows.iter().rposition(|row| row.ended);
+            rows.remove(last_ended.unwrap_or(rows.len() - 1));
+        }
+    }
+    all - rows.len()
+}
+
+fn cell(text: &str, width: usize) -> String {
+    pad_str(&fit(text, width), width, Alignment::Left, None).into_owned()
+}
+
+fn sign(state: &State, now: Duration) -> impl std::fmt::Display {
+    let turns = (now.as_millis() / SPIN_MILLIS) as usize;
+    match state {
+        State::Queued => paint('·').dim(),
+        State::Running => paint(SPINNER[turns % SPINNER.len()]).cyan(),
+        State::NeedsPermission => paint('?').yellow(),
+        State::Ended(Outcome::Stopped(StopReason::EndTurn)) => paint('✓').green(),
+        State::Ended(Outcome::Stopped(StopReason::Cancelled)) => paint('-').yellow(),
+        State::Ended(_) => paint('✗').red(),
+    }
+}
+
+fn status(tree: &Tree, id: AgentId) -> String {
+    let agent = tree.agent(id);
+    match &agent.state {
+        State::Queued => "queued".into(),
+        State::Running => activity(tree, agent),
+        State::NeedsPermission => "waiting for permission".into(),
+        State::Ended(Outcome::Stopped(StopReason::EndTurn)) if agent.call_count > 0 => {
+            format!("done, {}", count(agent.call_count, "tool call"))
+        }
+        // The command's last line gives the lead's reason in full.
+        State::Ended(Outcome::Failed(_)) if id == LEAD => "failed".into(),
+        State::Ended(ended) => outcome(ended),
+    }
+}
+
+fn activity(tree: &Tree, agent: &Agent) -> String {
+    let children = agent.children.iter();
+    let busy = children.filter(|&&id| !tree.agent(id).has_ended()).count();
+    match (&agent.open_calls[..], agent.activity) {
+        ([call], _) => one_line(&call.title),
+        ([call, rest @ ..], _) => format!("{} (+{})", one_line(&call.title), rest.len()),
+        ([], Activity::Thinking) => "thinking".into(),
+        ([], Activity::Writing) => "writing".into(),
+        ([], Activity::Working) if busy > 0 => format!("waiting for {}", count(busy, "subagent")),
+        ([], Activity::Working) => "working".into(),
+    }
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cli::turn::tree::tests::busy_tree;
+
+    fn draw(width: usize, height: usize) -> Vec<String> {
+        let lines = tree(&busy_tree(), Duration::from_secs(5), Size { width, height });
+        let plain = |line: &String| console::strip_ansi_codes(line).into_owned();
+        lines.iter().map(plain).collect()
+    }
+
+    #[test]
+    fn agents_nest_with_their_state_time_and_activity() {
+        let expected = [
+            "⠹ lead                5.0s                  waiting for 2 subagents",
+            "├─ ✓ explorer         2.0s  Map it          done",
+            "├─ ⠹ worker           4.0s  Fix the parser  Read ␛[2J日本語.md",
+            "│  └─ ✗ explorer#2    1.0s  Find uses       failed: no key",
+            "└─ · worker#2               Test it         queued",
+        ];
+        assert_eq!(draw(80, 24), expected);
+    }
+
+    #[test]
+    fn a_small_terminal_keeps_the_work_in_progress() {
+        let expected = [
+            "⠹ lead           5.0s  waiting for 2 su…",
+            "├─ ⠹ worker      4.0s  Read ␛[2J日本語.…",
+            "└─ · worker#2          queued",
+            "… and 2 more",
+        ];
+        assert_eq!(draw(40, 4), expected);
+    }
+
+    #[test]
+    fn it_fits_any_size() {
+        for (width, height) in (0..80).flat_map(|width| (0..7).map(move |height| (width, height))) {
+            let lines = draw(width, height);
+            let fits = |line: &String| measure_text_width(line) <= width;
+            assert!(lines.len() <= height && lines.iter().all(fits), "{lines:?}");
+        }
+    }
+
+    #[test]
+    fn long_times_stay_short() {
+        let times = [59_999, 60_000, 3_599_000, 7_260_000].map(Duration::from_millis);
+        assert_eq!(times.map(duration), ["59.9s", "1m00s", "59m59s", "2h01m"]);
+    }
+}

@@ -1,0 +1,171 @@
+//! One prompt, sent to a server in this process and shown on the terminal.
+//!
+//! `client` turns the protocol into events, `tree` keeps what they say, `view`
+//! shows it and `permissions` asks the user. This file is the loop that joins them.
+
+mod answer;
+mod client;
+mod draw;
+mod permissions;
+mod question;
+mod report;
+mod tree;
+mod view;
+
+use std::io::{self, Write};
+use std::pin::pin;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use acp_schema::StopReason;
+use tokio::sync::mpsc;
+use tokio::time::MissedTickBehavior;
+use tokio_util::sync::CancellationToken;
+
+use self::client::Event;
+use self::permissions::Permissions;
+use self::report::Report;
+use self::tree::{Outcome, Tree};
+use self::view::View;
+use super::signals::StopSignals;
+use super::terminal::{Printer, paint, text};
+use super::{fail, logging};
+use crate::config::Config;
+use crate::tools::PermissionMode;
+
+/// How often the tree is redrawn and the keyboard is read.
+const TICK: Duration = Duration::from_millis(80);
+const EVENT_QUEUE: usize = 64;
+/// How long the last output may take after a signal, in case nobody reads it.
+const LAST_OUTPUT_GRACE: Duration = Duration::from_secs(1);
+
+/// A prompt, and the pool that is to work on it in the current folder.
+pub(super) struct Job {
+    pub(super) config: Config,
+    pub(super) prompt: String,
+    pub(super) permission_mode: PermissionMode,
+}
+
+/// What stdout gets.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Format {
+    Text,
+    Json,
+}
+
+struct Turn {
+    began: Instant,
+    tree: Tree,
+    view: View,
+    permissions: Permissions,
+    /// The exit code of the signal that cancelled the turn.
+    signal: Option<u8>,
+}
+
+/// Runs the job to its end, or until a signal cancels it.
+pub(super) async fn run(job: Job, format: Format) -> ExitCode {
+    let mut signals = StopSignals::listen();
+    let printer = match Printer::start() {
+        Ok(printer) => printer,
+        Err(error) => return refuse(&format!("cannot start: {error}"), format),
+    };
+    let log = printer.clone();
+    logging::init(move || log.clone());
+    for warning in &job.config.warnings {
+        let label = paint("warning:").yellow().bold();
+        printer.line(&format!("{label} {}", text::one_line(warning)));
+    }
+
+    let mut turn = Turn {
+        began: Instant::now(),
+        tree: Tree::new(&job.config.lead.name),
+        view: View::new(printer.clone(), format),
+        permissions: Permissions::new(printer.clone()),
+        signal: None,
+    };
+    let outcome = turn.follow(job, &mut signals).await;
+    let signal = turn.signal;
+    turn.finish(&outcome);
+
+    if let Some(code) = signal {
+        let _ = tokio::time::timeout(LAST_OUTPUT_GRACE, printer.flush()).await;
+        return ExitCode::from(code);
+    }
+    tokio::select! {
+        code = signals.next() => ExitCode::from(code),
+        flushed = printer.flush() => match (flushed, outcome) {
+            (Err(error), _) => fail(format_args!("cannot write the answer: {error}")),
+            (Ok(()), Outcome::Stopped(StopReason::EndTurn)) => ExitCode::SUCCESS,
+            (Ok(()), _) => ExitCode::FAILURE,
+        },
+    }
+}
+
+/// Reports that no turn could begin.
+pub(super) fn refuse(error: &str, format: Format) -> ExitCode {
+    if format == Format::Json {
+        // The error goes to stderr too, so a failure to write it here loses nothing.
+        let _ = io::stdout().write_all(Report::of_error(error).to_line().as_bytes());
+    }
+    fail(error)
+}
+
+impl Turn {
+    async fn follow(&mut self, job: Job, signals: &mut StopSignals) -> Outcome {
+        let (sender, mut events) = mpsc::channel(EVENT_QUEUE);
+        let cancel = CancellationToken::new();
+        let mut client = pin!(client::run(job, sender, cancel.clone()));
+        let mut ticks = tokio::time::interval(TICK);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
+
+        let ended = loop {
+            tokio::select! {
+                ended = &mut client => break ended,
+                Some(event) = events.recv() => self.handle(event),
+                _ = ticks.tick() => {
+                    self.permissions.poll(&self.tree);
+                    self.view.redraw(&self.tree, self.began.elapsed());
+                }
+                code = signals.next() => {
+                    // A second signal means that the user will not wait for a clean end.
+                    if self.signal.replace(code).is_some() {
+                        break Ok(StopReason::Cancelled);
+                    }
+                    cancel.cancel();
+                    self.permissions.cancel_all();
+                }
+            }
+        };
+        while let Ok(event) = events.try_recv() {
+            self.handle(event);
+        }
+        ended.map_or_else(Outcome::Failed, Outcome::Stopped)
+    }
+
+    fn handle(&mut self, event: Event) {
+        match event {
+            Event::Opened(session) => self.tree.open(session),
+            Event::Update(message) => {
+                let now = self.began.elapsed();
+                if let Some((id, news)) = self.tree.apply(&message.session_id, message.update, now)
+                {
+                    self.view.tell(&self.tree, id, news, now);
+                }
+            }
+            Event::Permission(request, responder) => {
+                self.permissions.add(&mut self.tree, *request, *responder);
+                if self.signal.is_some() {
+                    self.permissions.cancel_all();
+                }
+            }
+        }
+    }
+
+    /// Prints the result and gives the terminal back.
+    fn finish(mut self, outcome: &Outcome) {
+        let now = self.began.elapsed();
+        self.permissions.cancel_all();
+        self.tree.finish(outcome.clone(), now);
+        self.view.finish(&self.tree, outcome, now);
+    }
+}

@@ -1,0 +1,185 @@
+//! Puts permission requests to the user, one at a time.
+
+use std::collections::VecDeque;
+use std::io::{self, IsTerminal};
+
+use acp_schema::{
+    PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest,
+    RequestPermissionResponse, SelectedPermissionOutcome, ToolCall, ToolKind,
+};
+
+use super::client::Responder;
+use super::question;
+use super::tree::{AgentId, LEAD, Tree};
+use crate::cli::terminal::text::one_line;
+use crate::cli::terminal::{self, Keyboard, Printer};
+
+pub(super) struct Permissions {
+    printer: Printer,
+    keyboard: Option<Keyboard>,
+    /// The one on the screen.
+    asked: Option<Request>,
+    waiting: VecDeque<Request>,
+}
+
+struct Request {
+    agent: AgentId,
+    call: ToolCall,
+    options: Vec<PermissionOption>,
+    responder: Responder,
+}
+
+impl Permissions {
+    pub(super) fn new(printer: Printer) -> Self {
+        let mut permissions = Self {
+            printer,
+            keyboard: Keyboard::open(),
+            asked: None,
+            waiting: VecDeque::new(),
+        };
+        permissions.resume();
+        permissions
+    }
+
+    pub(super) fn add(
+        &mut self,
+        tree: &mut Tree,
+        request: RequestPermissionRequest,
+        responder: Responder,
+    ) {
+        let agent = tree.find(&request.session_id).unwrap_or(LEAD);
+        let request = Request {
+            agent,
+            call: tree.call_to_permit(agent, request.tool_call),
+            options: request.options,
+            responder,
+        };
+        match self.keyboard {
+            Some(_) => self.waiting.push_back(request),
+            None => self.reject_unasked(tree, request),
+        }
+    }
+
+    /// Takes an answer if one was typed, and asks the next question if none is open.
+    pub(super) fn poll(&mut self, tree: &Tree) {
+        if let Some(request) = self.asked.take_if(|request| request.is_moot(tree)) {
+            self.withdraw(request);
+        }
+        if self.converse(tree).is_err() {
+            self.keyboard = None;
+            self.waiting.extend(self.asked.take());
+            self.resume();
+            while let Some(request) = self.waiting.pop_front() {
+                self.reject_unasked(tree, request);
+            }
+        }
+    }
+
+    /// Answers every request as cancelled, which ACP requires of a client that cancels.
+    pub(super) fn cancel_all(&mut self) {
+        if let Some(request) = self.asked.take() {
+            self.withdraw(request);
+        }
+        self.waiting.drain(..).for_each(Request::cancel);
+    }
+
+    fn converse(&mut self, tree: &Tree) -> io::Result<()> {
+        let Some(keyboard) = &mut self.keyboard else {
+            return Ok(());
+        };
+        if let Some(request) = &self.asked {
+            let Some(line) = keyboard.line()? else {
+                return Ok(());
+            };
+            match question::choice(&line).filter(|&kind| request.option(kind).is_some()) {
+                Some(kind) => {
+                    if let Some(request) = self.asked.take() {
+                        request.answer(kind);
+                    }
+                    self.resume();
+                }
+                None => self.printer.ask(question::choices(&request.options)),
+            }
+            return Ok(());
+        }
+
+        while let Some(request) = self.waiting.pop_front_if(|request| request.is_moot(tree)) {
+            request.cancel();
+        }
+        if let Some(request) = self.waiting.front() {
+            keyboard.listen()?;
+            let details = question::details(tree.agent(request.agent), &request.call);
+            self.printer
+                .ask(details + &question::choices(&request.options));
+            self.asked = self.waiting.pop_front();
+        }
+        Ok(())
+    }
+
+    fn withdraw(&mut self, request: Request) {
+        request.cancel();
+        if let Some(keyboard) = &mut self.keyboard {
+            // Half an answer should not reach the shell. If it does, it is only typed there.
+            let _ = keyboard.listen();
+        }
+        self.printer.ask("(cancelled)\n".to_owned());
+        self.resume();
+    }
+
+    fn resume(&mut self) {
+        self.printer.resume();
+        // A pager that reads our stdout sets the terminal up for itself.
+        if let Some(keyboard) = &mut self.keyboard
+            && terminal::is_live()
+            && io::stdout().is_terminal()
+        {
+            keyboard.mute();
+        }
+    }
+
+    fn reject_unasked(&self, tree: &Tree, request: Request) {
+        let modes = match request.call.kind {
+            ToolKind::Edit => "accept-edits (inside this folder) or allow-all",
+            _ => "allow-all",
+        };
+        self.printer.line(&format!(
+            "[{}] rejected, with no terminal to ask on: {}. To allow it, pass --permission-mode {modes}",
+            one_line(&tree.agent(request.agent).label),
+            one_line(&request.call.title),
+        ));
+        request.answer(PermissionOptionKind::RejectOnce);
+    }
+}
+
+impl Request {
+    /// Whether the work that asked has stopped waiting.
+    fn is_moot(&self, tree: &Tree) -> bool {
+        self.responder.cancellation().is_cancelled()
+            || !tree.agent(self.agent).is_calling(&self.call.tool_call_id)
+    }
+
+    fn option(&self, kind: PermissionOptionKind) -> Option<&PermissionOption> {
+        self.options.iter().find(|option| option.kind == kind)
+    }
+
+    fn answer(self, kind: PermissionOptionKind) {
+        match self.option(kind) {
+            Some(option) => {
+                let selected = SelectedPermissionOutcome::new(option.option_id.clone());
+                self.respond(RequestPermissionOutcome::Selected(selected));
+            }
+            None => self.cancel(),
+        }
+    }
+
+    fn cancel(self) {
+        self.respond(RequestPermissionOutcome::Cancelled);
+    }
+
+    fn respond(self, outcome: RequestPermissionOutcome) {
+        // This fails only once the connection has ended, when nothing waits for the answer.
+        let _ = self
+            .responder
+            .respond(RequestPermissionResponse::new(outcome));
+    }
+}

@@ -1,0 +1,134 @@
+//! The words of a permission prompt, and the meaning of what is typed in reply.
+
+use std::time::Duration;
+
+use acp_schema::{
+    ContentBlock, Diff, PermissionOption, PermissionOptionKind, ToolCall, ToolCallContent,
+};
+use similar::{ChangeTag, TextDiff};
+
+use super::tree::Agent;
+use crate::cli::terminal::paint;
+use crate::cli::terminal::text::{one_line, printable};
+
+/// Past this the diff is still right, but no longer the shortest.
+const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
+
+/// Who asks, and all that would happen. Nothing is cut, since the user vouches for it.
+pub(super) fn details(agent: &Agent, call: &ToolCall) -> String {
+    let name = paint(one_line(&agent.label)).bold();
+    let task = match agent.description.as_str() {
+        "" => String::new(),
+        description => format!(" ({})", one_line(description)),
+    };
+    let (sign, title) = (paint('?').yellow().bold(), one_line(&call.title));
+    let mut text = format!("\n{sign} {name}{task} asks: {title}\n");
+    for item in &call.content {
+        let lines = match item {
+            ToolCallContent::Diff(change) => diff(change),
+            ToolCallContent::Content(item) if let ContentBlock::Text(content) = &item.content => {
+                unfenced(&content.text).lines().map(printable).collect()
+            }
+            _ => Vec::new(),
+        };
+        // The bar keeps the content from passing for a part of the prompt.
+        for line in lines {
+            text += &format!("{} {line}\n", paint('│').dim());
+        }
+    }
+    text
+}
+
+/// The choices, with the cursor left after them.
+pub(super) fn choices(options: &[PermissionOption]) -> String {
+    let key = |key| paint(key).bold();
+    let always = options
+        .iter()
+        .find(|option| option.kind == PermissionOptionKind::AllowAlways)
+        .map(|option| format!("  [{}] {}", key('a'), one_line(&option.name)))
+        .unwrap_or_default();
+    format!("[{}] Allow{always}  [{}] Reject > ", key('y'), key('n'))
+}
+
+/// What a typed line asks for. A bare Enter is no answer.
+pub(super) fn choice(line: &str) -> Option<PermissionOptionKind> {
+    match line.trim().to_lowercase().as_str() {
+        "y" | "yes" => Some(PermissionOptionKind::AllowOnce),
+        "a" | "always" => Some(PermissionOptionKind::AllowAlways),
+        "n" | "no" => Some(PermissionOptionKind::RejectOnce),
+        _ => None,
+    }
+}
+
+/// Editors get a command as a Markdown code block; a terminal needs only what is inside.
+fn unfenced(text: &str) -> &str {
+    let inside = || {
+        let (opening, rest) = text.trim_end().split_once('\n')?;
+        let (inside, closing) = rest.rsplit_once('\n')?;
+        let language = opening.strip_prefix(closing)?;
+        let is_fence = closing.len() >= 3 && closing.chars().all(|c| c == '`');
+        (is_fence && language.chars().all(char::is_alphanumeric)).then_some(inside)
+    };
+    inside().unwrap_or(text)
+}
+
+fn diff(change: &Diff) -> Vec<String> {
+    let path = one_line(&change.path.to_string_lossy());
+    let mut lines = vec![match change.old_text {
+        Some(_) => path,
+        None => format!("{path} (new file)"),
+    }];
+    let old = change.old_text.as_deref().unwrap_or_default();
+    let diff = TextDiff::configure()
+        .timeout(DIFF_TIMEOUT)
+        .diff_lines(old, change.new_text.as_str());
+    for hunk in diff.unified_diff().iter_hunks() {
+        lines.push(paint(hunk.header()).cyan().to_string());
+        for change in hunk.iter_changes() {
+            let text = printable(change.value().trim_end_matches(['\r', '\n']));
+            let line = paint(format!("{}{text}", change.tag()));
+            lines.push(match change.tag() {
+                ChangeTag::Delete => line.red().to_string(),
+                ChangeTag::Insert => line.green().to_string(),
+                ChangeTag::Equal => line.to_string(),
+            });
+        }
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cli::turn::tree::tests::busy_tree;
+
+    fn shown(content: impl Into<ToolCallContent>) -> String {
+        let tree = busy_tree();
+        let worker = tree.agent(tree.find(&"B".into()).unwrap());
+        let call = ToolCall::new("t", "Do it").content(vec![content.into()]);
+        let text = console::strip_ansi_codes(&details(worker, &call)).into_owned();
+        let heading = "\n? worker (Fix the parser) asks: Do it\n";
+        text.strip_prefix(heading).unwrap().to_owned()
+    }
+
+    #[test]
+    fn an_edit_is_shown_as_a_diff() {
+        let edit = Diff::new("/w/a.txt", "one\n2\n").old_text("one\ntwo\n");
+        let expected = "│ /w/a.txt\n│ @@ -1,2 +1,2 @@\n│  one\n│ -two\n│ +2\n";
+        assert_eq!(shown(edit), expected);
+    }
+
+    #[test]
+    fn a_command_is_shown_whole_and_hides_nothing() {
+        let command = "````sh\necho one\rtwo\x1b[8m\n```\nls\n````";
+        assert_eq!(shown(command), "│ echo one␍two␛[8m\n│ ```\n│ ls\n");
+    }
+
+    #[test]
+    fn only_a_clear_answer_counts() {
+        assert_eq!(choice(" Y\n"), Some(PermissionOptionKind::AllowOnce));
+        for line in ["", "\n", "yy\n", "and then\n"] {
+            assert_eq!(choice(line), None, "{line:?}");
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The object that `run --json` prints. docs/command-line.md promises its shape.
+
+use std::time::Duration;
+
+use acp_schema::{SessionId, StopReason};
+use serde::Serialize;
+
+use super::tree::{AgentId, LEAD, Outcome, State, Tree};
+use crate::cli::terminal::text::printable_json;
+
+#[derive(Debug, Default, Serialize)]
+pub(super) struct Report<'a> {
+    #[serde(flatten)]
+    lead: AgentReport<'a>,
+    answer: &'a str,
+}
+
+#[derive(Debug, Default, Serialize)]
+struct AgentReport<'a> {
+    session_id: Option<&'a SessionId>,
+    agent: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    description: Option<&'a str>,
+    stop_reason: Ending,
+    error: Option<&'a str>,
+    duration_ms: u64,
+    tool_calls: usize,
+    subagents: Vec<Self>,
+}
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Ending {
+    #[default]
+    Error,
+    #[serde(untagged)]
+    Stopped(StopReason),
+}
+
+impl<'a> Report<'a> {
+    pub(super) fn of(tree: &'a Tree, answer: &'a str, now: Duration) -> Self {
+        let lead = AgentReport::of(tree, LEAD, now);
+        Self { lead, answer }
+    }
+
+    /// For a turn that could not begin.
+    pub(super) fn of_error(error: &'a str) -> Self {
+        let mut report = Self::default();
+        report.lead.error = Some(error);
+        report
+    }
+
+    pub(super) fn to_line(&self) -> String {
+        printable_json(&serde_json::json!(self).to_string()) + "\n"
+    }
+}
+
+impl<'a> AgentReport<'a> {
+    fn of(tree: &'a Tree, id: AgentId, now: Duration) -> Self {
+        let agent = tree.agent(id);
+        let (stop_reason, error) = match &agent.state {
+            State::Ended(Outcome::Stopped(reason)) => (Ending::Stopped(*reason), None),
+            State::Ended(Outcome::Failed(error)) => (Ending::Error, Some(error.as_str())),
+            _ => (Ending::Stopped(StopReason::Cancelled), None),
+        };
+        let children = agent.children.iter();
+        Self {
+            session_id: agent.session_id.as_ref(),
+            agent: Some(&agent.name),
+            description: (id != LEAD).then_some(&agent.description),
+            stop_reason,
+            error,
+            duration_ms: u64::try_from(agent.elapsed(now).as_millis()).unwrap_or(u64::MAX),
+            tool_calls: agent.call_count,
+            subagents: children.map(|&id| Self::of(tree, id, now)).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::cli::turn::tree::tests::busy_tree;
+
+    fn parsed(report: &Report) -> Value {
+        serde_json::from_str(&report.to_line()).unwrap()
+    }
+
+    #[test]
+    fn subagents_nest_with_their_outcomes() {
+        let (mut tree, now) = (busy_tree(), Duration::from_secs(5));
+        tree.finish(Outcome::Stopped(StopReason::EndTurn), now);
+        let report = parsed(&Report::of(&tree, "Done.", now));
+
+        assert_eq!(report["session_id"], "L");
+        assert_eq!(report["stop_reason"], "end_turn");
+        assert_eq!(report["answer"], "Done.");
+        let worker = json!({
+            "session_id": "B", "agent": "worker", "description": "Fix the parser",
+            "stop_reason": "cancelled", "error": null, "duration_ms": 4000, "tool_calls": 1,
+            "subagents": [{
+                "session_id": "C", "agent": "explorer", "description": "Find uses",
+                "stop_reason": "error", "error": "no\nkey", "duration_ms": 1000,
+                "tool_calls": 0, "subagents": [],
+            }],
+        });
+        assert_eq!(report["subagents"][1], worker);
+    }
+
+    #[test]
+    fn an_early_error_has_the_same_keys() {
+        let expected = json!({
+            "session_id": null, "agent": null, "stop_reason": "error", "error": "bad file",
+            "duration_ms": 0, "tool_calls": 0, "subagents": [], "answer": "",
+        });
+        assert_eq!(parsed(&Report::of_error("bad file")), expected);
+    }
+}

@@ -1,0 +1,353 @@
+//! What is known of a turn's agents, from the server's updates.
+//!
+//! There is no I/O or clock here: `now` is the time since the turn began. Text
+//! is kept as it came, and whoever shows it makes it safe.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use acp_schema::{
+    ContentBlock, ErrorStopReason, IdleStopReason, Notice, SessionId, SessionUpdate, StateUpdate,
+    StopReason, SubagentUpdate, ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate,
+};
+
+/// A place in a [`Tree`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct AgentId(usize);
+
+pub(super) const LEAD: AgentId = AgentId(0);
+
+/// The lead and its descendants.
+#[derive(Debug)]
+pub(super) struct Tree {
+    agents: Vec<Agent>,
+    sessions: HashMap<SessionId, AgentId>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Agent {
+    pub(super) session_id: Option<SessionId>,
+    pub(super) name: String,
+    /// The name, numbered from its second use so that lines about it can be told apart.
+    pub(super) label: String,
+    pub(super) description: String,
+    pub(super) children: Vec<AgentId>,
+    pub(super) state: State,
+    pub(super) activity: Activity,
+    /// The tool calls that have not ended, oldest first.
+    pub(super) open_calls: Vec<ToolCall>,
+    pub(super) call_count: usize,
+    /// The time of its earlier tasks, and the start of the present one.
+    worked: Duration,
+    working_since: Option<Duration>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) enum State {
+    #[default]
+    Queued,
+    Running,
+    NeedsPermission,
+    Ended(Outcome),
+}
+
+/// What the agent's model did last.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Activity {
+    #[default]
+    Working,
+    Thinking,
+    Writing,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Outcome {
+    Stopped(StopReason),
+    Failed(String),
+}
+
+/// What an update brought that is worth telling.
+#[derive(Debug, PartialEq)]
+pub(super) enum News {
+    Started,
+    Ended(Outcome),
+    Said(String),
+    Delegated,
+    CallStarted,
+    CallEnded(Box<ToolCall>),
+    Notice(Notice),
+}
+
+impl Tree {
+    pub(super) fn new(lead: &str) -> Self {
+        let mut lead = Agent {
+            name: lead.to_owned(),
+            label: lead.to_owned(),
+            ..Agent::default()
+        };
+        lead.enter(State::Running, Duration::ZERO);
+        Self {
+            agents: vec![lead],
+            sessions: HashMap::new(),
+        }
+    }
+
+    pub(super) fn open(&mut self, session: SessionId) {
+        self.agents[LEAD.0].session_id = Some(session.clone());
+        self.sessions.insert(session, LEAD);
+    }
+
+    pub(super) fn agent(&self, id: AgentId) -> &Agent {
+        &self.agents[id.0]
+    }
+
+    /// The agent of a session. What comes before the lead's session is known is the lead's.
+    pub(super) fn find(&self, session: &SessionId) -> Option<AgentId> {
+        let before_open = self.sessions.is_empty().then_some(LEAD);
+        self.sessions.get(session).copied().or(before_open)
+    }
+
+    pub(super) fn apply(
+        &mut self,
+        session: &SessionId,
+        update: SessionUpdate,
+        now: Duration,
+    ) -> Option<(AgentId, News)> {
+        let id = self.find(session)?;
+        let agent = &mut self.agents[id.0];
+        let news = match update {
+            SessionUpdate::SubagentUpdate(update) => return self.update_child(id, update, now),
+            SessionUpdate::AgentMessageChunk(chunk) => {
+                agent.activity = Activity::Writing;
+                match chunk.content {
+                    ContentBlock::Text(content) => Some(News::Said(content.text)),
+                    _ => None,
+                }
+            }
+            SessionUpdate::AgentThoughtChunk(_) => {
+                agent.activity = Activity::Thinking;
+                None
+            }
+            SessionUpdate::SessionMessage(message)
+                if message.sender_session_id.value() == Some(session) =>
+            {
+                agent.activity = Activity::Working;
+                Some(News::Delegated)
+            }
+            SessionUpdate::ToolCall(call) => Some(agent.start_call(call)),
+            SessionUpdate::ToolCallUpdate(update) => agent.update_call(update),
+            SessionUpdate::Notice(notice) => Some(News::Notice(notice)),
+            _ => None,
+        };
+        Some((id, news?))
+    }
+
+    /// The whole of the call that a permission request gives a part of.
+    pub(super) fn call_to_permit(&mut self, id: AgentId, part: ToolCallUpdate) -> ToolCall {
+        let agent = &mut self.agents[id.0];
+        let index = agent.call_index(&part.tool_call_id).unwrap_or_else(|| {
+            agent.start_call(ToolCall::new(part.tool_call_id, ""));
+            agent.open_calls.len() - 1
+        });
+        let mut call = agent.open_calls[index].clone();
+        call.update(part.fields);
+        call
+    }
+
+    /// Ends the lead, and with it any agent that the server did not report on.
+    pub(super) fn finish(&mut self, outcome: Outcome, now: Duration) {
+        self.agents[LEAD.0].enter(State::Ended(outcome), now);
+        for agent in self.agents.iter_mut().filter(|agent| !agent.has_ended()) {
+            agent.enter(State::Ended(Outcome::Stopped(StopReason::Cancelled)), now);
+        }
+    }
+
+    fn update_child(
+        &mut self,
+        parent: AgentId,
+        update: SubagentUpdate,
+        now: Duration,
+    ) -> Option<(AgentId, News)> {
+        let id = match self.sessions.get(&update.session_id) {
+            Some(&id) => id,
+            None => {
+                let name = update.title.value().map_or("subagent", String::as_str);
+                self.add_child(parent, update.session_id, name)
+            }
+        };
+        let child = &mut self.agents[id.0];
+        if let Some(description) = update.description.take() {
+            child.description = description;
+        }
+        let state = match update.state.take()? {
+            StateUpdate::Running(_) => State::Running,
+            StateUpdate::RequiresAction(_) => State::NeedsPermission,
+            StateUpdate::Idle(idle) => State::Ended(outcome(idle.stop_reason)),
+            _ => return None,
+        };
+        Some((id, child.enter(state, now)?))
+    }
+
+    fn add_child(&mut self, parent: AgentId, session: SessionId, name: &str) -> AgentId {
+        let id = AgentId(self.agents.len());
+        let label = match self.agents.iter().filter(|a| a.name == name).count() {
+            0 => name.to_owned(),
+            namesakes => format!("{name}#{}", namesakes + 1),
+        };
+        self.agents.push(Agent {
+            session_id: Some(session.clone()),
+            name: name.to_owned(),
+            label,
+            ..Agent::default()
+        });
+        self.agents[parent.0].children.push(id);
+        self.sessions.insert(session, id);
+        id
+    }
+}
+
+impl Agent {
+    pub(super) fn elapsed(&self, now: Duration) -> Duration {
+        self.worked + now.saturating_sub(self.working_since.unwrap_or(now))
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        matches!(self.state, State::Ended(_))
+    }
+
+    pub(super) fn is_calling(&self, id: &ToolCallId) -> bool {
+        self.call_index(id).is_some()
+    }
+
+    fn enter(&mut self, state: State, now: Duration) -> Option<News> {
+        let news = match &state {
+            State::Ended(outcome) => {
+                self.worked = self.elapsed(now);
+                self.working_since = None;
+                self.activity = Activity::Working;
+                self.open_calls.clear();
+                (!self.has_ended()).then(|| News::Ended(outcome.clone()))
+            }
+            _ if self.working_since.is_none() => {
+                self.working_since = Some(now);
+                Some(News::Started)
+            }
+            _ => None,
+        };
+        self.state = state;
+        news
+    }
+
+    fn call_index(&self, id: &ToolCallId) -> Option<usize> {
+        let mut calls = self.open_calls.iter();
+        calls.position(|call| call.tool_call_id == *id)
+    }
+
+    fn start_call(&mut self, call: ToolCall) -> News {
+        self.activity = Activity::Working;
+        self.call_count += 1;
+        if is_over(&call) {
+            return News::CallEnded(Box::new(call));
+        }
+        self.open_calls.push(call);
+        News::CallStarted
+    }
+
+    fn update_call(&mut self, update: ToolCallUpdate) -> Option<News> {
+        let index = self.call_index(&update.tool_call_id)?;
+        self.open_calls[index].update(update.fields);
+        is_over(&self.open_calls[index])
+            .then(|| News::CallEnded(Box::new(self.open_calls.remove(index))))
+    }
+}
+
+fn is_over(call: &ToolCall) -> bool {
+    use ToolCallStatus::{Completed, Failed};
+    matches!(call.status, Completed | Failed)
+}
+
+fn outcome(reason: Option<IdleStopReason>) -> Outcome {
+    Outcome::Stopped(match reason {
+        Some(IdleStopReason::EndTurn) => StopReason::EndTurn,
+        Some(IdleStopReason::MaxTokens) => StopReason::MaxTokens,
+        Some(IdleStopReason::MaxTurnRequests) => StopReason::MaxTurnRequests,
+        Some(IdleStopReason::Refusal) => StopReason::Refusal,
+        Some(IdleStopReason::Cancelled) => StopReason::Cancelled,
+        Some(IdleStopReason::Error(ErrorStopReason {
+            error: Some(error), ..
+        })) => {
+            return Outcome::Failed(error.message);
+        }
+        _ => return Outcome::Failed("no reason was given".to_owned()),
+    })
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn apply(tree: &mut Tree, second: u64, session: &str, update: Value) -> Option<News> {
+        let update = serde_json::from_value(update).unwrap();
+        let now = Duration::from_secs(second);
+        Some(tree.apply(&SessionId::new(session), update, now)?.1)
+    }
+
+    fn child(id: &str, name: &str, description: &str, state: Value) -> Value {
+        json!({"sessionUpdate": "subagent_update", "sessionId": id, "title": name,
+               "description": description, "state": state})
+    }
+
+    /// At second 5: one child is done, one is at work with a failed child, one is queued.
+    pub(crate) fn busy_tree() -> Tree {
+        let running = || json!({"state": "running"});
+        let done = json!({"state": "idle", "stopReason": "end_turn"});
+        let failed = json!({"state": "idle", "stopReason": "error",
+                            "error": {"code": -32603, "message": "no\nkey"}});
+        let call = json!({"sessionUpdate": "tool_call", "toolCallId": "t",
+                          "title": "Read \u{1b}[2J日本語.md"});
+        let mut tree = Tree::new("lead");
+        tree.open("L".into());
+        for (second, session, update) in [
+            (1, "L", child("A", "explorer", "Map it", running())),
+            (1, "L", child("B", "worker", "Fix the parser", running())),
+            (1, "L", child("Q", "worker", "Test it", Value::Null)),
+            (2, "B", child("C", "explorer", "Find uses", running())),
+            (3, "L", child("A", "explorer", "Map it", done)),
+            (3, "B", child("C", "explorer", "Find uses", failed)),
+            (4, "B", call),
+        ] {
+            apply(&mut tree, second, session, update);
+        }
+        tree
+    }
+
+    #[test]
+    fn a_child_with_a_second_task_keeps_its_place_and_adds_up_its_time() {
+        let mut tree = busy_tree();
+        let again = child("A", "explorer", "More", json!({"state": "running"}));
+        assert_eq!(
+            apply(&mut tree, 10, "L", again.clone()),
+            Some(News::Started)
+        );
+        assert_eq!(apply(&mut tree, 11, "L", again), None);
+
+        let children = &tree.agent(LEAD).children;
+        assert_eq!(children.len(), 3);
+        let elapsed = tree.agent(children[0]).elapsed(Duration::from_secs(13));
+        assert_eq!(elapsed, Duration::from_secs(2 + 3));
+    }
+
+    #[test]
+    fn a_call_ends_once_and_only_in_its_own_session() {
+        let mut tree = busy_tree();
+        let end = json!({"sessionUpdate": "tool_call_update", "toolCallId": "t",
+                         "status": "completed"});
+        assert_eq!(apply(&mut tree, 5, "L", end.clone()), None);
+        assert_eq!(apply(&mut tree, 5, "unknown", end.clone()), None);
+        let news = apply(&mut tree, 5, "B", end.clone());
+        assert!(matches!(news, Some(News::CallEnded(_))), "{news:?}");
+        assert_eq!(apply(&mut tree, 5, "B", end), None);
+    }
+}
