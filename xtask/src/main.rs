@@ -1,3 +1,6 @@
 //! Repository checks.
 
+#[cfg(test)]
+mod layering;
+
 fn main() {}

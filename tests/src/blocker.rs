@@ -1,0 +1,75 @@
+//! A shell command that does not end by itself, and tells when it starts and dies.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::{io, thread};
+
+use nix::sys::stat::Mode;
+use nix::unistd::mkfifo;
+use tempfile::TempDir;
+
+use crate::monitor::Monitor;
+use crate::{Step, bash};
+
+/// Holds a `bash` tool call open, as a [`Gate`](crate::Gate) holds a model's reply.
+///
+/// A background child of the shell keeps a named pipe open. The pipe's end
+/// therefore proves that the server killed the process group, not just the shell.
+#[derive(Debug)]
+pub struct Blocker {
+    pipe: PathBuf,
+    phase: Monitor<Phase>,
+    _folder: TempDir,
+}
+
+#[derive(Debug, Default, PartialEq, PartialOrd)]
+enum Phase {
+    #[default]
+    Waiting,
+    Running,
+    Gone,
+}
+
+impl Default for Blocker {
+    fn default() -> Self {
+        let folder = TempDir::with_prefix("acp-e2e-").expect("a temporary folder");
+        let blocker = Self {
+            pipe: folder.path().join("pipe"),
+            phase: Monitor::default(),
+            _folder: folder,
+        };
+        mkfifo(&blocker.pipe, Mode::S_IRWXU).expect("the folder is writable");
+
+        let (pipe, phase) = (blocker.pipe.clone(), blocker.phase.clone());
+        thread::spawn(move || -> io::Result<()> {
+            let mut pipe = File::open(pipe)?;
+            phase.update(|phase| *phase = Phase::Running);
+            io::copy(&mut pipe, &mut io::sink())?;
+            phase.update(|phase| *phase = Phase::Gone);
+            Ok(())
+        });
+        blocker
+    }
+}
+
+impl Blocker {
+    /// The tool call. It outlasts every deadline, but a failed test does not leave it for long.
+    pub fn call(&self) -> Step {
+        let pipe = self.pipe.display();
+        bash(&format!("sleep 60 3>'{pipe}' & wait"))
+    }
+
+    /// Waits until the command has started.
+    #[track_caller]
+    pub fn wait_until_running(&self) {
+        self.phase
+            .wait_until("the command to start", |phase| *phase >= Phase::Running);
+    }
+
+    /// Waits until the command's background child has been killed.
+    #[track_caller]
+    pub fn wait_until_gone(&self) {
+        self.phase
+            .wait_until("the command to be killed", |phase| *phase == Phase::Gone);
+    }
+}

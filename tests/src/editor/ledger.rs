@@ -1,0 +1,360 @@
+//! Holds each message from the server to the rules that apply in every test.
+//!
+//! A rule from the protocol's conformance checklist is reported under its id.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::transcript::{Row, Transcript};
+use crate::json::{items, string};
+
+/// `Err` names the rule that was broken.
+type Verdict = Result<(), &'static str>;
+
+/// The editor's knowledge of the connection.
+#[derive(Debug, Default)]
+pub(super) struct Ledger {
+    pub(super) exchanges: Vec<Exchange>,
+    pub(super) sessions: HashMap<String, Transcript>,
+    /// The sessions that a request may name: not those that only a card's `_meta` names.
+    addressable: HashSet<String>,
+    capabilities: Value,
+}
+
+/// A request from the editor.
+#[derive(Debug)]
+pub(super) struct Exchange {
+    pub(super) id: Value,
+    pub(super) response: Option<Value>,
+    method: String,
+    session: String,
+}
+
+fn require(holds: bool, rule: &'static str) -> Verdict {
+    if holds { Ok(()) } else { Err(rule) }
+}
+
+impl Ledger {
+    /// Notes a request that is about to be sent.
+    pub(super) fn expect(&mut self, id: Value, method: &str, params: &Value) {
+        let session = string(&params["sessionId"]);
+        match method {
+            "initialize" => self.capabilities = params["clientCapabilities"].clone(),
+            "session/load" | "session/resume" => self.open(session.clone()),
+            _ => {}
+        }
+        self.exchanges.push(Exchange {
+            id,
+            response: None,
+            method: method.to_owned(),
+            session,
+        });
+    }
+
+    pub(super) fn receive(&mut self, message: &Value) -> Verdict {
+        require(
+            message["jsonrpc"] == "2.0",
+            "TRANSPORT-001: not JSON-RPC 2.0",
+        )?;
+        let params = &message["params"];
+        match message["method"].as_str() {
+            None => self.response(message),
+            Some("$/cancel_request") => Ok(()),
+            Some("session/update") => self.update(&string(&params["sessionId"]), &params["update"]),
+            Some(method) => self.request(method, params),
+        }
+    }
+
+    fn open(&mut self, id: String) {
+        self.addressable.insert(id.clone());
+        self.sessions.insert(id, Transcript::default());
+    }
+
+    fn root_of<'a>(&'a self, id: &'a str) -> &'a str {
+        let parent = self.sessions.get(id).and_then(|it| it.parent.as_deref());
+        parent.map_or(id, |parent| self.root_of(parent))
+    }
+
+    /// Whether a turn or a replay is under way in this session's tree.
+    fn is_busy(&self, id: &str) -> bool {
+        self.exchanges.iter().any(|it| {
+            matches!(it.method.as_str(), "session/prompt" | "session/load")
+                && it.response.is_none()
+                && it.session == self.root_of(id)
+        })
+    }
+
+    fn offers(&self, pointer: &str) -> bool {
+        self.capabilities
+            .pointer(pointer)
+            .is_some_and(|it| it.is_object() || it == true)
+    }
+
+    fn response(&mut self, message: &Value) -> Verdict {
+        let mut open = self.exchanges.iter_mut().filter(|it| it.response.is_none());
+        let exchange = open.find(|it| Some(&it.id) == message.get("id"));
+        let exchange = exchange.ok_or("JSONRPC-001, JSONRPC-003: a response to no open request")?;
+        exchange.response = Some(message.clone());
+        let (method, session) = (exchange.method.clone(), exchange.session.clone());
+
+        match (message.get("result"), message.get("error")) {
+            (Some(result), None) if matches!(method.as_str(), "session/new" | "session/fork") => {
+                let id = string(&result["sessionId"]);
+                require(!id.is_empty(), "SESSION-001: an empty session id")?;
+                require(
+                    !self.sessions.contains_key(&id),
+                    "SESSION-002: a session id used twice",
+                )?;
+                self.open(id);
+            }
+            (Some(_), None) => {}
+            (None, Some(error)) => {
+                let text = string(&error["message"]);
+                require(
+                    error["code"].is_i64(),
+                    "JSONRPC-002: an error with no integer code",
+                )?;
+                require(
+                    !text.is_empty() && !text.contains('\n'),
+                    "ERROR-001: a message that is not one line",
+                )?;
+            }
+            _ => return Err("JSONRPC-002: not exactly one of result and error"),
+        }
+        if method == "session/prompt" && !self.is_busy(&session) {
+            self.check_all_ended(&session)?;
+        }
+        Ok(())
+    }
+
+    fn check_all_ended(&self, root: &str) -> Verdict {
+        for (_, shown) in self
+            .sessions
+            .iter()
+            .filter(|(id, _)| self.root_of(id) == root)
+        {
+            require(
+                shown.rows.iter().all(Row::has_ended),
+                "a tool call outlives its turn",
+            )?;
+            require(
+                shown.state.is_null() || shown.state["state"] == "idle",
+                "a child outlives its turn",
+            )?;
+        }
+        Ok(())
+    }
+
+    fn request(&mut self, method: &str, params: &Value) -> Verdict {
+        let session = string(&params["sessionId"]);
+        require(
+            self.addressable.contains(&session),
+            "a request names a session that the editor does not know",
+        )?;
+        match method {
+            "fs/read_text_file" => require(
+                self.offers("/fs/readTextFile"),
+                "CLIENTCAP-001: fs is not offered",
+            ),
+            "fs/write_text_file" => require(
+                self.offers("/fs/writeTextFile"),
+                "CLIENTCAP-001: fs is not offered",
+            ),
+            "session/request_permission" => {
+                require(
+                    self.is_busy(&session),
+                    "a permission request outside a turn",
+                )?;
+                let call = &params["toolCall"];
+                let is_new = !self.sessions[&session]
+                    .rows
+                    .iter()
+                    .any(|row| row.id == call["toolCallId"]);
+                self.tool_call(&session, call, is_new)
+            }
+            _ if method.starts_with("terminal/") => require(
+                self.offers("/terminal"),
+                "CLIENTCAP-002: terminal is not offered",
+            ),
+            _ => Err("CLIENTCAP-003: a method that the editor did not offer"),
+        }
+    }
+
+    fn update(&mut self, session: &str, update: &Value) -> Verdict {
+        let kind = update["sessionUpdate"].as_str().unwrap_or_default();
+        let busy = self.is_busy(session);
+        let shown = self.sessions.get_mut(session);
+        let shown = shown.ok_or("PROMPT-002, SUBAGENT-001: an update names an unknown session")?;
+        shown.updates.push(update.clone());
+
+        let is_content = kind.ends_with("_chunk") || kind.starts_with("tool_call");
+        require(
+            busy || !is_content,
+            "CANCEL-002: content after the prompt's response",
+        )?;
+        let chunk = update["content"]["text"].as_str().unwrap_or_default();
+        match kind {
+            "agent_message_chunk" => shown.text.push_str(chunk),
+            "agent_thought_chunk" => shown.thoughts.push_str(chunk),
+            "user_message_chunk" => shown.prompts.push_str(chunk),
+            "tool_call" | "tool_call_update" => {
+                self.tool_call(session, update, kind == "tool_call")?
+            }
+            "subagent_update" => self.subagent(session, update)?,
+            "session_message" | "session_message_chunk" => self.session_message(session, update)?,
+            "notice" => require(
+                self.offers("/session/notices"),
+                "CLIENTCAP-004: notices are not offered",
+            )?,
+            "compaction_update" | "compaction_summary_chunk" => {
+                return Err("CLIENTCAP-005: compaction is not offered");
+            }
+            "plan_update" | "plan_removed" => {
+                return Err("CLIENTCAP-006: plan updates are not offered");
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn shown(&mut self, session: &str) -> &mut Transcript {
+        self.sessions.entry(session.to_owned()).or_default()
+    }
+
+    fn tool_call(&mut self, session: &str, update: &Value, starts: bool) -> Verdict {
+        let rows = &mut self.shown(session).rows;
+        let known = rows.iter().position(|row| row.id == update["toolCallId"]);
+        let row = match (known, starts) {
+            (Some(_), true) => return Err("a tool call id is used twice in one session"),
+            (None, false) => return Err("an update names an unknown tool call"),
+            (Some(index), false) => &mut rows[index],
+            (None, true) => rows.push_mut(Row::default()),
+        };
+        require(!row.has_ended(), "a tool call changes after its end")?;
+        row.apply(update);
+
+        let places = items(&update["locations"]).chain(items(&update["content"]));
+        let mut paths = places.filter_map(|place| place["path"].as_str());
+        require(
+            paths.all(|path| Path::new(path).is_absolute()),
+            "PROMPT-004: a relative path",
+        )?;
+        match update["_meta"]["subagent_session_info"]["session_id"].as_str() {
+            Some(child) if !self.addressable.contains(child) => self.adopt(session, child),
+            _ => Ok(()),
+        }
+    }
+
+    fn adopt(&mut self, parent: &str, child: &str) -> Verdict {
+        match self.sessions.get(child) {
+            Some(known) => require(
+                known.parent.as_deref() == Some(parent),
+                "SUBAGENT-003, SUBAGENT-004, SUBAGENT-005: a session changes its parent",
+            ),
+            None => {
+                self.shown(child).parent = Some(parent.to_owned());
+                Ok(())
+            }
+        }
+    }
+
+    fn subagent(&mut self, parent: &str, update: &Value) -> Verdict {
+        require(
+            self.offers("/subagents"),
+            "CLIENTCAP-007: subagents are not offered",
+        )?;
+        let child = string(&update["sessionId"]);
+        self.adopt(parent, &child)?;
+        if let Some(state) = update.get("state") {
+            self.shown(&child).state = state.clone();
+        }
+        self.addressable.insert(child);
+        Ok(())
+    }
+
+    fn session_message(&mut self, session: &str, update: &Value) -> Verdict {
+        require(
+            self.offers("/subagents"),
+            "CLIENTCAP-007: subagents are not offered",
+        )?;
+        let (from, to) = (
+            string(&update["senderSessionId"]),
+            string(&update["recipientSessionId"]),
+        );
+        require(from != to, "SUBAGENT-007: a message to its own sender")?;
+        require(
+            session == from || session == to,
+            "SUBAGENT-008: a message between other sessions",
+        )?;
+        let known = self.addressable.contains(&from) && self.addressable.contains(&to);
+        require(known, "SUBAGENT-002: a message names an unknown session")?;
+        if session == to {
+            let texts = items(&update["content"]).filter_map(|block| block["text"].as_str());
+            self.shown(session).prompts.extend(texts);
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// Plays messages into a turn of session `s`, and returns the first rule that they break.
+    fn check(messages: &[Value]) -> Verdict {
+        let mut ledger = Ledger::default();
+        ledger.open("s".to_owned());
+        ledger.expect(1.into(), "session/prompt", &json!({"sessionId": "s"}));
+        messages
+            .iter()
+            .try_for_each(|message| ledger.receive(message))
+    }
+
+    fn update(session: &str, kind: &str, status: &str) -> Value {
+        let update = json!({"sessionUpdate": kind, "toolCallId": "t", "status": status});
+        json!({"jsonrpc": "2.0", "method": "session/update", "params": {"sessionId": session, "update": update}})
+    }
+
+    fn start() -> Value {
+        update("s", "tool_call", "pending")
+    }
+
+    fn end() -> Value {
+        update("s", "tool_call_update", "failed")
+    }
+
+    fn response() -> Value {
+        json!({"jsonrpc": "2.0", "id": 1, "result": {"stopReason": "cancelled"}})
+    }
+
+    #[test]
+    fn a_sound_turn_passes() {
+        assert_eq!(check(&[start(), end(), response()]), Ok(()));
+    }
+
+    #[test]
+    fn each_broken_rule_is_named() {
+        let cases = [
+            (vec![start(), response()], "outlives its turn"),
+            (vec![start(), end(), start()], "used twice"),
+            (vec![start(), end(), end()], "after its end"),
+            (vec![end()], "unknown tool call"),
+            (vec![response(), response()], "no open request"),
+            (vec![response(), start()], "CANCEL-002"),
+            (
+                vec![update("other", "tool_call", "pending")],
+                "unknown session",
+            ),
+            (vec![update("s", "notice", "")], "CLIENTCAP-004"),
+            (vec![update("s", "subagent_update", "")], "CLIENTCAP-007"),
+        ];
+        for (messages, rule) in cases {
+            let broken = check(&messages).unwrap_err();
+            assert!(broken.contains(rule), "{broken:?} should mention {rule:?}");
+        }
+    }
+}

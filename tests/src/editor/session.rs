@@ -1,0 +1,161 @@
+//! What a user does in a session: prompt, cancel, watch and answer.
+
+use serde_json::{Value, json};
+
+use super::link::{Link, Pending};
+use super::transcript::Transcript;
+use crate::json::{items, string};
+
+/// A handle on a root session or on a child.
+#[derive(Debug, Clone)]
+pub struct Session {
+    /// The id on the wire.
+    pub id: String,
+    link: Link,
+}
+
+impl Session {
+    pub(super) fn new(link: Link, id: &str) -> Self {
+        Self {
+            id: id.to_owned(),
+            link,
+        }
+    }
+
+    /// Sends a request that names this session, with further `params`.
+    pub fn request(&self, method: &str, mut params: Value) -> Pending {
+        params["sessionId"] = self.id.as_str().into();
+        self.link.request(None, method, params)
+    }
+
+    /// Starts a turn.
+    pub fn prompt(&self, text: &str) -> Pending {
+        self.prompt_with(&[json!({"type": "text", "text": text})])
+    }
+
+    /// Starts a turn with any content blocks.
+    pub fn prompt_with(&self, blocks: &[Value]) -> Pending {
+        self.request("session/prompt", json!({"prompt": blocks}))
+    }
+
+    /// Changes the permission mode.
+    pub fn set_mode(&self, mode: &str) -> Pending {
+        self.request("session/set_mode", json!({"modeId": mode}))
+    }
+
+    /// Sends `session/close`.
+    pub fn close(&self) -> Pending {
+        self.request("session/close", json!({}))
+    }
+
+    /// Sends `session/cancel`. Open permission requests stay unanswered.
+    pub fn cancel(&self) {
+        self.link
+            .notify("session/cancel", json!({"sessionId": self.id}));
+    }
+
+    /// What the editor shows for this session now.
+    #[track_caller]
+    pub fn transcript(&self) -> Transcript {
+        let transcript = self
+            .link
+            .state
+            .read(|state| state.ledger.sessions.get(&self.id).cloned());
+        transcript.expect("the editor knows the session")
+    }
+
+    /// Waits until what the editor shows satisfies `holds`.
+    #[track_caller]
+    pub fn wait_until(&self, what: &str, holds: impl Fn(&Transcript) -> bool) {
+        self.link.wait_for(what, |state| {
+            holds(state.ledger.sessions.get(&self.id)?).then_some(())
+        });
+    }
+
+    /// Waits until this text shows in the session's messages or in one of its rows.
+    #[track_caller]
+    pub fn wait_for_text(&self, text: &str) {
+        self.wait_until(&format!("the text {text:?}"), |shown| shown.shows(text));
+    }
+
+    /// Waits for the child whose prompt contains `prompt`, in `native` or `zed` mode.
+    #[track_caller]
+    pub fn child(&self, prompt: &str) -> Self {
+        let id = self
+            .link
+            .wait_for(&format!("the child asked to {prompt:?}"), |state| {
+                let (id, _) = state.ledger.sessions.iter().find(|(_, child)| {
+                    child.parent.as_ref() == Some(&self.id) && child.prompts.contains(prompt)
+                })?;
+                Some(id.clone())
+            });
+        Self::new(self.link.clone(), &id)
+    }
+}
+
+/// A `session/request_permission` that waits for its answer.
+#[derive(Debug)]
+pub struct Permission {
+    /// The session that the request names.
+    pub session_id: String,
+    /// The row that the request is shown on.
+    pub tool_call_id: String,
+    /// The title of that row.
+    pub title: String,
+    options: Value,
+    request_id: Value,
+    link: Link,
+}
+
+impl Permission {
+    pub(super) fn new(link: Link, request: &Value) -> Self {
+        let params = &request["params"];
+        let session_id = string(&params["sessionId"]);
+        let tool_call_id = string(&params["toolCall"]["toolCallId"]);
+        let shown = Session::new(link.clone(), &session_id).transcript();
+        let row = shown.rows.iter().find(|row| row.id == tool_call_id);
+        Self {
+            title: row
+                .expect("a permission request makes its row")
+                .title
+                .clone(),
+            session_id,
+            tool_call_id,
+            options: params["options"].clone(),
+            request_id: request["id"].clone(),
+            link,
+        }
+    }
+
+    /// Chooses the option of kind `allow_once`.
+    #[track_caller]
+    pub fn allow(self) {
+        self.choose("allow_once");
+    }
+
+    /// Chooses the option of kind `allow_always`.
+    #[track_caller]
+    pub fn allow_always(self) {
+        self.choose("allow_always");
+    }
+
+    /// Chooses the option of kind `reject_once`.
+    #[track_caller]
+    pub fn reject(self) {
+        self.choose("reject_once");
+    }
+
+    #[track_caller]
+    fn choose(self, kind: &str) {
+        let option = items(&self.options).find(|option| option["kind"] == kind);
+        let id = &option.expect("an option of this kind")["optionId"];
+        let outcome = json!({"outcome": "selected", "optionId": id});
+        self.respond(json!({"result": {"outcome": outcome}}));
+    }
+
+    /// Sends any response: an object with a `result` or an `error`.
+    pub fn respond(self, mut response: Value) {
+        response["id"] = self.request_id;
+        self.link.send(response);
+    }
+}

@@ -1,0 +1,69 @@
+//! State that threads share and tests wait on.
+
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+/// How long a test waits for anything. Only a failing test waits this long,
+/// so it is generous enough for a busy machine.
+const DEADLINE: Duration = Duration::from_secs(20);
+
+/// A value whose changes wake those who wait for them.
+#[derive(Debug, Default)]
+pub(crate) struct Monitor<T>(Arc<(Mutex<T>, Condvar)>);
+
+impl<T> Clone for Monitor<T> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<T> Monitor<T> {
+    /// Ignores poisoning, because a failed test still prints this state.
+    fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn read<R>(&self, read: impl FnOnce(&T) -> R) -> R {
+        read(&self.lock())
+    }
+
+    pub(crate) fn update<R>(&self, change: impl FnOnce(&mut T) -> R) -> R {
+        let result = change(&mut self.lock());
+        self.0.1.notify_all();
+        result
+    }
+
+    /// Waits until `find` gives something, and fails the test at the deadline.
+    #[track_caller]
+    pub(crate) fn wait_for<R>(&self, what: &str, find: impl FnMut(&T) -> Option<R>) -> R {
+        match self.try_wait_for(find) {
+            Some(found) => found,
+            None => panic!("waited {DEADLINE:?} for {what}"),
+        }
+    }
+
+    /// Waits until `holds`, and fails the test at the deadline.
+    #[track_caller]
+    pub(crate) fn wait_until(&self, what: &str, mut holds: impl FnMut(&T) -> bool) {
+        self.wait_for(what, |state| holds(state).then_some(()));
+    }
+
+    /// Waits until `find` gives something, or gives up at the deadline.
+    pub(crate) fn try_wait_for<R>(&self, mut find: impl FnMut(&T) -> Option<R>) -> Option<R> {
+        let deadline = Instant::now() + DEADLINE;
+        let mut state = self.lock();
+        loop {
+            if let Some(found) = find(&state) {
+                return Some(found);
+            }
+            let left = deadline.checked_duration_since(Instant::now())?;
+            let woken = self.0.1.wait_timeout(state, left);
+            state = woken.unwrap_or_else(PoisonError::into_inner).0;
+        }
+    }
+
+    /// Waits with no deadline, for background threads, which no test joins.
+    pub(crate) fn park_while(&self, mut holds: impl FnMut(&T) -> bool) {
+        drop(self.0.1.wait_while(self.lock(), |state| holds(state)));
+    }
+}

@@ -1,0 +1,90 @@
+//! The folders and the environment that a server runs in.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use tempfile::TempDir;
+
+use crate::{MockModel, binary};
+
+/// A new home, data folder and workspace, deleted on drop.
+///
+/// Servers started from one sandbox share all three.
+#[derive(Debug)]
+pub struct Sandbox {
+    /// With symlinks resolved, as the server reports paths.
+    root: PathBuf,
+    _folder: TempDir,
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        let folder = TempDir::with_prefix("acp-e2e-").expect("a temporary folder");
+        let root = folder.path().canonicalize().expect("the folder exists");
+        for name in ["home", "workspace"] {
+            fs::create_dir(root.join(name)).expect("the folder is writable");
+        }
+        Self {
+            root,
+            _folder: folder,
+        }
+    }
+}
+
+impl Sandbox {
+    /// The parent of the other folders, and so outside the workspace.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The folder that sessions open.
+    pub fn workspace(&self) -> PathBuf {
+        self.root.join("workspace")
+    }
+
+    /// Where servers store sessions.
+    pub fn data_dir(&self) -> PathBuf {
+        self.root.join("data")
+    }
+
+    /// The absolute form of a path that starts at the workspace.
+    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.workspace().join(path)
+    }
+
+    /// Writes a file and its parent folders. A relative path starts at the workspace.
+    pub fn write(&self, path: impl AsRef<Path>, text: &str) -> PathBuf {
+        let path = self.path(path);
+        let parent = path.parent().expect("a file has a parent");
+        fs::create_dir_all(parent).expect("the sandbox is writable");
+        fs::write(&path, text).expect("the sandbox is writable");
+        path
+    }
+
+    /// A file's text, if it exists. A relative path starts at the workspace.
+    pub fn read(&self, path: impl AsRef<Path>) -> Option<String> {
+        fs::read_to_string(self.path(path)).ok()
+    }
+
+    /// Writes the configuration file where the server looks by default.
+    pub fn configure(&self, yaml: &str) -> PathBuf {
+        self.write(self.root.join("home/.config/acp-server/agents.yml"), yaml)
+    }
+
+    /// The server, with no arguments yet.
+    ///
+    /// It starts outside the workspace, so that a path resolved against the
+    /// wrong folder shows. It inherits only `PATH`, so it holds no real key.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(binary::path());
+        command
+            .current_dir(&self.root)
+            .env_clear()
+            .env("PATH", env::var_os("PATH").unwrap_or_default())
+            .env("HOME", self.root.join("home"))
+            .env("ACP_SERVER_DATA_DIR", self.data_dir())
+            .env(MockModel::KEY_VARIABLE, MockModel::KEY);
+        command
+    }
+}

@@ -1,0 +1,145 @@
+//! The usual arrangement: one model, one server, one open session.
+
+use serde_json::{Value, json};
+
+use crate::{Api, Capability, Editor, MockModel, Sandbox, Session};
+
+/// A way of showing subagents.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[expect(missing_docs, reason = "docs/display-modes.md describes each mode")]
+pub enum Mode {
+    Legacy,
+    Inline,
+    ToolBox,
+    Zed,
+    Native,
+}
+
+impl Mode {
+    /// The name in the configuration.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Legacy => "legacy",
+            Self::Inline => "inline",
+            Self::ToolBox => "tool_box",
+            Self::Zed => "zed",
+            Self::Native => "native",
+        }
+    }
+}
+
+/// Describes a [`Scene`].
+///
+/// The pool is `lead`, `worker` and `tester`, which have every tool, and
+/// `explorer`, which can only read. Each runs on the mock model of its own
+/// name. Failed model calls are not retried unless a test sets `max_retries`.
+#[derive(Debug)]
+#[must_use]
+pub struct Setup {
+    model: MockModel,
+    config: Value,
+    capabilities: Vec<Capability>,
+    permission_mode: Option<&'static str>,
+}
+
+/// A server that an editor has started and opened a session on.
+///
+/// The fields are in the order in which they must be dropped.
+#[derive(Debug)]
+pub struct Scene {
+    /// Open on the sandbox's workspace.
+    pub session: Session,
+    /// Initialized.
+    pub editor: Editor,
+    /// Serves every agent of the pool.
+    pub model: MockModel,
+    /// Holds the pool's configuration.
+    pub sandbox: Sandbox,
+}
+
+impl Setup {
+    /// The usual pool on a model that speaks `api`, for an editor that offers nothing.
+    pub fn new(api: Api) -> Self {
+        let model = MockModel::start(api);
+        let all =
+            json!([{"type": "subagent"}, {"type": "file_access"}, {"type": "process_management"}]);
+        let config = json!({
+            "default_agent": "lead",
+            "providers": {"mock": model.provider()},
+            "limits": {"max_retries": 0},
+            "agents": {
+                "lead": {"model": "mock:lead", "tools": all},
+                "worker": {"model": "mock:worker", "description": "Makes changes", "tools": all},
+                "tester": {"model": "mock:tester", "description": "Runs checks", "tools": all},
+                "explorer": {
+                    "model": "mock:explorer",
+                    "description": "Finds things",
+                    "tools": ["read", "grep", "glob"],
+                },
+            },
+        });
+        Self {
+            model,
+            config,
+            capabilities: Vec::new(),
+            permission_mode: None,
+        }
+    }
+
+    /// Changes the configuration file, which is written as JSON, a subset of YAML.
+    pub fn config(mut self, change: impl FnOnce(&mut Value)) -> Self {
+        change(&mut self.config);
+        self
+    }
+
+    /// Sets a key of `limits`.
+    pub fn limit(self, key: &str, value: impl Into<Value>) -> Self {
+        self.config(|config| config["limits"][key] = value.into())
+    }
+
+    /// Sets the display mode in the file. For `native`, the editor offers what that needs.
+    pub fn mode(mut self, mode: Mode) -> Self {
+        self.config["pool_server"]["subagent_display_mode"] = mode.name().into();
+        match mode {
+            Mode::Native => self.offering(Capability::Subagents),
+            _ => self,
+        }
+    }
+
+    /// Makes the editor advertise a capability.
+    pub fn offering(mut self, capability: Capability) -> Self {
+        self.capabilities.push(capability);
+        self
+    }
+
+    /// Switches the session to a permission mode once it is open.
+    pub fn permissions(mut self, mode: &'static str) -> Self {
+        self.permission_mode = Some(mode);
+        self
+    }
+
+    /// Writes the configuration and stops there, for a test that starts the server itself.
+    pub fn prepare(self) -> (MockModel, Sandbox) {
+        let sandbox = Sandbox::default();
+        sandbox.configure(&format!("{:#}", self.config));
+        (self.model, sandbox)
+    }
+
+    /// Starts the server and opens the session.
+    #[track_caller]
+    pub fn open(self) -> Scene {
+        let (capabilities, permission_mode) = (self.capabilities.clone(), self.permission_mode);
+        let (model, sandbox) = self.prepare();
+        let editor = Editor::start(&mut sandbox.command(), &capabilities);
+        let session = editor.new_session(&sandbox.workspace());
+        if let Some(mode) = permission_mode {
+            session.set_mode(mode).result();
+        }
+        Scene {
+            session,
+            editor,
+            model,
+            sandbox,
+        }
+    }
+}

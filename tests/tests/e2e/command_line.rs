@@ -1,0 +1,165 @@
+//! `run` and `demo`, off a terminal.
+
+use serde_json::Value;
+use tests::{
+    Api, Blocker, Finish, Process, Sandbox, Setup, Signal, finish, http_error, text, write,
+};
+
+use crate::support::{assert_contains, assert_lacks, calls_then_done, lead_delegates, setup};
+
+in_both_formats!(run_prints_the_answer_and_reports_progress_apart);
+
+fn start(sandbox: &Sandbox, args: &[&str]) -> Process {
+    Process::spawn(
+        sandbox
+            .command()
+            .current_dir(sandbox.workspace())
+            .args(args),
+    )
+}
+
+fn run_prints_the_answer_and_reports_progress_apart(api: Api) {
+    let (model, sandbox) = Setup::new(api).prepare();
+    lead_delegates(&model);
+    model.reply("worker", [text("Did it.")]);
+
+    let exit = start(&sandbox, &["run", "Get it done"]).exit();
+
+    assert_eq!(
+        (exit.code, exit.stdout.as_str()),
+        (Some(0), "Done.\n"),
+        "{exit:?}"
+    );
+    assert_contains(&exit.stderr, "worker");
+    assert_contains(&exit.stderr, "do the job");
+    assert_lacks(&exit.stderr, "\u{1b}");
+    assert_eq!(model.last_request("lead").user_text(), "Get it done");
+}
+
+#[test]
+fn run_takes_a_file_and_an_agent() {
+    let (model, sandbox) = setup().prepare();
+    let config = sandbox.root().join("home/.config/acp-server/agents.yml");
+    std::fs::rename(config, sandbox.path("pool.yml")).unwrap();
+    model.reply("worker", [text("The worker.")]);
+
+    let exit = start(
+        &sandbox,
+        &["run", "Hi", "--config", "pool.yml", "--agent", "worker"],
+    )
+    .exit();
+
+    assert_eq!(exit.stdout, "The worker.\n", "{exit:?}");
+}
+
+#[test]
+fn run_fails_when_the_turn_fails() {
+    let (model, sandbox) = setup().prepare();
+    model.reply("lead", [http_error(400, &[], "This model is retired")]);
+
+    let exit = start(&sandbox, &["run", "Hi"]).exit();
+
+    assert_eq!((exit.code, exit.stdout.as_str()), (Some(1), ""), "{exit:?}");
+    assert_contains(&exit.stderr, "This model is retired");
+}
+
+#[test]
+fn run_fails_when_the_answer_is_cut_short() {
+    let (model, sandbox) = setup().prepare();
+    model.reply("lead", [text("Half a"), finish(Finish::MaxTokens)]);
+
+    let exit = start(&sandbox, &["run", "Hi"]).exit();
+
+    assert_eq!(
+        (exit.code, exit.stdout.as_str()),
+        (Some(1), "Half a\n"),
+        "{exit:?}"
+    );
+}
+
+#[test]
+fn run_without_a_model_says_what_to_set() {
+    let exit = start(&Sandbox::default(), &["run", "Hi"]).exit();
+    assert_eq!(exit.code, Some(1), "{exit:?}");
+    assert_contains(&exit.stderr, "ACP_SERVER_MODEL");
+}
+
+#[test]
+fn a_usage_error_exits_with_2() {
+    let sandbox = Sandbox::default();
+    for args in [
+        &["run", "Hi", "--permission-mode", "reckless"][..],
+        &["--subagent-display-mode", "fancy"],
+    ] {
+        let exit = start(&sandbox, args).exit();
+        assert_eq!((exit.code, exit.stdout.as_str()), (Some(2), ""), "{exit:?}");
+        assert_contains(&exit.stderr, args[args.len() - 1]);
+    }
+}
+
+#[test]
+fn run_with_json_prints_only_json() {
+    let (model, sandbox) = setup().prepare();
+    lead_delegates(&model);
+    model.reply("worker", [text("Did it.")]);
+
+    let exit = start(&sandbox, &["run", "Hi", "--json"]).exit();
+
+    assert_eq!(exit.code, Some(0), "{exit:?}");
+    let lines: Vec<Value> = exit
+        .stdout
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    assert_contains(&exit.stdout, "Done.");
+    assert_contains(&lines.last().unwrap().to_string(), "end_turn");
+}
+
+#[test]
+fn run_rejects_what_it_cannot_ask_unless_a_mode_allows_it() {
+    let (model, sandbox) = setup().prepare();
+
+    calls_then_done(&model, "lead", [write("a.txt", "A")]);
+    let exit = start(&sandbox, &["run", "Write"]).exit();
+    assert_eq!(sandbox.read("a.txt"), None);
+    assert_contains(&exit.stderr, "--permission-mode");
+
+    calls_then_done(&model, "lead", [write("a.txt", "A")]);
+    let exit = start(
+        &sandbox,
+        &["run", "Write", "--permission-mode", "accept-edits"],
+    )
+    .exit();
+    assert_eq!(exit.code, Some(0), "{exit:?}");
+    assert_eq!(sandbox.read("a.txt").as_deref(), Some("A"));
+}
+
+#[test]
+fn an_interrupt_ends_the_children_and_exits_with_130() {
+    let (model, sandbox) = setup().prepare();
+    let command = Blocker::default();
+    lead_delegates(&model);
+    model.reply("worker", [command.call()]);
+    let run = start(&sandbox, &["run", "Go", "--permission-mode", "allow-all"]);
+    command.wait_until_running();
+
+    run.signal(Signal::SIGINT);
+
+    assert_eq!(run.exit().code, Some(130));
+    command.wait_until_gone();
+    assert_eq!(model.requests("lead").len(), 1);
+}
+
+#[test]
+fn demo_needs_nothing_and_reports_on_the_real_folder() {
+    let sandbox = Sandbox::default();
+    sandbox.write("README.md", "# Quokka\n");
+    sandbox.write("src/wombat.rs", "// TODO: dig\nfn main() {}\n");
+
+    let exit = start(&sandbox, &["demo"]).exit();
+
+    assert_eq!(exit.code, Some(0), "{exit:?}");
+    assert_contains(&exit.stdout, "README.md");
+    assert_contains(&exit.stdout, "wombat.rs");
+    assert_contains(&(exit.stdout + &exit.stderr).to_lowercase(), "script");
+}

@@ -1,0 +1,113 @@
+//! Where the configuration comes from, and what happens when it is missing or broken.
+
+use std::process::Command;
+
+use tests::{Api, Editor, MockModel, Sandbox, text};
+
+use crate::support::{assert_contains, setup};
+
+/// A file whose only agent runs on the mock model of this name.
+fn pool_on(model: &MockModel, name: &str) -> String {
+    let provider = model.provider();
+    format!(
+        "providers:\n  mock: {provider}\nagents:\n  solo:\n    type: native\n    model: mock:{name}\n"
+    )
+}
+
+/// What a new server answers to a prompt.
+fn answer(sandbox: &Sandbox, command: &mut Command) -> String {
+    let editor = Editor::start(command, &[]);
+    let session = editor.new_session(&sandbox.workspace());
+    session.prompt("Who are you?").finish();
+    session.transcript().text
+}
+
+/// The error of a new server's first prompt. Editors hide stderr, so this is all that a user sees.
+fn complaint(sandbox: &Sandbox, command: &mut Command) -> String {
+    let editor = Editor::start(command, &[]);
+    editor
+        .new_session(&sandbox.workspace())
+        .prompt("Hello")
+        .error()
+        .message
+}
+
+#[test]
+fn the_argument_beats_the_variable_which_beats_the_users_folder() {
+    let (model, sandbox) = (MockModel::start(Api::OpenAiChat), Sandbox::default());
+    for name in ["folder", "variable", "argument"] {
+        model.always(name, [text(name)]);
+    }
+    sandbox.configure(&pool_on(&model, "folder"));
+    let variable = sandbox.write("../variable.yml", &pool_on(&model, "variable"));
+    let argument = sandbox.write("../argument.yml", &pool_on(&model, "argument"));
+
+    let mut command = sandbox.command();
+    assert_eq!(answer(&sandbox, &mut command), "folder");
+    assert_eq!(
+        answer(&sandbox, command.env("ACP_SERVER_CONFIG", variable)),
+        "variable"
+    );
+    assert_eq!(answer(&sandbox, command.arg(argument)), "argument");
+}
+
+#[test]
+fn the_agent_flag_picks_the_lead_under_each_name_of_serve() {
+    let (model, sandbox) = setup().prepare();
+    model.always("worker", [text("The worker.")]);
+
+    for subcommand in [None, Some("serve"), Some("serve-acp")] {
+        let mut command = sandbox.command();
+        command.args(subcommand).args(["--agent", "worker"]);
+        assert_eq!(answer(&sandbox, &mut command), "The worker.");
+    }
+}
+
+#[test]
+fn with_no_model_a_session_opens_and_its_prompt_says_what_to_set() {
+    let sandbox = Sandbox::default();
+    let message = complaint(&sandbox, &mut sandbox.command());
+    assert_contains(&message, "ANTHROPIC_API_KEY");
+    assert_contains(&message, "ACP_SERVER_MODEL");
+}
+
+#[test]
+fn a_file_in_the_workspace_is_not_configuration() {
+    let (model, sandbox) = (MockModel::start(Api::OpenAiChat), Sandbox::default());
+    sandbox.write("agents.yml", &pool_on(&model, "planted"));
+
+    complaint(&sandbox, sandbox.command().current_dir(sandbox.workspace()));
+
+    assert!(model.requests("planted").is_empty());
+}
+
+#[test]
+fn a_broken_file_is_reported_at_the_prompt_with_its_place() {
+    let sandbox = Sandbox::default();
+    let path = sandbox.configure("agents:\n  lead:\n    model: [not, a, name]\n");
+
+    let message = complaint(&sandbox, &mut sandbox.command());
+
+    assert_contains(&message, &path.to_string_lossy());
+    assert!(
+        message.contains("line 3") || message.contains(":3:"),
+        "{message}"
+    );
+}
+
+#[test]
+fn a_missing_file_is_reported_at_the_prompt() {
+    let sandbox = Sandbox::default();
+    assert_contains(
+        &complaint(&sandbox, sandbox.command().arg("missing.yml")),
+        "missing.yml",
+    );
+}
+
+#[test]
+fn an_unknown_lead_is_reported_with_the_known_agents() {
+    let (_model, sandbox) = setup().prepare();
+    let message = complaint(&sandbox, sandbox.command().args(["--agent", "wizard"]));
+    assert_contains(&message, "wizard");
+    assert_contains(&message, "explorer");
+}

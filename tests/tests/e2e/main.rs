@@ -1,0 +1,29 @@
+//! End-to-end tests of `acp-server`, one module for each subject.
+//!
+//! Ids such as CANCEL-001 are those of the protocol's conformance test kit.
+//! The harness checks the rules that hold for every message, in every test.
+
+#![cfg(unix)]
+
+#[macro_use]
+mod support;
+
+mod backpressure;
+mod bad_input;
+mod cancellation;
+mod command_line;
+mod configuration;
+mod delegation;
+mod display_modes;
+mod editor_tools;
+mod json_rpc;
+mod limits;
+mod model_streams;
+mod native_subagents;
+mod permissions;
+mod prompts;
+mod retries;
+mod sessions;
+mod shutdown;
+mod snapshots;
+mod timeouts;

@@ -1,0 +1,68 @@
+//! Shorthands that several subjects share.
+
+use tests::{Api, MockModel, Mode, Setup, Step, task, text};
+
+/// Makes a test of each `fn(Api)` for each wire format.
+macro_rules! in_both_formats {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            cases!($test, Api: openai_chat = OpenAiChat, anthropic = Anthropic);
+        }
+    )+};
+}
+
+/// Makes a test of each `fn(Mode)` for each display mode.
+macro_rules! in_every_mode {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            cases!($test, Mode: legacy = Legacy, inline = Inline, tool_box = ToolBox, zed = Zed, native = Native);
+        }
+    )+};
+}
+
+macro_rules! cases {
+    ($test:ident, $type:ident: $($name:ident = $variant:ident),+) => {$(
+        #[test]
+        fn $name() {
+            super::$test(tests::$type::$variant);
+        }
+    )+};
+}
+
+/// For tests in which the model's format plays no part.
+pub(crate) fn setup() -> Setup {
+    Setup::new(Api::OpenAiChat)
+}
+
+/// The same, in a display mode.
+pub(crate) fn setup_in(mode: Mode) -> Setup {
+    setup().mode(mode)
+}
+
+/// Scripts an agent that makes these calls in one reply, and then says "Done."
+pub(crate) fn calls_then_done(model: &MockModel, agent: &str, calls: impl Into<Vec<Step>>) {
+    model.reply(agent, calls).reply(agent, [text("Done.")]);
+}
+
+/// Scripts a lead that asks `worker` to "do the job", and then says "Done."
+pub(crate) fn lead_delegates(model: &MockModel) {
+    calls_then_done(model, "lead", [task("worker", "do the job")]);
+}
+
+/// Splits a task's result into its text and the child's session id.
+#[track_caller]
+pub(crate) fn split_result(result: &str) -> (&str, &str) {
+    result
+        .rsplit_once("\n\nsession_id: ")
+        .expect("a task's result ends with a session id")
+}
+
+#[track_caller]
+pub(crate) fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "expected {part:?} in {text:?}");
+}
+
+#[track_caller]
+pub(crate) fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "did not expect {part:?} in {text:?}");
+}
