@@ -139,7 +139,7 @@ fn during_parallel_tools_each_call_keeps_one_result(api: Api) {
     let [file, child, command] = scene.model.last_request("lead").results();
     assert_contains(&file, "alpha");
     assert_contains(&child.to_lowercase(), "cancel");
-    assert_contains(&command.to_lowercase(), "cancel");
+    assert_contains(&command, "Stopped before it finished");
 }
 
 fn reaches_every_descendant(mode: Mode) {

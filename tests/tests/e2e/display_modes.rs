@@ -193,12 +193,21 @@ fn a_grandchild_shows_under_its_own_parent(mode: Mode) {
         Mode::Inline => {
             assert_contains(&root.row("tester`] Output").text(), "From the grandchild.")
         }
-        Mode::ToolBox | Mode::Zed => {
+        Mode::ToolBox => {
+            let card = root.row("`worker` › `tester`: inner");
+            assert_contains(&card.text(), "From the grandchild.");
+        }
+        Mode::Zed => {
+            let parent = scene.session.child("outer").transcript();
+            assert_contains(&parent.row("inner").text(), "From the grandchild.");
             assert_eq!(root.rows.len(), 2);
-            assert_contains(&root.row("outer").text(), "From the grandchild.");
-            assert_lacks(&root.row("aside").text(), "From the grandchild.");
         }
         Mode::Native => assert!(!root.shows("From the grandchild.")),
+    }
+    if matches!(mode, Mode::ToolBox | Mode::Zed) {
+        assert_contains(&root.row("outer").text(), "✓ 🚀 `tester`: inner");
+        assert_lacks(&root.row("aside").text(), "tester");
+        assert_lacks(&root.row("aside").text(), "From the grandchild.");
     }
     if matches!(mode, Mode::Zed | Mode::Native) {
         let grandchild = scene.session.child("outer").child("inner");

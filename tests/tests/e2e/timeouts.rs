@@ -100,7 +100,7 @@ fn a_stalled_stream_fails_the_turn(api: Api) {
 
     let error = scene.session.prompt("Go").error();
 
-    assert_contains(&error.message, "stall_timeout");
+    assert_contains(&error.message, &format!("sent nothing for {SHORT}"));
     assert_contains(&scene.session.transcript().text, "Half a");
     gate.wait_until_abandoned();
 }
