@@ -30,6 +30,7 @@ impl Pool {
     pub(crate) fn start(agent: &AgentConfig) -> Result<Box<dyn Agent>, String> {
         match &agent.kind {
             AgentKind::Native(native) => Ok(Box::new(ModelAgent::new(&agent.name, native)?)),
+            AgentKind::Acp(_) => Err("external agents cannot run yet".to_owned()),
         }
     }
 }

@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 
 use super::error::Result;
 use super::model::{self, Models};
-use super::section::{self, Ignored, Keys, Section};
+use super::section::{self, Ignored, Keys};
 use super::source::Source;
 use super::spelling::{self, quoted};
 use super::yaml::{Node, Value};
-use super::{AgentConfig, AgentKind, ModelChoice, NativeAgent, agentpool, toolsets};
+use super::{
+    AgentConfig, AgentKind, McpServerConfig, ModelChoice, NativeAgent, agentpool, external, mcp,
+    toolsets,
+};
 use crate::tools::Tool;
 
 pub(super) const KEYS: Keys = Keys {
@@ -20,20 +23,19 @@ pub(super) const KEYS: Keys = Keys {
         "system_prompt",
         "tools",
         "toolsets",
+        "mcp_servers",
         "context_window",
         "max_tokens",
         "temperature",
         "reasoning_effort",
         "display_name",
     ],
-    unsupported: &["mcp_servers"],
-    ignored: Ignored::Only(agentpool::AGENT_KEYS),
+    ignored: Ignored::Only(&[agentpool::AGENT_KEYS]),
 };
 
-const PROMPT_KEYS: Keys = Keys {
+pub(super) const PROMPT_KEYS: Keys = Keys {
     of: "a prompt",
     known: &["type", "content", "path"],
-    unsupported: &[],
     ignored: Ignored::AllButTypos,
 };
 
@@ -45,102 +47,128 @@ enum Type {
     Acp,
 }
 
-/// Why this version cannot run an agent, if it cannot.
-pub(super) fn why_unsupported(node: &Node) -> Result<Option<String>> {
-    let Some(kind) = section::peek(node, "type") else {
-        return match section::peek(node, "command") {
-            Some(command) => {
-                Err(command
-                    .problem("`command` is a key of an agent with `type: acp`; add that type"))
-            }
-            None => Ok(None),
-        };
-    };
-    let name = kind.text()?;
-    let reason = format!("`type: {name}` is not supported by this version");
-    if agentpool::AGENT_TYPES
-        .iter()
-        .any(|theirs| spelling::same(theirs, name))
-    {
-        return Ok(Some(reason));
-    }
-    Ok(
-        match kind.choice(
-            "a type of agent",
-            &[("native", Type::Native), ("acp", Type::Acp)],
-        )? {
-            Type::Native => None,
-            Type::Acp => Some(reason),
-        },
-    )
+/// What the rest of the file gives an agent.
+#[derive(Clone, Copy)]
+pub(super) struct Shared<'a> {
+    pub(super) models: &'a Models,
+    /// The lead's model, if it has one.
+    pub(super) inherited: Option<&'a ModelChoice>,
+    pub(super) mcp_servers: &'a [McpServerConfig],
 }
 
-/// Reads a native agent. One that names no model gets `inherited`, or else the default.
+/// Why one of AgentPool's agents cannot run here, if it cannot.
+pub(super) fn why_unsupported(node: &Node) -> Result<Option<String>> {
+    if let Some(kind) = section::peek(node, "type") {
+        let name = kind.text()?;
+        if (agentpool::AGENT_TYPES.iter()).any(|theirs| spelling::same(theirs, name)) {
+            return Ok(Some(format!(
+                "`type: {name}` needs to be `type: acp` with a `command` here"
+            )));
+        }
+    }
+    match read_type(node)? {
+        Type::Native => Ok(None),
+        Type::Acp => external::why_unsupported(node),
+    }
+}
+
+fn read_type(node: &Node) -> Result<Type> {
+    match (section::peek(node, "type"), section::peek(node, "command")) {
+        (Some(kind), _) => kind.choice(
+            "a type of agent",
+            &[("native", Type::Native), ("acp", Type::Acp)],
+        ),
+        (None, Some(command)) => {
+            Err(command.problem("`command` is a key of an agent with `type: acp`; add that type"))
+        }
+        (None, None) => Ok(Type::Native),
+    }
+}
+
 pub(super) fn read(
     node: &Node,
-    inherited: Option<&ModelChoice>,
-    models: &Models,
+    shared: Shared<'_>,
     source: &mut Source<'_>,
 ) -> Result<AgentConfig> {
-    check_name(node)?;
-    let section = KEYS.check(node, source)?;
-    let mut model = match (section.get("model"), inherited) {
-        (Some(model), _) => models.read(model, source)?,
-        (None, Some(model)) => model.clone(),
-        (None, None) => models.default(source)?,
+    check_name(node, &KEYS)?;
+    let kind = match read_type(node)? {
+        Type::Native => AgentKind::Native(read_native(node, shared, source)?),
+        Type::Acp => AgentKind::Acp(external::read(node, source)?),
     };
-    model::tune(&mut model, &section)?;
-    let system_prompt = section.read("system_prompt", |prompt| read_prompt(prompt, source))?;
-    let description = section.read("description", Node::text)?;
     Ok(AgentConfig {
         name: node.key.clone(),
-        description: description
-            .filter(|text| !text.is_empty())
-            .map(str::to_owned),
-        kind: AgentKind::Native(NativeAgent {
-            model,
-            system_prompt: system_prompt.filter(|text| !text.is_empty()),
-            tools: read_tools(&section, source)?,
-        }),
+        description: read_description(node)?,
+        kind,
     })
 }
 
-/// Names go into Markdown, into titles and into a model's tool calls.
-fn check_name(node: &Node) -> Result<()> {
-    let name = node.key.as_str();
-    let is_allowed = |c: char| !c.is_control() && c != '`';
-    let fits = (1..=MAX_NAME_CHARS).contains(&name.chars().count());
-    if !fits || name != name.trim() || !name.chars().all(is_allowed) {
-        return Err(node.problem(format!(
-            "{} cannot name an agent; use 1 to {MAX_NAME_CHARS} characters on one line, \
-             with no backtick and no space at either end",
-            quoted(name)
-        )));
+fn read_native(node: &Node, shared: Shared<'_>, source: &mut Source<'_>) -> Result<NativeAgent> {
+    let section = KEYS.check(node, source)?;
+    let mut model = match (section.get("model"), shared.inherited) {
+        (Some(model), _) => shared.models.read(model, source)?,
+        (None, Some(model)) => model.clone(),
+        (None, None) => shared.models.detect(source)?,
+    };
+    model::tune(&mut model, &section)?;
+    let system_prompt = section.read("system_prompt", |prompt| read_prompt(prompt, source))?;
+    // AgentPool's older files list toolsets under a key of their own.
+    let lists: Vec<_> = (["tools", "toolsets"].iter())
+        .filter_map(|key| section.written(key))
+        .collect();
+    Ok(NativeAgent {
+        model,
+        system_prompt: system_prompt.filter(|text| !text.is_empty()),
+        tools: read_tools(&lists, source)?,
+        mcp_servers: mcp::read(section.get("mcp_servers"), shared.mcp_servers, source)?,
+        uses_shared_mcp: lists.is_empty() || lists.into_iter().any(toolsets::has_toolset),
+    })
+}
+
+pub(super) fn read_description(node: &Node) -> Result<Option<String>> {
+    let text = section::peek(node, "description")
+        .map(Node::text)
+        .transpose()?;
+    Ok(text.filter(|text| !text.is_empty()).map(str::to_owned))
+}
+
+/// Checks the key that names an agent or a team, whose own keys are `keys`.
+pub(super) fn check_name(node: &Node, keys: &Keys) -> Result<()> {
+    let (name, what) = (node.key.as_str(), keys.of);
+    if let Some(message) = why_not_a_name(name, what) {
+        return Err(node.problem(message));
     }
     // A key that lost its indentation would otherwise become an agent with every tool.
-    if KEYS.known.contains(&name) && !matches!(node.value, Value::Map(_)) {
+    let is_key = keys.known.contains(&name) || external::KEYS.known.contains(&name);
+    if is_key && !matches!(node.value, Value::Map(_)) {
         return Err(node.problem(format!(
-            "`{name}` is a key of an agent; indent it under that agent's name"
+            "`{name}` is a key of {what}; indent it under the name that it belongs to"
         )));
     }
     Ok(())
 }
 
-fn read_tools(agent: &Section<'_>, source: &mut Source<'_>) -> Result<Vec<Tool>> {
-    let mut granted = None::<BTreeSet<Tool>>;
-    // AgentPool's older files list toolsets under a key of their own.
-    for node in ["tools", "toolsets"]
-        .into_iter()
-        .filter_map(|key| agent.written(key))
-    {
-        granted
-            .get_or_insert_default()
-            .extend(toolsets::read(node, source)?);
+/// Names go into Markdown, into titles and into a model's tool calls.
+pub(super) fn why_not_a_name(name: &str, what: &str) -> Option<String> {
+    let is_allowed = |c: char| !c.is_control() && c != '`';
+    let fits = (1..=MAX_NAME_CHARS).contains(&name.chars().count());
+    (!fits || name != name.trim() || !name.chars().all(is_allowed)).then(|| {
+        format!(
+            "{} cannot name {what}; use 1 to {MAX_NAME_CHARS} characters on one line, \
+             with no backtick and no space at either end",
+            quoted(name)
+        )
+    })
+}
+
+fn read_tools(lists: &[&Node], source: &mut Source<'_>) -> Result<Vec<Tool>> {
+    if lists.is_empty() {
+        return Ok(Tool::ALL.into());
     }
-    Ok(granted
-        .unwrap_or_else(|| Tool::ALL.into())
-        .into_iter()
-        .collect())
+    let mut granted = BTreeSet::new();
+    for list in lists {
+        granted.extend(toolsets::read(list, source)?);
+    }
+    Ok(granted.into_iter().collect())
 }
 
 /// Joins a prompt's parts as paragraphs.

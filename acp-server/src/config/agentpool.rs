@@ -30,6 +30,27 @@ pub(super) const AGENT_KEYS: &[&str] = &[
     "workers",
 ];
 
+pub(super) const ACP_KEYS: &[&str] = &[
+    "allow_file_operations",
+    "allow_terminal",
+    "client_execution_environment",
+    "execution_environment",
+    "tools",
+    "toolsets",
+];
+
+/// Keys that move an external agent's work into a sandbox.
+pub(super) const ACP_CONFINEMENTS: &[&str] = &[
+    "client_execution_environment",
+    "environment",
+    "execution_environment",
+];
+
+pub(super) const TEAM_KEYS: &[&str] = &["mcp_servers", "shared_prompt"];
+
+/// Keys that hide some of an MCP server's tools.
+pub(super) const MCP_FILTERS: &[&str] = &["disabled_tools", "enabled_tools"];
+
 pub(super) const TOOLS: &[&str] = &[
     "agent_cli",
     "agent_management",

@@ -110,6 +110,12 @@ pub(super) fn provider(name: &str) -> Option<&'static BuiltInProvider> {
     })
 }
 
+/// The models to offer for a provider, its default first.
+pub(super) fn models(name: &str) -> impl Iterator<Item = &'static str> {
+    let default = provider(name).and_then(|provider| provider.default_model);
+    default.into_iter()
+}
+
 pub(super) fn context_window(model: &str) -> Option<u64> {
     // Routers put the vendor first, as in `anthropic/claude-sonnet-5.5`.
     let model = model.rsplit_once('/').map_or(model, |(_, model)| model);

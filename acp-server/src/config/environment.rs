@@ -1,12 +1,15 @@
 //! The variables and folders that a configuration depends on.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use etcetera::BaseStrategy;
 
-type Lookup = Box<dyn Fn(&str) -> Option<String>>;
+type Lookup = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
 /// The process's surroundings, or a test's stand-in for them.
+#[derive(Clone)]
 pub(super) struct Environment {
     lookup: Lookup,
     home: Option<PathBuf>,
@@ -15,13 +18,13 @@ pub(super) struct Environment {
 
 impl Environment {
     pub(super) fn new(
-        lookup: impl Fn(&str) -> Option<String> + 'static,
+        lookup: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
         home: Option<PathBuf>,
         config_folder: Option<PathBuf>,
     ) -> Self {
         // A relative folder would be looked for in the workspace.
         Self {
-            lookup: Box::new(lookup),
+            lookup: Arc::new(lookup),
             home: home.filter(|folder| folder.is_absolute()),
             config_folder: config_folder.filter(|folder| folder.is_absolute()),
         }
@@ -60,5 +63,18 @@ impl Environment {
             (Ok(rest), Some(home)) => home.join(rest),
             _ => path.to_owned(),
         }
+    }
+}
+
+/// No variables and no folders.
+impl Default for Environment {
+    fn default() -> Self {
+        Self::new(|_| None, None, None)
+    }
+}
+
+impl fmt::Debug for Environment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Environment").finish_non_exhaustive()
     }
 }

@@ -21,7 +21,6 @@ pub(super) const KEYS: Keys = Keys {
         "stall_timeout",
         "max_retries",
     ],
-    unsupported: &[],
     ignored: Ignored::Only(&[]),
 };
 

@@ -13,20 +13,28 @@ mod agent;
 mod agentpool;
 mod base_url;
 mod catalog;
+mod command;
 mod environment;
 mod error;
+mod external;
+mod installed;
 mod limits;
+mod mcp;
 mod model;
+mod picker;
 mod pool;
 mod providers;
 mod resolved;
+mod roster;
 mod scalar;
 mod section;
 mod source;
 mod spelling;
+mod teams;
 #[cfg(test)]
 mod tests;
 mod toolsets;
+mod variables;
 mod yaml;
 
 use std::path::Path;
@@ -37,9 +45,11 @@ use event_converter::DisplayMode;
 use environment::Environment;
 pub use error::ConfigError;
 use error::Problem;
+pub(crate) use installed::{KeyedProvider, agents_on_path, providers_with_key};
 pub use resolved::Config;
 pub(crate) use resolved::*;
 use source::Source;
+pub(crate) use variables::Variables;
 
 const CONFIG_VARIABLE: &str = "ACP_SERVER_CONFIG";
 
@@ -91,6 +101,14 @@ impl Config {
     pub fn with_display_mode(mut self, mode: DisplayMode) -> Self {
         self.display_mode = mode;
         self
+    }
+
+    /// The pool for a session in `cwd`. Its warnings are only the new ones. Blocks on the disk.
+    pub(crate) fn in_workspace(&self, _cwd: &Path) -> Self {
+        Self {
+            warnings: Vec::new(),
+            ..self.clone()
+        }
     }
 
     fn load_in(path: Option<&Path>, env: &Environment) -> Result<Self, ConfigError> {

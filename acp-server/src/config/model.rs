@@ -12,14 +12,21 @@ use super::{HttpModelConfig, ModelChoice, ReasoningEffort, ScriptSource, catalog
 const MODEL_VARIABLE: &str = "ACP_SERVER_MODEL";
 
 /// AgentPool's long form: `{type: string, identifier: …}` or `{type: fallback, models: […]}`.
-const LONG_FORM: Keys = Keys {
+pub(super) const LONG_FORM: Keys = Keys {
     of: "a model",
-    known: &["type", "identifier", "models"],
-    unsupported: &[],
+    known: &[
+        "type",
+        "identifier",
+        "models",
+        "context_window",
+        "max_tokens",
+        "temperature",
+        "reasoning_effort",
+    ],
     ignored: Ignored::AllButTypos,
 };
 
-const EFFORTS: &[(&str, ReasoningEffort)] = &[
+pub(super) const EFFORTS: &[(&str, ReasoningEffort)] = &[
     ("none", ReasoningEffort::None),
     ("minimal", ReasoningEffort::Minimal),
     ("low", ReasoningEffort::Low),
@@ -30,6 +37,7 @@ const EFFORTS: &[(&str, ReasoningEffort)] = &[
 ];
 
 /// What the models of one pool share.
+#[derive(Debug, Default)]
 pub(super) struct Models {
     pub(super) providers: Providers,
     pub(super) limits: CallLimits,
@@ -48,13 +56,12 @@ impl Models {
                     return Err(node.must_be("`provider:name`, with no space after the colon"));
                 }
                 let section = LONG_FORM.check(node, source)?;
-                match section.get("identifier") {
-                    Some(identifier) => self.read(identifier, source),
-                    None => {
-                        let models = section.get("models").map_or(&[][..], Node::items);
-                        self.read_fallbacks(node, models, source)
-                    }
-                }
+                let mut model = match section.either("models", "identifier")? {
+                    Some(models) => self.read_fallbacks(node, models.items(), source)?,
+                    None => return Err(node.must_be("`provider:name`")),
+                };
+                tune(&mut model, &section)?;
+                Ok(model)
             }
             Value::Null | Value::Scalar(_) => {
                 (self.named(node.text()?, source)).map_err(|problem| node.problem(problem.message))
@@ -68,38 +75,57 @@ impl Models {
         models: &[Node],
         source: &mut Source<'_>,
     ) -> Result<ModelChoice> {
-        let [first, rest @ ..] = models else {
-            return Err(node.must_be("`provider:name`, not an empty list"));
-        };
-        if !rest.is_empty() {
-            source.warn(node.problem(
-                "fallback models are not supported by this version; only the first is used",
-            ));
+        let mut flat = Vec::new();
+        for model in models {
+            match self.read(model, source)? {
+                ModelChoice::Fallback(inner) => flat.extend(inner),
+                model => flat.push(model),
+            }
         }
-        self.read(first, source)
+        if flat.len() > 1 {
+            return Ok(ModelChoice::Fallback(flat));
+        }
+        (flat.pop()).ok_or_else(|| node.must_be("`provider:name`, not an empty list"))
     }
 
     /// The model for a lead that names none.
-    pub(super) fn default(&self, source: &Source<'_>) -> Result<ModelChoice> {
+    pub(super) fn detect(&self, source: &Source<'_>) -> Result<ModelChoice> {
         if let Some(written) = source.env.var(MODEL_VARIABLE) {
             // A variable's paths do not start at the file's folder.
             return (self.named(&written, &Source::new(None, source.env)))
                 .map_err(|problem| Problem::new(format!("{MODEL_VARIABLE}: {}", problem.message)));
         }
-        match self.providers.first_with_key(source.env) {
-            Some((provider, name)) => self.http(provider, name, source),
+        match self.providers.with_key(source.env).next() {
+            Some(found) => {
+                (self.http(found.name, found.default_model, source)).map(ModelChoice::from)
+            }
             None => Ok(ModelChoice::Missing(what_to_set())),
         }
     }
 
-    fn named(&self, written: &str, source: &Source<'_>) -> Result<ModelChoice> {
-        // The name may hold more colons, as in `ollama:qwen3:8b`.
-        let (provider, name) = (written.split_once(':'))
+    /// A model behind an endpoint. Unlike a script, it cannot name a file.
+    pub(super) fn endpoint(&self, written: &str, source: &Source<'_>) -> Result<HttpModelConfig> {
+        let (provider, name) = self.split(written)?;
+        if spelling::same(provider, SCRIPT) {
+            return Err(Problem::new(
+                "only the configuration file can name a script",
+            ));
+        }
+        self.http(provider, name, source)
+    }
+
+    /// The name may hold more colons, as in `ollama:qwen3:8b`.
+    fn split<'a>(&self, written: &'a str) -> Result<(&'a str, &'a str)> {
+        (written.split_once(':'))
             .map(|(provider, name)| (provider.trim(), name.trim()))
             .filter(|(provider, name)| !provider.is_empty() && !name.is_empty())
-            .ok_or_else(|| self.malformed(written))?;
+            .ok_or_else(|| self.malformed(written))
+    }
+
+    fn named(&self, written: &str, source: &Source<'_>) -> Result<ModelChoice> {
+        let (provider, name) = self.split(written)?;
         if !spelling::same(provider, SCRIPT) {
-            return self.http(provider, name, source);
+            return self.http(provider, name, source).map(ModelChoice::from);
         }
         let (path, text) = source.read_named_file(name)?;
         Ok(ModelChoice::Script(ScriptSource {
@@ -122,8 +148,8 @@ impl Models {
         ))
     }
 
-    fn http(&self, provider: &str, name: &str, source: &Source<'_>) -> Result<ModelChoice> {
-        Ok(ModelChoice::Http(Box::new(HttpModelConfig {
+    fn http(&self, provider: &str, name: &str, source: &Source<'_>) -> Result<HttpModelConfig> {
+        Ok(HttpModelConfig {
             provider: self.providers.get(provider, source.env)?,
             name: name.to_owned(),
             context_window: catalog::context_window(name),
@@ -132,11 +158,17 @@ impl Models {
             reasoning_effort: None,
             stall_timeout: self.limits.stall_timeout,
             max_retries: self.limits.max_retries,
-        })))
+        })
     }
 }
 
-/// Lays an agent's settings over its model's. They are checked even where
+impl From<HttpModelConfig> for ModelChoice {
+    fn from(model: HttpModelConfig) -> Self {
+        Self::Http(Box::new(model))
+    }
+}
+
+/// Lays a section's settings over those of each model. They are checked even where
 /// the model is a script and has no use for them.
 pub(super) fn tune(model: &mut ModelChoice, agent: &Section<'_>) -> Result<()> {
     const MAX_TOKENS: u32 = 1_000_000_000;
@@ -155,7 +187,14 @@ pub(super) fn tune(model: &mut ModelChoice, agent: &Section<'_>) -> Result<()> {
             "less than `context_window` ({window}), which also holds the prompt"
         )));
     }
-    if let ModelChoice::Http(model) = model {
+    let models = match model {
+        ModelChoice::Fallback(models) => models,
+        model => std::slice::from_mut(model),
+    };
+    for model in models {
+        let ModelChoice::Http(model) = model else {
+            continue;
+        };
         model.context_window = context_window.map(u64::from).or(model.context_window);
         model.max_tokens = max_tokens.or(model.max_tokens);
         model.temperature = temperature.or(model.temperature);

@@ -7,32 +7,29 @@ use event_converter::DisplayMode;
 use super::error::{ConfigError, Problem, Result};
 use super::model::Models;
 use super::providers::{self, Providers};
-use super::section::{self, Ignored, Keys, Section};
+use super::section::{self, Ignored, Keys};
 use super::source::Source;
-use super::spelling::{self, quoted};
+use super::spelling;
 use super::yaml::{self, Node};
-use super::{AgentConfig, AgentKind, Config, agent, limits};
-
-/// The value of `agents` when the user gives none.
-const BUILT_IN_AGENTS: &str = include_str!("built_in.yml");
+use super::{Config, Origin, agent, external, limits, mcp, roster, teams};
 
 pub(super) const KEYS: Keys = Keys {
     of: "the top level",
     known: &[
         "default_agent",
         "agents",
+        "teams",
+        "mcp_servers",
         "providers",
         "limits",
         "pool_server",
     ],
-    unsupported: &["teams", "mcp_servers"],
     ignored: Ignored::AllButTypos,
 };
 
 pub(super) const SERVER_KEYS: Keys = Keys {
     of: "`pool_server`",
     known: &["type", "subagent_display_mode"],
-    unsupported: &[],
     ignored: Ignored::AllButTypos,
 };
 
@@ -67,13 +64,31 @@ fn read_sections(text: &str, source: &mut Source<'_>) -> Result<Config> {
         limits: call_limits,
     };
     let display_mode = top.read("pool_server", |server| read_display_mode(server, source))?;
-    let (lead, agents) = read_agents(&top, &models, source)?;
+    let mcp_servers = mcp::read(top.get("mcp_servers"), &[], source)?;
+    let shared = agent::Shared {
+        models: &models,
+        inherited: None,
+        mcp_servers: &mcp_servers,
+    };
+    let roster = roster::read(&top, shared, source)?;
+    let names: Vec<_> = roster
+        .agents
+        .iter()
+        .map(|agent| agent.name.as_str())
+        .collect();
+    let left_out: Vec<_> = roster.left_out.iter().map(String::as_str).collect();
     Ok(Config {
-        agents,
-        lead,
+        teams: teams::read(top.get("teams"), &names, &left_out, source)?,
+        agents: roster.agents,
+        lead: roster.lead,
+        mcp_servers,
         display_mode: display_mode.unwrap_or_default(),
         limits,
         warnings: Vec::new(),
+        origin: Arc::new(Origin {
+            env: source.env.clone(),
+            models,
+        }),
     })
 }
 
@@ -81,10 +96,18 @@ fn read_sections(text: &str, source: &mut Source<'_>) -> Result<Config> {
 /// for another program's.
 fn check_placement(entry: &Node) -> Result<()> {
     let key = entry.key.as_str();
-    match [&agent::KEYS, &limits::KEYS, &providers::KEYS, &SERVER_KEYS]
-        .iter()
-        .find(|keys| keys.known.contains(&key))
-    {
+    if KEYS.known.contains(&key) {
+        return Ok(());
+    }
+    let sections = [
+        &agent::KEYS,
+        &external::KEYS,
+        &teams::KEYS,
+        &limits::KEYS,
+        &providers::KEYS,
+        &SERVER_KEYS,
+    ];
+    match sections.iter().find(|keys| keys.known.contains(&key)) {
         Some(keys) => Err(entry.problem(format!(
             "`{key}` is a key of {}; move it there and indent it",
             keys.of
@@ -115,62 +138,4 @@ fn read_display_mode(server: &Node, source: &mut Source<'_>) -> Result<DisplayMo
         mode.choice("a display mode", &modes)
     })?;
     Ok(mode.unwrap_or_default())
-}
-
-/// Gives the lead, and all agents in the file's order.
-fn read_agents(
-    top: &Section<'_>,
-    models: &Models,
-    source: &mut Source<'_>,
-) -> Result<(Arc<AgentConfig>, Vec<Arc<AgentConfig>>)> {
-    let built_in;
-    let mut entries = top.read("agents", Node::entries)?.unwrap_or_default();
-    if entries.is_empty() {
-        built_in = yaml::parse(BUILT_IN_AGENTS)?;
-        entries = built_in.entries()?;
-    }
-
-    let mut usable = Vec::new();
-    for entry in entries {
-        match agent::why_unsupported(entry)? {
-            Some(reason) => source
-                .warn(entry.problem(format!("{reason}, so {} is left out", quoted(&entry.key)))),
-            None => usable.push(entry),
-        }
-    }
-
-    // The lead comes first, because the others may inherit its model.
-    let lead_entry = match (top.get("default_agent"), usable.first()) {
-        (Some(choice), _) => find_lead(choice, entries)?,
-        (None, Some(first)) => first,
-        (None, None) => {
-            return Err(Problem {
-                line: top.get("agents").map(|agents| agents.line),
-                message: "no agent has a type that is supported by this version; add one with `type: native`".to_owned(),
-            });
-        }
-    };
-    let lead = Arc::new(agent::read(lead_entry, None, models, source)?);
-    let AgentKind::Native(native) = &lead.kind;
-    let agents = usable.into_iter().map(|entry| {
-        if entry.key == lead.name {
-            return Ok(Arc::clone(&lead));
-        }
-        agent::read(entry, Some(&native.model), models, source).map(Arc::new)
-    });
-    let agents = agents.collect::<Result<_>>()?;
-    Ok((lead, agents))
-}
-
-fn find_lead<'a>(choice: &Node, entries: &'a [Node]) -> Result<&'a Node> {
-    let name = choice.text()?;
-    let entry = spelling::find_agent(name, entries, |entry| &entry.key)
-        .map_err(|message| choice.problem(message))?;
-    match agent::why_unsupported(entry)? {
-        Some(reason) => Err(choice.problem(format!(
-            "{reason}, so {} cannot lead; choose an agent with `type: native`",
-            quoted(name)
-        ))),
-        None => Ok(entry),
-    }
 }

@@ -7,7 +7,7 @@ use super::section::{self, Ignored, Keys};
 use super::source::Source;
 use super::spelling::{self, quoted};
 use super::yaml::Node;
-use super::{Api, Provider, base_url};
+use super::{Api, KeyedProvider, Provider, base_url, variables};
 
 /// Stands where a provider would, in `script:<file>`.
 pub(super) const SCRIPT: &str = "script";
@@ -15,11 +15,10 @@ pub(super) const SCRIPT: &str = "script";
 pub(super) const KEYS: Keys = Keys {
     of: "a provider",
     known: &["api", "base_url", "api_key_env"],
-    unsupported: &[],
     ignored: Ignored::Only(&[]),
 };
 
-const APIS: &[(&str, Api)] = &[
+pub(super) const APIS: &[(&str, Api)] = &[
     ("openai-chat", Api::OpenAiChat),
     ("openai-responses", Api::OpenAiResponses),
     ("anthropic", Api::Anthropic),
@@ -27,6 +26,7 @@ const APIS: &[(&str, Api)] = &[
 ];
 
 /// Every provider that a model may name.
+#[derive(Debug, Default)]
 pub(super) struct Providers {
     from_file: Vec<Provider>,
 }
@@ -79,15 +79,19 @@ impl Providers {
         ))
     }
 
-    /// The first built-in provider whose key is set, with its default model.
-    pub(super) fn first_with_key(&self, env: &Environment) -> Option<(&'static str, &'static str)> {
-        catalog::PROVIDERS.iter().find_map(|built_in| {
+    /// The built-in providers that have a default model and whose key is set.
+    pub(super) fn with_key(&self, env: &Environment) -> impl Iterator<Item = KeyedProvider> {
+        catalog::PROVIDERS.iter().filter_map(|built_in| {
             let variable = match self.from_file.iter().find(|own| own.name == built_in.name) {
                 Some(own) => own.api_key_env.as_deref(),
                 None => key_variable(built_in, env),
-            };
-            env.var(variable?)?;
-            Some((built_in.name, built_in.default_model?))
+            }?;
+            env.var(variable)?;
+            Some(KeyedProvider {
+                name: built_in.name,
+                key_variable: variable.to_owned(),
+                default_model: built_in.default_model?,
+            })
         })
     }
 
@@ -185,9 +189,7 @@ fn variable_name<'a>(node: &'a Node, env: &Environment) -> Result<&'a str> {
         .and_then(|rest| rest.strip_suffix('}')))
     .or_else(|| written.strip_prefix('$'))
     .unwrap_or(written);
-    let is_identifier = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if is_identifier && (!looks_random(name) || env.var(name).is_some()) {
+    if variables::is_identifier(name) && (!looks_random(name) || env.var(name).is_some()) {
         return Ok(name);
     }
     Err(node.must_be("the name of a variable, such as MY_API_KEY, not the key itself"))

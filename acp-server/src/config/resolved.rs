@@ -1,11 +1,15 @@
 //! The configuration as the server uses it: checked, with every default filled in.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use event_converter::DisplayMode;
 use session_manager::Limits;
 
+use super::Variables;
+use super::environment::Environment;
+use super::model::Models;
 use crate::tools::Tool;
 
 /// A pool of agents and the rules it runs under.
@@ -15,10 +19,23 @@ pub struct Config {
     pub(crate) agents: Vec<Arc<AgentConfig>>,
     /// The agent that leads; one of `agents`.
     pub(crate) lead: Arc<AgentConfig>,
+    /// In the file's order. No team shares a name with an agent, or contains itself.
+    pub(crate) teams: Vec<Arc<TeamConfig>>,
+    /// For every model agent whose `uses_shared_mcp` is set.
+    pub(crate) mcp_servers: Vec<McpServerConfig>,
     pub(crate) display_mode: DisplayMode,
     pub(crate) limits: Limits,
     /// What was ignored, one line each.
     pub(crate) warnings: Vec<String>,
+    pub(crate) origin: Arc<Origin>,
+}
+
+/// What a pool was read with, kept for the agents and models that a session adds.
+/// The default knows only the built-in providers, and no variable or folder.
+#[derive(Debug, Default)]
+pub(crate) struct Origin {
+    pub(super) env: Environment,
+    pub(super) models: Models,
 }
 
 /// One agent of the pool.
@@ -30,11 +47,22 @@ pub(crate) struct AgentConfig {
     pub(crate) kind: AgentKind,
 }
 
+impl AgentConfig {
+    pub(crate) fn as_native(&self) -> Option<&NativeAgent> {
+        match &self.kind {
+            AgentKind::Native(native) => Some(native),
+            AgentKind::Acp(_) => None,
+        }
+    }
+}
+
 /// How an agent runs.
 #[derive(Debug, Clone)]
 pub(crate) enum AgentKind {
     /// A model, driven in this process.
     Native(NativeAgent),
+    /// Another program, which speaks ACP on its standard streams.
+    Acp(AcpAgent),
 }
 
 /// A model with its instructions and tools.
@@ -44,6 +72,71 @@ pub(crate) struct NativeAgent {
     pub(crate) system_prompt: Option<String>,
     /// Sorted, without repeats.
     pub(crate) tools: Vec<Tool>,
+    /// Servers for this agent alone.
+    pub(crate) mcp_servers: Vec<McpServerConfig>,
+    /// Whether it also gets the pool's and the editor's servers. False for an
+    /// agent limited to single tools, so that a read-only agent stays so.
+    pub(crate) uses_shared_mcp: bool,
+}
+
+/// How to start an external agent.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct AcpAgent {
+    /// An absolute path, or a bare name to look for on `PATH`.
+    pub(crate) command: String,
+    pub(crate) args: Vec<String>,
+    pub(crate) env: Variables,
+    /// Absolute. Without it, the agent works in its parent session's folder.
+    pub(crate) cwd: Option<PathBuf>,
+    pub(crate) permission: AcpPermission,
+}
+
+/// Who answers an external agent's permission requests.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum AcpPermission {
+    Ask,
+    Allow,
+    Reject,
+}
+
+/// Agents that are called as one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct TeamConfig {
+    pub(crate) name: String,
+    pub(crate) description: Option<String>,
+    pub(crate) mode: TeamMode,
+    /// The exact names of agents or other teams; never empty.
+    pub(crate) members: Vec<String>,
+}
+
+/// How a team's members share a task.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum TeamMode {
+    Parallel,
+    Sequential,
+}
+
+/// An MCP server whose tools model agents may call.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct McpServerConfig {
+    /// Unique in its list. It may hold any character.
+    pub(crate) name: String,
+    pub(crate) transport: McpTransport,
+}
+
+/// How to reach an MCP server.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum McpTransport {
+    Stdio {
+        /// An absolute path, or a bare name to look for on `PATH`.
+        command: String,
+        args: Vec<String>,
+        env: Variables,
+    },
+    Http {
+        url: String,
+        headers: Variables,
+    },
 }
 
 /// Where an agent's replies come from.
@@ -51,6 +144,8 @@ pub(crate) struct NativeAgent {
 pub(crate) enum ModelChoice {
     Http(Box<HttpModelConfig>),
     Script(ScriptSource),
+    /// Two or more to try in order, each `Http` or `Script`.
+    Fallback(Vec<Self>),
     /// The built-in pool found no model; the message says what to set.
     Missing(String),
 }

@@ -10,14 +10,13 @@ pub(super) struct Keys {
     /// Names the section in messages, as in "an agent".
     pub(super) of: &'static str,
     pub(super) known: &'static [&'static str],
-    /// Keys that a later version will read. Each gets a warning.
-    pub(super) unsupported: &'static [&'static str],
     pub(super) ignored: Ignored,
 }
 
 /// Which other keys get a warning. The rest are errors.
 pub(super) enum Ignored {
-    Only(&'static [&'static str]),
+    /// Those in any of these lists.
+    Only(&'static [&'static [&'static str]]),
     /// All but near misses of a known key.
     AllButTypos,
 }
@@ -53,16 +52,12 @@ impl Keys {
         if self.known.contains(&key) || is_users_own {
             return Ok(None);
         }
-        if self.unsupported.contains(&key) {
-            let message = format!("`{key}` is not supported by this version and is ignored");
-            return Ok(Some(entry.problem(message)));
-        }
         if key.starts_with(char::is_whitespace) {
             return Err(entry.problem("this line is indented with a special space, such as a no-break one; use plain spaces"));
         }
         let known = self.known.iter().copied();
         let is_ignored = match self.ignored {
-            Ignored::Only(keys) => keys.contains(&key),
+            Ignored::Only(lists) => lists.iter().any(|keys| keys.contains(&key)),
             Ignored::AllButTypos => spelling::nearest(key, known.clone()).is_none(),
         };
         if is_ignored {
@@ -86,6 +81,16 @@ impl<'a> Section<'a> {
     pub(super) fn written(&self, key: &str) -> Option<&'a Node> {
         debug_assert!(self.keys.known.contains(&key), "`{key}` is not declared");
         self.entries.iter().find(|entry| entry.key == key)
+    }
+
+    /// The value of a key that has two spellings.
+    pub(super) fn either(&self, key: &str, alias: &str) -> Result<Option<&'a Node>> {
+        match (self.get(key), self.get(alias)) {
+            (Some(_), Some(twin)) => Err(twin.problem(format!(
+                "`{alias}` and `{key}` set the same thing; keep only `{key}`"
+            ))),
+            (node, twin) => Ok(node.or(twin)),
+        }
     }
 
     /// Reads a key that may be omitted.

@@ -43,12 +43,13 @@ impl<'a> Source<'a> {
         lines
     }
 
-    /// Reads a file that the configuration names, and says where it was found.
-    pub(super) fn read_named_file(&self, written: &str) -> Result<(PathBuf, String)> {
+    /// Makes a path absolute. It starts at `~` or at the file's folder, never at the workspace.
+    pub(super) fn resolve(&self, written: &str) -> Result<PathBuf> {
         let path = self.env.expand_home(Path::new(written));
         let path = match self.file.and_then(Path::parent) {
             _ if path.is_absolute() => path,
-            Some(folder) => folder.join(path),
+            Some(folder) => std::path::absolute(folder.join(path))
+                .map_err(|error| Problem::new(format!("`{written}` cannot be found: {error}")))?,
             None => {
                 return Err(Problem::new(format!(
                     "`{written}` is relative, which only works in a configuration file; \
@@ -56,6 +57,12 @@ impl<'a> Source<'a> {
                 )));
             }
         };
+        Ok(path.components().collect())
+    }
+
+    /// Reads a file that the configuration names, and says where it was found.
+    pub(super) fn read_named_file(&self, written: &str) -> Result<(PathBuf, String)> {
+        let path = self.resolve(written)?;
         match read_text(&path, MAX_NAMED_FILE_MEBIBYTES) {
             Ok(text) => Ok((path, text)),
             Err(problem) => Err(Problem::new(problem.in_file(Some(&path)).to_string())),

@@ -9,20 +9,26 @@ fn letters(name: &str) -> String {
     name.replace(['_', '-', ' '], "").to_lowercase()
 }
 
-/// The agent called `written`: exactly, or else in another letter case if just one is.
 pub(super) fn find_agent<'a, T>(
     written: &str,
     agents: &'a [T],
     name: impl Fn(&'a T) -> &'a str,
 ) -> Result<&'a T, String> {
-    let alike: Vec<_> = agents
-        .iter()
-        .filter(|agent| same(name(agent), written))
-        .collect();
+    find(written, "an agent of this pool", agents, name)
+}
+
+/// The one called `written`: exactly, or else in another letter case if just one is.
+pub(super) fn find<'a, T>(
+    written: &str,
+    what: &str,
+    all: &'a [T],
+    name: impl Fn(&'a T) -> &'a str,
+) -> Result<&'a T, String> {
+    let alike: Vec<_> = all.iter().filter(|one| same(name(one), written)).collect();
     match alike[..] {
         [only] => Ok(only),
-        _ => (alike.into_iter().find(|agent| name(agent) == written))
-            .ok_or_else(|| unknown(written, "an agent of this pool", agents.iter().map(name))),
+        _ => (alike.into_iter().find(|one| name(one) == written))
+            .ok_or_else(|| unknown(written, what, all.iter().map(name))),
     }
 }
 

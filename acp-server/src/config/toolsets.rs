@@ -10,7 +10,7 @@ use super::spelling::{self, quoted};
 use super::yaml::{Node, Value};
 use crate::tools::Tool;
 
-const TOOLSETS: &[(&str, &[Tool])] = &[
+pub(super) const TOOLSETS: &[(&str, &[Tool])] = &[
     ("subagent", &[Tool::Task]),
     (
         "file_access",
@@ -19,10 +19,9 @@ const TOOLSETS: &[(&str, &[Tool])] = &[
     ("process_management", &[Tool::Bash]),
 ];
 
-const KEYS: Keys = Keys {
+pub(super) const KEYS: Keys = Keys {
     of: "a toolset",
     known: &["type", "tools", "enabled"],
-    unsupported: &[],
     ignored: Ignored::AllButTypos,
 };
 
@@ -52,6 +51,20 @@ pub(super) fn read(node: &Node, source: &mut Source<'_>) -> Result<BTreeSet<Tool
     Ok(tools)
 }
 
+/// Whether the list names a whole toolset, and not just single tools.
+pub(super) fn has_toolset(node: &Node) -> bool {
+    let is_on =
+        |item: &&Node| section::peek(item, "enabled").is_none_or(|on| on.flag().unwrap_or(false));
+    (node.items().iter().filter(is_on))
+        .filter_map(|item| section::peek(item, "type").unwrap_or(item).text().ok())
+        .flat_map(|names| names.split(','))
+        .any(|name| {
+            TOOLSETS
+                .iter()
+                .any(|(toolset, _)| spelling::same(toolset, name))
+        })
+}
+
 /// The tools that a name stands for: none, with a warning, for one of AgentPool's.
 fn named(name: &str, node: &Node, source: &mut Source<'_>) -> Result<Vec<Tool>> {
     if let Some(tool) = tool(name) {
@@ -77,7 +90,7 @@ fn named(name: &str, node: &Node, source: &mut Source<'_>) -> Result<Vec<Tool>> 
     Err(node.problem(spelling::unknown(name, "a tool or toolset", known)))
 }
 
-fn tool(name: &str) -> Option<Tool> {
+pub(super) fn tool(name: &str) -> Option<Tool> {
     Tool::ALL
         .into_iter()
         .find(|tool| spelling::same(tool.name(), name))

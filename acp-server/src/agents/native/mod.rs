@@ -37,6 +37,7 @@ impl ModelAgent {
         let model: Box<dyn Model> = match &config.model {
             ModelChoice::Http(model) => Box::new(HttpModel::new((**model).clone())),
             ModelChoice::Script(source) => Box::new(ScriptModel::parse(source)?),
+            ModelChoice::Fallback(_) => return Err("fallback models cannot run yet".to_owned()),
             ModelChoice::Missing(what_to_set) => return Err(what_to_set.clone()),
         };
         Ok(Self {

@@ -54,7 +54,10 @@ fn pool(paced: bool) -> Config {
         lead,
         display_mode: DisplayMode::Native,
         limits,
+        teams: Vec::new(),
+        mcp_servers: Vec::new(),
         warnings: Vec::new(),
+        origin: Arc::default(),
     }
 }
 
@@ -74,6 +77,8 @@ fn agent(name: &str, script: &str, tools: &[Tool], paced: bool) -> Arc<AgentConf
             }),
             system_prompt: None,
             tools: tools.to_vec(),
+            mcp_servers: Vec::new(),
+            uses_shared_mcp: false,
         }),
     })
 }

@@ -64,19 +64,19 @@ fn the_command_line_overrides_the_file() {
 
 #[test]
 fn agents_of_other_types_are_left_out() {
-    const CODEX: &str = "agents:\n  codex: {type: acp, command: codex-acp}\n";
+    const CODEX: &str = "agents:\n  codex: {type: codex}\n";
     for (rest, expected) in [
         (
             "  a: {type: Native}",
-            "a*\nwarning: agents.yml:2: `type: acp` is not supported by this version, so `codex` is left out",
+            "a*\nwarning: agents.yml:2: `type: codex` needs to be `type: acp` with a `command` here, so `codex` is left out",
         ),
         (
             "  a: {}\ndefault_agent: codex",
-            "error: agents.yml:4: `type: acp` is not supported by this version, so `codex` cannot lead; choose an agent with `type: native`",
+            "error: agents.yml:4: `type: codex` needs to be `type: acp` with a `command` here, so `codex` cannot lead",
         ),
         (
             "  a: {type: claude_code}",
-            "error: agents.yml:1: no agent has a type that is supported by this version; add one with `type: native`",
+            "error: agents.yml:2: no agent can run: `type: codex` needs to be `type: acp` with a `command` here",
         ),
         (
             "  a: {type: natve}",
@@ -99,10 +99,6 @@ fn keys_and_names() {
             "a*\nwarning: agents.yml:4: `avatar` means nothing to acp-server and is ignored",
         ),
         (
-            agent("mcp_servers: [x]"),
-            "a*\nwarning: agents.yml:3: `mcp_servers` is not supported by this version and is ignored",
-        ),
-        (
             agent("modle: x"),
             "error: agents.yml:3: `modle` is not a key of an agent; did you mean `model`?",
         ),
@@ -112,7 +108,7 @@ fn keys_and_names() {
         ),
         (
             "agents:\n  a:\n  tools: [read]".into(),
-            "error: agents.yml:3: `tools` is a key of an agent; indent it under that agent's name",
+            "error: agents.yml:3: `tools` is a key of an agent; indent it under the name that it belongs to",
         ),
         (
             "agents:\n  - a: {}".into(),

@@ -14,9 +14,7 @@ use std::path::Path;
 use tempfile::TempDir;
 
 use super::environment::Environment;
-use super::{
-    AgentConfig, AgentKind, Config, ConfigError, HttpModelConfig, ModelChoice, NativeAgent,
-};
+use super::{AgentConfig, Config, ConfigError, HttpModelConfig, ModelChoice, NativeAgent};
 
 const DEFAULT_FILE: &str = ".config/acp-server/agents.yml";
 
@@ -107,8 +105,7 @@ fn agent(keys: &str) -> String {
 }
 
 fn native(agent: &AgentConfig) -> &NativeAgent {
-    let AgentKind::Native(native) = &agent.kind;
-    native
+    agent.as_native().unwrap()
 }
 
 fn http(agent: &AgentConfig) -> &HttpModelConfig {
@@ -138,7 +135,16 @@ fn names(config: &Config) -> String {
 
 /// The lead's model.
 fn model(config: &Config) -> String {
-    match &native(&config.lead).model {
+    describe(&native(&config.lead).model)
+}
+
+fn describe(model: &ModelChoice) -> String {
+    match model {
+        ModelChoice::Fallback(models) => models
+            .iter()
+            .map(describe)
+            .collect::<Vec<_>>()
+            .join(", then "),
         ModelChoice::Http(model) => format!("{} {}", model.provider.name, model.name),
         ModelChoice::Script(script) => format!("{} holds {}", script.name, script.text),
         ModelChoice::Missing(message) => message.clone(),

@@ -39,8 +39,13 @@ fn names_of_models() {
         ("{type: string, identifier: 'openai:x'}", "openai x"),
         (
             "{type: fallback, models: ['openai:x', 'openai:y']}",
-            "openai x\nwarning: agents.yml:3: fallback models are not supported by this version; only the first is used",
+            "openai x, then openai y",
         ),
+        (
+            "[openai:x, {models: [ollama:y, ollama:z]}]",
+            "openai x, then ollama y, then ollama z",
+        ),
+        ("[openai:x]", "openai x"),
         (
             "antropic:x",
             "error: agents.yml:3: `antropic` is not a provider; did you mean `anthropic`?",

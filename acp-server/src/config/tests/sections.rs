@@ -36,8 +36,8 @@ fn the_top_level() {
         ),
         ("pool_server: ~\nx-shared: {a: 1}", "auto"),
         (
-            "storage: {a: 1, b: 2}\nteams: {t: {}}",
-            "auto\nwarning: agents.yml:1: `storage` means nothing to acp-server and is ignored\nwarning: agents.yml:2: `teams` is not supported by this version and is ignored",
+            "storage: {a: 1, b: 2}",
+            "auto\nwarning: agents.yml:1: `storage` means nothing to acp-server and is ignored",
         ),
         (
             "pool_server:\n  type: mcp\n  port: 1",

@@ -1,0 +1,140 @@
+//! What this machine offers without a configuration: ACP agents on `PATH`, and keys.
+
+use std::path::Path;
+
+use super::environment::Environment;
+use super::providers::Providers;
+use super::{AcpAgent, AcpPermission, AgentConfig, AgentKind, Variables, spelling};
+
+/// A program that is known to speak ACP.
+pub(super) struct KnownAgent {
+    pub(super) name: &'static str,
+    /// Its ids in the ACP registry, which AgentPool's files use.
+    aliases: &'static [&'static str],
+    product: &'static str,
+    pub(super) program: &'static str,
+    args: &'static [&'static str],
+}
+
+/// In the order in which they are asked to lead.
+pub(super) const KNOWN_AGENTS: &[KnownAgent] = &[
+    KnownAgent {
+        name: "claude",
+        aliases: &["claude-acp", "claude-code-acp"],
+        product: "Anthropic's Claude Code",
+        program: "claude-agent-acp",
+        args: &[],
+    },
+    KnownAgent {
+        name: "codex",
+        aliases: &["codex-acp"],
+        product: "OpenAI's Codex",
+        program: "codex-acp",
+        args: &[],
+    },
+    KnownAgent {
+        name: "opencode",
+        aliases: &[],
+        product: "OpenCode",
+        program: "opencode",
+        args: &["acp"],
+    },
+    KnownAgent {
+        name: "gemini",
+        aliases: &[],
+        product: "Google's Gemini CLI",
+        program: "gemini",
+        args: &["--acp"],
+    },
+    KnownAgent {
+        name: "qwen",
+        aliases: &["qwen-code"],
+        product: "Qwen Code",
+        program: "qwen",
+        args: &["--acp"],
+    },
+    KnownAgent {
+        name: "cursor",
+        aliases: &[],
+        product: "Cursor",
+        program: "cursor-agent",
+        args: &["acp"],
+    },
+];
+
+/// A built-in provider whose key is set.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct KeyedProvider {
+    pub(crate) name: &'static str,
+    /// The variable that holds the key.
+    pub(crate) key_variable: String,
+    /// The provider's name for its default model.
+    pub(crate) default_model: &'static str,
+}
+
+/// The known ACP agents on `PATH`, with absolute commands; the best lead comes first.
+pub(crate) fn agents_on_path() -> Vec<AgentConfig> {
+    agents(&Environment::of_process())
+}
+
+/// The built-in providers whose key is set; the default comes first.
+pub(crate) fn providers_with_key() -> Vec<KeyedProvider> {
+    (Providers::default().with_key(&Environment::of_process())).collect()
+}
+
+impl KnownAgent {
+    pub(super) fn args(&self) -> Vec<String> {
+        self.args.iter().map(|&arg| arg.to_owned()).collect()
+    }
+}
+
+pub(super) fn known(name: &str) -> Option<&'static KnownAgent> {
+    KNOWN_AGENTS.iter().find(|agent| {
+        let mut names = agent.aliases.iter().chain([&agent.name]);
+        names.any(|known| spelling::same(known, name))
+    })
+}
+
+/// Only looks at files: starting each program would take seconds.
+pub(super) fn agents(env: &Environment) -> Vec<AgentConfig> {
+    let path = env.var("PATH").unwrap_or_default();
+    // A relative entry would be looked for in the workspace.
+    let folders: Vec<_> =
+        (std::env::split_paths(&path).filter(|folder| folder.is_absolute())).collect();
+    let found = KNOWN_AGENTS.iter().filter_map(|known| {
+        let command = (folders.iter()).find_map(|folder| find_program(folder, known.program))?;
+        Some(AgentConfig {
+            name: known.name.to_owned(),
+            description: Some(format!(
+                "{}, a whole coding agent with its own model and tools. Use it for a second \
+                 opinion, or for a large task that stands alone.",
+                known.product
+            )),
+            kind: AgentKind::Acp(AcpAgent {
+                command,
+                args: known.args(),
+                env: Variables::default(),
+                cwd: None,
+                permission: AcpPermission::Ask,
+            }),
+        })
+    });
+    found.collect()
+}
+
+#[cfg(unix)]
+fn find_program(folder: &Path, name: &str) -> Option<String> {
+    use std::os::unix::fs::PermissionsExt;
+
+    let path = folder.join(name);
+    let file = path.metadata().ok()?;
+    let can_run = file.is_file() && file.permissions().mode() & 0o111 != 0;
+    can_run.then(|| path.display().to_string())
+}
+
+#[cfg(not(unix))]
+fn find_program(folder: &Path, name: &str) -> Option<String> {
+    let paths = ["exe", "cmd", "bat"].map(|ending| folder.join(name).with_extension(ending));
+    let path = paths.iter().find(|path| path.is_file())?;
+    Some(path.display().to_string())
+}

@@ -1,0 +1,158 @@
+//! The `teams` section.
+
+use std::sync::Arc;
+
+use super::error::Result;
+use super::section::{Ignored, Keys};
+use super::source::Source;
+use super::spelling::{self, quoted};
+use super::yaml::Node;
+use super::{TeamConfig, TeamMode, agent, agentpool};
+
+pub(super) const KEYS: Keys = Keys {
+    of: "a team",
+    known: &["members", "mode", "description", "display_name"],
+    ignored: Ignored::Only(&[agentpool::AGENT_KEYS, agentpool::TEAM_KEYS]),
+};
+
+pub(super) const MODES: &[(&str, TeamMode)] = &[
+    ("parallel", TeamMode::Parallel),
+    ("sequential", TeamMode::Sequential),
+];
+
+/// Bounds the recursion through nested teams, here and when they run.
+const MAX_TEAMS: usize = 256;
+
+/// A team as written, with each member's line.
+struct Draft<'a> {
+    node: &'a Node,
+    mode: TeamMode,
+    description: Option<String>,
+    members: Vec<(&'a str, &'a Node)>,
+}
+
+/// Reads the teams. `left_out` are the file's agents that cannot run here.
+pub(super) fn read<'a>(
+    node: Option<&'a Node>,
+    agents: &[&'a str],
+    left_out: &[&'a str],
+    source: &mut Source<'_>,
+) -> Result<Vec<Arc<TeamConfig>>> {
+    let entries = node.map(Node::entries).transpose()?.unwrap_or_default();
+    if let Some(extra) = entries.get(MAX_TEAMS) {
+        return Err(extra.problem(format!("there are over {MAX_TEAMS} teams; remove some")));
+    }
+    let mut names = [agents, left_out].concat();
+    if let Some(twin) = entries
+        .iter()
+        .find(|team| names.contains(&team.key.as_str()))
+    {
+        return Err(twin.problem(format!(
+            "{} names both an agent and a team; rename the team, say to {}",
+            quoted(&twin.key),
+            quoted(&format!("{}-team", twin.key))
+        )));
+    }
+    names.extend(entries.iter().map(|team| team.key.as_str()));
+    let drafts = entries.iter().map(|team| read_team(team, &names, source));
+    let drafts = drafts.collect::<Result<Vec<_>>>()?;
+
+    let mut walk = Walk {
+        drafts: &drafts,
+        path: Vec::new(),
+        whole: Vec::new(),
+        left_out: left_out.to_vec(),
+    };
+    for draft in &drafts {
+        walk.visit(draft, source)?;
+    }
+    let whole = (drafts.iter()).filter(|draft| walk.whole.contains(&draft.node.key.as_str()));
+    Ok(whole.map(Draft::finish).collect())
+}
+
+fn read_team<'a>(node: &'a Node, names: &[&'a str], source: &mut Source<'_>) -> Result<Draft<'a>> {
+    agent::check_name(node, &KEYS)?;
+    let section = KEYS.check(node, source)?;
+    let mut members = Vec::new();
+    for item in section.get("members").map_or(&[][..], Node::items) {
+        let text = item.text()?;
+        // `members: a, b` is a list without its brackets.
+        let written = if names.contains(&text) {
+            vec![text]
+        } else {
+            text.split(',').map(str::trim).collect()
+        };
+        for name in written {
+            let name = spelling::find(name, "an agent or team of this pool", names, |name| name)
+                .map_err(|message| item.problem(message))?;
+            members.push((*name, item));
+        }
+    }
+    if members.is_empty() {
+        return Err(node.problem(format!(
+            "the team {} is empty; list its agents, as in `members: [{}]`",
+            quoted(&node.key),
+            names.first().unwrap_or(&"")
+        )));
+    }
+    let mode = section.read("mode", |mode| mode.choice("a team's mode", MODES))?;
+    Ok(Draft {
+        node,
+        mode: mode.unwrap_or(TeamMode::Parallel),
+        description: agent::read_description(node)?,
+        members,
+    })
+}
+
+impl Draft<'_> {
+    fn finish(&self) -> Arc<TeamConfig> {
+        Arc::new(TeamConfig {
+            name: self.node.key.clone(),
+            description: self.description.clone(),
+            mode: self.mode,
+            members: (self.members.iter().map(|&(name, _)| name.to_owned())).collect(),
+        })
+    }
+}
+
+/// A depth-first search for cycles, and for teams that miss a member.
+struct Walk<'a> {
+    drafts: &'a [Draft<'a>],
+    path: Vec<&'a str>,
+    whole: Vec<&'a str>,
+    left_out: Vec<&'a str>,
+}
+
+impl<'a> Walk<'a> {
+    fn visit(&mut self, team: &'a Draft<'a>, source: &mut Source<'_>) -> Result<()> {
+        let name = team.node.key.as_str();
+        if self.whole.contains(&name) || self.left_out.contains(&name) {
+            return Ok(());
+        }
+        self.path.push(name);
+        for &(member, node) in &team.members {
+            if let Some(start) = self.path.iter().position(|outer| *outer == member) {
+                return Err(node.problem(format!(
+                    "the team `{member}` contains itself ({} → {member}); remove `{member}` from `{name}`",
+                    self.path[start..].join(" → ")
+                )));
+            }
+            if let Some(inner) = self.drafts.iter().find(|inner| inner.node.key == member) {
+                self.visit(inner, source)?;
+            }
+        }
+        self.path.pop();
+
+        // A chain that skipped a step would give a wrong answer that looks right.
+        match (team.members.iter()).find(|(member, _)| self.left_out.contains(member)) {
+            Some((member, node)) => {
+                source.warn(node.problem(format!(
+                    "`{member}` is left out, and so is its team `{name}`"
+                )));
+                self.left_out.push(name);
+            }
+            None => self.whole.push(name),
+        }
+        Ok(())
+    }
+}
