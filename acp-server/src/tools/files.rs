@@ -63,8 +63,10 @@ pub(super) async fn open(
             // Some editors open a missing file as an empty buffer.
             Ok(text) if text.is_empty() && document.text.is_none() => {}
             Ok(text) => document.text = Some(text),
-            // If the disk has it, it is outside the editor's project.
-            Err(error) if error.not_found => document.through_editor = document.text.is_none(),
+            // Editors do not agree on the error for a missing file.
+            Err(_) if document.text.is_none() => {}
+            // The disk has it, so it is outside the editor's project.
+            Err(error) if error.not_found => document.through_editor = false,
             Err(error) => {
                 return Err(target.failure(format!("could not be read by the editor: {error}")));
             }

@@ -117,3 +117,15 @@ async fn a_dropped_call_releases_its_terminal() {
     }
     assert_eq!(requests(&rig), "create wait release");
 }
+
+/// A client that passes on its file system's exception sends an internal error.
+#[tokio::test]
+async fn a_file_is_created_whatever_error_the_editor_gives_for_its_absence() {
+    let mut rig = rig();
+    let (not_found, message) = (false, "ENOENT".to_owned());
+    rig.editor.refuses = Some(("read", EditorError { not_found, message }));
+
+    rig.call(write("new", "a")).await.success();
+    assert_eq!(requests(&rig), "read write");
+    rig.call(read("none")).await.assert_error("does not exist");
+}
