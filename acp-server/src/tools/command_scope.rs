@@ -17,10 +17,17 @@ const ROUTINES: &[&str] = &[
     "dotnet build", "dotnet test", "ls", "tsc",
 ];
 
-/// Options with which a routine writes a file or runs a program of the caller's choice.
+/// Options that, in every routine, only choose what it works on or how it reports.
+/// Any other may write a file or run a program, and many have abbreviations too.
 #[rustfmt::skip]
-const WIDENING_OPTIONS: &[&str] = &[
-    "basetemp", "config", "exec", "ldflags", "node-options", "o", "output", "script-shell", "toolexec", "vettool",
+const HARMLESS_OPTIONS: &[&str] = &[
+    "--", "-a", "-al", "-h", "-k", "-l", "-la", "-lah", "-lh", "-m", "-n", "-p", "-q", "-R", "-s", "-t", "-v", "-vv", "-x",
+    "-count", "-race", "-run", "-short", "-timeout",
+    "--all", "--all-features", "--all-targets", "--bin", "--bins", "--cached", "--check", "--doc", "--exact",
+    "--example", "--examples", "--features", "--filter", "--graph", "--ignored", "--lib", "--locked",
+    "--name-only", "--name-status", "--no-default-features", "--no-deps", "--no-fail-fast", "--nocapture",
+    "--noEmit", "--offline", "--oneline", "--package", "--porcelain", "--quiet", "--release", "--short",
+    "--staged", "--stat", "--strict", "--tb", "--test", "--tests", "--verbose", "--workspace",
 ];
 
 /// Two commands share a grant exactly when their scopes are equal.
@@ -60,18 +67,18 @@ fn start<'a>(routine: &str, words: &'a [&'a str]) -> Option<&'a [&'a str]> {
         .then_some(start)
 }
 
-/// Whether the shell takes `word` literally, and it names nothing outside the workspace.
+/// Whether the shell takes `word` literally, it names nothing outside the
+/// workspace, and it does not change what a routine does.
 fn is_plain(word: &str) -> bool {
     let literal = |c: char| c.is_ascii_alphanumeric() || "-_./:=,@+".contains(c);
     let leaves = |path: &str| path.starts_with('/') || path.split('/').any(|part| part == "..");
-    let widens = match word.split('=').next() {
-        Some(option) if option.starts_with('-') => {
-            // A short option can have its value attached, as in `-o/tmp/x`.
-            option.contains('/') || WIDENING_OPTIONS.contains(&option.trim_start_matches('-'))
-        }
-        _ => false,
+    let name = word.split_once('=').map_or(word, |(name, _value)| name);
+    let harmless = match name.strip_prefix('-') {
+        Some(rest) => HARMLESS_OPTIONS.contains(&name) || rest.parse::<u32>().is_ok(),
+        // `a=b` sets a build property, and `@a` reads more options from a file.
+        None => name == word && !word.starts_with('@'),
     };
-    word.chars().all(literal) && !word.split(['=', ':', ',', '@']).any(leaves) && !widens
+    harmless && word.chars().all(literal) && !word.split(['=', ':', ',', '@']).any(leaves)
 }
 
 #[cfg(test)]
@@ -84,6 +91,9 @@ mod tests {
             ("cargo test", "cargo  test -p a b::c -- --nocapture", true),
             ("go test ./a", "go test ./...", true),
             ("git diff", "git diff main..topic", true),
+            ("git log", "git log -5 --oneline -- src", true),
+            ("go test", "go test -count=1 -run Parse", true),
+            ("python -m pytest", "python -m pytest -k parse", true),
             ("npm run lint", "npm run lint -- src", true),
             ("a | b > c", "a | b > c", true),
             ("npm run lint", "npm run deploy", false),
@@ -96,6 +106,26 @@ mod tests {
             let same = CommandScope::of(granted) == CommandScope::of(next);
             assert_eq!(same, covered, "{granted} then {next}");
         }
+    }
+
+    #[test]
+    fn options_that_write_or_run_something_are_no_part_of_a_routine() {
+        let covered: Vec<_> = [
+            "cargo clippy --fix --allow-dirty",
+            "ruff check --fix",
+            "go test -coverprofile=.git/config",
+            "pytest --junitxml src/main.py",
+            "tsc --outFile src/index.ts",
+            "mypy --install-types --non-interactive",
+            "npm test --script-sh=./other",
+            "dotnet build -p:PreBuildEvent=other",
+            "dotnet build -p PreBuildEvent=other",
+            "pytest @options",
+        ]
+        .into_iter()
+        .filter(|command| matches!(CommandScope::of(command), CommandScope::Routine(_)))
+        .collect();
+        assert_eq!(covered, [""; 0]);
     }
 
     #[test]

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::command_scope::CommandScope;
 use super::context::Failure;
 use super::display::{fenced, one_line};
-use super::workspace::{Target, passes_git};
+use super::workspace::{Target, follow_links, passes_git};
 use super::{Answer, Question, ToolContext};
 
 /// How much a session's agents may do without asking.
@@ -158,7 +158,7 @@ fn is_ordinary(target: &Target) -> bool {
 enum Grant {
     WorkspaceChanges,
     ReadsUnder(PathBuf),
-    ChangesUnder(PathBuf),
+    ChangesUnder { root: PathBuf, in_git: bool },
     Commands(CommandScope),
 }
 
@@ -167,7 +167,10 @@ impl Grant {
         match need {
             Need::Read(target) => Self::ReadsUnder(neighbourhood(target)),
             Need::Change(target) if is_ordinary(target) => Self::WorkspaceChanges,
-            Need::Change(target) => Self::ChangesUnder(neighbourhood(target)),
+            Need::Change(target) => Self::ChangesUnder {
+                root: neighbourhood(target),
+                in_git: target.in_git,
+            },
             Need::Run(command) => Self::Commands(CommandScope::of(command)),
         }
     }
@@ -175,12 +178,12 @@ impl Grant {
     fn covers(&self, need: Need<'_>) -> bool {
         match (self, need) {
             (Self::WorkspaceChanges, Need::Change(target)) => is_ordinary(target),
-            (Self::ReadsUnder(root) | Self::ChangesUnder(root), Need::Read(target)) => {
+            (Self::ReadsUnder(root) | Self::ChangesUnder { root, .. }, Need::Read(target)) => {
                 target.real.starts_with(root)
             }
-            (Self::ChangesUnder(root), Need::Change(target)) => {
+            (Self::ChangesUnder { root, in_git }, Need::Change(target)) => {
                 let below = target.real.strip_prefix(root);
-                below.is_ok_and(|below| !passes_git(below))
+                below.is_ok_and(|below| !passes_git(below)) && (*in_git || !target.in_git)
             }
             (Self::Commands(scope), Need::Run(command)) => *scope == CommandScope::of(command),
             _ => false,
@@ -191,19 +194,24 @@ impl Grant {
         match self {
             Self::WorkspaceChanges => "Always allow edits in the workspace".to_owned(),
             Self::ReadsUnder(root) => format!("Always allow reading {}", spelled(root)),
-            Self::ChangesUnder(root) => format!("Always allow editing {}", spelled(root)),
+            Self::ChangesUnder { root, .. } => format!("Always allow editing {}", spelled(root)),
             Self::Commands(scope) => format!("Always allow {scope}"),
         }
     }
 }
 
-/// A file's folder, unless that holds the user's whole home; then the file alone.
+/// A file's folder, or the file alone if that folder holds the user's whole
+/// home or, for a `.git` file, a whole checkout.
 fn neighbourhood(target: &Target) -> PathBuf {
+    let home = env::home_dir().and_then(|home| follow_links(&home));
     let holds_home = |folder: &Path| {
-        folder.parent().is_none() || env::home_dir().is_some_and(|home| home.starts_with(folder))
+        folder.parent().is_none() || home.as_ref().is_some_and(|home| home.starts_with(folder))
     };
+    let name = Path::new(target.real.file_name().unwrap_or_default());
     match target.real.parent() {
-        Some(folder) if !target.is_folder && !holds_home(folder) => folder.to_owned(),
+        Some(folder) if !target.is_folder && !holds_home(folder) && !passes_git(name) => {
+            folder.to_owned()
+        }
         _ => target.real.clone(),
     }
 }

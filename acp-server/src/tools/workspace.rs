@@ -146,7 +146,7 @@ pub(super) fn passes_git(path: &Path) -> bool {
 }
 
 /// Like [`fs::canonicalize`], but the path need not exist. `None` for a loop of links.
-fn follow_links(path: &Path) -> Option<PathBuf> {
+pub(super) fn follow_links(path: &Path) -> Option<PathBuf> {
     fn descend(real: &mut PathBuf, path: &Path, links_left: &mut usize) -> Option<()> {
         for component in path.components() {
             match component {

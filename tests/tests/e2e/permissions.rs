@@ -3,7 +3,9 @@
 use std::os::unix::fs::symlink;
 
 use serde_json::json;
-use tests::{Api, Gate, Mode, Permission, Scene, Setup, Step, bash, edit, read, task, text, write};
+use tests::{
+    Api, Editor, Gate, Mode, Permission, Scene, Setup, Step, bash, edit, read, task, text, write,
+};
 
 use self::Verdict::{Asks, Refused, Runs};
 use crate::support::{assert_contains, calls_then_done, lead_delegates, setup, setup_in};
@@ -294,4 +296,21 @@ fn an_answer_after_a_cancel_allows_nothing() {
     check(&scene, write("a.txt", "again"), Asks);
     assert_eq!(scene.sandbox.read("a.txt"), None);
     assert_eq!(scene.sandbox.read("b.txt"), None);
+}
+
+#[test]
+fn allowing_a_file_in_a_linked_home_does_not_allow_the_whole_home() {
+    let (model, sandbox) = setup().prepare();
+    let link = sandbox.root().join("linked-home");
+    symlink("home", &link).unwrap();
+    sandbox.write(link.join("notes"), "Notes");
+    sandbox.write(link.join("diary"), "Diary");
+    let editor = Editor::start(sandbox.command().env("HOME", &link), &[]);
+    model.reply("lead", [read("~/notes")]);
+    calls_then_done(&model, "lead", [read("~/diary")]);
+
+    let turn = editor.new_session(&sandbox.workspace()).prompt("Go");
+    editor.permission().allow_always();
+    editor.permission().reject();
+    turn.finish();
 }

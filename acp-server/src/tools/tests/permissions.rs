@@ -161,6 +161,31 @@ async fn a_linked_git_folder_is_protected_under_its_own_name() {
 }
 
 #[tokio::test]
+async fn a_grant_from_above_does_not_reach_a_linked_git_folder() {
+    let rig = Rig::new(PermissionMode::AcceptEdits).with("store/config", "");
+    rig.link(".git", "store");
+    let granted = rig.answer(write("../f", ""), Answer::Always).await;
+    granted.success();
+
+    let outcome = rig
+        .answer(write(".git/config", "a"), Answer::Rejected)
+        .await;
+    outcome.assert_error("rejected");
+}
+
+/// In a worktree or a submodule, `.git` is a file.
+#[tokio::test]
+async fn a_grant_for_a_git_file_covers_that_file_alone() {
+    let rig = Rig::new(PermissionMode::Ask).with(".git", "a");
+    let granted = rig.answer(write(".git", "b"), Answer::Always).await;
+    granted.success();
+
+    rig.call(write(".git", "c")).await.success();
+    let outcome = rig.answer(write("f", ""), Answer::Rejected).await;
+    outcome.assert_error("rejected");
+}
+
+#[tokio::test]
 async fn a_workspace_behind_a_link_keeps_its_spelling() {
     let mut rig = Rig::new(PermissionMode::AcceptEdits).with("f", "a");
     rig.link("../alias", "ws");
