@@ -51,7 +51,8 @@ impl Keyboard {
         }
         let mut line = [0; 4096];
         let length = self.tty.read(&mut line)?;
-        Ok(Some(String::from_utf8_lossy(&line[..length]).into_owned()))
+        // An earlier Ctrl-D reads as nothing, ahead of the line.
+        Ok((length > 0).then(|| String::from_utf8_lossy(&line[..length]).into_owned()))
     }
 
     fn unmute(&mut self) {
