@@ -6,5 +6,5 @@
 - wait: 400ms
   pace: 10ms
   say: |
-    The first files at the top and one level down.
+    The first files near the top of this folder.
     {{results | found | head 6 | cut 72 | or (none) | indent}}

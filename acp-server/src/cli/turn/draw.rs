@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use acp_schema::StopReason;
+use acp_schema::{StopReason, ToolCall, ToolKind};
 use console::{Alignment, measure_text_width, pad_str};
 
 use super::tree::{Activity, Agent, AgentId, LEAD, Outcome, State, Tree};
@@ -71,6 +71,14 @@ pub(super) fn outcome(outcome: &Outcome) -> String {
         Outcome::Stopped(StopReason::Refusal) => "refused".into(),
         Outcome::Stopped(_) => "stopped".into(),
         Outcome::Failed(reason) => format!("failed: {}", one_line(reason)),
+    }
+}
+
+/// What a call does. A command's title is the bare command, which would run into the words around it.
+pub(super) fn title(call: &ToolCall) -> String {
+    match call.kind {
+        ToolKind::Execute => format!("Run `{}`", one_line(&call.title)),
+        _ => one_line(&call.title),
     }
 }
 
@@ -160,8 +168,8 @@ fn activity(tree: &Tree, agent: &Agent) -> String {
     let children = agent.children.iter();
     let busy = children.filter(|&&id| !tree.agent(id).has_ended()).count();
     match (&agent.open_calls[..], agent.activity) {
-        ([call], _) => one_line(&call.title),
-        ([call, rest @ ..], _) => format!("{} (+{})", one_line(&call.title), rest.len()),
+        ([call], _) => title(call),
+        ([call, rest @ ..], _) => format!("{} (+{})", title(call), rest.len()),
         ([], Activity::Thinking) => "thinking".into(),
         ([], Activity::Writing) => "writing".into(),
         ([], Activity::Working) if busy > 0 => format!("waiting for {}", count(busy, "subagent")),

@@ -9,8 +9,8 @@ use acp_schema::{
 };
 
 use super::client::Responder;
-use super::question;
 use super::tree::{AgentId, LEAD, Tree};
+use super::{draw, question};
 use crate::cli::terminal::text::one_line;
 use crate::cli::terminal::{self, Keyboard, Printer};
 
@@ -20,6 +20,8 @@ pub(super) struct Permissions {
     /// The one on the screen.
     asked: Option<Request>,
     waiting: VecDeque<Request>,
+    /// Those of a cancelled turn, until the server has heard of the cancel.
+    abandoned: Vec<Request>,
 }
 
 struct Request {
@@ -36,6 +38,7 @@ impl Permissions {
             keyboard: Keyboard::open(),
             asked: None,
             waiting: VecDeque::new(),
+            abandoned: Vec::new(),
         };
         permissions.resume();
         permissions
@@ -56,7 +59,10 @@ impl Permissions {
         };
         match self.keyboard {
             Some(_) => self.waiting.push_back(request),
-            None => self.reject_unasked(tree, request),
+            None => {
+                tree.forget_call(agent, &request.call.tool_call_id);
+                self.reject_unasked(tree, request);
+            }
         }
     }
 
@@ -65,6 +71,9 @@ impl Permissions {
         if let Some(request) = self.asked.take_if(|request| request.is_moot(tree)) {
             self.withdraw(request);
         }
+        self.abandoned
+            .extract_if(.., |request| request.is_moot(tree))
+            .for_each(Request::cancel);
         if self.converse(tree).is_err() {
             self.keyboard = None;
             self.waiting.extend(self.asked.take());
@@ -75,12 +84,13 @@ impl Permissions {
         }
     }
 
-    /// Answers every request as cancelled, which ACP requires of a client that cancels.
+    /// Gives up every request. Each is answered once its work has stopped: an answer that
+    /// overtook `session/cancel` would let the agent go on to its next step.
     pub(super) fn cancel_all(&mut self) {
         if let Some(request) = self.asked.take() {
             self.withdraw(request);
         }
-        self.waiting.drain(..).for_each(Request::cancel);
+        self.abandoned.extend(self.waiting.drain(..));
     }
 
     fn converse(&mut self, tree: &Tree) -> io::Result<()> {
@@ -117,12 +127,12 @@ impl Permissions {
     }
 
     fn withdraw(&mut self, request: Request) {
-        request.cancel();
+        self.abandoned.push(request);
         if let Some(keyboard) = &mut self.keyboard {
             // Half an answer should not reach the shell. If it does, it is only typed there.
             let _ = keyboard.listen();
         }
-        self.printer.ask("(cancelled)\n".to_owned());
+        self.printer.ask(" (cancelled)\n".to_owned());
         self.resume();
     }
 
@@ -145,7 +155,7 @@ impl Permissions {
         self.printer.line(&format!(
             "[{}] rejected, with no terminal to ask on: {}. To allow it, pass --permission-mode {modes}",
             one_line(&tree.agent(request.agent).label),
-            one_line(&request.call.title),
+            draw::title(&request.call),
         ));
         request.answer(PermissionOptionKind::RejectOnce);
     }

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use acp_schema::{
-    ContentBlock, Diff, PermissionOption, PermissionOptionKind, ToolCall, ToolCallContent,
+    ContentBlock, Diff, PermissionOption, PermissionOptionKind, ToolCall, ToolCallContent, ToolKind,
 };
 use similar::{ChangeTag, TextDiff};
 
+use super::draw;
 use super::tree::Agent;
 use crate::cli::terminal::paint;
 use crate::cli::terminal::text::{one_line, printable};
@@ -21,22 +22,28 @@ pub(super) fn details(agent: &Agent, call: &ToolCall) -> String {
         "" => String::new(),
         description => format!(" ({})", one_line(description)),
     };
-    let (sign, title) = (paint('?').yellow().bold(), one_line(&call.title));
+    let lines: Vec<String> = call.content.iter().flat_map(content).collect();
+    let title = match call.kind {
+        ToolKind::Execute if lines == [call.title.as_str()] => "Run this command".to_owned(),
+        _ => draw::title(call),
+    };
+    let sign = paint('?').yellow().bold();
     let mut text = format!("\n{sign} {name}{task} asks: {title}\n");
-    for item in &call.content {
-        let lines = match item {
-            ToolCallContent::Diff(change) => diff(change),
-            ToolCallContent::Content(item) if let ContentBlock::Text(content) = &item.content => {
-                unfenced(&content.text).lines().map(printable).collect()
-            }
-            _ => Vec::new(),
-        };
-        // The bar keeps the content from passing for a part of the prompt.
-        for line in lines {
-            text += &format!("{} {line}\n", paint('│').dim());
-        }
+    // The bar keeps the content from passing for a part of the prompt.
+    for line in lines {
+        text += &format!("{} {line}\n", paint('│').dim());
     }
     text
+}
+
+fn content(item: &ToolCallContent) -> Vec<String> {
+    match item {
+        ToolCallContent::Diff(change) => diff(change),
+        ToolCallContent::Content(item) if let ContentBlock::Text(content) = &item.content => {
+            unfenced(&content.text).lines().map(printable).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// The choices, with the cursor left after them.
@@ -122,6 +129,17 @@ mod tests {
     fn a_command_is_shown_whole_and_hides_nothing() {
         let command = "````sh\necho one\rtwo\x1b[8m\n```\nls\n````";
         assert_eq!(shown(command), "│ echo one␍two␛[8m\n│ ```\n│ ls\n");
+    }
+
+    #[test]
+    fn a_command_is_shown_once() {
+        let asked = |content: Vec<ToolCallContent>| {
+            let call = ToolCall::new("t", "ls").kind(ToolKind::Execute);
+            let text = details(&Agent::default(), &call.content(content));
+            console::strip_ansi_codes(&text).into_owned()
+        };
+        assert!(asked(vec!["```sh\nls\n```".into()]).ends_with("asks: Run this command\n│ ls\n"));
+        assert!(asked(Vec::new()).ends_with("asks: Run `ls`\n"));
     }
 
     #[test]

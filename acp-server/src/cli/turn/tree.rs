@@ -154,6 +154,12 @@ impl Tree {
         call
     }
 
+    /// Makes the end of a call no news, for one whose fate has been told already.
+    pub(super) fn forget_call(&mut self, id: AgentId, call: &ToolCallId) {
+        let calls = &mut self.agents[id.0].open_calls;
+        calls.retain(|open| open.tool_call_id != *call);
+    }
+
     /// Ends the lead, and with it any agent that the server did not report on.
     pub(super) fn finish(&mut self, outcome: Outcome, now: Duration) {
         self.agents[LEAD.0].enter(State::Ended(outcome), now);
@@ -337,6 +343,15 @@ pub(super) mod tests {
         assert_eq!(children.len(), 3);
         let elapsed = tree.agent(children[0]).elapsed(Duration::from_secs(13));
         assert_eq!(elapsed, Duration::from_secs(2 + 3));
+    }
+
+    #[test]
+    fn the_end_of_a_forgotten_call_is_no_news() {
+        let mut tree = busy_tree();
+        tree.forget_call(tree.find(&"B".into()).unwrap(), &"t".into());
+        let end = json!({"sessionUpdate": "tool_call_update", "toolCallId": "t",
+                         "status": "failed"});
+        assert_eq!(apply(&mut tree, 5, "B", end), None);
     }
 
     #[test]

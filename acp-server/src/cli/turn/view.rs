@@ -82,7 +82,7 @@ impl View {
         if self.streams {
             self.print_answer();
         }
-        if self.live {
+        if self.live && !failed_alone(tree, outcome) {
             let size = Size {
                 height: usize::MAX,
                 ..room()
@@ -98,12 +98,14 @@ impl View {
             }
         }
 
-        let ending = format!("{} {}", tree.agent(LEAD).label, draw::outcome(outcome));
         match outcome {
             Outcome::Stopped(StopReason::EndTurn) => {}
             Outcome::Stopped(StopReason::Cancelled) if self.live => {}
             Outcome::Stopped(StopReason::Cancelled) => self.printer.line("cancelled"),
-            Outcome::Stopped(_) => self.printer.line(&terminal::error_line(&ending)),
+            Outcome::Stopped(reason) => {
+                let message = stopped_short(&tree.agent(LEAD).label, *reason);
+                self.printer.line(&terminal::error_line(&message));
+            }
             Outcome::Failed(error) => self.printer.line(&terminal::error_line(error)),
         }
     }
@@ -129,6 +131,20 @@ fn for_stdout(answer: &str) -> String {
     printable(&answer.replace('\r', ""))
 }
 
+/// Whether the tree would only say "failed", just above the error.
+fn failed_alone(tree: &Tree, outcome: &Outcome) -> bool {
+    matches!(outcome, Outcome::Failed(_)) && tree.agent(LEAD).children.is_empty()
+}
+
+fn stopped_short(lead: &str, reason: StopReason) -> String {
+    let fix = match reason {
+        StopReason::MaxTokens => "; ask for less, or raise its `max_tokens` in agents.yml",
+        StopReason::MaxTurnRequests => "; ask for less, or raise `limits.max_steps` in agents.yml",
+        _ => "",
+    };
+    format!("{lead} {}{fix}", draw::outcome(&Outcome::Stopped(reason)))
+}
+
 /// Whether the user still wants to know this once the tree has moved on: changes and trouble.
 fn outlasts_the_tree(news: &News) -> bool {
     match news {
@@ -150,10 +166,10 @@ fn describe(tree: &Tree, id: AgentId, news: &News, now: Duration) -> Option<Stri
             format!("{} ({time})", draw::outcome(outcome))
         }
         News::CallEnded(call) if call.status == ToolCallStatus::Failed => {
-            let reason = last_line(call).unwrap_or("no reason was given");
-            format!("{} failed: {}", detail(&call.title), detail(reason))
+            let reason = last_line(call).map_or("no reason was given", cause);
+            format!("{} failed: {}", detail(&draw::title(call)), detail(reason))
         }
-        News::CallEnded(call) => detail(&call.title),
+        News::CallEnded(call) => detail(&draw::title(call)),
         News::Notice(notice) => match &notice.description {
             Some(description) => one_line(&format!("{}: {description}", notice.title)),
             None => one_line(&notice.title),
@@ -175,4 +191,57 @@ fn last_line(call: &ToolCall) -> Option<&str> {
         }
         _ => None,
     })
+}
+
+/// A reason's first sentence. The rest tells the model, not the user, what to do next.
+fn cause(reason: &str) -> &str {
+    let note = reason.strip_prefix('[').and_then(|s| s.strip_suffix(']'));
+    let reason = note.unwrap_or(reason);
+    let mut stops = reason.match_indices(". ").map(|(stop, _)| stop + 1);
+    let end = stops.find(|&end| {
+        let is_quoted = reason[..end].matches('`').count() % 2 == 1;
+        !is_quoted && reason[end + 1..].starts_with(char::is_uppercase)
+    });
+    end.map_or(reason, |end| &reason[..end])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cli::turn::tree::tests::busy_tree;
+
+    fn failure(kind: ToolKind, title: &str, text: &str) -> String {
+        let call = ToolCall::new("t", title)
+            .kind(kind)
+            .status(ToolCallStatus::Failed)
+            .content(vec![text.into()]);
+        let news = News::CallEnded(Box::new(call));
+        describe(&busy_tree(), LEAD, &news, Duration::ZERO).unwrap()
+    }
+
+    #[test]
+    fn a_failed_command_stands_apart_from_its_reason() {
+        let line = failure(ToolKind::Execute, "echo it", "```\nit\n[Exit code 2.]\n```");
+        assert_eq!(line, "Run `echo it` failed: Exit code 2.");
+    }
+
+    #[test]
+    fn advice_for_the_model_is_left_out() {
+        let line = failure(ToolKind::Read, "Read", "`1. Intro` is gone. Use glob.");
+        assert_eq!(line, "Read failed: `1. Intro` is gone.");
+    }
+
+    #[test]
+    fn a_limit_names_its_setting() {
+        assert!(stopped_short("lead", StopReason::MaxTurnRequests).contains("`limits.max_steps`"));
+        assert!(stopped_short("lead", StopReason::MaxTokens).contains("`max_tokens`"));
+        assert_eq!(stopped_short("lead", StopReason::Refusal), "lead refused");
+    }
+
+    #[test]
+    fn a_failure_keeps_the_tree_only_if_there_were_subagents() {
+        let failed = Outcome::Failed("no key".into());
+        assert!(failed_alone(&Tree::new("lead"), &failed));
+        assert!(!failed_alone(&busy_tree(), &failed));
+    }
 }
