@@ -12,7 +12,7 @@ use crate::Outcome;
 use crate::markdown::one_line;
 use crate::stage::{AgentKey, Stage};
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Call {
     owner: AgentKey,
     /// The call's place among its owner's.
@@ -25,7 +25,7 @@ pub(crate) struct Call {
     rows: Vec<Row>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct Row {
     session: AgentKey,
     id: ToolCallId,
@@ -64,9 +64,11 @@ impl Call {
         Self::new(stage, owner, row)
     }
 
-    /// The remark that says why the owner's work ended early.
-    pub(crate) fn ending(stage: &mut Stage, owner: AgentKey, outcome: &Outcome) -> Self {
-        Self::remark(stage, owner, &outcome.to_string(), ToolCallStatus::Failed)
+    /// The remark that says why the owner's work ended early, if it did.
+    pub(crate) fn ending(stage: &mut Stage, owner: AgentKey, outcome: &Outcome) -> Option<Self> {
+        let ended_early = !matches!(outcome, Outcome::Completed | Outcome::RunningElsewhere);
+        ended_early
+            .then(|| Self::remark(stage, owner, &outcome.to_string(), ToolCallStatus::Failed))
     }
 
     pub(crate) fn is_open(&self) -> bool {

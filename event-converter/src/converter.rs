@@ -3,25 +3,30 @@
 use std::time::Duration;
 
 use acp_schema::{
-    ClientCapabilities, ContentBlock, ContentChunk, MessageId, Notice, NoticeSeverity, SessionId,
-    SessionUpdate, ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields,
+    ClientCapabilities, ContentBlock, ContentChunk, MessageId, Notice, NoticeSeverity, Plan,
+    PlanEntry, SessionId, SessionInfoUpdate, SessionUpdate, ToolCall, ToolCallId, ToolCallStatus,
+    ToolCallUpdate, ToolCallUpdateFields,
 };
 
 use crate::calls::Call;
+use crate::markdown::one_line;
 use crate::stage::{AgentKey, ROOT, Stage, Voice};
 use crate::views::{self, Step, View};
-use crate::{AgentEvent, Anomaly, DisplayMode, Outcome, Output};
+use crate::{AgentEvent, Anomaly, DisplayMode, Outcome, Output, Usage, usage};
 
 /// Converts the events of one root session and all its descendants.
 ///
 /// Time is an input: any clock that does not go back will do. After each call,
 /// see [`next_deadline`](Self::next_deadline).
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Converter {
     mode: DisplayMode,
     client_has_notices: bool,
-    stage: Stage,
-    view: Box<dyn View>,
+    pub(crate) stage: Stage,
+    pub(crate) view: Box<dyn View>,
+    /// Whether a prompt has come, and its turn's end has not.
+    pub(crate) is_mid_turn: bool,
+    pub(crate) asides: u32,
 }
 
 impl Converter {
@@ -33,12 +38,19 @@ impl Converter {
             client_has_notices: client.session.as_ref().is_some_and(|s| s.notices.is_some()),
             stage: Stage::new(root.into()),
             view: views::for_mode(mode),
+            is_mid_turn: false,
+            asides: 0,
         }
     }
 
     /// The mode in effect, which is never [`DisplayMode::Auto`].
     pub fn mode(&self) -> DisplayMode {
         self.mode
+    }
+
+    /// What the root and all its descendants have used, in all turns.
+    pub fn usage(&self) -> &Usage {
+        &self.stage[ROOT].spent
     }
 
     /// Converts an event that is happening now.
@@ -113,7 +125,7 @@ impl Converter {
             .find_map(|host| Some((self.stage[host].session.clone(), call.describe_in(host)?)))
     }
 
-    fn take_outputs(&mut self) -> Vec<Output> {
+    pub(crate) fn take_outputs(&mut self) -> Vec<Output> {
         std::mem::take(&mut self.stage.outputs)
     }
 
@@ -139,6 +151,17 @@ impl Converter {
     fn apply(&mut self, agent: AgentKey, event: AgentEvent) -> Result<(), Anomaly> {
         match event {
             AgentEvent::Prompt(content) => self.show_prompt(agent, content),
+            AgentEvent::Titled(title) if agent == ROOT => {
+                let info = SessionInfoUpdate::new().title(one_line(&title));
+                self.stage
+                    .send(ROOT, SessionUpdate::SessionInfoUpdate(info));
+            }
+            AgentEvent::Titled(_) => {}
+            AgentEvent::Plan(plan) => self.show(agent, Step::Planned(without_meta(plan))),
+            AgentEvent::Usage(used) => {
+                let has_sessions = matches!(self.mode, DisplayMode::Zed | DisplayMode::Native);
+                usage::account(&mut self.stage, agent, &used, has_sessions);
+            }
             AgentEvent::Text(text) => self.say(agent, Voice::Message, text),
             AgentEvent::Thought(text) => self.say(agent, Voice::Thought, text),
             AgentEvent::Notice(text) => self.notify(agent, &text),
@@ -172,6 +195,7 @@ impl Converter {
         if agent != ROOT {
             return;
         }
+        self.is_mid_turn = true;
         // The id keeps two prompts apart when the first got no answer.
         let id = MessageId::new(format!("prompt-{}", self.stage[ROOT].next_serial()));
         if self.stage.replaying {
@@ -267,9 +291,9 @@ impl Converter {
         Ok(())
     }
 
-    fn complete(&mut self, agent: AgentKey, outcome: Outcome) {
+    pub(crate) fn complete(&mut self, agent: AgentKey, outcome: Outcome) {
         let inherited = match outcome {
-            Outcome::Interrupted => Outcome::Interrupted,
+            Outcome::Interrupted | Outcome::RunningElsewhere => outcome.clone(),
             _ => Outcome::Cancelled,
         };
         // A list in place of recursion, as the depth is the input's to choose.
@@ -287,8 +311,10 @@ impl Converter {
         }
         self.end_turn();
         // Live, the prompt's response says this.
-        if self.stage.replaying && !matches!(outcome, Outcome::Completed | Outcome::Cancelled) {
-            let mut row = Call::ending(&mut self.stage, ROOT, &outcome);
+        if self.stage.replaying
+            && outcome != Outcome::Cancelled
+            && let Some(mut row) = Call::ending(&mut self.stage, ROOT, &outcome)
+        {
             self.show(ROOT, Step::CallStarted(&mut row));
         }
     }
@@ -301,6 +327,7 @@ impl Converter {
     }
 
     fn end_turn(&mut self) {
+        self.is_mid_turn = false;
         self.fail_open_calls(ROOT);
         self.view.reset(&mut self.stage);
         self.stage.end_message();
@@ -317,4 +344,9 @@ impl Converter {
             self.show(agent, Step::CallChanged(&mut call));
         }
     }
+}
+
+fn without_meta(plan: Plan) -> Plan {
+    let bare = |entry: PlanEntry| PlanEntry::new(entry.content, entry.priority, entry.status);
+    Plan::new(plan.entries.into_iter().map(bare).collect())
 }

@@ -1,9 +1,12 @@
 //! What agents do, with no word on how it is shown.
 
 use std::fmt;
+use std::path::PathBuf;
 
-use acp_schema::{ContentBlock, SessionId, ToolCallId, ToolCallProgress, ToolCallStart};
+use acp_schema::{ContentBlock, Plan, SessionId, ToolCallId, ToolCallProgress, ToolCallStart};
 use serde::{Deserialize, Serialize};
+
+use crate::Usage;
 
 /// Something that an agent did. Bare, it is the root's; inside a
 /// [`SubAgentEvent`], it is that child's.
@@ -19,12 +22,18 @@ use serde::{Deserialize, Serialize};
 pub enum AgentEvent {
     /// The user's prompt, which opens a turn. Only a replay shows it.
     Prompt(Vec<ContentBlock>),
+    /// The root session's title. A child is named by its task.
+    Titled(String),
     /// A piece of the agent's message.
     Text(String),
     /// A piece of the agent's reasoning.
     Thought(String),
     /// One line about the run that is no part of the answer, such as a retry.
     Notice(String),
+    /// The agent's whole plan, in place of any earlier one.
+    Plan(Plan),
+    /// The agent used tokens or money.
+    Usage(Box<Usage>),
     /// The agent began a tool call.
     ToolCallStart(Box<ToolCallStart>),
     /// A tool call changed; with the status `completed` or `failed`, it ended.
@@ -67,6 +76,12 @@ impl AgentEvent {
     }
 }
 
+impl From<Usage> for AgentEvent {
+    fn from(usage: Usage) -> Self {
+        Self::Usage(Box::new(usage))
+    }
+}
+
 impl From<ToolCallStart> for AgentEvent {
     fn from(call: ToolCallStart) -> Self {
         Self::ToolCallStart(Box::new(call))
@@ -104,6 +119,9 @@ pub struct SpawnSessionStart {
     /// Its row becomes the card.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool_call_id: Option<ToolCallId>,
+    /// Where the child works, if that is not where its parent does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<PathBuf>,
 }
 
 impl SpawnSessionStart {
@@ -122,6 +140,7 @@ impl SpawnSessionStart {
             background: false,
             round: 0,
             tool_call_id: None,
+            cwd: None,
         }
     }
 }
@@ -157,6 +176,9 @@ pub enum Outcome {
     Cancelled,
     /// The process that ran the work died.
     Interrupted,
+    /// The work goes on in another process, out of this one's sight. Only
+    /// [`Converter::suspend`](crate::Converter::suspend) shows this; no agent ends with it.
+    RunningElsewhere,
 }
 
 impl Outcome {
@@ -171,6 +193,7 @@ impl Outcome {
             Self::TimedOut => "timed out",
             Self::Cancelled => "cancelled",
             Self::Interrupted => "interrupted",
+            Self::RunningElsewhere => "running elsewhere",
         }
     }
 }
@@ -186,6 +209,7 @@ impl fmt::Display for Outcome {
             Self::TimedOut => "Timed out: the agent was silent for longer than `idle_timeout`.",
             Self::Cancelled => "Cancelled before it finished.",
             Self::Interrupted => "Interrupted: the server stopped before this finished.",
+            Self::RunningElsewhere => "Still running, in another window or terminal.",
         })
     }
 }

@@ -26,11 +26,15 @@ mod event;
 mod markdown;
 mod mode;
 mod output;
+mod reopening;
 mod stage;
 mod transcript;
+mod usage;
 mod views;
 
 pub use converter::Converter;
 pub use event::{AgentEvent, Outcome, SpawnSessionStart, SubAgentEvent};
+pub use markdown::one_line;
 pub use mode::{DisplayMode, UnknownDisplayMode};
 pub use output::{Anomaly, Output};
+pub use usage::Usage;

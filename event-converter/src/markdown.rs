@@ -1,5 +1,7 @@
 //! Cutting and joining Markdown without breaking it.
 
+use acp_schema::{Plan, PlanEntryStatus};
+
 /// The most that is sent of content that is still growing.
 pub(crate) const TAIL_BYTES: usize = 8 * 1024;
 
@@ -8,8 +10,8 @@ const TITLE_CHARS: usize = 120;
 /// No fence marker or language tag is longer; the rest of a line is not kept.
 const FENCE_LINE_BYTES: usize = 128;
 
-/// The text as one short line, fit for a title.
-pub(crate) fn one_line(text: &str) -> String {
+/// The text as one line of about 120 characters at most, with no control characters.
+pub fn one_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());
     let mut chars = words
         .filter(|word| !word.is_empty())
@@ -20,6 +22,19 @@ pub(crate) fn one_line(text: &str) -> String {
         line.push('…');
     }
     line
+}
+
+/// A plan as a list, for where the protocol's own plan cannot be shown.
+pub(crate) fn checklist(plan: &Plan) -> String {
+    let items = plan.entries.iter().map(|entry| {
+        let mark = match entry.status {
+            PlanEntryStatus::Completed => '☑',
+            PlanEntryStatus::InProgress => '▶',
+            _ => '☐',
+        };
+        format!("- {mark} {}", one_line(&entry.content))
+    });
+    items.collect::<Vec<_>>().join("\n")
 }
 
 /// Follows streamed Markdown to tell whether it is inside a code fence.

@@ -9,7 +9,7 @@ use subagent_meta::EntryCounter;
 
 use crate::calls::Call;
 use crate::markdown::one_line;
-use crate::{Anomaly, Outcome, Output, SpawnSessionStart};
+use crate::{Anomaly, Outcome, Output, SpawnSessionStart, Usage};
 
 /// ACP replaces a tool call's content whole, so growing content is sent at most this often.
 const REFRESH_INTERVAL: Duration = Duration::from_millis(100);
@@ -21,7 +21,7 @@ pub(crate) struct AgentKey(usize);
 pub(crate) const ROOT: AgentKey = AgentKey(0);
 
 /// The root or a child. A child stays after its task, since it may get another.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Agent {
     pub(crate) session: SessionId,
     /// The root is its own parent.
@@ -29,6 +29,8 @@ pub(crate) struct Agent {
     pub(crate) name: String,
     /// The latest task. The root's stays empty.
     pub(crate) task: Task,
+    /// By itself and its descendants, in all its tasks. The context is its own.
+    pub(crate) spent: Usage,
     /// Whether the client knows the session, so that requests may name it.
     pub(crate) known_to_client: bool,
     /// The open tool calls, by the agent's own ids.
@@ -42,13 +44,15 @@ pub(crate) struct Agent {
 }
 
 /// One delegation.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Task {
     pub(crate) description: String,
     pub(crate) background: bool,
     pub(crate) round: u32,
     /// The child's entry count before this task.
     pub(crate) first_entry: usize,
+    /// By the child and its descendants.
+    pub(crate) spent: Usage,
     /// `None` while it runs.
     pub(crate) outcome: Option<Outcome>,
 }
@@ -67,6 +71,7 @@ impl Agent {
             parent,
             name,
             task: Task::default(),
+            spent: Usage::default(),
             known_to_client: false,
             calls: HashMap::new(),
             running_children: BTreeSet::new(),
@@ -86,7 +91,7 @@ impl Agent {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Stage {
     agents: Vec<Agent>,
     children: HashMap<SessionId, AgentKey>,
@@ -150,6 +155,7 @@ impl Stage {
             background: spawn.background,
             round: spawn.round,
             first_entry: self[child].entries.count(),
+            spent: Usage::default(),
             outcome: None,
         };
         self[child].refreshed_at = self.now;
@@ -163,6 +169,11 @@ impl Stage {
         self[child].task.outcome = Some(outcome);
         let parent = self[child].parent;
         self[parent].running_children.remove(&child);
+    }
+
+    /// Every child, each after its parent.
+    pub(crate) fn children(&self) -> impl Iterator<Item = AgentKey> + use<> {
+        (1..self.agents.len()).map(AgentKey)
     }
 
     pub(crate) fn forget_children(&mut self) {

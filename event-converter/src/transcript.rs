@@ -9,13 +9,15 @@ use crate::stage::{AgentKey, Voice};
 
 /// Keeps the text in progress whole, since it may be the answer, and of the
 /// rest only as much as a card shows.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Transcript {
     earlier: VecDeque<Entry>,
     current: Option<(Voice, String)>,
+    /// The latest plan, which stays at the top.
+    pub(crate) plan: String,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct Entry {
     /// What a list item follows. A block of text has none.
     subject: Option<Subject>,
@@ -63,7 +65,7 @@ impl Transcript {
         answer.map(|(_, text)| text)
     }
 
-    /// The end of the transcript, in at most [`TAIL_BYTES`].
+    /// The plan and the end of the transcript, in at most [`TAIL_BYTES`].
     pub(crate) fn tail(&self) -> String {
         let current = self.current.as_ref().map(|(voice, text)| Entry {
             subject: None,
@@ -79,7 +81,12 @@ impl Transcript {
             whole.push_str(&entry.markdown);
             in_list = is_item;
         }
-        tail(&whole, TAIL_BYTES)
+        if self.plan.is_empty() {
+            return tail(&whole, TAIL_BYTES);
+        }
+        let plan = format!("{}\n\n", tail(&self.plan, TAIL_BYTES / 4));
+        let rest = tail(&whole, TAIL_BYTES - plan.len());
+        plan + &rest
     }
 
     fn end_text(&mut self) {

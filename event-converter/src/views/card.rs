@@ -9,10 +9,11 @@ use serde_json::json;
 use crate::stage::{AgentKey, ROOT, Stage, Voice};
 use crate::{Outcome, SpawnSessionStart};
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Card {
     /// The agent in whose session the card is.
     host: AgentKey,
+    child: AgentKey,
     id: ToolCallId,
     pub(super) title: String,
 }
@@ -38,6 +39,7 @@ impl Card {
         });
         let card = Self {
             host,
+            child,
             id: start.tool_call_id.clone(),
             title: start.title.clone(),
         };
@@ -87,6 +89,9 @@ impl Card {
         if *outcome != Outcome::Completed {
             title = format!("{title} — {}", outcome.label());
             content.push(outcome.to_string().into());
+        }
+        if let Some(spent) = stage[self.child].task.spent.summary() {
+            title = format!("{title} ({spent})");
         }
         let fields = ToolCallUpdateFields::new()
             .status(status_of(outcome))

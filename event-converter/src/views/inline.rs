@@ -9,15 +9,16 @@ use acp_schema::{
 
 use super::card::{Card, announce, status_of};
 use super::{Step, View};
-use crate::markdown::{TAIL_BYTES, tail};
+use crate::calls::Call;
+use crate::markdown::{TAIL_BYTES, checklist, tail};
 use crate::stage::{AgentKey, ROOT, Stage, Voice};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Inline {
     running: BTreeMap<AgentKey, Child>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct Child {
     card: Card,
     /// Whether the same agent ran another task meanwhile, so that its name is not enough.
@@ -26,7 +27,7 @@ struct Child {
 }
 
 /// The row of an output or a thought that is still growing.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct TextRow {
     id: ToolCallId,
     voice: Voice,
@@ -47,6 +48,14 @@ impl View for Inline {
                 self.running.insert(child, state);
             }
             Step::Said(voice, text) => self.say(stage, child, voice, text),
+            Step::Planned(plan) => {
+                let row = ToolCall::new("", "Plan")
+                    .kind(ToolKind::Think)
+                    .status(ToolCallStatus::Completed)
+                    .content(vec![checklist(&plan).into()]);
+                let mut row = Call::new(stage, child, row);
+                self.show_child(stage, child, Step::CallStarted(&mut row));
+            }
             Step::CallStarted(call) => {
                 self.end_text(stage, child, ToolCallStatus::Completed);
                 let prefix = format!("[{}]: ", stage.path(ROOT, child, "`"));

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::card::{Card, announce};
 use super::{Step, View, show_at_home};
-use crate::markdown::{Fences, TAIL_BYTES, one_line};
+use crate::markdown::{Fences, TAIL_BYTES, checklist, one_line};
 use crate::stage::{AgentKey, ROOT, Stage, Voice};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Legacy {
     cards: HashMap<AgentKey, Card>,
     speakers: HashMap<AgentKey, Speaker>,
@@ -17,7 +17,7 @@ pub(super) struct Legacy {
     contended: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct Speaker {
     voice: Voice,
     /// The unfinished paragraph that waits for its turn.
@@ -58,7 +58,11 @@ impl View for Legacy {
                 self.count_writers(stage);
             }
             Step::Said(voice, text) => self.say(stage, child, voice, &text),
-            Step::CallStarted(call) => self.add_bullet(stage, child, &call.state.title),
+            Step::Planned(plan) => self.add_items(stage, child, &checklist(&plan)),
+            Step::CallStarted(call) => {
+                let item = format!("- 🔧 {}", one_line(&call.state.title));
+                self.add_items(stage, child, &item);
+            }
             Step::CallChanged(_) | Step::WaitChanged => {}
             Step::Ended(outcome) => {
                 self.release(stage, child, usize::MAX);
@@ -99,9 +103,9 @@ impl Legacy {
         self.release(stage, child, ready);
     }
 
-    fn add_bullet(&mut self, stage: &mut Stage, child: AgentKey, title: &str) {
+    fn add_items(&mut self, stage: &mut Stage, child: AgentKey, items: &str) {
         self.switch(stage, child, Voice::Message, true);
-        self.send(stage, child, &format!("- 🔧 {}\n", one_line(title)));
+        self.send(stage, child, &format!("{items}\n"));
     }
 
     /// Ends the child's block if the next is of another kind.

@@ -6,13 +6,13 @@ use acp_schema::{AnnotatedObject, Meta, ToolCallContent, ToolCallStatus, ToolCal
 
 use super::Step;
 use super::card::{Card, headline, status_of, titled};
-use crate::markdown::one_line;
+use crate::markdown::{checklist, one_line};
 use crate::stage::{AgentKey, Stage, Voice};
 use crate::transcript::{Subject, Transcript};
 use crate::{Outcome, SpawnSessionStart};
 
 /// The cards of the running children.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct LiveCards(HashMap<AgentKey, (Card, Transcript)>);
 
 impl LiveCards {
@@ -43,6 +43,7 @@ impl LiveCards {
         };
         match step {
             Step::Said(voice, text) => transcript.say(*voice, text),
+            Step::Planned(plan) => transcript.plan = checklist(plan),
             Step::CallStarted(call) => {
                 let subject = Subject::Call {
                     serial: call.serial,

@@ -10,6 +10,8 @@ mod zed;
 
 use std::fmt::Debug;
 
+use acp_schema::{Plan, SessionUpdate};
+
 use crate::calls::Call;
 use crate::stage::{AgentKey, ROOT, Stage, Voice};
 use crate::{DisplayMode, Outcome, SpawnSessionStart};
@@ -20,6 +22,7 @@ use crate::{DisplayMode, Outcome, SpawnSessionStart};
 pub(crate) enum Step<'a> {
     Spawned(&'a SpawnSessionStart),
     Said(Voice, String),
+    Planned(Plan),
     /// The call has no row yet.
     CallStarted(&'a mut Call),
     /// The call's rows show the change already.
@@ -30,7 +33,7 @@ pub(crate) enum Step<'a> {
 }
 
 /// A display mode.
-pub(crate) trait View: Debug + Send + Sync {
+pub(crate) trait View: CloneView + Debug + Send + Sync {
     fn show_root(&mut self, stage: &mut Stage, step: Step<'_>) {
         show_at_home(stage, ROOT, step);
     }
@@ -42,6 +45,25 @@ pub(crate) trait View: Debug + Send + Sync {
 
     /// Forgets the state of the root's turn.
     fn reset(&mut self, _stage: &mut Stage) {}
+
+    /// Repeats what a client does not keep from a replay.
+    fn restate(&self, _stage: &mut Stage) {}
+}
+
+pub(crate) trait CloneView {
+    fn clone_view(&self) -> Box<dyn View>;
+}
+
+impl<T: View + Clone + 'static> CloneView for T {
+    fn clone_view(&self) -> Box<dyn View> {
+        Box::new(self.clone())
+    }
+}
+
+impl Clone for Box<dyn View> {
+    fn clone(&self) -> Self {
+        self.as_ref().clone_view()
+    }
 }
 
 pub(crate) fn for_mode(mode: DisplayMode) -> Box<dyn View> {
@@ -54,10 +76,11 @@ pub(crate) fn for_mode(mode: DisplayMode) -> Box<dyn View> {
     }
 }
 
-/// Shows an agent's text and tool calls in its own session.
+/// Shows an agent's text, plan and tool calls in its own session.
 fn show_at_home(stage: &mut Stage, agent: AgentKey, step: Step<'_>) {
     match step {
         Step::Said(voice, text) => stage.send_text(agent, voice, text),
+        Step::Planned(plan) => stage.send(agent, SessionUpdate::Plan(plan)),
         Step::CallStarted(call) => call.show_at_home(stage),
         _ => {}
     }

@@ -1,5 +1,7 @@
 //! `native`: the protocol's own subagents.
 
+use std::path::PathBuf;
+
 use acp_schema::{
     ContentBlock, Error, ErrorCode, ErrorStopReason, IdleStateUpdate, IdleStopReason, MessageId,
     RequiresActionStateUpdate, RunningStateUpdate, SessionCancelCapabilities, SessionMessage,
@@ -10,14 +12,14 @@ use super::{Step, View, show_at_home};
 use crate::Outcome;
 use crate::stage::{AgentKey, Stage};
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Native;
 
 impl View for Native {
     fn show_child(&mut self, stage: &mut Stage, child: AgentKey, step: Step<'_>) {
         match step {
             Step::Spawned(spawn) => {
-                announce(stage, child);
+                announce(stage, child, spawn.cwd.clone());
                 send_task(stage, child, &spawn.prompt);
             }
             Step::WaitChanged | Step::Ended(_) => {
@@ -27,14 +29,23 @@ impl View for Native {
             step => show_at_home(stage, child, step),
         }
     }
+
+    fn restate(&self, stage: &mut Stage) {
+        for child in stage.children() {
+            announce(stage, child, None);
+        }
+    }
 }
 
-fn announce(stage: &mut Stage, child: AgentKey) {
+fn announce(stage: &mut Stage, child: AgentKey, cwd: Option<PathBuf>) {
     let can_cancel = SubagentSessionCapabilities::new().cancel(SessionCancelCapabilities::new());
-    let update = state_update(stage, child)
+    let mut update = state_update(stage, child)
         .title(stage[child].name.clone())
         .description(stage[child].task.description.clone())
         .capabilities(can_cancel);
+    if let Some(cwd) = cwd {
+        update = update.cwd(cwd);
+    }
     stage.send(stage[child].parent, SessionUpdate::SubagentUpdate(update));
     stage[child].known_to_client = true;
 }
@@ -60,7 +71,9 @@ fn state_update(stage: &Stage, child: AgentKey) -> SubagentUpdate {
     let agent = &stage[child];
     let state = match &agent.task.outcome {
         Some(outcome) => {
-            StateUpdate::Idle(IdleStateUpdate::new().stop_reason(stop_reason(outcome)))
+            let mut idle = IdleStateUpdate::new().stop_reason(stop_reason(outcome));
+            idle.usage = agent.spent.tokens().map(Box::new);
+            StateUpdate::Idle(idle)
         }
         None if agent.waits_for_user() => {
             StateUpdate::RequiresAction(RequiresActionStateUpdate::new())
@@ -83,6 +96,6 @@ fn stop_reason(outcome: &Outcome) -> Option<IdleStopReason> {
         Outcome::Cancelled => IdleStopReason::Cancelled,
         Outcome::Failed(reason) => error(reason.clone()),
         Outcome::TimedOut => error(outcome.to_string()),
-        Outcome::Interrupted => return None,
+        Outcome::Interrupted | Outcome::RunningElsewhere => return None,
     })
 }

@@ -5,7 +5,7 @@ use super::live_cards::LiveCards;
 use super::{Step, View};
 use crate::stage::{AgentKey, ROOT, Stage};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct ToolBox {
     cards: LiveCards,
 }

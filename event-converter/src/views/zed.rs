@@ -13,7 +13,7 @@ use crate::calls::Call;
 use crate::stage::{AgentKey, ROOT, Stage};
 use crate::{Outcome, SpawnSessionStart};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Zed {
     cards: LiveCards,
 }
@@ -24,6 +24,7 @@ impl View for Zed {
         match step {
             Step::Spawned(spawn) => self.start(stage, child, spawn),
             Step::Said(voice, text) => stage.send_text(child, voice, text),
+            Step::Planned(plan) => stage.send(child, SessionUpdate::Plan(plan)),
             Step::CallStarted(call) => {
                 call.show_at_home(stage);
                 show_effects(stage, child, call);
@@ -55,9 +56,9 @@ impl Zed {
     }
 
     fn end(&mut self, stage: &mut Stage, child: AgentKey, outcome: &Outcome) {
-        if *outcome != Outcome::Completed {
-            // A reopened card shows the child's thread in place of its own content.
-            Call::ending(stage, child, outcome).show_at_home(stage);
+        // A reopened card shows the child's thread in place of its own content.
+        if let Some(mut row) = Call::ending(stage, child, outcome) {
+            row.show_at_home(stage);
         }
         let meta = card_meta(stage, child);
         self.cards.close(stage, child, outcome, meta);
