@@ -7,6 +7,7 @@
 //! ```
 //! use acp_server::config::Config;
 //! use acp_server::protocol::Server;
+//! use session_manager::Store;
 //! use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 //!
 //! # #[tokio::main(flavor = "current_thread")]
@@ -14,7 +15,8 @@
 //! let config = Config::from_yaml("agents: {lead: {model: 'ollama:qwen3'}}");
 //! let (editor, server) = tokio::io::duplex(4096);
 //! let (input, output) = tokio::io::split(server);
-//! tokio::spawn(Server::new(config).serve(input, output, std::future::pending()));
+//! let server = Server::new(config, Store::in_memory());
+//! tokio::spawn(server.serve(input, output, std::future::pending()));
 //!
 //! let request = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}"#;
 //! let mut editor = BufReader::new(editor);

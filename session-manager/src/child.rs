@@ -1,79 +1,54 @@
 //! Starting a child within the limits, and waiting for it.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 
 use acp_schema::{SessionId, ToolCall, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields};
 use event_converter::{AgentEvent, Outcome, SpawnSessionStart};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::task::JoinHandle;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
-use crate::tree::ChildRecord;
-use crate::{ChildState, Report, Scope, new_session_id};
-
-/// Work for a child.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Task {
-    /// The name of the agent that does it.
-    pub agent: String,
-    /// A few words for the user.
-    pub description: String,
-    /// What the agent is told.
-    pub prompt: String,
-}
-
-impl Task {
-    /// A task for a new child.
-    pub fn new(
-        agent: impl Into<String>,
-        description: impl Into<String>,
-        prompt: impl Into<String>,
-    ) -> Self {
-        Self {
-            agent: agent.into(),
-            description: description.into(),
-            prompt: prompt.into(),
-        }
-    }
-}
-
-/// Why no child was started. The messages are meant for the model that asked.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum SpawnError {
-    /// The parent is at `max_depth`.
-    #[error("subagents may be only {0} deep (`max_depth`); do this task yourself")]
-    TooDeep(u32),
-    /// The tree has reached `max_per_turn`.
-    #[error("this turn has already started {0} tasks (`max_per_turn`); do the rest yourself")]
-    TooMany(u32),
-    /// The parent is being stopped.
-    #[error("the work was cancelled before this task could start")]
-    Stopped,
-}
+use crate::answer::Answer;
+use crate::tree::{ChildRecord, Register};
+use crate::{ChildState, Report, Scope, SpawnError, Task, new_session_id};
 
 /// A task that was started. If this is dropped, the task runs on until its parent ends.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Child {
-    id: SessionId,
+    handle: SessionId,
+    pub(crate) scope: Scope,
     parent: Scope,
-    task: JoinHandle<Report>,
+    report: watch::Receiver<Option<Report>>,
 }
 
 impl Child {
     /// The child's session.
     pub fn id(&self) -> &SessionId {
-        &self.id
+        self.scope.id()
+    }
+
+    /// The id for the parent to keep. It is the child's first id, which in a
+    /// fork of the tree means the fork's copy.
+    pub fn handle(&self) -> &SessionId {
+        &self.handle
+    }
+
+    /// Stops the task and its descendants.
+    pub fn cancel(&self) {
+        self.scope.stop().cancel();
+    }
+
+    /// How the task went; `None` while it runs.
+    pub fn report(&self) -> Option<Report> {
+        self.report.borrow().clone()
     }
 
     /// Waits for the task's end, with the parent's idle clock stopped.
-    pub async fn wait(self) -> Report {
+    pub async fn wait(&self) -> Report {
         let _waiting = self.parent.waiting();
+        let _ = self.report.clone().wait_for(Option::is_some).await;
         // The agent's panics are caught, so only the runtime's end can lose the report.
-        self.task.await.unwrap_or_else(|_| Report {
-            outcome: Outcome::Interrupted,
-            text: String::new(),
-        })
+        let lost = || Answer::default().into_report(Outcome::Interrupted);
+        self.report().unwrap_or_else(lost)
     }
 }
 
@@ -92,49 +67,89 @@ impl Scope {
     where
         F: Future<Output = Outcome> + Send + 'static,
     {
-        let child = self.register()?;
-        let id = child.id().clone();
-        let spawn = SpawnSessionStart::new(id.clone(), task.agent, task.description, task.prompt);
-        self.heartbeat();
-        self.deliver(AgentEvent::SpawnSessionStart(spawn));
-
-        let slots = Arc::clone(&self.0.slots);
-        let free_slot = Arc::clone(&slots).try_acquire_owned().ok();
-        let task = self.0.children.spawn(async move {
-            let _slot = match free_slot {
-                Some(slot) => Some(slot),
-                None => child.queue_for(slots).await,
-            };
-            child.tree().set_state(child.id(), ChildState::Active);
-            let outcome = child.supervise(agent).await;
-            child.finish(outcome).await
-        });
-        Ok(Child {
-            id,
-            parent: self.clone(),
-            task,
+        let limits = *self.limits();
+        let admit = |register: &mut Register| {
+            if !self.can_delegate() {
+                return Err(SpawnError::TooDeep(limits.max_depth));
+            }
+            if register.tasks_this_turn >= limits.max_per_turn {
+                return Err(SpawnError::TooMany(limits.max_per_turn));
+            }
+            register.tasks_this_turn += 1;
+            Ok(Arc::default())
+        };
+        self.start_child(task, admit, |child| {
+            let slots = Arc::clone(&self.0.slots);
+            let free_slot = Arc::clone(&slots).try_acquire_owned().ok();
+            async move {
+                let _slot = match free_slot {
+                    Some(slot) => Some(slot),
+                    None => child.queue_for(slots).await,
+                };
+                child.tree().set_state(child.id(), ChildState::Active);
+                let outcome = child.supervise(agent).await;
+                child.finish(outcome).await
+            }
         })
     }
 
-    fn register(&self) -> Result<Scope, SpawnError> {
+    /// Registers and announces a child that `admit` allows, and runs it as `live` says.
+    pub(crate) fn start_child<F>(
+        &self,
+        task: Task,
+        admit: impl FnOnce(&mut Register) -> Result<Arc<AtomicU32>, SpawnError>,
+        live: impl FnOnce(Scope) -> F,
+    ) -> Result<Child, SpawnError>
+    where
+        F: Future<Output = Report> + Send + 'static,
+    {
+        // Taken before the check, so that the parent cannot end in between.
+        let starting = self.0.children.token();
         if self.stop().is_cancelled() {
             return Err(SpawnError::Stopped);
         }
-        if !self.can_delegate() {
-            return Err(SpawnError::TooDeep(self.limits().max_depth));
-        }
+        let (id, handle, mut round) = match task.follows {
+            Some(past) => (past.id, past.handle, past.tasks),
+            None => {
+                let id = new_session_id();
+                (id.clone(), id, 0)
+            }
+        };
         let mut register = self.tree().0.children.lock();
-        if register.tasks_this_turn >= self.limits().max_per_turn {
-            return Err(SpawnError::TooMany(self.limits().max_per_turn));
+        match register.by_id.get(&id) {
+            Some(last) if last.stop.is_some() => return Err(SpawnError::StillRunning),
+            Some(last) => round = last.round + 1,
+            None => {}
         }
-        register.tasks_this_turn += 1;
-        let child = self.child(new_session_id());
+        let scope = self.child(id.clone(), admit(&mut register)?);
         let record = ChildRecord {
             state: ChildState::Queued,
-            stop: Some(child.stop().clone()),
+            round,
+            stop: Some(scope.stop().clone()),
         };
-        register.by_id.insert(child.id().clone(), record);
-        Ok(child)
+        register.by_id.insert(id.clone(), record);
+        drop(register);
+
+        let mut spawn = SpawnSessionStart::new(id, task.agent, task.description, task.prompt);
+        spawn.background = task.background;
+        spawn.round = round;
+        spawn.cwd = task.cwd;
+        spawn.tool_call_id = task.tool_call_id;
+        self.heartbeat();
+        self.deliver(AgentEvent::SpawnSessionStart(spawn));
+
+        let (ended, report) = watch::channel(None);
+        let life = live(scope.clone());
+        self.0
+            .children
+            .spawn(async move { ended.send_replace(Some(life.await)) });
+        drop(starting);
+        Ok(Child {
+            handle,
+            scope,
+            parent: self.clone(),
+            report,
+        })
     }
 
     /// Waits for a slot, which shows as the child's first activity. `None` if it is stopped first.

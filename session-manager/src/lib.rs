@@ -1,22 +1,24 @@
-//! The tree of one session and its subagents: ids, lifecycle, limits and cancellation.
+//! The tree of one session and its subagents: ids, lifecycle, limits, cancellation and storage.
 //!
 //! Invariant: every turn and every task that starts also ends, exactly once and
-//! after all its descendants, whether its agent returns, hangs or panics. The
-//! [`Sink`] sees those events in one order. Nothing queues in between: while
-//! the sink is behind, agents wait, their clocks stop, and a cancel still works.
+//! after all its descendants, whether its agent returns, hangs or panics, or its
+//! process dies. The [`Sink`] and the [`Store`] see those events in one order.
+//! While either is behind, agents wait, their clocks stop, and a cancel still works.
 //!
 //! ```
 //! use std::sync::{Arc, Mutex};
 //!
 //! use event_converter::{AgentEvent, Outcome};
-//! use session_manager::{Limits, SessionTree, Task, new_session_id};
+//! use session_manager::{Limits, SessionSetup, SessionTree, Store, Task};
 //!
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! let events = Arc::new(Mutex::new(Vec::new()));
 //! let seen = Arc::clone(&events);
 //! let sink = Arc::new(move |event: AgentEvent| seen.lock().unwrap().push(event));
-//! let tree = SessionTree::new(new_session_id(), Limits::default(), sink);
+//! let store = Store::in_memory();
+//! let root = store.create(SessionSetup::new("lead", "/project")).await?;
+//! let tree = SessionTree::new(store.clone(), root, Limits::default(), sink);
 //!
 //! let report = tree.begin_turn(vec!["Count".into()])?.run(async |lead| {
 //!     let task = Task::new("counter", "Count to two", "Go.");
@@ -26,24 +28,41 @@
 //!     });
 //!     assert_eq!(child.unwrap().wait().await.text, "1, 2");
 //!     Outcome::Completed
-//! }).await;
+//! }).await?;
 //!
 //! assert_eq!(report.outcome, Outcome::Completed);
-//! assert_eq!(events.lock().unwrap().len(), 5); // The prompt, the spawn, the text and two ends.
+//! assert_eq!(events.lock().unwrap().len(), 6); // Prompt, title, spawn, text and two ends.
+//! assert_eq!(store.family(tree.id()).await?[1].setup.agent, "counter");
 //! # Ok(())
 //! # }
 //! ```
 
+mod answer;
+mod batch;
 mod child;
 mod countdown;
 mod limits;
+mod memory;
+mod mirror;
+mod recorder;
+mod replay;
 mod scope;
 mod sink;
+mod store;
+mod task;
 mod tree;
+mod turn;
 
-pub use child::{Child, SpawnError, Task};
+pub use answer::Report;
+pub use child::Child;
 pub use countdown::{Countdown, Pause};
 pub use limits::Limits;
-pub use scope::{Report, Scope};
+pub use memory::PastChild;
+pub use mirror::Mirror;
+pub use scope::Scope;
 pub use sink::Sink;
-pub use tree::{ChildState, SessionTree, Turn, TurnError, new_session_id};
+pub use store::{History, Page, SessionSetup, Store, StoreError, StoredEvent, StoredSession};
+pub use task::{SpawnError, Task};
+pub(crate) use tree::new_session_id;
+pub use tree::{ChildState, SessionTree, TurnError};
+pub use turn::Turn;

@@ -2,7 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
 use acp_schema::SessionId;
@@ -13,7 +13,9 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::{ChildState, Countdown, Limits, Pause, SessionTree};
+use crate::answer::Answer;
+use crate::batch::Batch;
+use crate::{ChildState, Countdown, Limits, Pause, Report, SessionTree};
 
 /// How long an agent may take to wind up once it is told to stop, before it is dropped.
 const STOP_GRACE: Duration = Duration::from_secs(2);
@@ -30,42 +32,32 @@ pub(crate) struct Run {
     stop: CancellationToken,
     idle: Countdown,
     has_spoken: AtomicBool,
+    has_ended: AtomicBool,
     answer: Mutex<Answer>,
+    /// How many mirrors this run and its mirrors have opened.
+    pub(crate) mirrors: Arc<AtomicU32>,
     pub(crate) slots: Arc<Semaphore>,
     pub(crate) children: TaskTracker,
-}
-
-/// The agent's latest stretch of text.
-#[derive(Debug, Default)]
-struct Answer {
-    text: String,
-    /// Whether the agent has gone on to something else since.
-    superseded: bool,
-}
-
-/// How a turn or a task went.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Report {
-    /// How it ended.
-    pub outcome: Outcome,
-    /// After a success, what the agent said after its last tool call, which may
-    /// be nothing. Otherwise, the last thing that it said.
-    pub text: String,
 }
 
 impl Scope {
     pub(crate) fn root(tree: SessionTree, stop: CancellationToken) -> Self {
         let id = tree.id().clone();
-        Self::new(tree, id, 0, stop)
+        Self::new(tree, id, 0, stop, Arc::default())
     }
 
-    pub(crate) fn child(&self, id: SessionId) -> Self {
+    pub(crate) fn child(&self, id: SessionId, mirrors: Arc<AtomicU32>) -> Self {
         let stop = self.stop().child_token();
-        Self::new(self.tree().clone(), id, self.depth() + 1, stop)
+        Self::new(self.tree().clone(), id, self.depth() + 1, stop, mirrors)
     }
 
-    fn new(tree: SessionTree, id: SessionId, depth: u32, stop: CancellationToken) -> Self {
+    fn new(
+        tree: SessionTree,
+        id: SessionId,
+        depth: u32,
+        stop: CancellationToken,
+        mirrors: Arc<AtomicU32>,
+    ) -> Self {
         let limits = tree.0.limits;
         let slots = (limits.max_concurrent as usize).clamp(1, Semaphore::MAX_PERMITS);
         Self(Arc::new(Run {
@@ -75,7 +67,9 @@ impl Scope {
             stop,
             idle: Countdown::new(limits.idle_timeout),
             has_spoken: AtomicBool::new(false),
+            has_ended: AtomicBool::new(false),
             answer: Mutex::default(),
+            mirrors,
             slots: Arc::new(Semaphore::new(slots)),
             children: TaskTracker::new(),
         }))
@@ -106,19 +100,32 @@ impl Scope {
         &self.0.tree
     }
 
-    /// Reports what the agent did. Waits while the sink is behind, unless the
-    /// agent is being stopped.
+    /// Reports what the agent did. Waits while the sink or the store is behind,
+    /// unless the agent is being stopped. After the run's end, this does nothing.
+    ///
+    /// Prompts, spawns and ends are the tree's to report, so those are ignored.
     pub async fn emit(&self, event: AgentEvent) {
         self.wait_for_room().await;
         self.heartbeat();
-        self.deliver(event);
+        use AgentEvent::{Prompt, SpawnSessionStart, StreamComplete, SubAgentEvent};
+        match event {
+            Prompt(_) | SpawnSessionStart(_) | SubAgentEvent(_) | StreamComplete(_) => {
+                tracing::warn!(session = %self.id(), "ignored an event that only the tree may send");
+            }
+            event => self.deliver(event),
+        }
     }
 
-    /// Waits while the sink is behind, unless the agent is being stopped.
+    /// Waits while the sink or the store is behind, unless the agent is being stopped.
     pub async fn wait_for_room(&self) {
         if let Some(backlog) = self.tree().0.sink.backlog() {
             let _waiting = self.waiting();
             self.stop().run_until_cancelled(backlog).await;
+        }
+        let recorder = &self.tree().0.recorder;
+        if recorder.is_behind() {
+            let _waiting = self.waiting();
+            self.stop().run_until_cancelled(recorder.caught_up()).await;
         }
         // An agent that always has more to say must not starve the one that would cancel it.
         tokio::task::coop::consume_budget().await;
@@ -127,7 +134,7 @@ impl Scope {
     /// Reports that the agent is alive, though it has nothing to show.
     pub fn heartbeat(&self) {
         self.0.idle.restart();
-        if !self.0.has_spoken.swap(true, Ordering::Relaxed) {
+        if !self.0.has_spoken.swap(true, Ordering::Relaxed) && !self.stop().is_cancelled() {
             self.tree().set_state(self.id(), ChildState::Running);
         }
     }
@@ -138,12 +145,25 @@ impl Scope {
     }
 
     pub(crate) fn deliver(&self, event: AgentEvent) {
-        self.0.answer.lock().follow(&event);
-        let event = match self.depth() {
-            0 => event,
-            _ => event.from_child(self.id().clone()),
-        };
-        self.tree().0.sink.accept(event);
+        self.record(|pending| {
+            if matches!(event, AgentEvent::StreamComplete(_)) {
+                self.0.has_ended.store(true, Ordering::Relaxed);
+            }
+            self.0.answer.lock().follow(&event);
+            pending.add_event(self.id(), &event);
+            // Still under the batch's lock, so that the sink and the store see one order.
+            let tree = self.tree();
+            tree.0.sink.accept(tree.attribute(self.id(), event));
+        });
+    }
+
+    /// Adds to what is to be stored, unless this run has ended.
+    pub(crate) fn record(&self, add: impl FnOnce(&mut Batch)) {
+        self.tree().0.recorder.with_pending(|pending| {
+            if !self.0.has_ended.load(Ordering::Relaxed) {
+                add(pending);
+            }
+        });
     }
 
     /// Runs the agent until it returns, panics, or outstays a stop or its idle time.
@@ -151,7 +171,8 @@ impl Scope {
     where
         F: Future<Output = Outcome>,
     {
-        if self.stop().is_cancelled() {
+        // A root's agent is always told its prompt, since the next one may refer to it.
+        if self.depth() > 0 && self.stop().is_cancelled() {
             return Outcome::Cancelled;
         }
         self.0.idle.restart();
@@ -180,32 +201,9 @@ impl Scope {
         self.0.children.close();
         self.0.children.wait().await;
 
+        self.deliver(AgentEvent::StreamComplete(outcome.clone()));
         self.tree()
             .set_state(self.id(), ChildState::Ended(outcome.clone()));
-        self.deliver(AgentEvent::StreamComplete(outcome.clone()));
-        let mut answer = std::mem::take(&mut *self.0.answer.lock());
-        if outcome == Outcome::Completed && answer.superseded {
-            answer.text.clear();
-        }
-        Report {
-            outcome,
-            text: answer.text,
-        }
-    }
-}
-
-impl Answer {
-    fn follow(&mut self, event: &AgentEvent) {
-        match event {
-            AgentEvent::Text(text) if self.superseded => {
-                self.text.clone_from(text);
-                self.superseded = false;
-            }
-            AgentEvent::Text(text) => self.text.push_str(text),
-            AgentEvent::ToolCallStart(_) | AgentEvent::SpawnSessionStart(_) => {
-                self.superseded = true;
-            }
-            _ => {}
-        }
+        std::mem::take(&mut *self.0.answer.lock()).into_report(outcome)
     }
 }

@@ -16,6 +16,10 @@ pub trait Sink: Send + Sync + 'static {
     /// ends of work, whose number the [`Limits`](crate::Limits) bound, and for
     /// the last events of an agent that is being stopped.
     fn accept(&self, event: AgentEvent);
+
+    /// Takes a stored event that this sink has not had, such as one that
+    /// another process added. They all come before a turn's first event.
+    fn accept_missed(&self, _event: AgentEvent) {}
 }
 
 impl<F: Fn(AgentEvent) + Send + Sync + 'static> Sink for F {

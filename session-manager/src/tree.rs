@@ -5,18 +5,18 @@ use std::fmt;
 use std::sync::Arc;
 
 use acp_schema::{ContentBlock, SessionId};
-use event_converter::{AgentEvent, Outcome};
+use event_converter::Outcome;
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use tokio_util::task::task_tracker::TaskTrackerToken;
 use uuid::Uuid;
 
-use crate::{Limits, Report, Scope, Sink};
+use crate::recorder::Recorder;
+use crate::{Limits, Scope, Sink, Store, StoreError, Turn};
 
 /// A new id that cannot be guessed and sorts after those made before it.
-pub fn new_session_id() -> SessionId {
+pub(crate) fn new_session_id() -> SessionId {
     SessionId::new(Uuid::now_v7().to_string())
 }
 
@@ -28,6 +28,7 @@ pub(crate) struct Shared {
     pub(crate) root: SessionId,
     pub(crate) limits: Limits,
     pub(crate) sink: Arc<dyn Sink>,
+    pub(crate) recorder: Arc<Recorder>,
     pub(crate) children: Mutex<Register>,
     /// Fires when that turn is stopped or ends.
     latest_turn: Mutex<Option<CancellationToken>>,
@@ -37,6 +38,7 @@ pub(crate) struct Shared {
     closed: CancellationToken,
 }
 
+/// The children of the latest turn.
 #[derive(Debug, Default)]
 pub(crate) struct Register {
     pub(crate) by_id: HashMap<SessionId, ChildRecord>,
@@ -46,6 +48,8 @@ pub(crate) struct Register {
 #[derive(Debug)]
 pub(crate) struct ChildRecord {
     pub(crate) state: ChildState,
+    /// How many tasks it has had before this one.
+    pub(crate) round: u32,
     /// Dropped when the task ends.
     pub(crate) stop: Option<CancellationToken>,
 }
@@ -77,9 +81,10 @@ pub enum TurnError {
 }
 
 impl SessionTree {
-    /// A session with no children yet, whose events go to `sink`.
-    pub fn new(root: SessionId, limits: Limits, sink: Arc<dyn Sink>) -> Self {
+    /// Opens a root session of `store`. Its events go there and to `sink`.
+    pub fn new(store: Store, root: SessionId, limits: Limits, sink: Arc<dyn Sink>) -> Self {
         Self(Arc::new(Shared {
+            recorder: Recorder::new(store, root.clone()),
             root,
             limits,
             sink,
@@ -118,7 +123,7 @@ impl SessionTree {
     }
 
     /// Stops the root's turn or one child's task, with all their descendants.
-    /// Returns whether `session` belongs to this tree.
+    /// Returns whether `session` is the root or a child of the latest turn.
     pub fn cancel(&self, session: &SessionId) -> bool {
         let stop = if session == self.id() {
             self.0.latest_turn.lock().clone()
@@ -132,19 +137,38 @@ impl SessionTree {
         true
     }
 
-    /// The state of a descendant; `None` for any other id.
+    /// The state of a descendant that the latest turn started; `None` for any other id.
     pub fn child_state(&self, child: &SessionId) -> Option<ChildState> {
         let children = self.0.children.lock();
         children.by_id.get(child).map(|child| child.state.clone())
     }
 
+    /// Writes now what a running turn would write within a tenth of a second.
+    pub async fn save(&self) -> Result<(), StoreError> {
+        self.0.recorder.read(|_| Ok(())).await
+    }
+
     /// Stops all work at once and refuses further turns. The result ends when
-    /// every [`Turn`] has been dropped.
-    pub fn close(&self) -> impl Future<Output = ()> + Send + use<> {
+    /// every [`Turn`] has been dropped, and says whether all is saved.
+    pub fn close(&self) -> impl Future<Output = Result<(), StoreError>> + Send + use<> {
         self.0.closed.cancel();
-        let turns = self.0.turns.clone();
-        turns.close();
-        async move { turns.wait().await }
+        self.0.turns.close();
+        let tree = self.clone();
+        async move {
+            tree.0.turns.wait().await;
+            let recorder = &tree.0.recorder;
+            if recorder.position.lock().await.lock.is_none() {
+                return Ok(());
+            }
+            recorder.release().await
+        }
+    }
+
+    /// Waits until the turn before has been dropped, and forgets its children.
+    pub(crate) async fn take_floor(&self) -> OwnedMutexGuard<()> {
+        let floor = Arc::clone(&self.0.floor).lock_owned().await;
+        *self.0.children.lock() = Register::default();
+        floor
     }
 
     pub(crate) fn set_state(&self, child: &SessionId, state: ChildState) {
@@ -160,48 +184,5 @@ impl SessionTree {
 impl fmt::Debug for SessionTree {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("SessionTree").field(self.id()).finish()
-    }
-}
-
-/// The right to answer one prompt. No other turn runs until this is dropped.
-#[derive(Debug)]
-pub struct Turn {
-    scope: Scope,
-    prompt: Vec<ContentBlock>,
-    floor: Option<OwnedMutexGuard<()>>,
-    _tracked: TaskTrackerToken,
-}
-
-impl Turn {
-    /// Cancels this turn and no other.
-    pub fn stop(&self) -> &CancellationToken {
-        self.scope.stop()
-    }
-
-    /// Waits until the turn before has been dropped. [`run`](Self::run) does so by itself.
-    pub async fn ready(&mut self) {
-        if self.floor.is_none() {
-            let tree = &self.scope.tree().0;
-            self.floor = Some(Arc::clone(&tree.floor).lock_owned().await);
-            tree.children.lock().tasks_this_turn = 0;
-        }
-    }
-
-    /// Runs the root's agent. By the time this returns, the sink has every event of the turn.
-    pub async fn run<F>(&mut self, agent: impl FnOnce(Scope) -> F) -> Report
-    where
-        F: Future<Output = Outcome>,
-    {
-        self.ready().await;
-        let prompt = std::mem::take(&mut self.prompt);
-        self.scope.deliver(AgentEvent::Prompt(prompt));
-        let outcome = self.scope.supervise(agent).await;
-        self.scope.finish(outcome).await
-    }
-}
-
-impl Drop for Turn {
-    fn drop(&mut self) {
-        self.scope.stop().cancel();
     }
 }

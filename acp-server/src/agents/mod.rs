@@ -1,7 +1,8 @@
 //! The agents of the pool, behind one trait.
 
 pub(crate) mod conversation;
-mod delegation;
+pub(crate) mod delegation;
+pub(crate) mod direct;
 pub(crate) mod model;
 mod native;
 mod pool;
@@ -9,14 +10,14 @@ pub(crate) mod provider;
 pub(crate) mod script;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use acp_schema::{ContentBlock, PermissionOption, PermissionOptionId, SessionId, ToolCallId};
 use async_trait::async_trait;
 use event_converter::{AgentEvent, Outcome};
 use session_manager::Scope;
 
-pub(crate) use pool::Pool;
-
+pub(crate) use self::pool::Pool;
 use crate::tools::{Editor, Permissions, Workspace};
 
 /// One conversation with one agent of the pool.
@@ -26,10 +27,27 @@ pub(crate) trait Agent: Send {
     async fn prompt(&mut self, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome;
 }
 
-/// What an agent works with during one turn or task.
+/// Runs a turn or a task. It stays open until the agent has had the result of each task of its own.
+pub(crate) async fn run(agent: &mut dyn Agent, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome {
+    let mut outcome = agent.prompt(prompt, cx).await;
+    while outcome == Outcome::Completed
+        && let Some(results) = delegation::owed_results(cx).await
+        && !cx.scope.stop().is_cancelled()
+    {
+        outcome = agent.prompt(vec![results.into()], cx).await;
+    }
+    outcome
+}
+
+/// What an agent works with during one turn or task. Clones share it.
+#[derive(Clone)]
 pub(crate) struct Context {
+    /// The agent's name in the pool.
+    pub(crate) agent: Arc<str>,
     pub(crate) scope: Scope,
     pub(crate) setting: Arc<Setting>,
+    jobs: Arc<delegation::Jobs>,
+    steps: Arc<AtomicU32>,
 }
 
 /// What a root session shares with all its descendants.
@@ -57,13 +75,29 @@ pub(crate) trait User: Send + Sync {
 }
 
 impl Context {
+    pub(crate) fn new(agent: &str, scope: Scope, setting: Arc<Setting>) -> Self {
+        Self {
+            agent: agent.into(),
+            scope,
+            setting,
+            jobs: Arc::default(),
+            steps: Arc::default(),
+        }
+    }
+
+    /// Counts a model call, and says how many came before. `None` once `max_steps` are used.
+    fn next_step(&self) -> Option<u32> {
+        let before = self.steps.fetch_add(1, Ordering::Relaxed);
+        (before < self.scope.limits().max_steps).then_some(before)
+    }
+
     /// Lets the user choose among `options` for an open call. `None` if the work is stopped first.
     pub(crate) async fn ask(
         &self,
         call: &ToolCallId,
         options: Vec<PermissionOption>,
     ) -> Option<PermissionOptionId> {
-        let Self { scope, setting } = self;
+        let Self { scope, setting, .. } = self;
         let _waiting = scope.waiting();
         scope.emit(AgentEvent::PermissionAsked(call.clone())).await;
         let choice = setting.user.choose(scope.id(), call, options);

@@ -6,6 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
 use event_converter::DisplayMode;
 
+use super::data_dir::DataDir;
 use crate::tools::PermissionMode;
 
 /// A pool of coding agents for ACP editors, with every subagent in view
@@ -45,6 +46,8 @@ pub(super) struct ServeArgs {
     /// [default: $ACP_SUBAGENT_DISPLAY_MODE, else the file's, else auto]
     #[arg(long, value_name = "MODE")]
     pub(super) subagent_display_mode: Option<DisplayMode>,
+    #[command(flatten)]
+    pub(super) data_dir: DataDir,
 }
 
 #[derive(Debug, clap::Args)]
@@ -66,6 +69,11 @@ pub(super) struct RunArgs {
         value_parser = permission_mode()
     )]
     pub(super) permission_mode: PermissionMode,
+    /// Continue this stored session
+    #[arg(long, value_name = "ID")]
+    pub(super) session: Option<String>,
+    #[command(flatten)]
+    pub(super) data_dir: DataDir,
     /// Print one JSON object in place of the answer
     #[arg(long)]
     pub(super) json: bool,

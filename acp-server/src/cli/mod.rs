@@ -1,6 +1,7 @@
 //! The command line.
 
 mod args;
+mod data_dir;
 mod demo;
 mod logging;
 mod run;

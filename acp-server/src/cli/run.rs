@@ -13,15 +13,28 @@ pub(super) async fn run(args: RunArgs) -> ExitCode {
     } else {
         Format::Text
     };
-    match job(args) {
+    match job(args).await {
         Ok(job) => turn::run(job, format).await,
         Err(error) => turn::refuse(&error, format),
     }
 }
 
-fn job(args: RunArgs) -> Result<Job, String> {
-    let config = load_config(args.config.as_deref(), args.agent.as_deref())
+async fn job(args: RunArgs) -> Result<Job, String> {
+    let mut config = load_config(args.config.as_deref(), args.agent.as_deref())
         .map_err(|error| error.to_string())?;
+    let store = args.data_dir.store()?;
+    let mut continues = None;
+    if let Some(id) = args.session {
+        let stored = store.find(&id.trim().to_owned().into()).await;
+        let stored = stored.map_err(|error| error.to_string())?;
+        if args.agent.is_none() {
+            config = config
+                .clone()
+                .with_lead(&stored.setup.agent)
+                .unwrap_or(config);
+        }
+        continues = Some(stored);
+    }
     let prompt = match args.prompt.as_str() {
         "-" => read_stdin().map_err(|error| format!("cannot read the prompt: {error}"))?,
         _ => args.prompt,
@@ -31,6 +44,8 @@ fn job(args: RunArgs) -> Result<Job, String> {
     }
     Ok(Job {
         config,
+        store,
+        continues,
         prompt,
         permission_mode: args.permission_mode,
     })

@@ -26,6 +26,10 @@ pub(super) async fn serve(args: ServeArgs) -> ExitCode {
         Ok(mode) => mode,
         Err(error) => return fail(format_args!("{MODE_VARIABLE}: {error}")),
     };
+    let store = match args.data_dir.store() {
+        Ok(store) => store,
+        Err(error) => return fail(error),
+    };
     let mut config = load_config(args.config.as_deref(), args.agent.as_deref());
     if let Some(mode) = mode {
         config = config.map(|config| config.with_display_mode(mode));
@@ -48,7 +52,8 @@ pub(super) async fn serve(args: ServeArgs) -> ExitCode {
     let shutdown = async move {
         signals.next().await;
     };
-    let served = Server::new(config).serve(tokio::io::stdin(), tokio::io::stdout(), shutdown);
+    let served =
+        Server::new(config, store).serve(tokio::io::stdin(), tokio::io::stdout(), shutdown);
     match served.await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => fail(format_args!("the connection to the editor broke: {error}")),

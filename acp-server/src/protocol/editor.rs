@@ -66,7 +66,11 @@ impl User for EditorUser {
         call: &ToolCallId,
         options: Vec<PermissionOption>,
     ) -> Option<PermissionOptionId> {
-        let (session, row) = self.presenter.permission_row(agent, call)?;
+        self.presenter.settled().await;
+        let row = self
+            .presenter
+            .read(|shown| shown.permission_row(agent, call));
+        let (session, row) = row?;
         let request = RequestPermissionRequest::new(session, row, options.clone());
         let response = self.link.request(request).await;
         let response =
@@ -99,7 +103,8 @@ struct SessionEditor {
 
 impl SessionEditor {
     fn session(&self) -> SessionId {
-        self.presenter.request_session(&self.agent)
+        self.presenter
+            .read(|shown| shown.request_session(&self.agent).clone())
     }
 
     fn terminal_session(&self) -> SessionId {

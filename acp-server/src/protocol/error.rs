@@ -6,7 +6,7 @@ use acp_schema::SessionId;
 use agent_client_protocol::{Error, ErrorCode};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use session_manager::TurnError;
+use session_manager::{StoreError, TurnError};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Refusal {
@@ -20,12 +20,14 @@ pub(super) enum Refusal {
     RelativePath(PathBuf),
     #[error("`{}` is not a folder; open the session in one that exists", .0.display())]
     NoFolder(PathBuf),
-    #[error("there is no open session `{0}`; start one with `session/new`")]
+    #[error("there is no open session `{0}`; load it, or start one with `session/new`")]
     UnknownSession(SessionId),
     #[error("`{0}` is a subagent's session, which only its parent directs; use the root session")]
     ChildSession(SessionId),
     #[error(transparent)]
     Turn(#[from] TurnError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
     /// The request was sound, but the work failed.
     #[error("{0}")]
     Failed(String),
@@ -34,18 +36,27 @@ pub(super) enum Refusal {
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
         let code = match refusal {
-            Refusal::NotInitialized | Refusal::Turn(_) => ErrorCode::INVALID_REQUEST,
+            Refusal::NotInitialized
+            | Refusal::Turn(_)
+            | Refusal::Store(StoreError::RunningElsewhere) => ErrorCode::INVALID_REQUEST,
             Refusal::UnknownMethod(_) => ErrorCode::METHOD_NOT_FOUND,
             Refusal::InvalidParams(_)
             | Refusal::RelativePath(_)
             | Refusal::NoFolder(_)
-            | Refusal::ChildSession(_) => ErrorCode::INVALID_PARAMS,
-            Refusal::UnknownSession(_) => ErrorCode::RESOURCE_NOT_FOUND,
-            Refusal::Failed(_) => ErrorCode::INTERNAL_ERROR,
+            | Refusal::ChildSession(_)
+            | Refusal::Store(StoreError::NotARoot { .. } | StoreError::InvalidCursor) => {
+                ErrorCode::INVALID_PARAMS
+            }
+            Refusal::UnknownSession(_) | Refusal::Store(StoreError::NotFound(_)) => {
+                ErrorCode::RESOURCE_NOT_FOUND
+            }
+            Refusal::Failed(_) | Refusal::Store(_) => ErrorCode::INTERNAL_ERROR,
         };
         let error = Self::new(code, refusal.to_string().replace(char::is_control, " "));
         match refusal {
-            Refusal::UnknownSession(id) => error.data(json!({"sessionId": id})),
+            Refusal::UnknownSession(id) | Refusal::Store(StoreError::NotFound(id)) => {
+                error.data(json!({"sessionId": id}))
+            }
             _ => error,
         }
     }

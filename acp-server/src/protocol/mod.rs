@@ -1,10 +1,15 @@
 //! The ACP server: one connection to an editor, with any number of sessions.
 
 mod connection;
+mod controls;
 mod editor;
 mod error;
+mod lead;
 mod presenter;
+mod replayer;
+mod reply;
 mod session;
+mod sessions;
 mod transport;
 
 use std::io;
@@ -12,9 +17,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use agent_client_protocol::{Agent, Builder, ConnectionTo, Dispatch, on_receive_dispatch};
+use session_manager::Store;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use self::connection::Connection;
+use self::sessions::Sessions;
 use crate::config::{Config, ConfigError};
 
 /// How long an editor that is leaving gets to read our last messages.
@@ -24,13 +31,14 @@ const FAREWELL: Duration = Duration::from_secs(1);
 #[derive(Debug)]
 pub struct Server {
     config: Result<Config, ConfigError>,
+    store: Store,
 }
 
 impl Server {
     /// With an error in place of a configuration, sessions still open and each
     /// prompt reports it. That is where the user of an editor will see it.
-    pub fn new(config: Result<Config, ConfigError>) -> Self {
-        Self { config }
+    pub fn new(config: Result<Config, ConfigError>, store: Store) -> Self {
+        Self { config, store }
     }
 
     /// Speaks ACP until `input` ends, `output` is closed or `shutdown` resolves.
@@ -46,7 +54,8 @@ impl Server {
         shutdown: impl Future<Output = ()> + Send,
     ) -> io::Result<()> {
         let (lines, outbox, mut writer) = transport::open(input, output);
-        let connection = Arc::new(Connection::new(self.config, Arc::clone(&outbox)));
+        let sessions = Sessions::new(self.config, self.store);
+        let connection = Arc::new(Connection::new(sessions, Arc::clone(&outbox)));
         let handler = Arc::clone(&connection);
         let result = Builder::new(Agent)
             .on_receive_dispatch(

@@ -1,33 +1,60 @@
 //! Gives a session's converter a clock, and sends what it puts out.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use acp_schema::{SessionId, ToolCallId, ToolCallUpdate};
+use acp_schema::SessionId;
 use event_converter::{AgentEvent, Converter, DisplayMode, Output};
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
-use session_manager::Sink;
+use session_manager::{SessionTree, Sink, StoreError};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
 use super::editor::Link;
+use super::replayer::{Audience, Replayer};
 
 /// By the time [`Sink::accept`] returns, the event's updates are in line for
 /// the editor, ahead of any later request or response.
 pub(super) struct Presenter {
-    converter: Mutex<Converter>,
+    state: Mutex<State>,
+    root: SessionId,
     link: Link,
+    /// Held during a load. What names a row, or ends a turn, waits until the editor has the rows.
+    loading: Arc<tokio::sync::Mutex<()>>,
     epoch: Instant,
     deadline: watch::Sender<Option<Instant>>,
+}
+
+struct State {
+    converter: Converter,
+    /// The sessions that are being replayed, or that the editor has closed.
+    /// While the root is one of them, nothing is sent.
+    muted: HashSet<SessionId>,
+    /// Whether the editor has all the history, and so can be shown what it missed.
+    has_history: bool,
+    /// Whether the converter's last event came from an agent of this process.
+    is_live: bool,
+    /// Whether the last event was a missed one.
+    is_catching_up: bool,
 }
 
 impl Presenter {
     pub(super) fn start(root: SessionId, mode: DisplayMode, link: Link) -> Arc<Self> {
         let (deadline, deadlines) = watch::channel(None);
+        let state = State {
+            converter: Converter::new(root.clone(), mode, &link.capabilities),
+            muted: HashSet::new(),
+            has_history: true,
+            is_live: false,
+            is_catching_up: false,
+        };
         let presenter = Arc::new(Self {
-            converter: Mutex::new(Converter::new(root, mode, &link.capabilities)),
+            state: Mutex::new(state),
+            root,
             link,
+            loading: Arc::default(),
             epoch: Instant::now(),
             deadline,
         });
@@ -35,34 +62,124 @@ impl Presenter {
         presenter
     }
 
-    pub(super) fn request_session(&self, agent: &SessionId) -> SessionId {
-        self.converter.lock().request_session(agent).clone()
+    /// Asks the converter something.
+    pub(super) fn read<T>(&self, ask: impl FnOnce(&Converter) -> T) -> T {
+        ask(&self.state.lock().converter)
     }
 
-    pub(super) fn permission_row(
+    /// Waits until no load is under way.
+    pub(super) async fn settled(&self) {
+        drop(self.loading.lock().await);
+    }
+
+    /// Replays the root. The result is to be called right after the reply.
+    pub(super) async fn load_root(
+        self: &Arc<Self>,
+        tree: &SessionTree,
+    ) -> Result<impl FnOnce() + Send + use<>, StoreError> {
+        let loading = Arc::clone(&self.loading).lock_owned().await;
+        let replayer = self.replayer(Audience::Everyone);
+        self.replay(tree, &self.root, &replayer, |state, is_here| {
+            state.converter = replayer.finish(is_here);
+            state.is_live = is_here;
+            state.muted.clear();
+            state.has_history = true;
+        })
+        .await?;
+        let this = Arc::clone(self);
+        Ok(move || {
+            this.present(|state, _| state.converter.restate(state.is_live));
+            drop(loading);
+        })
+    }
+
+    /// Replays a child, whose session then stays current.
+    pub(super) async fn load_child(
         &self,
-        agent: &SessionId,
-        call: &ToolCallId,
-    ) -> Option<(SessionId, ToolCallUpdate)> {
-        self.converter.lock().permission_row(agent, call)
+        tree: &SessionTree,
+        child: &SessionId,
+    ) -> Result<(), StoreError> {
+        let _loading = self.loading.lock().await;
+        let replayer = self.replayer(Audience::Only(child.clone()));
+        self.replay(tree, child, &replayer, |state, is_here| {
+            replayer.finish(is_here);
+            state.converter.set_loaded(child, true);
+        })
+        .await
+    }
+
+    /// Stops showing a child, whose work goes on. Returns whether the mode lets an editor do that.
+    pub(super) fn close_child(&self, child: &SessionId) -> bool {
+        let mut state = self.state.lock();
+        let is_zed = state.converter.mode() == DisplayMode::Zed;
+        if is_zed {
+            state.converter.set_loaded(child, false);
+            state.muted.insert(child.clone());
+        }
+        is_zed
+    }
+
+    /// For a session that is opened without its history. The converter still
+    /// needs that history, and gets it unseen when the next turn starts.
+    pub(super) fn hide_history(&self) {
+        self.state.lock().has_history = false;
     }
 
     pub(super) fn cleanup(&self) {
-        self.present(|converter, _| converter.cleanup());
+        // All that can be open by now is a turn that runs elsewhere, whose rows have been ended.
+        drop(self.state.lock().converter.cleanup());
     }
 
-    fn present(&self, convert: impl FnOnce(&mut Converter, Duration) -> Vec<Output>) {
-        let mut converter = self.converter.lock();
-        for output in convert(&mut converter, self.epoch.elapsed()) {
+    fn replayer(&self, audience: Audience) -> Replayer {
+        let mode = self.read(Converter::mode);
+        Replayer::new(self.root.clone(), mode, audience, self.link.clone())
+    }
+
+    /// Mutes the live updates of `session` up to the moment when the replay has caught up with them.
+    async fn replay(
+        &self,
+        tree: &SessionTree,
+        session: &SessionId,
+        replayer: &Replayer,
+        joined: impl FnOnce(&mut State, bool) + Send,
+    ) -> Result<(), StoreError> {
+        self.state.lock().muted.insert(session.clone());
+        let joined = |is_here| {
+            self.present(|state, _| {
+                state.muted.remove(session);
+                joined(state, is_here);
+                Vec::new()
+            });
+        };
+        let replayed = tree.replay(session, replayer, joined).await;
+        if replayed.is_err() {
+            self.state.lock().muted.remove(session);
+        }
+        replayed
+    }
+
+    fn present(&self, convert: impl FnOnce(&mut State, Duration) -> Vec<Output>) {
+        let mut state = self.state.lock();
+        for output in convert(&mut state, self.epoch.elapsed()) {
             match output {
-                Output::Notify(update) => self.link.notify(*update),
+                Output::Notify(update) if state.shows(&self.root, &update.session_id) => {
+                    self.link.notify(*update);
+                }
                 Output::Anomaly(anomaly) => tracing::warn!("ignored an event: {anomaly}"),
                 _ => {}
             }
         }
-        let next = converter.next_deadline().map(|at| self.epoch + at);
+        // The rows of work that is not ours have been ended, or were never shown.
+        let next = state.converter.next_deadline().filter(|_| state.is_live);
+        let next = next.map(|at| self.epoch + at);
         self.deadline
             .send_if_modified(|deadline| std::mem::replace(deadline, next) != next);
+    }
+}
+
+impl State {
+    fn shows(&self, root: &SessionId, session: &SessionId) -> bool {
+        !self.muted.contains(root) && !self.muted.contains(session)
     }
 }
 
@@ -72,7 +189,26 @@ impl Sink for Presenter {
     }
 
     fn accept(&self, event: AgentEvent) {
-        self.present(|converter, now| converter.push(event, now));
+        self.present(|state, now| {
+            (state.is_live, state.is_catching_up) = (true, false);
+            state.converter.push(event, now)
+        });
+    }
+
+    fn accept_missed(&self, event: AgentEvent) {
+        self.present(|state, _| {
+            state.is_live = false;
+            let mut outputs = Vec::new();
+            // The row also keeps a missed prompt from joining the one just typed.
+            if !std::mem::replace(&mut state.is_catching_up, true) {
+                outputs = state
+                    .converter
+                    .aside("Meanwhile, this session went on elsewhere:");
+            }
+            outputs.extend(state.converter.replay(event));
+            outputs.retain(|_| state.has_history);
+            outputs
+        });
     }
 }
 
@@ -87,7 +223,7 @@ async fn tick_at_deadlines(
             changed = deadlines.changed() => if changed.is_err() { return },
             () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
                 let Some(presenter) = presenter.upgrade() else { return };
-                presenter.present(Converter::tick);
+                presenter.present(|state, now| state.converter.tick(now));
             }
         }
     }

@@ -1,89 +1,67 @@
-//! One open root session: its lead agent, its tree and its display.
+//! One open root session: its tree, its display and its turns.
 
 use std::sync::Arc;
 
-use acp_schema::{
-    ContentBlock, PromptResponse, SessionId, SessionMode, SessionModeId, SessionModeState,
-    StopReason,
-};
+use acp_schema::{ContentBlock, PromptResponse, SessionId, StopReason};
 use agent_client_protocol::RequestCancellation;
 use event_converter::Outcome;
-use session_manager::{Scope, SessionTree, new_session_id};
-use tokio::sync::Mutex;
+use parking_lot::Mutex;
+use session_manager::{SessionTree, Store, StoreError};
 
 use super::editor::{EditorUser, Link};
 use super::error::Refusal;
+use super::lead::Lead;
 use super::presenter::Presenter;
-use crate::agents::{Agent, Context, Pool, Setting};
-use crate::config::{Config, ConfigError};
-use crate::tools::{PermissionMode, Permissions, Workspace};
+use super::reply::Response;
+use super::sessions::Place;
+use crate::agents::{Pool, Setting};
+use crate::tools::{PermissionMode, Permissions};
 
 pub(super) struct Session {
-    tree: SessionTree,
-    presenter: Arc<Presenter>,
-    setting: Arc<Setting>,
-    /// The error is why there is none, which each prompt reports.
-    lead: Mutex<Result<Box<dyn Agent>, String>>,
+    pub(super) tree: SessionTree,
+    pub(super) presenter: Arc<Presenter>,
+    pub(super) setting: Arc<Setting>,
+    pub(super) lead: Lead,
+    pub(super) link: Link,
+    /// Whether the editor has yet to be sent the slash commands.
+    pub(super) owes_commands: Mutex<bool>,
+    store: Store,
 }
 
 impl Session {
-    pub(super) fn new(
-        config: &Result<Config, ConfigError>,
-        workspace: Workspace,
-        link: Link,
-    ) -> Self {
-        let id = new_session_id();
-        let usable = config.as_ref().ok();
-        let mode = usable.map(|config| config.display_mode).unwrap_or_default();
-        let limits = usable.map(|config| config.limits).unwrap_or_default();
+    pub(super) fn new(id: SessionId, store: Store, lead: Lead, place: Place) -> Self {
+        let Place {
+            workspace,
+            mcp_servers,
+            link,
+        } = place;
+        if !mcp_servers.is_empty() {
+            tracing::warn!("the editor's MCP servers are not started: this version has no MCP");
+        }
+        let config = lead.config();
+        let mode = config.map(|config| config.display_mode).unwrap_or_default();
+        let limits = config.map(|config| config.limits).unwrap_or_default();
         let presenter = Presenter::start(id.clone(), mode, link.clone());
         let setting = Setting {
-            pool: Pool::new(
-                usable
-                    .map(|config| config.agents.clone())
-                    .unwrap_or_default(),
-            ),
+            pool: config.map(Pool::new).unwrap_or_default(),
             workspace,
             permissions: Permissions::new(PermissionMode::default()),
-            user: Arc::new(EditorUser::new(link, Arc::clone(&presenter))),
-        };
-        let lead = match config {
-            Ok(config) => Pool::start(&config.lead),
-            Err(error) => Err(error.to_string()),
+            user: Arc::new(EditorUser::new(link.clone(), Arc::clone(&presenter))),
         };
         Self {
-            tree: SessionTree::new(id, limits, presenter.clone()),
+            tree: SessionTree::new(store.clone(), id, limits, presenter.clone()),
             presenter,
             setting: Arc::new(setting),
-            lead: Mutex::new(lead),
+            lead,
+            link,
+            owes_commands: Mutex::new(false),
+            store,
         }
     }
 
-    pub(super) fn id(&self) -> &SessionId {
-        self.tree.id()
-    }
-
-    pub(super) fn has_child(&self, id: &SessionId) -> bool {
-        self.tree.child_state(id).is_some()
-    }
-
-    /// Stops the turn or one child. Returns whether `id` is this session's or a descendant's.
-    pub(super) fn cancel(&self, id: &SessionId) -> bool {
-        self.tree.cancel(id)
-    }
-
-    pub(super) fn modes(&self) -> SessionModeState {
-        let available = PermissionMode::ALL
-            .iter()
-            .map(|mode| SessionMode::new(mode.id(), mode.label()).description(mode.description()));
-        SessionModeState::new(self.setting.permissions.mode().id(), available.collect())
-    }
-
-    pub(super) fn set_mode(&self, id: &SessionModeId) -> Result<(), Refusal> {
-        let mode = id.0.parse::<PermissionMode>();
-        let mode = mode.map_err(|error| Refusal::InvalidParams(error.to_string()))?;
-        self.setting.permissions.set_mode(mode);
-        Ok(())
+    pub(super) async fn save_setup(&self) -> Result<(), StoreError> {
+        let setup = self.lead.setup(&self.setting.workspace);
+        self.store.set_up(self.tree.id(), setup).await
     }
 
     /// Begins a turn at once, so that a cancel right behind the prompt finds it.
@@ -91,37 +69,40 @@ impl Session {
         self: Arc<Self>,
         prompt: Vec<ContentBlock>,
         cancellation: RequestCancellation,
-    ) -> Result<impl Future<Output = Result<PromptResponse, Refusal>>, Refusal> {
+    ) -> Result<impl Future<Output = Result<Response, Refusal>>, Refusal> {
         check_prompt(&prompt)?;
         let mut turn = self.tree.begin_turn(prompt.clone())?;
+        self.send_owed_commands();
         Ok(async move {
+            self.presenter.settled().await;
             let stop = turn.stop().clone();
-            let mut run = std::pin::pin!(turn.run(|scope| self.lead(prompt, scope)));
-            let report = tokio::select! {
-                report = &mut run => report,
-                () = cancellation.cancelled() => {
-                    stop.cancel();
-                    run.await
+            let report = {
+                let setting = Arc::clone(&self.setting);
+                let mut run = std::pin::pin!(turn.run(|it| self.lead.run(prompt, it, setting)));
+                tokio::select! {
+                    report = &mut run => report,
+                    () = cancellation.cancelled() => {
+                        stop.cancel();
+                        run.await
+                    }
                 }
             };
-            stop_reason(report.outcome).map(PromptResponse::new)
+            self.presenter.settled().await;
+            let usage = self.presenter.read(|shown| shown.usage().tokens());
+            let response = PromptResponse::new(stop_reason(report?.outcome)?).usage(usage);
+            // The next turn's updates must not overtake this response.
+            Ok(Response::new(response).then(|| drop(turn)))
         })
     }
 
-    async fn lead(&self, prompt: Vec<ContentBlock>, scope: Scope) -> Outcome {
-        let setting = Arc::clone(&self.setting);
-        match &mut *self.lead.lock().await {
-            Ok(agent) => agent.prompt(prompt, &Context { scope, setting }).await,
-            Err(reason) => Outcome::Failed(reason.clone()),
-        }
-    }
-
     /// Stops all work at once. The result ends when that work has.
-    pub(super) fn close(self: Arc<Self>) -> impl Future<Output = ()> {
+    pub(super) fn close(self: Arc<Self>) -> impl Future<Output = Result<(), StoreError>> {
+        *self.owes_commands.lock() = false;
         let ended = self.tree.close();
         async move {
-            ended.await;
+            let saved = ended.await;
             self.presenter.cleanup();
+            saved
         }
     }
 }

@@ -1,5 +1,6 @@
-//! The `task` tool as a model sees it: its description, arguments and result.
+//! The delegation tools as a model sees them: descriptions, arguments and results.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use acp_schema::SessionId;
@@ -8,73 +9,182 @@ use serde::Deserialize;
 use serde_json::json;
 use session_manager::Report;
 
-use super::{Tool, ToolSpec, parse_arguments};
+use super::{ToolSpec, parse_arguments};
 
-/// The tool, offering `agents`: each a name and perhaps a description.
-pub(crate) fn spec<'a>(agents: impl Iterator<Item = (&'a str, Option<&'a str>)>) -> ToolSpec {
-    let mut description = String::from(
+const TASK: &str = "task";
+const WAIT: &str = "task_wait";
+const CANCEL: &str = "task_cancel";
+
+const MAX_ANSWER_BYTES: usize = 128 * 1024;
+
+/// The three tools, offering `agents`: each a name and perhaps a description.
+pub(crate) fn specs<'a>(agents: impl Iterator<Item = (&'a str, Option<String>)>) -> Vec<ToolSpec> {
+    let mut about_task = String::from(
         "Hand a task to another agent and get its answer. It sees only your prompt, not this \
          conversation. Calls in one reply run in parallel.\nAgents:",
     );
     let mut names = Vec::new();
     for (name, about) in agents {
-        let _ = write!(description, "\n- {name}");
+        let _ = write!(about_task, "\n- {name}");
         if let Some(about) = about {
-            let _ = write!(description, ": {}", about.trim());
+            let _ = write!(about_task, ": {}", about.trim());
         }
         names.push(name);
     }
-    ToolSpec {
-        name: Tool::Task.name().to_owned(),
-        description,
-        parameters: json!({
-            "type": "object",
-            "properties": {
+    let text = |about: &str| json!({"type": "string", "description": about});
+    let spec = |name: &str, description: &str, properties, required: &[&str]| ToolSpec {
+        name: name.to_owned(),
+        description: description.to_owned(),
+        parameters: json!({"type": "object", "properties": properties, "required": required}),
+    };
+    vec![
+        spec(
+            TASK,
+            &about_task,
+            json!({
                 "agent": {"type": "string", "enum": names},
-                "prompt": {"type": "string", "description": "The whole task, and what to report."},
-                "description": {"type": "string", "description": "3 to 6 words, for the user."},
-            },
-            "required": ["agent", "prompt", "description"],
-        }),
-    }
+                "prompt": text("The whole task, and what to report."),
+                "description": text("A short title of this task."),
+                "session_id": text("Only for a follow-up: the id from that agent's earlier result."),
+                "background": {"type": "boolean", "description": "Return at once; see task_wait."},
+            }),
+            &["agent", "prompt", "description"],
+        ),
+        spec(
+            WAIT,
+            "Wait for tasks that are still running, and get their results. Without ids: all of them.",
+            json!({"session_ids": {"type": "array", "items": {"type": "string"}}}),
+            &[],
+        ),
+        spec(
+            CANCEL,
+            "Stop a task that is still running, and get its partial result.",
+            json!({"session_id": {"type": "string"}}),
+            &["session_id"],
+        ),
+    ]
 }
 
-#[derive(Debug, Deserialize)]
+/// A call of one of the three tools, with its arguments checked.
+#[derive(Debug)]
+pub(crate) enum Request {
+    Task(TaskArguments),
+    Wait(Vec<SessionId>),
+    Cancel(SessionId),
+}
+
+#[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct TaskArguments {
     pub(crate) agent: String,
     pub(crate) prompt: String,
     #[serde(default)]
-    description: String,
+    pub(crate) description: String,
+    #[serde(default)]
+    pub(crate) session_id: String,
+    #[serde(default)]
+    pub(crate) background: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WaitArguments {
+    #[serde(default)]
+    session_ids: Vec<SessionId>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CancelArguments {
+    session_id: SessionId,
+}
+
+impl Request {
+    /// `None` if `tool` is none of the three. The error is for the model.
+    pub(crate) fn parse(tool: &str, raw: &str) -> Option<Result<Self, String>> {
+        Some(match tool {
+            TASK => parse_arguments(tool, raw).and_then(TaskArguments::check),
+            WAIT => parse_arguments(tool, raw).map(|it: WaitArguments| Self::Wait(it.session_ids)),
+            CANCEL => {
+                parse_arguments(tool, raw).map(|it: CancelArguments| Self::Cancel(it.session_id))
+            }
+            _ => return None,
+        })
+    }
+
+    /// The title of the call's row. A task has none: its card stands for it.
+    pub(crate) fn title(&self) -> Option<&'static str> {
+        match self {
+            Self::Task(_) => None,
+            Self::Wait(_) => Some("Wait for background tasks"),
+            Self::Cancel(_) => Some("Cancel a background task"),
+        }
+    }
 }
 
 impl TaskArguments {
-    pub(crate) fn parse(raw: &str) -> Result<Self, String> {
-        let arguments: Self = parse_arguments(Tool::Task.name(), raw)?;
-        if arguments.prompt.trim().is_empty() {
+    fn check(self) -> Result<Request, String> {
+        if self.prompt.trim().is_empty() {
             return Err("The `prompt` of `task` is empty. Say what the agent should do.".into());
         }
-        Ok(arguments)
+        Ok(Request::Task(self))
     }
 
     /// The description, or the prompt's first words where the model gave none.
     pub(crate) fn description(&self) -> String {
         match self.description.trim() {
-            "" => self
-                .prompt
-                .split_whitespace()
-                .take(8)
-                .collect::<Vec<_>>()
-                .join(" "),
+            "" => {
+                let words = self.prompt.split_whitespace().take(8);
+                words.collect::<Vec<_>>().join(" ")
+            }
             description => description.to_owned(),
+        }
+    }
+
+    /// The child that is to get more work. Some models fill every field, with blanks if need be.
+    pub(crate) fn session_id(&self) -> Option<SessionId> {
+        let id = self.session_id.trim();
+        (!id.is_empty()).then(|| SessionId::new(id))
+    }
+}
+
+/// What a model is told in answer to a call.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Verdict {
+    pub(crate) text: String,
+    pub(crate) is_error: bool,
+}
+
+impl Verdict {
+    pub(crate) fn success(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            is_error: false,
+        }
+    }
+
+    pub(crate) fn failure(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            is_error: true,
+        }
+    }
+
+    /// Several results as one, which is an error only if each is.
+    pub(crate) fn join(all: impl IntoIterator<Item = Self>) -> Self {
+        let (texts, errors): (Vec<_>, Vec<_>) =
+            all.into_iter().map(|it| (it.text, it.is_error)).unzip();
+        Self {
+            text: texts.join("\n\n---\n\n"),
+            is_error: !errors.contains(&false),
         }
     }
 }
 
 /// What the parent is told of a task's end.
-pub(crate) fn result(child: &SessionId, report: &Report) -> String {
+pub(crate) fn result(child: &SessionId, report: &Report) -> Verdict {
     let Report { outcome, text, .. } = report;
-    let body = match (outcome, text.trim_end()) {
+    let body = match (outcome, &*shortened(text.trim_end())) {
         (Outcome::Completed, "") => "The agent finished, but its answer is empty.".to_owned(),
         (Outcome::Completed, answer) => answer.to_owned(),
         (_, "") => format!("The task did not finish. {outcome}"),
@@ -82,5 +192,50 @@ pub(crate) fn result(child: &SessionId, report: &Report) -> String {
             format!("The task did not finish. {outcome}\n\nIts partial text:\n{partial}")
         }
     };
-    format!("{body}\n\nsession_id: {child}")
+    Verdict {
+        text: format!("{body}\n\nsession_id: {child}"),
+        is_error: *outcome != Outcome::Completed,
+    }
+}
+
+/// Keeps one answer from filling its parent's context. The user still sees all of it.
+fn shortened(answer: &str) -> Cow<'_, str> {
+    if answer.len() <= MAX_ANSWER_BYTES {
+        return answer.into();
+    }
+    let head = answer.floor_char_boundary(MAX_ANSWER_BYTES / 2);
+    let tail = answer.ceil_char_boundary(answer.len() - MAX_ANSWER_BYTES / 2);
+    let note = format!(
+        "[{} bytes left out; ask for a shorter answer or a file]",
+        tail - head
+    );
+    format!("{}\n{note}\n{}", &answer[..head], &answer[tail..]).into()
+}
+
+/// A result as the user reads it, who has no use for the ids.
+pub(crate) fn without_ids(result: &str) -> String {
+    let parts = result.split("\n\n");
+    let parts = parts.filter(|part| !part.starts_with("session_id: "));
+    parts.collect::<Vec<_>>().join("\n\n")
+}
+
+pub(crate) fn still_running(child: &SessionId) -> Verdict {
+    Verdict::success(format!(
+        "The task is still running. Do not start it again; `{WAIT}` gives its result.\n\n\
+         session_id: {child}"
+    ))
+}
+
+/// Each member's result under its name.
+pub(crate) fn team_result(members: impl IntoIterator<Item = (String, Verdict)>) -> Verdict {
+    Verdict::join(members.into_iter().map(|(name, verdict)| Verdict {
+        text: format!("## {name}\n\n{}", verdict.text),
+        ..verdict
+    }))
+}
+
+/// The prompt for a later member of a sequential team.
+pub(crate) fn relay_prompt(prompt: &str, earlier: &[(String, Verdict)]) -> String {
+    let earlier = team_result(earlier.iter().cloned()).text;
+    format!("{prompt}\n\nOthers have worked on this before you. Their results:\n\n{earlier}")
 }

@@ -6,20 +6,23 @@ use std::time::Duration;
 use acp_schema::ToolCall;
 use event_converter::Outcome;
 use futures::future::join_all;
-use session_manager::{Child, ChildState, Countdown, Scope, SpawnError, TurnError, new_session_id};
+use session_manager::{ChildState, Countdown, Scope, SpawnError, TurnError};
 use tokio::time::{Instant, sleep};
 
 use crate::support::*;
 
-#[test]
-fn ids_are_distinct_and_in_time_order() {
-    let ids: Vec<_> = (0..1000).map(|_| new_session_id().to_string()).collect();
+#[tokio::test]
+async fn ids_are_distinct_and_in_time_order() {
+    let (store, mut ids) = (session_manager::Store::in_memory(), Vec::new());
+    for _ in 0..1000 {
+        ids.push(store.create(setup()).await.unwrap().to_string());
+    }
     assert!(ids.is_sorted_by(|earlier, later| earlier < later));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_child_is_queued_then_active_then_running_then_ended() {
-    let (tree, _) = tree_with(|limits| limits.max_concurrent = 1);
+    let (tree, _) = tree_with(|limits| limits.max_concurrent = 1).await;
     turn(&tree, async |lead| {
         lead.spawn(task(), works_a_minute).unwrap();
         let slow_starter = async |scope| {
@@ -44,11 +47,11 @@ async fn a_child_is_queued_then_active_then_running_then_ended() {
 
 #[tokio::test(start_paused = true)]
 async fn tasks_past_max_concurrent_queue_and_do_not_time_out_there() {
-    let (tree, _) = tree_with(|limits| limits.max_concurrent = 2);
+    let (tree, _) = tree_with(|limits| limits.max_concurrent = 2).await;
     let start = Instant::now();
     turn(&tree, async |lead| {
         let children = (0..20).map(|_| lead.spawn(task(), works_a_minute).unwrap());
-        let reports = join_all(children.map(Child::wait)).await;
+        let reports = join_all(children.map(async |child| child.wait().await)).await;
         assert!(
             reports
                 .iter()
@@ -61,7 +64,7 @@ async fn tasks_past_max_concurrent_queue_and_do_not_time_out_there() {
 
 #[tokio::test(start_paused = true)]
 async fn max_concurrent_is_for_each_parent_so_nesting_cannot_deadlock() {
-    let (tree, _) = tree_with(|limits| (limits.max_concurrent, limits.max_depth) = (1, 2));
+    let (tree, _) = tree_with(|limits| (limits.max_concurrent, limits.max_depth) = (1, 2)).await;
     turn(&tree, async |lead| {
         let middle = async |scope: Scope| {
             scope
@@ -81,7 +84,7 @@ async fn max_concurrent_is_for_each_parent_so_nesting_cannot_deadlock() {
 
 #[tokio::test(start_paused = true)]
 async fn a_child_at_max_depth_cannot_delegate() {
-    let (tree, _) = tree_with(|_| {});
+    let (tree, _) = tree_with(|_| {}).await;
     turn(&tree, async |lead| {
         let child = lead.spawn(task(), async |scope: Scope| {
             assert!(!scope.can_delegate());
@@ -98,7 +101,7 @@ async fn a_child_at_max_depth_cannot_delegate() {
 
 #[tokio::test(start_paused = true)]
 async fn max_per_turn_counts_the_whole_tree_and_starts_again_each_turn() {
-    let (tree, sink) = tree_with(|limits| (limits.max_per_turn, limits.max_depth) = (2, 2));
+    let (tree, sink) = tree_with(|limits| (limits.max_per_turn, limits.max_depth) = (2, 2)).await;
     for _ in 0..2 {
         turn(&tree, async |lead| {
             lead.spawn(task(), delegates_to_a_silent_child).unwrap();
@@ -115,7 +118,7 @@ async fn max_per_turn_counts_the_whole_tree_and_starts_again_each_turn() {
 
 #[tokio::test(start_paused = true)]
 async fn a_silent_child_times_out_with_its_partial_text_and_its_waiting_parent_does_not() {
-    let (tree, sink) = tree_with(|limits| limits.max_depth = 2);
+    let (tree, sink) = tree_with(|limits| limits.max_depth = 2).await;
     let start = Instant::now();
     turn(&tree, async |lead| {
         let child = lead.spawn(task(), async |scope: Scope| {
@@ -133,7 +136,7 @@ async fn a_silent_child_times_out_with_its_partial_text_and_its_waiting_parent_d
 
 #[tokio::test(start_paused = true)]
 async fn the_idle_clock_restarts_with_each_event_and_stops_during_a_wait() {
-    let (tree, sink) = tree_with(|_| {});
+    let (tree, sink) = tree_with(|_| {}).await;
     turn(&tree, async |lead| {
         let child = lead.spawn(task(), async |scope: Scope| {
             sleep(4 * MINUTE).await;
@@ -175,13 +178,13 @@ async fn a_countdown_leaves_out_overlapping_pauses() {
 
 #[tokio::test(start_paused = true)]
 async fn cancelling_a_child_ends_its_descendants_first_and_nobody_else() {
-    let (tree, sink) = tree_with(|limits| limits.max_depth = 2);
+    let (tree, sink) = tree_with(|limits| limits.max_depth = 2).await;
     turn(&tree, async |lead| {
         let doomed = lead.spawn(task(), delegates_to_a_silent_child).unwrap();
         let sibling = lead.spawn(task(), works_a_minute).unwrap();
         settle().await;
         assert!(tree.cancel(doomed.id()));
-        assert!(!tree.cancel(&new_session_id()));
+        assert!(!tree.cancel(&"nobody".into()));
         sibling.wait().await;
     })
     .await;
@@ -199,7 +202,7 @@ async fn cancelling_a_child_ends_its_descendants_first_and_nobody_else() {
 
 #[tokio::test(start_paused = true)]
 async fn a_cancel_ends_everything_at_once_while_the_sink_is_behind_and_starts_nothing() {
-    let (tree, sink) = tree_with(|limits| limits.max_concurrent = 1);
+    let (tree, sink) = tree_with(|limits| limits.max_concurrent = 1).await;
     sink.behind.send_replace(true);
     let start = Instant::now();
     let report = turn(&tree, async |lead| {
@@ -228,7 +231,7 @@ async fn a_cancel_ends_everything_at_once_while_the_sink_is_behind_and_starts_no
 
 #[tokio::test(start_paused = true)]
 async fn a_child_that_hangs_or_panics_ends_and_its_parent_goes_on() {
-    let (tree, _) = tree_with(|_| {});
+    let (tree, _) = tree_with(|_| {}).await;
     turn(&tree, async |lead| {
         let start = Instant::now();
         let deaf = lead.spawn(task(), async |_| pending().await).unwrap();
@@ -243,7 +246,7 @@ async fn a_child_that_hangs_or_panics_ends_and_its_parent_goes_on() {
 
 #[tokio::test(start_paused = true)]
 async fn the_answer_is_what_follows_the_last_tool_call() {
-    let (tree, _) = tree_with(|_| {});
+    let (tree, _) = tree_with(|_| {}).await;
     for (last_words, outcome, expected) in [
         (Some("Found it."), Outcome::Completed, "Found it."),
         (None, Outcome::Completed, ""),
@@ -266,13 +269,16 @@ async fn the_answer_is_what_follows_the_last_tool_call() {
 
 #[tokio::test(start_paused = true)]
 async fn a_session_has_one_turn_at_a_time_and_none_after_its_close() {
-    let (tree, sink) = tree_with(|_| {});
+    let (tree, sink) = tree_with(|_| {}).await;
     let mut first = tree.begin_turn(Vec::new()).unwrap();
     assert_eq!(tree.begin_turn(Vec::new()).unwrap_err(), TurnError::Busy);
     tokio::spawn(async move { first.run(delegates_to_a_silent_child).await });
     settle().await;
 
-    tokio::time::timeout(MINUTE, tree.close()).await.unwrap();
+    tokio::time::timeout(MINUTE, tree.close())
+        .await
+        .unwrap()
+        .unwrap();
     let child = sink.children().pop();
     assert_eq!(
         sink.ends(),
@@ -283,7 +289,7 @@ async fn a_session_has_one_turn_at_a_time_and_none_after_its_close() {
 
 #[tokio::test(start_paused = true)]
 async fn a_prompt_right_after_a_cancel_runs_when_the_cancelled_turn_has_ended() {
-    let (tree, sink) = tree_with(|_| {});
+    let (tree, sink) = tree_with(|_| {}).await;
     let mut slow_to_stop = tree.begin_turn(Vec::new()).unwrap();
     tokio::spawn(async move { slow_to_stop.run(async |_| pending().await).await });
     settle().await;

@@ -8,7 +8,7 @@ use event_converter::{AgentEvent, Outcome};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
-use session_manager::{Limits, Report, Scope, SessionTree, Sink, Task, new_session_id};
+use session_manager::{Limits, Report, Scope, SessionSetup, SessionTree, Sink, Store, Task};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
@@ -54,14 +54,26 @@ impl Recording {
     }
 }
 
-pub(crate) fn tree_with(change: impl FnOnce(&mut Limits)) -> (SessionTree, Arc<Recording>) {
+pub(crate) async fn tree_with(change: impl FnOnce(&mut Limits)) -> (SessionTree, Arc<Recording>) {
     let mut limits = Limits::default();
     change(&mut limits);
+    let store = Store::in_memory();
+    let root = store.create(setup()).await.unwrap();
+    open(&store, &root, limits)
+}
+
+pub(crate) fn setup() -> SessionSetup {
+    SessionSetup::new("lead", "/project")
+}
+
+pub(crate) fn open(
+    store: &Store,
+    root: &SessionId,
+    limits: Limits,
+) -> (SessionTree, Arc<Recording>) {
     let sink = Arc::new(Recording::default());
-    (
-        SessionTree::new(new_session_id(), limits, sink.clone()),
-        sink,
-    )
+    let tree = SessionTree::new(store.clone(), root.clone(), limits, sink.clone());
+    (tree, sink)
 }
 
 /// Runs a turn whose lead makes assertions. The tree catches panics, so this checks for one.
@@ -73,7 +85,7 @@ pub(crate) async fn turn(tree: &SessionTree, lead: impl AsyncFnOnce(Scope)) -> R
         reached_the_end = true;
         Outcome::Completed
     });
-    let report = timeout(1000 * MINUTE, run).await.unwrap();
+    let report = timeout(1000 * MINUTE, run).await.unwrap().unwrap();
     assert!(reached_the_end, "the lead failed an assertion or hung");
     report
 }

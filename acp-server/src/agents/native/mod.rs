@@ -20,10 +20,8 @@ use super::{Agent, Context};
 use crate::config::{ModelChoice, NativeAgent};
 
 pub(super) struct ModelAgent {
-    name: String,
     config: NativeAgent,
     model: Box<dyn Model>,
-    history: History,
 }
 
 /// A model call that gave no reply.
@@ -33,7 +31,7 @@ struct Unfinished {
 }
 
 impl ModelAgent {
-    pub(super) fn new(name: &str, config: &NativeAgent) -> Result<Self, String> {
+    pub(super) fn new(config: &NativeAgent) -> Result<Self, String> {
         let model: Box<dyn Model> = match &config.model {
             ModelChoice::Http(model) => Box::new(HttpModel::new((**model).clone())),
             ModelChoice::Script(source) => Box::new(ScriptModel::parse(source)?),
@@ -41,10 +39,8 @@ impl ModelAgent {
             ModelChoice::Missing(what_to_set) => return Err(what_to_set.clone()),
         };
         Ok(Self {
-            name: name.to_owned(),
             config: config.clone(),
             model,
-            history: History::default(),
         })
     }
 
@@ -76,16 +72,20 @@ impl ModelAgent {
 #[async_trait]
 impl Agent for ModelAgent {
     async fn prompt(&mut self, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome {
+        let mut history = match History::load(cx).await {
+            Ok(history) => history,
+            Err(error) => return Outcome::Failed(error.to_string()),
+        };
         let parts = prompt.into_iter().map(prompt::to_part).collect();
-        self.history.push(Message::User { parts });
+        history.push(Message::User { parts });
         let system = instructions::system_prompt(self.config.system_prompt.as_deref(), cx).await;
-        let toolbox = Toolbox::new(&self.name, &self.config.tools, cx);
+        let toolbox = Toolbox::new(&self.config.tools, cx);
 
         let mut was_cut_off = false;
-        for step in 0..cx.scope.limits().max_steps {
+        while let Some(step) = cx.next_step() {
             let request = Request {
                 system: &system,
-                messages: self.history.messages(),
+                messages: history.messages(),
                 tools: toolbox.specs(),
             };
             let Reply { parts, finish, .. } = match self.call_model(request, cx).await {
@@ -94,14 +94,14 @@ impl Agent for ModelAgent {
                     // The user has seen this text, and may well say "go on".
                     if !text.is_empty() {
                         let parts = vec![AssistantPart::Text { text }];
-                        self.history.push(Message::Assistant { parts });
+                        history.push(Message::Assistant { parts });
                     }
                     return outcome;
                 }
             };
             let calls = tool_requests(&parts);
             let is_blank = calls.is_empty() && !parts.iter().any(has_words);
-            self.history.push(Message::Assistant { parts });
+            history.push(Message::Assistant { parts });
 
             match finish {
                 Finish::Refusal => return Outcome::Refusal,
@@ -118,7 +118,7 @@ impl Agent for ModelAgent {
             }
             let mut results = toolbox.run_all(&calls);
             while let Some(result) = results.next().await {
-                self.history.push(Message::ToolResult(result));
+                history.push(Message::ToolResult(result));
             }
         }
         Outcome::MaxSteps

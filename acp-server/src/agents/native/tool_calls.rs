@@ -5,15 +5,15 @@ use acp_schema::{
     ToolCallUpdateFields,
 };
 use async_trait::async_trait;
-use event_converter::Outcome;
 use futures::Stream;
 use futures::stream::FuturesUnordered;
 use session_manager::Countdown;
 use tokio::sync::Semaphore;
 
+use super::history::History;
 use crate::agents::conversation::{ToolRequest, ToolResult};
 use crate::agents::{Context, delegation};
-use crate::tools::task::{self, TaskArguments};
+use crate::tools::task::Request;
 use crate::tools::{self, Answer, Call, Host, Question, Tool, ToolContext, ToolOutput, ToolSpec};
 
 /// Bounds the processes, files and prompts that one reply can open. Tasks have limits of their own.
@@ -21,7 +21,6 @@ const MAX_AT_ONCE: usize = 16;
 
 /// The tools that one agent has during one turn or task.
 pub(super) struct Toolbox<'a> {
-    agent: &'a str,
     tools: Vec<Tool>,
     specs: Vec<ToolSpec>,
     slots: Semaphore,
@@ -29,18 +28,14 @@ pub(super) struct Toolbox<'a> {
 }
 
 impl<'a> Toolbox<'a> {
-    pub(super) fn new(agent: &'a str, configured: &[Tool], cx: &'a Context) -> Self {
+    pub(super) fn new(configured: &[Tool], cx: &'a Context) -> Self {
         let mut tools = configured.to_vec();
         tools.retain(|tool| *tool != Tool::Task || cx.scope.can_delegate());
-        let task_spec = || {
-            let delegates = cx.setting.pool.delegates_of(agent).into_iter();
-            task::spec(delegates.map(|agent| (&*agent.name, agent.description.as_deref())))
-        };
-        let specs = tools
-            .iter()
-            .map(|tool| tools::spec(*tool).unwrap_or_else(task_spec));
+        let specs = tools.iter().flat_map(|tool| match tools::spec(*tool) {
+            Some(spec) => vec![spec],
+            None => delegation::specs(cx),
+        });
         Self {
-            agent,
             specs: specs.collect(),
             tools,
             slots: Semaphore::new(MAX_AT_ONCE),
@@ -71,13 +66,16 @@ impl<'a> Toolbox<'a> {
     async fn run(&self, request: &ToolRequest) -> (String, bool) {
         let id = ToolCallId::new(request.id.as_str());
         let tool = self.tools.iter().find(|tool| tool.name() == request.name);
-        let refusal = match tool {
-            None => self.no_such_tool(&request.name),
-            Some(Tool::Task) => match self.delegate(&request.arguments).await {
+        let delegation = Request::parse(&request.name, &request.arguments)
+            .filter(|_| self.tools.contains(&Tool::Task));
+        let refusal = match (delegation, tool) {
+            (Some(Ok(delegation)), _) => match self.delegate(&id, delegation).await {
                 Ok(result) => return result,
                 Err(refusal) => refusal,
             },
-            Some(tool) => match Call::parse(*tool, &request.arguments) {
+            (Some(Err(refusal)), _) => refusal,
+            (None, None) => self.no_such_tool(&request.name),
+            (None, Some(tool)) => match Call::parse(*tool, &request.arguments) {
                 Ok(call) => return self.run_local(id, call).await,
                 Err(refusal) => refusal,
             },
@@ -94,7 +92,7 @@ impl<'a> Toolbox<'a> {
     }
 
     fn no_such_tool(&self, name: &str) -> String {
-        let names: Vec<_> = self.tools.iter().map(|tool| tool.name()).collect();
+        let names: Vec<_> = self.specs.iter().map(|spec| &*spec.name).collect();
         if names.is_empty() {
             return format!("You have no tool `{name}`, nor any other. Answer in text.");
         }
@@ -104,20 +102,21 @@ impl<'a> Toolbox<'a> {
         )
     }
 
-    /// A task that starts has no row of its own: its spawn stands for it.
-    async fn delegate(&self, raw_arguments: &str) -> Result<(String, bool), String> {
-        let arguments = TaskArguments::parse(raw_arguments)?;
-        let child = delegation::start(self.agent, arguments, self.cx)?;
-        let id = child.id().clone();
-        let report = child.wait().await;
-        Ok((
-            task::result(&id, &report),
-            report.outcome != Outcome::Completed,
-        ))
+    /// The error is a refusal that has no row yet.
+    async fn delegate(&self, id: &ToolCallId, request: Request) -> Result<(String, bool), String> {
+        let (scope, call_id) = (self.cx.scope.clone(), id.clone());
+        let options = delegation::Options {
+            on_start: Some(Box::new(move |child| {
+                History::note_child(&scope, &call_id.0, child);
+            })),
+            ..Default::default()
+        };
+        let verdict = delegation::call_in_row(id, request, options, self.cx).await?;
+        Ok((verdict.text, verdict.is_error))
     }
 
     async fn run_local(&self, id: ToolCallId, call: Call) -> (String, bool) {
-        let Context { scope, setting } = self.cx;
+        let Context { scope, setting, .. } = self.cx;
         let _slot = self.slots.acquire().await;
         let mut start = ToolCall::new(id.clone(), "");
         start.update(call.row(&setting.workspace));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use event_converter::DisplayMode;
-use session_manager::Limits;
+use session_manager::{Limits, Store};
 
 use super::terminal::{self, paint};
 use super::turn::{self, Format, Job};
@@ -33,6 +33,8 @@ pub(super) async fn demo() -> ExitCode {
     let _ = writeln!(io::stderr(), "{}\n", paint(INTRODUCTION).bold());
     let job = Job {
         config: pool(terminal::is_live()),
+        store: Store::in_memory(),
+        continues: None,
         prompt: "Look through this folder.".to_owned(),
         permission_mode: PermissionMode::ReadOnly,
     };

@@ -1,24 +1,24 @@
 //! An ACP client of a server in this process, so that `run` takes an editor's code path.
 
 use std::io;
-use std::path::PathBuf;
 
 use acp_schema::{
     CancelNotification, ClientCapabilities, ClientSessionCapabilities, InitializeRequest,
     NewSessionRequest, NoticeCapabilities, PromptRequest, ProtocolVersion,
-    RequestPermissionRequest, RequestPermissionResponse, SessionId, SessionNotification,
+    RequestPermissionRequest, RequestPermissionResponse, ResumeSessionRequest,
+    SessionConfigValueId, SessionId, SessionNotification, SetSessionConfigOptionRequest,
     SetSessionModeRequest, StopReason, SubagentCapabilities,
 };
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::{Agent, Client, ConnectTo, Error, Lines};
 use event_converter::DisplayMode;
+use session_manager::StoredSession;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::Job;
 use crate::protocol::Server;
-use crate::tools::PermissionMode;
 
 const PIPE_BYTES: usize = 64 * 1024;
 
@@ -43,7 +43,9 @@ pub(super) async fn run(
     let (server_output, from_server) = tokio::io::duplex(PIPE_BYTES);
 
     // The server stops when the client is done and drops its end of the pipe.
-    let server = Server::new(Ok(job.config.with_display_mode(DisplayMode::Native))).serve(
+    let lead = job.config.lead.name.clone();
+    let config = job.config.with_display_mode(DisplayMode::Native);
+    let server = Server::new(Ok(config), job.store).serve(
         server_input,
         server_output,
         std::future::pending(),
@@ -71,7 +73,16 @@ pub(super) async fn run(
         .connect_with(
             transport(to_server, from_server),
             async |server: ConnectionTo<Agent>| {
-                let session = open(&server, cwd, job.permission_mode).await?;
+                initialize(&server).await?;
+                let session = match job.continues {
+                    Some(stored) => resume(&server, stored, lead).await?,
+                    None => {
+                        let opened = server.send_request(NewSessionRequest::new(cwd));
+                        opened.block_task().await?.session_id
+                    }
+                };
+                let mode = SetSessionModeRequest::new(session.clone(), job.permission_mode.id());
+                server.send_request(mode).block_task().await?;
                 forward(&events, Event::Opened(session.clone())).await?;
                 prompt(&server, session, job.prompt, &cancel).await
             },
@@ -86,22 +97,28 @@ pub(super) async fn run(
     })
 }
 
-async fn open(
-    server: &ConnectionTo<Agent>,
-    cwd: PathBuf,
-    mode: PermissionMode,
-) -> Result<SessionId, Error> {
+async fn initialize(server: &ConnectionTo<Agent>) -> Result<(), Error> {
     let capabilities = ClientCapabilities::new()
         .subagents(SubagentCapabilities::new())
         .session(ClientSessionCapabilities::new().notices(NoticeCapabilities::new()));
     let initialize = InitializeRequest::new(ProtocolVersion::V1).client_capabilities(capabilities);
-    server.send_request(initialize).block_task().await?;
+    server.send_request(initialize).block_task().await.map(drop)
+}
 
-    let opened = server.send_request(NewSessionRequest::new(cwd));
-    let session = opened.block_task().await?.session_id;
-    let set_mode = SetSessionModeRequest::new(session.clone(), mode.id());
-    server.send_request(set_mode).block_task().await?;
-    Ok(session)
+async fn resume(
+    server: &ConnectionTo<Agent>,
+    StoredSession { id, setup, .. }: StoredSession,
+    lead: String,
+) -> Result<SessionId, Error> {
+    let resume = ResumeSessionRequest::new(id.clone(), setup.cwd)
+        .additional_directories(setup.additional_directories);
+    server.send_request(resume).block_task().await?;
+    if lead != setup.agent {
+        let lead = SessionConfigValueId::new(lead);
+        let choose = SetSessionConfigOptionRequest::new(id.clone(), "agent", lead);
+        server.send_request(choose).block_task().await?;
+    }
+    Ok(id)
 }
 
 async fn prompt(

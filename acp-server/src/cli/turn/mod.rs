@@ -18,6 +18,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use acp_schema::StopReason;
+use session_manager::{Store, StoredSession};
 use tokio::sync::mpsc;
 use tokio::time::MissedTickBehavior;
 use tokio_util::sync::CancellationToken;
@@ -39,9 +40,12 @@ const EVENT_QUEUE: usize = 64;
 /// How long the last output may take after a signal, in case nobody reads it.
 const LAST_OUTPUT_GRACE: Duration = Duration::from_secs(1);
 
-/// A prompt, and the pool that is to work on it in the current folder.
+/// A prompt, and the pool that is to work on it.
 pub(super) struct Job {
     pub(super) config: Config,
+    pub(super) store: Store,
+    /// The session to go on with, in its own folder. A new one is in the current folder.
+    pub(super) continues: Option<StoredSession>,
     pub(super) prompt: String,
     pub(super) permission_mode: PermissionMode,
 }

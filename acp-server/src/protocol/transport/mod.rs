@@ -11,8 +11,7 @@ mod screening;
 use std::io;
 use std::sync::Arc;
 
-use agent_client_protocol::Lines;
-use futures::{Sink, Stream};
+use agent_client_protocol::{Agent, ConnectTo, Lines};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::task::JoinHandle;
 
@@ -27,17 +26,13 @@ const MAX_LINE_BYTES: usize = 64 * 1024 * 1024;
 pub(super) fn open(
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
-) -> (
-    Lines<impl Sink<String, Error = io::Error>, impl Stream<Item = io::Result<String>>>,
-    Arc<Outbox>,
-    JoinHandle<()>,
-) {
+) -> (impl ConnectTo<Agent>, Arc<Outbox>, JoinHandle<()>) {
     let (outbox, lines, writer) = Outbox::start(output);
     let refusals = lines.downgrade();
     let outgoing = futures::sink::unfold(lines, async |lines, line| {
         // If the writer is gone, `Outbox::closed` is already ending the connection.
         let _ = lines.send(line);
-        Ok(lines)
+        io::Result::Ok(lines)
     });
     let reader = LineReader::new(input, MAX_LINE_BYTES);
     let incoming = futures::stream::unfold((reader, refusals), async |(mut reader, refusals)| {

@@ -1,0 +1,156 @@
+//! Starts the children of one `task` call: one agent, or a team's members.
+
+use std::sync::Arc;
+
+use acp_schema::SessionId;
+use event_converter::Outcome;
+use futures::FutureExt;
+use futures::future::{BoxFuture, join_all};
+use parking_lot::Mutex;
+use session_manager::{PastChild, Scope, Task};
+use tokio_util::sync::CancellationToken;
+
+use super::{Job, Options};
+use crate::agents::pool::Delegate;
+use crate::agents::{self, Context, Pool, Setting};
+use crate::config::{AgentConfig, TeamMode};
+use crate::tools::task::{self, TaskArguments, Verdict};
+
+/// What the children of one call share.
+struct Launch {
+    parent: Scope,
+    setting: Arc<Setting>,
+    /// The first child takes the row that is to become its card.
+    pattern: Mutex<Task>,
+    options: Options,
+    first_child: Mutex<Option<SessionId>>,
+    stop: CancellationToken,
+}
+
+/// The name and the result of each agent that took part.
+type Results = Vec<(String, Verdict)>;
+
+pub(super) async fn start(
+    arguments: TaskArguments,
+    mut options: Options,
+    cx: &Context,
+) -> Result<Job, String> {
+    let delegate = cx.setting.pool.find_delegate(&cx.agent, &arguments.agent)?;
+    let mut pattern = Task::new("", arguments.description(), "");
+    pattern.background = arguments.background;
+    pattern.tool_call_id = options.tool_call_id.take();
+    if let Some(id) = arguments.session_id() {
+        let past = past_child(&id, cx).await?;
+        if past.agent != delegate.name() {
+            return Err(format!(
+                "The session `{id}` is `{}`'s. Name that agent, or leave out `session_id`.",
+                past.agent
+            ));
+        }
+        pattern.follows = Some(past);
+    }
+
+    let launch = Arc::new(Launch {
+        parent: cx.scope.clone(),
+        setting: Arc::clone(&cx.setting),
+        pattern: Mutex::new(pattern),
+        options,
+        first_child: Mutex::default(),
+        stop: cx.scope.stop().child_token(),
+    });
+    let is_team = matches!(delegate, Delegate::Team(_));
+    let results = launch.start(delegate, arguments.prompt);
+    let verdict = results.map(move |results| match is_team {
+        true => task::team_result(results),
+        false => Verdict::join(results.into_iter().map(|(_, verdict)| verdict)),
+    });
+    let first_child = launch.first_child.lock().clone();
+    match first_child {
+        Some(id) => Ok(Job::start(id, launch.stop.clone(), verdict)),
+        // What kept the first from starting keeps the rest too, so this does not wait.
+        None => Err(verdict.await.text),
+    }
+}
+
+pub(super) async fn past_child(id: &SessionId, cx: &Context) -> Result<PastChild, String> {
+    let child = cx.scope.past_child(id).await;
+    child.map_err(|error| error.to_string())?.ok_or_else(|| {
+        format!(
+            "You have started no task with the session_id `{id}`. Use an id from a result of yours."
+        )
+    })
+}
+
+impl Launch {
+    /// Whoever does not wait for another starts before this returns.
+    fn start(self: &Arc<Self>, delegate: Delegate, prompt: String) -> BoxFuture<'static, Results> {
+        let team = match delegate {
+            Delegate::Agent(agent) => return self.start_agent(agent, prompt),
+            Delegate::Team(team) => team,
+        };
+        let mut members = self.setting.pool.members_of(&team).into_iter();
+        if team.mode == TeamMode::Parallel {
+            let all = join_all(members.map(|member| self.start(member, prompt.clone())));
+            return all.map(|all| all.concat()).boxed();
+        }
+        let first = members.next().map(|it| self.start(it, prompt.clone()));
+        let this = Arc::clone(self);
+        async move {
+            let mut results = join_all(first).await.concat();
+            for member in members {
+                let prompt = task::relay_prompt(&prompt, &results);
+                results.extend(this.start(member, prompt).await);
+            }
+            results
+        }
+        .boxed()
+    }
+
+    fn start_agent(&self, agent: Arc<AgentConfig>, prompt: String) -> BoxFuture<'static, Results> {
+        let name = agent.name.clone();
+        let child = if self.stop.is_cancelled() {
+            Err(session_manager::SpawnError::Stopped)
+        } else {
+            let task = self.task_for(&agent, &prompt);
+            let setting = Arc::clone(&self.setting);
+            let mut prompt = vec![prompt.into()];
+            prompt.extend_from_slice(&self.options.attachments);
+            self.parent.spawn(task, async move |scope| {
+                let cx = Context::new(&agent.name, scope, setting);
+                match Pool::start(&agent) {
+                    Ok(mut agent) => agents::run(&mut *agent, prompt, &cx).await,
+                    Err(reason) => Outcome::Failed(reason),
+                }
+            })
+        };
+        if let Ok(child) = &child {
+            let id = child.handle();
+            self.first_child.lock().get_or_insert_with(|| id.clone());
+            self.options.on_start.iter().for_each(|tell| tell(id));
+        }
+        let stop = self.stop.clone();
+        async move {
+            let verdict = match child {
+                Ok(child) => {
+                    if stop.run_until_cancelled(child.wait()).await.is_none() {
+                        child.cancel();
+                    }
+                    task::result(child.handle(), &child.wait().await)
+                }
+                Err(error) => Verdict::failure(format!("The task was not started: {error}.")),
+            };
+            vec![(name, verdict)]
+        }
+        .boxed()
+    }
+
+    fn task_for(&self, agent: &AgentConfig, prompt: &str) -> Task {
+        let mut pattern = self.pattern.lock();
+        let mut task = pattern.clone();
+        pattern.tool_call_id = None;
+        task.agent.clone_from(&agent.name);
+        task.prompt = prompt.to_owned();
+        task.cwd = Pool::folder_of(agent).filter(|cwd| cwd != self.setting.workspace.cwd());
+        task
+    }
+}

@@ -1,0 +1,143 @@
+//! Which agent leads a session, on which model, and running it.
+
+use std::sync::Arc;
+
+use acp_schema::ContentBlock;
+use event_converter::{AgentEvent, Outcome};
+use parking_lot::Mutex;
+use session_manager::{Scope, SessionSetup};
+
+use crate::agents::{self, Agent, Context, Pool, Setting, direct};
+use crate::config::{AgentConfig, Config};
+use crate::tools::Workspace;
+
+pub(super) struct Lead {
+    /// The error is why there is no pool, which each prompt reports.
+    pool: Result<(Config, Mutex<Choice>), String>,
+    running: tokio::sync::Mutex<Option<Running>>,
+    /// What the user is told at the next turn.
+    warnings: Mutex<Vec<String>>,
+}
+
+/// The agent of the last turn, and what it was started from.
+type Running = (Arc<AgentConfig>, Box<dyn Agent>);
+
+#[derive(Clone)]
+struct Choice {
+    /// With the chosen model in place.
+    agent: Arc<AgentConfig>,
+    model: Option<String>,
+}
+
+impl Lead {
+    /// The configuration's lead, or the one that a stored session had.
+    pub(super) fn new(config: Result<Config, String>, stored: Option<&SessionSetup>) -> Self {
+        let warnings = config.iter().flat_map(|it| it.warnings.clone()).collect();
+        let with_choice = |config: Config| {
+            let agent = Arc::clone(&config.lead);
+            (config, Mutex::new(Choice { agent, model: None }))
+        };
+        let lead = Self {
+            pool: config.map(with_choice),
+            running: tokio::sync::Mutex::default(),
+            warnings: Mutex::new(warnings),
+        };
+        if let Some(SessionSetup { agent, model, .. }) = stored.filter(|it| !it.agent.is_empty()) {
+            let restored = lead.choose_agent(agent).and_then(|()| match model {
+                Some(model) => lead.choose_model(model),
+                None => Ok(()),
+            });
+            if let Err(problem) = restored {
+                let warning = format!("This session goes on with another lead: {problem}");
+                lead.warnings.lock().push(warning);
+            }
+        }
+        lead
+    }
+
+    pub(super) fn config(&self) -> Option<&Config> {
+        self.pool.as_ref().ok().map(|(config, _)| config)
+    }
+
+    pub(super) fn agent(&self) -> Option<Arc<AgentConfig>> {
+        self.choice().ok().map(|choice| choice.agent)
+    }
+
+    pub(super) fn setup(&self, workspace: &Workspace) -> SessionSetup {
+        let mut setup = SessionSetup::new("", workspace.cwd());
+        setup.additional_directories = workspace.additional().to_vec();
+        if let Ok(choice) = self.choice() {
+            (setup.agent, setup.model) = (choice.agent.name.clone(), choice.model);
+        }
+        setup
+    }
+
+    /// From the next turn on.
+    pub(super) fn choose_agent(&self, name: &str) -> Result<(), String> {
+        let (config, choice) = self.pool.as_ref()?;
+        let chosen = config.clone().with_lead(name);
+        let agent = chosen.map_err(|error| error.to_string())?.lead;
+        let mut choice = choice.lock();
+        if choice.agent.name != agent.name {
+            *choice = Choice { agent, model: None };
+        }
+        Ok(())
+    }
+
+    /// From the next turn on, and for the lead alone.
+    pub(super) fn choose_model(&self, name: &str) -> Result<(), String> {
+        let (config, choice) = self.pool.as_ref()?;
+        let mut choice = choice.lock();
+        let own = config.agents.iter().find(|it| it.name == choice.agent.name);
+        *choice = match own.filter(|own| model_of(own).as_deref() == Some(name)) {
+            Some(own) => Choice {
+                agent: Arc::clone(own),
+                model: None,
+            },
+            None => Choice {
+                agent: Arc::new(config.with_model(&choice.agent, name)?),
+                model: Some(name.to_owned()),
+            },
+        };
+        Ok(())
+    }
+
+    pub(super) async fn run(
+        &self,
+        prompt: Vec<ContentBlock>,
+        scope: Scope,
+        setting: Arc<Setting>,
+    ) -> Outcome {
+        let chosen = match self.choice() {
+            Ok(choice) => choice.agent,
+            Err(reason) => return Outcome::Failed(reason),
+        };
+        let warnings = std::mem::take(&mut *self.warnings.lock());
+        for warning in warnings {
+            scope.emit(AgentEvent::Notice(warning)).await;
+        }
+        let cx = Context::new(&chosen.name, scope, setting);
+        if let Some(outcome) = direct::try_command(&prompt, &cx).await {
+            return outcome;
+        }
+
+        let mut running = self.running.lock().await;
+        let (_, agent) = match running.take().filter(|(it, _)| Arc::ptr_eq(it, &chosen)) {
+            Some(same) => running.insert(same),
+            None => match Pool::start(&chosen) {
+                Ok(agent) => running.insert((chosen, agent)),
+                Err(reason) => return Outcome::Failed(reason),
+            },
+        };
+        agents::run(&mut **agent, direct::with_news(prompt, &cx).await, &cx).await
+    }
+
+    fn choice(&self) -> Result<Choice, String> {
+        Ok(self.pool.as_ref()?.1.lock().clone())
+    }
+}
+
+/// The name of an agent's model, if it has one that the picker can show.
+pub(super) fn model_of(agent: &AgentConfig) -> Option<String> {
+    agent.as_native()?.model.name()
+}

@@ -1,0 +1,68 @@
+//! A response, which may take time and may have something follow it.
+
+use agent_client_protocol::{Error, Responder};
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio_util::task::TaskTracker;
+
+use super::error::Refusal;
+
+pub(super) enum Reply {
+    Now(Response),
+    Later(BoxFuture<'static, Result<Response, Refusal>>),
+}
+
+pub(super) struct Response {
+    result: Value,
+    then: Option<Box<dyn FnOnce() + Send>>,
+}
+
+impl Response {
+    pub(super) fn new(result: impl Serialize) -> Self {
+        Self {
+            result: json!(result),
+            then: None,
+        }
+    }
+
+    /// Runs `then` as soon as the response is in line for the editor.
+    pub(super) fn then(mut self, then: impl FnOnce() + Send + 'static) -> Self {
+        self.then = Some(Box::new(then));
+        self
+    }
+}
+
+impl Reply {
+    pub(super) fn now(result: impl Serialize) -> Self {
+        Self::Now(Response::new(result))
+    }
+
+    pub(super) fn later(
+        work: impl Future<Output = Result<Response, Refusal>> + Send + 'static,
+    ) -> Self {
+        Self::Later(work.boxed())
+    }
+}
+
+/// Responds at once, or on a task of `tasks`.
+pub(super) fn send(reply: Result<Reply, Refusal>, responder: Responder, tasks: &TaskTracker) {
+    match reply {
+        Ok(Reply::Later(work)) => drop(tasks.spawn(async { respond(work.await, responder) })),
+        Ok(Reply::Now(response)) => respond(Ok(response), responder),
+        Err(refusal) => respond(Err(refusal), responder),
+    }
+}
+
+fn respond(response: Result<Response, Refusal>, responder: Responder) {
+    let (result, then) = match response {
+        Ok(response) => (Ok(response.result), response.then),
+        Err(refusal) => (Err(Error::from(refusal)), None),
+    };
+    // This fails only when the editor is gone, which ends the connection by another way.
+    let _ = responder.respond_with_result(result);
+    if let Some(then) = then {
+        then();
+    }
+}

@@ -1,0 +1,107 @@
+//! Adding to the log, and keeping each session's row in step with its events.
+
+use std::collections::HashMap;
+use std::time::SystemTime;
+
+use acp_schema::SessionId;
+use event_converter::{AgentEvent, SpawnSessionStart};
+use rusqlite::{Connection, OptionalExtension, params};
+
+use super::row::{path_text, to_millis};
+use super::{Result, Seq, StoreError, notes};
+use crate::batch::{Batch, Record};
+
+/// Writes a batch of one tree. Returns the place of its last event, if it has any.
+pub(crate) fn append(db: &Connection, root: &SessionId, batch: &Batch) -> Result<Option<Seq>> {
+    let root = key_of(db, root)?;
+    let mut keys = HashMap::new();
+    let mut last = None;
+    for entry in batch.entries() {
+        let session = match keys.get(&entry.session) {
+            Some(key) => *key,
+            None => *keys
+                .entry(&entry.session)
+                .or_insert(key_of(db, &entry.session)?),
+        };
+        match &entry.record {
+            Record::Event(event) => last = Some(insert_event(db, root, session, entry.at, event)?),
+            Record::Note(note) => notes::insert(db, session, note)?,
+        }
+    }
+    if let Some(time) = batch.latest() {
+        db.prepare_cached("UPDATE sessions SET updated_at = ? WHERE key = ?")?
+            .execute([to_millis(time), root])?;
+    }
+    Ok(last)
+}
+
+pub(super) fn insert_event(
+    db: &Connection,
+    root: i64,
+    mut session: i64,
+    at: SystemTime,
+    event: &AgentEvent,
+) -> Result<Seq> {
+    let at = to_millis(at);
+    match event {
+        AgentEvent::Prompt(_) => begin_run(db, session, at)?,
+        AgentEvent::SpawnSessionStart(spawn) => {
+            session = enrol(db, session, spawn, at)?;
+            begin_run(db, session, at)?;
+        }
+        AgentEvent::Titled(title) => {
+            db.prepare_cached("UPDATE sessions SET title = ? WHERE key = ?")?
+                .execute(params![title, session])?;
+        }
+        AgentEvent::StreamComplete(outcome) => {
+            db.prepare_cached(
+                "UPDATE sessions SET outcome = ?1, updated_at = ?2, running_since = NULL,
+                     worked_ms = worked_ms + max(0, ?2 - ifnull(running_since, ?2))
+                 WHERE key = ?3",
+            )?
+            .execute(params![serde_json::to_string(outcome)?, at, session])?;
+        }
+        _ => {}
+    }
+    let seq = db
+        .prepare_cached("INSERT INTO events (root, session, at, body) VALUES (?, ?, ?, ?)")?
+        .insert(params![root, session, at, serde_json::to_string(event)?])?;
+    Ok(Seq(seq))
+}
+
+/// Gives a new child its row, or retitles the row of one that gets more work.
+fn enrol(db: &Connection, parent: i64, spawn: &SpawnSessionStart, at: i64) -> Result<i64> {
+    let mut statement = db.prepare_cached(
+        "INSERT INTO sessions (id, parent_id, root_id, handle, agent, title, cwd, created_at, updated_at)
+         SELECT ?1, id, root_id, ?1, ?2, ?3, ifnull(?4, cwd), ?5, ?5 FROM sessions WHERE key = ?6
+         ON CONFLICT (id) DO UPDATE SET title = excluded.title
+         RETURNING key",
+    )?;
+    let values = params![
+        &*spawn.child_session_id.0,
+        spawn.source_name,
+        spawn.description,
+        spawn.cwd.as_deref().map(path_text),
+        at,
+        parent
+    ];
+    Ok(statement.query_row(values, |row| row.get(0))?)
+}
+
+fn begin_run(db: &Connection, session: i64, at: i64) -> Result<()> {
+    db.prepare_cached(
+        "UPDATE sessions SET runs = runs + 1, running_since = ?1, updated_at = ?1, outcome = NULL
+         WHERE key = ?2",
+    )?
+    .execute([at, session])?;
+    Ok(())
+}
+
+pub(super) fn key_of(db: &Connection, id: &SessionId) -> Result<i64> {
+    let key = db
+        .prepare_cached("SELECT key FROM sessions WHERE id = ?")?
+        .query_row([&*id.0], |row| row.get(0));
+    Ok(key
+        .optional()?
+        .ok_or_else(|| StoreError::NotFound(id.clone()))?)
+}

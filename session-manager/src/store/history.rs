@@ -1,0 +1,149 @@
+//! Reading the log in pages.
+
+use std::time::SystemTime;
+
+use acp_schema::SessionId;
+use event_converter::AgentEvent;
+use rusqlite::{Connection, params};
+
+use super::row::from_millis;
+use super::{Result, Row, Store, StoreError};
+
+/// A page ends with the event that takes it past this size.
+const PAGE_BYTES: usize = 128 * 1024;
+
+const OF_TREE: &str = "
+    SELECT seq, at, body, s.id, s.parent_id, s.root_id
+    FROM events CROSS JOIN sessions s ON s.key = session
+    WHERE root = ?1 AND seq > ?2 AND seq <= ?3 ORDER BY seq";
+
+/// The limit lets SQLite merge the sessions' indexes without sorting all that is left of them.
+const OF_CHILD: &str = "
+    WITH RECURSIVE
+        above (key, parent_id) AS (
+            SELECT key, parent_id FROM sessions WHERE key = ?1
+            UNION SELECT s.key, s.parent_id FROM sessions s JOIN above ON s.id = above.parent_id
+                WHERE s.parent_id IS NOT NULL),
+        below (key, id) AS (
+            SELECT key, id FROM sessions WHERE key = ?1
+            UNION SELECT s.key, s.id FROM sessions s JOIN below ON s.parent_id = below.id),
+        page AS (
+            SELECT seq FROM events INDEXED BY events_by_session
+            WHERE session IN (SELECT key FROM above UNION SELECT key FROM below)
+                AND seq > ?2 AND seq <= ?3
+            ORDER BY seq LIMIT 1000)
+    SELECT seq, at, body, s.id, s.parent_id, s.root_id
+    FROM events CROSS JOIN sessions s ON s.key = session
+    WHERE seq IN page ORDER BY seq";
+
+const PAGE_EVENTS: usize = 1000;
+
+/// An event's place in the log. Later events have higher ones.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Seq(pub(super) i64);
+
+impl Seq {
+    pub(crate) const END: Self = Self(i64::MAX);
+}
+
+/// An event from the log. Streamed text may have been merged.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct StoredEvent {
+    /// When it happened, or began to.
+    pub at: SystemTime,
+    /// The event as the tree's sink got it.
+    pub event: AgentEvent,
+    pub(crate) seq: Seq,
+}
+
+/// A reader of one session's events, whose memory does not grow with them.
+#[derive(Debug)]
+pub struct History {
+    store: Store,
+    session: SessionId,
+    pub(crate) after: Seq,
+    pub(crate) until: Seq,
+    /// Whether the last page reached the end of the log as it was then.
+    pub(crate) is_at_end: bool,
+}
+
+impl Store {
+    /// The events of a root's whole tree. For a child, those of itself, its
+    /// descendants and its ancestors below the root: enough to convert it.
+    pub fn history(&self, session: &SessionId) -> History {
+        History {
+            store: self.clone(),
+            session: session.clone(),
+            after: Seq::default(),
+            until: Seq::END,
+            is_at_end: false,
+        }
+    }
+}
+
+impl History {
+    /// The next events, or `None` after the last.
+    pub async fn next_page(&mut self) -> Result<Option<Vec<StoredEvent>>, StoreError> {
+        if self.is_at_end {
+            return Ok(None);
+        }
+        let (session, after, until) = (self.session.clone(), self.after, self.until);
+        let read = move |db: &Connection| read_page(db, &session, after, until);
+        let (events, is_at_end) = self.store.run(|database| database.read(read)).await?;
+        self.after = events.last().map_or(after, |last| last.seq);
+        self.is_at_end = is_at_end;
+        Ok(Some(events))
+    }
+}
+
+fn read_page(
+    db: &Connection,
+    session: &SessionId,
+    after: Seq,
+    until: Seq,
+) -> Result<(Vec<StoredEvent>, bool)> {
+    let Row { key, session } = Row::find(db, session)?;
+    let sql = session.parent_id.map_or(OF_TREE, |_| OF_CHILD);
+    let mut statement = db.prepare_cached(sql)?;
+    let mut rows = statement.query(params![key, after.0, until.0])?;
+    let (mut events, mut bytes) = (Vec::new(), 0);
+    while let Some(row) = rows.next()? {
+        let text = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_str_or_null()?);
+        let body = text(2)?.unwrap_or_default();
+        let event = serde_json::from_str(body)?;
+        let is_spawn = matches!(event, AgentEvent::SpawnSessionStart(_));
+        let (speaker, root) = (text(if is_spawn { 4 } else { 3 })?, text(5)?);
+        events.push(StoredEvent {
+            at: from_millis(row.get(1)?),
+            event: match speaker.filter(|_| speaker != root) {
+                Some(child) => event.from_child(SessionId::new(child)),
+                None => event,
+            },
+            seq: Seq(row.get(0)?),
+        });
+        bytes += body.len();
+        if bytes > PAGE_BYTES || events.len() == PAGE_EVENTS {
+            return Ok((events, false));
+        }
+    }
+    Ok((events, true))
+}
+
+/// Gives `visit` a child's own events, from its latest spawn on.
+pub(crate) fn last_task(
+    db: &Connection,
+    child: &Row,
+    mut visit: impl FnMut(&AgentEvent),
+) -> Result<()> {
+    let mut statement = db.prepare_cached(
+        r#"SELECT body FROM events WHERE session = ?1 AND seq > (
+               SELECT max(seq) FROM events WHERE session = ?1 AND body GLOB '{"spawn_session_start":*')
+           ORDER BY seq"#,
+    )?;
+    let mut rows = statement.query([child.key])?;
+    while let Some(row) = rows.next()? {
+        visit(&serde_json::from_str(&row.get::<_, String>(0)?)?);
+    }
+    Ok(())
+}
