@@ -1,0 +1,10 @@
+//! Development commands, run as `cargo xtask COMMAND`.
+//!
+//! Invariant: they meet the server only as an editor does, as a process on
+//! pipes, so what they report holds for the binary that ships.
+
+pub mod client;
+#[cfg(test)]
+mod layering;
+pub mod scratch;
+pub mod server;

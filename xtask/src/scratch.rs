@@ -1,0 +1,64 @@
+//! A throwaway home, so that no command touches the user's keys or sessions.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+/// A folder that holds `home`, `data` and `project`, deleted on drop.
+#[derive(Debug)]
+pub struct Scratch {
+    /// With symlinks resolved, as the server reports paths.
+    root: PathBuf,
+    _folder: TempDir,
+}
+
+impl Scratch {
+    /// Makes the folder.
+    pub fn new() -> Result<Self> {
+        let folder = TempDir::with_prefix("xtask-").context("cannot make a temporary folder")?;
+        let root = folder.path().canonicalize()?;
+        for name in ["home", "project"] {
+            fs::create_dir(root.join(name))?;
+        }
+        Ok(Self {
+            root,
+            _folder: folder,
+        })
+    }
+
+    /// The absolute form of a path that starts at the folder.
+    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.root.join(path)
+    }
+
+    /// The folder that sessions open.
+    pub fn project(&self) -> PathBuf {
+        self.path("project")
+    }
+
+    /// Writes a file and its parent folders, and gives its absolute path.
+    pub fn write(&self, path: impl AsRef<Path>, text: &str) -> Result<PathBuf> {
+        let path = self.path(path);
+        fs::create_dir_all(path.parent().unwrap_or(&self.root))
+            .and_then(|()| fs::write(&path, text))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(path)
+    }
+
+    /// A program that lives here. It inherits only `PATH`, so it holds no real key.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(self.project())
+            .env_clear()
+            .envs(env::var_os("PATH").map(|path| ("PATH", path)))
+            .env("LANG", "C.UTF-8")
+            .env("HOME", self.path("home"))
+            .env("ACP_SERVER_DATA_DIR", self.path("data"));
+        command
+    }
+}
