@@ -115,10 +115,23 @@ fn read_native(node: &Node, shared: Shared<'_>, source: &mut Source<'_>) -> Resu
     let lists: Vec<_> = (["tools", "toolsets"].iter())
         .filter_map(|key| section.written(key))
         .collect();
+    let mut tools = read_tools(&lists, source)?;
+    if let Some(sandbox) =
+        section::peek(node, "environment").filter(|node| !agentpool::is_local(node))
+    {
+        source.warn_instead(
+            &section::means_nothing(sandbox, "environment"),
+            sandbox.problem(
+                "`environment` cannot be honoured, so this agent gets no file or command tools; \
+             remove it to use them on this machine",
+            ),
+        );
+        tools.retain(|tool| *tool == Tool::Task);
+    }
     Ok(NativeAgent {
         model,
         system_prompt: system_prompt.filter(|text| !text.is_empty()),
-        tools: read_tools(&lists, source)?,
+        tools,
         mcp_servers: mcp::read(section.get("mcp_servers"), shared.mcp_servers, source)?,
         uses_shared_mcp: lists.is_empty() || lists.into_iter().any(toolsets::has_toolset),
     })

@@ -3,7 +3,17 @@
 //! They get a warning where any other unknown name is an error, so that one
 //! file can serve both programs.
 
-pub(super) const AGENT_TYPES: &[&str] = &["agui", "claude_code", "codex", "antigravity"];
+use super::section;
+use super::yaml::Node;
+
+pub(super) const AGENT_TYPES: &[&str] = &[
+    "agui",
+    "claude_code",
+    "codex",
+    "antigravity",
+    "opencode_v2",
+    "t3",
+];
 
 pub(super) const AGENT_KEYS: &[&str] = &[
     "avatar",
@@ -99,3 +109,9 @@ pub(super) const TOOLSET_CONFINEMENTS: &[&str] = &["environment", "fs", "url"];
 
 /// Kinds of prompt that AgentPool computes.
 pub(super) const PROMPT_TYPES: &[&str] = &["function", "library"];
+
+/// Whether an execution environment is this machine.
+pub(super) fn is_local(environment: &Node) -> bool {
+    let kind = section::peek(environment, "type").unwrap_or(environment);
+    kind.text().is_ok_and(|kind| kind == "local")
+}

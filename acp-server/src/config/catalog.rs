@@ -14,6 +14,8 @@ pub(super) struct BuiltInProvider {
     pub(super) key_variables: &'static [&'static str],
     /// Used when no model is named and this provider's key is set.
     pub(super) default_model: Option<&'static str>,
+    /// Offered beside the default in the editor's picker.
+    pub(super) other_models: &'static [&'static str],
 }
 
 pub(super) const OLLAMA: &str = "ollama";
@@ -28,6 +30,7 @@ pub(super) const PROVIDERS: &[BuiltInProvider] = &[
         base_url_variable: "ANTHROPIC_BASE_URL",
         key_variables: &["ANTHROPIC_API_KEY"],
         default_model: Some("claude-sonnet-5-5"),
+        other_models: &["claude-opus-5-5", "claude-haiku-5-5", "claude-fable-5-1"],
     },
     BuiltInProvider {
         name: "openai",
@@ -37,6 +40,7 @@ pub(super) const PROVIDERS: &[BuiltInProvider] = &[
         base_url_variable: "OPENAI_BASE_URL",
         key_variables: &["OPENAI_API_KEY"],
         default_model: Some("gpt-6.1-sol"),
+        other_models: &["gpt-6-luna"],
     },
     BuiltInProvider {
         name: "openai-chat",
@@ -46,6 +50,7 @@ pub(super) const PROVIDERS: &[BuiltInProvider] = &[
         base_url_variable: "OPENAI_BASE_URL",
         key_variables: &["OPENAI_API_KEY"],
         default_model: None,
+        other_models: &[],
     },
     BuiltInProvider {
         name: "gemini",
@@ -55,6 +60,7 @@ pub(super) const PROVIDERS: &[BuiltInProvider] = &[
         base_url_variable: "GOOGLE_GEMINI_BASE_URL",
         key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
         default_model: Some("gemini-3.8-flash"),
+        other_models: &[],
     },
     BuiltInProvider {
         name: "deepseek",
@@ -64,6 +70,7 @@ pub(super) const PROVIDERS: &[BuiltInProvider] = &[
         base_url_variable: "DEEPSEEK_BASE_URL",
         key_variables: &["DEEPSEEK_API_KEY"],
         default_model: Some("deepseek-flash"),
+        other_models: &["deepseek-v4-pro"],
     },
     BuiltInProvider {
         name: "openrouter",
@@ -73,6 +80,7 @@ pub(super) const PROVIDERS: &[BuiltInProvider] = &[
         base_url_variable: "OPENROUTER_BASE_URL",
         key_variables: &["OPENROUTER_API_KEY"],
         default_model: Some("anthropic/claude-sonnet-5.5"),
+        other_models: &["anthropic/claude-opus-5.5", "anthropic/claude-haiku-4.5"],
     },
     BuiltInProvider {
         name: OLLAMA,
@@ -82,6 +90,7 @@ pub(super) const PROVIDERS: &[BuiltInProvider] = &[
         base_url_variable: "OLLAMA_HOST",
         key_variables: &["OLLAMA_API_KEY"],
         default_model: None,
+        other_models: &[],
     },
 ];
 
@@ -111,9 +120,10 @@ pub(super) fn provider(name: &str) -> Option<&'static BuiltInProvider> {
 }
 
 /// The models to offer for a provider, its default first.
-pub(super) fn models(name: &str) -> impl Iterator<Item = &'static str> {
-    let default = provider(name).and_then(|provider| provider.default_model);
-    default.into_iter()
+pub(super) fn models(name: &str) -> impl Iterator<Item = &'static str> + use<> {
+    provider(name).into_iter().flat_map(|provider| {
+        (provider.default_model.into_iter()).chain(provider.other_models.iter().copied())
+    })
 }
 
 pub(super) fn context_window(model: &str) -> Option<u64> {

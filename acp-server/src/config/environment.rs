@@ -48,6 +48,10 @@ impl Environment {
         (!value.is_empty()).then(|| value.to_owned())
     }
 
+    pub(super) fn home(&self) -> Option<&Path> {
+        self.home.as_deref()
+    }
+
     pub(super) fn default_config_file(&self) -> Option<PathBuf> {
         Some(
             self.config_folder

@@ -11,7 +11,7 @@ use std::path::Path;
 pub struct ConfigError(String);
 
 /// An error or a warning that does not yet know its file.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Problem {
     pub(super) line: Option<u64>,
     pub(super) message: String,

@@ -102,7 +102,7 @@ fn check_enforceable(entry: &Node) -> Result<()> {
             entry.items().is_empty() || !entry.items().iter().all(is_subagent_toolset)
         }
         "allow_file_operations" | "allow_terminal" => !entry.flag()?,
-        _ if agentpool::ACP_CONFINEMENTS.contains(&key) => entry.text().ok() != Some("local"),
+        _ if agentpool::ACP_CONFINEMENTS.contains(&key) => !agentpool::is_local(entry),
         _ => agent::KEYS.known.contains(&key) && !KEYS.known.contains(&key),
     };
     if is_refused {

@@ -86,13 +86,8 @@ fn list(node: &Node) -> Result<Vec<(Option<&str>, &Node)>> {
     const MAX_SERVERS: usize = 256;
     let mut servers = Vec::new();
     for item in node.items() {
-        let is_one_server = |key| section::peek(item, key).is_some_and(|key| key.text().is_ok());
         match &item.value {
-            Value::Map(entries)
-                if !["command", "url", "type", "name"]
-                    .into_iter()
-                    .any(is_one_server) =>
-            {
+            Value::Map(entries) if is_by_name(entries, node) => {
                 servers.extend(
                     entries
                         .iter()
@@ -109,6 +104,17 @@ fn list(node: &Node) -> Result<Vec<(Option<&str>, &Node)>> {
         return Err(node.must_be(format!("at most {MAX_SERVERS} servers")));
     }
     Ok(servers)
+}
+
+/// Whether a mapping holds servers by name, and not the keys of one server.
+/// In a list each must be a mapping, or a misspelt `command` would pass for a name.
+fn is_by_name(entries: &[Node], list: &Node) -> bool {
+    let is_mapping = |entry: &Node| matches!(entry.value, Value::Map(_));
+    let is_key = |entry: &Node| KEYS.known.contains(&entry.key.as_str()) && !is_mapping(entry);
+    if is_mapping(list) {
+        return !entries.iter().any(is_key);
+    }
+    entries.iter().all(is_mapping)
 }
 
 /// Gives nothing for a server that is switched off or left out.

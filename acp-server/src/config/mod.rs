@@ -2,6 +2,7 @@
 //!
 //! A file goes from bytes to text (`source`), to a tree that knows its lines
 //! (`yaml`), to a [`Config`] (`pool`, with one module for each section).
+//! Each session then adds the agents of its workspace (`markdown`).
 //!
 //! Invariants:
 //! - Nothing is misread silently. Whatever is written is used, warned about
@@ -19,6 +20,7 @@ mod error;
 mod external;
 mod installed;
 mod limits;
+mod markdown;
 mod mcp;
 mod model;
 mod picker;
@@ -101,14 +103,6 @@ impl Config {
     pub fn with_display_mode(mut self, mode: DisplayMode) -> Self {
         self.display_mode = mode;
         self
-    }
-
-    /// The pool for a session in `cwd`. Its warnings are only the new ones. Blocks on the disk.
-    pub(crate) fn in_workspace(&self, _cwd: &Path) -> Self {
-        Self {
-            warnings: Vec::new(),
-            ..self.clone()
-        }
     }
 
     fn load_in(path: Option<&Path>, env: &Environment) -> Result<Self, ConfigError> {

@@ -9,6 +9,7 @@ use super::spelling::{self, quoted};
 use super::yaml::{Node, Value};
 use super::{HttpModelConfig, ModelChoice, ReasoningEffort, ScriptSource, catalog};
 
+const MAX_FALLBACKS: usize = 16;
 const MODEL_VARIABLE: &str = "ACP_SERVER_MODEL";
 
 /// AgentPool's long form: `{type: string, identifier: …}` or `{type: fallback, models: […]}`.
@@ -17,6 +18,7 @@ pub(super) const LONG_FORM: Keys = Keys {
     known: &[
         "type",
         "identifier",
+        "model",
         "models",
         "context_window",
         "max_tokens",
@@ -40,33 +42,77 @@ pub(super) const EFFORTS: &[(&str, ReasoningEffort)] = &[
 #[derive(Debug, Default)]
 pub(super) struct Models {
     pub(super) providers: Providers,
-    pub(super) limits: CallLimits,
+    limits: CallLimits,
+    /// `model_variants`. One that cannot run here is an error only where it is used.
+    variants: Vec<(String, Result<ModelChoice>)>,
 }
 
 impl Models {
+    pub(super) fn new(
+        providers: Providers,
+        limits: CallLimits,
+        variants: Option<&Node>,
+        source: &mut Source<'_>,
+    ) -> Result<Self> {
+        let mut models = Self {
+            providers,
+            limits,
+            variants: Vec::new(),
+        };
+        let entries = variants.map(Node::entries).transpose()?.unwrap_or_default();
+        let variants =
+            (entries.iter()).map(|entry| (entry.key.clone(), models.read(entry, source)));
+        models.variants = variants.collect();
+        Ok(models)
+    }
+
     /// Reads an agent's `model`.
     pub(super) fn read(&self, node: &Node, source: &mut Source<'_>) -> Result<ModelChoice> {
         match &node.value {
             Value::List(models) => self.read_fallbacks(node, models, source),
-            Value::Map(_) => {
-                if section::peek(node, "identifier")
-                    .or(section::peek(node, "models"))
-                    .is_none()
-                {
-                    return Err(node.must_be("`provider:name`, with no space after the colon"));
-                }
-                let section = LONG_FORM.check(node, source)?;
-                let mut model = match section.either("models", "identifier")? {
-                    Some(models) => self.read_fallbacks(node, models.items(), source)?,
-                    None => return Err(node.must_be("`provider:name`")),
-                };
-                tune(&mut model, &section)?;
-                Ok(model)
-            }
+            Value::Map(_) => self.read_long_form(node, source),
             Value::Null | Value::Scalar(_) => {
-                (self.named(node.text()?, source)).map_err(|problem| node.problem(problem.message))
+                let written = node.text()?;
+                match self.variants.iter().find(|(name, _)| name == written) {
+                    Some((_, model)) => model.clone(),
+                    None => (self.named(written, source))
+                        .map_err(|problem| node.problem(problem.message)),
+                }
             }
         }
+    }
+
+    fn read_long_form(&self, node: &Node, source: &mut Source<'_>) -> Result<ModelChoice> {
+        let expected = || node.must_be("`provider:name`, with no space after the colon");
+        if !["identifier", "model", "models"]
+            .iter()
+            .any(|key| section::peek(node, key).is_some())
+        {
+            return Err(expected());
+        }
+        let section = LONG_FORM.check(node, source)?;
+        let provider = section
+            .read("type", Node::text)?
+            .and_then(catalog::provider);
+        let mut model = match (
+            section.either("identifier", "model")?,
+            section.get("models"),
+        ) {
+            (Some(name), None) => match provider {
+                Some(provider) => {
+                    let written = name.text()?;
+                    let bare =
+                        (written.strip_prefix(&format!("{}:", provider.name))).unwrap_or(written);
+                    (self.named(&format!("{}:{bare}", provider.name), source))
+                        .map_err(|problem| name.problem(problem.message))?
+                }
+                None => self.read(name, source)?,
+            },
+            (None, Some(models)) => self.read_fallbacks(node, models.items(), source)?,
+            _ => return Err(node.must_be("either one `identifier` or a list of `models`")),
+        };
+        tune(&mut model, &section)?;
+        Ok(model)
     }
 
     fn read_fallbacks(
@@ -80,6 +126,9 @@ impl Models {
             match self.read(model, source)? {
                 ModelChoice::Fallback(inner) => flat.extend(inner),
                 model => flat.push(model),
+            }
+            if flat.len() > MAX_FALLBACKS {
+                return Err(node.must_be(format!("at most {MAX_FALLBACKS} models")));
             }
         }
         if flat.len() > 1 {
@@ -135,6 +184,10 @@ impl Models {
     }
 
     fn malformed(&self, written: &str) -> Problem {
+        let variants = self.variants.iter().map(|(name, _)| name.as_str());
+        if let Some(near) = spelling::nearest(written, variants) {
+            return Problem::new(spelling::unknown(written, "a model", [near]));
+        }
         let example = match written.split_once('/') {
             Some((provider, name)) if self.providers.names().any(|known| known == provider) => {
                 format!("{provider}:{name}")

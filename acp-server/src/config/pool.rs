@@ -21,6 +21,7 @@ pub(super) const KEYS: Keys = Keys {
         "teams",
         "mcp_servers",
         "providers",
+        "model_variants",
         "limits",
         "pool_server",
     ],
@@ -59,10 +60,8 @@ fn read_sections(text: &str, source: &mut Source<'_>) -> Result<Config> {
     let top = KEYS.check(&root, source)?;
 
     let (limits, call_limits) = limits::read(top.get("limits"), source)?;
-    let models = Models {
-        providers: Providers::read(top.get("providers"), source)?,
-        limits: call_limits,
-    };
+    let providers = Providers::read(top.get("providers"), source)?;
+    let models = Models::new(providers, call_limits, top.get("model_variants"), source)?;
     let display_mode = top.read("pool_server", |server| read_display_mode(server, source))?;
     let mcp_servers = mcp::read(top.get("mcp_servers"), &[], source)?;
     let shared = agent::Shared {

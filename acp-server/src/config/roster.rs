@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use super::AgentConfig;
 use super::agent::{self, Shared};
-use super::error::{Problem, Result};
+use super::error::Result;
 use super::section::{self, Section};
 use super::source::Source;
 use super::spelling::{self, quoted};
 use super::yaml::{self, Node};
+use super::{AgentConfig, ModelChoice, installed};
 
-/// The value of `agents` when the user gives none.
 const BUILT_IN_AGENTS: &str = include_str!("built_in.yml");
 
 pub(super) struct Roster {
@@ -26,13 +25,43 @@ pub(super) fn read(
     shared: Shared<'_>,
     source: &mut Source<'_>,
 ) -> Result<Roster> {
-    let built_in;
-    let mut entries = top.read("agents", Node::entries)?.unwrap_or_default();
-    if entries.is_empty() {
-        built_in = yaml::parse(BUILT_IN_AGENTS)?;
-        entries = built_in.entries()?;
+    match top.read("agents", Node::entries)?.unwrap_or_default() {
+        [] => built_in(top, shared, source),
+        entries => written(entries, top, shared, source),
     }
+}
 
+/// The built-in model agents, and the external agents on `PATH`.
+fn built_in(top: &Section<'_>, shared: Shared<'_>, source: &mut Source<'_>) -> Result<Roster> {
+    let mut agents = Vec::new();
+    for entry in yaml::parse(BUILT_IN_AGENTS)?.entries()? {
+        agents.push(Arc::new(agent::read(entry, shared, source)?));
+    }
+    agents.extend(installed::agents(source.env).into_iter().map(Arc::new));
+
+    let can_run = |agent: &AgentConfig| {
+        (agent.as_native()).is_none_or(|native| !matches!(native.model, ModelChoice::Missing(_)))
+    };
+    let lead = Arc::clone(match top.get("default_agent") {
+        Some(choice) => find_lead(choice, top, &agents, |agent| &agent.name)?,
+        None => (agents.iter().find(|agent| can_run(agent))).unwrap_or(&agents[0]),
+    });
+    // An external lead is not offered agents that could only fail.
+    let (agents, left_out): (Vec<_>, Vec<_>) =
+        (agents.into_iter()).partition(|agent| can_run(agent) || !can_run(&lead));
+    Ok(Roster {
+        lead,
+        agents,
+        left_out: left_out.iter().map(|agent| agent.name.clone()).collect(),
+    })
+}
+
+fn written(
+    entries: &[Node],
+    top: &Section<'_>,
+    shared: Shared<'_>,
+    source: &mut Source<'_>,
+) -> Result<Roster> {
     let (mut usable, mut left_out) = (Vec::new(), Vec::new());
     for entry in entries {
         if let Some(reason) = agent::why_unsupported(entry)? {
@@ -44,17 +73,14 @@ pub(super) fn read(
     }
 
     // The lead comes first, because the others may inherit its model.
-    let lead_entry = match (top.get("default_agent"), usable.first(), entries.first()) {
-        (Some(choice), ..) => find_lead(choice, entries, top.get("teams"))?,
-        (None, Some(first), _) => first,
-        (None, None, first) => {
-            let reason = first.map(agent::why_unsupported).transpose()?.flatten();
-            return Err(Problem {
-                line: first.map(|first| first.line),
-                message: format!("no agent can run: {}", reason.unwrap_or_default()),
-            });
-        }
+    let lead_entry = match top.get("default_agent") {
+        Some(choice) => find_lead(choice, top, entries, |entry| &entry.key)?,
+        None => usable.first().copied().unwrap_or(&entries[0]),
     };
+    if let Some(reason) = agent::why_unsupported(lead_entry)? {
+        let name = quoted(&lead_entry.key);
+        return Err(lead_entry.problem(format!("{reason}, so {name} cannot lead")));
+    }
     let lead = Arc::new(agent::read(lead_entry, shared, source)?);
     let shared = Shared {
         inherited: lead.as_native().map(|native| &native.model),
@@ -73,19 +99,23 @@ pub(super) fn read(
     })
 }
 
-fn find_lead<'a>(choice: &Node, entries: &'a [Node], teams: Option<&Node>) -> Result<&'a Node> {
+fn find_lead<'a, T>(
+    choice: &Node,
+    top: &Section<'_>,
+    agents: &'a [T],
+    name_of: impl Fn(&'a T) -> &'a str,
+) -> Result<&'a T> {
     let name = choice.text()?;
-    let entry = spelling::find_agent(name, entries, |entry| &entry.key).map_err(|message| {
-        match teams.and_then(|teams| section::peek(teams, name)) {
+    spelling::find_agent(name, agents, name_of).map_err(|message| {
+        match top
+            .get("teams")
+            .and_then(|teams| section::peek(teams, name))
+        {
             Some(_) => choice.problem(format!(
                 "{} is a team, which cannot lead; name an agent, and it can call the team",
                 quoted(name)
             )),
             None => choice.problem(message),
         }
-    })?;
-    match agent::why_unsupported(entry)? {
-        Some(reason) => Err(choice.problem(format!("{reason}, so {} cannot lead", quoted(name)))),
-        None => Ok(entry),
-    }
+    })
 }

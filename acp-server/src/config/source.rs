@@ -32,6 +32,12 @@ impl<'a> Source<'a> {
         self.warnings.push(problem);
     }
 
+    /// Replaces an earlier warning with one that says more.
+    pub(super) fn warn_instead(&mut self, earlier: &Problem, problem: Problem) {
+        self.warnings.retain(|other| other != earlier);
+        self.warn(problem);
+    }
+
     /// The warnings in the file's order, once each even where an anchor repeats them.
     pub(super) fn into_warnings(mut self) -> Vec<String> {
         self.warnings

@@ -25,14 +25,19 @@ pub(super) const KEYS: Keys = Keys {
     ignored: Ignored::AllButTypos,
 };
 
-pub(super) fn read(node: &Node, source: &mut Source<'_>) -> Result<BTreeSet<Tool>> {
-    // Omitting the key grants every tool; commenting out its last item must not.
+/// Omitting the key grants every tool; commenting out its last item must not.
+pub(super) fn check_not_empty(node: &Node) -> Result<()> {
     if node.is_null() {
         return Err(node.problem(format!(
             "{} is empty; write `[]` for no tools, or remove it for all of them",
             quoted(&node.key)
         )));
     }
+    Ok(())
+}
+
+pub(super) fn read(node: &Node, source: &mut Source<'_>) -> Result<BTreeSet<Tool>> {
+    check_not_empty(node)?;
     let mut tools = BTreeSet::new();
     for item in node.items() {
         if let Value::Map(_) = item.value {

@@ -69,6 +69,9 @@ impl Node {
             Value::List(_) => {
                 Err(self.must_be("`key: value` lines, not a list; remove the dashes"))
             }
+            Value::Scalar(text) if text.contains(":\u{a0}") => Err(self.must_be(
+                "`key: value` lines; replace the no-break space after the colon with a plain one",
+            )),
             Value::Scalar(_) => {
                 Err(self.must_be("`key: value` lines, indented, with a space after each colon"))
             }
@@ -141,10 +144,11 @@ fn explain(error: &Error, text: &str) -> Problem {
 
 /// Guesses at the fix. The parser often stops one line after the mistake.
 fn syntax_advice(text: &str, line: u64) -> &'static str {
-    let suspects = (1..)
+    let read: Vec<_> = (1..=line)
         .zip(text.lines())
-        .filter(|(number, _)| (line - 1..=line).contains(number));
-    let advice = suspects.filter_map(|(_, line)| {
+        .filter(|(_, line)| !line.trim().is_empty())
+        .collect();
+    let mut advice = read.iter().rev().take(2).filter_map(|(_, line)| {
         if line.trim_start_matches(' ').starts_with('\t') {
             Some("indent with spaces, not tabs")
         } else if line.starts_with("```") {
@@ -156,7 +160,7 @@ fn syntax_advice(text: &str, line: u64) -> &'static str {
         }
     });
     advice
-        .last()
+        .next()
         .unwrap_or("check the indentation, and quote text that holds `: `")
 }
 

@@ -72,11 +72,11 @@ fn agents_of_other_types_are_left_out() {
         ),
         (
             "  a: {}\ndefault_agent: codex",
-            "error: agents.yml:4: `type: codex` needs to be `type: acp` with a `command` here, so `codex` cannot lead",
+            "error: agents.yml:2: `type: codex` needs to be `type: acp` with a `command` here, so `codex` cannot lead",
         ),
         (
             "  a: {type: claude_code}",
-            "error: agents.yml:2: no agent can run: `type: codex` needs to be `type: acp` with a `command` here",
+            "error: agents.yml:2: `type: codex` needs to be `type: acp` with a `command` here, so `codex` cannot lead",
         ),
         (
             "  a: {type: natve}",

@@ -1,7 +1,7 @@
 //! Keeps the reference true.
 
 use super::*;
-use crate::config::{agent, catalog, limits, pool, providers};
+use crate::config::{agent, catalog, external, installed, limits, mcp, pool, providers, teams};
 
 const REFERENCE: &str = include_str!("../../../../docs/configuration.md");
 
@@ -22,6 +22,9 @@ fn every_key_variable_and_default_model_is_named() {
         pool::KEYS,
         pool::SERVER_KEYS,
         agent::KEYS,
+        external::KEYS,
+        teams::KEYS,
+        mcp::KEYS,
         providers::KEYS,
         limits::KEYS,
     ];
@@ -35,6 +38,7 @@ fn every_key_variable_and_default_model_is_named() {
         names.extend(provider.key_variables.iter().chain(provider.aliases));
         names.extend(provider.default_model);
     }
+    names.extend(installed::KNOWN_AGENTS.iter().map(|agent| agent.name));
     names.retain(|name| !REFERENCE.contains(&format!("`{name}`")));
     assert_eq!(names, [""; 0]);
 }

@@ -2,10 +2,17 @@
 
 mod agents;
 mod docs;
+mod examples;
+mod external;
 mod files;
+mod markdown;
+mod mcp;
 mod models;
+mod picker;
+mod schema;
 mod sections;
 mod syntax;
+mod teams;
 
 use std::collections::HashMap;
 use std::fs;
@@ -60,7 +67,11 @@ impl User {
 
     /// The error, or else what `view` shows of the pool and a line for each warning.
     fn outcome(&self, path: Option<&str>, view: View) -> String {
-        let text = match self.load(path) {
+        self.show(self.load(path), view)
+    }
+
+    fn show(&self, loaded: Result<Config, ConfigError>, view: View) -> String {
+        let text = match loaded {
             Ok(config) => {
                 let warnings = config
                     .warnings
@@ -74,7 +85,9 @@ impl User {
             }
             Err(error) => format!("error: {error}"),
         };
-        text.replace(self.home.path().to_str().unwrap(), "~")
+        let resolved = self.home.path().canonicalize().unwrap();
+        text.replace(resolved.to_str().unwrap(), "~")
+            .replace(self.home.path().to_str().unwrap(), "~")
             .replace("~/.config/acp-server/", "")
     }
 }

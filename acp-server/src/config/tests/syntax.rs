@@ -134,3 +134,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_no_break_space_after_a_colon_is_named() {
+    for yaml in [
+        "default_agent:\u{a0}a\n\nagents: {a: {}}",
+        "limits:\n  max_depth:\u{a0}2",
+    ] {
+        let outcome = User::from(yaml).outcome(None, names);
+        assert!(outcome.contains("replace the no-break space"), "{outcome}");
+    }
+}

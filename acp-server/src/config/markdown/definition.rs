@@ -1,0 +1,68 @@
+//! From one file's text to an agent.
+
+use std::path::Path;
+
+use super::{Setting, front_matter, model, tools};
+use crate::config::error::{Problem, Result};
+use crate::config::section::{Ignored, Keys};
+use crate::config::source::Source;
+use crate::config::yaml::{Node, Value};
+use crate::config::{AgentConfig, AgentKind, NativeAgent, agent};
+
+const KEYS: Keys = Keys {
+    of: "a Markdown agent",
+    known: &[
+        "name",
+        "description",
+        "model",
+        "tools",
+        "allowed-tools",
+        "allowedTools",
+        "disallowedTools",
+        "permissionMode",
+    ],
+    ignored: Ignored::AllButTypos,
+};
+
+/// Keys that only say how another program lists the agent.
+const DECORATIONS: &[&str] = &["color", "mode"];
+
+/// Every description is in each request of every agent that can delegate.
+const MAX_DESCRIPTION_CHARS: usize = 4096;
+
+pub(super) fn read(
+    text: &str,
+    path: &Path,
+    setting: Setting<'_>,
+    source: &mut Source<'_>,
+) -> Result<AgentConfig> {
+    let (mut front, body) = front_matter::parse(text)?;
+    match &mut front.value {
+        Value::Map(entries) => entries.retain(|entry| !DECORATIONS.contains(&entry.key.as_str())),
+        _ => {
+            return Err(front
+                .problem("the front matter must be `key: value` lines, such as `name: reviewer`"));
+        }
+    }
+    let section = KEYS.check(&front, source)?;
+
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let name = section.read("name", Node::text)?.unwrap_or(&stem);
+    if let Some(message) = agent::why_not_a_name(name, "an agent") {
+        return Err(Problem::new(message));
+    }
+    // Claude Code writes a description's line breaks as `\n`.
+    let description = agent::read_description(&front)?.map(|text| text.replace("\\n", "\n"));
+    let grant = tools::read(&section, setting, source)?;
+    Ok(AgentConfig {
+        name: name.to_owned(),
+        description: description.map(|text| text.chars().take(MAX_DESCRIPTION_CHARS).collect()),
+        kind: AgentKind::Native(NativeAgent {
+            model: model::read(section.get("model"), setting, source)?,
+            system_prompt: Some(body).filter(|body| !body.is_empty()),
+            tools: grant.tools,
+            mcp_servers: Vec::new(),
+            uses_shared_mcp: grant.uses_shared_mcp,
+        }),
+    })
+}

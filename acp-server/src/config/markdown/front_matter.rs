@@ -1,0 +1,96 @@
+//! The YAML between the `---` lines at the top of a Markdown file.
+//!
+//! Claude Code writes a description without quotes, whatever it holds, so what
+//! it writes is often not YAML. Such a value is quoted here before parsing.
+
+use crate::config::error::{Problem, Result};
+use crate::config::spelling;
+use crate::config::yaml::{self, Node};
+
+/// The keys that can end a description of several lines. Others, such as the
+/// `user:` of an example, are part of it.
+const CLAUDE_KEYS: &[&str] = &[
+    "allowed-tools",
+    "background",
+    "color",
+    "description",
+    "disallowedTools",
+    "effort",
+    "hooks",
+    "isolation",
+    "maxTurns",
+    "mcpServers",
+    "memory",
+    "model",
+    "name",
+    "permissionMode",
+    "skills",
+    "tools",
+];
+
+/// Gives the front matter, with the file's line numbers, and the text after it.
+pub(in crate::config) fn parse(text: &str) -> Result<(Node, String)> {
+    let mut lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
+    let is_rule = |line: &str| line.trim_end() == "---";
+    let start = (lines.iter().position(|line| !line.trim().is_empty()))
+        .filter(|&start| is_rule(lines[start]))
+        .ok_or_else(|| {
+            Problem::at(1, "there is no front matter; start with `name:` and `description:` between two `---` lines")
+        })?;
+    lines[..=start].fill("");
+    let end = (lines.iter().position(|line| is_rule(line))).ok_or_else(|| {
+        Problem::at(
+            start as u64 + 1,
+            "the front matter does not end; put a `---` line after it",
+        )
+    })?;
+
+    let blocks = lines[..end].chunk_by(|_, next| !starts_key(next));
+    let front: String = blocks.map(|block| repair(block) + "\n").collect();
+    let body = lines[end + 1..].join("\n");
+    Ok((yaml::parse(&front)?, body.trim().to_owned()))
+}
+
+/// A near miss counts, so that a misspelt `tools` is reported and not swallowed.
+fn starts_key(line: &str) -> bool {
+    line.split_once(':').is_some_and(|(key, _)| {
+        key.starts_with(char::is_alphabetic)
+            && key.len() < 32
+            && spelling::nearest(key, CLAUDE_KEYS.iter().copied()).is_some()
+    })
+}
+
+/// One key and the lines after it, as YAML of as many lines.
+fn repair(lines: &[&str]) -> String {
+    let block = lines.join("\n");
+    let Some((key, value)) = block.split_once(':') else {
+        return block;
+    };
+    let (key, value) = (key.trim_end(), value.trim());
+    let needs_quotes = match key {
+        "description" => !is_plain_yaml(&block, value),
+        "tools" => value == "*",
+        _ => false,
+    };
+    if !needs_quotes {
+        return block;
+    }
+    let quoted = serde_json::Value::from(value);
+    format!("{key}: {quoted}{}", "\n".repeat(lines.len() - 1))
+}
+
+/// Whether YAML reads the block as text, with nothing lost.
+fn is_plain_yaml(block: &str, value: &str) -> bool {
+    let Ok(node) = yaml::parse(block) else {
+        return false;
+    };
+    let Ok([first, ..]) = node.entries() else {
+        return false;
+    };
+    // YAML would take the end of `Fixes bug #12` for a comment.
+    let is_bare = !value.starts_with(['"', '\'', '|', '>']);
+    let line = value.lines().next().unwrap_or_default();
+    let loses_words =
+        is_bare && (line.split(" #").skip(1)).any(|rest| rest.starts_with(char::is_alphanumeric));
+    first.text().is_ok() && !loses_words
+}

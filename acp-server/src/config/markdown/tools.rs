@@ -1,0 +1,169 @@
+//! A Markdown agent's tools, from Claude Code's names to ours.
+
+use std::collections::BTreeSet;
+
+use super::{Owner, Setting};
+use crate::config::error::Result;
+use crate::config::section::Section;
+use crate::config::source::Source;
+use crate::config::spelling::{self, quoted};
+use crate::config::yaml::Node;
+use crate::config::{AcpPermission, AgentKind, Config, toolsets};
+use crate::tools::Tool;
+
+/// Claude Code's names where they differ from ours by more than letter case.
+const RENAMED: &[(&str, &str)] = &[
+    ("Agent", "task"),
+    ("LS", "glob"),
+    ("MultiEdit", "edit"),
+    ("TodoWrite", "plan"),
+];
+
+/// Claude Code's tools that have no counterpart. Most files list some, so they get no warning.
+const ABSENT: &[&str] = &[
+    "AskUserQuestion",
+    "BashOutput",
+    "ExitPlanMode",
+    "KillBash",
+    "KillShell",
+    "LSP",
+    "ListMcpResourcesTool",
+    "NotebookEdit",
+    "NotebookRead",
+    "ReadMcpResourceTool",
+    "Skill",
+    "SlashCommand",
+    "TodoRead",
+    "WebFetch",
+    "WebSearch",
+];
+
+const READ_ONLY: &[Tool] = &[Tool::Read, Tool::Grep, Tool::Glob];
+
+/// What an agent may use.
+pub(super) struct Grant {
+    pub(super) tools: Vec<Tool>,
+    pub(super) uses_shared_mcp: bool,
+}
+
+pub(super) fn read(
+    section: &Section<'_>,
+    setting: Setting<'_>,
+    source: &mut Source<'_>,
+) -> Result<Grant> {
+    let (mut tools, mut is_limited) = (BTreeSet::from(Tool::ALL), false);
+    // The other two are how Claude Code's commands and flags spell it.
+    for list in ["tools", "allowed-tools", "allowedTools"]
+        .iter()
+        .filter_map(|key| section.written(key))
+    {
+        if let Some(listed) = allowed(list, source)? {
+            is_limited = true;
+            tools.retain(|tool| listed.contains(tool));
+        }
+    }
+
+    if let Some(list) = section.get("disallowedTools") {
+        is_limited = true;
+        for name in names(list)? {
+            // Forbidding `Bash(rm:*)` can only be honoured by forbidding `Bash`.
+            let name = name.split('(').next().unwrap_or(name);
+            let denied = named(name).map_err(|message| list.problem(message))?;
+            tools.retain(|tool| !denied.contains(tool));
+        }
+    }
+    if let Some(mode) = section.get("permissionMode") {
+        if spelling::same(mode.text()?, "plan") {
+            is_limited = true;
+            tools.retain(|tool| READ_ONLY.contains(tool));
+        } else if !spelling::same(mode.text()?, "default") {
+            source.warn(mode.problem("`permissionMode` is ignored; the session's mode applies"));
+        }
+    }
+    if setting.owner == Owner::Workspace {
+        let ceiling = ceiling(setting.pool);
+        tools.retain(|tool| ceiling.tools.contains(tool));
+        is_limited |= !ceiling.uses_shared_mcp;
+    }
+    Ok(Grant {
+        tools: tools.into_iter().collect(),
+        uses_shared_mcp: !is_limited,
+    })
+}
+
+/// The tools in a list, or nothing for `*`.
+fn allowed(list: &Node, source: &mut Source<'_>) -> Result<Option<BTreeSet<Tool>>> {
+    toolsets::check_not_empty(list)?;
+    let names = names(list)?;
+    if names.contains(&"*") {
+        return Ok(None);
+    }
+    let (mut tools, mut unavailable) = (BTreeSet::new(), Vec::new());
+    for name in names {
+        match named(name) {
+            _ if name.contains('(') || name.starts_with("mcp__") => unavailable.push(name),
+            Ok(found) => tools.extend(found),
+            Err(message) => source.warn(list.problem(format!("{message} (it is left out)"))),
+        }
+    }
+    if !unavailable.is_empty() {
+        source.warn(list.problem(format!(
+            "part of a tool, or one MCP tool, cannot be granted, so this is left out: {}",
+            quoted(&unavailable.join(", "))
+        )));
+    }
+    Ok(Some(tools))
+}
+
+/// Splits at commas and spaces, except inside `Bash(git diff, git log)`.
+fn names(list: &Node) -> Result<Vec<&str>> {
+    let mut names = Vec::new();
+    for item in list.items() {
+        let mut depth = 0_usize;
+        names.extend(item.text()?.split(|c: char| {
+            depth = (depth + usize::from(c == '(')).saturating_sub(usize::from(c == ')'));
+            depth == 0 && (c == ',' || c.is_whitespace())
+        }));
+    }
+    names.retain(|name| !name.is_empty());
+    Ok(names)
+}
+
+fn named(name: &str) -> std::result::Result<Vec<Tool>, String> {
+    if name == "*" {
+        return Ok(Tool::ALL.into());
+    }
+    if let Some((_, ours)) = RENAMED
+        .iter()
+        .find(|(theirs, _)| spelling::same(theirs, name))
+    {
+        return Ok(toolsets::tool(ours).into_iter().collect());
+    }
+    let is_absent =
+        name.starts_with("mcp__") || ABSENT.iter().any(|theirs| spelling::same(theirs, name));
+    match toolsets::tool(name) {
+        None if !is_absent => Err(spelling::unknown(name, "a tool", Tool::ALL.map(Tool::name))),
+        tool => Ok(tool.into_iter().collect()),
+    }
+}
+
+/// All that the user's own agents may use between them.
+fn ceiling(pool: &Config) -> Grant {
+    let (mut tools, mut uses_shared_mcp) = (Vec::new(), false);
+    for agent in &pool.agents {
+        match &agent.kind {
+            AgentKind::Native(native) => {
+                tools.extend(&native.tools);
+                uses_shared_mcp |= native.uses_shared_mcp;
+            }
+            AgentKind::Acp(acp) if acp.permission == AcpPermission::Reject => {
+                tools.extend(READ_ONLY)
+            }
+            AgentKind::Acp(_) => tools.extend(Tool::ALL),
+        }
+    }
+    Grant {
+        tools,
+        uses_shared_mcp,
+    }
+}

@@ -1,0 +1,108 @@
+//! `mcp_servers`, and who gets the shared ones.
+
+use super::*;
+use crate::config::McpTransport;
+
+fn servers(config: &Config) -> String {
+    let all = config
+        .mcp_servers
+        .iter()
+        .chain(&native(&config.lead).mcp_servers);
+    let all = all.map(|server| match &server.transport {
+        McpTransport::Stdio { command, args, env } => {
+            format!("{}: {command} {} {env:?}", server.name, args.join("|"))
+        }
+        McpTransport::Http { url, headers } => format!("{}: {url} {headers:?}", server.name),
+    });
+    all.collect::<Vec<_>>().join("; ")
+}
+
+#[test]
+fn each_way_to_write_a_server() {
+    for (yaml, expected) in [
+        (
+            "uvx mcp-server-git -r 'a b'",
+            "mcp-server-git: uvx mcp-server-git|-r|a b {}",
+        ),
+        (
+            "['npx -y @acme/files@1.2', 'https://example.com/mcp']",
+            "files: npx -y|@acme/files@1.2 {}; example.com: https://example.com/mcp {}",
+        ),
+        (
+            "[{type: stdio, name: a, command: x, args: [y], env: {K: v}}]",
+            r#"a: x y {"K"}"#,
+        ),
+        (
+            "[{type: streamable-http, url: 'http://h/mcp', headers: {X-Key: '${K}'}}]",
+            r#"h: http://h/mcp {"X-Key"}"#,
+        ),
+        (
+            "{a: {command: x y}, b: {type: http, url: 'http://h'}, c: z}",
+            "a: x y {}; b: http://h {}; c: z  {}",
+        ),
+        (
+            "[x a, x b]\nagents: {a: {mcp_servers: [x c]}}",
+            "x: x a {}; x-2: x b {}; x-3: x c {}",
+        ),
+        (
+            "[{command: x, enabled: false}, {command: y, disabled: true}]",
+            "",
+        ),
+        (
+            "[{command: x, disabled_tools: [rm]}]",
+            "\nwarning: agents.yml:1: `disabled_tools` cannot be honoured, so this server is left out; remove it to use all its tools",
+        ),
+        (
+            "['http://h/sse']",
+            "\nwarning: agents.yml:1: the old SSE transport is not supported, so this server is left out; use its HTTP URL, which often ends in /mcp",
+        ),
+        (
+            "['x ${KEY}']",
+            "x: x ${KEY} {}\nwarning: agents.yml:1: `${…}` is passed on as it is here; only `env` and `headers` expand variables",
+        ),
+        (
+            "[{name: a, command: x}, {name: a, command: y}]",
+            "error: agents.yml:1: two MCP servers are called `a`; rename one",
+        ),
+        (
+            "{a: {type: http, command: x}}",
+            "error: agents.yml:1: an MCP server needs either a `command` (type `stdio`) or a `url` (type `http`)",
+        ),
+        (
+            "[{comand: x, args: [y]}]",
+            "error: agents.yml:1: `comand` is not a key of an MCP server; did you mean `command`?",
+        ),
+        (
+            "[{comand: x}]",
+            "error: agents.yml:1: `comand` is not a key of an MCP server; did you mean `command`?",
+        ),
+        (
+            "{a: {url: 'h:80/mcp'}}",
+            "error: agents.yml:1: `url` must be a URL that starts with http:// or https://",
+        ),
+        (
+            "[\"x 'y\"]",
+            "error: agents.yml:1: `mcp_servers` must be a command line whose quotes are closed",
+        ),
+    ] {
+        check(format!("mcp_servers: {yaml}"), servers, expected);
+    }
+}
+
+#[test]
+fn an_agent_limited_to_single_tools_gets_no_shared_servers() {
+    for (keys, expected) in [
+        ("type: native", "true"),
+        ("tools: [bash, File-Access]", "true"),
+        ("toolsets: [{type: subagent}]", "true"),
+        ("tools: [read, grep, glob]", "false"),
+        ("tools: [read, {type: subagent, enabled: false}]", "false"),
+        ("tools: []", "false"),
+    ] {
+        check(
+            agent(keys),
+            |config| native(&config.lead).uses_shared_mcp.to_string(),
+            expected,
+        );
+    }
+}
