@@ -32,6 +32,7 @@
 mod agents;
 pub mod cli;
 pub mod config;
+mod lines;
 mod process;
 pub mod protocol;
 mod tools;

@@ -105,6 +105,11 @@ impl Config {
         self
     }
 
+    /// The variables that the file's providers take their keys from.
+    pub(crate) fn key_variables(&self) -> Vec<String> {
+        self.origin.models.providers.key_variables()
+    }
+
     fn load_in(path: Option<&Path>, env: &Environment) -> Result<Self, ConfigError> {
         if let Some(path) = path {
             return Self::from_file(&env.expand_home(path), env);

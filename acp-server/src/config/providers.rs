@@ -95,6 +95,13 @@ impl Providers {
         })
     }
 
+    pub(super) fn key_variables(&self) -> Vec<String> {
+        self.from_file
+            .iter()
+            .filter_map(|provider| provider.api_key_env.clone())
+            .collect()
+    }
+
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
         let own = self.from_file.iter().map(|provider| provider.name.as_str());
         own.filter(|name| catalog::provider(name).is_none())

@@ -77,6 +77,7 @@ impl Server {
         if tokio::time::timeout(FAREWELL, &mut writer).await.is_err() {
             writer.abort();
         }
+        crate::process::teardowns_finished().await;
         result.map_err(io::Error::other)
     }
 }

@@ -229,7 +229,9 @@ impl Sessions {
     }
 
     /// If two requests open one session at the same time, both get the first one's.
-    fn register(&self, id: SessionId, lead: Lead, place: Place) -> Arc<Session> {
+    fn register(&self, id: SessionId, lead: Lead, mut place: Place) -> Arc<Session> {
+        let keys = lead.config().map(Config::key_variables);
+        place.workspace = place.workspace.withholding(keys.unwrap_or_default());
         let open = || Arc::new(Session::new(id.clone(), self.store.clone(), lead, place));
         Arc::clone(self.open.lock().entry(id.clone()).or_insert_with(open))
     }

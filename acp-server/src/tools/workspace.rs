@@ -18,6 +18,7 @@ const MAX_LINKS: usize = 40;
 pub(crate) struct Workspace {
     cwd: Arc<Path>,
     additional: Arc<[PathBuf]>,
+    key_variables: Arc<[String]>,
 }
 
 /// A path from a model, with `..` and symbolic links resolved.
@@ -40,7 +41,19 @@ impl Workspace {
         Self {
             cwd: cwd.into(),
             additional: additional.into(),
+            key_variables: Arc::default(),
         }
+    }
+
+    /// Names the variables that hold the pool's keys, whatever they are called.
+    pub(crate) fn withholding(mut self, key_variables: Vec<String>) -> Self {
+        self.key_variables = key_variables.into();
+        self
+    }
+
+    /// What no program that starts here inherits.
+    pub(crate) fn key_variables(&self) -> &[String] {
+        &self.key_variables
     }
 
     /// Where relative paths start and commands run.

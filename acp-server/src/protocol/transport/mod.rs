@@ -4,7 +4,6 @@
 //! of invalid UTF-8, and echoes a bad line back. This one refuses a bad line
 //! and goes on, writes in batches, and tells producers when to wait.
 
-mod framing;
 mod outbox;
 mod screening;
 
@@ -15,9 +14,9 @@ use agent_client_protocol::{Agent, ConnectTo, Lines};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::task::JoinHandle;
 
-use self::framing::LineReader;
 pub(super) use self::outbox::Outbox;
 use self::screening::Verdict;
+use crate::lines::LineReader;
 
 const MAX_LINE_BYTES: usize = 64 * 1024 * 1024;
 

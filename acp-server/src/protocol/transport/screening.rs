@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Value, json};
 
-use super::framing::Line;
+use crate::lines::Line;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Verdict {

@@ -1,6 +1,5 @@
 //! Runs a command as a child of this process.
 
-use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 use std::{env, io};
@@ -12,7 +11,7 @@ use tokio::time::timeout;
 use super::{Capture, Ending, report};
 use crate::process::{ProcessGroup, scrub_environment};
 use crate::tools::context::Failure;
-use crate::tools::{ToolContext, ToolOutput};
+use crate::tools::{ToolContext, ToolOutput, Workspace};
 
 /// How long output may follow the shell's exit, as that of `> >(tee log)` does.
 const LINGER: Duration = Duration::from_millis(200);
@@ -25,7 +24,7 @@ pub(super) async fn run(
     script: &str,
 ) -> Result<ToolOutput, Failure> {
     let cwd = cx.workspace.cwd();
-    let spawned = cx.until_stopped(async { spawn(shell, script, cwd) });
+    let spawned = cx.until_stopped(async { spawn(shell, script, cx.workspace) });
     let (mut group, mut pipe) = spawned.await?.map_err(|error| {
         Failure::Other(format!(
             "Could not start `{shell}` in {}: {error}",
@@ -56,7 +55,11 @@ pub(super) async fn run(
     Ok(report(output, &ending, notes))
 }
 
-fn spawn(shell: &str, script: &str, cwd: &Path) -> io::Result<(ProcessGroup, ChildStdout)> {
+fn spawn(
+    shell: &str,
+    script: &str,
+    workspace: &Workspace,
+) -> io::Result<(ProcessGroup, ChildStdout)> {
     // One pipe for both streams keeps them in the order they were written.
     let (reader, writer) = io::pipe()?;
     #[cfg(unix)]
@@ -66,7 +69,8 @@ fn spawn(shell: &str, script: &str, cwd: &Path) -> io::Result<(ProcessGroup, Chi
     let reader = ChildStdout::from_std(reader.into())?;
 
     let mut command = Command::new(shell);
-    scrub_environment(&mut command, env::vars_os());
+    scrub_environment(&mut command, env::vars_os(), workspace.key_variables());
+    let cwd = workspace.cwd();
     command
         .args(["-c", script])
         .current_dir(cwd)

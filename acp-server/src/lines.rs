@@ -8,7 +8,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 const HEAD_BYTES: usize = 4096;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Line {
+pub(crate) enum Line {
     /// Without its line feed.
     Whole(Vec<u8>),
     TooLong {
@@ -16,7 +16,7 @@ pub(super) enum Line {
     },
 }
 
-pub(super) struct LineReader<R> {
+pub(crate) struct LineReader<R> {
     input: BufReader<R>,
     limit: usize,
     /// Whether the rest of a line that was too long is still to come.
@@ -24,7 +24,7 @@ pub(super) struct LineReader<R> {
 }
 
 impl<R: AsyncRead + Unpin> LineReader<R> {
-    pub(super) fn new(input: R, limit: usize) -> Self {
+    pub(crate) fn new(input: R, limit: usize) -> Self {
         Self {
             input: BufReader::with_capacity(64 * 1024, input),
             limit,
@@ -34,7 +34,7 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
 
     /// The next line, or `None` at the end. A line that is too long is reported
     /// as soon as it passes the limit, since it may never end.
-    pub(super) async fn next(&mut self) -> io::Result<Option<Line>> {
+    pub(crate) async fn next(&mut self) -> io::Result<Option<Line>> {
         while self.skipping {
             let piece = self.read_line(64 * 1024).await?;
             self.skipping = piece.last().is_some_and(|last| *last != b'\n');

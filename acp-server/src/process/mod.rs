@@ -1,5 +1,9 @@
 //! Child processes that get no credentials and do not outlive their owner.
 
+mod piped;
+#[cfg(unix)]
+mod watchdog;
+
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::process::ExitStatus;
@@ -7,15 +11,23 @@ use std::process::ExitStatus;
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 use tokio::process::Command;
 
-/// Gives `command` the variables of `environment` that do not look like
-/// credentials, and no others. Returns the names it withheld.
+pub(crate) use self::piped::{PipedProcess, teardowns_finished};
+
+/// Gives `command` the variables of `environment` that neither look like credentials
+/// nor are among `key_variables`, and no others. Returns the names it withheld.
 pub(crate) fn scrub_environment(
     command: &mut Command,
     environment: impl IntoIterator<Item = (OsString, OsString)>,
+    key_variables: &[String],
 ) -> Vec<OsString> {
+    let is_key = |name: &OsStr| {
+        key_variables
+            .iter()
+            .any(|key| name.eq_ignore_ascii_case(key))
+    };
     let (withheld, kept): (Vec<_>, Vec<_>) = environment
         .into_iter()
-        .partition(|(name, _)| is_credential(name));
+        .partition(|(name, _)| is_credential(name) || is_key(name));
     command.env_clear().envs(kept);
     // Git does not start if this counts `GIT_CONFIG_KEY_<n>` variables that are gone.
     command.env_remove("GIT_CONFIG_COUNT");
@@ -29,10 +41,12 @@ fn is_credential(name: &OsStr) -> bool {
         .any(|word| name.contains(word))
 }
 
-/// A child and the processes it starts. Dropping this kills them all.
+/// A child and the processes it starts. Dropping this kills them all, and so does our death.
 #[derive(Debug)]
 pub(crate) struct ProcessGroup {
     child: Box<dyn ChildWrapper>,
+    #[cfg(unix)]
+    _watchdog: Option<watchdog::Watchdog>,
 }
 
 impl ProcessGroup {
@@ -46,20 +60,49 @@ impl ProcessGroup {
         command.wrap(process_wrap::tokio::ProcessSession);
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
-        command.spawn().map(|child| Self { child })
+        let child = command.spawn()?;
+        Ok(Self {
+            #[cfg(unix)]
+            _watchdog: child.id().and_then(|group| {
+                watchdog::Watchdog::watch(group)
+                    .inspect_err(|error| {
+                        tracing::warn!("a child could outlive a killed server: {error}")
+                    })
+                    .ok()
+            }),
+            child,
+        })
     }
 
     /// Waits for the leader alone. Safe to drop and call again.
     pub(crate) async fn wait(&mut self) -> io::Result<ExitStatus> {
         self.child.inner_mut().wait().await
     }
+
+    /// Asks every member to end, and waits until none is left. Windows has no way to ask.
+    async fn terminate(&mut self) {
+        #[cfg(unix)]
+        {
+            use nix::sys::signal::Signal::{SIGCONT, SIGTERM};
+            let _ = self.child.signal(SIGTERM as i32);
+            // A stopped member needs this to see the request, and it fails once all are gone.
+            while self.child.signal(SIGCONT as i32).is_ok() {
+                tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+                let _ = self.child.inner_mut().try_wait();
+            }
+        }
+    }
+
+    fn kill(&mut self) {
+        if let Err(error) = self.child.start_kill() {
+            tracing::trace!(%error, "no process was left to kill");
+        }
+    }
 }
 
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        if let Err(error) = self.child.start_kill() {
-            tracing::trace!(%error, "no process was left to kill");
-        }
+        self.kill();
     }
 }
 
@@ -69,11 +112,18 @@ mod tests {
 
     #[test]
     fn credentials_are_withheld_in_any_case() {
-        let secrets = ["OPENAI_API_KEY", "db_password", "MySecret", "TOKENS"];
+        let secrets = [
+            "OPENAI_API_KEY",
+            "db_password",
+            "MySecret",
+            "TOKENS",
+            "LLM_AUTH",
+        ];
         let names = secrets.into_iter().chain(["PATH", "GIT_CONFIG_COUNT"]);
         let mut command = Command::new("program");
 
-        let withheld = scrub_environment(&mut command, names.map(|name| (name.into(), "1".into())));
+        let environment = names.map(|name| (name.into(), "1".into()));
+        let withheld = scrub_environment(&mut command, environment, &["LLM_AUTH".to_owned()]);
 
         assert_eq!(withheld, secrets);
         let passed: Vec<_> = command.as_std().get_envs().collect();

@@ -1,0 +1,174 @@
+//! A program that serves us on its standard streams, such as an agent or an MCP server.
+
+use std::collections::VecDeque;
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::io::AsyncReadExt;
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::sync::{SetOnce, oneshot};
+use tokio::time::timeout;
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use super::ProcessGroup;
+
+/// How long a program gets to leave by itself once its input is closed.
+const EOF_GRACE: Duration = Duration::from_secs(1);
+/// How long its group gets between SIGTERM and SIGKILL.
+const TERM_GRACE: Duration = Duration::from_secs(2);
+/// How long to read stderr after an exit. A descendant may keep it open.
+const LAST_WORDS: Duration = Duration::from_millis(100);
+const TAIL_BYTES: usize = 4096;
+
+static TEARDOWNS: LazyLock<TaskTracker> = LazyLock::new(TaskTracker::new);
+
+/// Waits until every [`PipedProcess`] that has been dropped is gone, which takes three seconds at most.
+pub(crate) async fn teardowns_finished() {
+    TEARDOWNS.close();
+    TEARDOWNS.wait().await;
+}
+
+/// A running program. To end it, drop this and its stdin: in the background,
+/// its group then gets a moment to leave, SIGTERM, and at last SIGKILL.
+#[derive(Debug)]
+pub(crate) struct PipedProcess {
+    state: Arc<State>,
+    release: Option<oneshot::Sender<TaskTrackerToken>>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    exit: SetOnce<Option<ExitStatus>>,
+    stderr: Mutex<VecDeque<u8>>,
+}
+
+impl PipedProcess {
+    /// Starts `command` in a group of its own, with pipes for all three streams.
+    pub(crate) fn spawn(mut command: Command) -> io::Result<(Self, ChildStdin, ChildStdout)> {
+        command.stdin(Stdio::piped());
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut group = ProcessGroup::spawn(command)?;
+        let child = &mut group.child;
+        let pipes = (child.stdin().take()).zip(child.stdout().take());
+        let ((stdin, stdout), stderr) =
+            (pipes.zip(child.stderr().take())).ok_or(io::ErrorKind::BrokenPipe)?;
+
+        let state = Arc::<State>::default();
+        let (release, released) = oneshot::channel();
+        tokio::spawn(supervise(group, stderr, Arc::clone(&state), released));
+        let release = Some(release);
+        Ok((Self { state, release }, stdin, stdout))
+    }
+
+    /// Resolves when the program has exited and its stderr has been read, also after a drop.
+    /// `None` if the system does not tell the status.
+    pub(crate) fn exited(&self) -> impl Future<Output = Option<ExitStatus>> + Send + use<> {
+        let state = Arc::clone(&self.state);
+        async move { *state.exit.wait().await }
+    }
+
+    /// The last 4 KiB of its stderr so far, without colours or other control codes.
+    pub(crate) fn stderr_tail(&self) -> String {
+        let mut tail = self.state.stderr.lock();
+        let text = String::from_utf8_lossy(tail.make_contiguous());
+        let is_hidden = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
+        console::strip_ansi_codes(text.trim()).replace(is_hidden, "")
+    }
+}
+
+impl Drop for PipedProcess {
+    fn drop(&mut self) {
+        if let Some(release) = self.release.take() {
+            // This fails only if the group is gone already.
+            let _ = release.send(TEARDOWNS.token());
+        }
+    }
+}
+
+async fn supervise(
+    mut group: ProcessGroup,
+    stderr: ChildStderr,
+    state: Arc<State>,
+    mut released: oneshot::Receiver<TaskTrackerToken>,
+) {
+    let mut reading = tokio::spawn(keep_tail(stderr, Arc::clone(&state)));
+    let _teardown = tokio::select! {
+        _ = group.wait() => None,
+        token = &mut released => token.ok(),
+    };
+    let status = timeout(EOF_GRACE, group.wait()).await;
+    if let Ok(status) = &status {
+        let _ = timeout(LAST_WORDS, &mut reading).await;
+        let _ = state.exit.set(status.as_ref().ok().copied());
+    }
+    let _ = timeout(TERM_GRACE, group.terminate()).await;
+    group.kill();
+    let status = timeout(LAST_WORDS, group.wait()).await;
+    let _ = state.exit.set(status.ok().and_then(Result::ok));
+    reading.abort();
+}
+
+async fn keep_tail(mut stderr: ChildStderr, state: Arc<State>) {
+    let mut buffer = vec![0; 4 * TAIL_BYTES];
+    while let Ok(length @ 1..) = stderr.read(&mut buffer).await {
+        let piece = &buffer[..length];
+        tracing::debug!("a child's stderr: {}", String::from_utf8_lossy(piece));
+        let mut tail = state.stderr.lock();
+        tail.extend(piece);
+        let excess = tail.len().saturating_sub(TAIL_BYTES);
+        tail.drain(..excess);
+    }
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+
+    use super::*;
+
+    const DEADLINE: Duration = Duration::from_secs(20);
+
+    fn shell(script: &str) -> (PipedProcess, ChildStdin, ChildStdout) {
+        let mut command = Command::new("sh");
+        command.args(["-c", script]);
+        PipedProcess::spawn(command).unwrap()
+    }
+
+    #[tokio::test]
+    async fn an_exit_comes_with_the_end_of_stderr() {
+        let (process, ..) = shell(r"seq 9000 >&2; printf '\033[31mlast\033[0m\n' >&2; exit 3");
+
+        let status = timeout(DEADLINE, process.exited()).await.unwrap();
+
+        assert_eq!(status.unwrap().code(), Some(3));
+        let tail = process.stderr_tail();
+        assert!(tail.ends_with("9000\nlast") && tail.len() <= TAIL_BYTES);
+    }
+
+    #[tokio::test]
+    async fn teardown_goes_as_far_as_it_must() {
+        let cases = [
+            ("echo; cat", None),
+            ("echo; exec sleep 60", Some(15)),
+            ("trap '' TERM; sleep 60 & echo; wait", Some(9)),
+        ];
+        for (script, signal) in cases {
+            let (process, stdin, mut stdout) = shell(script);
+            stdout.read_u8().await.unwrap();
+            let exited = process.exited();
+
+            drop((process, stdin));
+
+            let status = timeout(DEADLINE, exited).await.unwrap();
+            assert_eq!(status.unwrap().signal(), signal, "{script}");
+            // The pipe ends only when no descendant holds it.
+            let end = timeout(DEADLINE, stdout.read_u8()).await.unwrap();
+            assert!(end.is_err());
+        }
+    }
+}
