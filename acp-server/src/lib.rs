@@ -33,6 +33,7 @@ mod agents;
 pub mod cli;
 pub mod config;
 mod lines;
+mod mcp;
 mod process;
 pub mod protocol;
 mod tools;

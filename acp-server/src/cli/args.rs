@@ -33,6 +33,9 @@ pub(super) enum Command {
     Run(RunArgs),
     /// Watch scripted agents look through the current folder
     Demo,
+    /// Connect an external lead's MCP client to the session that started it
+    #[command(name = crate::mcp::bridge::SUBCOMMAND, hide = true)]
+    McpRelay { socket: PathBuf },
 }
 
 #[derive(Debug, clap::Args)]

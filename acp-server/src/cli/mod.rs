@@ -40,6 +40,12 @@ pub fn main() -> ExitCode {
             Command::Serve(args) => serve::serve(args).await,
             Command::Run(args) => run::run(args).await,
             Command::Demo => demo::demo().await,
+            Command::McpRelay { socket } => match crate::mcp::bridge::relay(&socket).await {
+                Ok(()) => ExitCode::SUCCESS,
+                Err(error) => fail(format_args!(
+                    "the session is out of reach: {error}; reopen it"
+                )),
+            },
         }
     });
     // A read of stdin cannot be interrupted, and dropping the runtime would wait for it.

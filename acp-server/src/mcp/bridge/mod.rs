@@ -1,0 +1,80 @@
+//! The MCP server through which an external lead delegates.
+//!
+//! The lead starts this same binary as a stdio server. That process only relays
+//! bytes to a private socket, so the calls are carried out here.
+
+mod row;
+mod service;
+#[cfg_attr(not(unix), path = "no_socket.rs")]
+mod socket;
+#[cfg(test)]
+mod tests;
+
+use std::io;
+use std::path::PathBuf;
+
+use acp_schema::{McpServer, McpServerStdio};
+use tokio_util::sync::CancellationToken;
+
+use self::service::Service;
+use self::socket::Socket;
+pub(crate) use self::socket::relay;
+use crate::agents::{Context, Pool};
+use crate::tools::{ToolSpec, task};
+
+/// The server's name, which leads put into the titles of their calls.
+pub(crate) const NAME: &str = "pool";
+
+/// The hidden subcommand that runs [`relay`].
+pub(crate) const SUBCOMMAND: &str = "mcp-relay";
+
+/// A listening server. Dropping it ends its connections and removes its socket.
+pub(crate) struct Bridge {
+    service: Service,
+    socket: Socket,
+    program: PathBuf,
+}
+
+/// While this lives, calls run as one agent. Dropping it abandons those under way.
+#[must_use = "calls are refused once this is dropped"]
+pub(crate) struct Attachment {
+    service: Service,
+    detached: CancellationToken,
+}
+
+/// The tools that `lead` is offered, which it lists before its first turn.
+pub(crate) fn specs(pool: &Pool, lead: &str) -> Vec<ToolSpec> {
+    let delegates = pool.delegates_of(lead);
+    task::specs(delegates.map(|it| (it.name(), it.description())))
+}
+
+impl Bridge {
+    pub(crate) fn open(specs: Vec<ToolSpec>) -> io::Result<Self> {
+        let service = Service::new(specs);
+        Ok(Self {
+            program: this_program()?,
+            socket: Socket::listen(service.clone())?,
+            service,
+        })
+    }
+
+    /// The entry for the lead's `session/new`. It needs no environment, since some agents pass none on.
+    pub(crate) fn server(&self) -> McpServer {
+        let args = [SUBCOMMAND, self.socket.address()].map(str::to_owned);
+        McpServer::Stdio(McpServerStdio::new(NAME, &self.program).args(args.into()))
+    }
+
+    /// Lets calls run as the agent of `cx`.
+    pub(crate) fn attach(&self, cx: &Context) -> Attachment {
+        self.service.attach(cx)
+    }
+}
+
+/// A path that starts this program, even after an upgrade has replaced or removed its file.
+fn this_program() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    if cfg!(target_os = "linux") && !path.exists() {
+        return Ok(format!("/proc/{}/exe", std::process::id()).into());
+    }
+    Ok(path)
+}

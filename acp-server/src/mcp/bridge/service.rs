@@ -1,0 +1,174 @@
+//! Answers the lead's MCP requests.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, MetaObject, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+};
+use rmcp::service::RequestContext;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::Value;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_util::sync::CancellationToken;
+
+use super::row::Row;
+use super::{Attachment, NAME};
+use crate::agents::{Context, delegation};
+use crate::mcp::watched::Watched;
+use crate::tools::ToolSpec;
+use crate::tools::task::{Request, Verdict};
+
+/// The least patient leads give up on a call after 60 s.
+pub(super) const PATIENCE: Duration = Duration::from_secs(45);
+
+pub(super) const MAX_LINE_BYTES: usize = 4 * 1024 * 1024;
+
+/// What `task` promises to model agents. Most leads make their MCP calls one by one.
+const PARALLEL_CALLS: &str = "Calls in one reply run in parallel.";
+const PARALLEL_TASKS: &str = "For parallel work, start each task with `background: true`, then \
+    call `task_wait`. A long task returns a session_id first; call `task_wait` until it has ended.";
+
+const NO_TURN: &str = "Tasks can be started and awaited only while you answer a prompt, and none \
+    is under way. Try again in your next turn.";
+
+/// What the connections of one bridge share.
+#[derive(Clone)]
+pub(super) struct Service {
+    tools: Arc<[Tool]>,
+    caller: Arc<Mutex<Option<Caller>>>,
+}
+
+#[derive(Clone)]
+struct Caller {
+    cx: Context,
+    detached: CancellationToken,
+}
+
+struct Connection {
+    service: Service,
+    gone: CancellationToken,
+}
+
+impl Service {
+    pub(super) fn new(specs: Vec<ToolSpec>) -> Self {
+        Self {
+            tools: specs.into_iter().map(to_tool).collect(),
+            caller: Arc::default(),
+        }
+    }
+
+    pub(super) fn attach(&self, cx: &Context) -> Attachment {
+        let detached = CancellationToken::new();
+        *self.caller.lock() = Some(Caller {
+            cx: cx.clone(),
+            detached: detached.clone(),
+        });
+        Attachment {
+            service: self.clone(),
+            detached,
+        }
+    }
+
+    /// Serves one connection to its end.
+    pub(super) async fn answer(self, stream: impl AsyncRead + AsyncWrite + Send + 'static) {
+        let (input, output) = tokio::io::split(stream);
+        let gone = CancellationToken::new();
+        let transport = Watched {
+            transport: AsyncRwTransport::new(input, output).with_max_line_length(MAX_LINE_BYTES),
+            gone: gone.clone(),
+        };
+        let service = self;
+        match (Connection { service, gone }).serve(transport).await {
+            Ok(running) => drop(running.waiting().await),
+            Err(error) => tracing::debug!(%error, "the lead's MCP handshake failed"),
+        }
+    }
+}
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        self.detached.cancel();
+        let mut caller = self.service.caller.lock();
+        // A later attachment may have taken this one's place.
+        caller.take_if(|caller| caller.detached.is_cancelled());
+    }
+}
+
+impl ServerHandler for Connection {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new(NAME, env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.service.tools.to_vec()))
+    }
+
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let arguments = Value::Object(call.arguments.unwrap_or_default()).to_string();
+        let Some(request) = Request::parse(&call.name, &arguments) else {
+            let problem = format!("there is no tool `{}`; see tools/list", call.name);
+            return Err(ErrorData::invalid_params(problem, None));
+        };
+        let caller = self.service.caller.lock().clone();
+        let verdict = match caller {
+            None => Verdict::failure(NO_TURN),
+            // A result that nobody would read must stay owed, so the call comes last.
+            Some(Caller { cx, detached }) => tokio::select! {
+                biased;
+                () = context.ct.cancelled() => Verdict::failure("The call was cancelled."),
+                () = self.gone.cancelled() => Verdict::failure("The connection has ended."),
+                () = detached.cancelled() => Verdict::failure(NO_TURN),
+                verdict = carry_out(&call.name, request, &cx) => verdict,
+            },
+        };
+        let content = vec![ContentBlock::text(verdict.text)];
+        Ok(match verdict.is_error {
+            true => CallToolResult::error(content).into(),
+            false => CallToolResult::success(content).into(),
+        })
+    }
+}
+
+async fn carry_out(tool: &str, request: Result<Request, String>, cx: &Context) -> Verdict {
+    let open = |title: String| Row::open(title, cx.scope.clone());
+    let title = request.as_ref().ok().and_then(Request::title);
+    let row = title.map(|title| open(title.to_owned()));
+    let options = delegation::Options {
+        patience: Some(PATIENCE),
+        ..Default::default()
+    };
+    let result = async { delegation::call(request?, options, cx).await }.await;
+    let refusal = result.as_ref().err().cloned();
+    // The lead's own row for this call is hidden, so a refusal needs one.
+    let refused = || {
+        refusal
+            .as_ref()
+            .map(|_| open(format!("Refused call to {tool}")))
+    };
+    if let Some(row) = row.or_else(refused) {
+        row.close(refusal);
+    }
+    result.unwrap_or_else(Verdict::failure)
+}
+
+/// No tool is marked read-only, though that would let leads call it in parallel: a task can edit.
+fn to_tool(spec: ToolSpec) -> Tool {
+    let description = spec.description.replacen(PARALLEL_CALLS, PARALLEL_TASKS, 1);
+    let schema = spec.parameters.as_object().cloned().unwrap_or_default();
+    // Claude Code otherwise hides the tool behind a search.
+    let meta = [("anthropic/alwaysLoad".to_owned(), true.into())];
+    Tool::new(spec.name, description, schema).with_meta(MetaObject(meta.into_iter().collect()))
+}

@@ -1,0 +1,4 @@
+//! The Model Context Protocol, in both directions.
+
+pub(crate) mod bridge;
+mod watched;
