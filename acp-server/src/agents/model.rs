@@ -65,4 +65,23 @@ pub(crate) struct TokenUsage {
 #[error("{message}")]
 pub(crate) struct ModelError {
     pub(crate) message: String,
+    pub(crate) blame: Blame,
+}
+
+/// What would have to change for a failed call to work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Blame {
+    /// The provider refuses something that the request holds.
+    Content,
+    /// The request does not fit in the model's context.
+    Length,
+    /// The key, the network, the server: the same request may work later.
+    Circumstances,
+}
+
+impl From<String> for ModelError {
+    fn from(message: String) -> Self {
+        let blame = Blame::Circumstances;
+        Self { message, blame }
+    }
 }

@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use self::template::{Facts, JsonTemplate, Template};
 use super::conversation::{AssistantPart, Message, Reasoning, ToolRequest, UserPart};
-use super::model::{Finish, Model, ModelError, ModelEvent, Reply, Request};
+use super::model::{Finish, Model, ModelEvent, Reply, Request};
 use crate::config::ScriptSource;
 
 /// A checked script.
@@ -82,9 +82,9 @@ impl ScriptModel {
 
 impl Model for ScriptModel {
     fn reply<'a>(&'a self, request: Request<'a>) -> BoxStream<'a, ModelEvent> {
-        let events = self.play(request.messages).unwrap_or_else(|message| {
-            vec![(Duration::ZERO, ModelEvent::Failed(ModelError { message }))]
-        });
+        let events = self
+            .play(request.messages)
+            .unwrap_or_else(|message| vec![(Duration::ZERO, ModelEvent::Failed(message.into()))]);
         stream::iter(events)
             .then(|(delay, event)| async move {
                 if !delay.is_zero() {

@@ -6,7 +6,7 @@ use std::io;
 use acp_schema::{ToolCallStatus, ToolCallUpdateFields};
 use tokio_util::sync::CancellationToken;
 
-use super::{Editor, Host, Permissions, Workspace};
+use super::{Editor, Host, Permissions, TerminalLease, Workspace};
 
 /// The surroundings of one call.
 #[derive(Clone, Copy)]
@@ -15,6 +15,7 @@ pub(crate) struct ToolContext<'a> {
     pub(crate) permissions: &'a Permissions,
     pub(crate) host: &'a dyn Host,
     pub(crate) editor: &'a dyn Editor,
+    pub(crate) terminal: &'a TerminalLease<'a>,
     /// Fires on a cancel or a time-out.
     pub(crate) stop: &'a CancellationToken,
 }

@@ -27,6 +27,7 @@ mod workspace;
 mod write;
 
 pub(crate) use arguments::parse_arguments;
+pub(crate) use bash::TerminalLease;
 pub(crate) use call::{Call, ToolOutput};
 pub(crate) use context::ToolContext;
 pub(crate) use host::{Answer, Editor, EditorError, Host, Question};

@@ -95,6 +95,10 @@ fn a_command_runs_in_the_editors_terminal_which_is_then_released() {
         scene.editor.wait_for_call("terminal/release")["terminalId"],
         "terminal-1"
     );
+    // An editor rejects an update that names a released terminal.
+    let mut received = scene.editor.received().into_iter();
+    let last = received.rfind(|message| message.to_string().contains("terminal-1"));
+    assert_eq!(last.unwrap()["method"], "terminal/release");
 }
 
 #[test]

@@ -18,6 +18,7 @@ mod display_modes;
 mod editor_tools;
 mod json_rpc;
 mod limits;
+mod model_history;
 mod model_streams;
 mod native_subagents;
 mod permissions;

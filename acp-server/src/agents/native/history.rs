@@ -12,11 +12,19 @@ const TOPIC: &str = "conversation";
 const NO_RESULT: &str =
     "This call has no result: the work stopped first. It may or may not have run.";
 
+const REJECTED_RESULT: &str = "The call ran, but the model's provider refused its result.";
+
 /// How the conversation is stored. Variants may be added, but none renamed or removed.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Note<M = Message> {
     Message(M),
+    /// The next message is the prompt that opens a turn.
+    Turn,
+    /// The model refused, so the turn is left out from its prompt on.
+    Refused,
+    /// The provider refused the request, so what no reply has followed is left out.
+    Rejected,
     /// A call of the last reply has started a child.
     Delegated {
         call_id: String,
@@ -28,6 +36,8 @@ enum Note<M = Message> {
 pub(super) struct History {
     scope: Scope,
     messages: Vec<Message>,
+    /// Where the latest turn starts in `messages`.
+    turn: usize,
     unanswered: Vec<OpenCall>,
 }
 
@@ -45,21 +55,11 @@ impl History {
         let mut history = Self {
             scope: cx.scope.clone(),
             messages: Vec::new(),
+            turn: 0,
             unanswered: Vec::new(),
         };
         for note in cx.scope.recall(TOPIC).await? {
-            match note {
-                Note::Message(message) => history.add(message),
-                Note::Delegated {
-                    call_id,
-                    session_id,
-                } => {
-                    let mut open = history.unanswered.iter_mut();
-                    let call = open.find(|call| call.result.call_id == call_id);
-                    call.into_iter()
-                        .for_each(|call| call.children.push(session_id.clone()));
-                }
-            }
+            history.apply(note);
         }
         for call in &mut history.unanswered {
             if let Some(verdict) = delegation::recover(&call.children, cx).await {
@@ -88,6 +88,72 @@ impl History {
         self.add(message);
         for message in &self.messages[stored..] {
             self.scope.remember(TOPIC, &Note::Message(message));
+        }
+    }
+
+    /// Opens a turn, whose prompt is the next message.
+    pub(super) fn begin_turn(&mut self) {
+        self.close_calls();
+        self.record(Note::Turn);
+    }
+
+    /// Leaves out the turn, as the protocol asks after a refusal.
+    pub(super) fn withdraw_turn(&mut self) {
+        self.record(Note::Refused);
+    }
+
+    /// Leaves out what is new since the last reply, which would fail every later request too.
+    pub(super) fn withdraw_rejected(&mut self) {
+        self.record(Note::Rejected);
+    }
+
+    fn record(&mut self, note: Note) {
+        self.scope.remember(TOPIC, &note);
+        self.apply(note);
+    }
+
+    fn apply(&mut self, note: Note) {
+        match note {
+            Note::Message(message) => self.add(message),
+            Note::Turn => self.turn = self.messages.len(),
+            Note::Refused => {
+                self.messages.truncate(self.turn);
+                self.unanswered.clear();
+            }
+            Note::Rejected => self.drop_rejected(),
+            Note::Delegated {
+                call_id,
+                session_id,
+            } => {
+                let mut open = self.unanswered.iter_mut();
+                if let Some(call) = open.find(|call| call.result.call_id == call_id) {
+                    call.children.push(session_id);
+                }
+            }
+        }
+    }
+
+    /// Prompts are the likelier cause, so results go only when there is no prompt to blame.
+    fn drop_rejected(&mut self) {
+        let is_prompt = |message: &&Message| matches!(message, Message::User { .. });
+        let prompts = self.messages.iter().rev().take_while(is_prompt).count();
+        if prompts > 0 {
+            self.messages.truncate(self.messages.len() - prompts);
+            self.turn = self.turn.min(self.messages.len());
+            return;
+        }
+        for message in self.messages.iter_mut().rev() {
+            let Message::ToolResult(result) = message else {
+                break;
+            };
+            REJECTED_RESULT.clone_into(&mut result.text);
+        }
+    }
+
+    /// Gives each call that is still open the result that it has by default.
+    fn close_calls(&mut self) {
+        while let Some(open) = self.unanswered.first() {
+            self.push(Message::ToolResult(open.result.clone()));
         }
     }
 

@@ -3,7 +3,10 @@
 mod history;
 mod instructions;
 mod prompt;
+mod schedule;
 mod tool_calls;
+
+use std::sync::atomic::Ordering;
 
 use acp_schema::ContentBlock;
 use async_trait::async_trait;
@@ -13,11 +16,13 @@ use futures::StreamExt;
 use self::history::History;
 use self::tool_calls::Toolbox;
 use super::conversation::{AssistantPart, Message, ToolRequest};
-use super::model::{Finish, Model, ModelEvent, Reply, Request};
+use super::model::{Blame, Finish, Model, ModelEvent, Reply, Request};
 use super::provider::HttpModel;
 use super::script::ScriptModel;
 use super::{Agent, Context};
 use crate::config::{ModelChoice, NativeAgent};
+
+const LEFT_OUT: &str = "the last message is left out of later requests";
 
 pub(super) struct ModelAgent {
     config: NativeAgent,
@@ -28,6 +33,7 @@ pub(super) struct ModelAgent {
 struct Unfinished {
     outcome: Outcome,
     text: String,
+    blame: Blame,
 }
 
 impl ModelAgent {
@@ -47,7 +53,7 @@ impl ModelAgent {
     async fn call_model(&self, request: Request<'_>, cx: &Context) -> Result<Reply, Unfinished> {
         let scope = &cx.scope;
         let mut stream = self.model.reply(request);
-        let mut text = String::new();
+        let (mut text, mut blame) = (String::new(), Blame::Circumstances);
         let outcome = loop {
             let Some(event) = scope.stop().run_until_cancelled(stream.next()).await else {
                 break Outcome::Cancelled;
@@ -61,11 +67,18 @@ impl ModelAgent {
                 Some(ModelEvent::Progress) => scope.heartbeat(),
                 Some(ModelEvent::Retrying(why)) => scope.emit(AgentEvent::Notice(why)).await,
                 Some(ModelEvent::Done(reply)) => return Ok(reply),
-                Some(ModelEvent::Failed(error)) => break Outcome::Failed(error.message),
+                Some(ModelEvent::Failed(error)) => {
+                    blame = error.blame;
+                    break Outcome::Failed(error.message);
+                }
                 None => break Outcome::Failed("the model's reply ended early".to_owned()),
             }
         };
-        Err(Unfinished { outcome, text })
+        Err(Unfinished {
+            outcome,
+            text,
+            blame,
+        })
     }
 }
 
@@ -77,6 +90,10 @@ impl Agent for ModelAgent {
             Err(error) => return Outcome::Failed(error.to_string()),
         };
         let parts = prompt.into_iter().map(prompt::to_part).collect();
+        // A later prompt of the same turn brings the results of background tasks.
+        if cx.steps.load(Ordering::Relaxed) == 0 {
+            history.begin_turn();
+        }
         history.push(Message::User { parts });
         let system = instructions::system_prompt(self.config.system_prompt.as_deref(), cx).await;
         let toolbox = Toolbox::new(&self.config.tools, cx);
@@ -90,7 +107,15 @@ impl Agent for ModelAgent {
             };
             let Reply { parts, finish, .. } = match self.call_model(request, cx).await {
                 Ok(reply) => reply,
-                Err(Unfinished { outcome, text }) => {
+                Err(Unfinished {
+                    outcome: Outcome::Failed(reason),
+                    text,
+                    blame: Blame::Content | Blame::Length,
+                }) if text.is_empty() => {
+                    history.withdraw_rejected();
+                    return Outcome::Failed(format!("{reason}; {LEFT_OUT}"));
+                }
+                Err(Unfinished { outcome, text, .. }) => {
                     // The user has seen this text, and may well say "go on".
                     if !text.is_empty() {
                         let parts = vec![AssistantPart::Text { text }];
@@ -104,7 +129,10 @@ impl Agent for ModelAgent {
             history.push(Message::Assistant { parts });
 
             match finish {
-                Finish::Refusal => return Outcome::Refusal,
+                Finish::Refusal => {
+                    history.withdraw_turn();
+                    return Outcome::Refusal;
+                }
                 // A call that was cut off gets one more try, in smaller pieces.
                 Finish::MaxTokens if calls.is_empty() || was_cut_off => return Outcome::MaxTokens,
                 Finish::Stop if calls.is_empty() => {

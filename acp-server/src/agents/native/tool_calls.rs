@@ -1,4 +1,4 @@
-//! Runs the tool calls of one reply side by side, each to exactly one result.
+//! Runs the tool calls of one reply, each to exactly one result.
 
 use acp_schema::{
     PermissionOption, PermissionOptionKind, ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate,
@@ -6,24 +6,23 @@ use acp_schema::{
 };
 use async_trait::async_trait;
 use futures::Stream;
-use futures::stream::FuturesUnordered;
 use session_manager::Countdown;
-use tokio::sync::Semaphore;
 
 use super::history::History;
+use super::schedule;
 use crate::agents::conversation::{ToolRequest, ToolResult};
 use crate::agents::{Context, delegation};
 use crate::tools::task::Request;
-use crate::tools::{self, Answer, Call, Host, Question, Tool, ToolContext, ToolOutput, ToolSpec};
+use crate::tools::{
+    self, Answer, Call, Host, Question, TerminalLease, Tool, ToolContext, ToolOutput, ToolSpec,
+};
 
-/// Bounds the processes, files and prompts that one reply can open. Tasks have limits of their own.
-const MAX_AT_ONCE: usize = 16;
+const NOT_RUN: &str = "This call was not run: the work stopped first.";
 
 /// The tools that one agent has during one turn or task.
 pub(super) struct Toolbox<'a> {
     tools: Vec<Tool>,
     specs: Vec<ToolSpec>,
-    slots: Semaphore,
     cx: &'a Context,
 }
 
@@ -38,7 +37,6 @@ impl<'a> Toolbox<'a> {
         Self {
             specs: specs.collect(),
             tools,
-            slots: Semaphore::new(MAX_AT_ONCE),
             cx,
         }
     }
@@ -47,19 +45,26 @@ impl<'a> Toolbox<'a> {
         &self.specs
     }
 
-    /// Starts the calls in order, and yields each result as it comes.
-    pub(super) fn run_all(&self, calls: &[ToolRequest]) -> impl Stream<Item = ToolResult> + Unpin {
-        let results = calls.iter().map(async |request| {
-            let _waiting = self.cx.scope.waiting();
-            let (text, is_error) = self.run(request).await;
-            ToolResult {
-                call_id: request.id.clone(),
-                name: request.name.clone(),
-                text,
-                is_error,
-            }
-        });
-        results.collect::<FuturesUnordered<_>>()
+    /// Runs each call when its turn comes, and yields each result as it comes.
+    pub(super) fn run_all<'s>(
+        &'s self,
+        calls: &'s [ToolRequest],
+    ) -> impl Stream<Item = ToolResult> + Unpin {
+        schedule::run(calls, |request| self.answer(request))
+    }
+
+    async fn answer(&self, request: &ToolRequest) -> ToolResult {
+        let _waiting = self.cx.scope.waiting();
+        let (text, is_error) = match self.cx.scope.stop().is_cancelled() {
+            true => (NOT_RUN.to_owned(), true),
+            false => self.run(request).await,
+        };
+        ToolResult {
+            call_id: request.id.clone(),
+            name: request.name.clone(),
+            text,
+            is_error,
+        }
     }
 
     /// The text for the model, and whether it is an error.
@@ -86,7 +91,7 @@ impl<'a> Toolbox<'a> {
             .filter(|c| !c.is_control())
             .take(60)
             .collect();
-        let start = ToolCall::new(id.clone(), format!("Refused call to {name}"));
+        let start = ToolCall::new(id.clone(), format!("Call to {name}"));
         self.cx.scope.emit(start.into()).await;
         self.finish(id, ToolOutput::error(refusal)).await
     }
@@ -117,7 +122,6 @@ impl<'a> Toolbox<'a> {
 
     async fn run_local(&self, id: ToolCallId, call: Call) -> (String, bool) {
         let Context { scope, setting, .. } = self.cx;
-        let _slot = self.slots.acquire().await;
         let mut start = ToolCall::new(id.clone(), "");
         start.update(call.row(&setting.workspace));
         scope.emit(start.into()).await;
@@ -130,11 +134,14 @@ impl<'a> Toolbox<'a> {
         };
         let stop = scope.stop().child_token();
         let editor = setting.user.editor(scope.id());
+        // Outlives the row's last update, which names the terminal.
+        let terminal = TerminalLease::new(&*editor);
         let tool_cx = ToolContext {
             workspace: &setting.workspace,
             permissions: &setting.permissions,
             host: &host,
             editor: &*editor,
+            terminal: &terminal,
             stop: &stop,
         };
         let mut work = std::pin::pin!(call.run(&tool_cx));

@@ -27,6 +27,7 @@ pub(super) struct Call<'a> {
     request_body: Bytes,
     reader: Reader<'a>,
     retries: u32,
+    has_reconnected: bool,
     /// Whether text or reasoning has been yielded, which a retry would repeat.
     has_shown: bool,
     state: State,
@@ -56,6 +57,7 @@ impl<'a> Call<'a> {
             request_body: wire::encode(config, request).to_string().into(),
             reader: Reader::new(&config.provider, request.tools),
             retries: 0,
+            has_reconnected: false,
             has_shown: false,
             state: State::Sending {
                 after: Duration::ZERO,
@@ -81,6 +83,13 @@ impl<'a> Call<'a> {
             self.state = match std::mem::replace(&mut self.state, State::Ended) {
                 State::Sending { after } => match self.send(after).await {
                     Ok(body) => State::Reading(body),
+                    // The server had closed a connection that was kept alive, which is no news.
+                    Err(Failure::Broken(_)) if !self.has_reconnected => {
+                        self.has_reconnected = true;
+                        State::Sending {
+                            after: Duration::ZERO,
+                        }
+                    }
                     Err(failure) => State::Ending(Err(failure)),
                 },
                 State::Reading(body) => self.read(body).await,
@@ -124,7 +133,8 @@ impl<'a> Call<'a> {
     fn retry_or_fail(&mut self, failure: &Failure) -> ModelEvent {
         let config = self.endpoint.config;
         let problem = self.endpoint.describe(failure);
-        let failed = |message| ModelEvent::Failed(ModelError { message });
+        let blame = failure.blame();
+        let failed = |message| ModelEvent::Failed(ModelError { message, blame });
         if !failure.is_passing() || self.has_shown || config.max_retries == 0 {
             return failed(problem);
         }
@@ -173,18 +183,9 @@ async fn unless_stalled<T>(
     Err(Failure::Stalled)
 }
 
-async fn rejection(response: Response, limit: Duration) -> Rejection {
-    let mut body = pin!(response.body.take_until(tokio::time::sleep(limit)));
-    let mut text = Vec::new();
-    while text.len() < MAX_ERROR_BODY_BYTES
-        && let Some(Ok(bytes)) = body.next().await
-    {
-        text.extend_from_slice(&bytes);
-    }
-    let mut rejection = Rejection::read(
-        Some(response.status.as_u16()),
-        &String::from_utf8_lossy(&text),
-    );
+pub(super) async fn rejection(mut response: Response, limit: Duration) -> Rejection {
+    let text = response.text(MAX_ERROR_BODY_BYTES, limit).await;
+    let mut rejection = Rejection::read(Some(response.status.as_u16()), &text);
     let requested = retry::requested_wait(&response.headers, SystemTime::now());
     rejection.retry_after = requested.or(rejection.retry_after);
     rejection

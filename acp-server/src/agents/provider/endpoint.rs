@@ -9,6 +9,8 @@ use super::failure::{Failure, Reason, Rejection};
 use crate::agents::model::ModelError;
 use crate::config::{Api, HttpModelConfig};
 
+pub(super) const OLLAMA: &str = "ollama";
+
 /// How much of a server's own words an error message holds.
 const MAX_QUOTE_CHARS: usize = 400;
 
@@ -25,11 +27,32 @@ pub(super) struct Endpoint<'a> {
 }
 
 impl<'a> Endpoint<'a> {
+    /// Where the model's replies come from.
     pub(super) fn new(config: &'a HttpModelConfig, key: Option<&str>) -> Result<Self, ModelError> {
-        let provider = &config.provider;
-        let fail = |problem: String| ModelError {
-            message: format!("{}: {problem}", label(config)),
+        let route = match config.provider.api {
+            Api::OpenAiChat => "chat/completions",
+            Api::OpenAiResponses => "responses",
+            Api::Anthropic => "messages",
+            Api::Gemini => {
+                let model = config.name.trim_start_matches("models/");
+                &format!("models/{model}:streamGenerateContent")
+            }
         };
+        let mut endpoint = Self::at(route, config, key)?;
+        if config.provider.api == Api::Gemini {
+            endpoint.url.query_pairs_mut().append_pair("alt", "sse");
+        }
+        Ok(endpoint)
+    }
+
+    /// Any route under the provider's `base_url`.
+    pub(super) fn at(
+        route: &str,
+        config: &'a HttpModelConfig,
+        key: Option<&str>,
+    ) -> Result<Self, ModelError> {
+        let provider = &config.provider;
+        let fail = |problem: String| ModelError::from(format!("{}: {problem}", label(config)));
         let key = key.map(str::trim).filter(|key| !key.is_empty());
         if key.is_none() && provider.needs_key {
             return Err(fail(format!(
@@ -50,7 +73,7 @@ impl<'a> Endpoint<'a> {
             secrets: Vec::new(),
         };
         endpoint.take_url_credentials();
-        endpoint.route();
+        endpoint.route(route);
         if let Some(key) = key {
             endpoint.authorize(key).ok_or_else(|| {
                 fail(format!(
@@ -94,27 +117,17 @@ impl<'a> Endpoint<'a> {
         let _ = self.url.set_password(None);
     }
 
-    fn route(&mut self) {
+    fn route(&mut self, route: &str) {
         self.headers
             .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         self.headers.insert(
             ACCEPT,
             HeaderValue::from_static("text/event-stream, application/json"),
         );
-        let route = match self.config.provider.api {
-            Api::OpenAiChat => "chat/completions",
-            Api::OpenAiResponses => "responses",
-            Api::Anthropic => {
-                self.headers
-                    .insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
-                "messages"
-            }
-            Api::Gemini => {
-                self.url.query_pairs_mut().append_pair("alt", "sse");
-                let model = self.config.name.trim_start_matches("models/");
-                &format!("models/{model}:streamGenerateContent")
-            }
-        };
+        if self.config.provider.api == Api::Anthropic {
+            self.headers
+                .insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+        }
         let path = format!("{}/{route}", self.url.path().trim_end_matches('/'));
         self.url.set_path(&path);
     }
@@ -132,11 +145,11 @@ impl<'a> Endpoint<'a> {
 
     /// One bounded line with the model, the cause and the fix, and no secret.
     pub(super) fn describe(&self, failure: &Failure) -> String {
-        let url = self.shown_url();
+        let (url, address) = (self.shown_url(), address_setting(self.config));
         let problem = match failure {
             Failure::Rejected(rejection) => self.describe_rejection(rejection),
             Failure::Unreachable(cause) => format!(
-                "cannot reach {url} ({}); check `base_url` and that the server is running",
+                "cannot reach {url} ({}); check that the server is running, and {address}",
                 self.quote(cause)
             ),
             Failure::Setup(cause) => format!(
@@ -145,14 +158,16 @@ impl<'a> Endpoint<'a> {
             ),
             Failure::Stalled => {
                 let limit = humantime::format_duration(self.config.stall_timeout);
-                format!("{url} stalled: it sent nothing for {limit}")
+                format!(
+                    "{url} stalled: it sent nothing for {limit}; if the model is just slow, raise `limits.stall_timeout`"
+                )
             }
             Failure::Broken(cause) => format!("the reply broke off ({})", self.quote(cause)),
             Failure::Unreadable(cause) => {
                 format!("{url} sent an unreadable frame ({})", self.quote(cause))
             }
             Failure::Foreign(body) => format!(
-                "{url} sent no model's reply ({}); check `base_url` and `api`",
+                "{url} sent no model's reply ({}); check {address} and `api`",
                 self.quote(body)
             ),
             Failure::Ambiguous(cause) => {
@@ -180,14 +195,15 @@ impl<'a> Endpoint<'a> {
             line = format!("{line} ({quote})");
         }
         match rejection.reason {
-            Reason::Passing | Reason::Other => line,
+            Reason::Passing | Reason::TooLong | Reason::Other => line,
             Reason::Quota => {
                 format!("{line}; the quota is used up, so check the account's plan and billing")
             }
             Reason::Key => format!("{line}; {}", key_advice(self.config, self.has_key)),
             Reason::NotFound => {
                 format!(
-                    "{line}; check the model name and `base_url` (tried {})",
+                    "{line}; check the model name and {} (tried {})",
+                    address_setting(self.config),
                     self.shown_url()
                 )
             }
@@ -217,7 +233,15 @@ impl<'a> Endpoint<'a> {
     }
 }
 
-fn label(config: &HttpModelConfig) -> String {
+/// What users set this provider's address with.
+fn address_setting(config: &HttpModelConfig) -> &'static str {
+    match &*config.provider.name {
+        OLLAMA => "OLLAMA_HOST",
+        _ => "`base_url`",
+    }
+}
+
+pub(super) fn label(config: &HttpModelConfig) -> String {
     format!("{}:{}", config.provider.name, config.name)
 }
 

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::agents::model::Blame;
+
 /// Texts in here are the server's own, of any length and perhaps with secrets.
 /// Only `Endpoint::describe` makes them fit to show.
 #[derive(Debug, Clone, PartialEq)]
@@ -43,6 +45,7 @@ pub(super) enum Reason {
     Quota,
     Key,
     NotFound,
+    TooLong,
     Other,
 }
 
@@ -60,6 +63,34 @@ const QUOTA_MARKS: &[&str] = &[
     "perday",
 ];
 const KEY_MARKS: &[&str] = &["api_key_invalid", "invalid_api_key", "authentication_error"];
+
+/// How each server says that a request does not fit.
+const LENGTH_MARKS: &[&str] = &[
+    // OpenAI, DeepSeek, OpenRouter, Mistral, vLLM, Ollama, LM Studio
+    "context_length_exceeded",
+    "context length",
+    "context window",
+    // vLLM
+    "maximum model length",
+    // llama.cpp
+    "exceed_context_size",
+    "context size",
+    // Anthropic, Bedrock, Ollama
+    "prompt is too long",
+    "prompt too long",
+    "input is too long",
+    "context limit",
+    "request_too_large",
+    // Gemini
+    "exceeds the maximum number of tokens",
+    // xAI, Groq, Moonshot
+    "maximum prompt length",
+    "reduce the length of the messages",
+    "model token limit",
+];
+
+/// llama.cpp and Ollama refuse an image with status 500.
+const IMAGE_MARKS: &[&str] = &["image input"];
 
 /// What marks a passing error when there is no status to go by.
 const PASSING_MARKS: &[&str] = &[
@@ -105,6 +136,14 @@ impl Failure {
         }
     }
 
+    pub(super) fn blame(&self) -> Blame {
+        match self {
+            Self::Rejected(rejection) if rejection.reason == Reason::TooLong => Blame::Length,
+            Self::Rejected(rejection) if rejection.reason == Reason::Other => Blame::Content,
+            _ => Blame::Circumstances,
+        }
+    }
+
     pub(super) fn retry_after(&self) -> Option<Duration> {
         match self {
             Self::Rejected(rejection) => rejection.retry_after,
@@ -141,6 +180,9 @@ impl Rejection {
 fn reason(status: Option<u16>, body: &str) -> Reason {
     let has = |marks: &[&str]| marks.iter().any(|mark| body.contains(mark));
     match status {
+        Some(413) => Reason::TooLong,
+        None | Some(400 | 422 | 500) if has(LENGTH_MARKS) => Reason::TooLong,
+        Some(500) if has(IMAGE_MARKS) => Reason::Other,
         Some(408 | 500..) => Reason::Passing,
         Some(402) => Reason::Quota,
         _ if has(QUOTA_MARKS) => Reason::Quota,

@@ -10,6 +10,7 @@
 mod anthropic;
 mod call;
 mod chat;
+mod check;
 mod draft;
 mod endpoint;
 mod failure;
@@ -28,6 +29,7 @@ use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 
 use self::call::Call;
+pub(crate) use self::check::check;
 use self::endpoint::Endpoint;
 use self::transport::Network;
 use super::model::{Model, ModelEvent, Request};
@@ -48,11 +50,13 @@ impl HttpModel {
 
 impl Model for HttpModel {
     fn reply<'a>(&'a self, request: Request<'a>) -> BoxStream<'a, ModelEvent> {
-        let variable = self.config.provider.api_key_env.as_ref();
-        let key = variable.and_then(|name| std::env::var(name).ok());
-        match Endpoint::new(&self.config, key.as_deref()) {
+        match Endpoint::new(&self.config, key_of(&self.config).as_deref()) {
             Ok(endpoint) => Call::new(&Network, endpoint, request).into_stream(),
             Err(error) => stream::iter([ModelEvent::Failed(error)]).boxed(),
         }
     }
+}
+
+fn key_of(config: &HttpModelConfig) -> Option<String> {
+    std::env::var(config.provider.api_key_env.as_ref()?).ok()
 }

@@ -2,13 +2,15 @@
 
 use std::error::Error;
 use std::net::IpAddr;
+use std::pin::pin;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use reqwest::header::HeaderMap;
-use reqwest::{Client, StatusCode, Url, redirect};
+use reqwest::{Client, RequestBuilder, StatusCode, Url, redirect};
 use tokio::sync::OnceCell;
 
 use super::endpoint::Endpoint;
@@ -20,6 +22,20 @@ pub(super) struct Response {
     pub(super) status: StatusCode,
     pub(super) headers: HeaderMap,
     pub(super) body: Body,
+}
+
+impl Response {
+    /// As much of the body as comes within `time`, up to about `max_bytes`.
+    pub(super) async fn text(&mut self, max_bytes: usize, time: Duration) -> String {
+        let mut body = pin!(self.body.by_ref().take_until(tokio::time::sleep(time)));
+        let mut text = Vec::new();
+        while text.len() < max_bytes
+            && let Some(Ok(bytes)) = body.next().await
+        {
+            text.extend_from_slice(&bytes);
+        }
+        String::from_utf8_lossy(&text).into_owned()
+    }
 }
 
 #[async_trait]
@@ -34,21 +50,28 @@ pub(super) struct Network;
 impl Transport for Network {
     async fn post(&self, endpoint: &Endpoint<'_>, body: Bytes) -> Result<Response, Failure> {
         let request = client(&endpoint.url).await?.post(endpoint.url.clone());
-        let sent = request
-            .headers(endpoint.headers.clone())
-            .body(body)
-            .send()
-            .await;
-        let mut response = sent.map_err(send_failure)?;
-        Ok(Response {
-            status: response.status(),
-            headers: std::mem::take(response.headers_mut()),
-            body: response
-                .bytes_stream()
-                .map_err(|error| Failure::Broken(root_cause(error)))
-                .boxed(),
-        })
+        send(request.body(body), endpoint).await
     }
+}
+
+impl Network {
+    pub(super) async fn get(&self, endpoint: &Endpoint<'_>) -> Result<Response, Failure> {
+        let request = client(&endpoint.url).await?.get(endpoint.url.clone());
+        send(request, endpoint).await
+    }
+}
+
+async fn send(request: RequestBuilder, endpoint: &Endpoint<'_>) -> Result<Response, Failure> {
+    let sent = request.headers(endpoint.headers.clone()).send().await;
+    let mut response = sent.map_err(send_failure)?;
+    Ok(Response {
+        status: response.status(),
+        headers: std::mem::take(response.headers_mut()),
+        body: response
+            .bytes_stream()
+            .map_err(|error| Failure::Broken(root_cause(error)))
+            .boxed(),
+    })
 }
 
 /// The shared client for this kind of URL, built on first use.

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use self::capture::Capture;
+pub(crate) use self::terminal::TerminalLease;
 use super::context::Failure;
 use super::display::{fenced, title, visible, with_notes};
 use super::permission::Need;

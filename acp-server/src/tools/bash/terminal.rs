@@ -1,5 +1,6 @@
 //! Runs a command in a terminal of the editor.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use acp_schema::{Terminal, TerminalExitStatus, TerminalId, ToolCallContent, ToolCallUpdateFields};
@@ -13,15 +14,25 @@ const EDITOR_OUTPUT_BYTES: u64 = 1024 * 1024;
 /// How long a stopped call waits for the output so far.
 const LAST_READ: Duration = Duration::from_millis(50);
 
-/// Releases the terminal however the call ends.
-struct Lease<'a> {
+/// The terminal of one call, if it opens one. Dropping this releases it, after
+/// which an editor rejects any update that names it.
+pub(crate) struct TerminalLease<'a> {
     editor: &'a dyn Editor,
-    id: TerminalId,
+    id: OnceLock<TerminalId>,
 }
 
-impl Drop for Lease<'_> {
+impl<'a> TerminalLease<'a> {
+    pub(crate) fn new(editor: &'a dyn Editor) -> Self {
+        let id = OnceLock::new();
+        Self { editor, id }
+    }
+}
+
+impl Drop for TerminalLease<'_> {
     fn drop(&mut self) {
-        self.editor.release_terminal(&self.id);
+        if let Some(id) = self.id.get() {
+            self.editor.release_terminal(id);
+        }
     }
 }
 
@@ -41,8 +52,7 @@ pub(super) async fn run(
     let id = cx.until_stopped(created).await?.map_err(|error| {
         Failure::Other(format!("The editor could not start the command: {error}"))
     })?;
-    let lease = Lease { editor, id };
-    let id = &lease.id;
+    let id = cx.terminal.id.get_or_init(|| id);
 
     let live = ToolCallContent::Terminal(Terminal::new(id.clone()));
     let exited = cx.until_stopped(async {

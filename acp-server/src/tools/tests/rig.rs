@@ -16,8 +16,8 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use crate::tools::{
-    Answer, Call, Editor, EditorError, Host, PermissionMode, Permissions, Question, Tool,
-    ToolContext, ToolOutput, Workspace,
+    Answer, Call, Editor, EditorError, Host, PermissionMode, Permissions, Question, TerminalLease,
+    Tool, ToolContext, ToolOutput, Workspace,
 };
 
 pub(super) type Request = (Tool, Value);
@@ -141,6 +141,7 @@ impl Rig {
             permissions: &self.permissions,
             host: &user,
             editor: &self.editor,
+            terminal: &TerminalLease::new(&self.editor),
             stop: &self.stop,
         };
         let call = Call::parse(tool, &arguments.to_string()).unwrap();

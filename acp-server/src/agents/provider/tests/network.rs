@@ -9,10 +9,10 @@ use tokio::time::timeout;
 
 use super::{NO_REQUEST, config};
 use crate::agents::model::{Model, ModelEvent};
-use crate::agents::provider::HttpModel;
 use crate::agents::provider::call::Call;
 use crate::agents::provider::endpoint::Endpoint;
 use crate::agents::provider::transport::Network;
+use crate::agents::provider::{HttpModel, check};
 use crate::config::{Api, HttpModelConfig};
 
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -28,7 +28,11 @@ async fn listen(api: Api, credentials: &str) -> (TcpListener, HttpModelConfig) {
 async fn answer(listener: &TcpListener, response: &str) -> (String, TcpStream) {
     let (mut socket, _) = listener.accept().await.unwrap();
     let mut request = Vec::new();
-    while !request.ends_with(b"[]}") {
+    let is_whole = |request: &[u8]| match request.starts_with(b"GET") {
+        true => request.ends_with(b"\r\n\r\n"),
+        false => request.ends_with(b"[]}") || request.ends_with(b"\n{}"),
+    };
+    while !is_whole(&request) {
         assert_ne!(socket.read_buf(&mut request).await.unwrap(), 0);
     }
     socket.write_all(response.as_bytes()).await.unwrap();
@@ -124,4 +128,34 @@ async fn a_refused_connection_names_the_url() {
         matches!(&event, Some(ModelEvent::Retrying(line)) if line.starts_with(&expected)),
         "{event:?}"
     );
+}
+
+#[tokio::test]
+async fn a_check_spends_no_tokens_and_names_the_fix() {
+    let listed = r#"{"data":[{"id":"m:latest"}]}"#;
+    let cases: [(_, &[_], _); 7] = [
+        ("acme", &[(200, "{}")], None),
+        ("acme", &[(404, ""), (400, "no messages")], None),
+        ("acme", &[(401, ""), (401, "")], Some("set ACME_TEST_KEY")),
+        ("acme", &[(404, ""), (404, "")], Some("`base_url`")),
+        ("acme", &[(200, "<html>")], Some("`base_url`")),
+        ("ollama", &[(200, listed)], None),
+        ("ollama", &[(200, "{}")], Some("`ollama pull m`")),
+    ];
+    for (provider, responses, advice) in cases {
+        let (listener, mut config) = listen(Api::OpenAiChat, "").await;
+        config.provider.name = provider.to_owned();
+        let serve = async {
+            for ((status, body), route) in responses.iter().zip(["GET /v1/models ", "POST "]) {
+                let response = format!("HTTP/1.1 {status} X\r\nconnection: close\r\n\r\n{body}");
+                let (request, _) = answer(&listener, &response).await;
+                assert!(request.starts_with(route), "{request}");
+            }
+        };
+        let exchange = async { tokio::join!(serve, check(&config)).1 };
+        match (timeout(DEADLINE, exchange).await.unwrap(), advice) {
+            (Err(line), Some(advice)) => assert!(line.contains(advice), "{line}"),
+            (result, advice) => assert_eq!((result, advice), (Ok(()), None)),
+        }
+    }
 }

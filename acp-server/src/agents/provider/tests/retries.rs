@@ -12,7 +12,7 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use tokio::time::{Instant, advance, sleep, timeout};
 
 use super::{NO_REQUEST, config};
-use crate::agents::model::ModelEvent;
+use crate::agents::model::{Blame, ModelEvent};
 use crate::agents::provider::call::Call;
 use crate::agents::provider::endpoint::Endpoint;
 use crate::agents::provider::failure::Failure;
@@ -254,7 +254,7 @@ async fn only_silence_is_a_stall() {
     let (time, message) = check([timed(&[(0, TEXT), (HOUR, DONE)])], "Hi failed").await;
     assert_eq!(time.round(), 60.0);
     assert!(
-        message.ends_with("stalled: it sent nothing for 1m"),
+        message.contains("stalled: it sent nothing for 1m") && message.contains("stall_timeout"),
         "{message}"
     );
 
@@ -327,6 +327,56 @@ fn an_unusable_key_is_refused_before_any_request() {
         assert!(
             message.contains("set ACME_TEST_KEY") && !message.contains("sk-"),
             "{message}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_connection_that_was_closed_is_replaced_once_at_once_and_silently() {
+    let closed = || Err(Failure::Broken("connection closed".to_owned()));
+    let config = config(Api::OpenAiChat, "m");
+    let events = run(&config, vec![closed(), Ok(success())]).await;
+    assert_eq!(events[0], (0.0, ModelEvent::Text("Hi".to_owned())));
+    let events = run(&config, vec![closed(), closed(), Ok(success())]).await;
+    assert!(matches!(events[0].1, ModelEvent::Retrying(_)), "{events:?}");
+}
+
+#[test]
+fn an_unreachable_ollama_names_its_variable() {
+    let mut config = config(Api::OpenAiChat, "m");
+    config.provider.name = "ollama".to_owned();
+    let endpoint = Endpoint::new(&config, None).unwrap();
+    let line = endpoint.describe(&Failure::Unreachable("refused".to_owned()));
+    assert!(line.ends_with("OLLAMA_HOST"), "{line}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refusal_says_what_is_to_blame() {
+    use Blame::{Circumstances, Content, Length};
+    #[rustfmt::skip]
+    let cases = [
+        (400, "prompt is too long: 210000 tokens > 200000 maximum", Length),
+        (400, "input length and `max_tokens` exceed context limit: 190000 + 32000 > 200000", Length),
+        (400, "This model's maximum context length is 4096 tokens. However, you requested 5000", Length),
+        (200, "Your input exceeds the context window of this model.", Length),
+        (400, "The input token count (9) exceeds the maximum number of tokens allowed (8).", Length),
+        (400, "the request exceeds the available context size, try increasing it", Length),
+        (500, "Context size has been exceeded.", Length),
+        (400, "The decoder prompt (length 9) is longer than the maximum model length of 8.", Length),
+        (400, "the input length exceeds the context length", Length),
+        (400, "prompt too long; exceeded max context length by 9 tokens", Length),
+        (413, "", Length),
+        (400, "Could not process image", Content),
+        (500, "image input is not supported - hint: you may need to provide the mmproj", Content),
+        (401, "Bad key", Circumstances),
+        (400, "Your credit balance is too low", Circumstances),
+    ];
+    for (code, message, blame) in cases {
+        let body = serde_json::json!({"error": {"message": message}}).to_string();
+        let events = run(&config(Api::OpenAiChat, "m"), vec![Ok(status(code, &body))]).await;
+        assert!(
+            matches!(&events[..], [(_, ModelEvent::Failed(error))] if error.blame == blame),
+            "{events:?}"
         );
     }
 }
