@@ -1,12 +1,16 @@
 //! The commands and their flags. The doc comments here are the text of `--help`.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
+use clap_complete::Shell;
 use event_converter::DisplayMode;
 
 use super::data_dir::DataDir;
+use super::slips;
 use crate::tools::PermissionMode;
 
 /// A pool of coding agents for ACP editors, with every subagent in view
@@ -14,7 +18,7 @@ use crate::tools::PermissionMode;
 #[command(
     name = "acp-server",
     version,
-    args_conflicts_with_subcommands = true,
+    override_usage = "acp-server [OPTIONS] [CONFIG]\n       acp-server <COMMAND>",
     after_help = "New here? `acp-server demo` needs no key, network or file."
 )]
 pub(super) struct Args {
@@ -22,6 +26,8 @@ pub(super) struct Args {
     command: Option<Command>,
     #[command(flatten)]
     serve: ServeArgs,
+    #[command(flatten)]
+    data_dir: DataDir,
 }
 
 #[derive(Debug, Subcommand)]
@@ -33,6 +39,15 @@ pub(super) enum Command {
     Run(RunArgs),
     /// Watch scripted agents look through the current folder
     Demo,
+    /// List, show, export or delete stored sessions
+    #[command(subcommand)]
+    Sessions(SessionsCommand),
+    /// Print a shell's completion script
+    Completions {
+        /// The shell that will read it
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
     /// Connect an external lead's MCP client to the session that started it
     #[command(name = crate::mcp::bridge::SUBCOMMAND, hide = true)]
     McpRelay { socket: PathBuf },
@@ -49,14 +64,15 @@ pub(super) struct ServeArgs {
     /// [default: $ACP_SUBAGENT_DISPLAY_MODE, else the file's, else auto]
     #[arg(long, value_name = "MODE")]
     pub(super) subagent_display_mode: Option<DisplayMode>,
-    #[command(flatten)]
-    pub(super) data_dir: DataDir,
 }
 
 #[derive(Debug, clap::Args)]
 pub(super) struct RunArgs {
     /// What to ask, or - to read it from stdin
     pub(super) prompt: String,
+    /// Caught only to say that the prompt needs quotes.
+    #[arg(hide = true)]
+    more_words: Vec<String>,
     /// The pool's file [default: $ACP_SERVER_CONFIG, else agents.yml in your config folder]
     #[arg(long, value_name = "FILE")]
     pub(super) config: Option<PathBuf>,
@@ -72,19 +88,106 @@ pub(super) struct RunArgs {
         value_parser = permission_mode()
     )]
     pub(super) permission_mode: PermissionMode,
-    /// Continue this stored session
+    /// Continue this stored session, in its own folder
     #[arg(long, value_name = "ID")]
     pub(super) session: Option<String>,
-    #[command(flatten)]
-    pub(super) data_dir: DataDir,
     /// Print one JSON object in place of the answer
     #[arg(long)]
     pub(super) json: bool,
 }
 
+#[derive(Debug, Subcommand)]
+pub(super) enum SessionsCommand {
+    /// List the sessions, the latest first
+    #[command(alias = "ls")]
+    List {
+        /// Only those of the current folder
+        #[arg(long)]
+        here: bool,
+        /// Print a JSON array in place of the table
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show a session's subagents, with outcomes, times and usage
+    Show {
+        #[command(flatten)]
+        id: IdArg,
+        /// Print one JSON object in place of the table
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print a session's whole transcript
+    Export {
+        #[command(flatten)]
+        id: IdArg,
+        /// The form of the transcript
+        #[arg(long, value_enum, default_value = "markdown", ignore_case = true)]
+        format: ExportFormat,
+        /// Short for --format json
+        #[arg(long, conflicts_with = "format")]
+        json: bool,
+    },
+    /// Delete a session and its subagents for good
+    #[command(alias = "rm")]
+    Delete {
+        #[command(flatten)]
+        id: IdArg,
+    },
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct IdArg {
+    /// The session's id, or enough of its start or end to tell it from the others
+    pub(super) id: String,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub(super) enum ExportFormat {
+    #[value(alias = "md")]
+    Markdown,
+    Json,
+}
+
 impl Args {
-    pub(super) fn into_command(self) -> Command {
-        self.command.unwrap_or(Command::Serve(self.serve))
+    /// Reads a command line, with advice for the slips that clap alone would let through.
+    pub(super) fn read(words: &[OsString]) -> Result<(Command, DataDir), clap::Error> {
+        let refuse = |message| Self::command().error(ErrorKind::InvalidSubcommand, message);
+        if let Some(message) = Self::mistyped_command(words) {
+            return Err(refuse(message));
+        }
+        let args = Self::try_parse_from(words)?;
+        let command = match (args.command, args.serve) {
+            (None, serve) => Command::Serve(serve),
+            (Some(command), serve) => match serve.first_given() {
+                Some(what) => return Err(refuse(format!("put {what} after the command's name"))),
+                None => command,
+            },
+        };
+        match command {
+            Command::Run(run) if !run.more_words.is_empty() => {
+                Err(refuse(slips::unquoted_prompt(&run.prompt, &run.more_words)))
+            }
+            command => Ok((command, args.data_dir)),
+        }
+    }
+
+    /// Looks no further than the word that stands for `CONFIG`, since the rest may be for another command.
+    fn mistyped_command(words: &[OsString]) -> Option<String> {
+        let command = Self::command().ignore_errors(true);
+        let shown = command.get_subcommands().filter(|one| !one.is_hide_set());
+        let names: Vec<_> = shown.map(clap::Command::get_name).collect();
+        let matches = command.clone().try_get_matches_from(words).ok()?;
+        slips::not_a_command(matches.get_one::<PathBuf>("config")?, &names)
+    }
+}
+
+impl ServeArgs {
+    fn first_given(&self) -> Option<&'static str> {
+        (self.config.as_ref().map(|_| "the file"))
+            .or(self.agent.as_ref().map(|_| "--agent"))
+            .or(self
+                .subagent_display_mode
+                .map(|_| "--subagent-display-mode"))
     }
 }
 
@@ -99,7 +202,8 @@ mod tests {
 
     fn parse(line: &str) -> Result<Command, clap::Error> {
         let words = ["acp-server"].into_iter().chain(line.split_whitespace());
-        Args::try_parse_from(words).map(Args::into_command)
+        let words: Vec<_> = words.map(OsString::from).collect();
+        Args::read(&words).map(|(command, _)| command)
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Where sessions are stored.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 use session_manager::Store;
@@ -10,11 +10,22 @@ const VARIABLE: &str = "ACP_SERVER_DATA_DIR";
 #[derive(Debug, clap::Args)]
 pub(super) struct DataDir {
     /// Where sessions are stored [default: $ACP_SERVER_DATA_DIR, else acp-server in your data folder]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", global = true, display_order = 100)]
     data_dir: Option<PathBuf>,
 }
 
+/// Whether nothing was ever stored, so that looking would only make a database.
+pub(super) fn is_unused(store: &Store) -> bool {
+    let is_absent = |path: &Path| path.try_exists().is_ok_and(|exists| !exists);
+    store.path().is_some_and(is_absent)
+}
+
 impl DataDir {
+    /// The folder, if the command line names it.
+    pub(super) fn flag(&self) -> Option<&Path> {
+        self.data_dir.as_deref()
+    }
+
     /// Nothing is opened or made until the store is used.
     pub(super) fn store(&self) -> Result<Store, String> {
         let folders = etcetera::choose_base_strategy()

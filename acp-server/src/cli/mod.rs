@@ -3,30 +3,37 @@
 mod args;
 mod data_dir;
 mod demo;
+mod json;
 mod logging;
+mod output;
 mod run;
 mod serve;
+mod sessions;
 mod signals;
+mod slips;
 mod terminal;
 mod turn;
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
+use clap_complete::Shell;
 
 use self::args::{Args, Command};
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    let words: Vec<_> = std::env::args_os().collect();
     // An editor starts the bare command too, but never on a terminal.
-    if std::env::args_os().len() <= 1 && io::stdin().is_terminal() {
+    if words.len() <= 1 && io::stdin().is_terminal() {
         return Args::command()
             .print_help()
             .map_or_else(fail, |()| ExitCode::SUCCESS);
     }
-    let command = Args::parse().into_command();
+    let (command, data_dir) = Args::read(&words).unwrap_or_else(|error| error.exit());
 
     let runtime = match tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -37,9 +44,15 @@ pub fn main() -> ExitCode {
     };
     let code = runtime.block_on(async {
         match command {
-            Command::Serve(args) => serve::serve(args).await,
-            Command::Run(args) => run::run(args).await,
+            Command::Serve(args) => serve::serve(args, &data_dir).await,
+            Command::Run(args) => run::run(args, &data_dir).await,
             Command::Demo => demo::demo().await,
+            Command::Sessions(command) => {
+                output::print(async |out| sessions::sessions(command, &data_dir, out).await).await
+            }
+            Command::Completions { shell } => {
+                output::print(async |out| Ok(out.write_all(&completions(shell))?)).await
+            }
             Command::McpRelay { socket } => match crate::mcp::bridge::relay(&socket).await {
                 Ok(()) => ExitCode::SUCCESS,
                 Err(error) => fail(format_args!(
@@ -51,6 +64,17 @@ pub fn main() -> ExitCode {
     // A read of stdin cannot be interrupted, and dropping the runtime would wait for it.
     runtime.shutdown_background();
     code
+}
+
+/// In memory, because the generator panics if a write fails.
+fn completions(shell: Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Args::command(), "acp-server", &mut script);
+    script
+}
+
+fn current_folder() -> Result<PathBuf, String> {
+    std::env::current_dir().map_err(|error| format!("cannot use the current folder: {error}"))
 }
 
 /// Tells the user why the command ends.

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use event_converter::{DisplayMode, UnknownDisplayMode};
 
 use super::args::ServeArgs;
+use super::data_dir::DataDir;
 use super::signals::StopSignals;
 use super::{fail, logging};
 use crate::config::{Config, ConfigError};
@@ -18,7 +19,7 @@ const MODE_VARIABLE: &str = "ACP_SUBAGENT_DISPLAY_MODE";
 const ZED_WARNING: &str = "Subagent display_mode='zed' is designed for Zed editor clients only. \
     Other clients may not render subagent UI correctly.";
 
-pub(super) async fn serve(args: ServeArgs) -> ExitCode {
+pub(super) async fn serve(args: ServeArgs, data_dir: &DataDir) -> ExitCode {
     let mut signals = StopSignals::listen();
     logging::init(io::stderr);
 
@@ -26,7 +27,7 @@ pub(super) async fn serve(args: ServeArgs) -> ExitCode {
         Ok(mode) => mode,
         Err(error) => return fail(format_args!("{MODE_VARIABLE}: {error}")),
     };
-    let store = match args.data_dir.store() {
+    let store = match data_dir.store() {
         Ok(store) => store,
         Err(error) => return fail(error),
     };
@@ -43,7 +44,7 @@ pub(super) async fn serve(args: ServeArgs) -> ExitCode {
                 tracing::warn!("{ZED_WARNING}");
             }
         }
-        // A person typed this, perhaps a misspelt command that was taken for a file.
+        // A person typed this, and is looking at stderr.
         Err(error) if io::stdin().is_terminal() => return fail(error),
         // Editors hide stderr, so stay up and give the error in reply to each prompt.
         Err(error) => tracing::error!("{error}"),

@@ -263,7 +263,7 @@ fn what_to_set() -> String {
         .collect();
     format!(
         "no model is configured; set {}, or set {MODEL_VARIABLE} to a model such as \
-         `ollama:qwen3:8b`, then restart acp-server",
+         `ollama:qwen3:8b`, in the environment that starts acp-server",
         spelling::either(&keys)
     )
 }

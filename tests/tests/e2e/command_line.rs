@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 use tests::{
-    Api, Blocker, Finish, Process, Sandbox, Setup, Signal, finish, http_error, text, write,
+    Api, Blocker, Editor, Finish, Process, Sandbox, Setup, Signal, finish, http_error, text, write,
 };
 
 use crate::support::{assert_contains, assert_lacks, calls_then_done, lead_delegates, setup};
 
 in_both_formats!(run_prints_the_answer_and_reports_progress_apart);
 
-fn start(sandbox: &Sandbox, args: &[&str]) -> Process {
+pub(crate) fn start(sandbox: &Sandbox, args: &[&str]) -> Process {
     Process::spawn(
         sandbox
             .command()
@@ -82,6 +82,54 @@ fn run_without_a_model_says_what_to_set() {
     let exit = start(&Sandbox::default(), &["run", "Hi"]).exit();
     assert_eq!(exit.code, Some(1), "{exit:?}");
     assert_contains(&exit.stderr, "ACP_SERVER_MODEL");
+    assert_lacks(&exit.stderr, "restart");
+}
+
+#[test]
+fn a_slip_gets_advice_and_starts_no_server() {
+    let sandbox = Sandbox::default();
+    for (args, advice) in [
+        (&["dmeo"][..], "`acp-server demo`?"),
+        (&["--data-dir", "d", "dmeo"], "`acp-server demo`?"),
+        (&["rnu", "hi"], "`acp-server run`?"),
+        (&["rnu", "hi", "--json"], "`acp-server run`?"),
+        (&["session", "list"], "`acp-server sessions`?"),
+        (&["fix the bug"], "acp-server run 'fix the bug'"),
+        (&["fix", "the", "bug"], "acp-server run \"PROMPT\""),
+        (
+            &["run", "fix", "the", "bug"],
+            "acp-server run 'fix the bug'",
+        ),
+        (&["--agent", "worker", "run", "hi"], "put --agent after"),
+    ] {
+        let exit = start(&sandbox, args).exit();
+        assert_eq!((exit.code, exit.stdout.as_str()), (Some(2), ""), "{exit:?}");
+        assert_contains(&exit.stderr, advice);
+    }
+}
+
+#[test]
+fn an_editor_that_names_a_missing_file_hears_of_it() {
+    let sandbox = Sandbox::default();
+    for args in [&["gone.yml"][..], &["/no such/pool"], &["serve", "gone"]] {
+        let editor = Editor::start(sandbox.command().args(args), &[]);
+        let error = editor
+            .new_session(&sandbox.workspace())
+            .prompt("Hi")
+            .error();
+        assert_contains(&error.message, "no such file");
+    }
+}
+
+#[test]
+fn completions_know_every_command() {
+    let sandbox = Sandbox::default();
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        let exit = start(&sandbox, &["completions", shell]).exit();
+        assert_eq!(exit.code, Some(0), "{exit:?}");
+        assert_contains(&exit.stdout, "export");
+        assert_contains(&exit.stdout, "permission-mode");
+    }
 }
 
 #[test]

@@ -25,6 +25,7 @@ mod permissions;
 mod prompts;
 mod retries;
 mod sessions;
+mod sessions_command;
 mod shutdown;
 mod snapshots;
 mod timeouts;

@@ -35,6 +35,7 @@ pub(super) async fn demo() -> ExitCode {
         config: pool(terminal::is_live()),
         store: Store::in_memory(),
         continues: None,
+        command: None,
         prompt: "Look through this folder.".to_owned(),
         permission_mode: PermissionMode::ReadOnly,
     };

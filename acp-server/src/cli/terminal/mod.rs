@@ -3,6 +3,7 @@
 #[cfg_attr(not(unix), path = "no_keyboard.rs")]
 mod keyboard;
 mod printer;
+pub(super) mod table;
 pub(super) mod text;
 
 use std::io::{self, IsTerminal};

@@ -1,6 +1,8 @@
-//! Makes text from models, tools and file names safe to show.
+//! Text for the terminal: what comes from models, tools and file names made safe, and figures made short.
 
 use std::borrow::Cow;
+use std::path::Path;
+use std::time::Duration;
 
 /// Replaces what a terminal would obey with a visible stand-in. Keeps newlines and tabs.
 ///
@@ -48,6 +50,38 @@ pub(crate) fn wrap(line: &str, width: usize) -> Vec<String> {
     rows
 }
 
+pub(crate) fn duration(time: Duration) -> String {
+    match time.as_secs() {
+        seconds @ ..60 => format!("{seconds}.{}s", time.subsec_millis() / 100),
+        seconds @ ..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A path on one line, with `~` for the home folder.
+pub(crate) fn path(path: &Path) -> String {
+    let home = etcetera::home_dir()
+        .ok()
+        .filter(|home| home.parent().is_some());
+    let short = match home.and_then(|home| path.strip_prefix(home).ok()) {
+        Some(rest) => Path::new("~").join(rest).components().collect(),
+        None => path.to_owned(),
+    };
+    printable(&short.to_string_lossy()).replace(['\n', '\t'], " ")
+}
+
+/// What goes before a child's row in a tree, and before the rows of its descendants.
+pub(crate) fn branch(trunk: &str, is_last: bool) -> (String, String) {
+    match is_last {
+        true => (format!("{trunk}└─ "), format!("{trunk}   ")),
+        false => (format!("{trunk}├─ "), format!("{trunk}│  ")),
+    }
+}
+
 fn stand_in(c: char) -> Option<char> {
     const CONTROL_PICTURES: u32 = 0x2400;
     match c {
@@ -84,5 +118,11 @@ mod tests {
     fn wide_characters_count_twice() {
         assert_eq!(wrap("a日本語", 4), ["a日", "本語"]);
         assert_eq!(fit("a日本語", 4), "a日…");
+    }
+
+    #[test]
+    fn long_times_stay_short() {
+        let times = [59_999, 60_000, 3_599_000, 7_260_000].map(Duration::from_millis);
+        assert_eq!(times.map(duration), ["59.9s", "1m00s", "59m59s", "2h01m"]);
     }
 }

@@ -4,10 +4,10 @@ use std::io;
 
 use acp_schema::{
     CancelNotification, ClientCapabilities, ClientSessionCapabilities, InitializeRequest,
-    NewSessionRequest, NoticeCapabilities, PromptRequest, ProtocolVersion,
+    NewSessionRequest, NoticeCapabilities, PromptRequest, PromptResponse, ProtocolVersion,
     RequestPermissionRequest, RequestPermissionResponse, ResumeSessionRequest,
     SessionConfigValueId, SessionId, SessionNotification, SetSessionConfigOptionRequest,
-    SetSessionModeRequest, StopReason, SubagentCapabilities,
+    SetSessionModeRequest, SubagentCapabilities,
 };
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::{Agent, Client, ConnectTo, Error, Lines};
@@ -36,9 +36,8 @@ pub(super) async fn run(
     job: Job,
     events: mpsc::Sender<Event>,
     cancel: CancellationToken,
-) -> Result<StopReason, String> {
-    let cwd = std::env::current_dir()
-        .map_err(|error| format!("cannot use the current folder: {error}"))?;
+) -> Result<PromptResponse, String> {
+    let cwd = crate::cli::current_folder()?;
     let (to_server, server_input) = tokio::io::duplex(PIPE_BYTES);
     let (server_output, from_server) = tokio::io::duplex(PIPE_BYTES);
 
@@ -126,17 +125,16 @@ async fn prompt(
     session: SessionId,
     text: String,
     cancel: &CancellationToken,
-) -> Result<StopReason, Error> {
+) -> Result<PromptResponse, Error> {
     let request = PromptRequest::new(session.clone(), vec![text.into()]);
     let mut response = std::pin::pin!(server.send_request(request).block_task());
-    let response = match cancel.run_until_cancelled(&mut response).await {
+    match cancel.run_until_cancelled(&mut response).await {
         Some(response) => response,
         None => {
             server.send_notification(CancelNotification::new(session))?;
             response.await
         }
-    };
-    Ok(response?.stop_reason)
+    }
 }
 
 async fn forward(events: &mpsc::Sender<Event>, event: Event) -> Result<(), Error> {

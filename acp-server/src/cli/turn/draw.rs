@@ -6,7 +6,7 @@ use acp_schema::{StopReason, ToolCall, ToolKind};
 use console::{Alignment, measure_text_width, pad_str};
 
 use super::tree::{Activity, Agent, AgentId, LEAD, Outcome, State, Tree};
-use crate::cli::terminal::text::{fit, one_line};
+use crate::cli::terminal::text::{self, count, duration, fit, one_line};
 use crate::cli::terminal::{Size, paint};
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
@@ -82,14 +82,6 @@ pub(super) fn title(call: &ToolCall) -> String {
     }
 }
 
-pub(super) fn duration(time: Duration) -> String {
-    match time.as_secs() {
-        seconds @ ..60 => format!("{seconds}.{}s", time.subsec_millis() / 100),
-        seconds @ ..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
-        seconds => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
-    }
-}
-
 /// `branch` goes before this agent's row, and `trunk` before those of its descendants.
 fn add_rows(
     tree: &Tree,
@@ -111,11 +103,7 @@ fn add_rows(
         ended: agent.has_ended(),
     });
     for child in &agent.children {
-        let (branch, below) = if Some(child) == agent.children.last() {
-            (format!("{trunk}└─ "), format!("{trunk}   "))
-        } else {
-            (format!("{trunk}├─ "), format!("{trunk}│  "))
-        };
+        let (branch, below) = text::branch(trunk, Some(child) == agent.children.last());
         add_rows(tree, *child, (&branch, &below), now, rows);
     }
 }
@@ -151,12 +139,16 @@ fn sign(state: &State, now: Duration) -> impl std::fmt::Display {
 
 fn status(tree: &Tree, id: AgentId) -> String {
     let agent = tree.agent(id);
+    // The command's last line gives the total.
+    let usage = agent.usage.summary().filter(|_| id != LEAD);
     match &agent.state {
         State::Queued => "queued".into(),
         State::Running => activity(tree, agent),
         State::NeedsPermission => "waiting for permission".into(),
-        State::Ended(Outcome::Stopped(StopReason::EndTurn)) if agent.call_count > 0 => {
-            format!("done, {}", count(agent.call_count, "tool call"))
+        State::Ended(ended @ Outcome::Stopped(_)) => {
+            let calls = (agent.call_count > 0).then(|| count(agent.call_count, "tool call"));
+            let parts = [Some(outcome(ended)), usage.as_deref().map(one_line), calls];
+            parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
         }
         // The command's last line gives the lead's reason in full.
         State::Ended(Outcome::Failed(_)) if id == LEAD => "failed".into(),
@@ -177,10 +169,6 @@ fn activity(tree: &Tree, agent: &Agent) -> String {
     }
 }
 
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -196,7 +184,7 @@ mod tests {
     fn agents_nest_with_their_state_time_and_activity() {
         let expected = [
             "⠹ lead                5.0s                  waiting for 2 subagents",
-            "├─ ✓ explorer         2.0s  Map it          done",
+            "├─ ✓ explorer         2.0s  Map it          done, 1.5k tokens, 0.25 USD",
             "├─ ⠹ worker           4.0s  Fix the parser  Read ␛[2J日本語.md",
             "│  └─ ✗ explorer#2    1.0s  Find uses       failed: no key",
             "└─ · worker#2               Test it         queued",
@@ -222,11 +210,5 @@ mod tests {
             let fits = |line: &String| measure_text_width(line) <= width;
             assert!(lines.len() <= height && lines.iter().all(fits), "{lines:?}");
         }
-    }
-
-    #[test]
-    fn long_times_stay_short() {
-        let times = [59_999, 60_000, 3_599_000, 7_260_000].map(Duration::from_millis);
-        assert_eq!(times.map(duration), ["59.9s", "1m00s", "59m59s", "2h01m"]);
     }
 }

@@ -7,6 +7,7 @@ mod answer;
 mod client;
 mod draw;
 mod permissions;
+mod plan;
 mod question;
 mod report;
 mod tree;
@@ -17,7 +18,7 @@ use std::pin::pin;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use acp_schema::StopReason;
+use acp_schema::{PromptResponse, StopReason};
 use session_manager::{Store, StoredSession};
 use tokio::sync::mpsc;
 use tokio::time::MissedTickBehavior;
@@ -46,6 +47,8 @@ pub(super) struct Job {
     pub(super) store: Store,
     /// The session to go on with, in its own folder. A new one is in the current folder.
     pub(super) continues: Option<StoredSession>,
+    /// The start of a command line that continues the session, unless it is not kept.
+    pub(super) command: Option<String>,
     pub(super) prompt: String,
     pub(super) permission_mode: PermissionMode,
 }
@@ -83,7 +86,7 @@ pub(super) async fn run(job: Job, format: Format) -> ExitCode {
     let mut turn = Turn {
         began: Instant::now(),
         tree: Tree::new(&job.config.lead.name),
-        view: View::new(printer.clone(), format),
+        view: View::new(printer.clone(), format, job.command.clone()),
         permissions: Permissions::new(printer.clone()),
         signal: None,
     };
@@ -133,7 +136,7 @@ impl Turn {
                 code = signals.next() => {
                     // A second signal means that the user will not wait for a clean end.
                     if self.signal.replace(code).is_some() {
-                        break Ok(StopReason::Cancelled);
+                        break Ok(PromptResponse::new(StopReason::Cancelled));
                     }
                     cancel.cancel();
                     self.permissions.cancel_all();
@@ -143,7 +146,10 @@ impl Turn {
         while let Ok(event) = events.try_recv() {
             self.handle(event);
         }
-        ended.map_or_else(Outcome::Failed, Outcome::Stopped)
+        ended.map_or_else(Outcome::Failed, |response| {
+            self.tree.count_tokens(response.usage.as_ref());
+            Outcome::Stopped(response.stop_reason)
+        })
     }
 
     fn handle(&mut self, event: Event) {

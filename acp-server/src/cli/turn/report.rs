@@ -6,7 +6,7 @@ use acp_schema::{SessionId, StopReason};
 use serde::Serialize;
 
 use super::tree::{AgentId, LEAD, Outcome, State, Tree};
-use crate::cli::terminal::text::printable_json;
+use crate::cli::json;
 
 #[derive(Debug, Default, Serialize)]
 pub(super) struct Report<'a> {
@@ -25,6 +25,7 @@ struct AgentReport<'a> {
     error: Option<&'a str>,
     duration_ms: u64,
     tool_calls: usize,
+    usage: serde_json::Value,
     subagents: Vec<Self>,
 }
 
@@ -51,7 +52,7 @@ impl<'a> Report<'a> {
     }
 
     pub(super) fn to_line(&self) -> String {
-        printable_json(&serde_json::json!(self).to_string()) + "\n"
+        json::text(&serde_json::json!(self)) + "\n"
     }
 }
 
@@ -70,8 +71,9 @@ impl<'a> AgentReport<'a> {
             description: (id != LEAD).then_some(&agent.description),
             stop_reason,
             error,
-            duration_ms: u64::try_from(agent.elapsed(now).as_millis()).unwrap_or(u64::MAX),
+            duration_ms: json::millis(agent.elapsed(now)),
             tool_calls: agent.call_count,
+            usage: json::usage(&agent.usage),
             subagents: children.map(|&id| Self::of(tree, id, now)).collect(),
         }
     }
@@ -100,20 +102,23 @@ mod tests {
         let worker = json!({
             "session_id": "B", "agent": "worker", "description": "Fix the parser",
             "stop_reason": "cancelled", "error": null, "duration_ms": 4000, "tool_calls": 1,
-            "subagents": [{
+            "usage": null, "subagents": [{
                 "session_id": "C", "agent": "explorer", "description": "Find uses",
                 "stop_reason": "error", "error": "no\nkey", "duration_ms": 1000,
-                "tool_calls": 0, "subagents": [],
+                "tool_calls": 0, "usage": null, "subagents": [],
             }],
         });
         assert_eq!(report["subagents"][1], worker);
+        let cost = json!({"amount": 0.25, "currency": "USD"});
+        let usage = json!({"input_tokens": 1000, "output_tokens": 500, "cost": cost});
+        assert_eq!(report["subagents"][0]["usage"], usage);
     }
 
     #[test]
     fn an_early_error_has_the_same_keys() {
         let expected = json!({
             "session_id": null, "agent": null, "stop_reason": "error", "error": "bad file",
-            "duration_ms": 0, "tool_calls": 0, "subagents": [], "answer": "",
+            "duration_ms": 0, "tool_calls": 0, "usage": null, "subagents": [], "answer": "",
         });
         assert_eq!(parsed(&Report::of_error("bad file")), expected);
     }

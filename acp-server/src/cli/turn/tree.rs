@@ -7,9 +7,10 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use acp_schema::{
-    ContentBlock, ErrorStopReason, IdleStopReason, Notice, SessionId, SessionUpdate, StateUpdate,
-    StopReason, SubagentUpdate, ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate,
+    ContentBlock, ErrorStopReason, IdleStopReason, Notice, PlanEntry, SessionId, SessionUpdate,
+    StateUpdate, StopReason, SubagentUpdate, ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate,
 };
+use event_converter::Usage;
 
 /// A place in a [`Tree`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,6 +38,9 @@ pub(super) struct Agent {
     /// The tool calls that have not ended, oldest first.
     pub(super) open_calls: Vec<ToolCall>,
     pub(super) call_count: usize,
+    pub(super) plan: Vec<PlanEntry>,
+    /// With its descendants', and in all turns of the session.
+    pub(super) usage: Usage,
     /// The time of its earlier tasks, and the start of the present one.
     worked: Duration,
     working_since: Option<Duration>,
@@ -76,6 +80,7 @@ pub(super) enum News {
     CallStarted,
     CallEnded(Box<ToolCall>),
     Notice(Notice),
+    Planned { before: Vec<PlanEntry> },
 }
 
 impl Tree {
@@ -137,6 +142,14 @@ impl Tree {
             SessionUpdate::ToolCall(call) => Some(agent.start_call(call)),
             SessionUpdate::ToolCallUpdate(update) => agent.update_call(update),
             SessionUpdate::Notice(notice) => Some(News::Notice(notice)),
+            SessionUpdate::Plan(plan) => {
+                let before = std::mem::replace(&mut agent.plan, plan.entries);
+                Some(News::Planned { before })
+            }
+            SessionUpdate::UsageUpdate(update) => {
+                agent.usage.cost = update.cost.or(agent.usage.cost.take());
+                None
+            }
             _ => None,
         };
         Some((id, news?))
@@ -158,6 +171,11 @@ impl Tree {
     pub(super) fn forget_call(&mut self, id: AgentId, call: &ToolCallId) {
         let calls = &mut self.agents[id.0].open_calls;
         calls.retain(|open| open.tool_call_id != *call);
+    }
+
+    /// Takes the session's total from the prompt's response.
+    pub(super) fn count_tokens(&mut self, tokens: Option<&acp_schema::Usage>) {
+        self.agents[LEAD.0].count_tokens(tokens);
     }
 
     /// Ends the lead, and with it any agent that the server did not report on.
@@ -188,7 +206,10 @@ impl Tree {
         let state = match update.state.take()? {
             StateUpdate::Running(_) => State::Running,
             StateUpdate::RequiresAction(_) => State::NeedsPermission,
-            StateUpdate::Idle(idle) => State::Ended(outcome(idle.stop_reason)),
+            StateUpdate::Idle(idle) => {
+                child.count_tokens(idle.usage.as_deref());
+                State::Ended(outcome(idle.stop_reason))
+            }
             _ => return None,
         };
         Some((id, child.enter(state, now)?))
@@ -242,6 +263,13 @@ impl Agent {
         };
         self.state = state;
         news
+    }
+
+    fn count_tokens(&mut self, tokens: Option<&acp_schema::Usage>) {
+        if let Some(tokens) = tokens {
+            self.usage.input_tokens = tokens.input_tokens;
+            self.usage.output_tokens = tokens.output_tokens;
+        }
     }
 
     fn call_index(&self, id: &ToolCallId) -> Option<usize> {
@@ -308,7 +336,10 @@ pub(super) mod tests {
     /// At second 5: one child is done, one is at work with a failed child, one is queued.
     pub(crate) fn busy_tree() -> Tree {
         let running = || json!({"state": "running"});
-        let done = json!({"state": "idle", "stopReason": "end_turn"});
+        let done = json!({"state": "idle", "stopReason": "end_turn",
+                          "usage": {"totalTokens": 1500, "inputTokens": 1000, "outputTokens": 500}});
+        let cost = json!({"sessionUpdate": "usage_update", "used": 1, "size": 2,
+                          "cost": {"amount": 0.25, "currency": "USD"}});
         let failed = json!({"state": "idle", "stopReason": "error",
                             "error": {"code": -32603, "message": "no\nkey"}});
         let call = json!({"sessionUpdate": "tool_call", "toolCallId": "t",
@@ -320,6 +351,7 @@ pub(super) mod tests {
             (1, "L", child("B", "worker", "Fix the parser", running())),
             (1, "L", child("Q", "worker", "Test it", Value::Null)),
             (2, "B", child("C", "explorer", "Find uses", running())),
+            (2, "A", cost),
             (3, "L", child("A", "explorer", "Map it", done)),
             (3, "B", child("C", "explorer", "Find uses", failed)),
             (4, "B", call),

@@ -8,7 +8,8 @@ use acp_schema::{ContentBlock, StopReason, ToolCall, ToolCallContent, ToolCallSt
 use super::answer::Answer;
 use super::report::Report;
 use super::tree::{AgentId, LEAD, News, Outcome, Tree};
-use super::{Format, draw};
+use super::{Format, draw, plan};
+use crate::cli::sessions::lookup;
 use crate::cli::terminal::text::{self, fit, one_line, printable};
 use crate::cli::terminal::{self, Printer, Size, paint};
 
@@ -23,10 +24,12 @@ pub(super) struct View {
     /// Whether the answer is printed as it comes.
     streams: bool,
     answer: Answer,
+    /// See [`Job::command`](super::Job::command).
+    command: Option<String>,
 }
 
 impl View {
-    pub(super) fn new(printer: Printer, format: Format) -> Self {
+    pub(super) fn new(printer: Printer, format: Format, command: Option<String>) -> Self {
         let live = terminal::is_live();
         Self {
             printer,
@@ -35,6 +38,7 @@ impl View {
             // Through `| tee`, the answer would reach the terminal in the middle of the tree.
             streams: format == Format::Text && (!live || io::stdout().is_terminal()),
             answer: Answer::default(),
+            command,
         }
     }
 
@@ -75,7 +79,7 @@ impl View {
         self.printer.frame(frame);
     }
 
-    /// Leaves the answer, the whole tree and, if the turn fell short, the reason.
+    /// Leaves the answer, the whole tree, how to go on and, if the turn fell short, the reason.
     pub(super) fn finish(mut self, tree: &Tree, outcome: &Outcome, now: Duration) {
         self.printer.frame(Vec::new());
         self.answer.end_paragraph();
@@ -98,6 +102,10 @@ impl View {
             }
         }
 
+        if self.format == Format::Text && !failed_alone(tree, outcome) {
+            self.print_session(tree);
+        }
+
         match outcome {
             Outcome::Stopped(StopReason::EndTurn) => {}
             Outcome::Stopped(StopReason::Cancelled) if self.live => {}
@@ -108,6 +116,20 @@ impl View {
             }
             Outcome::Failed(error) => self.printer.line(&terminal::error_line(error)),
         }
+    }
+
+    fn print_session(&self, tree: &Tree) {
+        let lead = tree.agent(LEAD);
+        let (Some(command), Some(id)) = (&self.command, &lead.session_id) else {
+            return;
+        };
+        let id = lookup::short(id);
+        let used = (lead.usage.summary()).map_or("is saved".to_owned(), |usage| {
+            format!("has used {usage} in all")
+        });
+        let lines = format!("Session {id} {used}. To continue:\n  {command} --session {id} \"…\"");
+        self.printer
+            .line(&paint(printable(&lines)).dim().to_string());
     }
 
     fn print_answer(&mut self) {
@@ -145,14 +167,14 @@ fn stopped_short(lead: &str, reason: StopReason) -> String {
     format!("{lead} {}{fix}", draw::outcome(&Outcome::Stopped(reason)))
 }
 
-/// Whether the user still wants to know this once the tree has moved on: changes and trouble.
+/// Whether the user still wants this once the tree has moved on: plans, changes and trouble.
 fn outlasts_the_tree(news: &News) -> bool {
     match news {
         News::CallEnded(call) => {
             call.status == ToolCallStatus::Failed
                 || !matches!(call.kind, ToolKind::Read | ToolKind::Search)
         }
-        News::Ended(Outcome::Failed(_)) | News::Notice(_) => true,
+        News::Ended(Outcome::Failed(_)) | News::Notice(_) | News::Planned { .. } => true,
         _ => false,
     }
 }
@@ -162,8 +184,9 @@ fn describe(tree: &Tree, id: AgentId, news: &News, now: Duration) -> Option<Stri
     Some(match news {
         News::Started => format!("started: {}", one_line(&agent.description)),
         News::Ended(outcome) => {
-            let time = draw::duration(agent.elapsed(now));
-            format!("{} ({time})", draw::outcome(outcome))
+            let mut figures = vec![text::duration(agent.elapsed(now))];
+            figures.extend(agent.usage.summary().as_deref().map(one_line));
+            format!("{} ({})", draw::outcome(outcome), figures.join(", "))
         }
         News::CallEnded(call) if call.status == ToolCallStatus::Failed => {
             let reason = last_line(call).map_or("no reason was given", cause);
@@ -174,6 +197,7 @@ fn describe(tree: &Tree, id: AgentId, news: &News, now: Duration) -> Option<Stri
             Some(description) => one_line(&format!("{}: {description}", notice.title)),
             None => one_line(&notice.title),
         },
+        News::Planned { before } => plan::change(before, &agent.plan)?,
         News::Said(_) | News::Delegated | News::CallStarted => return None,
     })
 }

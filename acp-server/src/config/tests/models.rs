@@ -102,7 +102,7 @@ fn the_default_model() {
         ),
         (
             &[],
-            "no model is configured; set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, DEEPSEEK_API_KEY or OPENROUTER_API_KEY, or set ACP_SERVER_MODEL to a model such as `ollama:qwen3:8b`, then restart acp-server",
+            "no model is configured; set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, DEEPSEEK_API_KEY or OPENROUTER_API_KEY, or set ACP_SERVER_MODEL to a model such as `ollama:qwen3:8b`, in the environment that starts acp-server",
         ),
     ] {
         check(User::new().vars(vars), model, expected);

@@ -1,0 +1,221 @@
+//! A transcript as Markdown. A subagent's work is a quotation under its task.
+//!
+//! Nothing that an agent or a tool wrote can run on into the next block.
+
+use std::time::Duration;
+
+use acp_schema::{Diff, PlanEntryStatus, ToolCall, ToolCallContent, ToolCallStatus, ToolKind};
+use event_converter::Outcome;
+use session_manager::StoredSession;
+use similar::TextDiff;
+
+use super::status;
+use super::transcript::{Entry, Turn, block_text};
+use crate::cli::terminal::text::{self, one_line, printable};
+
+/// Past this a diff is still right, but no longer the shortest.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub(super) fn heading(session: &StoredSession) -> String {
+    format!(
+        "# {}\n\n- Session: {}\n- Folder: {}\n- Started: {}\n",
+        inline(status::title(session)),
+        session.id,
+        inline(&session.setup.cwd.to_string_lossy()),
+        humantime::format_rfc3339_seconds(session.created_at),
+    )
+}
+
+pub(super) fn turn(number: usize, turn: &Turn) -> String {
+    let markdown = format!("\n## Turn {number}\n\n{}\n", body(turn));
+    printable(&markdown.replace("\r\n", "\n"))
+}
+
+fn body(turn: &Turn) -> String {
+    let agent = format!("**{}**", inline(&turn.agent));
+    let mut blocks = vec!["**Prompt**".to_owned(), closed(&turn.prompt), agent];
+    blocks.extend(turn.entries.iter().map(entry));
+    blocks.push(ending(turn));
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n\n")
+}
+
+fn entry(entry: &Entry) -> String {
+    match entry {
+        Entry::Text(text) => closed(text),
+        Entry::Thought(text) => quoted(&format!("*Thinking*\n\n{}", text.trim())),
+        Entry::Notice(text) => format!("*{}*", inline(text)),
+        Entry::Plan(plan) => {
+            let steps = plan.entries.iter().map(|step| {
+                let is_done = step.status == PlanEntryStatus::Completed;
+                let mark = if is_done { 'x' } else { ' ' };
+                format!("\n- [{mark}] {}", inline(&step.content))
+            });
+            format!("**Plan**\n{}", steps.collect::<String>())
+        }
+        Entry::Call(call) => tool_call(call),
+        Entry::Task(task) => {
+            let description = inline(task.description.as_deref().unwrap_or_default());
+            let title = format!("### Task for {}: {description}", inline(&task.agent));
+            format!("{title}\n\n{}", quoted(&body(task)))
+        }
+    }
+}
+
+fn ending(turn: &Turn) -> String {
+    let outcome = turn.outcome.as_ref().unwrap_or(&Outcome::RunningElsewhere);
+    let mut figures = vec![text::duration(turn.duration)];
+    figures.extend(turn.usage.summary());
+    format!(
+        "*{}*",
+        inline(&format!("{outcome} ({})", figures.join(", ")))
+    )
+}
+
+fn tool_call(call: &ToolCall) -> String {
+    let state = match call.status {
+        ToolCallStatus::Completed => "",
+        ToolCallStatus::Failed => " (failed)",
+        _ => " (running)",
+    };
+    let mut blocks = match call.kind {
+        ToolKind::Execute => {
+            // The title may be cut short.
+            let whole = (call.raw_input.as_ref()).and_then(|input| input["command"].as_str());
+            let command = fenced("sh", whole.unwrap_or(&call.title));
+            vec![format!("**Command{state}**"), command]
+        }
+        _ => vec![format!("**Tool{state}:** {}", inline(&call.title))],
+    };
+    blocks.extend(call.content.iter().filter_map(|item| match item {
+        ToolCallContent::Content(item) => Some(output(&block_text(&item.content))),
+        ToolCallContent::Diff(diff) => Some(fenced("diff", &unified(diff))),
+        _ => None,
+    }));
+    blocks.join("\n\n")
+}
+
+fn unified(diff: &Diff) -> String {
+    let path = one_line(&diff.path.to_string_lossy());
+    let (old_path, old_text) = match &diff.old_text {
+        Some(text) => (path.as_str(), text.as_str()),
+        None => ("/dev/null", ""),
+    };
+    let changes =
+        (TextDiff::configure().timeout(DIFF_TIMEOUT)).diff_lines(old_text, &diff.new_text);
+    changes.unified_diff().header(old_path, &path).to_string()
+}
+
+/// One code block, which most tools have made of their output already.
+fn output(text: &str) -> String {
+    let text = text.trim_end();
+    let mut open = open_fences(text).skip(1);
+    let is_one_block = text.starts_with("```")
+        && open_fences(text).next().flatten().is_some()
+        && open.any(|fence| fence.is_none())
+        && open.next().is_none();
+    match is_one_block {
+        true => text.to_owned(),
+        false => fenced("", text),
+    }
+}
+
+fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!(
+        "{fence}{language}\n{}\n{fence}",
+        text.trim_end_matches('\n')
+    )
+}
+
+/// Markdown with any fence that it leaves open closed, as after a cancel.
+fn closed(text: &str) -> String {
+    let text = text.trim_start_matches(['\r', '\n']).trim_end();
+    match open_fences(text).last().flatten() {
+        Some(fence) => format!("{text}\n{fence}"),
+        None => text.to_owned(),
+    }
+}
+
+/// For each line, the fence that is open after it, with its indentation.
+fn open_fences(text: &str) -> impl Iterator<Item = Option<&str>> {
+    text.lines().scan(None::<&str>, |open, line| {
+        let start = line.trim_start_matches(' ');
+        let rest = start.trim_start_matches(if start.starts_with('~') { '~' } else { '`' });
+        let (indent, marker) = (line.len() - start.len(), &start[..start.len() - rest.len()]);
+        match *open {
+            _ if indent > 3 => {}
+            Some(fence) if rest.trim().is_empty() && marker.starts_with(fence.trim_start()) => {
+                *open = None;
+            }
+            None if marker.len() >= 3 && !(marker.starts_with('`') && rest.contains('`')) => {
+                *open = Some(&line[..indent + marker.len()]);
+            }
+            _ => {}
+        }
+        Some(*open)
+    })
+}
+
+fn quoted(text: &str) -> String {
+    let lines = text.lines().map(|line| match line {
+        "" => ">".to_owned(),
+        line => format!("> {line}"),
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// One line in which only code spans are markup, since titles are written with them.
+fn inline(text: &str) -> String {
+    let line = one_line(text);
+    let is_balanced = line.matches('`').count().is_multiple_of(2);
+    let (mut escaped, mut in_span) = (String::new(), false);
+    for c in line.chars() {
+        match c {
+            '`' if is_balanced => in_span = !in_span,
+            '\\' | '`' | '*' | '<' | '[' if !in_span => escaped.push('\\'),
+            _ => {}
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn output_is_always_one_code_block() {
+        for (text, expected) in [
+            ("# plain", "```\n# plain\n```"),
+            ("```sh\nls\n```\n", "```sh\nls\n```"),
+            ("```\ncut short", "````\n```\ncut short\n````"),
+            (
+                "```\n```\n# out\n```\n```",
+                "````\n```\n```\n# out\n```\n```\n````",
+            ),
+        ] {
+            assert_eq!(output(text), expected);
+        }
+    }
+
+    #[test]
+    fn a_fence_that_a_model_left_open_is_closed() {
+        for (text, closing) in [
+            ("a\n````rust\n```\nb", "\n````"),
+            ("- a\n  ~~~\n  b", "\n  ~~~"),
+            ("```\n    ```", "\n```"),
+            ("```inline``` code", ""),
+            ("```\nb\n```", ""),
+        ] {
+            assert_eq!(closed(text), format!("{text}{closing}"));
+        }
+    }
+
+    #[test]
+    fn a_title_keeps_its_code_spans_and_nothing_else() {
+        assert_eq!(inline("Find `*.rs`\n<!-- *"), r"Find `*.rs` \<!-- \*");
+    }
+}

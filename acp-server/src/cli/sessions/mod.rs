@@ -1,0 +1,59 @@
+//! `acp-server sessions`: what is stored, for people and for scripts.
+
+mod export;
+mod list;
+pub(super) mod lookup;
+mod markdown;
+mod show;
+mod status;
+mod transcript;
+
+use std::io::Write;
+
+use session_manager::{Store, StoreError};
+
+use super::args::{ExportFormat, SessionsCommand};
+use super::data_dir::DataDir;
+use super::output::{Output, Result};
+use super::terminal::text::{count, one_line};
+
+pub(super) async fn sessions(
+    command: SessionsCommand,
+    data_dir: &DataDir,
+    out: &mut Output,
+) -> Result {
+    let store = data_dir.store()?;
+    match command {
+        SessionsCommand::List { here, json } => list::list(&store, here, json, out).await,
+        SessionsCommand::Show { id, json } => {
+            let session = lookup::find(&store, &id.id).await?;
+            show::show(&store, &session, json, out).await
+        }
+        SessionsCommand::Export { id, format, json } => {
+            let session = lookup::find(&store, &id.id).await?;
+            let format = if json { ExportFormat::Json } else { format };
+            export::export(&store, &session, format, out).await
+        }
+        SessionsCommand::Delete { id } => delete(&store, &id.id, out).await,
+    }
+}
+
+async fn delete(store: &Store, id: &str, out: &mut Output) -> Result {
+    let session = lookup::find(store, id).await?;
+    let children = store.family(&session.id).await?.len().saturating_sub(1);
+    store
+        .delete(&session.id)
+        .await
+        .map_err(|error| match error {
+            StoreError::NotARoot { root, .. } => format!(
+                "`{id}` is a subagent's session, which is deleted only with its root, `{root}`"
+            ),
+            error => error.to_string(),
+        })?;
+    let title = one_line(status::title(&session));
+    write!(out, "Deleted {} ({title})", session.id)?;
+    if children > 0 {
+        write!(out, " and its {}", count(children, "subagent"))?;
+    }
+    Ok(writeln!(out, ".")?)
+}
