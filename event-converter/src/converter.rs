@@ -329,7 +329,7 @@ impl Converter {
     fn end_turn(&mut self) {
         self.is_mid_turn = false;
         self.fail_open_calls(ROOT);
-        self.view.reset(&mut self.stage);
+        self.view.flush(&mut self.stage);
         self.stage.end_message();
     }
 

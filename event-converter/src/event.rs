@@ -14,8 +14,8 @@ use crate::Usage;
 /// Tool call ids are the agent's own. They need only differ among its calls
 /// that are open at one time.
 ///
-/// The serde form is a storage format: variants and optional fields may be
-/// added, but none is renamed or removed.
+/// The serde form is a storage format. Nothing in it is renamed or removed, and a
+/// new variant needs a new format version, since older releases cannot read it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

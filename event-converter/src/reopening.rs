@@ -23,10 +23,14 @@ impl Converter {
     /// every open row. If that turn's other events come later, they continue those rows.
     #[must_use = "the client sees nothing until these are sent"]
     pub fn suspend(&mut self) -> Vec<Output> {
-        if !self.is_mid_turn {
+        // A child's history has none of the root's events, and so no prompt.
+        if !self.is_mid_turn && self.stage[ROOT].running_children.is_empty() {
             return Vec::new();
         }
-        let mut outputs = self.suspended().take_outputs();
+        // Text cannot be taken back as a row's end can, so what is held is sent for good.
+        self.view.flush(&mut self.stage);
+        let mut outputs = self.take_outputs();
+        outputs.extend(self.suspended().take_outputs());
         outputs.extend(self.aside(
             "This turn is running elsewhere. What is stored so far is shown; \
              reopen the session to see more.",

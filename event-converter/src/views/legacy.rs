@@ -76,7 +76,12 @@ impl View for Legacy {
         }
     }
 
-    fn reset(&mut self, stage: &mut Stage) {
+    fn flush(&mut self, stage: &mut Stage) {
+        let mut speakers: Vec<_> = self.speakers.keys().copied().collect();
+        speakers.sort();
+        for child in speakers {
+            self.release(stage, child, usize::MAX);
+        }
         self.return_floor(stage);
     }
 }

@@ -43,8 +43,8 @@ pub(crate) trait View: CloneView + Debug + Send + Sync {
     /// Sends what was put off with [`Stage::request_refresh`].
     fn refresh(&mut self, _stage: &mut Stage, _child: AgentKey) {}
 
-    /// Forgets the state of the root's turn.
-    fn reset(&mut self, _stage: &mut Stage) {}
+    /// Sends the text that was held back, and leaves the root's message to the root.
+    fn flush(&mut self, _stage: &mut Stage) {}
 
     /// Repeats what a client does not keep from a replay.
     fn restate(&self, _stage: &mut Stage) {}

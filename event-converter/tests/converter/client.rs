@@ -9,6 +9,10 @@ pub(crate) struct Client {
     pub(crate) threads: BTreeMap<String, Vec<Entry>>,
     /// For each native child, every state that it was given.
     pub(crate) states: BTreeMap<String, Vec<String>>,
+    /// The latest plan, usage and title, by session and kind of update.
+    pub(crate) latest: BTreeMap<(String, String), Value>,
+    /// The rows that were ended as running elsewhere, and so may change again.
+    pub(crate) suspended: Vec<Value>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -76,7 +80,11 @@ impl Client {
                 let Some(Entry::Row(row)) = thread.iter_mut().find(|entry| same_call(entry)) else {
                     panic!("never started: {params}");
                 };
-                assert!(!has_ended(row), "changed after its end: {params}");
+                let is_suspended = self.suspended.contains(&update["toolCallId"]);
+                assert!(
+                    is_suspended || !has_ended(row),
+                    "changed after its end: {params}"
+                );
                 for (key, value) in update.as_object().unwrap() {
                     row[key] = value.clone();
                 }
@@ -86,6 +94,10 @@ impl Client {
                 let child = update["sessionId"].as_str().unwrap().to_owned();
                 let state = update["state"]["state"].as_str().unwrap().to_owned();
                 self.states.entry(child).or_default().push(state);
+            }
+            kind @ ("plan" | "usage_update" | "session_info_update") => {
+                let key = (session.to_owned(), kind.to_owned());
+                self.latest.insert(key, update.clone());
             }
             other => panic!("unexpected update {other}"),
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use acp_schema::SessionId;
 use event_converter::{AgentEvent, Outcome};
 use proptest::prelude::*;
 
@@ -30,6 +31,8 @@ enum Move {
     RepeatSpawn,
     Call(fn(&str, &str) -> AgentEvent, &'static str),
     Notice,
+    Plan,
+    Usage,
     End(Outcome),
     Stray,
 }
@@ -54,6 +57,8 @@ pub(crate) fn any_story() -> impl Strategy<Value = Story> {
         1 => Just(Move::RepeatSpawn),
         10 => call.prop_map(|(event, id)| Move::Call(event, id)),
         1 => Just(Move::Notice),
+        1 => Just(Move::Plan),
+        2 => Just(Move::Usage),
         2 => prop::sample::select(outcomes).prop_map(Move::End),
         1 => Just(Move::Stray),
     ];
@@ -62,6 +67,7 @@ pub(crate) fn any_story() -> impl Strategy<Value = Story> {
             running: vec![ROOT.to_owned()],
             ..Story::default()
         };
+        story.add(prompted());
         for (pick, millis, step) in moves {
             story.delay = Duration::from_millis(millis);
             story.make(pick, step);
@@ -72,6 +78,34 @@ pub(crate) fn any_story() -> impl Strategy<Value = Story> {
 }
 
 impl Story {
+    /// The events as the store keeps them when it writes `batch` at a time: a
+    /// speaker's text joins its last, unless anything but text came in between.
+    pub(crate) fn stored(&self, batch: usize) -> Vec<AgentEvent> {
+        use AgentEvent::{Text, Thought};
+        let mut stored: Vec<(Option<SessionId>, AgentEvent)> = Vec::new();
+        for events in self.events.chunks(batch) {
+            let mut start = stored.len();
+            for (_, event) in events {
+                let (speaker, event) = event.clone().into_parts();
+                let last = stored[start..].iter_mut().rfind(|it| it.0 == speaker);
+                match (last.map(|it| &mut it.1), &event) {
+                    (Some(Text(text)), Text(more)) | (Some(Thought(text)), Thought(more)) => {
+                        text.push_str(more);
+                    }
+                    (_, Text(_) | Thought(_)) => stored.push((speaker, event)),
+                    _ => {
+                        stored.push((speaker, event));
+                        start = stored.len();
+                    }
+                }
+            }
+        }
+        let wrap = |(speaker, event): (Option<SessionId>, _)| {
+            by(speaker.as_ref().map_or(ROOT, |id| &id.0), event)
+        };
+        stored.into_iter().map(wrap).collect()
+    }
+
     fn add(&mut self, event: AgentEvent) {
         self.events.push((self.delay, event));
     }
@@ -112,13 +146,16 @@ impl Story {
             }
             Move::Call(event, id) => self.add(event(&speaker, id)),
             Move::Notice => self.add(by(&speaker, AgentEvent::Notice("Retrying".into()))),
+            Move::Plan => self.add(planned(&speaker, &format!("Step {pick}"))),
+            Move::Usage => self.add(used(&speaker, pick as u64, 0.25)),
             Move::End(outcome) => {
                 // A failed turn has a row in a replay only, so the root's turns succeed.
-                self.add(if speaker == ROOT {
-                    done(ROOT)
+                if speaker == ROOT {
+                    self.add(done(ROOT));
+                    self.add(prompted());
                 } else {
-                    ended(&speaker, outcome)
-                });
+                    self.add(ended(&speaker, outcome));
+                }
                 let survives = |id: &&String| *id == ROOT || !self.descends(id, &speaker);
                 self.running = self.running.iter().filter(survives).cloned().collect();
             }

@@ -8,5 +8,7 @@ mod modes;
 mod phase_1;
 mod phase_2;
 mod phase_3;
+mod progress;
 mod properties;
+mod reopening;
 mod support;

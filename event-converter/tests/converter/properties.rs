@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use event_converter::DisplayMode;
+use event_converter::{Converter, DisplayMode};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::client::{Client, has_ended};
+use crate::client::{Client, Entry, has_ended};
 use crate::generate::{Story, any_story};
 use crate::support::*;
 
@@ -58,6 +58,40 @@ fn attributed(mode: DisplayMode, client: &Client) -> BTreeMap<String, Vec<String
             .threads
             .keys()
             .for_each(|session| credit(session, &client.agent_text(session))),
+    }
+    shown
+}
+
+/// All that each speaker shows, apart from how the speakers interleave.
+fn transcript(mode: DisplayMode, client: &Client) -> BTreeMap<String, Value> {
+    let mut shown = BTreeMap::from([
+        ("markers".to_owned(), json!(attributed(mode, client))),
+        (
+            "latest".to_owned(),
+            client.latest.values().cloned().collect(),
+        ),
+    ]);
+    for (child, states) in &client.states {
+        shown.insert(format!("{child} state"), json!(states.last()));
+    }
+    for (session, thread) in &client.threads {
+        if session != ROOT {
+            // Only the root's thread has several speakers, so this one must be the same in order too.
+            let entries = thread.iter().map(|entry| match entry {
+                Entry::Row(row) => row["toolCallId"].to_string(),
+                other => format!("{other:?}"),
+            });
+            shown.insert(session.clone(), entries.collect());
+        }
+        for entry in thread {
+            let Entry::Row(row) = entry else { continue };
+            let mut row = row.clone();
+            row["sessionUpdate"].take();
+            if let Some(meta) = row["_meta"].as_object_mut() {
+                meta.remove("subagent_session_id");
+            }
+            shown.insert(format!("{session} {}", row["toolCallId"]), row);
+        }
     }
     shown
 }
@@ -117,6 +151,41 @@ proptest! {
         for mode in MODES {
             let client = Client::after(&live(mode, &story).wire);
             prop_assert_eq!(&attributed(mode, &client), &story.markers, "{}", mode);
+        }
+    }
+
+    #[test]
+    fn a_replay_shows_what_was_shown_live(story in any_story(), batch in 1..40_usize) {
+        for mode in MODES {
+            let live = Client::after(&live(mode, &story).wire);
+            let replayed = Client::after(&Run::new(mode).replay(story.stored(batch)).wire);
+            prop_assert_eq!(transcript(mode, &replayed), transcript(mode, &live), "{}", mode);
+        }
+    }
+
+    #[test]
+    fn a_suspended_replay_leaves_nothing_open_and_the_missed_events_complete_it(
+        story in any_story(),
+        cut: prop::sample::Index,
+    ) {
+        let events = story.stored(1);
+        let (stored, missed) = events.split_at(cut.index(events.len()));
+        for mode in MODES {
+            let mut run = Run::new(mode).replay(stored.to_vec());
+            let mut client = Client::after(&std::mem::take(&mut run.wire));
+            let open = client.rows().filter(|row| !has_ended(row));
+            client.suspended = open.map(|row| row["toolCallId"].clone()).collect();
+
+            run.apply(Converter::suspend);
+            run.wire.drain(..).for_each(|params| client.receive(&params));
+            prop_assert!(client.rows().all(has_ended), "{mode}");
+            prop_assert!(client.states.values().all(|states| states.last().unwrap() == "idle"));
+
+            run.replay(missed.to_vec()).wire.iter().for_each(|params| client.receive(params));
+            let mut shown = transcript(mode, &client);
+            shown.remove(r#"root "aside-1""#);
+            let whole = Client::after(&Run::new(mode).replay(events.clone()).wire);
+            prop_assert_eq!(shown, transcript(mode, &whole), "{}", mode);
         }
     }
 

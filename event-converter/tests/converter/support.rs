@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use acp_schema::{
-    ClientCapabilities, Diff, SubagentCapabilities, ToolCall, ToolCallStatus, ToolCallUpdate,
-    ToolCallUpdateFields, ToolKind,
+    ClientCapabilities, Cost, Diff, Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus,
+    SubagentCapabilities, ToolCall, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
 };
 use event_converter::{
-    AgentEvent, Anomaly, Converter, DisplayMode, Outcome, Output, SpawnSessionStart,
+    AgentEvent, Anomaly, Converter, DisplayMode, Outcome, Output, SpawnSessionStart, Usage,
 };
 use serde_json::{Value, json};
 
@@ -48,6 +48,23 @@ pub(crate) fn said(speaker: &str, text: &str) -> AgentEvent {
 
 pub(crate) fn thought(speaker: &str, text: &str) -> AgentEvent {
     by(speaker, AgentEvent::Thought(text.to_owned()))
+}
+
+pub(crate) fn prompted() -> AgentEvent {
+    AgentEvent::Prompt(vec!["Go".into()])
+}
+
+pub(crate) fn planned(speaker: &str, step: &str) -> AgentEvent {
+    let entry = PlanEntry::new(step, PlanEntryPriority::High, PlanEntryStatus::Pending);
+    by(speaker, AgentEvent::Plan(Plan::new(vec![entry])))
+}
+
+/// One model call, whose `tokens` are then all of a context of 1000.
+pub(crate) fn used(speaker: &str, tokens: u64, dollars: f64) -> AgentEvent {
+    let mut usage = Usage::new(tokens, 0);
+    usage.cost = Some(Cost::new(dollars, "USD"));
+    usage.context = Some((tokens, 1000));
+    by(speaker, usage.into())
 }
 
 pub(crate) fn reading(speaker: &str, id: &str) -> AgentEvent {
