@@ -133,7 +133,8 @@ impl Scope {
         let mut spawn = SpawnSessionStart::new(id, task.agent, task.description, task.prompt);
         spawn.background = task.background;
         spawn.round = round;
-        spawn.cwd = task.cwd;
+        // JSON holds only UTF-8, and the child's events cannot be stored without its spawn.
+        spawn.cwd = task.cwd.map(|cwd| cwd.to_string_lossy().as_ref().into());
         spawn.tool_call_id = task.tool_call_id;
         self.heartbeat();
         self.deliver(AgentEvent::SpawnSessionStart(spawn));

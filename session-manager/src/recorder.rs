@@ -103,6 +103,10 @@ impl Recorder {
     /// Saves all, and frees the lock. After a failure both are kept, so that
     /// the next turn can save what this one could not.
     pub(crate) async fn release(self: &Arc<Self>) -> Result<(), StoreError> {
+        // Using the store would make a new file in place of one that was moved away.
+        if self.position.lock().await.lock.is_none() {
+            return Ok(());
+        }
         self.after_saving(|database, position| {
             if let Some(lock) = position.lock.take() {
                 // If this fails, the lock is dropped, and only its empty file stays.

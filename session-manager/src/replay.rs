@@ -61,18 +61,21 @@ impl SessionTree {
         }
     }
 
-    /// Gives the tree's sink what others have added to the log, unless `stop` fires first.
+    /// Gives the tree's sink what others have added to the log. Returns `false` if `stop`
+    /// cuts that short, which it does only between turns, so that no row is left open.
     pub(crate) async fn catch_up(&self, stop: &CancellationToken) -> Result<bool, StoreError> {
         let recorder = &self.0.recorder;
         let mut position = recorder.position.lock().await;
         let mut history = recorder.store.history(self.id());
         history.after = position.seen;
+        let mut is_between_turns = true;
         while let Some(page) = history.next_page().await? {
             for stored in page {
                 let room = stop.run_until_cancelled(wait_for_room(&*self.0.sink));
-                if room.await.is_none() {
+                if room.await.is_none() && is_between_turns {
                     return Ok(false);
                 }
+                is_between_turns = matches!(stored.event, AgentEvent::StreamComplete(_));
                 position.seen = stored.seq;
                 self.0.sink.accept_missed(stored.event);
             }

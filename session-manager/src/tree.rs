@@ -156,11 +156,7 @@ impl SessionTree {
         let tree = self.clone();
         async move {
             tree.0.turns.wait().await;
-            let recorder = &tree.0.recorder;
-            if recorder.position.lock().await.lock.is_none() {
-                return Ok(());
-            }
-            recorder.release().await
+            tree.0.recorder.release().await
         }
     }
 

@@ -49,7 +49,7 @@ pub(super) fn insert_event(
             session = enrol(db, session, spawn, at)?;
             begin_run(db, session, at)?;
         }
-        AgentEvent::Titled(title) => {
+        AgentEvent::Titled(title) if session == root => {
             db.prepare_cached("UPDATE sessions SET title = ? WHERE key = ?")?
                 .execute(params![title, session])?;
         }
@@ -65,8 +65,19 @@ pub(super) fn insert_event(
     }
     let seq = db
         .prepare_cached("INSERT INTO events (root, session, at, body) VALUES (?, ?, ?, ?)")?
-        .insert(params![root, session, at, serde_json::to_string(event)?])?;
+        .insert(params![root, session, at, encode(event)?])?;
     Ok(Seq(seq))
+}
+
+/// An event that cannot be written or read back, such as one with a path that is not
+/// UTF-8, would block every later write or load. A notice takes its place.
+fn encode(event: &AgentEvent) -> serde_json::Result<String> {
+    let readable = |json: String| serde_json::from_str::<AgentEvent>(&json).map(|_| json);
+    let json = serde_json::to_string(event).and_then(readable);
+    json.or_else(|error| {
+        let notice = format!("A step could not be stored: {error}");
+        serde_json::to_string(&AgentEvent::Notice(notice))
+    })
 }
 
 /// Gives a new child its row, or retitles the row of one that gets more work.

@@ -19,6 +19,8 @@ const APPLICATION_ID: i64 = 0x4143_5053;
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
+const CHECKPOINT_TIMEOUT: Duration = Duration::from_millis(50);
+
 const SMALLEST_DATABASE_BYTES: u64 = 512;
 
 #[derive(Debug)]
@@ -118,9 +120,11 @@ impl Database {
 
     /// Empties the write-ahead log, which may still hold deleted text, unless it is in use.
     pub(super) fn empty_log(&self) {
-        let _ = self
-            .connection
-            .execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+        let db = &self.connection;
+        // While this waits for a reader, no process can save.
+        let _ = db.busy_timeout(CHECKPOINT_TIMEOUT);
+        let _ = db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+        let _ = db.busy_timeout(BUSY_TIMEOUT);
     }
 
     pub(super) fn learn_from(&mut self, fault: &Fault) {
@@ -223,5 +227,19 @@ mod tests {
         migrate(&mut db, &[first, second]).unwrap();
         assert_eq!(a(&db), Ok(2));
         assert!(matches!(migrate(&mut db, &[first]), Err(Fault::TooNew(2))));
+    }
+
+    #[test]
+    fn a_full_disk_is_called_full_and_is_no_damage() {
+        let mut database = Database::open(None).unwrap();
+        let grow = "PRAGMA max_page_count = 1; INSERT INTO notes VALUES (1, 1, '', 0, hex(zeroblob(9999)))";
+        let fault = database
+            .write(|db, _| Ok(db.execute_batch(grow)?))
+            .unwrap_err();
+        assert!(!fault.is_damage());
+        assert_eq!(
+            fault.at(Path::new("/db")),
+            crate::StoreError::Full("/db".into())
+        );
     }
 }

@@ -44,7 +44,7 @@ pub enum StoreError {
     /// The file is corrupt, or is not a database of sessions.
     #[error(
         "{} is corrupt ({detail}) and was left as it is; \
-         restore it from a backup, or move it away to start afresh",
+         restore it from a backup, or move it away to start afresh, with any `-wal` file beside it",
         path.display()
     )]
     #[non_exhaustive]

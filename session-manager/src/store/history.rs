@@ -147,3 +147,26 @@ pub(crate) fn last_task(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Database;
+
+    #[test]
+    fn a_page_is_found_without_a_scan_of_the_log_or_of_the_sessions() {
+        let mut database = Database::open(None).unwrap();
+        for sql in [OF_TREE, OF_CHILD] {
+            let plan: Vec<String> = database
+                .read(|db| {
+                    let mut plan = db.prepare(&format!("EXPLAIN QUERY PLAN {sql}"))?;
+                    let steps = plan.query_map([1, 2, 3], |step| step.get(3))?;
+                    Ok(steps.collect::<Result<_, _>>()?)
+                })
+                .unwrap();
+            let mut scanned = plan.iter().filter_map(|step| step.strip_prefix("SCAN "));
+            let is_small = |table| ["above", "below", "page"].contains(&table);
+            assert!(scanned.all(is_small), "{plan:#?}");
+        }
+    }
+}

@@ -2,5 +2,11 @@
 
 #![cfg(test)]
 
+mod catalog;
+mod forks;
+mod memory;
+mod mirrors;
 mod phase_2;
+mod replay;
+mod saving;
 mod support;

@@ -17,6 +17,7 @@ pub(crate) const MINUTE: Duration = Duration::from_mins(1);
 #[derive(Default)]
 pub(crate) struct Recording {
     pub(crate) events: Mutex<Vec<AgentEvent>>,
+    pub(crate) missed: Mutex<Vec<AgentEvent>>,
     pub(crate) behind: watch::Sender<bool>,
 }
 
@@ -29,6 +30,10 @@ impl Sink for Recording {
 
     fn accept(&self, event: AgentEvent) {
         self.events.lock().push(event);
+    }
+
+    fn accept_missed(&self, event: AgentEvent) {
+        self.missed.lock().push(event);
     }
 }
 
@@ -60,6 +65,58 @@ pub(crate) async fn tree_with(change: impl FnOnce(&mut Limits)) -> (SessionTree,
     let store = Store::in_memory();
     let root = store.create(setup()).await.unwrap();
     open(&store, &root, limits)
+}
+
+/// A new session of `store`, whose children may have children.
+pub(crate) async fn tree_in(store: &Store) -> (SessionTree, Arc<Recording>) {
+    reopen(store, &store.create(setup()).await.unwrap())
+}
+
+pub(crate) fn reopen(store: &Store, root: &SessionId) -> (SessionTree, Arc<Recording>) {
+    let mut limits = Limits::default();
+    limits.max_depth = 2;
+    open(store, root, limits)
+}
+
+pub(crate) async fn stored(store: &Store, session: &SessionId) -> Vec<AgentEvent> {
+    let (mut history, mut events) = (store.history(session), Vec::new());
+    while let Some(page) = history.next_page().await.unwrap() {
+        events.extend(page.into_iter().map(|stored| stored.event));
+    }
+    events
+}
+
+/// The pieces of text among `events`, whoever said them.
+pub(crate) fn texts(events: &[AgentEvent]) -> Vec<String> {
+    let texts = events
+        .iter()
+        .filter_map(|event| match event.clone().into_parts().1 {
+            AgentEvent::Text(text) => Some(text),
+            _ => None,
+        });
+    texts.collect()
+}
+
+/// Has a child say `text`, and returns its handle.
+pub(crate) async fn delegate(parent: &Scope, task: Task, text: &'static str) -> SessionId {
+    let child = parent.spawn(task, async move |child| {
+        say(&child, text).await;
+        child.remember("said", &text);
+        Outcome::Completed
+    });
+    let child = child.unwrap();
+    child.wait().await;
+    child.handle().clone()
+}
+
+pub(crate) async fn follow_up(parent: &Scope, handle: &SessionId) -> Task {
+    let mut task = task();
+    task.follows = Some(parent.past_child(handle).await.unwrap().unwrap());
+    task
+}
+
+pub(crate) async fn notes(scope: &Scope, topic: &str) -> Vec<String> {
+    scope.recall(topic).await.unwrap()
 }
 
 pub(crate) fn setup() -> SessionSetup {
