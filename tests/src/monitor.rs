@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 /// How long a test waits for anything. Only a failing test waits this long,
 /// so it is generous enough for a busy machine.
-const DEADLINE: Duration = Duration::from_secs(20);
+pub(crate) const DEADLINE: Duration = Duration::from_secs(20);
 
 /// A value whose changes wake those who wait for them.
 #[derive(Debug, Default)]

@@ -1,5 +1,8 @@
 //! The folders and the environment that a server runs in.
 
+use std::fs::Permissions;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -48,6 +51,11 @@ impl Sandbox {
         self.root.join("data")
     }
 
+    /// The file that holds the sessions.
+    pub fn database(&self) -> PathBuf {
+        self.data_dir().join("sessions.db")
+    }
+
     /// The absolute form of a path that starts at the workspace.
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         self.workspace().join(path)
@@ -77,7 +85,38 @@ impl Sandbox {
     /// It starts outside the workspace, so that a path resolved against the
     /// wrong folder shows. It inherits only `PATH`, so it holds no real key.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(binary::path());
+        self.command_of(binary::path())
+    }
+
+    /// The server, whose writes fail once a file has this size, as on a full disk.
+    pub fn command_with_file_limit(&self, bytes: u64) -> Command {
+        let script = format!(r#"trap '' XFSZ; ulimit -f {}; exec "$0" "$@""#, bytes / 512);
+        let mut command = self.command_of(Path::new("/bin/sh"));
+        command.args(["-c", &script]).arg(binary::path());
+        command
+    }
+
+    /// The server, as a user whom file modes bind. Under root, that is `nobody`.
+    pub fn unprivileged_command(&self) -> Command {
+        const NOBODY: u32 = 65534;
+        if fs::metadata(&self.root).expect("the folder exists").uid() != 0 {
+            return self.command();
+        }
+        // The build folder may be closed to other users. A copy made by this
+        // process could still be open for writing in another test's new child.
+        let copy = self.root.join("acp-server");
+        if !copy.exists() && fs::hard_link(binary::path(), &copy).is_err() {
+            let copied = Command::new("cp").arg(binary::path()).arg(&copy).status();
+            assert!(copied.is_ok_and(|status| status.success()));
+        }
+        fs::set_permissions(&self.root, Permissions::from_mode(0o755)).expect("the folder is ours");
+        let mut command = self.command_of(&copy);
+        command.uid(NOBODY).gid(NOBODY);
+        command
+    }
+
+    fn command_of(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
         command
             .current_dir(&self.root)
             .env_clear()

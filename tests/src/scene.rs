@@ -1,7 +1,10 @@
 //! The usual arrangement: one model, one server, one open session.
 
+use std::time::Instant;
+
 use serde_json::{Value, json};
 
+use crate::monitor::DEADLINE;
 use crate::{Api, Capability, Editor, MockModel, Sandbox, Session};
 
 /// A way of showing subagents.
@@ -16,6 +19,15 @@ pub enum Mode {
 }
 
 impl Mode {
+    /// Every mode.
+    pub const ALL: [Self; 5] = [
+        Self::Legacy,
+        Self::Inline,
+        Self::ToolBox,
+        Self::Zed,
+        Self::Native,
+    ];
+
     /// The name in the configuration.
     pub fn name(self) -> &'static str {
         match self {
@@ -55,6 +67,47 @@ pub struct Scene {
     pub model: MockModel,
     /// Holds the pool's configuration.
     pub sandbox: Sandbox,
+}
+
+impl Scene {
+    /// Another editor with a server of its own, on the same data.
+    #[track_caller]
+    pub fn another_editor(&self, mode: Mode) -> Editor {
+        let mut command = self.sandbox.command();
+        command.args(["serve", "--subagent-display-mode", mode.name()]);
+        let native = (mode == Mode::Native).then_some(Capability::Subagents);
+        Editor::start(&mut command, native.as_slice())
+    }
+
+    /// Another editor, which has loaded this scene's session.
+    #[track_caller]
+    pub fn reopen(&self, mode: Mode) -> (Editor, Session) {
+        let editor = self.another_editor(mode);
+        let session = self.load(&editor, &self.session.id);
+        (editor, session)
+    }
+
+    /// Has an editor load a session in the workspace.
+    #[track_caller]
+    pub fn load(&self, editor: &Editor, id: &str) -> Session {
+        let session = editor.session(id);
+        let result = session.load(&self.sandbox.workspace()).result();
+        assert!(result.is_object(), "LOAD-001, LOAD-003: {result}");
+        session
+    }
+
+    /// Waits until a server that loads the session shows this text, of any agent.
+    #[track_caller]
+    pub fn wait_until_stored(&self, text: &str) {
+        let (editor, deadline) = (self.another_editor(Mode::Inline), Instant::now() + DEADLINE);
+        while !self
+            .load(&editor, &self.session.id)
+            .transcript()
+            .shows(text)
+        {
+            assert!(Instant::now() < deadline, "{text:?} was never stored");
+        }
+    }
 }
 
 impl Setup {

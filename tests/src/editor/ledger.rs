@@ -20,6 +20,10 @@ pub(super) struct Ledger {
     pub(super) sessions: HashMap<String, Transcript>,
     /// The sessions that a request may name: not those that only a card's `_meta` names.
     addressable: HashSet<String>,
+    /// The children that a load has named but not replayed. Like Zed, this drops their updates.
+    unloaded: HashSet<String>,
+    /// The roots that a load found running in another process.
+    elsewhere: HashSet<String>,
     capabilities: Value,
 }
 
@@ -36,13 +40,21 @@ fn require(holds: bool, rule: &'static str) -> Verdict {
     if holds { Ok(()) } else { Err(rule) }
 }
 
+fn named_child(card: &Value) -> Option<&str> {
+    card["_meta"]["subagent_session_info"]["session_id"].as_str()
+}
+
 impl Ledger {
     /// Notes a request that is about to be sent.
     pub(super) fn expect(&mut self, id: Value, method: &str, params: &Value) {
         let session = string(&params["sessionId"]);
         match method {
             "initialize" => self.capabilities = params["clientCapabilities"].clone(),
-            "session/load" | "session/resume" => self.open(session.clone()),
+            "session/load" => {
+                self.forget(&session);
+                self.open(session.clone());
+            }
+            "session/resume" => self.open(session.clone()),
             _ => {}
         }
         self.exchanges.push(Exchange {
@@ -68,8 +80,26 @@ impl Ledger {
     }
 
     fn open(&mut self, id: String) {
+        self.unloaded.remove(&id);
         self.addressable.insert(id.clone());
-        self.sessions.insert(id, Transcript::default());
+        self.sessions.entry(id).or_default();
+    }
+
+    /// Empties a session. A root's descendants go too, so a load must announce them again.
+    fn forget(&mut self, id: &str) {
+        let ids = self.sessions.keys().filter(|it| self.root_of(it) == id);
+        for id in ids.cloned().collect::<Vec<_>>() {
+            self.sessions.remove(&id);
+            self.addressable.remove(&id);
+        }
+        if let Some(child) = self.sessions.get_mut(id) {
+            let parent = child.parent.take();
+            *child = Transcript {
+                parent,
+                ..Transcript::default()
+            };
+            self.addressable.remove(id);
+        }
     }
 
     fn root_of<'a>(&'a self, id: &'a str) -> &'a str {
@@ -79,10 +109,15 @@ impl Ledger {
 
     /// Whether a turn or a replay is under way in this session's tree.
     fn is_busy(&self, id: &str) -> bool {
+        self.awaits("session/prompt", id) || self.awaits("session/load", id)
+    }
+
+    /// Whether such a request is open for this session or its root.
+    fn awaits(&self, method: &str, id: &str) -> bool {
         self.exchanges.iter().any(|it| {
-            matches!(it.method.as_str(), "session/prompt" | "session/load")
+            it.method == method
                 && it.response.is_none()
-                && it.session == self.root_of(id)
+                && (it.session == id || it.session == self.root_of(id))
         })
     }
 
@@ -109,6 +144,9 @@ impl Ledger {
                 )?;
                 self.open(id);
             }
+            (Some(_), None) if method == "session/close" && self.root_of(&session) != session => {
+                self.forget(&session);
+            }
             (Some(_), None) => {}
             (None, Some(error)) => {
                 let text = string(&error["message"]);
@@ -123,17 +161,18 @@ impl Ledger {
             }
             _ => return Err("JSONRPC-002: not exactly one of result and error"),
         }
-        if method == "session/prompt" && !self.is_busy(&session) {
+        let has_loaded = method == "session/load" && message.get("result").is_some();
+        if (method == "session/prompt" || has_loaded) && !self.is_busy(&session) {
             self.check_all_ended(&session)?;
         }
         Ok(())
     }
 
-    fn check_all_ended(&self, root: &str) -> Verdict {
+    fn check_all_ended(&self, session: &str) -> Verdict {
         for (_, shown) in self
             .sessions
             .iter()
-            .filter(|(id, _)| self.root_of(id) == root)
+            .filter(|(id, _)| *id == session || self.root_of(id) == session)
         {
             require(
                 shown.rows.iter().all(Row::has_ended),
@@ -184,6 +223,14 @@ impl Ledger {
 
     fn update(&mut self, session: &str, update: &Value) -> Verdict {
         let kind = update["sessionUpdate"].as_str().unwrap_or_default();
+        if self.unloaded.contains(session) {
+            self.unloaded.extend(
+                named_child(update)
+                    .filter(|it| !self.addressable.contains(*it))
+                    .map(str::to_owned),
+            );
+            return Ok(());
+        }
         let busy = self.is_busy(session);
         let shown = self.sessions.get_mut(session);
         let shown = shown.ok_or("PROMPT-002, SUBAGENT-001: an update names an unknown session")?;
@@ -224,6 +271,13 @@ impl Ledger {
     }
 
     fn tool_call(&mut self, session: &str, update: &Value, starts: bool) -> Verdict {
+        let root = self.root_of(session).to_owned();
+        let is_loading = self.awaits("session/load", session);
+        if is_loading && string(&update["title"]).contains("is running elsewhere") {
+            self.elsewhere.insert(root.clone());
+        }
+        // The one exception: what such a load ended goes on when the missed events are shown.
+        let is_catching_up = !is_loading && self.elsewhere.contains(&root);
         let rows = &mut self.shown(session).rows;
         let known = rows.iter().position(|row| row.id == update["toolCallId"]);
         let row = match (known, starts) {
@@ -232,8 +286,14 @@ impl Ledger {
             (Some(index), false) => &mut rows[index],
             (None, true) => rows.push_mut(Row::default()),
         };
-        require(!row.has_ended(), "a tool call changes after its end")?;
+        require(
+            !row.has_ended() || (row.failed_in_load && is_catching_up),
+            "a tool call changes after its end",
+        )?;
         row.apply(update);
+        if let Some(status) = update["status"].as_str() {
+            row.failed_in_load = is_loading && status == "failed";
+        }
 
         let places = items(&update["locations"]).chain(items(&update["content"]));
         let mut paths = places.filter_map(|place| place["path"].as_str());
@@ -241,10 +301,13 @@ impl Ledger {
             paths.all(|path| Path::new(path).is_absolute()),
             "PROMPT-004: a relative path",
         )?;
-        match update["_meta"]["subagent_session_info"]["session_id"].as_str() {
-            Some(child) if !self.addressable.contains(child) => self.adopt(session, child),
-            _ => Ok(()),
+        let Some(child) = named_child(update).filter(|it| !self.addressable.contains(*it)) else {
+            return Ok(());
+        };
+        if is_loading {
+            self.unloaded.insert(child.to_owned());
         }
+        self.adopt(session, child)
     }
 
     fn adopt(&mut self, parent: &str, child: &str) -> Verdict {
@@ -299,62 +362,4 @@ impl Ledger {
 }
 
 #[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    /// Plays messages into a turn of session `s`, and returns the first rule that they break.
-    fn check(messages: &[Value]) -> Verdict {
-        let mut ledger = Ledger::default();
-        ledger.open("s".to_owned());
-        ledger.expect(1.into(), "session/prompt", &json!({"sessionId": "s"}));
-        messages
-            .iter()
-            .try_for_each(|message| ledger.receive(message))
-    }
-
-    fn update(session: &str, kind: &str, status: &str) -> Value {
-        let update = json!({"sessionUpdate": kind, "toolCallId": "t", "status": status});
-        json!({"jsonrpc": "2.0", "method": "session/update", "params": {"sessionId": session, "update": update}})
-    }
-
-    fn start() -> Value {
-        update("s", "tool_call", "pending")
-    }
-
-    fn end() -> Value {
-        update("s", "tool_call_update", "failed")
-    }
-
-    fn response() -> Value {
-        json!({"jsonrpc": "2.0", "id": 1, "result": {"stopReason": "cancelled"}})
-    }
-
-    #[test]
-    fn a_sound_turn_passes() {
-        assert_eq!(check(&[start(), end(), response()]), Ok(()));
-    }
-
-    #[test]
-    fn each_broken_rule_is_named() {
-        let cases = [
-            (vec![start(), response()], "outlives its turn"),
-            (vec![start(), end(), start()], "used twice"),
-            (vec![start(), end(), end()], "after its end"),
-            (vec![end()], "unknown tool call"),
-            (vec![response(), response()], "no open request"),
-            (vec![response(), start()], "CANCEL-002"),
-            (
-                vec![update("other", "tool_call", "pending")],
-                "unknown session",
-            ),
-            (vec![update("s", "notice", "")], "CLIENTCAP-004"),
-            (vec![update("s", "subagent_update", "")], "CLIENTCAP-007"),
-        ];
-        for (messages, rule) in cases {
-            let broken = check(&messages).unwrap_err();
-            assert!(broken.contains(rule), "{broken:?} should mention {rule:?}");
-        }
-    }
-}
+mod tests;

@@ -186,6 +186,14 @@ impl Editor {
         self.process.signal(signal);
     }
 
+    /// Kills the server with SIGKILL, and reads what it had written.
+    #[track_caller]
+    pub fn kill(&self) {
+        self.signal(Signal::SIGKILL);
+        self.exit();
+        self.quit();
+    }
+
     /// Waits for the server to exit.
     #[track_caller]
     pub fn exit(&self) -> Exit {

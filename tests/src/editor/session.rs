@@ -1,5 +1,7 @@
 //! What a user does in a session: prompt, cancel, watch and answer.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::link::{Link, Pending};
@@ -41,6 +43,16 @@ impl Session {
     /// Changes the permission mode.
     pub fn set_mode(&self, mode: &str) -> Pending {
         self.request("session/set_mode", json!({"modeId": mode}))
+    }
+
+    /// Sends `session/load`. The editor forgets what it showed for the session.
+    pub fn load(&self, cwd: &Path) -> Pending {
+        self.open_by("session/load", cwd)
+    }
+
+    /// Sends a request that opens this session, or a copy of it, in a folder.
+    pub fn open_by(&self, method: &str, cwd: &Path) -> Pending {
+        self.request(method, json!({"cwd": cwd, "mcpServers": []}))
     }
 
     /// Sends `session/close`.

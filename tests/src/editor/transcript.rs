@@ -36,6 +36,7 @@ pub struct Row {
     pub fields: Value,
     /// The `tool_call` and each `tool_call_update`, as they were sent.
     pub history: Vec<Value>,
+    pub(super) failed_in_load: bool,
 }
 
 impl Transcript {
@@ -55,6 +56,17 @@ impl Transcript {
         let titles: Vec<_> = self.rows.iter().map(Row::first_title).collect();
         assert_eq!(found.len(), 1, "rows with {title:?} among {titles:#?}");
         found[0]
+    }
+
+    /// The children that the session's cards or `subagent_update`s name, in order.
+    pub fn children(&self) -> Vec<String> {
+        let mut children = Vec::new();
+        for update in &self.updates {
+            let card = &update["_meta"]["subagent_session_info"]["session_id"];
+            let id = card.as_str().or(update["sessionId"].as_str());
+            children.extend(id.map(str::to_owned).filter(|id| !children.contains(id)));
+        }
+        children
     }
 
     /// The status of each row.

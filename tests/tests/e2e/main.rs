@@ -28,4 +28,5 @@ mod sessions;
 mod sessions_command;
 mod shutdown;
 mod snapshots;
+mod storage;
 mod timeouts;

@@ -1,0 +1,131 @@
+//! Listing, titles, forks, deletion, and what the files give away.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+use tests::{MockModel, Mode, Part, bash, call, http_error, task, text};
+
+use super::{chat, listed_ids};
+use crate::support::{calls_then_done, lead_delegates, setup, split_result};
+
+/// LIST-001, LIST-002, LIST-003, PROMPT-004.
+#[test]
+fn three_delegations_are_one_listed_session_with_the_prompt_as_its_title() {
+    let scene = setup().open();
+    assert!(listed_ids(&scene.editor).is_empty());
+    calls_then_done(
+        &scene.model,
+        "lead",
+        ["a", "b", "c"].map(|it| task("worker", it)),
+    );
+    scene.model.always("worker", [text("Did it.")]);
+    scene.session.prompt("Fix\nthe build").finish();
+    chat(&scene, &scene.session, "Thanks", "Sure.");
+
+    let editor = scene.another_editor(Mode::ToolBox);
+    let list = |params| editor.request("session/list", params);
+    let cwd = scene.sandbox.workspace();
+    for params in [json!({}), json!({"cwd": cwd})] {
+        let page = list(params).result();
+        let [listed] = &page["sessions"].as_array().unwrap()[..] else {
+            panic!("not one session: {page}");
+        };
+        assert_eq!(listed["sessionId"], scene.session.id);
+        assert_eq!(
+            (&listed["cwd"], &listed["title"]),
+            (&json!(cwd), &json!("Fix the build"))
+        );
+        assert!(listed["updatedAt"].is_string() && page["nextCursor"].is_null());
+    }
+    assert_eq!(
+        list(json!({"cwd": "/unused"})).result()["sessions"],
+        json!([])
+    );
+    assert_eq!(list(json!({"cursor": "made up"})).error().code, -32602);
+
+    for session in [&scene.session, &scene.load(&editor, &scene.session.id)] {
+        let shown = session.transcript();
+        let titles = shown.updates_of("session_info_update");
+        assert_eq!(
+            titles.iter().map(|it| &it["title"]).collect::<Vec<_>>(),
+            ["Fix the build"]
+        );
+    }
+}
+
+/// DELETE-001, DELETE-002, DELETE-003.
+#[test]
+fn a_fork_and_its_children_go_on_when_the_source_is_deleted() {
+    let scene = setup().open();
+    lead_delegates(&scene.model);
+    scene
+        .model
+        .reply("worker", [text("First.")])
+        .reply("worker", [text("Second.")]);
+    scene.session.prompt("Go").finish();
+    let [result] = scene.model.last_request("lead").results();
+    let child = split_result(&result).1;
+    let forked = scene
+        .session
+        .open_by("session/fork", &scene.sandbox.workspace());
+    let fork = scene
+        .editor
+        .session(forked.result()["sessionId"].as_str().unwrap());
+    chat(&scene, &scene.session, "Only in the source", "Yes.");
+
+    for session in [&scene.session, &scene.session, &scene.editor.session(child)] {
+        assert_eq!(
+            session.request("session/delete", json!({})).result(),
+            json!({})
+        );
+    }
+    assert_eq!(listed_ids(&scene.editor), [&*fork.id]);
+    assert_eq!(scene.session.prompt("Hello?").error().code, -32002);
+
+    let more =
+        json!({"agent": "worker", "prompt": "Again", "description": "again", "session_id": child});
+    calls_then_done(&scene.model, "lead", [call("task", more)]);
+    fork.prompt("More").finish();
+    assert_eq!(scene.model.last_request("lead").user_text(), "Go\nMore");
+    assert!(
+        scene
+            .model
+            .last_request("worker")
+            .parts
+            .contains(&Part::Assistant("First.".into()))
+    );
+    let editor = scene.another_editor(Mode::Native);
+    let copy = scene.load(&editor, &fork.id).child("do the job");
+    assert_eq!(copy.transcript().text, "First.Second.");
+    assert_ne!(copy.id, child);
+}
+
+/// SESSION-006.
+#[test]
+fn the_files_are_private_and_hold_no_key() {
+    let scene = setup().open();
+    let env = json!([{"name": "TOKEN", "value": "hunter2"}]);
+    let server = json!({"name": "db", "command": "/usr/bin/true", "args": [], "env": env});
+    let params = json!({"cwd": scene.sandbox.workspace(), "mcpServers": [server]});
+    let opened = scene.editor.request("session/new", params).result();
+    let session = scene.editor.session(opened["sessionId"].as_str().unwrap());
+    session.set_mode("allow-all").result();
+    let echo = format!("the key {} is wrong", MockModel::KEY);
+    scene
+        .model
+        .reply("lead", [bash("env")])
+        .reply("lead", [http_error(401, &[], &echo)]);
+    session.prompt("Show the environment").error();
+
+    let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    assert_eq!(mode(scene.sandbox.data_dir()), 0o700);
+    let mut stored = String::new();
+    for entry in fs::read_dir(scene.sandbox.data_dir()).unwrap() {
+        let path = entry.unwrap().path();
+        assert_eq!(mode(path.clone()) & 0o077, 0, "{path:?}");
+        stored += &String::from_utf8_lossy(&fs::read(path).unwrap_or_default());
+    }
+    let found = ["HOME=", "hunter2", MockModel::KEY].map(|text| stored.contains(text));
+    assert_eq!(found, [true, false, false]);
+}

@@ -1,0 +1,192 @@
+//! A database that cannot be used: the message names the cause and the path, and the file stays as it is.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use rusqlite::Connection;
+use serde_json::json;
+use tests::{Editor, Gate, Mode, Pending, Sandbox, Scene, text};
+
+use super::chat;
+use crate::support::{assert_contains, setup};
+
+#[track_caller]
+fn assert_refused(request: &Pending, sandbox: &Sandbox, cause: &str) {
+    let message = request.error().message;
+    assert_contains(&message, cause);
+    assert_contains(&message, sandbox.database().to_str().unwrap());
+}
+
+fn new_session(editor: &Editor, sandbox: &Sandbox) -> Pending {
+    editor.request(
+        "session/new",
+        json!({"cwd": sandbox.workspace(), "mcpServers": []}),
+    )
+}
+
+fn run_sql(file: &Path, sql: &str) {
+    Connection::open(file).unwrap().execute_batch(sql).unwrap();
+}
+
+fn change_bytes(file: &Path, change: impl FnOnce(&mut Vec<u8>)) {
+    let mut bytes = fs::read(file).unwrap();
+    change(&mut bytes);
+    fs::write(file, bytes).unwrap();
+}
+
+/// One stored turn, all of it in the main file, and no server.
+fn at_rest() -> Scene {
+    let scene = setup().open();
+    chat(&scene, &scene.session, "Hi", "Hello.");
+    scene.editor.quit();
+    run_sql(&scene.sandbox.database(), "PRAGMA wal_checkpoint(TRUNCATE)");
+    scene
+}
+
+#[test]
+fn a_damaged_foreign_or_newer_file_is_refused_and_left_as_it_is() {
+    type Damage = fn(&Path);
+    let cases: [(Damage, &str); 7] = [
+        (|file| change_bytes(file, |it| it.fill(b'x')), "corrupt"),
+        (
+            |file| change_bytes(file, |it| it[4096..].fill(b'x')),
+            "corrupt",
+        ),
+        (
+            |file| change_bytes(file, |it| it.truncate(it.len() / 2)),
+            "corrupt",
+        ),
+        (|file| change_bytes(file, |it| it.truncate(1)), "cut short"),
+        (
+            |file| run_sql(file, "PRAGMA application_id = 7"),
+            "another program",
+        ),
+        (
+            |file| {
+                fs::remove_file(file).unwrap();
+                run_sql(file, "CREATE TABLE recipes (name)");
+            },
+            "another program",
+        ),
+        (
+            |file| run_sql(file, "PRAGMA user_version = 99"),
+            "newer format version 99",
+        ),
+    ];
+    for (damage, cause) in cases {
+        let scene = at_rest();
+        let (sandbox, file) = (&scene.sandbox, scene.sandbox.database());
+        damage(&file);
+        let before = fs::read(&file).unwrap();
+
+        let editor = scene.another_editor(Mode::ToolBox);
+        assert_refused(&new_session(&editor, sandbox), sandbox, cause);
+        assert_refused(&editor.request("session/list", json!({})), sandbox, cause);
+        let stored = editor.session(&scene.session.id);
+        assert_refused(&stored.load(&sandbox.workspace()), sandbox, cause);
+        assert_refused(&stored.request("session/delete", json!({})), sandbox, cause);
+        editor.quit();
+
+        assert!(
+            fs::read(&file).unwrap() == before,
+            "changed after {cause:?}"
+        );
+    }
+}
+
+/// No reply is scripted, so a turn that went on unsaved would fail the test.
+#[test]
+fn a_file_that_a_newer_release_migrates_meanwhile_gets_no_further_turn() {
+    let scene = setup().open();
+    run_sql(&scene.sandbox.database(), "PRAGMA user_version = 2");
+    assert_refused(&scene.session.prompt("Hi"), &scene.sandbox, "newer format");
+}
+
+#[test]
+fn a_read_only_folder_is_named_whether_or_not_it_has_a_database() {
+    let (empty, used) = (setup().prepare(), at_rest());
+    for sandbox in [&empty.1, &used.sandbox] {
+        let (folder, file) = (sandbox.data_dir(), sandbox.database());
+        fs::create_dir_all(&folder).unwrap();
+        let before = fs::read(&file).ok();
+        fs::set_permissions(&folder, Permissions::from_mode(0o555)).unwrap();
+
+        let editor = Editor::start(&mut sandbox.unprivileged_command(), &[]);
+        assert_refused(&new_session(&editor, sandbox), sandbox, "read-only");
+        editor.quit();
+
+        fs::set_permissions(&folder, Permissions::from_mode(0o700)).unwrap();
+        assert!(fs::read(&file).ok() == before);
+    }
+}
+
+#[test]
+fn a_folder_that_is_moved_away_stops_the_session_until_it_is_back() {
+    let scene = setup().open();
+    chat(&scene, &scene.session, "One.", "1");
+    let (folder, away) = (scene.sandbox.data_dir(), scene.sandbox.root().join("away"));
+
+    fs::rename(&folder, &away).unwrap();
+    assert_refused(
+        &scene.session.prompt("Lost?"),
+        &scene.sandbox,
+        "moved or deleted",
+    );
+    assert!(!folder.exists());
+    fs::rename(&away, &folder).unwrap();
+    chat(&scene, &scene.session, "Two.", "2");
+
+    assert_eq!(scene.reopen(Mode::ToolBox).1.transcript().text, "12");
+}
+
+#[test]
+fn a_file_that_is_deleted_in_a_turn_stops_that_turn() {
+    let scene = setup().open();
+    let (first, never) = (Gate::closed(), Gate::closed());
+    scene.model.reply(
+        "lead",
+        [first.wait_here(), text("More."), never.wait_here()],
+    );
+    let turn = scene.session.prompt("Go");
+    first.wait_for_arrivals(1);
+
+    fs::remove_file(scene.sandbox.database()).unwrap();
+    first.open();
+
+    assert_refused(&turn, &scene.sandbox, "moved or deleted");
+    assert!(!scene.sandbox.database().exists());
+}
+
+/// The disk is a limit on the size of a file. Another server's large turn fills
+/// the write-ahead log beyond it, and deleting that session empties the log.
+#[test]
+fn a_full_disk_stops_the_turn_which_is_saved_once_there_is_room() {
+    const ROOM: usize = 512 * 1024;
+    let scene = setup().open();
+    let editor = Editor::start(&mut scene.sandbox.command_with_file_limit(ROOM as u64), &[]);
+    let session = editor.new_session(&scene.sandbox.workspace());
+    let (full, never) = (Gate::closed(), Gate::closed());
+    scene.model.reply(
+        ("lead", "Go"),
+        [full.wait_here(), text("Precious."), never.wait_here()],
+    );
+    let turn = session.prompt("Go");
+    full.wait_for_arrivals(1);
+
+    chat(&scene, &scene.session, "Fill it", &"x".repeat(ROOM));
+    full.open();
+    assert_refused(&turn, &scene.sandbox, "full");
+    assert_refused(&session.prompt("Refused"), &scene.sandbox, "full");
+
+    scene.session.request("session/delete", json!({})).result();
+    chat(&scene, &session, "Again", " Saved.");
+    editor.kill();
+
+    let shown = scene.load(&scene.editor, &session.id).transcript();
+    assert_eq!(
+        (&*shown.prompts, &*shown.text),
+        ("GoAgain", "Precious. Saved.")
+    );
+    assert_contains(&shown.row("Failed").text(), "full");
+}

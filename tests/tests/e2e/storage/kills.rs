@@ -1,0 +1,141 @@
+//! SIGKILL. A kill at a random moment is a matter of real time, so these tests do sleep.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use tests::{Api, Gate, Mode, Setup, read, task, text, write};
+
+use super::chat;
+use crate::support::{assert_contains, setup, setup_in};
+
+in_both_formats!(killed_work_keeps_its_output_and_each_call_gets_one_result);
+
+fn killed_work_keeps_its_output_and_each_call_gets_one_result(api: Api) {
+    let scene = Setup::new(api).open();
+    scene.sandbox.write("a.txt", "hello");
+    let gate = Gate::closed();
+    let calls = [
+        task("worker", "dig"),
+        task("tester", "test"),
+        write("b.txt", "b"),
+    ];
+    scene
+        .model
+        .reply("lead", [read("a.txt")])
+        .reply("lead", calls);
+    scene
+        .model
+        .reply("worker", [text("Half an ans"), gate.wait_here()]);
+    scene.model.reply("tester", [text("All pass.")]);
+    let _turn = scene.session.prompt("Go");
+    scene.session.wait_until("the tester's end", |shown| {
+        shown
+            .rows
+            .iter()
+            .any(|row| row.title.contains("tester") && row.has_ended())
+    });
+    gate.wait_for_arrivals(1);
+    scene.wait_until_stored("Half an ans");
+    scene.wait_until_stored("All pass.");
+
+    scene.editor.kill();
+
+    let (_editor, session) = scene.reopen(Mode::ToolBox);
+    let shown = session.transcript();
+    let card = shown.row("`worker`");
+    assert_contains(&card.title, "interrupted");
+    assert_contains(&card.text(), "Half an ans");
+    assert_eq!(shown.row("Interrupted").status, "failed");
+
+    chat(&scene, &session, "Carry on", "Yes.");
+    let [read, dug, tested, written] = scene.model.last_request("lead").results();
+    assert_contains(&read, "hello");
+    assert_contains(&dug, "Interrupted");
+    assert_contains(&dug, "Half an ans");
+    assert_contains(&tested, "All pass.");
+    assert_contains(&written, "no result");
+}
+
+/// The harness refuses a load that leaves a row open, and a request whose calls and results do not pair.
+#[test]
+fn a_session_survives_kill_after_kill_at_random_moments() {
+    let scene = setup().limit("max_steps", 6).open();
+    scene.sandbox.write("a.txt", "hello");
+    scene.model.always(
+        "lead",
+        [
+            text("More."),
+            task("worker", "a"),
+            read("a.txt"),
+            task("worker", "b"),
+        ],
+    );
+    scene
+        .model
+        .always("worker", [text("Reading."), read("a.txt")]);
+    let (mut random, mut prompts) = (Rng::with_seed(3), String::new());
+
+    for (round, mode) in Mode::ALL.into_iter().cycle().take(7).enumerate() {
+        let (editor, session) = scene.reopen(mode);
+        let stored = session.transcript().prompts;
+        assert!(stored.starts_with(&prompts), "{stored:?} after {prompts:?}");
+        prompts = stored;
+        let _turn = session.prompt(&format!("Round {round}."));
+        sleep(Duration::from_millis(random.u64(0..300)));
+        editor.kill();
+    }
+
+    let (_editor, session) = scene.reopen(Mode::Native);
+    chat(&scene, &session, "Finish", "Finished.");
+}
+
+#[test]
+fn a_kill_loses_at_most_the_last_quarter_second() {
+    // A busy machine can stall the server for longer than that, but hardly every time.
+    let losses = (0..4).map(oldest_loss);
+    let within = losses.filter(|loss| *loss <= Duration::from_millis(250));
+    assert_eq!(within.take(2).count(), 2);
+}
+
+/// Kills a server while a child streams. Returns how long the oldest lost word had been on show.
+fn oldest_loss(seed: u64) -> Duration {
+    let scene = setup_in(Mode::Native).open();
+    let gates: Vec<_> = (0..Rng::with_seed(seed).usize(35..60))
+        .map(|_| Gate::closed())
+        .collect();
+    let words = gates
+        .iter()
+        .enumerate()
+        .flat_map(|(n, gate)| [text(&format!("w{n} ")), gate.wait_here()]);
+    scene.model.reply("lead", [task("worker", "count")]);
+    scene.model.reply(
+        "worker",
+        words
+            .chain([Gate::closed().wait_here()])
+            .collect::<Vec<_>>(),
+    );
+    let _turn = scene.session.prompt("Go");
+    let child = scene.session.child("count");
+    let mut shown_at = Vec::new();
+    for (n, gate) in gates.iter().enumerate() {
+        child.wait_for_text(&format!("w{n} "));
+        shown_at.push(Instant::now());
+        sleep(Duration::from_millis(10));
+        gate.open();
+    }
+
+    let killed_at = Instant::now();
+    scene.editor.kill();
+
+    let (editor, session) = scene.reopen(Mode::Native);
+    let stored = session
+        .transcript()
+        .children()
+        .pop()
+        .map(|id| editor.session(&id).transcript().text);
+    let stored = stored.unwrap_or_default();
+    assert!(child.transcript().text.starts_with(&stored), "{stored}");
+    let first_lost = shown_at.get(stored.split_whitespace().count());
+    first_lost.map_or(Duration::ZERO, |at| killed_at - *at)
+}

@@ -1,0 +1,187 @@
+//! Loading and resuming a session in a new server.
+
+use serde_json::json;
+use tests::{
+    Api, Gate, Mode, Part, Scene, Setup, call, disconnect, edit, read, task, text, thought,
+};
+
+use super::{chat, loaded_view, view};
+use crate::support::{
+    assert_contains, calls_then_done, lead_delegates, setup, setup_in, split_result,
+};
+
+/// A child that edits and delegates, and then one that fails.
+fn script_a_busy_turn(scene: &Scene) {
+    scene.sandbox.write("a.txt", "old\n");
+    let model = &scene.model;
+    model.reply(
+        "lead",
+        [text("I will "), text("ask."), task("worker", "edit")],
+    );
+    model.reply(
+        "worker",
+        [thought("One line.", "sig"), edit("a.txt", "old", "new")],
+    );
+    model.reply("worker", [task("explorer", "check")]);
+    calls_then_done(model, "explorer", [read("a.txt")]);
+    model.reply("worker", [text("Edited "), text("it.")]);
+    calls_then_done(model, "lead", [task("tester", "test")]);
+    model.reply("tester", [text("Half an ans"), disconnect()]);
+}
+
+/// LOAD-001, LOAD-002, LOAD-003, and SUBAGENT-001 and CLIENTCAP-007 within a load.
+/// The harness refuses history after the reply, and a row that a load leaves open.
+#[test]
+fn a_session_recorded_in_any_mode_opens_in_each_as_that_mode_shows_it_live() {
+    let scene = setup().limit("max_depth", 2).open();
+    let recordings = Mode::ALL.map(|mode| {
+        let editor = scene.another_editor(mode);
+        let session = editor.new_session(&scene.sandbox.workspace());
+        session.set_mode("allow-all").result();
+        script_a_busy_turn(&scene);
+        session.prompt("Go").finish();
+        (session.id.clone(), view(&session, &|id| editor.session(id)))
+    });
+
+    for (mode, (_, live)) in Mode::ALL.into_iter().zip(&recordings) {
+        assert_contains(&live.to_string(), "Half an ans");
+        let editor = scene.another_editor(mode);
+        for (id, _) in &recordings {
+            assert_eq!(loaded_view(&scene, &editor, mode, id), *live, "{mode:?}");
+            assert_eq!(editor.session(id).transcript().prompts, "Go");
+        }
+    }
+    assert_contains(&recordings[4].1.to_string(), r#""oldText":"old"#);
+}
+
+#[test]
+fn the_model_gets_the_same_conversation_after_a_restart_signatures_included() {
+    let scene = Setup::new(Api::Anthropic).open();
+    scene.sandbox.write("a.txt", "hello");
+    calls_then_done(
+        &scene.model,
+        "lead",
+        [thought("Look first.", "seal-1"), read("a.txt")],
+    );
+    scene.session.prompt("Go").finish();
+    let mut expected = scene.model.last_request("lead").parts;
+    scene.editor.kill();
+
+    let (_editor, session) = scene.reopen(Mode::ToolBox);
+    chat(&scene, &session, "More", "Yes.");
+
+    expected.extend([Part::Assistant("Done.".into()), Part::User("More".into())]);
+    assert_eq!(scene.model.last_request("lead").parts, expected);
+    assert_eq!(
+        expected[1],
+        Part::Reasoning {
+            text: "Look first.".into(),
+            signature: Some("seal-1".into())
+        }
+    );
+}
+
+/// SUBAGENT-001, for each load.
+#[test]
+fn native_states_are_repeated_after_the_reply_to_each_load() {
+    let scene = setup().open();
+    lead_delegates(&scene.model);
+    scene.model.reply("worker", [text("Did it.")]);
+    scene.session.prompt("Go").finish();
+    let editor = scene.another_editor(Mode::Native);
+
+    for _ in 0..2 {
+        let session = editor.session(&scene.session.id);
+        let reply = session.load(&scene.sandbox.workspace()).response();
+        session.wait_until("the state again", |shown| {
+            shown.updates_of("subagent_update").len() == 3
+        });
+
+        let mut after = editor.received().into_iter().skip_while(|it| *it != reply);
+        let restated =
+            after.find(|it| it["params"]["update"]["sessionUpdate"] == "subagent_update");
+        let update = &restated.unwrap()["params"]["update"];
+        assert_eq!(update["state"]["stopReason"], "end_turn");
+        assert_eq!(update["capabilities"]["cancel"], json!({}));
+        assert_eq!(session.child("do the job").transcript().text, "Did it.");
+    }
+}
+
+#[test]
+fn a_load_in_the_middle_of_its_own_turn_shows_the_past_and_then_the_rest() {
+    let scene = setup_in(Mode::Native).open();
+    let gate = Gate::closed();
+    lead_delegates(&scene.model);
+    scene.model.reply(
+        "worker",
+        [text("Before, "), gate.wait_here(), text("after.")],
+    );
+    let turn = scene.session.prompt("Go");
+    let child = scene.session.child("do the job");
+    child.wait_for_text("Before, ");
+
+    scene.load(&scene.editor, &scene.session.id);
+    assert_eq!(child.transcript().state["state"], "running");
+    gate.open();
+    turn.finish();
+
+    assert_eq!(child.transcript().text, "Before, after.");
+    assert_eq!(scene.session.transcript().text, "Done.");
+}
+
+/// RESUME-001, RESUME-002, and SUBAGENT-001 after a resume.
+#[test]
+fn a_resume_shows_no_history_and_an_earlier_child_can_get_more_work() {
+    let scene = setup().open();
+    lead_delegates(&scene.model);
+    scene
+        .model
+        .reply("worker", [text("First.")])
+        .reply("worker", [text("Second.")]);
+    scene.session.prompt("Go").finish();
+    let [result] = scene.model.last_request("lead").results();
+    let child = split_result(&result).1;
+    let editor = scene.another_editor(Mode::Native);
+    let session = editor.session(&scene.session.id);
+
+    let resumed = session.open_by("session/resume", &scene.sandbox.workspace());
+    assert_eq!(resumed.result()["modes"]["currentModeId"], "ask");
+    let more =
+        json!({"agent": "worker", "prompt": "Again", "description": "again", "session_id": child});
+    calls_then_done(&scene.model, "lead", [call("task", more)]);
+    session.prompt("More").finish();
+
+    let shown = session.transcript();
+    assert_eq!(
+        (&*shown.prompts, &*shown.text, shown.rows.len()),
+        ("", "Done.", 0)
+    );
+    assert_eq!(editor.session(child).transcript().text, "Second.");
+    assert!(
+        scene
+            .model
+            .last_request("worker")
+            .parts
+            .contains(&Part::Assistant("First.".into()))
+    );
+}
+
+/// ERROR-004.
+#[test]
+fn an_unknown_session_cannot_be_opened_and_a_child_is_not_a_root() {
+    let scene = setup_in(Mode::Native).open();
+    lead_delegates(&scene.model);
+    scene.model.reply("worker", [text("Did it.")]);
+    scene.session.prompt("Go").finish();
+    let child = scene.session.child("do the job");
+
+    for method in ["session/load", "session/resume", "session/fork"] {
+        let cwd = scene.sandbox.workspace();
+        let error = scene.editor.session("nope").open_by(method, &cwd).error();
+        assert_eq!(
+            (error.code, &error.data["sessionId"]),
+            (-32002, &json!("nope"))
+        );
+        assert_eq!(child.open_by(method, &cwd).error().code, -32602, "{method}");
+    }
+}

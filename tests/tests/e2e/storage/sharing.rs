@@ -1,0 +1,124 @@
+//! Several servers on one database.
+
+use std::sync::Barrier;
+use std::thread;
+
+use serde_json::json;
+use tests::{Editor, Gate, Mode, Part, text, write};
+
+use super::{chat, listed_ids};
+use crate::support::{assert_contains, assert_lacks, lead_delegates, setup};
+
+in_every_mode!(a_second_server_waits_its_turn_and_then_catches_up);
+
+/// The harness refuses a load that leaves a row or a child running.
+fn a_second_server_waits_its_turn_and_then_catches_up(mode: Mode) {
+    let scene = setup().open();
+    lead_delegates(&scene.model);
+    scene
+        .model
+        .reply("worker", [text("Early."), write("a.txt", "a")])
+        .reply("worker", [text("Late.")]);
+    let turn = scene.session.prompt("Go");
+    let permission = scene.editor.permission();
+    scene.wait_until_stored("Early.");
+
+    let (editor, session) = scene.reopen(mode);
+    session
+        .transcript()
+        .row("running elsewhere. What is stored");
+    let child = session.transcript().children().pop().map(|id| match mode {
+        Mode::Zed => scene.load(&editor, &id),
+        _ => editor.session(&id),
+    });
+    assert_contains(
+        &session.prompt("Me too").error().message,
+        "running a turn elsewhere",
+    );
+    assert_eq!(listed_ids(&editor), [&*session.id]);
+
+    permission.allow();
+    turn.finish();
+    chat(&scene, &session, "And now?", "Now yes.");
+
+    let request = scene.model.last_request("lead");
+    assert_eq!(request.user_text(), "Go\nAnd now?");
+    assert!(request.parts.contains(&Part::Assistant("Done.".into())));
+    let shown = child.as_ref().unwrap_or(&session).transcript();
+    assert!(shown.shows("Late."));
+    assert!(
+        !shown.statuses().contains(&"failed"),
+        "{:?}",
+        shown.statuses()
+    );
+    assert!(session.transcript().text.ends_with("Done.Now yes."));
+    assert_lacks(&json!(editor.received()).to_string(), "nterrupted");
+
+    chat(&scene, &scene.session, "Back here", "Good.");
+    assert!(
+        scene
+            .session
+            .transcript()
+            .text
+            .ends_with("Done.Now yes.Good.")
+    );
+}
+
+#[test]
+fn a_running_session_cannot_be_deleted_from_elsewhere_until_its_server_dies() {
+    let scene = setup().open();
+    scene
+        .model
+        .reply("lead", [text("Hm."), Gate::closed().wait_here()]);
+    let _turn = scene.session.prompt("Go");
+    scene.wait_until_stored("Hm.");
+    let (_watcher, watched) = scene.reopen(Mode::ToolBox);
+    let editor = scene.another_editor(Mode::ToolBox);
+    let delete = || {
+        editor
+            .session(&watched.id)
+            .request("session/delete", json!({}))
+    };
+
+    assert_contains(&delete().error().message, "elsewhere");
+    scene.editor.kill();
+    chat(&scene, &watched, "Mine now", "Yes.");
+    watched.transcript().row("Interrupted");
+    delete().result();
+
+    assert_contains(&watched.prompt("Still there?").error().message, "deleted");
+}
+
+#[test]
+fn eight_servers_that_start_together_on_a_new_database_lose_no_turn() {
+    let (model, sandbox) = setup().prepare();
+    let piece = "0123456789".repeat(1000);
+    model.always("lead", vec![text(&piece); 30]);
+    let editors = [(); 8].map(|()| Editor::start(&mut sandbox.command(), &[]));
+    let start = Barrier::new(editors.len());
+
+    thread::scope(|threads| {
+        for editor in &editors {
+            threads.spawn(|| {
+                start.wait();
+                let session = editor.new_session(&sandbox.workspace());
+                session.prompt("One.").finish();
+                session.prompt("Two.").finish();
+                editor.kill();
+            });
+        }
+    });
+
+    let editor = Editor::start(&mut sandbox.command(), &[]);
+    let ids = listed_ids(&editor);
+    assert_eq!(ids.len(), 8);
+    for id in ids {
+        let session = editor.session(id.as_str().unwrap());
+        session.load(&sandbox.workspace()).result();
+        let shown = session.transcript();
+        assert_eq!(
+            (&*shown.prompts, shown.text.len()),
+            ("One.Two.", 60 * piece.len())
+        );
+    }
+}
