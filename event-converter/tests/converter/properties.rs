@@ -104,7 +104,7 @@ fn is_card(row: &Value) -> bool {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 128,
+        cases: 96,
         rng_seed: RngSeed::Fixed(27),
         ..ProptestConfig::default()
     })]

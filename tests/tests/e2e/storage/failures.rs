@@ -188,5 +188,5 @@ fn a_full_disk_stops_the_turn_which_is_saved_once_there_is_room() {
         (&*shown.prompts, &*shown.text),
         ("GoAgain", "Precious. Saved.")
     );
-    assert_contains(&shown.row("Failed").text(), "full");
+    assert_contains(&shown.row("Failed").title, "full");
 }
