@@ -8,11 +8,13 @@
 #[macro_use]
 mod support;
 
+mod background;
 mod backpressure;
 mod bad_input;
 mod cancellation;
 mod command_line;
 mod configuration;
+mod controls;
 mod delegation;
 mod display_modes;
 mod editor_tools;
@@ -29,4 +31,5 @@ mod sessions_command;
 mod shutdown;
 mod snapshots;
 mod storage;
+mod teams;
 mod timeouts;
