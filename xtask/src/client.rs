@@ -1,16 +1,19 @@
 //! A blocking JSON-RPC client over a child's pipes, with a deadline on every wait.
 
+use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{mem, thread};
 
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-/// How many lines are read ahead of the caller. Past that, the child waits.
-const READ_AHEAD: usize = 1024;
+/// About how much is read ahead of the caller. Past that, the child waits.
+const READ_AHEAD_BYTES: usize = 32 * 1024;
+
+type Lines = VecDeque<io::Result<String>>;
 
 /// A running child and the two ends of its pipes. Dropping it kills the child.
 #[derive(Debug)]
@@ -18,7 +21,8 @@ pub struct Client {
     child: Child,
     /// Threads do the reads and writes, since pipes have no time-outs.
     outgoing: Option<Sender<String>>,
-    incoming: Receiver<io::Result<String>>,
+    incoming: Receiver<Lines>,
+    unread: Lines,
     last_id: u64,
     patience: Duration,
 }
@@ -38,16 +42,25 @@ impl Client {
                 .iter()
                 .try_for_each(|it| stdin.write_all(it.as_bytes()))
         });
-        let (lines, incoming) = mpsc::sync_channel(READ_AHEAD);
+        let (batches, incoming) = mpsc::sync_channel(1);
         thread::spawn(move || {
-            BufReader::new(stdout)
-                .lines()
-                .try_for_each(|it| lines.send(it))
+            let (mut stdout, mut batch) = (
+                BufReader::with_capacity(READ_AHEAD_BYTES, stdout),
+                Lines::new(),
+            );
+            while let Some(line) = (&mut stdout).lines().next() {
+                batch.push_back(line);
+                if !stdout.buffer().contains(&b'\n') && batches.send(mem::take(&mut batch)).is_err()
+                {
+                    break;
+                }
+            }
         });
         Ok(Self {
             child,
             outgoing: Some(outgoing),
             incoming,
+            unread: Lines::new(),
             last_id: 0,
             patience,
         })
@@ -122,19 +135,30 @@ impl Client {
     }
 
     fn receive_by(&mut self, deadline: Instant) -> Result<Value> {
-        // Checked first, or a child that never pauses would never time out.
-        let left = deadline.checked_duration_since(Instant::now());
-        let line = left.map_or(Err(RecvTimeoutError::Timeout), |left| {
-            self.incoming.recv_timeout(left)
-        });
-        match line {
-            Ok(line) => {
+        loop {
+            if let Some(line) = self.unread.pop_front() {
                 let line = line.context("cannot read the process's output")?;
-                serde_json::from_str(&line).with_context(|| format!("not JSON: {line:.200}"))
+                return serde_json::from_str(&line)
+                    .with_context(|| format!("not JSON: {line:.200}"));
             }
-            Err(RecvTimeoutError::Timeout) => bail!("no answer within {:?}", self.patience),
-            Err(RecvTimeoutError::Disconnected) => bail!("the process closed its output"),
+            // Checked first, or a child that never pauses would never time out.
+            let left = deadline.checked_duration_since(Instant::now());
+            let lines = left.map_or(Err(RecvTimeoutError::Timeout), |left| {
+                self.incoming.recv_timeout(left)
+            });
+            self.unread = match lines {
+                Ok(lines) => lines,
+                Err(RecvTimeoutError::Timeout) => bail!("no answer within {:?}", self.patience),
+                Err(RecvTimeoutError::Disconnected) => bail!("the process closed its output"),
+            };
         }
+    }
+
+    /// Changes how long later calls wait.
+    #[must_use]
+    pub fn with_patience(mut self, patience: Duration) -> Self {
+        self.patience = patience;
+        self
     }
 
     /// Closes the child's input, as an editor does on quitting, and waits for it to exit.
@@ -145,7 +169,7 @@ impl Client {
             if let Some(status) = self.child.try_wait()? {
                 return Ok(status);
             }
-            self.incoming.try_iter().take(READ_AHEAD).for_each(drop);
+            self.incoming.try_recv().ok();
             thread::sleep(Duration::from_millis(2));
         }
         bail!(

@@ -3,8 +3,11 @@
 //! Invariant: they meet the server only as an editor does, as a process on
 //! pipes, so what they report holds for the binary that ships.
 
+pub mod bench;
 pub mod client;
 #[cfg(test)]
 mod layering;
+pub mod model;
+pub mod peers;
 pub mod scratch;
 pub mod server;

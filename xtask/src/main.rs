@@ -13,10 +13,13 @@ use xtask::server::{Profile, ServerArgs};
 enum Task {
     /// Build the server and print its path
     Server(ServerArgs),
+    /// Measure the release build, beside other agents and under load
+    Bench(xtask::bench::BenchArgs),
 }
 
 fn run(task: Task) -> Result<ExitCode> {
     match task {
+        Task::Bench(args) => xtask::bench::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Server(server) => {
             writeln!(io::stdout(), "{}", server.path(Profile::Debug)?.display())?;
             Ok(ExitCode::SUCCESS)

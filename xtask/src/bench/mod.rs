@@ -1,0 +1,123 @@
+//! `cargo xtask bench`: the release build beside its peers, and under load. Linux only.
+//!
+//! A missed target is reported, since it depends on the machine. Lost output is an error.
+
+mod agent;
+mod load;
+mod process;
+mod relay;
+mod scaling;
+mod storage;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::peers::PackageArgs;
+use crate::server::{Profile, ServerArgs};
+
+/// The flags of `cargo xtask bench`.
+#[derive(Debug, clap::Args)]
+pub struct BenchArgs {
+    /// The parts to run [default: all]
+    parts: Vec<Part>,
+    /// How many runs each median is of
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
+    runs: u8,
+    #[command(flatten)]
+    server: ServerArgs,
+    #[command(flatten)]
+    packages: PackageArgs,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Part {
+    /// Start-up, idle memory, throughput and delay, beside the other agents
+    Peers,
+    /// Many subagents, an editor that stops reading, a cancel, and 1,000 turns
+    Load,
+    /// Ten times the work, in each display mode
+    Scaling,
+    /// Loading a long session, and listing many
+    Storage,
+}
+
+/// What every part works with.
+struct Bench {
+    server: PathBuf,
+    runs: u8,
+}
+
+/// Runs the parts and prints their figures as Markdown tables.
+pub fn run(args: &BenchArgs) -> Result<()> {
+    let bench = Bench {
+        server: args.server.path(Profile::Release)?,
+        runs: args.runs,
+    };
+    let wants = |part| args.parts.is_empty() || args.parts.contains(&part);
+    if wants(Part::Peers) {
+        relay::run(&bench, &args.packages.folder()?)?;
+    }
+    if wants(Part::Load) {
+        load::run(&bench)?;
+    }
+    if wants(Part::Scaling) {
+        scaling::run(&bench)?;
+    }
+    if wants(Part::Storage) {
+        storage::run(&bench)?;
+    }
+    Ok(())
+}
+
+impl Bench {
+    /// The median of each of the figures that `measure` gives.
+    fn medians<const N: usize>(
+        &self,
+        mut measure: impl FnMut() -> Result<[f64; N]>,
+    ) -> Result<[f64; N]> {
+        let runs: Vec<_> = (0..self.runs).map(|_| measure()).collect::<Result<_>>()?;
+        Ok(std::array::from_fn(|figure| {
+            quantile(runs.iter().map(|run| run[figure]).collect(), 0.5)
+        }))
+    }
+}
+
+/// The smallest value that at least `share` of the values do not exceed.
+fn quantile(mut values: Vec<f64>, share: f64) -> f64 {
+    values.sort_by(f64::total_cmp);
+    let rank = (values.len() as f64 * share).ceil() as usize;
+    values[rank.saturating_sub(1)]
+}
+
+fn millis(duration: Duration) -> f64 {
+    duration.as_secs_f64() * 1e3
+}
+
+fn heading(cells: &[&str]) -> Result<()> {
+    writeln!(io::stdout())?;
+    row(cells)?;
+    Ok(writeln!(io::stdout(), "{}|", "|---".repeat(cells.len()))?)
+}
+
+fn row(cells: &[&str]) -> Result<()> {
+    Ok(writeln!(io::stdout(), "| {} |", cells.join(" | "))?)
+}
+
+/// The target, marked if it was missed.
+fn judged(target: &str, is_met: bool) -> String {
+    format!("{target}: {}", if is_met { "met" } else { "**MISSED**" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quantile_is_one_of_the_values() {
+        assert_eq!(quantile(vec![3.0, 1.0, 2.0], 0.5), 2.0);
+        assert_eq!(quantile((1..=500).map(f64::from).collect(), 0.99), 495.0);
+    }
+}
