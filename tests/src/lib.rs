@@ -45,6 +45,7 @@ mod monitor;
 mod process;
 mod sandbox;
 mod scene;
+mod terminal;
 
 pub use nix::sys::signal::Signal;
 
@@ -57,3 +58,4 @@ pub use crate::model::{Api, Flood, Gate, MockModel, Part, Request, Route};
 pub use crate::process::{Exit, Process};
 pub use crate::sandbox::Sandbox;
 pub use crate::scene::{Mode, Scene, Setup};
+pub use crate::terminal::Terminal;

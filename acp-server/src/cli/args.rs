@@ -19,7 +19,7 @@ use crate::tools::PermissionMode;
     name = "acp-server",
     version,
     override_usage = "acp-server [OPTIONS] [CONFIG]\n       acp-server <COMMAND>",
-    after_help = "New here? `acp-server demo` needs no key, network or file."
+    after_help = "New here? `acp-server demo` needs no key, network or file.\nThen `acp-server init` sets up your editor."
 )]
 pub(super) struct Args {
     #[command(subcommand)]
@@ -39,6 +39,18 @@ pub(super) enum Command {
     Run(RunArgs),
     /// Watch scripted agents look through the current folder
     Demo,
+    /// Write a first agents.yml, and print your editor's settings
+    Init {
+        /// The editor to print settings for [default: zed]
+        #[arg(long, value_enum, ignore_case = true)]
+        editor: Option<Editor>,
+    },
+    /// Try the pool's file, keys, agents and MCP servers, and the database
+    Doctor {
+        /// The pool's file [default: $ACP_SERVER_CONFIG, else agents.yml in your config folder]
+        #[arg(long, value_name = "FILE")]
+        config: Option<PathBuf>,
+    },
     /// List, show, export or delete stored sessions
     #[command(subcommand)]
     Sessions(SessionsCommand),
@@ -146,6 +158,15 @@ pub(super) enum ExportFormat {
     #[value(alias = "md")]
     Markdown,
     Json,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub(super) enum Editor {
+    Zed,
+    #[value(alias = "intellij")]
+    Jetbrains,
+    #[value(alias = "nvim")]
+    Neovim,
 }
 
 impl Args {

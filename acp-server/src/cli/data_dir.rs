@@ -28,15 +28,26 @@ impl DataDir {
 
     /// Nothing is opened or made until the store is used.
     pub(super) fn store(&self) -> Result<Store, String> {
+        self.folder().map(Store::new)
+    }
+
+    /// The folder, if a process without this one's flags and variables might choose another.
+    pub(super) fn unusual_folder(&self) -> Result<Option<PathBuf>, String> {
+        let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+        let is_chosen = self.data_dir.is_some() || is_set(VARIABLE) || is_set("XDG_DATA_HOME");
+        is_chosen.then(|| self.folder()).transpose()
+    }
+
+    fn folder(&self) -> Result<PathBuf, String> {
         let folders = etcetera::choose_base_strategy()
             .map_err(|_| format!("there is no home folder for sessions; set {VARIABLE}"));
         let variable = std::env::var_os(VARIABLE).filter(|value| !value.is_empty());
         let Some(folder) = self.data_dir.clone().or(variable.map(PathBuf::from)) else {
-            return Ok(Store::new(folders?.data_dir().join("acp-server")));
+            return Ok(folders?.data_dir().join("acp-server"));
         };
         // An editor's settings go through no shell.
         if let Ok(in_home) = folder.strip_prefix("~") {
-            return Ok(Store::new(folders?.home_dir().join(in_home)));
+            return Ok(folders?.home_dir().join(in_home));
         }
         if folder.is_relative() && self.data_dir.is_none() {
             return Err(format!(
@@ -45,6 +56,6 @@ impl DataDir {
                 folder.display()
             ));
         }
-        Ok(Store::new(std::path::absolute(&folder).unwrap_or(folder)))
+        Ok(std::path::absolute(&folder).unwrap_or(folder))
     }
 }

@@ -3,6 +3,9 @@
 mod args;
 mod data_dir;
 mod demo;
+mod doctor;
+mod init;
+mod inventory;
 mod json;
 mod logging;
 mod output;
@@ -47,6 +50,13 @@ pub fn main() -> ExitCode {
             Command::Serve(args) => serve::serve(args, &data_dir).await,
             Command::Run(args) => run::run(args, &data_dir).await,
             Command::Demo => demo::demo().await,
+            Command::Init { editor } => {
+                output::print(async |out| init::init(editor, &data_dir, out)).await
+            }
+            Command::Doctor { config } => {
+                let file = config.as_deref();
+                output::print(async |out| doctor::doctor(file, &data_dir, out).await).await
+            }
             Command::Sessions(command) => {
                 output::print(async |out| sessions::sessions(command, &data_dir, out).await).await
             }

@@ -17,7 +17,7 @@ fn output(sandbox: &Sandbox, args: &[&str]) -> String {
 
 #[track_caller]
 fn parsed(sandbox: &Sandbox, args: &[&str]) -> Value {
-    serde_json::from_str(&output(sandbox, &[args, &["--json"]].concat())).unwrap()
+    serde_json::from_str(&output(sandbox, &[args, &["--json"]].concat())).expect("JSON")
 }
 
 #[track_caller]
@@ -28,7 +28,7 @@ fn error(sandbox: &Sandbox, args: &[&str]) -> String {
 }
 
 fn id_of(agent: &Value) -> &str {
-    agent["session_id"].as_str().unwrap()
+    agent["session_id"].as_str().expect("an id")
 }
 
 fn short(id: &str) -> &str {

@@ -1,0 +1,214 @@
+//! `acp-server doctor`: tries all that a pool depends on, at once, and reports in a fixed order.
+
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use futures::future::{self, LocalBoxFuture};
+use futures::stream::FuturesOrdered;
+use futures::{FutureExt, StreamExt};
+
+use super::data_dir::{DataDir, is_unused};
+use super::output::{Output, Result};
+use super::terminal::text::{self, count, one_line};
+use super::{current_folder, inventory};
+use crate::agents::provider;
+use crate::agents::script::ScriptModel;
+use crate::config::{AgentKind, Config, McpServerConfig, McpTransport, ModelChoice};
+
+/// Past every check's own deadline, for a disk or a program that hangs where none is expected.
+const DEADLINE: Duration = Duration::from_secs(90);
+/// A shorter value is a setting, and would be found inside ordinary words.
+const MIN_SECRET_CHARS: usize = 8;
+
+enum Verdict {
+    Ok(String),
+    /// Something is ignored, and the pool runs without it.
+    Warning(String),
+    Problem(String),
+}
+
+struct Check<'a> {
+    subject: &'static str,
+    verdict: LocalBoxFuture<'a, Verdict>,
+}
+
+pub(super) async fn doctor(file: Option<&Path>, data_dir: &DataDir, out: &mut Output) -> Result {
+    let loaded = Config::load(file);
+    let pool = (loaded.as_ref().ok()).zip(current_folder().ok());
+    let pool = pool.map(|(config, folder)| config.in_workspace(&folder));
+    let mut checks = match &loaded {
+        Ok(config) => checks_of(file, config, pool.as_ref().unwrap_or(config)),
+        Err(error) => vec![Check::known("config", Verdict::Problem(error.to_string()))],
+    };
+    checks.push(Check::new("database", "the database", database(data_dir)));
+
+    let secrets = loaded.as_ref().map(secrets_of).unwrap_or_default();
+    let run = async |check: Check<'_>| (check.subject, check.verdict.await);
+    let mut verdicts: FuturesOrdered<_> = checks.into_iter().map(run).collect();
+    let (mut problems, mut written) = (0, Ok(()));
+    while let Some((subject, verdict)) = verdicts.next().await {
+        problems += usize::from(matches!(verdict, Verdict::Problem(_)));
+        // The exit code is the answer, so it does not depend on a reader.
+        written = written
+            .and_then(|()| writeln!(out, "{}", verdict.line(subject, &secrets)))
+            .and_then(|()| out.flush());
+    }
+    crate::process::teardowns_finished().await;
+    match problems {
+        0 => Ok(written?),
+        _ => Err(format!("found {}", count(problems, "problem")).into()),
+    }
+}
+
+/// `pool` is `config` with the current folder's Markdown agents.
+fn checks_of<'a>(file: Option<&Path>, config: &Config, pool: &'a Config) -> Vec<Check<'a>> {
+    let default = inventory::default_file().ok().filter(|file| file.exists());
+    let source = file
+        .or(default.as_deref())
+        .map_or("the built-in pool".to_owned(), text::path);
+    let names: Vec<_> = pool.agents.iter().map(|agent| &*agent.name).collect();
+    let summary = format!("{source}: {}; {} leads", names.join(", "), pool.lead.name);
+    let mut checks = vec![Check::known("config", Verdict::Ok(summary))];
+
+    let mut warnings: Vec<_> = config.warnings.iter().chain(&pool.warnings).collect();
+    warnings.dedup();
+    let warnings = warnings.into_iter().cloned().map(Verdict::Warning);
+    checks.extend(warnings.map(|warning| Check::known("config", warning)));
+
+    let mut seen = Vec::new();
+    for model in inventory::models(pool) {
+        if !seen.contains(&model.name()) {
+            seen.push(model.name());
+            checks.push(Check::new(
+                "model",
+                model.name().unwrap_or_default(),
+                self::model(model),
+            ));
+        }
+    }
+    checks
+}
+
+async fn model(model: &ModelChoice) -> std::result::Result<String, String> {
+    let name = model.name().unwrap_or_default();
+    match model {
+        ModelChoice::Http(http) => {
+            provider::check(http).await?;
+            let is_set = |name: &&String| std::env::var_os(name).is_some_and(|key| !key.is_empty());
+            Ok(match http.provider.api_key_env.as_ref().filter(is_set) {
+                Some(variable) => format!("{name}: the endpoint answers to the key in {variable}"),
+                None => format!("{name}: the endpoint answers"),
+            })
+        }
+        ModelChoice::Script(script) => match ScriptModel::parse(script) {
+            Ok(_) => Ok(name),
+            Err(error) => Err(error.to_string()),
+        },
+        ModelChoice::Missing(what_to_set) => Err(what_to_set.clone()),
+        ModelChoice::Fallback(_) => Ok(name),
+    }
+}
+
+async fn database(data_dir: &DataDir) -> std::result::Result<String, String> {
+    let store = data_dir.store()?;
+    let file = store.path().unwrap_or(Path::new(""));
+    if !is_unused(&store) {
+        store.check().await.map_err(|error| error.to_string())?;
+        return Ok(text::path(file));
+    }
+    // Made here, perhaps under sudo, the database could be one that the editor cannot write.
+    let nearest = file
+        .ancestors()
+        .find(|folder| folder.exists())
+        .unwrap_or(file);
+    match tempfile::tempfile_in(nearest) {
+        Ok(_) => Ok(format!(
+            "{} will be made by the first session",
+            text::path(file)
+        )),
+        Err(error) => Err(format!(
+            "cannot make {}: {}; make {} writable, or choose another data folder",
+            text::path(file),
+            error.kind(),
+            text::path(nearest),
+        )),
+    }
+}
+
+/// Each server once, though several agents may list it.
+fn mcp_servers(pool: &Config) -> Vec<&McpServerConfig> {
+    let natives = pool.agents.iter().filter_map(|agent| agent.as_native());
+    let mut servers = Vec::new();
+    for server in (pool.mcp_servers.iter()).chain(natives.flat_map(|agent| &agent.mcp_servers)) {
+        if !servers.contains(&server) {
+            servers.push(server);
+        }
+    }
+    servers
+}
+
+/// What the pool gives to other programs, which may repeat it in their errors. The longest first.
+fn secrets_of(pool: &Config) -> Vec<String> {
+    let agents = pool.agents.iter().filter_map(|agent| match &agent.kind {
+        AgentKind::Acp(program) => Some(&program.env),
+        AgentKind::Native(_) => None,
+    });
+    let servers = mcp_servers(pool)
+        .into_iter()
+        .map(|server| match &server.transport {
+            McpTransport::Stdio { env, .. } => env,
+            McpTransport::Http { headers, .. } => headers,
+        });
+    let pairs = agents
+        .chain(servers)
+        .flat_map(|given| given.expand().unwrap_or_default());
+    let mut secrets = Vec::new();
+    for (_, value) in pairs.filter(|(_, value)| !Path::new(value).is_dir()) {
+        // Of `Bearer <token>`, the token alone may come back.
+        let words = value
+            .split_whitespace()
+            .filter(|word| word.len() >= MIN_SECRET_CHARS);
+        secrets.extend(words.map(str::to_owned));
+    }
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    secrets
+}
+
+impl<'a> Check<'a> {
+    fn known(subject: &'static str, verdict: Verdict) -> Self {
+        let verdict = future::ready(verdict).boxed_local();
+        Self { subject, verdict }
+    }
+
+    fn new(
+        subject: &'static str,
+        name: impl Into<String>,
+        work: impl Future<Output = std::result::Result<String, String>> + 'a,
+    ) -> Self {
+        let (name, seconds) = (name.into(), DEADLINE.as_secs());
+        let verdict = tokio::time::timeout(DEADLINE, work).map(move |ended| match ended {
+            Ok(ended) => ended.map_or_else(Verdict::Problem, Verdict::Ok),
+            Err(_) => Verdict::Problem(format!(
+                "{name} gave no answer in {seconds}s; check that it works on its own"
+            )),
+        });
+        let verdict = verdict.boxed_local();
+        Self { subject, verdict }
+    }
+}
+
+impl Verdict {
+    fn line(&self, subject: &str, secrets: &[String]) -> String {
+        let (label, message) = match self {
+            Self::Ok(message) => (console::style("ok").green(), message.clone()),
+            Self::Warning(message) => (console::style("warn").yellow(), message.clone()),
+            Self::Problem(message) => {
+                let hide = |message: String, secret| message.replace::<&String>(secret, "[hidden]");
+                let message = secrets.iter().fold(message.clone(), hide);
+                (console::style("FAIL").red().bold(), message)
+            }
+        };
+        format!("{label:<4}  {subject:<8}  {}", one_line(&message))
+    }
+}

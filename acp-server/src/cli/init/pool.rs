@@ -1,0 +1,180 @@
+//! What this machine offers, and the agents.yml that uses it.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use crate::config::{
+    AcpAgent, AgentConfig, AgentKind, Config, KeyedProvider, agents_on_path, providers_with_key,
+};
+
+const HEADER: &str = "\
+# The agents of acp-server. After a change, check it with `acp-server doctor`.
+# Keys stay in the environment: this file only names their variables.
+";
+const NOTHING_FOUND: &str = include_str!("nothing_found.yml");
+const BUILT_IN_AGENTS: &str = include_str!("../../config/built_in.yml");
+const EXTERNAL_COMMENT: &str = "  \
+  # Other programs. Each gets only the keys that its `env` names; without one,
+  # it uses its own login. `PATH` is there for editors that lack your shell's.
+";
+
+pub(super) struct Found {
+    pub(super) keys: Vec<KeyedProvider>,
+    /// The lead's, as `provider:name`.
+    model: Option<String>,
+    agents: Vec<AgentConfig>,
+}
+
+impl Found {
+    pub(super) fn on_this_machine() -> Result<Self, String> {
+        let built_in = Config::from_yaml("").map_err(|error| error.to_string())?;
+        let lead = built_in.lead.as_native();
+        Ok(Self {
+            keys: providers_with_key(),
+            model: lead.and_then(|lead| lead.model.name()),
+            agents: agents_on_path(),
+        })
+    }
+
+    pub(super) fn describe(&self) -> String {
+        let listed = |names: Vec<&str>| match names[..] {
+            [] => "none".to_owned(),
+            _ => names.join(", "),
+        };
+        let mut lines = format!(
+            "Keys found: {}\nACP agents found on PATH: {}\n",
+            listed(self.keys.iter().map(|key| &*key.key_variable).collect()),
+            listed(self.agents.iter().map(|agent| &*agent.name).collect()),
+        );
+        if self.is_empty() {
+            lines += "To get started, set a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY and run \
+                      this again,\nor name a local model in the file.\n";
+        }
+        lines
+    }
+
+    pub(super) fn to_yaml(&self) -> String {
+        if self.is_empty() {
+            return format!("{HEADER}\n{NOTHING_FOUND}");
+        }
+        let mut sections: Vec<_> = self
+            .model
+            .iter()
+            .map(|model| self.model_agents(model))
+            .collect();
+        let mut comment = EXTERNAL_COMMENT;
+        for agent in &self.agents {
+            if let AgentKind::Acp(program) = &agent.kind {
+                sections
+                    .push(std::mem::take(&mut comment).to_owned() + &self.external(agent, program));
+            }
+        }
+        let lead = match (&self.model, self.agents.first()) {
+            (None, Some(first)) => &first.name,
+            _ => "lead",
+        };
+        format!(
+            "{HEADER}\ndefault_agent: {lead}\n\nagents:\n{}",
+            sections.join("\n")
+        )
+    }
+
+    fn is_empty(&self) -> bool {
+        self.model.is_none() && self.agents.is_empty()
+    }
+
+    fn model_agents(&self, model: &str) -> String {
+        let mut yaml = String::new();
+        for line in BUILT_IN_AGENTS
+            .lines()
+            .filter(|line| !line.starts_with('#'))
+        {
+            yaml += format!("  {line}").trim_end();
+            yaml += "\n";
+            if line == "lead:" {
+                yaml += "    # Agents that name no model share this one.\n";
+                yaml += &format!("    model: {}\n", json!(model));
+                let all =
+                    (self.keys.iter()).map(|key| format!("{}:{}", key.name, key.default_model));
+                for other in all.filter(|other| other != model) {
+                    yaml += &format!("    # model: {}\n", json!(other));
+                }
+            }
+        }
+        yaml
+    }
+
+    /// Values are written as JSON, which YAML reads whatever they hold.
+    fn external(&self, agent: &AgentConfig, program: &AcpAgent) -> String {
+        let mut yaml = format!("  {}:\n    type: acp\n", agent.name);
+        if let Some(description) = &agent.description {
+            yaml += &format!("    description: {}\n", json!(description));
+        }
+        yaml += &format!("    command: {}\n", json!(program.command));
+        if !program.args.is_empty() {
+            yaml += &format!("    args: {}\n", json!(program.args));
+        }
+
+        let keys = self
+            .keys
+            .iter()
+            .filter(|key| uses_key(&agent.name, key.name));
+        let mut env: Vec<_> = keys
+            .map(|key| (&*key.key_variable, format!("${{{}:-}}", key.key_variable)))
+            .collect();
+        if let Some(folder) = interpreter_folder(Path::new(&program.command)) {
+            let folder = folder.to_string_lossy().replace("${", "$${");
+            env.push(("PATH", format!("{folder}:${{PATH:-/usr/bin:/bin}}")));
+        }
+        if !env.is_empty() {
+            yaml += "    env:\n";
+        }
+        for (name, value) in env {
+            yaml += &format!("      {name}: {}\n", json!(value));
+        }
+        yaml
+    }
+}
+
+/// No program gets the key of a vendor that it has no use for.
+fn uses_key(agent: &str, provider: &str) -> bool {
+    matches!(
+        (agent, provider),
+        ("claude", "anthropic")
+            | ("codex" | "qwen", "openai")
+            | ("gemini", "gemini")
+            | ("opencode", _)
+    )
+}
+
+/// Where `#!/usr/bin/env node` finds its `node` now, unless every `PATH` has that folder.
+fn interpreter_folder(script: &Path) -> Option<PathBuf> {
+    let mut start = Vec::new();
+    File::open(script)
+        .ok()?
+        .take(256)
+        .read_to_end(&mut start)
+        .ok()?;
+    let start = String::from_utf8_lossy(start.strip_prefix(b"#!")?);
+    let mut words = start.lines().next()?.split_whitespace();
+    words.next().filter(|program| program.ends_with("/env"))?;
+    let interpreter = words.find(|word| !word.starts_with('-') && !word.contains('='))?;
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .find(|folder| folder.is_absolute() && folder.join(interpreter).is_file())
+        .filter(|folder| !["/usr/bin", "/bin"].map(Path::new).contains(&&**folder))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_example_for_an_empty_machine_loads_once_it_is_uncommented() {
+        let (_, example) = NOTHING_FOUND.split_once("#\n").unwrap();
+        let pool = Config::from_yaml(&example.replace("# ", "")).unwrap();
+        assert_eq!((pool.agents.len(), &pool.warnings[..]), (3, &[][..]));
+    }
+}

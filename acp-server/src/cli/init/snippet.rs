@@ -1,0 +1,153 @@
+//! How each editor is told to start this program.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::json;
+
+use super::pool::Found;
+use crate::cli::args::Editor;
+use crate::cli::data_dir::DataDir;
+use crate::cli::inventory;
+use crate::cli::terminal::text::printable_json;
+use crate::config::{Config, ModelChoice};
+
+const PLACEHOLDER: &str = "PASTE-IT-HERE";
+
+/// All that this shell would give the server, and an editor started from the desktop may not.
+pub(super) struct Launch {
+    command: String,
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+}
+
+pub(super) fn place(editor: Editor) -> &'static str {
+    match editor {
+        Editor::Zed => {
+            "Add this to Zed's settings.json, then start an acp-server thread in the agent panel:"
+        }
+        Editor::Jetbrains => "Add this to ~/.jetbrains/acp.json, then pick acp-server in AI Chat:",
+        Editor::Neovim => "Add this to your setup of avante.nvim:",
+    }
+}
+
+impl Launch {
+    pub(super) fn new(
+        file: &Path,
+        data_dir: &DataDir,
+        found: &Found,
+        pool: Option<&Config>,
+    ) -> Result<Self, String> {
+        let command = std::env::current_exe()
+            .map_err(|error| format!("cannot tell where this program is: {error}"))?;
+        let mut args = vec!["serve".to_owned(), utf8(file)?];
+        if let Some(folder) = data_dir.unusual_folder()? {
+            args.extend(["--data-dir".to_owned(), utf8(&folder)?]);
+        }
+
+        let providers: Vec<_> = (pool.into_iter().flat_map(inventory::models))
+            .filter_map(|model| match model {
+                ModelChoice::Http(model) => Some(&model.provider),
+                _ => None,
+            })
+            .collect();
+        let keys = (providers.iter())
+            .filter_map(|provider| {
+                let variable = provider.api_key_env.as_ref()?;
+                (provider.needs_key || std::env::var_os(variable).is_some()).then_some(variable)
+            })
+            .chain(found.keys.iter().map(|key| &key.key_variable));
+        let names = (providers.iter().map(|provider| &*provider.name))
+            .chain(found.keys.iter().map(|key| key.name));
+        let mut env = settings_of(&names.collect::<Vec<_>>());
+        env.extend(keys.map(|name| (name.clone(), PLACEHOLDER.to_owned())));
+        let command = utf8(&command)?;
+        Ok(Self { command, args, env })
+    }
+
+    pub(super) fn settings(&self, editor: Editor) -> String {
+        let Self { command, args, env } = self;
+        let server = match editor {
+            Editor::Zed => {
+                let args = [&args[..], &["--subagent-display-mode".into(), "zed".into()]].concat();
+                json!({"type": "custom", "command": command, "args": args, "env": env})
+            }
+            Editor::Jetbrains => json!({"command": command, "args": args, "env": env}),
+            Editor::Neovim => return self.avante(),
+        };
+        printable_json(&format!(
+            "{:#}",
+            json!({"agent_servers": {"acp-server": server}})
+        ))
+    }
+
+    pub(super) fn advice(&self, editor: Editor) -> Option<String> {
+        self.env.values().find(|value| *value == PLACEHOLDER)?;
+        Some(match editor {
+            Editor::Neovim => "Start Neovim from a shell that has your keys.".to_owned(),
+            _ => format!(
+                "Replace each {PLACEHOLDER}: an editor started from the desktop may lack your \
+                 shell's keys.\nDelete the line of a key that the editor has, or that you will not use."
+            ),
+        })
+    }
+
+    /// The plugin gives an agent only `PATH` unless it is told otherwise.
+    fn avante(&self) -> String {
+        let args: Vec<_> = self.args.iter().map(|arg| lua(arg)).collect();
+        format!(
+            r#"require("avante").setup({{
+  provider = "acp-server",
+  acp_providers = {{
+    ["acp-server"] = {{
+      command = {},
+      args = {{ {} }},
+      env = vim.fn.environ(),
+    }},
+  }},
+}})"#,
+            lua(&self.command),
+            args.join(", "),
+        )
+    }
+}
+
+/// The variables that choose a model or move a provider's endpoint. Without the
+/// latter, a gateway's key would go to the vendor.
+fn settings_of(providers: &[&str]) -> BTreeMap<String, String> {
+    let is_setting = |name: &str| {
+        let moves = |provider: &&str| {
+            let vendor = provider
+                .split('-')
+                .next()
+                .unwrap_or_default()
+                .to_uppercase();
+            name.ends_with(&format!("{vendor}_BASE_URL")) || name == format!("{vendor}_HOST")
+        };
+        name == "ACP_SERVER_MODEL" || providers.iter().any(moves)
+    };
+    let variables = std::env::vars_os().filter_map(|(name, value)| {
+        let name = name.into_string().ok().filter(|name| is_setting(name))?;
+        let value = value.into_string().ok()?;
+        let may_hold_a_secret = name != "ACP_SERVER_MODEL" && value.contains(['@', '?']);
+        Some((
+            name,
+            if may_hold_a_secret {
+                PLACEHOLDER.to_owned()
+            } else {
+                value
+            },
+        ))
+    });
+    variables.collect()
+}
+
+fn utf8(path: &Path) -> Result<String, String> {
+    let refuse = || format!("an editor's settings cannot hold {path:?}; use a path in UTF-8");
+    path.to_str().map(str::to_owned).ok_or_else(refuse)
+}
+
+/// LuaJIT reads Rust's escapes.
+fn lua(text: &str) -> String {
+    format!("{text:?}")
+}

@@ -1,0 +1,138 @@
+//! `acp-server doctor`.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::thread;
+
+use serde_json::{Value, json};
+use tests::{Exit, MockModel, Process, Sandbox};
+
+use crate::support::{assert_contains, assert_lacks};
+
+const WRONG_KEY: &str = "a-wrong-key-for-the-mock";
+
+/// A provider that lists its models to the mock's key, and repeats any other in its refusal.
+fn provider(key_variable: &str) -> Value {
+    let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
+    let address = listener.local_addr().expect("it is bound");
+    thread::spawn(move || {
+        for mut socket in listener.incoming().flatten() {
+            let lines = BufReader::new(&socket).lines().map_while(Result::ok);
+            let head: String = lines.take_while(|line| !line.is_empty()).collect();
+            let (status, body) = match head.contains(MockModel::KEY) {
+                true => (200, json!({"data": []})),
+                false => (
+                    401,
+                    json!({"error": {"message": format!("Bad key {WRONG_KEY}")}}),
+                ),
+            };
+            let body = body.to_string();
+            let head = format!("connection: close\r\ncontent-length: {}", body.len());
+            write!(socket, "HTTP/1.1 {status} X\r\n{head}\r\n\r\n{body}").ok();
+            // Closing with a request's body unread would reset the connection.
+            std::io::copy(&mut socket, &mut std::io::sink()).ok();
+        }
+    });
+    let base_url = format!("http://{address}/v1");
+    json!({"api": "openai-chat", "base_url": base_url, "api_key_env": key_variable})
+}
+
+fn healthy() -> Value {
+    json!({
+        "providers": {"good": provider(MockModel::KEY_VARIABLE)},
+        "agents": {"lead": {"model": "good:big"}, "helper": {"description": "Helps"}},
+    })
+}
+
+fn doctor(sandbox: &Sandbox, config: &Value) -> Exit {
+    sandbox.configure(&format!("{config:#}"));
+    let mut command = sandbox.command();
+    command
+        .current_dir(sandbox.workspace())
+        .env("OTHER_KEY", WRONG_KEY);
+    Process::spawn(command.arg("doctor")).exit()
+}
+
+/// Each line's verdict and subject.
+fn outline(exit: &Exit) -> Vec<String> {
+    let start = |line: &str| {
+        line.split_whitespace()
+            .take(2)
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    exit.stdout.lines().map(start).collect()
+}
+
+#[test]
+fn a_healthy_pool_passes_and_no_database_is_made() {
+    let sandbox = Sandbox::default();
+
+    let exit = doctor(&sandbox, &healthy());
+
+    assert_eq!(exit.code, Some(0), "{exit:?}");
+    assert_eq!(outline(&exit), ["ok config", "ok model", "ok database"]);
+    assert_lacks(&exit.stdout, MockModel::KEY);
+    assert!(!sandbox.data_dir().exists());
+}
+
+#[test]
+fn markdown_agents_are_checked_and_a_warning_is_no_failure() {
+    let sandbox = Sandbox::default();
+    sandbox.write(
+        ".claude/agents/a.md",
+        "---\nname: critic\ndescription: Judges\n---\nJudge.",
+    );
+    sandbox.write(".claude/agents/b.md", "---\nname: [broken\n---\n");
+
+    let exit = doctor(&sandbox, &healthy());
+
+    assert_eq!(exit.code, Some(0), "{exit:?}");
+    assert_eq!(outline(&exit)[..2], ["ok config", "warn config"]);
+    assert_contains(&exit.stdout, "lead, helper, critic");
+    assert_contains(&exit.stdout, "b.md");
+}
+
+#[test]
+fn each_model_that_cannot_work_gets_a_line_and_no_key_is_printed() {
+    let mut config = healthy();
+    config["providers"]["bad"] = provider("OTHER_KEY");
+    config["agents"]["helper"]["model"] = json!(["bad:one", "good:big", "anthropic:two"]);
+
+    let exit = doctor(&Sandbox::default(), &config);
+
+    let expected = [
+        "ok config",
+        "ok model",
+        "FAIL model",
+        "FAIL model",
+        "ok database",
+    ];
+    assert_eq!(outline(&exit), expected, "{exit:?}");
+    assert_contains(&exit.stdout, "OTHER_KEY");
+    assert_contains(&exit.stdout, "ANTHROPIC_API_KEY");
+    assert_lacks(&format!("{exit:?}"), WRONG_KEY);
+    assert_eq!(
+        (exit.code, exit.stderr.as_str()),
+        (Some(1), "error: found 2 problems\n")
+    );
+}
+
+#[test]
+fn a_broken_file_does_not_hide_a_broken_database() {
+    let sandbox = Sandbox::default();
+    sandbox.write(sandbox.database(), "not a database");
+
+    let exit = doctor(&sandbox, &json!({"limits": {"max_dept": 2}}));
+
+    assert_eq!(outline(&exit), ["FAIL config", "FAIL database"], "{exit:?}");
+    assert_contains(&exit.stdout, "did you mean `max_depth`?");
+    assert_eq!(sandbox.read(sandbox.database()).unwrap(), "not a database");
+}
+
+#[test]
+fn a_data_folder_that_cannot_be_made_is_a_problem() {
+    let sandbox = Sandbox::default();
+    sandbox.write(sandbox.data_dir(), "a file");
+    assert_eq!(outline(&doctor(&sandbox, &healthy()))[2], "FAIL database");
+}
