@@ -40,6 +40,7 @@ mod binary;
 mod blocker;
 mod editor;
 mod json;
+mod mcp;
 mod model;
 mod monitor;
 mod process;
@@ -53,6 +54,7 @@ pub use crate::blocker::Blocker;
 pub use crate::editor::{
     Capability, Editor, Pending, Permission, Row, RpcError, Session, Transcript,
 };
+pub use crate::mcp::MockMcp;
 pub use crate::model::step::*;
 pub use crate::model::{Api, Flood, Gate, MockModel, Part, Request, Route};
 pub use crate::process::{Exit, Process};

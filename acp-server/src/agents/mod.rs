@@ -56,6 +56,7 @@ pub(crate) struct Setting {
     pub(crate) workspace: Workspace,
     pub(crate) permissions: Permissions,
     pub(crate) user: Arc<dyn User>,
+    pub(crate) mcp: crate::mcp::Servers,
 }
 
 /// The editor and the person at it, as agents reach them.

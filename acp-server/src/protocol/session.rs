@@ -15,6 +15,8 @@ use super::presenter::Presenter;
 use super::reply::Response;
 use super::sessions::Place;
 use crate::agents::{Pool, Setting};
+use crate::config::AgentConfig;
+use crate::mcp::Servers;
 use crate::tools::{PermissionMode, Permissions};
 
 pub(super) struct Session {
@@ -35,19 +37,21 @@ impl Session {
             mcp_servers,
             link,
         } = place;
-        if !mcp_servers.is_empty() {
-            tracing::warn!("the editor's MCP servers are not started: this version has no MCP");
-        }
         let config = lead.config();
         let mode = config.map(|config| config.display_mode).unwrap_or_default();
         let limits = config.map(|config| config.limits).unwrap_or_default();
         let presenter = Presenter::start(id.clone(), mode, link.clone());
         let setting = Setting {
             pool: config.map(Pool::new).unwrap_or_default(),
+            mcp: Servers::new(config, mcp_servers, workspace.clone()),
             workspace,
             permissions: Permissions::new(PermissionMode::default()),
             user: Arc::new(EditorUser::new(link.clone(), Arc::clone(&presenter))),
         };
+        // An external lead starts the editor's servers itself, and may never run a model agent.
+        if let Some(agent) = lead.agent().as_deref().and_then(AgentConfig::as_native) {
+            setting.mcp.warm_up(agent);
+        }
         Self {
             tree: SessionTree::new(store.clone(), id, limits, presenter.clone()),
             presenter,
@@ -101,6 +105,7 @@ impl Session {
         let ended = self.tree.close();
         async move {
             let saved = ended.await;
+            self.setting.mcp.close().await;
             self.presenter.cleanup();
             saved
         }

@@ -9,9 +9,9 @@ use parking_lot::Mutex;
 
 use super::command_scope::CommandScope;
 use super::context::Failure;
-use super::display::{fenced, one_line};
+use super::display::{fenced, one_line, title, visible};
 use super::workspace::{Target, follow_links, passes_git};
-use super::{Answer, Question, ToolContext};
+use super::{Answer, Question, ToolContext, ToolOutput};
 
 /// How much a session's agents may do without asking.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -49,9 +49,9 @@ impl PermissionMode {
 
     pub(crate) fn description(self) -> &'static str {
         match self {
-            Self::Ask => "Ask before edits and commands",
-            Self::AcceptEdits => "Edit the workspace freely; ask before commands",
-            Self::ReadOnly => "Refuse edits and commands",
+            Self::Ask => "Ask before edits, commands and MCP tools",
+            Self::AcceptEdits => "Edit the workspace freely; ask before commands and MCP tools",
+            Self::ReadOnly => "Refuse edits, commands and MCP tools",
             Self::AllowAll => "Never ask, even outside the workspace",
         }
     }
@@ -119,6 +119,10 @@ impl Permissions {
     pub(super) fn refuse_if_read_only(&self, need: Need<'_>) -> Result<(), Failure> {
         match (self.mode(), need) {
             (PermissionMode::ReadOnly, Need::Change(_) | Need::Run(_)) => Err(Failure::ReadOnly),
+            // A server's own claim that a tool only reads cannot be checked.
+            (PermissionMode::ReadOnly, Need::Mcp(_)) => Err(Failure::Other(
+                "The session is read-only, so MCP tools are refused.".to_owned(),
+            )),
             _ => Ok(()),
         }
     }
@@ -130,6 +134,22 @@ pub(super) enum Need<'a> {
     Read(&'a Target),
     Change(&'a Target),
     Run(&'a str),
+    Mcp(&'a McpUse),
+}
+
+/// The MCP tool that a call is for.
+#[derive(Debug, Clone)]
+pub(crate) struct McpUse {
+    key: String,
+    pub(crate) title: String,
+}
+
+impl McpUse {
+    /// An "always allow" covers the calls with this `key`.
+    pub(crate) fn new(key: String, name: &str) -> Self {
+        let title = title(name);
+        Self { key, title }
+    }
 }
 
 impl Need<'_> {
@@ -160,6 +180,7 @@ enum Grant {
     ReadsUnder(PathBuf),
     ChangesUnder { root: PathBuf, in_git: bool },
     Commands(CommandScope),
+    McpTool(McpUse),
 }
 
 impl Grant {
@@ -172,6 +193,7 @@ impl Grant {
                 in_git: target.in_git,
             },
             Need::Run(command) => Self::Commands(CommandScope::of(command)),
+            Need::Mcp(tool) => Self::McpTool(tool.clone()),
         }
     }
 
@@ -186,6 +208,7 @@ impl Grant {
                 below.is_ok_and(|below| !passes_git(below)) && (*in_git || !target.in_git)
             }
             (Self::Commands(scope), Need::Run(command)) => *scope == CommandScope::of(command),
+            (Self::McpTool(granted), Need::Mcp(tool)) => granted.key == tool.key,
             _ => false,
         }
     }
@@ -196,6 +219,7 @@ impl Grant {
             Self::ReadsUnder(root) => format!("Always allow reading {}", spelled(root)),
             Self::ChangesUnder { root, .. } => format!("Always allow editing {}", spelled(root)),
             Self::Commands(scope) => format!("Always allow {scope}"),
+            Self::McpTool(tool) => format!("Always allow {}", tool.title),
         }
     }
 }
@@ -245,6 +269,28 @@ impl ToolContext<'_> {
             Answer::Once => {}
         }
         self.permissions.refuse_if_read_only(need)
+    }
+
+    /// Gets leave to use an MCP tool with these `arguments`, and only then polls `call`.
+    pub(crate) async fn use_mcp_tool(
+        &self,
+        tool: &McpUse,
+        arguments: &str,
+        call: impl Future<Output = ToolOutput>,
+    ) -> ToolOutput {
+        let need = Need::Mcp(tool);
+        let output = async {
+            if self.permissions.must_ask(need)? {
+                self.ask(need, Some(fenced("json", &visible(arguments))))
+                    .await?;
+            }
+            self.show_started().await?;
+            self.permissions.refuse_if_read_only(need)?;
+            self.until_stopped(call).await
+        };
+        output
+            .await
+            .unwrap_or_else(|failure| ToolOutput::error(failure.to_string()))
     }
 
     /// Resolves `path`, gets leave to read it, and shows the call as started.

@@ -22,6 +22,8 @@ mod editor_tools;
 mod init;
 mod json_rpc;
 mod limits;
+mod mcp;
+mod mcp_failures;
 mod model_history;
 mod model_streams;
 mod native_subagents;

@@ -2,6 +2,7 @@
 
 mod history;
 mod instructions;
+mod mcp_calls;
 mod prompt;
 mod schedule;
 mod tool_calls;
@@ -96,7 +97,11 @@ impl Agent for ModelAgent {
         }
         history.push(Message::User { parts });
         let system = instructions::system_prompt(self.config.system_prompt.as_deref(), cx).await;
-        let toolbox = Toolbox::new(&self.config.tools, cx);
+        let toolbox = Toolbox::new(
+            &self.config.tools,
+            mcp_calls::tools(&self.config, cx).await,
+            cx,
+        );
 
         let mut was_cut_off = false;
         while let Some(step) = cx.next_step() {

@@ -9,9 +9,11 @@ use futures::Stream;
 use session_manager::Countdown;
 
 use super::history::History;
+use super::mcp_calls::{self, RowCall};
 use super::schedule;
 use crate::agents::conversation::{ToolRequest, ToolResult};
 use crate::agents::{Context, delegation};
+use crate::mcp::McpTool;
 use crate::tools::task::Request;
 use crate::tools::{
     self, Answer, Call, Host, Question, TerminalLease, Tool, ToolContext, ToolOutput, ToolSpec,
@@ -23,11 +25,12 @@ const NOT_RUN: &str = "This call was not run: the work stopped first.";
 pub(super) struct Toolbox<'a> {
     tools: Vec<Tool>,
     specs: Vec<ToolSpec>,
+    mcp: Vec<McpTool>,
     cx: &'a Context,
 }
 
 impl<'a> Toolbox<'a> {
-    pub(super) fn new(configured: &[Tool], cx: &'a Context) -> Self {
+    pub(super) fn new(configured: &[Tool], mcp: Vec<McpTool>, cx: &'a Context) -> Self {
         let mut tools = configured.to_vec();
         tools.retain(|tool| *tool != Tool::Task || cx.scope.can_delegate());
         let specs = tools.iter().flat_map(|tool| match tools::spec(*tool) {
@@ -35,7 +38,8 @@ impl<'a> Toolbox<'a> {
             None => delegation::specs(cx),
         });
         Self {
-            specs: specs.collect(),
+            specs: specs.chain(mcp.iter().map(|it| it.spec.clone())).collect(),
+            mcp,
             tools,
             cx,
         }
@@ -79,9 +83,13 @@ impl<'a> Toolbox<'a> {
                 Err(refusal) => refusal,
             },
             (Some(Err(refusal)), _) => refusal,
-            (None, None) => self.no_such_tool(&request.name),
+            (None, None) => match RowCall::mcp(&self.mcp, &request.name, &request.arguments) {
+                Some(Ok(call)) => return self.run_local(id, call).await,
+                Some(Err(refusal)) => refusal,
+                None => self.no_such_tool(&request.name),
+            },
             (None, Some(tool)) => match Call::parse(*tool, &request.arguments) {
-                Ok(call) => return self.run_local(id, call).await,
+                Ok(call) => return self.run_local(id, RowCall::BuiltIn(call)).await,
                 Err(refusal) => refusal,
             },
         };
@@ -120,7 +128,7 @@ impl<'a> Toolbox<'a> {
         Ok((verdict.text, verdict.is_error))
     }
 
-    async fn run_local(&self, id: ToolCallId, call: Call) -> (String, bool) {
+    async fn run_local(&self, id: ToolCallId, call: RowCall<'_>) -> (String, bool) {
         let Context { scope, setting, .. } = self.cx;
         let mut start = ToolCall::new(id.clone(), "");
         start.update(call.row(&setting.workspace));
@@ -152,6 +160,7 @@ impl<'a> Toolbox<'a> {
                 timed_out(work.await, limit)
             }
         };
+        mcp_calls::tell_news(self.cx).await;
         self.finish(id.clone(), output).await
     }
 

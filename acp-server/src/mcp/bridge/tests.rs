@@ -14,6 +14,7 @@ use super::service::MAX_LINE_BYTES;
 use super::*;
 use crate::agents::{Setting, User};
 use crate::config::Config;
+use crate::mcp::Servers;
 use crate::tools::{Editor, PermissionMode, Permissions, Workspace};
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -116,9 +117,11 @@ async fn turn(delay: &str, test: impl AsyncFnOnce(Context)) -> Vec<AgentEvent> {
     let root = store.create(SessionSetup::new("lead", "/")).await.unwrap();
     let mut limits = Limits::default();
     limits.idle_timeout = 60 * MINUTE;
+    let workspace = Workspace::new("/nowhere".into(), Vec::new());
     let setting = Arc::new(Setting {
         pool: pool(delay),
-        workspace: Workspace::new("/nowhere".into(), Vec::new()),
+        mcp: Servers::new(None, Vec::new(), workspace.clone()),
+        workspace,
         permissions: Permissions::new(PermissionMode::default()),
         user: Arc::new(Nobody),
     });

@@ -1,0 +1,109 @@
+//! A server behind a URL, over streamable HTTP.
+
+use std::collections::HashMap;
+use std::error::Error;
+
+use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::{Client, StatusCode, redirect};
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::streamable_http_client::{
+    StreamableHttpClientTransportConfig, StreamableHttpError,
+};
+use url::{Host, Url};
+
+use crate::mcp::secrets::Secrets;
+
+pub(super) const FIX: &str = "check its `url` and `headers`, and that it is running";
+
+const MAX_REDIRECTS: usize = 3;
+
+/// Adds the headers and the URL's credentials to `secrets`. Sends nothing yet.
+pub(super) async fn open(
+    url: &str,
+    headers: Vec<(String, String)>,
+    secrets: &mut Secrets,
+) -> Result<StreamableHttpClientTransport<Client>, String> {
+    let url = Url::parse(url)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url =
+        url.ok_or("its `url` is not valid; write one that starts with https:// or http://")?;
+    secrets.add("password", url.password().unwrap_or_default());
+    url.query_pairs()
+        .for_each(|(name, value)| secrets.add(&name, &value));
+
+    let mut custom = HashMap::new();
+    for (name, value) in headers {
+        secrets.add(&name, &value);
+        let header = HeaderName::try_from(&name).ok();
+        let (name, mut value) = header
+            .zip(HeaderValue::try_from(value.trim()).ok())
+            .ok_or("one of its `headers` cannot be sent; remove any line break or space from it")?;
+        value.set_sensitive(true);
+        custom.insert(name, value);
+    }
+    let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(custom);
+    // Loading the system's certificates reads hundreds of files.
+    let client = tokio::task::spawn_blocking(move || client_for(&url)).await;
+    let client = client
+        .map_err(|error| error.to_string())?
+        .map_err(|error| {
+            let cause = root_cause(&error);
+            format!("HTTPS cannot be set up ({cause}); install the system's CA certificates")
+        })?;
+    Ok(StreamableHttpClientTransport::with_client(client, config))
+}
+
+fn client_for(url: &Url) -> reqwest::Result<Client> {
+    let origin = url.origin();
+    // Many servers send `/mcp` on to `/mcp/`. The headers must reach no other host.
+    let policy = redirect::Policy::custom(move |next| {
+        let keeps_body = matches!(
+            next.status(),
+            StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
+        );
+        match keeps_body && next.url().origin() == origin && next.previous().len() <= MAX_REDIRECTS
+        {
+            true => next.follow(),
+            false => next.stop(),
+        }
+    });
+    let mut builder = Client::builder().redirect(policy);
+    if url.scheme() == "http" {
+        builder = builder.tls_certs_only([]);
+    }
+    let is_local = url.host().is_some_and(|host| match host {
+        Host::Domain(name) => name == "localhost",
+        Host::Ipv4(address) => address.is_loopback() || address.is_unspecified(),
+        Host::Ipv6(address) => address.is_loopback(),
+    });
+    if is_local {
+        builder = builder.no_proxy();
+    }
+    builder.build()
+}
+
+/// The cause and the fix of a failed request, without its URL, which may hold a key.
+pub(in crate::mcp) fn explain(error: &(dyn Error + 'static), secrets: &Secrets) -> String {
+    use StreamableHttpError::{AuthRequired, InsufficientScope};
+    let cause = match error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(AuthRequired(_) | InsufficientScope(_)) => {
+            return "it wants credentials; put a valid token in its `headers`".to_owned();
+        }
+        Some(StreamableHttpError::Client(error)) => root_cause(error),
+        _ => error.to_string(),
+    };
+    // The status comes first, and may be followed by a whole web page.
+    let cause = secrets.hide(&cause);
+    let cause = secrets.quote(&cause[..cause.floor_char_boundary(200)]);
+    format!("a request to it failed ({cause}); {FIX}")
+}
+
+fn root_cause(error: &reqwest::Error) -> String {
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    match (causes.last(), error.status()) {
+        (Some(cause), _) => cause.to_string(),
+        (None, Some(status)) => format!("HTTP {status}"),
+        (None, None) => "no answer".to_owned(),
+    }
+}

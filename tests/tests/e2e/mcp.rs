@@ -1,0 +1,224 @@
+//! The tools of MCP servers, as model agents get them.
+
+use serde_json::{Value, json};
+use tests::{Capability, MockMcp, MockModel, Scene, Setup, Step, call, task, text};
+
+use crate::support::{assert_contains, assert_lacks, calls_then_done, setup};
+
+const SECRET: &str = "hunter2-hunter2";
+
+/// A scene whose session has these servers from the editor.
+pub(crate) fn open(setup: Setup, mode: &str, servers: &[Value]) -> Scene {
+    let mut scene = setup.offering(Capability::Notices).open();
+    let params = json!({"cwd": scene.sandbox.workspace(), "mcpServers": servers});
+    let opened = scene.editor.request("session/new", params).result();
+    scene.session = scene
+        .editor
+        .session(opened["sessionId"].as_str().expect("an id"));
+    scene.session.set_mode(mode).result();
+    scene
+}
+
+/// A call for which the server `db` returns `text`.
+pub(crate) fn say(text: &str) -> Step {
+    call(
+        "mcp__db__reply",
+        json!({"content": [{"type": "text", "text": text}]}),
+    )
+}
+
+/// The MCP tools in the last request of `agent`.
+pub(crate) fn offered(scene: &Scene, agent: &str) -> Vec<String> {
+    let mut names = scene.model.last_request(agent).tool_names();
+    names.retain(|name| name.starts_with("mcp__"));
+    names
+}
+
+pub(crate) fn turn(scene: &Scene, calls: impl Into<Vec<Step>>) {
+    calls_then_done(&scene.model, "lead", calls);
+    scene.session.prompt("Go").finish();
+}
+
+/// SESSION-003, SESSION-004.
+#[test]
+fn one_server_serves_a_whole_session_and_ends_with_it() {
+    let mcp = MockMcp::default();
+    let scene = open(
+        setup(),
+        "allow-all",
+        &[mcp.stdio("db", "echo Welcome; serve")],
+    );
+    mcp.wait_for("initialize");
+    calls_then_done(&scene.model, "worker", [say("for the worker")]);
+    scene.model.reply("explorer", [text("Nothing")]);
+
+    turn(
+        &scene,
+        [
+            say("for the lead"),
+            task("worker", "a"),
+            task("explorer", "b"),
+        ],
+    );
+
+    assert_eq!(
+        offered(&scene, "lead"),
+        ["mcp__db__die", "mcp__db__hang", "mcp__db__reply"]
+    );
+    assert_eq!(offered(&scene, "explorer"), [""; 0]);
+    assert_eq!(
+        scene.model.last_request("lead").results::<3>()[0],
+        "for the lead"
+    );
+    assert_eq!(
+        scene.model.last_request("worker").results(),
+        ["for the worker"]
+    );
+    assert_eq!(mcp.received("initialize").len(), 1);
+    let transcript = scene.session.transcript();
+    assert_eq!(
+        transcript.row("db: reply").fields["rawInput"]["content"][0]["text"],
+        "for the lead"
+    );
+    scene.session.close().result();
+    mcp.wait_until_closed();
+}
+
+#[test]
+fn load_resume_and_fork_take_the_editors_servers() {
+    for method in ["session/load", "session/resume", "session/fork"] {
+        let (mcp, scene) = (MockMcp::default(), setup().open());
+        scene.model.reply("lead", [text("Hello")]);
+        scene.session.prompt("Hi").finish();
+        scene.session.close().result();
+        let params = json!({"cwd": scene.sandbox.workspace(), "mcpServers": [mcp.http("db")]});
+
+        scene.session.request(method, params).result();
+
+        mcp.wait_for("tools/list");
+    }
+}
+
+#[test]
+fn an_agents_own_server_starts_only_when_that_agent_runs() {
+    let (shared, own) = (MockMcp::default(), MockMcp::default());
+    let config = |config: &mut Value| {
+        config["mcp_servers"] = json!({"my docs": shared.http("")["url"]});
+        config["agents"]["explorer"]["mcp_servers"] = json!({"db": own.http("")["url"]});
+    };
+    let scene = setup().config(config).permissions("allow-all").open();
+    turn(
+        &scene,
+        [call("mcp__my_docs__reply", json!({"content": []}))],
+    );
+    assert_eq!(own.received("initialize").len(), 0);
+
+    calls_then_done(&scene.model, "explorer", [say("found")]);
+    turn(&scene, [task("explorer", "look")]);
+
+    assert_eq!(offered(&scene, "explorer").len(), 3);
+    assert_eq!(scene.model.last_request("explorer").results(), ["found"]);
+}
+
+#[test]
+fn a_tool_asks_until_it_is_always_allowed_and_never_runs_read_only() {
+    let mcp = MockMcp::default();
+    let scene = open(setup(), "accept-edits", &[mcp.http("db")]);
+    let calls = [say("1"), say("2"), say("3"), call("mcp__db__hang", "{}")];
+    calls_then_done(&scene.model, "lead", calls);
+
+    let prompt = scene.session.prompt("Go");
+    scene.editor.permission().reject();
+    scene.editor.permission().allow_always();
+    let other = scene.editor.permission();
+    assert_eq!(other.title, "db: hang");
+    other.reject();
+    prompt.finish();
+    scene.session.set_mode("read-only").result();
+    turn(&scene, [say("4")]);
+
+    let statuses = ["failed", "completed", "completed", "failed", "failed"];
+    assert_eq!(scene.session.transcript().statuses(), statuses);
+    assert_eq!(mcp.received("tools/call").len(), 2);
+}
+
+#[test]
+fn every_kind_of_result_reaches_the_model_as_bounded_text() {
+    let mcp = MockMcp::default();
+    let scene = open(setup(), "allow-all", &[mcp.stdio("db", "serve")]);
+    let reply = |result: Value| call("mcp__db__reply", result);
+    let content = json!([
+        {"type": "image", "data": "AAAA", "mimeType": "image/png"},
+        {"type": "resource", "resource": {"uri": "db://a", "text": "inside"}},
+        {"type": "resource_link", "uri": "db://b", "name": "b"},
+    ]);
+
+    turn(
+        &scene,
+        [
+            reply(json!({"content": content})),
+            reply(json!({"content": [], "structuredContent": {"n": 1}, "isError": true})),
+            say(&"é".repeat(50_000)),
+            call("mcp__db__reply", "[1]"),
+        ],
+    );
+
+    let [mixed, structured, long, malformed] = scene.model.last_request("lead").results();
+    for part in ["image/png", "inside", "db://b"] {
+        assert_contains(&mixed, part);
+    }
+    assert_contains(&structured, r#"{"n":1}"#);
+    assert!(long.len() < 33 * 1024 && long.contains("left out"));
+    assert_contains(&malformed, "one JSON object");
+    let transcript = scene.session.transcript();
+    assert_eq!(
+        transcript.statuses(),
+        ["completed", "failed", "completed", "failed"]
+    );
+    assert_eq!(
+        transcript.rows[0].fields["content"][1]["content"]["data"],
+        "AAAA"
+    );
+}
+
+/// SESSION-006.
+#[test]
+fn variables_and_headers_reach_their_server_and_nothing_else() {
+    let mcp = MockMcp::default();
+    let mut stdio = mcp.stdio("db", "env > env.txt; echo $PASS; serve; echo bad $PASS >&2");
+    stdio["env"] = json!([{"name": "PASS", "value": SECRET}]);
+    // The model must not hold the secret, so a filter puts it into the result.
+    let filter = r#"serve | while read -r line; do echo "$line" | sed "s/MARK/$PASS/"; done"#;
+    let mut echoing = mcp.stdio("echo", filter);
+    echoing["env"] = stdio["env"].clone();
+    let mut http = mcp.http("web");
+    http["headers"] = json!([{"name": "Authorization", "value": format!("Bearer {SECRET}")}]);
+    let scene = open(setup(), "allow-all", &[stdio, echoing, http]);
+
+    let mark = json!({"content": [{"type": "text", "text": "MARK"}]});
+    turn(
+        &scene,
+        [
+            call("mcp__echo__reply", mark),
+            call("mcp__db__die", "{}"),
+            call("mcp__web__die", "{}"),
+        ],
+    );
+
+    let env = scene.sandbox.read("env.txt").unwrap();
+    assert_contains(&env, SECRET);
+    assert_lacks(&env, MockModel::KEY);
+    assert_contains(&mcp.http_heads(), SECRET);
+    let request = scene.model.last_request("lead");
+    let [echoed, died, refused] = request.results();
+    assert_eq!(echoed, "[PASS]");
+    assert_contains(&died, "bad [PASS]");
+    assert_contains(&refused, "400");
+    assert_lacks(&request.body.to_string(), SECRET);
+    assert_lacks(&scene.editor.quit().stderr, SECRET);
+    assert_lacks(&Value::from(scene.editor.received()).to_string(), SECRET);
+    for file in scene.sandbox.data_dir().read_dir().unwrap() {
+        let stored = std::fs::read(file.unwrap().path()).unwrap_or_default();
+        assert_lacks(&String::from_utf8_lossy(&stored), SECRET);
+    }
+}
