@@ -11,3 +11,4 @@ pub mod model;
 pub mod peers;
 pub mod scratch;
 pub mod server;
+pub mod spike;
