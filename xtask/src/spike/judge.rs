@@ -69,7 +69,7 @@ impl Findings {
             let seen = "every session was announced before its first update";
             (finding(Answer::Untried, seen), turn.kept())
         } else {
-            let seen = "the server announces only to a client that advertises `subagents`";
+            let seen = "sessions came unannounced; announcing needs the `subagents` capability";
             (turn.kept(), finding(Answer::Untried, seen))
         };
         Self {
