@@ -40,8 +40,9 @@ struct Ready {
 }
 
 struct Notice {
-    text: String,
-    is_told: bool,
+    what: String,
+    /// The whole text, until the user has had it.
+    untold: Option<String>,
 }
 
 impl Server {
@@ -86,7 +87,7 @@ impl Server {
     }
 
     fn lose(&self, reason: String) {
-        self.notify(&format!("is off until this session is reopened: {reason}"));
+        self.notify("is off until this session is reopened", &reason);
         let _ = self.lost.set(reason);
     }
 
@@ -96,7 +97,7 @@ impl Server {
         let specs = tools.into_iter().filter_map(|tool| {
             let parameters = schema::portable(&tool.input_schema).inspect_err(|why| {
                 let name = secrets.quote(&tool.name);
-                self.notify(&format!("has a tool that is left out, `{name}`: {why}"));
+                self.notify(&format!("has a tool that is left out, `{name}`"), why);
             });
             let about = tool
                 .description
@@ -122,26 +123,25 @@ impl Server {
         }
     }
 
-    /// Has the user told `news` of this server, unless that has been done.
-    pub(super) fn notify(&self, news: &str) {
-        let name = event_converter::one_line(&self.config.name);
-        let text = format!("The MCP server `{name}` {news}.");
+    /// Has the user told `what` is wrong with this server, once, even if `why` changes.
+    pub(super) fn notify(&self, what: &str, why: &str) {
         let mut notices = self.notices.lock();
-        if notices.iter().all(|it| it.text != text) {
-            let is_told = false;
-            notices.push(Notice { text, is_told });
+        if notices.iter().all(|it| it.what != what) {
+            let name = event_converter::one_line(&self.config.name);
+            notices.push(Notice {
+                what: what.to_owned(),
+                untold: Some(format!("The MCP server `{name}` {what}: {why}.")),
+            });
         }
     }
 
     /// What the user has yet to be told. The caller must tell it.
     pub(super) fn take_notices(&self) -> Vec<String> {
         let mut notices = self.notices.lock();
-        let untold = notices.iter_mut().filter(|it| !it.is_told);
-        let texts = untold.map(|notice| {
-            notice.is_told = true;
-            notice.text.clone()
-        });
-        texts.collect()
+        notices
+            .iter_mut()
+            .filter_map(|it| it.untold.take())
+            .collect()
     }
 
     /// Dropping this cancels the call at the server.
@@ -158,7 +158,7 @@ impl Server {
             // It may be back for the next call, so it keeps its tools.
             (Err(Problem::Transport(error)), McpTransport::Http { .. }) => {
                 let reason = explain_http(&*error, secrets);
-                self.notify(&format!("is failing: {reason}"));
+                self.notify("is failing", &reason);
                 reason
             }
             (Err(_), _) => {

@@ -82,10 +82,11 @@ impl Servers {
         for server in self.of(agent) {
             let (all, room) = (server.tools().await, MAX_TOOLS - tools.len());
             if all.len() > room {
-                server.notify(&format!(
-                    "has tools that are left out: an agent takes {MAX_TOOLS} in all; spread the \
-                     servers over several agents' own `mcp_servers`"
-                ));
+                let why = format!(
+                    "an agent takes {MAX_TOOLS} in all; spread the servers over several agents' \
+                     own `mcp_servers`"
+                );
+                server.notify("has tools that are left out", &why);
             }
             tools.extend(all.iter().take(room).map(|tool| McpTool {
                 spec: ToolSpec {

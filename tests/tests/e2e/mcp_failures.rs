@@ -137,3 +137,21 @@ fn a_server_that_dies_in_a_call_loses_its_tools() {
     assert_eq!(offered(&scene, "lead").len(), 3);
     assert_told_once(&scene, "exit status: 7");
 }
+
+#[test]
+fn an_http_server_that_fails_calls_is_reported_once_and_tried_again() {
+    let mcp = MockMcp::default();
+    let scene = open(setup(), "allow-all", &[mcp.http("bad")]);
+    let die = || call("mcp__bad__die", "{}");
+
+    turn(
+        &scene,
+        [die(), die(), call("mcp__bad__reply", r#"{"content": []}"#)],
+    );
+
+    assert_eq!(
+        scene.session.transcript().statuses(),
+        ["failed", "failed", "completed"]
+    );
+    assert_told_once(&scene, "HTTP 400");
+}
