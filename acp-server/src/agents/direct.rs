@@ -5,21 +5,25 @@ use event_converter::{AgentEvent, Outcome, one_line};
 
 use super::pool::Delegate;
 use super::{Context, Pool, delegation};
+use crate::config::AgentConfig;
 use crate::tools::task::{self, Request, TaskArguments};
 
 /// What the lead has not been told of such prompts and their results.
 const TOPIC: &str = "news";
 
-/// One command for each agent and team that `lead` can delegate to.
-pub(crate) fn commands(pool: &Pool, lead: &str) -> Vec<AvailableCommand> {
-    let commands = pool.delegates_of(lead).map(|delegate| {
+/// One command for each agent and team that `lead` can delegate to, and a model's own.
+pub(crate) fn commands(pool: &Pool, lead: &AgentConfig) -> Vec<AvailableCommand> {
+    let commands = pool.delegates_of(&lead.name).map(|delegate| {
         let about = delegate.description().map(|about| one_line(&about));
         let about = about.unwrap_or_else(|| format!("Give {} a task", delegate.name()));
         let input = UnstructuredCommandInput::new("the task");
         AvailableCommand::new(command_name(delegate), about)
             .input(AvailableCommandInput::Unstructured(input))
     });
-    commands.collect()
+    let mut commands: Vec<_> = commands.collect();
+    let own = lead.as_native().map(|_| super::native::compact_command());
+    commands.extend(own.filter(|own| commands.iter().all(|it| it.name != own.name)));
+    commands
 }
 
 /// Carries out the prompt if it is one of the [`commands`].

@@ -53,11 +53,13 @@ pub(crate) enum Finish {
 }
 
 /// The tokens of one call, as the provider reports them.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) struct TokenUsage {
     /// The whole prompt, cached or not.
     pub(crate) input: u64,
     pub(crate) output: u64,
+    /// In US dollars.
+    pub(crate) cost: Option<f64>,
 }
 
 /// A call that failed for good. The message is one line, with the cause and the fix.

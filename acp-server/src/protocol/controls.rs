@@ -164,7 +164,7 @@ impl Session {
 
     fn send_commands(&self) {
         if let Some(lead) = self.lead.agent() {
-            let commands = direct::commands(&self.setting.pool, &lead.name);
+            let commands = direct::commands(&self.setting.pool, &lead);
             let commands = AvailableCommandsUpdate::new(commands);
             self.send(SessionUpdate::AvailableCommandsUpdate(commands));
         }

@@ -37,7 +37,7 @@ impl Call {
     pub(crate) fn parse(tool: Tool, raw_arguments: &str) -> Result<Self, String> {
         let name = tool.name();
         let action = match tool {
-            Tool::Task => return Err(format!("`{name}` is not available here.")),
+            Tool::Task | Tool::Plan => return Err(format!("`{name}` is not available here.")),
             Tool::Read => Action::Read(parse_arguments(name, raw_arguments)?),
             Tool::Grep => Action::Grep(parse_arguments(name, raw_arguments)?),
             Tool::Glob => Action::Glob(parse_arguments(name, raw_arguments)?),

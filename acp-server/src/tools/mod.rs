@@ -16,6 +16,7 @@ mod grep;
 mod host;
 mod line_endings;
 mod permission;
+pub(crate) mod plan;
 mod read;
 mod search;
 mod spec;
@@ -54,10 +55,11 @@ pub(crate) enum Tool {
     Write,
     Edit,
     Bash,
+    Plan,
 }
 
 impl Tool {
-    pub(crate) const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 8] = [
         Self::Task,
         Self::Read,
         Self::Grep,
@@ -65,6 +67,7 @@ impl Tool {
         Self::Write,
         Self::Edit,
         Self::Bash,
+        Self::Plan,
     ];
 
     /// The name that models and the configuration use.
@@ -77,6 +80,7 @@ impl Tool {
             Self::Write => "write",
             Self::Edit => "edit",
             Self::Bash => "bash",
+            Self::Plan => "plan",
         }
     }
 }

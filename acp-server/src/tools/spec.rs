@@ -53,6 +53,19 @@ pub(crate) fn spec(tool: Tool) -> Option<ToolSpec> {
             json!({"command": string("The command to run")}),
             &["command"],
         ),
+        Tool::Plan => (
+            "Show the user your plan for work of several steps, and keep it current. \
+             Send the whole list each time.",
+            json!({"entries": {"type": "array", "items": {
+                "type": "object",
+                "properties": {
+                    "content": string("The step, in one line"),
+                    "status": {"type": "string", "enum": ["pending", "in_progress", "completed"]},
+                },
+                "required": ["content", "status"],
+            }}}),
+            &["entries"],
+        ),
     };
     Some(ToolSpec {
         name: tool.name().to_owned(),

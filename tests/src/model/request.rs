@@ -15,6 +15,8 @@ use crate::json::{items, string};
 pub struct Request {
     /// The JSON as it was sent.
     pub body: Value,
+    /// The same, byte for byte.
+    pub raw_body: String,
     /// The conversation, oldest first, without the system prompt.
     pub parts: Vec<Part>,
     /// When the request arrived.
@@ -55,6 +57,7 @@ impl Request {
         Self {
             parts: items(&body["messages"]).flat_map(message_parts).collect(),
             body,
+            raw_body: String::from_utf8_lossy(&http.body).into_owned(),
             received: Instant::now(),
             api,
             path: http.path,

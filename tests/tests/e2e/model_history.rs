@@ -1,7 +1,7 @@
 //! What a model is sent of the conversation so far.
 
 use serde_json::json;
-use tests::{Finish, bash, edit, finish, http_error, read, text, write};
+use tests::{Api, Editor, Finish, Setup, bash, edit, finish, http_error, read, text, write};
 
 use crate::support::{assert_contains, assert_lacks, calls_then_done, setup};
 
@@ -76,4 +76,47 @@ fn a_refused_turn_is_left_out_from_its_prompt_on() {
     let request = scene.model.last_request("lead");
     assert_eq!(request.user_text(), "First\nThird");
     assert_eq!(request.parts.len(), 3);
+}
+
+#[test]
+fn each_request_starts_with_the_bytes_of_the_last_across_turns_and_restarts() {
+    let (model, sandbox) = setup().prepare();
+    sandbox.write("a.txt", "alpha");
+    let first = Editor::start(&mut sandbox.command(), &[]);
+    let session = first.new_session(&sandbox.workspace());
+    for prompt in ["One", "Two"] {
+        calls_then_done(&model, "lead", [read("a.txt"), read("missing.txt")]);
+        session.prompt(prompt).finish();
+    }
+    first.quit();
+    let second = Editor::start(&mut sandbox.command(), &[]);
+    let load = json!({"sessionId": session.id, "cwd": sandbox.workspace(), "mcpServers": []});
+    second.request("session/load", load).result();
+    calls_then_done(&model, "lead", [read("a.txt")]);
+    second.session(&session.id).prompt("Three").finish();
+
+    let requests = model.requests("lead");
+    assert_eq!(requests.len(), 6);
+    for pair in requests.windows(2) {
+        let before = pair[0].raw_body.strip_suffix("]}").unwrap();
+        assert!(pair[1].raw_body.starts_with(before), "{pair:#?}");
+    }
+}
+
+#[test]
+fn anthropic_gets_breakpoints_that_follow_the_conversation() {
+    let scene = Setup::new(Api::Anthropic).open();
+    scene.model.always("lead", [text("Yes")]);
+    for prompt in ["One", "Two", "Three"] {
+        scene.session.prompt(prompt).finish();
+    }
+
+    let request = scene.model.last_request("lead");
+    let body = &request.body;
+    let last_tool = body["tools"].as_array().unwrap().last().unwrap();
+    let start_of = |turn: usize| &body["messages"][turn]["content"][0];
+    for block in [last_tool, &body["system"][0], start_of(2), start_of(4)] {
+        assert_eq!(block["cache_control"]["type"], "ephemeral", "{block}");
+    }
+    assert_eq!(request.raw_body.matches("cache_control").count(), 4);
 }

@@ -68,13 +68,13 @@ fn cancelling_a_child_spares_its_parent_and_sibling(api: Api) {
 
     doomed.cancel();
 
-    let cancelled = json!({"state": "idle", "stopReason": "cancelled"});
     doomed.wait_until("the cancel to be confirmed", |shown| {
-        shown.state == cancelled
+        shown.state["state"] == "idle" && shown.state["stopReason"] == "cancelled"
     });
     doomed_gate.wait_until_abandoned();
     spared_gate.open();
     turn.finish();
+    let cancelled = json!({"state": "idle", "stopReason": "cancelled"});
     assert_eq!(doomed.child("help").transcript().state, cancelled);
     let [first, second] = scene.model.last_request("lead").results();
     assert_contains(&first.to_lowercase(), "cancel");
@@ -124,9 +124,10 @@ fn a_child_that_waits_for_the_user_requires_action() {
     gate.open();
     turn.finish();
 
+    let state = child.transcript().state;
     assert_eq!(
-        child.transcript().state,
-        json!({"state": "idle", "stopReason": "end_turn"})
+        [&state["state"], &state["stopReason"]],
+        ["idle", "end_turn"]
     );
 }
 

@@ -4,6 +4,7 @@ use acp_schema::SessionId;
 use serde::{Deserialize, Serialize};
 use session_manager::{Scope, StoreError};
 
+use super::tokens;
 use crate::agents::conversation::{AssistantPart, Message, ToolResult};
 use crate::agents::{Context, delegation};
 
@@ -25,6 +26,15 @@ enum Note<M = Message> {
     Refused,
     /// The provider refused the request, so what no reply has followed is left out.
     Rejected,
+    /// What the provider counted for the conversation so far, with the instructions and tools.
+    Measured {
+        tokens: u64,
+    },
+    /// The whole conversation from here on: a summary, and what was kept.
+    Compacted {
+        messages: Vec<M>,
+        turn: usize,
+    },
     /// A call of the last reply has started a child.
     Delegated {
         call_id: String,
@@ -38,6 +48,9 @@ pub(super) struct History {
     messages: Vec<Message>,
     /// Where the latest turn starts in `messages`.
     turn: usize,
+    starts_with_summary: bool,
+    /// A number of messages, and the provider's count of tokens for them.
+    measured: Option<(usize, u64)>,
     unanswered: Vec<OpenCall>,
 }
 
@@ -56,6 +69,8 @@ impl History {
             scope: cx.scope.clone(),
             messages: Vec::new(),
             turn: 0,
+            starts_with_summary: false,
+            measured: None,
             unanswered: Vec::new(),
         };
         for note in cx.scope.recall(TOPIC).await? {
@@ -107,6 +122,48 @@ impl History {
         self.record(Note::Rejected);
     }
 
+    /// Notes the provider's count for all that is here now.
+    pub(super) fn measure(&mut self, tokens: u64) {
+        self.record(Note::Measured { tokens });
+    }
+
+    /// The size of the next request. `overhead` is an estimate of its instructions and tools.
+    pub(super) fn tokens(&self, overhead: u64) -> u64 {
+        let (counted, known) = self.measured.unwrap_or((0, overhead));
+        known.saturating_add(tokens::in_messages(&self.messages[counted..]))
+    }
+
+    /// Where the latest messages start that fit in `budget` tokens, with calls and results
+    /// paired. `None` if there is nothing before them that a summary could replace.
+    pub(super) fn recent_start(&self, budget: u64) -> Option<usize> {
+        let (mut start, mut size) = (self.messages.len(), 0);
+        for (index, message) in self.messages.iter().enumerate().rev() {
+            size += tokens::in_message(message);
+            if size > budget {
+                break;
+            }
+            if !matches!(message, Message::ToolResult(_)) {
+                start = index;
+            }
+        }
+        if start == self.turn + 1 {
+            start = self.turn;
+        }
+        (start > usize::from(self.starts_with_summary)).then_some(start)
+    }
+
+    /// Puts `summary` in place of the messages before `start`. The turn's prompt stays word for word.
+    pub(super) fn replace_before(&mut self, start: usize, summary: Message) {
+        let prompt = self.messages[..start].get(self.turn);
+        let kept = prompt.into_iter().chain(&self.messages[start..]).cloned();
+        let note = Note::Compacted {
+            messages: [summary].into_iter().chain(kept).collect(),
+            turn: 1 + self.turn.saturating_sub(start),
+        };
+        self.scope.remember_only(TOPIC, &note);
+        self.apply(note);
+    }
+
     fn record(&mut self, note: Note) {
         self.scope.remember(TOPIC, &note);
         self.apply(note);
@@ -116,9 +173,12 @@ impl History {
         match note {
             Note::Message(message) => self.add(message),
             Note::Turn => self.turn = self.messages.len(),
-            Note::Refused => {
-                self.messages.truncate(self.turn);
-                self.unanswered.clear();
+            Note::Refused => self.truncate(self.turn),
+            Note::Measured { tokens } => self.measured = Some((self.messages.len(), tokens)),
+            Note::Compacted { messages, turn } => {
+                self.truncate(0);
+                (self.messages, self.turn) = (messages, turn);
+                self.starts_with_summary = true;
             }
             Note::Rejected => self.drop_rejected(),
             Note::Delegated {
@@ -136,11 +196,10 @@ impl History {
     /// Prompts are the likelier cause, so results go only when there is no prompt to blame.
     fn drop_rejected(&mut self) {
         let is_prompt = |message: &&Message| matches!(message, Message::User { .. });
-        let prompts = self.messages.iter().rev().take_while(is_prompt).count();
+        let said = self.messages.iter().skip(self.starts_with_summary.into());
+        let prompts = said.rev().take_while(is_prompt).count();
         if prompts > 0 {
-            self.messages.truncate(self.messages.len() - prompts);
-            self.turn = self.turn.min(self.messages.len());
-            return;
+            return self.truncate(self.messages.len() - prompts);
         }
         for message in self.messages.iter_mut().rev() {
             let Message::ToolResult(result) = message else {
@@ -148,6 +207,15 @@ impl History {
             };
             REJECTED_RESULT.clone_into(&mut result.text);
         }
+    }
+
+    fn truncate(&mut self, length: usize) {
+        self.messages.truncate(length);
+        self.unanswered.clear();
+        self.turn = self.turn.min(length);
+        self.measured = self
+            .measured
+            .filter(|(counted, _)| *counted <= length && length > 0);
     }
 
     /// Gives each call that is still open the result that it has by default.

@@ -5,6 +5,7 @@ use acp_schema::{
     ToolCallUpdateFields,
 };
 use async_trait::async_trait;
+use event_converter::AgentEvent;
 use futures::Stream;
 use session_manager::Countdown;
 
@@ -87,6 +88,13 @@ impl<'a> Toolbox<'a> {
                 Some(Ok(call)) => return self.run_local(id, call).await,
                 Some(Err(refusal)) => refusal,
                 None => self.no_such_tool(&request.name),
+            },
+            (None, Some(Tool::Plan)) => match tools::plan::parse(&request.arguments) {
+                Ok(plan) => {
+                    self.cx.scope.emit(AgentEvent::Plan(plan)).await;
+                    return ("The plan is shown.".to_owned(), false);
+                }
+                Err(refusal) => refusal,
             },
             (None, Some(tool)) => match Call::parse(*tool, &request.arguments) {
                 Ok(call) => return self.run_local(id, RowCall::BuiltIn(call)).await,

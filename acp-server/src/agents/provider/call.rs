@@ -1,11 +1,13 @@
 //! One model call: its attempts, the waits between them and the stall time-out.
 
+use std::future::poll_fn;
 use std::pin::pin;
+use std::task::Poll;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use futures::StreamExt;
 use futures::stream::{self, BoxStream};
+use futures::{FutureExt, StreamExt};
 
 use super::endpoint::Endpoint;
 use super::failure::{Failure, Rejection};
@@ -14,6 +16,9 @@ use super::transport::{Body, Response, Transport};
 use super::{retry, wire};
 use crate::agents::model::{ModelError, ModelEvent, Reply, Request};
 use crate::tools::ToolSpec;
+
+/// Keeps a flood of frames without text from holding back the text before it.
+const MAX_READ_AHEAD_BYTES: usize = 1 << 20;
 
 const MAX_ERROR_BODY_BYTES: usize = 64 << 10;
 
@@ -117,17 +122,31 @@ impl<'a> Call<'a> {
         ))
     }
 
+    /// Waits for one packet, and then takes those that have arrived behind it.
     async fn read(&mut self, mut body: Body) -> State {
-        let packet = async {
-            body.next()
-                .await
-                .unwrap_or_else(|| Err(Failure::cut_short()))
-        };
-        let outcome = match unless_stalled(self.endpoint.config.stall_timeout, packet).await {
-            Ok(bytes) => self.reader.push(&bytes).transpose(),
-            Err(cause) => Some(self.reader.end(cause)),
-        };
-        outcome.map_or(State::Reading(body), State::Ending)
+        let limit = self.endpoint.config.stall_timeout;
+        let mut packet = unless_stalled(limit, next_packet(&mut body)).await;
+        let mut bytes_read = 0;
+        loop {
+            let outcome = match packet {
+                Ok(bytes) => {
+                    bytes_read += bytes.len();
+                    self.reader.push(&bytes).transpose()
+                }
+                Err(cause) => Some(self.reader.end(cause)),
+            };
+            if let Some(outcome) = outcome {
+                return State::Ending(outcome);
+            }
+            if !self.reader.can_join() || bytes_read >= MAX_READ_AHEAD_BYTES {
+                return State::Reading(body);
+            }
+            let_connection_run().await;
+            match next_packet(&mut body).now_or_never() {
+                Some(arrived) => packet = arrived,
+                None => return State::Reading(body),
+            }
+        }
     }
 
     fn retry_or_fail(&mut self, failure: &Failure) -> ModelEvent {
@@ -163,6 +182,25 @@ impl<'a> Call<'a> {
             config.max_retries
         ))
     }
+}
+
+async fn next_packet(body: &mut Body) -> Result<Bytes, Failure> {
+    let packet = body.next().await;
+    packet.unwrap_or_else(|| Err(Failure::cut_short()))
+}
+
+/// The connection's task hands over one HTTP chunk each time it runs, however many it holds.
+/// Unlike `yield_now`, this costs no system call.
+async fn let_connection_run() {
+    let mut has_yielded = false;
+    poll_fn(|cx| {
+        if std::mem::replace(&mut has_yielded, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
 }
 
 /// Waits for the network for at most `limit`.

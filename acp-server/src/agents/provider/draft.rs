@@ -14,6 +14,9 @@ pub(super) const MAX_REPLY_BYTES: usize = 64 << 20;
 /// What a part counts for beyond its text, so that endless empty parts reach the limit too.
 pub(super) const PART_OVERHEAD: usize = 1024;
 
+/// Deltas that wait together are joined up to this size.
+const MAX_JOINED_BYTES: usize = 16 << 10;
+
 /// Names a part of one [`Draft`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct PartId(usize);
@@ -106,13 +109,13 @@ impl Draft {
             return;
         }
         self.size += delta.len();
-        // Events wait here only within one network read, so joining them delays nothing.
+        // Events wait here only while more has already arrived, so joining them delays nothing.
         match (&mut self.parts[part.0], self.events.back_mut()) {
             (AssistantPart::Text { text }, Some(ModelEvent::Text(queued)))
             | (
                 AssistantPart::Reasoning(Reasoning { text, .. }),
                 Some(ModelEvent::Reasoning(queued)),
-            ) => {
+            ) if queued.len() + delta.len() <= MAX_JOINED_BYTES => {
                 text.push_str(delta);
                 queued.push_str(delta);
             }
@@ -189,6 +192,11 @@ impl Draft {
             });
         }
         Ok(())
+    }
+
+    /// Whether the next event is one that further deltas could be joined to.
+    pub(super) fn can_join(&self) -> bool {
+        self.events.len() == 1 && self.events[0] != ModelEvent::Progress
     }
 
     pub(super) fn next_event(&mut self) -> Option<ModelEvent> {

@@ -60,6 +60,11 @@ impl<'a> Reader<'a> {
         self.draft.next_event()
     }
 
+    /// Whether more bytes could add to the next event.
+    pub(super) fn can_join(&self) -> bool {
+        self.draft.can_join()
+    }
+
     fn reply(&mut self, if_unfinished: Failure) -> Result<Reply, Failure> {
         let finish = self.draft.finish.ok_or(if_unfinished)?;
         self.decoder.end(&mut self.draft)?;

@@ -128,10 +128,10 @@ fn tools_and_toolsets() {
     check(
         User::new(),
         tools,
-        "task read grep glob write edit bash | read grep glob | read grep glob write edit bash",
+        "task read grep glob write edit bash plan | read grep glob | read grep glob write edit bash",
     );
     for (keys, expected) in [
-        ("type: native", "task read grep glob write edit bash"),
+        ("type: native", "task read grep glob write edit bash plan"),
         ("tools: []", ""),
         (
             "tools: [Bash, read, {type: subagent}, bash]",

@@ -16,7 +16,10 @@ use super::{Call, PermissionMode, Tool, Workspace, spec};
 #[test]
 fn each_spec_describes_what_its_tool_accepts() {
     assert_eq!(spec(Tool::Task), None);
-    for tool in Tool::ALL.into_iter().filter(|&tool| tool != Tool::Task) {
+    for tool in Tool::ALL
+        .into_iter()
+        .filter(|tool| !matches!(tool, Tool::Task | Tool::Plan))
+    {
         let schema = spec(tool).unwrap().parameters;
         let sample = |(name, property): (&String, &Value)| match property["type"].as_str() {
             Some("integer") => (name.clone(), json!(1)),

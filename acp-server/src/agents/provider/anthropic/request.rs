@@ -62,9 +62,27 @@ pub(in crate::agents::provider) fn encode(config: &HttpModelConfig, request: Req
         })
     });
     set(&mut body, "tools", tools);
-    set(&mut body, "system", unless_blank(request.system));
+    let system = unless_blank(request.system).map(|text| vec![input(&Input::Text(text))]);
+    set(&mut body, "system", system);
     body["messages"] = turns.iter().map(message).collect();
+    mark_for_caching(&mut body);
     body
+}
+
+/// Sets the four breakpoints that are allowed. The user turn before the last is where the
+/// previous request ended: the server itself looks back only 20 blocks for a cached prefix.
+fn mark_for_caching(body: &mut Value) {
+    let mark = |blocks: Option<&mut Value>| {
+        if let Some(last) = blocks.and_then(|blocks| blocks.as_array_mut()?.last_mut()) {
+            last["cache_control"] = json!({ "type": "ephemeral" });
+        }
+    };
+    mark(body.get_mut("tools"));
+    mark(body.get_mut("system"));
+    let messages = body["messages"].as_array_mut().into_iter().flatten();
+    for message in messages.rev().filter(|it| it["role"] == "user").take(2) {
+        mark(message.get_mut("content"));
+    }
 }
 
 /// Reads `claude-sonnet-4-5-20250929` and `claude-3-5-haiku` alike. A date is too large for a `u8`.

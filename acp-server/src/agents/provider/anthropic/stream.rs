@@ -187,6 +187,7 @@ impl Decoder {
         draft.usage = Some(TokenUsage {
             input: prompt.into_iter().flatten().fold(0, u64::saturating_add),
             output: usage.output_tokens.unwrap_or(0),
+            cost: None,
         });
     }
 }

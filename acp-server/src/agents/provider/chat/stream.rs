@@ -78,6 +78,9 @@ struct Function<'a> {
 struct Usage {
     prompt_tokens: Option<u64>,
     completion_tokens: Option<u64>,
+    /// OpenRouter gives a number; other servers, other things.
+    #[serde(default)]
+    cost: Value,
 }
 
 pub(in crate::agents::provider) struct Decoder<'a> {
@@ -99,11 +102,13 @@ impl Decode for Decoder<'_> {
         if let Some(Usage {
             prompt_tokens: Some(input),
             completion_tokens,
+            cost,
         }) = chunk.usage
         {
             draft.usage = Some(TokenUsage {
                 input,
                 output: completion_tokens.unwrap_or(0),
+                cost: cost.as_f64().filter(|cost| *cost >= 0.0),
             });
         }
         // Only one is asked for, but some gateways put text and calls in separate choices.

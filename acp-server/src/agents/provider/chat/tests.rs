@@ -1,7 +1,10 @@
+use std::collections::HashSet;
+
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::agents::conversation::AssistantPart;
+use crate::agents::provider::failure::Failure;
 use crate::agents::provider::tests::{check_body, config, next_request, read, seeded, sse};
 use crate::config::Api;
 
@@ -338,8 +341,64 @@ impl Habits {
     }
 }
 
+/// Copying or scanning the arguments at each piece would come to 300 GB.
+#[test]
+fn long_arguments_assemble_in_linear_time() {
+    let piece = |arguments: &str| {
+        let call = json!({ "id": "a", "function": { "name": "read", "arguments": arguments } });
+        sse(&[json!({ "choices": [{ "delta": { "tool_calls": [call] } }] })])
+    };
+    let (start, middle) = (piece("{\"p\":\""), piece(&"x".repeat(250)));
+    let end = piece("\"}") + "data: [DONE]\n\n";
+    let pieces = [&start]
+        .into_iter()
+        .chain([&middle].repeat(50_000))
+        .chain([&end]);
+    let reply = read(Api::OpenAiChat, pieces.map(String::as_bytes)).unwrap();
+    let [AssistantPart::ToolCall(call)] = &reply.parts[..] else {
+        panic!()
+    };
+    assert_eq!(call.arguments.len(), 250 * 50_000 + 8);
+}
+
+#[test]
+fn a_cost_is_read_if_it_is_a_number() {
+    for (cost, expected) in [(json!(0.25), Some(0.25)), (json!({ "total": 1 }), None)] {
+        let usage = json!({ "usage": { "prompt_tokens": 1, "cost": cost } });
+        let reply = read(Api::OpenAiChat, [sse(&[finish("stop"), usage]).as_bytes()]).unwrap();
+        assert_eq!(reply.usage.unwrap().cost, expected);
+    }
+}
+
 proptest! {
     #![proptest_config(seeded())]
+
+    #[test]
+    fn any_fragments_give_sound_calls_or_an_ambiguity(
+        fragments in prop::collection::vec(
+            (prop::option::of(-1..3_i64), "[ab]?", "(read|re|ad|task|_wait)?", r#"[{}"\\:é ]{0,4}"#),
+            0..12,
+        ),
+    ) {
+        let chunks = fragments.iter().map(|(index, id, name, arguments)| {
+            let function = json!({ "name": name, "arguments": arguments });
+            let call = json!({ "index": index, "id": id, "function": function });
+            json!({ "choices": [{ "delta": { "tool_calls": [call] } }] })
+        });
+        let chunks: Vec<_> = chunks.chain([finish("tool_calls")]).collect();
+        let parts = match read(Api::OpenAiChat, [sse(&chunks).as_bytes()]) {
+            Ok(reply) => reply.parts,
+            Err(Failure::Ambiguous(_)) => Vec::new(),
+            Err(other) => panic!("{other:?}"),
+        };
+        let (mut ids, mut kept) = (HashSet::new(), 0);
+        for part in parts {
+            let AssistantPart::ToolCall(call) = part else { panic!("{part:?}") };
+            prop_assert!(!call.name.is_empty() && !call.id.is_empty() && ids.insert(call.id));
+            kept += call.arguments.matches('é').count();
+        }
+        prop_assert!(kept <= fragments.iter().map(|it| it.3.matches('é').count()).sum());
+    }
 
     #[test]
     fn interleaved_calls_assemble_exactly(

@@ -79,7 +79,11 @@ impl Decode for Decoder {
         {
             let output = [usage.candidates_token_count, usage.thoughts_token_count];
             let output = output.into_iter().flatten().fold(0, u64::saturating_add);
-            draft.usage = Some(TokenUsage { input, output });
+            draft.usage = Some(TokenUsage {
+                input,
+                output,
+                cost: None,
+            });
         }
         if chunk
             .prompt_feedback

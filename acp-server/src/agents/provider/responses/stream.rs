@@ -241,6 +241,7 @@ impl Decoder {
         draft.usage = response.usage.as_ref().map(|usage| TokenUsage {
             input: usage.input_tokens.unwrap_or(0),
             output: usage.output_tokens.unwrap_or(0),
+            cost: None,
         });
         draft.finish = Some(finish);
         draft.close();

@@ -159,3 +159,32 @@ async fn a_check_spends_no_tokens_and_names_the_fix() {
         }
     }
 }
+
+#[tokio::test]
+async fn chunks_that_have_arrived_are_joined_up_to_a_limit() {
+    let (listener, config) = listen(Api::OpenAiChat, "").await;
+    let chunk = |data: &str| format!("{:x}\r\ndata: {data}\n\n\r\n", data.len() + 8);
+    let delta = format!(
+        r#"{{"choices":[{{"delta":{{"content":"{}"}}}}]}}"#,
+        "x".repeat(100)
+    );
+    let head = "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n".to_owned();
+    let response = head + &chunk(&delta).repeat(400) + &chunk("[DONE]");
+    // In a task of its own, as an agent is.
+    let events = tokio::spawn(async move {
+        let model = HttpModel::new(config);
+        model.reply(NO_REQUEST).collect::<Vec<_>>().await
+    });
+    let exchange = async { tokio::join!(answer(&listener, &response), events).1 };
+    let events = timeout(DEADLINE, exchange).await.unwrap().unwrap();
+    let sizes = events.iter().filter_map(|event| match event {
+        ModelEvent::Text(text) => Some(text.len()),
+        _ => None,
+    });
+    let sizes: Vec<_> = sizes.collect();
+    assert_eq!(sizes.iter().sum::<usize>(), 40_000);
+    assert!(
+        sizes.len() < 40 && sizes.iter().all(|size| *size <= 16 << 10),
+        "{sizes:?}"
+    );
+}

@@ -112,7 +112,9 @@ fn each_step_only_adds_to_the_request_before() {
                     ..NO_REQUEST
                 },
             );
-            body.to_string()
+            // Anthropic's breakpoints move, and are no part of what is cached.
+            let breakpoint = r#","cache_control":{"type":"ephemeral"}"#;
+            body.to_string().replace(breakpoint, "")
         });
         for pair in bodies.windows(2) {
             assert!(
