@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use crate::answer::Answer;
 use crate::batch::Note;
 use crate::store::{self, Row};
-use crate::{Report, Scope, StoreError};
+use crate::{Report, Scope, SessionTree, StoreError};
 
 /// A child that has had a task, in this turn or in an earlier one.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,6 +21,25 @@ pub struct PastChild {
     pub(crate) id: SessionId,
     pub(crate) handle: SessionId,
     pub(crate) tasks: u32,
+}
+
+impl SessionTree {
+    /// The root's notes on a topic, oldest first, also between turns.
+    pub async fn recall<T>(&self, topic: &str) -> Result<Vec<T>, StoreError>
+    where
+        T: DeserializeOwned + Send + 'static,
+    {
+        self.notes(self.id(), topic).await
+    }
+
+    async fn notes<T>(&self, session: &SessionId, topic: &str) -> Result<Vec<T>, StoreError>
+    where
+        T: DeserializeOwned + Send + 'static,
+    {
+        let (session, topic) = (session.clone(), topic.to_owned());
+        let recall = move |db: &_| store::recall(db, &session, &topic);
+        self.0.recorder.read(recall).await
+    }
 }
 
 impl Scope {
@@ -41,11 +60,7 @@ impl Scope {
         T: DeserializeOwned + Send + 'static,
     {
         let _waiting = self.waiting();
-        let (session, topic) = (self.id().clone(), topic.to_owned());
-        let recorder = &self.tree().0.recorder;
-        recorder
-            .read(move |db| store::recall(db, &session, &topic))
-            .await
+        self.tree().notes(self.id(), topic).await
     }
 
     /// The child that this session knows by [`handle`](crate::Child::handle).

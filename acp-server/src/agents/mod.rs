@@ -3,6 +3,7 @@
 pub(crate) mod conversation;
 pub(crate) mod delegation;
 pub(crate) mod direct;
+pub(crate) mod external;
 pub(crate) mod model;
 mod native;
 mod pool;

@@ -4,12 +4,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Agent;
+use super::external::{Roster, Subagent};
 use super::native::ModelAgent;
 use crate::config::{AgentConfig, AgentKind, Config, TeamConfig};
 
 /// The agents and teams that a session can lead with or delegate to.
 #[derive(Debug, Default)]
-pub(crate) struct Pool(Vec<Delegate>);
+pub(crate) struct Pool {
+    delegates: Vec<Delegate>,
+    pub(super) roster: Roster,
+}
 
 /// Someone who can be given a task.
 #[derive(Debug, Clone)]
@@ -42,13 +46,16 @@ impl Pool {
     pub(crate) fn new(config: &Config) -> Self {
         let agents = config.agents.iter().cloned().map(Delegate::Agent);
         let teams = config.teams.iter().cloned().map(Delegate::Team);
-        Self(agents.chain(teams).collect())
+        Self {
+            delegates: agents.chain(teams).collect(),
+            roster: Roster::default(),
+        }
     }
 
     /// Whom `caller` may delegate to: everyone else, or itself if there is no other.
     pub(crate) fn delegates_of(&self, caller: &str) -> impl Iterator<Item = &Delegate> {
-        let is_alone = self.0.len() == 1;
-        let all = self.0.iter();
+        let is_alone = self.delegates.len() == 1;
+        let all = self.delegates.iter();
         all.filter(move |delegate| is_alone || delegate.name() != caller)
     }
 
@@ -64,7 +71,7 @@ impl Pool {
     }
 
     pub(super) fn members_of(&self, team: &TeamConfig) -> Vec<Delegate> {
-        let find = |name: &String| self.0.iter().find(|it| it.name() == name).cloned();
+        let find = |name: &String| self.delegates.iter().find(|it| it.name() == name).cloned();
         team.members.iter().filter_map(find).collect()
     }
 
@@ -80,7 +87,7 @@ impl Pool {
     pub(crate) fn start(agent: &AgentConfig) -> Result<Box<dyn Agent>, String> {
         match &agent.kind {
             AgentKind::Native(native) => Ok(Box::new(ModelAgent::new(native)?)),
-            AgentKind::Acp(_) => Err("`acp` agents cannot run in this version".to_owned()),
+            AgentKind::Acp(external) => Ok(Box::new(Subagent::new(external))),
         }
     }
 }

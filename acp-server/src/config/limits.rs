@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use session_manager::Limits;
 
-use super::error::Result;
+use super::error::{Problem, Result};
 use super::section::{Ignored, Keys};
 use super::source::Source;
 use super::yaml::Node;
@@ -23,6 +23,9 @@ pub(super) const KEYS: Keys = Keys {
     ],
     ignored: Ignored::Only(&[]),
 };
+
+/// How deep a server may delegate that another has started as its agent.
+pub(crate) const MAX_DEPTH_VARIABLE: &str = "ACP_SERVER_MAX_DEPTH";
 
 const MAX_COUNT: u32 = 1_000_000;
 
@@ -44,6 +47,15 @@ impl Default for CallLimits {
 }
 
 pub(super) fn read(node: Option<&Node>, source: &mut Source<'_>) -> Result<(Limits, CallLimits)> {
+    let (mut tasks, calls) = read_section(node, source)?;
+    if let Some(left) = source.env.var(MAX_DEPTH_VARIABLE) {
+        let unreadable = |_| Problem::new(format!("{MAX_DEPTH_VARIABLE} must be a whole number"));
+        tasks.max_depth = tasks.max_depth.min(left.parse().map_err(unreadable)?);
+    }
+    Ok((tasks, calls))
+}
+
+fn read_section(node: Option<&Node>, source: &mut Source<'_>) -> Result<(Limits, CallLimits)> {
     let (mut tasks, mut calls) = (Limits::default(), CallLimits::default());
     let Some(node) = node else {
         return Ok((tasks, calls));

@@ -48,6 +48,7 @@ use environment::Environment;
 pub use error::ConfigError;
 use error::Problem;
 pub(crate) use installed::{KeyedProvider, agents_on_path, providers_with_key};
+pub(crate) use limits::MAX_DEPTH_VARIABLE;
 pub use resolved::Config;
 pub(crate) use resolved::*;
 use source::Source;

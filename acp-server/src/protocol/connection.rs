@@ -7,24 +7,25 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use acp_schema::{
-    AgentCapabilities, CancelNotification, ClientCapabilities, CloseSessionRequest,
-    DeleteSessionRequest, Implementation, InitializeRequest, InitializeResponse,
-    PromptCapabilities, PromptRequest, ProtocolVersion, SessionAdditionalDirectoriesCapabilities,
-    SessionCapabilities, SessionCloseCapabilities, SessionDeleteCapabilities,
-    SessionForkCapabilities, SessionId, SessionListCapabilities, SessionResumeCapabilities,
-    SetSessionConfigOptionRequest, SetSessionModeRequest,
+    AgentCapabilities, AuthenticateRequest, CancelNotification, ClientCapabilities,
+    CloseSessionRequest, DeleteSessionRequest, Implementation, InitializeRequest,
+    InitializeResponse, PromptCapabilities, PromptRequest, ProtocolVersion,
+    SessionAdditionalDirectoriesCapabilities, SessionCapabilities, SessionCloseCapabilities,
+    SessionDeleteCapabilities, SessionForkCapabilities, SessionId, SessionListCapabilities,
+    SessionResumeCapabilities, SetSessionConfigOptionRequest, SetSessionModeRequest,
 };
-use agent_client_protocol::{Client, ConnectionTo, Dispatch, Error, RequestCancellation};
+use agent_client_protocol::{Client, ConnectionTo, Dispatch, Error, Responder};
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio_util::task::TaskTracker;
 
 use super::editor::Link;
 use super::error::{Refusal, parse_params};
-use super::reply::{self, Reply};
+use super::reply::{self, Reply, Response};
 use super::session::Session;
 use super::sessions::Sessions;
 use super::transport::Outbox;
+use crate::agents::external::lead::Login;
 
 /// How long requests other than prompts get to finish once the connection is ending.
 const LAST_REQUESTS: Duration = Duration::from_secs(3);
@@ -56,7 +57,7 @@ impl Connection {
         match message {
             Dispatch::Request(request, responder) => {
                 let (method, params) = request.into_parts();
-                let reply = self.answer(&method, params, client, responder.cancellation());
+                let reply = self.answer(&method, params, client, &responder);
                 reply::send(reply, responder, &self.responding);
             }
             Dispatch::Notification(notification) => {
@@ -89,22 +90,28 @@ impl Connection {
         method: &str,
         params: Value,
         client: ConnectionTo<Client>,
-        cancellation: RequestCancellation,
+        responder: &Responder,
     ) -> Result<Reply, Refusal> {
+        let cancellation = responder.cancellation();
         if method == "initialize" {
-            return Ok(self.initialize(parse_params(params)?));
+            return Ok(self.initialize(parse_params(params)?, client));
         }
         if self.responding.is_closed() {
             return Err(Refusal::Failed("the server is shutting down".to_owned()));
         }
         let capabilities = self.capabilities.lock().clone();
-        let link = Link {
-            client,
-            outbox: Arc::clone(&self.outbox),
-            capabilities: capabilities.ok_or(Refusal::NotInitialized)?,
-        };
+        let link = self.link(client, capabilities.ok_or(Refusal::NotInitialized)?);
         let sessions = Arc::clone(&self.sessions);
         Ok(match method {
+            "authenticate" if sessions.login.is_offered() => {
+                let (request, id) = (parse_params(params)?, json!(responder.id()));
+                Reply::later(async move {
+                    tokio::select! {
+                    result = authenticate(&sessions.login, request, id, link) => result,
+                    () = cancellation.cancelled() => Err(Refusal::Failed("the login was cancelled".to_owned())),
+                    }
+                })
+            }
             "session/new" => Reply::later(sessions.create(parse_params(params)?, link)),
             "session/load" => Reply::later(sessions.load(parse_params(params)?, link)),
             "session/resume" => Reply::later(sessions.resume(parse_params(params)?, link)),
@@ -139,8 +146,9 @@ impl Connection {
     }
 
     /// Answers with version 1 whatever was asked for, as that is the only one spoken here.
-    fn initialize(&self, request: InitializeRequest) -> Reply {
-        *self.capabilities.lock() = Some(Arc::new(request.client_capabilities));
+    fn initialize(&self, request: InitializeRequest, client: ConnectionTo<Client>) -> Reply {
+        let link = self.link(client, Arc::new(request.client_capabilities));
+        *self.capabilities.lock() = Some(Arc::clone(&link.capabilities));
         let sessions = SessionCapabilities::new()
             .list(SessionListCapabilities::new())
             .resume(SessionResumeCapabilities::new())
@@ -155,7 +163,23 @@ impl Connection {
             .session_capabilities(sessions);
         let server = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
         let response = InitializeResponse::new(ProtocolVersion::V1);
-        Reply::now(response.agent_capabilities(capabilities).agent_info(server))
+        let mut response = response.agent_capabilities(capabilities).agent_info(server);
+        let login = Arc::clone(&self.sessions.login);
+        if !login.is_for_a_program() {
+            return Reply::now(response);
+        }
+        Reply::later(async move {
+            login.introduce(&mut response, Arc::new(link)).await;
+            Ok(Response::new(response))
+        })
+    }
+
+    fn link(&self, client: ConnectionTo<Client>, capabilities: Arc<ClientCapabilities>) -> Link {
+        Link {
+            client,
+            outbox: Arc::clone(&self.outbox),
+            capabilities,
+        }
     }
 
     /// Acts on an open root session.
@@ -172,4 +196,22 @@ impl Connection {
             )),
         }
     }
+}
+
+async fn authenticate(
+    login: &Login,
+    request: AuthenticateRequest,
+    id: Value,
+    link: Link,
+) -> Result<Response, Refusal> {
+    let unknown = || {
+        Refusal::InvalidParams(
+            "there is no such login method; choose one that `initialize` offered".to_owned(),
+        )
+    };
+    login
+        .authenticate(request, id, Arc::new(link))
+        .await
+        .ok_or_else(unknown)??;
+    Ok(Response::new(json!({})))
 }

@@ -10,13 +10,16 @@ use acp_schema::{
     SessionNotification, SessionUpdate, SetSessionConfigOptionResponse, SetSessionModeResponse,
 };
 use event_converter::one_line;
+use futures::future::OptionFuture;
 use serde_json::json;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::error::Refusal;
 use super::lead::model_of;
 use super::reply::{Reply, Response};
 use super::session::Session;
 use crate::agents::direct;
+use crate::agents::external::lead::Controls;
 use crate::tools::PermissionMode;
 
 const AGENT: &str = "agent";
@@ -40,6 +43,7 @@ impl Session {
         Response::new(result).then(move || {
             then();
             *self.owes_commands.lock() = true;
+            self.watch_lead();
             let session = Arc::downgrade(&self);
             tokio::spawn(async move {
                 tokio::time::sleep(COMMANDS_PAUSE).await;
@@ -67,6 +71,17 @@ impl Session {
         id: &SessionConfigId,
         value: SessionConfigOptionValue,
     ) -> Result<Reply, Refusal> {
+        if let Some(lead) = self.lead.external().filter(|_| Controls::claims(&id.0)) {
+            let id = id.clone();
+            return Ok(Reply::later(async move {
+                lead.set_option(&id.0, value)
+                    .await
+                    .map_err(Refusal::InvalidParams)?;
+                Ok(Response::new(SetSessionConfigOptionResponse::new(
+                    self.options(),
+                )))
+            }));
+        }
         let value = match value {
             SessionConfigOptionValue::ValueId { value } => value.0,
             _ => "".into(),
@@ -76,10 +91,10 @@ impl Session {
                 let current = CurrentModeUpdate::new(mode.id());
                 self.send(SessionUpdate::CurrentModeUpdate(current));
             }),
-            AGENT => self
-                .lead
-                .choose_agent(&value)
-                .map(|()| self.send_commands()),
+            AGENT => self.lead.choose_agent(&value).map(|()| {
+                self.watch_lead();
+                self.send_commands();
+            }),
             MODEL if self.models().iter().any(|model| *model == *value) => {
                 self.lead.choose_model(&value)
             }
@@ -92,15 +107,54 @@ impl Session {
             )),
         };
         chosen.map_err(Refusal::InvalidParams)?;
-        let response = Response::new(SetSessionConfigOptionResponse::new(self.options()));
+        let response = |it: &Self| Response::new(SetSessionConfigOptionResponse::new(it.options()));
         // A permission mode is for now. A reopened session asks again.
         if &*id.0 == MODE {
-            return Ok(Reply::Now(response));
+            return Ok(Reply::Now(response(&self)));
         }
         Ok(Reply::later(async move {
             self.save_setup().await?;
-            Ok(response)
+            // If it fails to start, the next prompt says why.
+            self.lead.open().await;
+            Ok(response(&self))
         }))
+    }
+
+    /// Passes on what an external lead changes from now on, as fast as the editor reads.
+    fn watch_lead(self: &Arc<Self>) {
+        let session = Arc::downgrade(self);
+        let watcher = self.lead.external().map(|lead| {
+            let mut controls = lead.controls();
+            let mut known = controls.borrow().clone();
+            let outbox = Arc::clone(&self.link.outbox);
+            AbortOnDropHandle::new(tokio::spawn(async move {
+                while controls.changed().await.is_ok() {
+                    OptionFuture::from(outbox.backlog()).await;
+                    let Some(session) = session.upgrade() else {
+                        return;
+                    };
+                    let before =
+                        std::mem::replace(&mut known, controls.borrow_and_update().clone());
+                    if before.options() != known.options() {
+                        session.send(SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(
+                            session.options(),
+                        )));
+                    }
+                    if before.commands != known.commands && !*session.owes_commands.lock() {
+                        session.send_commands();
+                    }
+                }
+            }))
+        });
+        *self.lead.watcher.lock() = watcher;
+    }
+
+    fn lead_controls(&self) -> Controls {
+        let controls = self
+            .lead
+            .external()
+            .map(|it| it.controls().borrow().clone());
+        controls.unwrap_or_default()
     }
 
     fn choose_mode(&self, id: &str) -> Result<PermissionMode, String> {
@@ -144,6 +198,7 @@ impl Session {
             let option = SessionConfigOption::select(MODEL, "Model", model, models);
             options.push(option.category(Category::Model));
         }
+        options.extend(self.lead_controls().options());
         options
     }
 
@@ -164,7 +219,15 @@ impl Session {
 
     fn send_commands(&self) {
         if let Some(lead) = self.lead.agent() {
-            let commands = direct::commands(&self.setting.pool, &lead);
+            let mut commands = direct::commands(&self.setting.pool, &lead);
+            // Ours are carried out first, so one of the lead's with the same name would never run.
+            let mut its = self.lead_controls().commands;
+            its.retain(|it| {
+                !commands
+                    .iter()
+                    .any(|ours| ours.name.eq_ignore_ascii_case(&it.name))
+            });
+            commands.extend(its);
             let commands = AvailableCommandsUpdate::new(commands);
             self.send(SessionUpdate::AvailableCommandsUpdate(commands));
         }

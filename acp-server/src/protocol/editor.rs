@@ -4,19 +4,23 @@ use std::path::Path;
 use std::sync::Arc;
 
 use acp_schema::{
-    ClientCapabilities, CreateTerminalRequest, KillTerminalRequest, PermissionOption,
+    ClientCapabilities, CreateTerminalRequest, Error, KillTerminalRequest, PermissionOption,
     PermissionOptionId, ReadTextFileRequest, ReleaseTerminalRequest, RequestPermissionOutcome,
     RequestPermissionRequest, SessionId, SessionNotification, TerminalExitStatus, TerminalId,
     TerminalOutputRequest, TerminalOutputResponse, ToolCallId, WaitForTerminalExitRequest,
     WriteTextFileRequest,
 };
-use agent_client_protocol::{Client, ConnectionTo, ErrorCode, JsonRpcRequest};
+use agent_client_protocol::{Client, ConnectionTo, ErrorCode, JsonRpcRequest, UntypedMessage};
 use async_trait::async_trait;
+use futures::TryFutureExt;
+use futures::future::BoxFuture;
+use serde_json::Value;
 use tokio::sync::oneshot;
 
 use super::presenter::Presenter;
 use super::transport::Outbox;
 use crate::agents::User;
+use crate::agents::external::lead::Passage;
 use crate::tools::{Editor, EditorError};
 
 /// The way to an editor that has introduced itself.
@@ -44,6 +48,35 @@ impl Link {
                 None => error.message,
             },
         })
+    }
+}
+
+impl Passage for Link {
+    fn capabilities(&self) -> &ClientCapabilities {
+        &self.capabilities
+    }
+
+    fn request(&self, method: &str, params: Value) -> BoxFuture<'static, Result<Value, Error>> {
+        let request = self.client.send_request(untyped(method, params));
+        let as_it_came = |error: agent_client_protocol::Error| {
+            Error::new(error.code.value(), error.message).data(error.data)
+        };
+        Box::pin(request.block_task().map_err(as_it_came))
+    }
+
+    fn tell(&self, method: &str, params: Value) {
+        self.client.send_request(untyped(method, params)).detach();
+    }
+
+    fn notify(&self, method: &str, params: Value) {
+        let _ = self.client.send_notification(untyped(method, params));
+    }
+}
+
+fn untyped(method: &str, params: Value) -> UntypedMessage {
+    UntypedMessage {
+        method: method.to_owned(),
+        params,
     }
 }
 

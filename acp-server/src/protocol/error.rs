@@ -8,6 +8,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use session_manager::{StoreError, TurnError};
 
+use crate::agents::external::Failure;
+
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Refusal {
     #[error("send `initialize` first")]
@@ -28,9 +30,21 @@ pub(super) enum Refusal {
     Turn(#[from] TurnError),
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// The lead is another program, whose user has to log in.
+    #[error("{0}")]
+    LoginNeeded(String),
     /// The request was sound, but the work failed.
     #[error("{0}")]
     Failed(String),
+}
+
+impl From<Failure> for Refusal {
+    fn from(failure: Failure) -> Self {
+        match failure.needs_login {
+            true => Self::LoginNeeded(failure.to_string()),
+            false => Self::Failed(failure.to_string()),
+        }
+    }
 }
 
 impl From<Refusal> for Error {
@@ -50,6 +64,7 @@ impl From<Refusal> for Error {
             Refusal::UnknownSession(_) | Refusal::Store(StoreError::NotFound(_)) => {
                 ErrorCode::RESOURCE_NOT_FOUND
             }
+            Refusal::LoginNeeded(_) => ErrorCode::AUTH_REQUIRED,
             Refusal::Failed(_) | Refusal::Store(_) => ErrorCode::INTERNAL_ERROR,
         };
         let error = Self::new(code, refusal.to_string().replace(char::is_control, " "));

@@ -1,15 +1,23 @@
 //! Which agent leads a session, on which model, and running it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use acp_schema::ContentBlock;
 use event_converter::{AgentEvent, Outcome};
 use parking_lot::Mutex;
 use session_manager::{Scope, SessionSetup};
+use tokio_util::task::AbortOnDropHandle;
 
+use super::error::Refusal;
+use crate::agents::external::Failure;
+use crate::agents::external::lead::{ExternalLead, Seat};
 use crate::agents::{self, Agent, Context, Pool, Setting, direct};
-use crate::config::{AgentConfig, Config};
+use crate::config::{AgentConfig, AgentKind, Config};
 use crate::tools::Workspace;
+
+/// How long a reply waits for an external lead's options. After that, they follow as an update.
+const OPENING: Duration = Duration::from_secs(10);
 
 pub(super) struct Lead {
     /// The error is why there is no pool, which each prompt reports.
@@ -17,6 +25,11 @@ pub(super) struct Lead {
     running: tokio::sync::Mutex<Option<Running>>,
     /// What the user is told at the next turn.
     warnings: Mutex<Vec<String>>,
+    /// Who had the last turn.
+    last: Mutex<Option<Arc<AgentConfig>>>,
+    seat: OnceLock<Arc<Seat>>,
+    /// Tells the editor when an external lead's controls change.
+    pub(super) watcher: Mutex<Option<AbortOnDropHandle<()>>>,
 }
 
 /// The agent of the last turn, and what it was started from.
@@ -27,6 +40,18 @@ struct Choice {
     /// With the chosen model in place.
     agent: Arc<AgentConfig>,
     model: Option<String>,
+    /// Set on first use, if the agent is another program.
+    external: Option<Arc<ExternalLead>>,
+}
+
+impl Choice {
+    fn new(agent: Arc<AgentConfig>, model: Option<String>) -> Self {
+        Self {
+            agent,
+            model,
+            external: None,
+        }
+    }
 }
 
 impl Lead {
@@ -35,12 +60,15 @@ impl Lead {
         let warnings = config.iter().flat_map(|it| it.warnings.clone()).collect();
         let with_choice = |config: Config| {
             let agent = Arc::clone(&config.lead);
-            (config, Mutex::new(Choice { agent, model: None }))
+            (config, Mutex::new(Choice::new(agent, None)))
         };
         let lead = Self {
             pool: config.map(with_choice),
             running: tokio::sync::Mutex::default(),
             warnings: Mutex::new(warnings),
+            last: Mutex::default(),
+            seat: OnceLock::new(),
+            watcher: Mutex::default(),
         };
         if let Some(SessionSetup { agent, model, .. }) = stored.filter(|it| !it.agent.is_empty()) {
             let restored = lead.choose_agent(agent).and_then(|()| match model {
@@ -51,8 +79,49 @@ impl Lead {
                 let warning = format!("This session goes on with another lead: {problem}");
                 lead.warnings.lock().push(warning);
             }
+            *lead.last.lock() = lead.agent();
         }
         lead
+    }
+
+    /// Gives the lead what it needs if it is, or becomes, another program.
+    pub(super) fn take_seat(&self, seat: Seat) {
+        self.seat.get_or_init(|| Arc::new(seat));
+    }
+
+    pub(super) fn external(&self) -> Option<Arc<ExternalLead>> {
+        self.choice().ok()?.external
+    }
+
+    /// Starts an external lead at once. The result waits for it a while, and tells if it failed.
+    pub(super) fn open(&self) -> impl Future<Output = Option<Failure>> + use<> {
+        let opening = self
+            .external()
+            .map(|lead| tokio::spawn(async move { lead.open().await }));
+        async {
+            tokio::time::timeout(OPENING, opening?)
+                .await
+                .ok()?
+                .ok()?
+                .err()
+        }
+    }
+
+    pub(super) async fn close(&self) {
+        self.watcher.lock().take();
+        if let Some(lead) = self.external() {
+            lead.close().await;
+        }
+    }
+
+    /// Makes the refusal of a failed turn ask for a login, if that is what the lead lacks.
+    pub(super) fn explain(&self, refusal: Refusal) -> Refusal {
+        match refusal {
+            Refusal::Failed(steps) if self.external().is_some_and(|it| it.needs_login()) => {
+                Refusal::LoginNeeded(steps)
+            }
+            refusal => refusal,
+        }
     }
 
     pub(super) fn config(&self) -> Option<&Config> {
@@ -79,7 +148,7 @@ impl Lead {
         let agent = chosen.map_err(|error| error.to_string())?.lead;
         let mut choice = choice.lock();
         if choice.agent.name != agent.name {
-            *choice = Choice { agent, model: None };
+            *choice = Choice::new(agent, None);
         }
         Ok(())
     }
@@ -90,14 +159,11 @@ impl Lead {
         let mut choice = choice.lock();
         let own = config.agents.iter().find(|it| it.name == choice.agent.name);
         *choice = match own.filter(|own| model_of(own).as_deref() == Some(name)) {
-            Some(own) => Choice {
-                agent: Arc::clone(own),
-                model: None,
-            },
-            None => Choice {
-                agent: Arc::new(config.with_model(&choice.agent, name)?),
-                model: Some(name.to_owned()),
-            },
+            Some(own) => Choice::new(Arc::clone(own), None),
+            None => Choice::new(
+                Arc::new(config.with_model(&choice.agent, name)?),
+                Some(name.to_owned()),
+            ),
         };
         Ok(())
     }
@@ -108,8 +174,8 @@ impl Lead {
         scope: Scope,
         setting: Arc<Setting>,
     ) -> Outcome {
-        let chosen = match self.choice() {
-            Ok(choice) => choice.agent,
+        let (chosen, external) = match self.choice() {
+            Ok(choice) => (choice.agent, choice.external),
             Err(reason) => return Outcome::Failed(reason),
         };
         let warnings = std::mem::take(&mut *self.warnings.lock());
@@ -121,6 +187,19 @@ impl Lead {
             return outcome;
         }
 
+        let last = self.last.lock().replace(Arc::clone(&chosen));
+        if let Some(last) = last.filter(|last| last.name != chosen.name)
+            && (external.is_some() || last.as_native().is_none())
+        {
+            let gap = format!(
+                "`{}` does not see what was said to `{}`.",
+                chosen.name, last.name
+            );
+            cx.scope.emit(AgentEvent::Notice(gap)).await;
+        }
+        if let Some(mut lead) = external {
+            return agents::run(&mut lead, direct::with_news(prompt, &cx).await, &cx).await;
+        }
         let mut running = self.running.lock().await;
         let (_, agent) = match running.take().filter(|(it, _)| Arc::ptr_eq(it, &chosen)) {
             Some(same) => running.insert(same),
@@ -133,7 +212,15 @@ impl Lead {
     }
 
     fn choice(&self) -> Result<Choice, String> {
-        Ok(self.pool.as_ref()?.1.lock().clone())
+        let mut choice = self.pool.as_ref()?.1.lock();
+        let Choice {
+            agent, external, ..
+        } = &mut *choice;
+        if let (AgentKind::Acp(program), Some(seat)) = (&agent.kind, self.seat.get()) {
+            external
+                .get_or_insert_with(|| ExternalLead::new(&agent.name, program, Arc::clone(seat)));
+        }
+        Ok(choice.clone())
     }
 }
 

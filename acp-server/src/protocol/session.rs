@@ -93,7 +93,8 @@ impl Session {
             };
             self.presenter.settled().await;
             let usage = self.presenter.read(|shown| shown.usage().tokens());
-            let response = PromptResponse::new(stop_reason(report?.outcome)?).usage(usage);
+            let reason = stop_reason(report?.outcome).map_err(|it| self.lead.explain(it))?;
+            let response = PromptResponse::new(reason).usage(usage);
             // The next turn's updates must not overtake this response.
             Ok(Response::new(response).then(|| drop(turn)))
         })
@@ -106,6 +107,7 @@ impl Session {
         async move {
             let saved = ended.await;
             self.setting.mcp.close().await;
+            self.lead.close().await;
             self.presenter.cleanup();
             saved
         }

@@ -21,6 +21,7 @@ use super::lead::Lead;
 use super::replayer::{Audience, Replayer};
 use super::reply::Response;
 use super::session::Session;
+use crate::agents::external::lead::{Login, Seat};
 use crate::config::{Config, ConfigError};
 use crate::tools::Workspace;
 
@@ -30,6 +31,7 @@ const ZED_LOAD_PAUSE: Duration = Duration::from_millis(100);
 pub(super) struct Sessions {
     config: Result<Arc<Config>, String>,
     store: Store,
+    pub(super) login: Arc<Login>,
     open: Mutex<HashMap<SessionId, Arc<Session>>>,
 }
 
@@ -54,6 +56,7 @@ macro_rules! place {
 impl Sessions {
     pub(super) fn new(config: Result<Config, ConfigError>, store: Store) -> Self {
         Self {
+            login: Arc::new(config.as_ref().map(Login::new).unwrap_or_default()),
             config: config.map(Arc::new).map_err(|error| error.to_string()),
             store,
             open: Mutex::default(),
@@ -86,7 +89,16 @@ impl Sessions {
         let place = place!(request, link);
         let lead = self.lead_in(&place, None).await;
         let id = self.store.create(lead.setup(&place.workspace)).await?;
-        Ok(self.register(id, lead, place).opened(true, || ()))
+        let session = self.register(id.clone(), lead, place);
+        // Any other failure waits for the first prompt, so that the user can pick another lead.
+        if let Some(failure) = session.lead.open().await
+            && failure.needs_login
+            && self.login.is_offered()
+        {
+            self.delete(id).await?;
+            return Err(failure.into());
+        }
+        Ok(session.opened(true, || ()))
     }
 
     pub(super) async fn load(
@@ -106,6 +118,8 @@ impl Sessions {
             return Ok(Response::new(json!({})));
         }
         let session = self.reopen(stored, place).await?;
+        // The history does not wait for an external lead to start.
+        drop(session.lead.open());
         let restate = session.presenter.load_root(&session.tree).await?;
         if is_zed {
             tokio::time::sleep(ZED_LOAD_PAUSE).await;
@@ -120,6 +134,7 @@ impl Sessions {
     ) -> Result<Response, Refusal> {
         let stored = self.find(&request.session_id).await?;
         let session = self.reopen(stored, place!(request, link)).await?;
+        session.lead.open().await;
         Ok(session.opened(false, || ()))
     }
 
@@ -133,6 +148,7 @@ impl Sessions {
         let id = self.store.fork(&source.id, lead.setup(&place.workspace));
         let session = self.register(id.await?, lead, place);
         session.presenter.hide_history();
+        session.lead.open().await;
         Ok(session.opened(true, || ()))
     }
 
@@ -232,7 +248,21 @@ impl Sessions {
     fn register(&self, id: SessionId, lead: Lead, mut place: Place) -> Arc<Session> {
         let keys = lead.config().map(Config::key_variables);
         place.workspace = place.workspace.withholding(keys.unwrap_or_default());
-        let open = || Arc::new(Session::new(id.clone(), self.store.clone(), lead, place));
+        let open = || {
+            let session = Session::new(id.clone(), self.store.clone(), lead, place);
+            session.lead.take_seat(Seat {
+                tree: session.tree.clone(),
+                limits: session
+                    .lead
+                    .config()
+                    .map(|it| it.limits)
+                    .unwrap_or_default(),
+                setting: Arc::clone(&session.setting),
+                editor: Arc::new(session.link.clone()),
+                login: Arc::clone(&self.login),
+            });
+            Arc::new(session)
+        };
         Arc::clone(self.open.lock().entry(id.clone()).or_insert_with(open))
     }
 

@@ -10,7 +10,7 @@ pub(super) const MAX_OUTPUT_BYTES: usize = 32 * 1024;
 const MAX_TITLE_CHARS: usize = 120;
 
 /// A code block whose fence is longer than any run of backticks in `text`.
-pub(super) fn fenced(language: &str, text: &str) -> ToolCallContent {
+pub(crate) fn fenced(language: &str, text: &str) -> ToolCallContent {
     let fence = "`".repeat(longest_backtick_run(text).max(2) + 1);
     let text = text.strip_suffix('\n').unwrap_or(text);
     format!("{fence}{language}\n{text}\n{fence}").into()

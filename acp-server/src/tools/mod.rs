@@ -31,6 +31,7 @@ pub(crate) use arguments::parse_arguments;
 pub(crate) use bash::TerminalLease;
 pub(crate) use call::{Call, ToolOutput};
 pub(crate) use context::ToolContext;
+pub(crate) use display::fenced;
 pub(crate) use host::{Answer, Editor, EditorError, Host, Question};
 pub(crate) use permission::{McpUse, PermissionMode, Permissions};
 pub(crate) use spec::spec;

@@ -11,7 +11,7 @@ use super::command_scope::CommandScope;
 use super::context::Failure;
 use super::display::{fenced, one_line, title, visible};
 use super::workspace::{Target, follow_links, passes_git};
-use super::{Answer, Question, ToolContext, ToolOutput};
+use super::{Answer, Question, ToolContext, ToolOutput, Workspace};
 
 /// How much a session's agents may do without asking.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -102,6 +102,19 @@ impl Permissions {
     /// Also governs calls whose prompt is open: `read-only` overrides a later "Allow".
     pub(crate) fn set_mode(&self, mode: PermissionMode) {
         *self.mode.lock() = mode;
+    }
+
+    /// Whether our own tools could read or change `path` without asking. Blocks on the disk.
+    pub(crate) fn lets_pass(&self, workspace: &Workspace, path: &Path, changes: bool) -> bool {
+        let Ok(target) = workspace.resolve(&path.to_string_lossy()) else {
+            return false;
+        };
+        let need = if changes {
+            Need::Change(&target)
+        } else {
+            Need::Read(&target)
+        };
+        matches!(self.must_ask(need), Ok(false))
     }
 
     /// Whether the user must be asked. An error if no answer would do.

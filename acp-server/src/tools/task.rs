@@ -15,6 +15,9 @@ const TASK: &str = "task";
 const WAIT: &str = "task_wait";
 const CANCEL: &str = "task_cancel";
 
+/// Starts the part of a failure that is for the user alone, as a block of code.
+const DETAILS: &str = "\n\nDetails:\n\n    ";
+
 const MAX_ANSWER_BYTES: usize = 128 * 1024;
 
 /// The three tools, offering `agents`: each a name and perhaps a description.
@@ -181,15 +184,25 @@ impl Verdict {
     }
 }
 
+/// A failure whose `details` the user gets, and the parent does not.
+pub(crate) fn failed(reason: &str, details: &str) -> Outcome {
+    Outcome::Failed(match details {
+        "" => reason.to_owned(),
+        _ => format!("{reason}{DETAILS}{}", details.replace('\n', "\n    ")),
+    })
+}
+
 /// What the parent is told of a task's end.
 pub(crate) fn result(child: &SessionId, report: &Report) -> Verdict {
     let Report { outcome, text, .. } = report;
+    let ending = outcome.to_string();
+    let ending = ending.split(DETAILS).next().unwrap_or_default();
     let body = match (outcome, &*shortened(text.trim_end())) {
         (Outcome::Completed, "") => "The agent finished, but its answer is empty.".to_owned(),
         (Outcome::Completed, answer) => answer.to_owned(),
-        (_, "") => format!("The task did not finish. {outcome}"),
+        (_, "") => format!("The task did not finish. {ending}"),
         (_, partial) => {
-            format!("The task did not finish. {outcome}\n\nIts partial text:\n{partial}")
+            format!("The task did not finish. {ending}\n\nIts partial text:\n{partial}")
         }
     };
     Verdict {

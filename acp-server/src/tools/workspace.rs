@@ -99,7 +99,7 @@ impl Workspace {
         path.components().collect()
     }
 
-    fn resolve(&self, path: &str) -> Result<Target, Failure> {
+    pub(super) fn resolve(&self, path: &str) -> Result<Target, Failure> {
         let given = self.absolute(path);
         let name = self.name(&given);
         let Some(real) = follow_links(&given) else {

@@ -1,0 +1,153 @@
+//! One session in an agent's process: a new one, or one that an earlier process had.
+
+use std::sync::Arc;
+
+use acp_schema::{ContentBlock, EmbeddedResourceResource, McpServer, SessionId};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::task::JoinHandle;
+
+use super::failure::{Cause, Failure};
+use super::program::Program;
+use super::turn::Relatives;
+use super::wire;
+
+pub(super) struct Conversation {
+    pub(super) program: Arc<Program>,
+    /// The agent's own id for it.
+    pub(super) id: SessionId,
+    /// The answer to the request that opened it, with its modes and options.
+    pub(super) opening: Value,
+    /// The last cost that it reported, which is a running total.
+    pub(super) cost: f64,
+    pub(super) relatives: Relatives,
+    /// Ends when a cancelled prompt is answered, or the process is stopped for not answering.
+    pub(super) winding_up: Option<JoinHandle<()>>,
+}
+
+/// What is stored of a conversation, so that another process can continue it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Bookmark {
+    /// Our session. A fork copies notes, and knows by this that it is one.
+    owner: SessionId,
+    session: SessionId,
+    cost: f64,
+    /// Differs for each turn, so a server sees when another has had one.
+    stamp: u32,
+}
+
+impl Bookmark {
+    /// One for each agent, since a session's lead can change.
+    pub(super) fn topic(agent: &str) -> String {
+        format!("acp:{agent}")
+    }
+}
+
+impl Conversation {
+    pub(super) async fn new(program: Arc<Program>, servers: &[McpServer]) -> Result<Self, Failure> {
+        Self::open(program, "session/new", None, servers).await
+    }
+
+    /// Continues a conversation for our session `owner`.
+    pub(super) async fn resume(
+        program: Arc<Program>,
+        bookmark: &Bookmark,
+        owner: &SessionId,
+        servers: &[McpServer],
+    ) -> Result<Self, Failure> {
+        let offers = &program.about.agent_capabilities;
+        let is_fork = bookmark.owner != *owner;
+        let method = match &offers.session_capabilities {
+            session if is_fork => session.fork.as_ref().map(|_| "session/fork"),
+            session if session.resume.is_some() => Some("session/resume"),
+            _ => offers.load_session.then_some("session/load"),
+        };
+        let Some(method) = method else {
+            let verb = if is_fork { "fork" } else { "resume" };
+            let mut failure = Failure::new(format!(
+                "`{}` cannot {verb} a session.",
+                program.launch.name
+            ));
+            failure.is_refusal = true;
+            return Err(failure);
+        };
+        let mut conversation =
+            Self::open(program, method, Some(&bookmark.session), servers).await?;
+        conversation.cost = bookmark.cost;
+        Ok(conversation)
+    }
+
+    async fn open(
+        program: Arc<Program>,
+        method: &str,
+        past: Option<&SessionId>,
+        servers: &[McpServer],
+    ) -> Result<Self, Failure> {
+        let launch = &program.launch;
+        let mut params = json!({"cwd": launch.cwd().to_string_lossy(), "mcpServers": servers});
+        if let Some(past) = past {
+            params["sessionId"] = json!(past);
+        }
+        let offers = &program.about.agent_capabilities.session_capabilities;
+        let folders = launch.workspace.additional();
+        if offers.additional_directories.is_some()
+            && launch.agent.cwd.is_none()
+            && !folders.is_empty()
+        {
+            params["additionalDirectories"] = json!(folders);
+        }
+        let mut opening = program.request(method, params).await?;
+        let same = past.filter(|_| method != "session/fork").cloned();
+        let id = same.or_else(|| wire::read(wire::take(&mut opening, "sessionId")));
+        let id =
+            id.ok_or_else(|| program.explain(method, &Cause::Misbehaved("gave no session id")))?;
+        Ok(Self {
+            program,
+            id,
+            opening,
+            cost: 0.0,
+            relatives: Relatives::default(),
+            winding_up: None,
+        })
+    }
+
+    pub(super) fn bookmark(&self, owner: &SessionId) -> Bookmark {
+        Bookmark {
+            owner: owner.clone(),
+            session: self.id.clone(),
+            cost: self.cost,
+            stamp: fastrand::u32(..),
+        }
+    }
+
+    /// Waits for a cancelled prompt to end, and says whether the next can be sent.
+    pub(super) async fn is_ready(&mut self) -> bool {
+        if let Some(winding_up) = &mut self.winding_up {
+            let _ = winding_up.await;
+            self.winding_up = None;
+        }
+        !self.program.peer.is_broken()
+    }
+
+    /// Puts text in place of a block that the agent does not take.
+    pub(super) fn fit(&self, block: ContentBlock) -> ContentBlock {
+        let takes = &self.program.about.agent_capabilities.prompt_capabilities;
+        match block {
+            ContentBlock::Image(_) if !takes.image => {
+                "[An image was left out, since you take none.]".into()
+            }
+            ContentBlock::Resource(embedded) if !takes.embedded_context => {
+                match embedded.resource {
+                    EmbeddedResourceResource::TextResourceContents(file) => {
+                        format!("{}:\n{}", file.uri, file.text).into()
+                    }
+                    EmbeddedResourceResource::BlobResourceContents(file) => {
+                        format!("[See {}]", file.uri).into()
+                    }
+                    _ => "[An attachment was left out.]".into(),
+                }
+            }
+            block => block,
+        }
+    }
+}

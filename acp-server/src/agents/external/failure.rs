@@ -1,0 +1,84 @@
+//! Why an external agent failed, for a model and for the user.
+
+use std::fmt;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use acp_schema::{Error, ErrorCode};
+
+const MAX_MESSAGE_BYTES: usize = 2000;
+
+/// It displays as one line for the user.
+#[derive(Debug, Clone)]
+pub(crate) struct Failure {
+    /// The stage, the cause and the fix. A model may read this.
+    pub(super) summary: String,
+    /// The program's own words, which may hold anything, so only the user gets them.
+    pub(super) details: String,
+    pub(crate) needs_login: bool,
+    /// Whether the program said no, and so is still running.
+    pub(super) is_refusal: bool,
+}
+
+impl Failure {
+    pub(super) fn new(summary: String) -> Self {
+        Self {
+            summary,
+            details: String::new(),
+            needs_login: false,
+            is_refusal: false,
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.summary)?;
+        let mut words = self.details.split_whitespace();
+        words.try_for_each(|word| write!(f, " {word}"))
+    }
+}
+
+/// Why a request to a program got no result.
+#[derive(Debug, Clone)]
+pub(super) enum Cause {
+    Exited(Option<ExitStatus>),
+    /// What it did against the protocol, as a predicate.
+    Misbehaved(&'static str),
+    Silent(Duration),
+    Refused(Error),
+}
+
+impl Cause {
+    pub(super) fn needs_login(&self) -> bool {
+        matches!(self, Self::Refused(error) if error.code == ErrorCode::AuthRequired)
+    }
+
+    /// What the program said with its refusal.
+    pub(super) fn message(&self) -> Option<String> {
+        let Self::Refused(error) = self else {
+            return None;
+        };
+        let mut message = match &error.data {
+            Some(data) if !data.is_null() => format!("{} {data}", error.message),
+            _ => error.message.clone(),
+        };
+        message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
+        Some(message)
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exited(Some(status)) => write!(f, "its process ended ({status})"),
+            Self::Exited(None) => f.write_str("its process ended"),
+            Self::Misbehaved(what) => write!(f, "it {what}"),
+            Self::Silent(limit) => {
+                let limit = humantime::format_duration(*limit);
+                write!(f, "it did not answer within {limit}")
+            }
+            Self::Refused(error) => write!(f, "it answered with error {}", i32::from(error.code)),
+        }
+    }
+}

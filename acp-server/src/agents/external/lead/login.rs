@@ -1,0 +1,166 @@
+//! The ways to log in to the configured lead, which an editor asks for before any session.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use acp_schema::{AuthMethod, AuthMethodAgent, AuthenticateRequest, InitializeResponse, Meta};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use super::desk::{self, Desk, Passage};
+use crate::agents::external::failure::Failure;
+use crate::agents::external::program::{Launch, Program};
+use crate::config::{AgentKind, Config};
+use crate::tools::Workspace;
+
+/// An editor waits this long at most for our answer to `initialize`.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Zed's key for a login that it runs in a terminal, with any command.
+const TERMINAL_AUTH: &str = "terminal-auth";
+
+/// One connection's logins.
+#[derive(Default)]
+pub(crate) struct Login {
+    /// `None` for a lead that is a model.
+    launch: Option<Launch>,
+    methods: OnceLock<Vec<AuthMethod>>,
+    accepted: Mutex<Option<AuthenticateRequest>>,
+}
+
+impl Login {
+    pub(crate) fn new(config: &Config) -> Self {
+        let AgentKind::Acp(agent) = &config.lead.kind else {
+            return Self::default();
+        };
+        // There is no workspace yet, and the server's own folder may be a stranger's repository.
+        let home = std::env::home_dir().filter(|home| home.is_absolute() && home.is_dir());
+        let place = Workspace::new(home.unwrap_or_else(|| "/".into()), Vec::new());
+        let place = place.withholding(config.key_variables());
+        Self {
+            launch: Some(Launch::new(
+                &config.lead.name,
+                agent,
+                &place,
+                &config.limits,
+                0,
+            )),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn is_for_a_program(&self) -> bool {
+        self.launch.is_some()
+    }
+
+    pub(crate) fn is_offered(&self) -> bool {
+        self.methods.get().is_some_and(|it| !it.is_empty())
+    }
+
+    /// Adds the lead's login methods and MCP transports, from a process that starts only for this.
+    /// If it fails, the first prompt says why.
+    pub(crate) async fn introduce(
+        &self,
+        response: &mut InitializeResponse,
+        editor: Arc<dyn Passage>,
+    ) {
+        let runs_terminals = editor
+            .capabilities()
+            .meta
+            .as_ref()
+            .is_some_and(|it| it.get(TERMINAL_AUTH) == Some(&true.into()));
+        let Ok(Some(Ok(lead))) =
+            tokio::time::timeout(PATIENCE, self.start(editor, Value::Null)).await
+        else {
+            return;
+        };
+        let methods = self.methods.get_or_init(|| lead.about.auth_methods.clone());
+        for method in methods {
+            if response
+                .auth_methods
+                .iter()
+                .all(|it| it.id() != method.id())
+            {
+                response
+                    .auth_methods
+                    .push(for_editor(method, &lead.launch, runs_terminals));
+            }
+        }
+        let (ours, its) = (
+            &mut response.agent_capabilities.mcp_capabilities,
+            &lead.about.agent_capabilities.mcp_capabilities,
+        );
+        ours.http |= its.http;
+        ours.sse |= its.sse;
+    }
+
+    /// Passes on the editor's request `request_id`. `None` if no such method was offered.
+    pub(crate) async fn authenticate(
+        &self,
+        request: AuthenticateRequest,
+        request_id: Value,
+        editor: Arc<dyn Passage>,
+    ) -> Option<Result<(), Failure>> {
+        let mut methods = self.methods.get()?.iter();
+        if let AuthMethod::Terminal(_) = methods.find(|it| *it.id() == request.method_id)? {
+            // It has happened in a terminal or not at all, and the next start shows which.
+            return Some(Ok(()));
+        }
+        let lead = self.start(editor, request_id).await?;
+        let logged_in = async {
+            let lead = lead?;
+            // The user may be in a browser, so there is no deadline.
+            let answer = lead.peer.request("authenticate", &request).await;
+            answer.map_err(|cause| lead.explain("authenticate", &cause))?;
+            *self.accepted.lock() = Some(request);
+            Ok(())
+        };
+        Some(logged_in.await)
+    }
+
+    /// Sends another process the request that this lead has accepted, and says whether that worked.
+    pub(super) async fn repeat(&self, program: &Program) -> bool {
+        let is_same = self
+            .launch
+            .as_ref()
+            .is_some_and(|it| it.name == program.launch.name);
+        let accepted = self.accepted.lock().clone().filter(|_| is_same);
+        match accepted {
+            Some(request) => program.request("authenticate", request).await.is_ok(),
+            None => false,
+        }
+    }
+
+    async fn start(
+        &self,
+        editor: Arc<dyn Passage>,
+        request_id: Value,
+    ) -> Option<Result<Arc<Program>, Failure>> {
+        let mut launch = self.launch.clone()?;
+        desk::offer(&mut launch.capabilities, editor.capabilities());
+        let desk = Desk::new(editor, ("requestId", request_id), watch::Sender::default());
+        Some(launch.start(Some(desk.filter())).await)
+    }
+}
+
+/// An editor would add a terminal method's arguments to our command, so the whole command is spelled out.
+fn for_editor(method: &AuthMethod, lead: &Launch, runs_terminals: bool) -> AuthMethod {
+    let AuthMethod::Terminal(method) = method else {
+        return method.clone();
+    };
+    let steps = format!("Run `{}` in a terminal", lead.command_line(&method.args));
+    let args = [&lead.agent.args[..], &method.args].concat();
+    let command = json!({
+        "label": method.name,
+        "command": lead.agent.command,
+        "args": args,
+        "env": method.env,
+    });
+    let meta = runs_terminals.then(|| Meta::from_iter([(TERMINAL_AUTH.to_owned(), command)]));
+    AuthMethod::Agent(
+        AuthMethodAgent::new(method.id.clone(), &method.name)
+            .description(steps)
+            .meta(meta),
+    )
+}

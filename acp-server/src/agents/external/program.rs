@@ -1,0 +1,256 @@
+//! Starts an agent's process, introduces us, and explains its failures.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{env, io, iter};
+
+use acp_schema::{
+    AuthMethod, ClientCapabilities, Implementation, InitializeRequest, InitializeResponse,
+    NoticeCapabilities, ProtocolVersion, SubagentCapabilities,
+};
+use event_converter::one_line;
+use serde::Serialize;
+use serde_json::Value;
+use session_manager::Limits;
+use tokio::process::Command;
+
+use super::failure::{Cause, Failure};
+use super::peer::{Filter, Peer};
+use super::wire;
+use crate::config::{AcpAgent, MAX_DEPTH_VARIABLE};
+use crate::process::scrub_environment;
+use crate::tools::Workspace;
+
+/// For each step of the start-up. The first may include a download by `npx`.
+const PATIENCE: Duration = Duration::from_mins(2);
+
+/// Counts the servers above a process. `max_depth` cannot stop a server that is its own lead.
+const NESTING_VARIABLE: &str = "ACP_SERVER_NESTING";
+const MAX_NESTING: u32 = 8;
+
+/// A shorter value, such as `1` or `true`, is no secret and would be hidden everywhere.
+const MIN_SECRET_BYTES: usize = 8;
+
+/// How to start one agent in one place.
+#[derive(Clone)]
+pub(super) struct Launch {
+    pub(super) name: String,
+    pub(super) agent: AcpAgent,
+    pub(super) workspace: Workspace,
+    pub(super) capabilities: ClientCapabilities,
+    pub(super) patience: Duration,
+    /// Values besides those of `env` that are never shown or stored.
+    pub(super) secrets: Vec<String>,
+    depth_left: u32,
+}
+
+/// A process that has answered `initialize`.
+pub(super) struct Program {
+    pub(super) peer: Peer,
+    pub(super) about: InitializeResponse,
+    pub(super) launch: Launch,
+    withheld: Vec<String>,
+}
+
+impl Launch {
+    /// For an agent at `depth` in the tree, with no `fs` or `terminal`.
+    pub(super) fn new(
+        name: &str,
+        agent: &AcpAgent,
+        workspace: &Workspace,
+        limits: &Limits,
+        depth: u32,
+    ) -> Self {
+        let mut capabilities = ClientCapabilities::new().subagents(SubagentCapabilities::new());
+        capabilities.session.get_or_insert_default().notices = Some(NoticeCapabilities::new());
+        // Only then does an agent say which command logs in.
+        capabilities.auth.terminal = true;
+        Self {
+            name: name.to_owned(),
+            agent: agent.clone(),
+            workspace: workspace.clone(),
+            capabilities,
+            patience: PATIENCE.min(limits.idle_timeout),
+            secrets: Vec::new(),
+            depth_left: limits.max_depth.saturating_sub(depth),
+        }
+    }
+
+    /// For the process and for its session.
+    pub(super) fn cwd(&self) -> &Path {
+        self.agent.cwd.as_deref().unwrap_or(self.workspace.cwd())
+    }
+
+    /// The command with `more` arguments, as a user would type it.
+    pub(super) fn command_line(&self, more: &[String]) -> String {
+        let words = iter::once(&self.agent.command)
+            .chain(&self.agent.args)
+            .chain(more);
+        let quoter = shlex::Quoter::new().allow_nul(true);
+        quoter.join(words.map(String::as_str)).unwrap_or_default()
+    }
+
+    pub(super) async fn start(&self, filter: Option<Filter>) -> Result<Arc<Program>, Failure> {
+        let spawned = self.clone().spawn(filter);
+        let mut program = spawned
+            .map_err(|why| Failure::new(format!("`{}` could not start: {why}.", self.name)))?;
+        let us = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
+        let request = InitializeRequest::new(ProtocolVersion::V1)
+            .client_capabilities(self.capabilities.clone())
+            .client_info(us);
+        let about = wire::read::<InitializeResponse>(program.request("initialize", request).await?);
+        let other_version = Cause::Misbehaved("does not speak version 1 of ACP");
+        program.about = about
+            .filter(|about| about.protocol_version == ProtocolVersion::V1)
+            .ok_or_else(|| program.explain("initialize", &other_version))?;
+        Ok(Arc::new(program))
+    }
+
+    fn spawn(mut self, filter: Option<Filter>) -> Result<Program, String> {
+        let cwd: PathBuf = self.cwd().into();
+        // Looking up `.` inside it takes the same right as entering it.
+        if !cwd.join(".").is_dir() {
+            return Err(format!(
+                "{} is not a folder that can be entered",
+                cwd.display()
+            ));
+        }
+        let nesting = env::var(NESTING_VARIABLE)
+            .ok()
+            .and_then(|it| it.parse().ok());
+        let nesting: u32 = nesting.unwrap_or(0);
+        if nesting >= MAX_NESTING {
+            return Err(format!(
+                "acp-server has started itself {MAX_NESTING} times over; give the inner one another configuration or `--agent`"
+            ));
+        }
+        let own = self.agent.env.expand()?;
+
+        let mut command = Command::new(&self.agent.command);
+        let withheld =
+            scrub_environment(&mut command, env::vars_os(), self.workspace.key_variables());
+        command
+            .args(&self.agent.args)
+            .current_dir(&cwd)
+            .env("PWD", &cwd)
+            .envs(own.iter().cloned())
+            .env(MAX_DEPTH_VARIABLE, self.depth_left.to_string())
+            .env(NESTING_VARIABLE, (nesting + 1).to_string());
+        let peer = Peer::spawn(command, filter).map_err(|error| self.why_not_spawned(&error))?;
+
+        let withheld = withheld
+            .iter()
+            .map(|name| name.to_string_lossy().into_owned());
+        let withheld = withheld
+            .filter(|name| own.iter().all(|(given, _)| given != name))
+            .collect();
+        self.secrets.extend(own.into_iter().map(|(_, value)| value));
+        Ok(Program {
+            peer,
+            about: InitializeResponse::new(ProtocolVersion::V1),
+            launch: self,
+            withheld,
+        })
+    }
+
+    fn why_not_spawned(&self, error: &io::Error) -> String {
+        let command = &self.agent.command;
+        match error.kind() {
+            io::ErrorKind::NotFound => format!(
+                "`{command}`, or the interpreter on its first line, was not found; install it, or give its full path as `command`"
+            ),
+            _ => format!("`{command}` cannot be run: {error}; check its `command`"),
+        }
+    }
+}
+
+impl Program {
+    /// A request that should be answered soon.
+    pub(super) async fn request(
+        &self,
+        method: &str,
+        params: impl Serialize,
+    ) -> Result<Value, Failure> {
+        let limit = self.launch.patience;
+        let answer = tokio::time::timeout(limit, self.peer.request(method, params)).await;
+        let answer = answer.unwrap_or(Err(Cause::Silent(limit)));
+        answer.map_err(|cause| self.explain(method, &cause))
+    }
+
+    pub(super) fn explain(&self, stage: &str, cause: &Cause) -> Failure {
+        let Launch {
+            name,
+            agent,
+            secrets,
+            ..
+        } = &self.launch;
+        let command = &agent.command;
+        let mut summary = format!("`{name}` ({command}) failed at {stage}: {cause}.");
+        match cause {
+            _ if cause.needs_login() => {
+                summary = format!("`{name}` needs a login. {}", self.login_steps())
+            }
+            Cause::Exited(Some(status)) if status.code() == Some(127) => {
+                summary
+                    .push_str(" A program that it needs is missing; set `PATH` under its `env`.");
+            }
+            _ if stage == "initialize" => {
+                summary.push_str(" Check that its `command` and `args` start an ACP agent.")
+            }
+            _ => {}
+        }
+        let said = cause.message().map(|message| format!("It said: {message}"));
+        let stderr =
+            Some(self.peer.stderr_tail()).filter(|tail| !tail.is_empty() && !cause.needs_login());
+        let stderr = stderr.map(|tail| format!("The end of its stderr:\n{tail}"));
+        let mut details = said
+            .into_iter()
+            .chain(stderr)
+            .collect::<Vec<_>>()
+            .join("\n");
+        for secret in secrets.iter().filter(|it| it.len() >= MIN_SECRET_BYTES) {
+            details = details.replace(secret, "[hidden]");
+        }
+        Failure {
+            summary,
+            details,
+            needs_login: cause.needs_login(),
+            is_refusal: matches!(cause, Cause::Refused(_)),
+        }
+    }
+
+    fn login_steps(&self) -> String {
+        let ways = self
+            .about
+            .auth_methods
+            .iter()
+            .take(4)
+            .map(|method| match method {
+                AuthMethod::Terminal(terminal) => {
+                    let args: Vec<_> = terminal
+                        .args
+                        .iter()
+                        .take(8)
+                        .map(|it| one_line(it))
+                        .collect();
+                    format!("run `{}` in a terminal", self.launch.command_line(&args))
+                }
+                other => match other.description() {
+                    Some(about) => format!("{} ({})", one_line(other.name()), one_line(about)),
+                    None => one_line(other.name()),
+                },
+            });
+        let ways = ways.collect::<Vec<_>>().join("; or ");
+        let mut steps =
+            String::from("Log in with its own program, or give it a key under its `env`.");
+        if !ways.is_empty() {
+            steps += &format!(" It offers: {ways}.");
+        }
+        if !self.withheld.is_empty() {
+            let names = self.withheld.join(", ");
+            steps += &format!(" These variables were withheld from it: {names}.");
+        }
+        steps
+    }
+}

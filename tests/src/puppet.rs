@@ -1,0 +1,226 @@
+//! An external agent that the test plays, in a real process that the server starts.
+
+use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::monitor::DEADLINE;
+
+/// An agent of the pool. Each of its processes reports here.
+#[derive(Debug)]
+pub struct Puppet {
+    config: Value,
+    started: Receiver<UnixStream>,
+    _folder: TempDir,
+}
+
+/// One process of a [`Puppet`]. Dropping this ends it.
+#[derive(Debug)]
+pub struct Strings {
+    /// Its working directory, as `cwd`, and its variables, as `env`.
+    pub surroundings: Value,
+    socket: BufReader<UnixStream>,
+    /// The last request that the server sent.
+    request: Value,
+}
+
+impl Puppet {
+    /// `program` is the path of this crate's `puppet` binary.
+    pub fn new(program: &str) -> Self {
+        let folder = TempDir::with_prefix("acp-e2e-").expect("a temporary folder");
+        let path = folder.path().join("puppet");
+        let listener = UnixListener::bind(&path).expect("the folder is writable");
+        let (sender, started) = mpsc::channel();
+        thread::spawn(move || {
+            listener
+                .incoming()
+                .flatten()
+                .try_for_each(|it| sender.send(it))
+        });
+        Self {
+            config: json!({"type": "acp", "command": program, "args": [path]}),
+            started,
+            _folder: folder,
+        }
+    }
+
+    /// Its entry under `agents`.
+    pub fn config(&self) -> Value {
+        self.config.clone()
+    }
+
+    /// Waits for its next process.
+    #[track_caller]
+    pub fn process(&self) -> Strings {
+        let socket = self
+            .started
+            .recv_timeout(DEADLINE)
+            .expect("the agent starts");
+        socket.set_read_timeout(Some(DEADLINE)).expect("a socket");
+        socket.set_write_timeout(Some(DEADLINE)).expect("a socket");
+        let mut strings = Strings {
+            surroundings: Value::Null,
+            socket: BufReader::new(socket),
+            request: Value::Null,
+        };
+        strings.surroundings = strings.receive();
+        strings
+    }
+
+    /// Whether a process has started that [`Self::process`] has not returned.
+    pub fn has_another_process(&self) -> bool {
+        self.started.try_recv().is_ok()
+    }
+}
+
+impl Strings {
+    /// The id of the session that [`Self::open`] gives.
+    pub const SESSION: &str = "own";
+
+    /// The next message from the server, or `"eof"`.
+    #[track_caller]
+    pub fn receive(&mut self) -> Value {
+        let mut line = String::new();
+        self.socket
+            .read_line(&mut line)
+            .expect("the server says something");
+        serde_json::from_str(&line).expect("the process is still there")
+    }
+
+    /// The `params` of the next message, which must have this method.
+    #[track_caller]
+    pub fn expect(&mut self, method: &str) -> Value {
+        let mut message = self.receive();
+        assert_eq!(message["method"], method, "{message}");
+        if !message["id"].is_null() {
+            self.request = message["id"].take();
+        }
+        message["params"].take()
+    }
+
+    /// Answers the last request.
+    pub fn reply(&mut self, result: Value) {
+        self.send(json!({"id": self.request, "result": result}));
+    }
+
+    /// Answers the last request with an error.
+    pub fn refuse(&mut self, code: i32, message: &str) {
+        self.send(json!({"id": self.request, "error": {"code": code, "message": message}}));
+    }
+
+    /// Answers `initialize` with these capabilities, and returns its `params`.
+    #[track_caller]
+    pub fn initialize(&mut self, capabilities: Value) -> Value {
+        let params = self.expect("initialize");
+        self.reply(json!({"protocolVersion": 1, "agentCapabilities": capabilities}));
+        params
+    }
+
+    /// Answers `session/new`, and returns its `params`.
+    #[track_caller]
+    pub fn open(&mut self) -> Value {
+        let params = self.expect("session/new");
+        self.reply(json!({"sessionId": Self::SESSION}));
+        params
+    }
+
+    /// Sends an update on any session.
+    pub fn update_in(&mut self, session: &str, update: Value) {
+        let params = json!({"sessionId": session, "update": update});
+        self.send(json!({"method": "session/update", "params": params}));
+    }
+
+    /// Sends an update on its own session.
+    pub fn update(&mut self, update: Value) {
+        self.update_in(Self::SESSION, update);
+    }
+
+    /// Sends a message chunk.
+    pub fn say(&mut self, text: &str) {
+        self.update(Self::chunk(text));
+    }
+
+    /// The update that says `text`.
+    pub fn chunk(text: &str) -> Value {
+        json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}})
+    }
+
+    /// Says `text`, and ends the turn well.
+    pub fn finish(&mut self, text: &str) {
+        self.say(text);
+        self.reply(json!({"stopReason": "end_turn"}));
+    }
+
+    /// Sends a request, on its own session unless `params` names another.
+    pub fn request(&mut self, method: &str, mut params: Value) {
+        if params["sessionId"].is_null() {
+            params["sessionId"] = Self::SESSION.into();
+        }
+        self.send(json!({"id": method, "method": method, "params": params}));
+    }
+
+    /// Sends a message, to which it adds `jsonrpc`.
+    pub fn send(&mut self, mut message: Value) {
+        message["jsonrpc"] = "2.0".into();
+        self.print(message.to_string());
+    }
+
+    /// Writes a line to stdout.
+    pub fn print(&mut self, line: impl AsRef<[u8]>) {
+        self.order(b">", line.as_ref());
+    }
+
+    /// Writes a line to stderr.
+    pub fn complain(&mut self, line: &str) {
+        self.order(b"!", line.as_bytes());
+    }
+
+    /// Writes a line to stdout that never ends.
+    pub fn ramble(&mut self) {
+        self.order(b"~", b"");
+    }
+
+    /// Closes stdout, and stays.
+    pub fn close_stdout(&mut self) {
+        self.order(b"-", b"");
+    }
+
+    /// Ends the process.
+    pub fn exit(&mut self, code: u8) {
+        self.order(b"x", code.to_string().as_bytes());
+    }
+
+    /// Sends message chunks until the server stops reading, and returns how many bytes that took.
+    pub fn flood(&mut self) -> usize {
+        let params = json!({"sessionId": Self::SESSION, "update": Self::chunk(&"x".repeat(1000))});
+        let line = json!({"jsonrpc": "2.0", "method": "session/update", "params": params});
+        let line = format!(">{line}\n");
+        let socket = self.socket.get_mut();
+        socket
+            .set_write_timeout(Some(Duration::from_millis(500)))
+            .expect("a socket");
+        let written = (0..50_000).take_while(|_| socket.write_all(line.as_bytes()).is_ok());
+        written.count() * line.len()
+    }
+
+    /// Waits until the process no longer exists.
+    #[track_caller]
+    pub fn wait_until_gone(&mut self) {
+        let end = std::io::copy(&mut self.socket, &mut std::io::sink());
+        let lives = end.is_err_and(|error| error.kind() != ErrorKind::ConnectionReset);
+        assert!(!lives, "the process is still running");
+    }
+
+    fn order(&mut self, verb: &[u8], rest: &[u8]) {
+        let written = self
+            .socket
+            .get_mut()
+            .write_all(&[verb, rest, b"\n"].concat());
+        written.expect("the process takes orders");
+    }
+}

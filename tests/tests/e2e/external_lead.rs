@@ -1,0 +1,300 @@
+//! An external agent as the lead: its process, its controls, its login and the editor's services.
+
+use serde_json::{Value, json};
+use tests::{Capability, Editor, Pending, Puppet, Sandbox, Scene, Setup, Strings};
+
+use crate::external_support::*;
+use crate::support::{assert_contains, assert_lacks, setup};
+
+fn resumes() -> Value {
+    json!({"sessionCapabilities": {"resume": {}, "fork": {}}})
+}
+
+fn option<'a>(reply: &'a Value, id: &str) -> &'a Value {
+    let mut options = reply["configOptions"].as_array().expect("options").iter();
+    options.find(|it| it["id"] == id).expect("the option")
+}
+
+fn new_session(editor: &Editor, sandbox: &Sandbox, servers: Value) -> Pending {
+    editor.request(
+        "session/new",
+        json!({"cwd": sandbox.workspace(), "mcpServers": servers}),
+    )
+}
+
+fn open(setup: Setup) -> (Scene, Puppet, Strings) {
+    let (scene, puppet, lead, _) = open_lead(setup, &[]);
+    (scene, puppet, lead)
+}
+
+#[test]
+fn one_process_has_every_turn_and_its_words_between_them_are_dropped() {
+    let (scene, puppet, mut lead) = open(setup());
+    for answer in ["One.", "Two."] {
+        let turn = scene.session.prompt("Go");
+        lead.expect("session/prompt");
+        lead.finish(answer);
+        turn.finish();
+        lead.say("A ghost");
+        ask(&mut lead, json!({"toolCallId": "1"}));
+        assert_eq!(choice(&mut lead), Value::Null);
+    }
+
+    assert_eq!(scene.session.transcript().text, "One.Two.");
+    scene.session.close().result();
+    assert_eq!(lead.receive(), "eof");
+    assert!(!puppet.has_another_process());
+}
+
+#[test]
+fn a_lead_that_dies_or_ignores_a_cancel_is_restarted_with_its_session() {
+    let (scene, puppet, mut lead) = open(setup());
+    let restarted = || {
+        let turn = scene.session.prompt("Again");
+        let mut lead = puppet.process();
+        lead.initialize(resumes());
+        assert_eq!(lead.expect("session/resume")["sessionId"], Strings::SESSION);
+        lead.reply(json!({}));
+        lead.expect("session/prompt");
+        (turn, lead)
+    };
+    let turn = scene.session.prompt("Go");
+    lead.expect("session/prompt");
+    lead.complain("out of biscuits");
+    lead.exit(3);
+    assert_contains(&turn.error().message, "out of biscuits");
+
+    let (turn, mut deaf) = restarted();
+    scene.session.cancel();
+    assert_eq!(turn.stop_reason(), "cancelled");
+    deaf.say("A ghost");
+
+    let (turn, mut lead) = restarted();
+    lead.finish("Back.");
+    turn.finish();
+    assert_eq!(scene.session.transcript().text, "Back.");
+}
+
+#[test]
+fn after_a_restart_it_continues_its_session_or_says_that_it_cannot() {
+    let (scene, puppet, mut lead) = open(setup());
+    let turn = scene.session.prompt("Go");
+    lead.expect("session/prompt");
+    lead.finish("One.");
+    turn.finish();
+    scene.editor.quit();
+    let place = json!({"cwd": scene.sandbox.workspace(), "mcpServers": []});
+
+    for (ours, its) in [
+        ("session/fork", Some("session/fork")),
+        ("session/load", Some("session/resume")),
+        ("session/resume", None),
+    ] {
+        let editor = start_editor(&scene.sandbox, &puppet, &[], json!([])).0;
+        let opened = editor
+            .session(&scene.session.id)
+            .request(ours, place.clone());
+        let mut lead = puppet.process();
+        lead.initialize(if its.is_some() { resumes() } else { json!({}) });
+        lead.expect(its.unwrap_or("session/new"));
+        lead.reply(json!({"sessionId": Strings::SESSION}));
+        let session = editor.session(
+            opened.result()["sessionId"]
+                .as_str()
+                .unwrap_or(&scene.session.id),
+        );
+
+        let turn = session.prompt("More");
+        lead.expect("session/prompt");
+        lead.finish("Two.");
+        turn.finish();
+        let says_so = json!(editor.received())
+            .to_string()
+            .contains("does not remember");
+        assert_eq!(says_so, its.is_none());
+    }
+}
+
+#[test]
+fn its_modes_options_and_commands_stand_beside_ours() {
+    let puppet = puppet();
+    let (_model, sandbox) = led_by(setup(), &puppet).prepare();
+    let editor = start_editor(&sandbox, &puppet, &[], json!([])).0;
+    let opened = new_session(&editor, &sandbox, json!([]));
+    let mut lead = puppet.process();
+    lead.initialize(json!({}));
+    lead.expect("session/new");
+    let named = |key: &str| ["a", "b"].map(|id| json!({key: id, "name": id}));
+    let model = |value| json!([{"id": "model", "name": "Model", "type": "select", "currentValue": value, "options": named("value")}]);
+    let modes = json!({"currentModeId": "a", "availableModes": named("id")});
+    lead.reply(json!({"sessionId": Strings::SESSION, "modes": modes, "configOptions": model("a")}));
+    let commands =
+        ["compact", "worker"].map(|name| json!({"name": name, "description": "Its own"}));
+    lead.update(
+        json!({"sessionUpdate": "available_commands_update", "availableCommands": commands}),
+    );
+
+    let opened = opened.result();
+    assert_eq!(option(&opened, "mode")["currentValue"], "ask");
+    let session = editor.session(opened["sessionId"].as_str().unwrap());
+    let changes = [
+        (
+            "lead.model",
+            "session/set_config_option",
+            json!({"configOptions": model("b")}),
+        ),
+        ("lead-mode", "session/set_mode", json!({})),
+    ];
+    for (id, method, answer) in changes {
+        assert_eq!(option(&opened, id)["currentValue"], "a");
+        let set = session.request(
+            "session/set_config_option",
+            json!({"configId": id, "value": "b"}),
+        );
+        assert_lacks(&lead.expect(method).to_string(), "lead");
+        lead.reply(answer);
+        assert_eq!(option(&set.result(), id)["currentValue"], "b");
+    }
+    lead.update(json!({"sessionUpdate": "current_mode_update", "currentModeId": "a"}));
+    session.wait_until("the lead's mode and one of its commands", |shown| {
+        let last = |kind| shown.updates_of(kind).pop().cloned();
+        let commands = last("available_commands_update")
+            .unwrap_or_default()
+            .to_string();
+        commands.matches("Its own").count() == 1
+            && last("config_option_update")
+                .is_some_and(|it| option(&it, "lead-mode")["currentValue"] == "a")
+    });
+}
+
+#[test]
+fn files_terminals_and_permissions_pass_through() {
+    let (scene, _puppet, mut lead, _) = open_lead(setup(), &[Capability::Fs, Capability::Terminal]);
+    scene.session.set_mode("allow-all").result();
+    let path = scene.sandbox.path("a.txt");
+    let turn = scene.session.prompt("Go");
+    lead.expect("session/prompt");
+
+    lead.request("fs/write_text_file", json!({"path": path, "content": "A"}));
+    lead.receive();
+    lead.request("fs/read_text_file", json!({"path": path}));
+    assert_eq!(lead.receive()["result"]["content"], "A");
+    lead.request(
+        "elicitation/create",
+        json!({"mode": "form", "message": "?"}),
+    );
+    assert_eq!(lead.receive()["error"]["code"], -32601);
+    lead.request("terminal/create", json!({"command": "make"}));
+    let terminal = lead.receive()["result"]["terminalId"].take();
+    ask(
+        &mut lead,
+        json!({"toolCallId": "1", "title": "Make", "content": [{"type": "terminal", "terminalId": terminal}]}),
+    );
+    scene.editor.permission().reject();
+    assert_eq!(choice(&mut lead), "reject_once");
+    lead.finish("Done.");
+    turn.finish();
+
+    assert_eq!(
+        scene.session.transcript().row("Make").fields["content"][0]["terminalId"],
+        terminal
+    );
+    lead.request(
+        "fs/write_text_file",
+        json!({"path": path, "content": "Late"}),
+    );
+    assert_eq!(lead.receive()["error"]["code"], -32800);
+    scene.session.close().result();
+    assert_eq!(
+        scene.editor.wait_for_call("terminal/release")["terminalId"],
+        terminal
+    );
+}
+
+#[test]
+fn the_editors_mcp_servers_pass_through_but_not_under_our_name() {
+    let puppet = puppet();
+    let (_model, sandbox) = led_by(setup(), &puppet).limit("max_depth", 0).prepare();
+    let editor = start_editor(&sandbox, &puppet, &[], json!([])).0;
+    let servers = ["docs", "pool"]
+        .map(|name| json!({"name": name, "command": "/bin/true", "args": [], "env": []}));
+    let opened = new_session(&editor, &sandbox, json!(servers));
+    let mut lead = puppet.process();
+    lead.initialize(json!({}));
+
+    let passed = lead.open()["mcpServers"].take();
+
+    opened.result();
+    let names: Vec<_> = passed
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| &it["name"])
+        .collect();
+    assert_eq!(names, ["docs", "editor-pool"]);
+}
+
+#[test]
+fn a_login_is_asked_for_with_the_steps_and_reaches_the_agent() {
+    let puppet = puppet();
+    let (_model, sandbox) = led_by(setup(), &puppet).prepare();
+    let methods = json!([{"id": "web", "name": "Browser"}, {"id": "cli", "name": "Shell", "type": "terminal", "args": ["--login"]}]);
+    let (editor, introduction) = start_editor(&sandbox, &puppet, &[], methods.clone());
+    assert_contains(
+        &introduction["authMethods"][1]["description"].to_string(),
+        "--login",
+    );
+    let refusing = || {
+        let opened = new_session(&editor, &sandbox, json!([]));
+        let mut lead = puppet.process();
+        lead.expect("initialize");
+        lead.reply(json!({"protocolVersion": 1, "authMethods": methods}));
+        lead.expect("session/new");
+        lead.refuse(-32000, "Authentication required");
+        (opened, lead)
+    };
+    let (opened, _lead) = refusing();
+    assert_eq!(opened.error().code, -32000);
+    assert_contains(&opened.error().message, "--login` in a terminal");
+    assert_eq!(
+        editor
+            .request("authenticate", json!({"methodId": "odd"}))
+            .error()
+            .code,
+        -32602
+    );
+
+    let login = editor.request("authenticate", json!({"methodId": "web"}));
+    let mut agent = puppet.process();
+    agent.initialize(json!({}));
+    assert_eq!(agent.expect("authenticate")["methodId"], "web");
+    agent.reply(json!({}));
+    login.result();
+
+    let (opened, mut forgetful) = refusing();
+    forgetful.expect("authenticate");
+    forgetful.reply(json!({}));
+    forgetful.open();
+    let turn = editor
+        .session(opened.result()["sessionId"].as_str().unwrap())
+        .prompt("Go");
+    forgetful.expect("session/prompt");
+    forgetful.refuse(-32000, "Expired");
+    assert_eq!(turn.error().code, -32000);
+}
+
+#[test]
+fn under_a_model_lead_no_program_starts_until_it_is_picked() {
+    let (scene, puppet) = open_with(setup(), json!({}));
+    assert!(!puppet.has_another_process());
+
+    let picked = scene.session.request(
+        "session/set_config_option",
+        json!({"configId": "agent", "value": "other"}),
+    );
+
+    let mut lead = puppet.process();
+    lead.initialize(json!({}));
+    lead.open();
+    assert_eq!(option(&picked.result(), "agent")["currentValue"], "other");
+}

@@ -1,0 +1,118 @@
+//! Who lets an external subagent start, and who answers its requests.
+
+use serde_json::{Value, json};
+use tests::{Pending, Puppet, Scene, Strings, task};
+
+use crate::external_support::*;
+use crate::support::{assert_contains, calls_then_done, setup};
+
+fn open_in(mode: &'static str, policy: &str) -> (Scene, Puppet) {
+    let puppet = puppet();
+    let pool = with_other(setup(), &puppet, json!({"permission": policy}));
+    (pool.permissions(mode).open(), puppet)
+}
+
+fn at_work(mode: &'static str, policy: &str) -> (Scene, Pending, Strings) {
+    let (scene, puppet) = open_in("allow-all", policy);
+    let turn = delegate(&scene);
+    let child = prompted(&puppet);
+    scene.session.set_mode(mode).result();
+    (scene, turn, child)
+}
+
+fn action(kind: &str, path: &str) -> Value {
+    json!({"toolCallId": path, "title": format!("{kind} {path}"), "kind": kind, "locations": [{"path": path}]})
+}
+
+#[test]
+fn it_does_not_start_in_read_only_whatever_its_policy() {
+    let (scene, puppet) = open_in("read-only", "allow");
+
+    assert_contains(&result_of(&scene, &delegate(&scene)), "read-only");
+    assert!(!puppet.has_another_process());
+}
+
+#[test]
+fn its_first_start_asks_once_and_a_rejection_starts_nothing() {
+    let (scene, puppet) = open_in("accept-edits", "ask");
+    let turn = delegate(&scene);
+    scene.editor.permission().reject();
+    assert_contains(&result_of(&scene, &turn), "did not let `other` start");
+    assert!(!puppet.has_another_process());
+
+    calls_then_done(
+        &scene.model,
+        "lead",
+        [task("other", "one"), task("other", "two")],
+    );
+    let turn = scene.session.prompt("Go");
+    scene.editor.permission().allow();
+    for mut child in [prompted(&puppet), prompted(&puppet)] {
+        child.finish("Done.");
+    }
+    turn.finish();
+    assert_eq!(
+        scene
+            .editor
+            .received_params("session/request_permission")
+            .len(),
+        2
+    );
+}
+
+#[test]
+fn policies_and_modes_answer_without_the_user() {
+    let cases = [
+        ("ask", "allow", "execute", "allow_once"),
+        ("allow-all", "reject", "read", "reject_once"),
+        ("allow-all", "ask", "execute", "allow_once"),
+        ("accept-edits", "ask", "edit", "allow_once"),
+        ("ask", "ask", "read", "allow_once"),
+        ("read-only", "allow", "edit", "reject_once"),
+    ];
+    for (mode, policy, kind, expected) in cases {
+        let (scene, turn, mut child) = at_work(mode, policy);
+
+        ask(&mut child, action(kind, "a.txt"));
+
+        assert_eq!(choice(&mut child), expected, "{mode}, {policy}, {kind}");
+        child.finish("Done.");
+        let is_mentioned = result_of(&scene, &turn).contains(&format!("denied for: {kind} a.txt"));
+        assert_eq!(is_mentioned, expected == "reject_once");
+    }
+}
+
+#[test]
+fn what_the_mode_does_not_allow_reaches_the_user_under_its_name() {
+    let (scene, turn, mut child) = at_work("accept-edits", "ask");
+    for (kind, path) in [
+        ("edit", "../a"),
+        ("edit", ".git/config"),
+        ("read", "../b"),
+        ("execute", "c"),
+    ] {
+        ask(&mut child, action(kind, path));
+
+        let question = scene.editor.permission();
+        assert_eq!(question.title, format!("↳ other: {kind} {path}"));
+        question.allow_always();
+        assert_eq!(choice(&mut child), "allow_always");
+    }
+    child.finish("Done.");
+    assert_eq!(result_of(&scene, &turn), "Done.");
+}
+
+#[test]
+fn a_cancel_releases_an_open_request() {
+    let (scene, turn, mut child) = at_work("ask", "ask");
+    ask(&mut child, action("execute", "a"));
+    let question = scene.editor.permission();
+
+    scene.session.cancel();
+
+    assert_eq!(turn.stop_reason(), "cancelled");
+    question.allow();
+    let heard = json!([child.receive(), child.receive()]).to_string();
+    assert_contains(&heard, r#"{"outcome":"cancelled"}"#);
+    assert_contains(&heard, "session/cancel");
+}

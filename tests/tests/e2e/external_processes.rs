@@ -1,0 +1,252 @@
+//! However an external agent's process behaves, only its task fails, and nothing outlives the server.
+
+use serde_json::{Value, json};
+use tests::{Blocker, Editor, Puppet, Scene, Signal, Strings, call, text};
+
+use crate::external_support::*;
+use crate::support::{assert_contains, assert_lacks, calls_then_done, setup};
+
+/// A wrapper and its child, which both ignore EOF and SIGTERM.
+fn open_stubborn() -> (Scene, Puppet) {
+    let puppet = puppet();
+    let inner = puppet.config();
+    let args = json!([
+        "-c",
+        r#"trap '' TERM; "$0" "$1"; :"#,
+        inner["command"],
+        inner["args"][0]
+    ]);
+    let keys = json!({"command": "sh", "args": args, "env": {"PUPPET_IGNORES_EOF": "1"}});
+    (
+        with_other(setup(), &puppet, keys)
+            .permissions("allow-all")
+            .open(),
+        puppet,
+    )
+}
+
+fn card(scene: &Scene) -> String {
+    scene.session.transcript().row("do the job").text()
+}
+
+#[test]
+fn an_exit_gives_the_parent_the_status_and_the_user_stderr() {
+    let (scene, puppet) = open_with(setup(), json!({}));
+    let turn = delegate(&scene);
+    let mut child = prompted(&puppet);
+
+    child.say("Half");
+    child.complain("out of biscuits");
+    child.exit(3);
+
+    let result = result_of(&scene, &turn);
+    assert_contains(
+        &result,
+        "at session/prompt: its process ended (exit status: 3)",
+    );
+    assert_contains(&result, "Half");
+    assert_lacks(&result, "biscuits");
+    assert_contains(&card(&scene), "out of biscuits");
+}
+
+#[test]
+fn a_missing_command_or_interpreter_is_named() {
+    let cases = [
+        (
+            json!({"command": "no-such-agent"}),
+            vec!["`no-such-agent`", "not found"],
+        ),
+        (
+            json!({"command": "env", "args": ["no-such-node"]}),
+            vec!["(env)", "127", "no-such-node", "PATH"],
+        ),
+        (json!({"env": {"A": "${UNSET}"}}), vec!["UNSET is not set"]),
+    ];
+    for (keys, expected) in cases {
+        let (scene, _puppet) = open_with(setup(), keys);
+        delegate(&scene).finish();
+        expected
+            .iter()
+            .for_each(|it| assert_contains(&card(&scene), it));
+    }
+}
+
+#[test]
+fn a_broken_pipe_or_an_endless_line_fails_only_the_task() {
+    let (scene, puppet) = open_with(setup(), json!({}));
+    let close: fn(&mut Strings) = Strings::close_stdout;
+    for (misbehave, expected) in [(close, "closed its output"), (Strings::ramble, "32 MiB")] {
+        let turn = delegate(&scene);
+        let mut child = prompted(&puppet);
+        misbehave(&mut child);
+        assert_contains(&result_of(&scene, &turn), expected);
+        child.wait_until_gone();
+    }
+
+    let (scene, puppet) = open_with(setup(), json!({"env": {"PUPPET_GOES_DEAF": "1"}}));
+    let turn = delegate(&scene);
+    let mut child = puppet.process();
+    child.initialize(json!({}));
+    child.open();
+    assert_contains(&result_of(&scene, &turn), "closed its input");
+}
+
+#[test]
+fn noise_does_not_cost_the_answer() {
+    let (scene, puppet) = open_with(setup(), json!({}));
+    let turn = delegate(&scene);
+    let mut child = puppet.process();
+    child.print("Welcome!");
+    child.initialize(json!({"loadSession": "perhaps"}));
+    child.open();
+    child.expect("session/prompt");
+
+    child.say("Good ");
+    child.print(b"\xFF{ \x1B[0m");
+    child.print(r#"{"id":3,"error":"a log line"}"#);
+    child.send(json!({"id": 99, "result": {}}));
+    child.send(json!({"method": "session/update", "params": 7}));
+    for kind in [
+        "novelty",
+        "tool_call",
+        "plan",
+        "usage_update",
+        "subagent_update",
+        "session_message",
+    ] {
+        child.update(json!({"sessionUpdate": kind, "content": 7}));
+    }
+    child.finish("answer.");
+    child.exit(1);
+
+    assert_eq!(result_of(&scene, &turn), "Good answer.");
+}
+
+#[test]
+fn ten_mebibytes_pass_both_ways() {
+    let (scene, puppet) = open_with(setup(), json!({}));
+    let large = "x".repeat(10 << 20);
+    let turn = scene.session.prompt(&format!("/other {large}"));
+    let mut child = puppet.process();
+    child.initialize(json!({}));
+    child.open();
+
+    assert!(child.expect("session/prompt")["prompt"][0]["text"] == large);
+    child.finish(&large.replace('x', "y"));
+
+    turn.finish();
+    assert!(scene.session.transcript().shows(&large.replace('x', "y")));
+}
+
+#[test]
+fn a_stalled_editor_holds_the_child_back_and_can_still_cancel() {
+    let (scene, puppet) = open_with(setup().mode(tests::Mode::Native), json!({}));
+    let turn = delegate(&scene);
+    let mut child = prompted(&puppet);
+    scene.editor.stop_reading();
+    let taken = child.flood();
+    assert!(taken < 8 << 20, "{taken} bytes were read ahead");
+
+    scene.session.cancel();
+
+    child.expect("session/cancel");
+    scene.editor.resume_reading();
+    assert_eq!(turn.stop_reason(), "cancelled");
+}
+
+#[test]
+fn a_cancel_at_any_stage_of_the_start_ends_the_process() {
+    let (scene, puppet) = open_with(setup(), json!({}));
+    for stage in ["initialize", "session/new"] {
+        let arguments = json!({"agent": "other", "prompt": "Work"});
+        scene.model.reply("lead", [call("task", arguments)]);
+        let turn = scene.session.prompt("Go");
+        let mut child = puppet.process();
+        if stage != "initialize" {
+            child.initialize(json!({}));
+        }
+        child.expect(stage);
+
+        scene.session.cancel();
+
+        assert_eq!(turn.stop_reason(), "cancelled");
+        assert_eq!(child.receive(), "eof");
+    }
+}
+
+#[test]
+fn a_cancel_before_the_start_starts_nothing() {
+    let puppet = puppet();
+    let scene = with_other(setup(), &puppet, Value::Null).open();
+    let turn = delegate(&scene);
+    let question = scene.editor.permission();
+
+    scene.session.cancel();
+    question.allow();
+
+    assert_eq!(turn.stop_reason(), "cancelled");
+    scene.editor.quit();
+    assert!(!puppet.has_another_process());
+}
+
+#[test]
+fn silence_has_a_deadline_at_the_start_and_later() {
+    let (scene, puppet) = open_with(setup().limit("idle_timeout", "2s"), json!({}));
+    let turn = delegate(&scene);
+    let _mute = puppet.process();
+    assert_contains(
+        &result_of(&scene, &turn),
+        "at initialize: it did not answer within 2s",
+    );
+
+    let turn = delegate(&scene);
+    let mut child = prompted(&puppet);
+    assert_contains(&result_of(&scene, &turn), "Timed out");
+    child.expect("session/cancel");
+}
+
+#[test]
+fn a_child_that_ignores_everything_is_killed_and_stays_out_of_the_next_turn() {
+    let (scene, puppet) = open_stubborn();
+    let turn = scene.session.prompt("/other Work");
+    let mut child = prompted(&puppet);
+
+    scene.session.cancel();
+
+    assert_eq!(turn.stop_reason(), "cancelled");
+    child.expect("session/cancel");
+    assert_eq!(child.receive(), "eof");
+    scene.model.reply("lead", [text("Fresh.")]);
+    let turn = scene.session.prompt("Next");
+    child.say("A ghost");
+    turn.finish();
+    child.wait_until_gone();
+    assert_lacks(&json!(scene.editor.received()).to_string(), "A ghost");
+}
+
+#[test]
+fn nothing_outlives_the_server_however_it_ends() {
+    let ways: [fn(&Editor); 3] = [
+        Editor::close_stdin,
+        |editor| editor.signal(Signal::SIGTERM),
+        |editor| editor.signal(Signal::SIGKILL),
+    ];
+    for end in ways {
+        let ((scene, puppet), command) = (open_stubborn(), Blocker::default());
+        calls_then_done(
+            &scene.model,
+            "lead",
+            [tests::task("other", "one"), tests::task("worker", "two")],
+        );
+        scene.model.reply("worker", [command.call()]);
+        let _turn = scene.session.prompt("Go");
+        let mut child = prompted(&puppet);
+        command.wait_until_running();
+
+        end(&scene.editor);
+
+        scene.editor.exit();
+        child.wait_until_gone();
+        command.wait_until_gone();
+    }
+}

@@ -1,0 +1,311 @@
+//! What an external subagent gets, and what its parent and the editor learn of its work.
+
+use serde_json::{Value, json};
+use tests::{Capability, Editor, Mode, Sandbox, Scene, Strings, bash, call, task, text};
+
+use crate::external_support::*;
+use crate::support::{
+    assert_contains, assert_lacks, calls_then_done, setup, setup_in, split_result,
+};
+
+in_every_mode!(its_work_is_shown, its_own_subagents_are_nested);
+
+fn its_work_is_shown(mode: Mode) {
+    let (scene, puppet) = open_with(setup_in(mode), json!({}));
+    let turn = delegate(&scene);
+    let mut child = prompted(&puppet);
+    let meta = json!({"private": 1});
+    let diff = json!({"type": "diff", "path": "a.txt", "newText": "A", "_meta": meta});
+    let content = json!([diff, {"type": "terminal", "terminalId": "private"}]);
+
+    child.say("Let me see.");
+    child.update(json!({"sessionUpdate": "tool_call", "toolCallId": "1", "title": "Edit a.txt", "kind": "edit", "content": content, "_meta": meta}));
+    child.update(end_call("1"));
+    child.update(start_call("2", "Never ends"));
+    child.say("It is ");
+    child.update(end_call("1"));
+    child.finish("fine.");
+
+    assert_eq!(result_of(&scene, &turn), "It is fine.");
+    let wire = json!(scene.editor.received()).to_string();
+    assert_contains(&wire, "Edit a.txt");
+    assert_lacks(&wire, "private");
+    assert_lacks(&wire, r#""path":"a.txt""#);
+    assert_eq!(child.receive(), "eof");
+}
+
+fn its_own_subagents_are_nested(mode: Mode) {
+    let (scene, puppet) = open_with(setup_in(mode), json!({}));
+    let turn = delegate(&scene);
+    let mut child = prompted(&puppet);
+
+    announce(&mut child, "native task");
+    child.update_in("kid", Strings::chunk("native words"));
+    child.update(kid_state(
+        json!({"state": "idle", "stopReason": "end_turn"}),
+    ));
+    let tags = [
+        (
+            "claude",
+            json!({"claudeCode": {"parentToolUseId": "claude"}}),
+        ),
+        (
+            "qwen",
+            json!({"parentToolCallId": "qwen", "subagentType": "scout"}),
+        ),
+    ];
+    for (name, tag) in tags {
+        let mut start = start_call(name, "Agent");
+        start["rawInput"] = json!({"description": "Look", "prompt": format!("{name} task")});
+        child.update(start);
+        let mut words = Strings::chunk(&format!("{name} words"));
+        words["_meta"] = tag;
+        child.update(words);
+        child.update(end_call(name));
+    }
+    child.update_in("stranger", Strings::chunk("stray words"));
+    child.finish("Mine.");
+
+    assert_eq!(result_of(&scene, &turn), "Mine.");
+    assert_lacks(&json!(scene.editor.received()).to_string(), "stray words");
+    if mode == Mode::Native {
+        let other = scene.session.child("do the job");
+        for form in ["native", "claude", "qwen"] {
+            let nested = other.child(&format!("{form} task")).transcript();
+            assert_eq!(nested.text, format!("{form} words"));
+            assert_eq!(nested.state["stopReason"], "end_turn");
+        }
+    } else {
+        assert_contains(&json!(scene.editor.received()).to_string(), "scout");
+    }
+}
+
+fn announce(child: &mut Strings, prompt: &str) {
+    child.update(kid_state(json!({"state": "running"})));
+    let content = json!([{"type": "text", "text": prompt}]);
+    child.update_in(
+        "kid",
+        json!({"sessionUpdate": "session_message", "messageId": prompt, "content": content}),
+    );
+}
+
+fn kid_state(state: Value) -> Value {
+    json!({"sessionUpdate": "subagent_update", "sessionId": "kid", "state": state})
+}
+
+#[test]
+fn its_own_subagent_can_be_cancelled_and_get_more_work() {
+    let (scene, puppet) = open_with(setup_in(Mode::Native), json!({}));
+    let turn = delegate(&scene);
+    let mut child = prompted(&puppet);
+    announce(&mut child, "first");
+    let nested = scene.session.child("do the job").child("first");
+
+    nested.cancel();
+
+    assert_eq!(child.expect("session/cancel")["sessionId"], "kid");
+    child.update_in("kid", Strings::chunk("late"));
+    child.update(kid_state(
+        json!({"state": "idle", "stopReason": "cancelled"}),
+    ));
+    announce(&mut child, "second");
+    child.update_in("kid", Strings::chunk("again"));
+    child.update(kid_state(json!({"state": "idle"})));
+    child.finish("Mine.");
+    assert_eq!(result_of(&scene, &turn), "Mine.");
+    assert_eq!(nested.transcript().text, "again");
+}
+
+#[test]
+fn thoughts_plans_and_cost_arrive() {
+    let (scene, puppet) = open_with(setup_in(Mode::Native), json!({}));
+    let turn = delegate(&scene);
+    let mut child = prompted(&puppet);
+
+    child.update(
+        json!({"sessionUpdate": "agent_thought_chunk", "content": {"type": "text", "text": "Hm."}}),
+    );
+    child.update(json!({"sessionUpdate": "plan", "entries": [{"content": "Look", "priority": "low", "status": "pending"}]}));
+    for amount in [0.25, 0.75] {
+        child.update(json!({"sessionUpdate": "usage_update", "used": 5, "size": 9, "cost": {"amount": amount, "currency": "USD"}}));
+    }
+    child.finish("Done.");
+
+    turn.finish();
+    let shown = scene.session.child("do the job").transcript();
+    assert_eq!(shown.thoughts, "Hm.");
+    assert_eq!(shown.updates_of("plan").len(), 1);
+    assert_eq!(shown.updates_of("usage_update")[1]["cost"]["amount"], 0.75);
+}
+
+#[test]
+fn only_end_turn_is_a_success() {
+    let (scene, puppet) = open_with(setup(), json!({}));
+    let cases = [
+        (json!("max_tokens"), "token limit"),
+        (json!("max_turn_requests"), "step limit"),
+        (json!("refusal"), "refused"),
+        (json!("cancelled"), "Cancelled"),
+        (json!("bored"), "unknown stop reason"),
+        (json!(null), "unknown stop reason"),
+    ];
+    for (reason, expected) in cases {
+        let turn = delegate(&scene);
+        let mut child = prompted(&puppet);
+        child.say("Half");
+        child.reply(json!({"stopReason": reason}));
+
+        let result = result_of(&scene, &turn);
+        assert_contains(&result, expected);
+        assert!(result.ends_with("partial text:\nHalf"), "{result}");
+    }
+}
+
+#[test]
+fn it_works_in_its_own_folder_or_the_sessions_and_is_offered_no_editor() {
+    let elsewhere = Sandbox::default();
+    for own in [None, Some(elsewhere.workspace())] {
+        let offering = setup()
+            .offering(Capability::Fs)
+            .offering(Capability::Terminal);
+        let (scene, puppet) = open_with(offering, json!({"cwd": own}));
+        let turn = delegate(&scene);
+        let mut child = puppet.process();
+
+        let offers = child.initialize(json!({}))["clientCapabilities"].take();
+        let cwd = json!(own.unwrap_or(scene.sandbox.workspace()));
+        assert_eq!(child.open(), json!({"cwd": cwd, "mcpServers": []}));
+        assert_eq!(child.surroundings["cwd"], cwd);
+        assert_eq!(
+            [&offers["terminal"], &offers["fs"]["readTextFile"]],
+            [false; 2]
+        );
+        assert_eq!(
+            child.expect("session/prompt")["prompt"][0]["text"],
+            "Please do the job"
+        );
+        child.request("fs/read_text_file", json!({"path": "/a"}));
+        assert_eq!(child.receive()["error"]["code"], -32601);
+        child.finish("Done.");
+        turn.finish();
+    }
+}
+
+#[test]
+fn a_folder_that_is_gone_fails_before_any_start() {
+    let (scene, puppet) = open_with(setup(), json!({}));
+    std::fs::remove_dir(scene.sandbox.workspace()).unwrap();
+
+    assert_contains(
+        &result_of(&scene, &delegate(&scene)),
+        "is not a folder that can be entered",
+    );
+    assert!(!puppet.has_another_process());
+}
+
+#[test]
+fn keys_are_withheld_unless_named_and_a_login_error_lists_them() {
+    let puppet = puppet();
+    let keys = json!({"env": {"OWN_TOKEN": "${my_secret}"}});
+    let (model, sandbox) = with_other(setup(), &puppet, keys)
+        .config(|it| it["providers"]["odd"] = json!({"api": "anthropic", "base_url": it["providers"]["mock"]["base_url"], "api_key_env": "LLM_AUTH"}))
+        .prepare();
+    let variables = [
+        ("LLM_AUTH", "first-value"),
+        ("my_secret", "second-value"),
+        ("PLAIN", "1"),
+    ];
+    let editor = Editor::start(sandbox.command().envs(variables), &[]);
+    let session = editor.new_session(&sandbox.workspace());
+    session.set_mode("allow-all").result();
+    let scene = Scene {
+        session,
+        editor,
+        model,
+        sandbox,
+    };
+    let turn = delegate(&scene);
+    let mut child = puppet.process();
+    child.initialize(json!({}));
+    child.expect("session/new");
+
+    child.refuse(-32000, "second-value is wrong");
+
+    let env = &child.surroundings["env"];
+    assert_eq!([&env["OWN_TOKEN"], &env["PLAIN"]], ["second-value", "1"]);
+    let result = result_of(&scene, &turn);
+    for name in ["LLM_AUTH", "my_secret", "MOCK_API_KEY"] {
+        assert!(env[name].is_null());
+        assert_contains(&result, name);
+    }
+    calls_then_done(&scene.model, "lead", [bash("echo [$LLM_AUTH$PLAIN]")]);
+    scene.session.prompt("And a command").finish();
+    assert_contains(&last_result(&scene), "[1]");
+    assert_lacks(&json!(scene.editor.received()).to_string(), "-value");
+}
+
+#[test]
+fn a_follow_up_continues_in_a_fresh_process_if_the_agent_can() {
+    let (scene, puppet) = open_with(setup(), json!({}));
+    let turn = delegate(&scene);
+    prompted(&puppet).finish("First.");
+    turn.finish();
+    let id = split_result(&last_result(&scene)).1.to_owned();
+    let follow_up = |capabilities| {
+        let arguments = json!({"agent": "other", "prompt": "More", "session_id": id});
+        calls_then_done(&scene.model, "lead", [call("task", arguments)]);
+        let turn = scene.session.prompt("More");
+        let mut child = puppet.process();
+        child.initialize(capabilities);
+        (turn, child)
+    };
+
+    for (method, capabilities) in [
+        (
+            "session/resume",
+            json!({"sessionCapabilities": {"resume": {}}}),
+        ),
+        ("session/load", json!({"loadSession": true})),
+    ] {
+        let (turn, mut child) = follow_up(capabilities);
+        assert_eq!(child.expect(method)["sessionId"], Strings::SESSION);
+        child.say("History. ");
+        child.reply(Value::Null);
+        child.expect("session/prompt");
+        child.finish("Second.");
+        assert_eq!(result_of(&scene, &turn), "Second.");
+    }
+    let (turn, _child) = follow_up(json!({}));
+    assert_contains(&result_of(&scene, &turn), "cannot resume a session");
+}
+
+#[test]
+fn the_server_is_its_own_child_with_the_depth_that_is_left() {
+    let program = Sandbox::default().command().get_program().to_owned();
+    for (max_depth, delegates) in [(1, false), (2, true)] {
+        let inner = json!({"type": "acp", "command": program.to_str(), "args": ["serve", "--agent", "worker"], "env": {"MOCK_API_KEY": "${MOCK_API_KEY}"}, "permission": "allow"});
+        let pool = setup_in(Mode::Native).config(|it| it["agents"]["other"] = inner);
+        let scene = pool.limit("max_depth", max_depth).open();
+        if delegates {
+            scene.model.reply("worker", [task("tester", "check")]);
+            scene.model.reply("tester", [text("Checked.")]);
+        }
+        scene.model.reply("worker", [text("From within.")]);
+
+        assert_eq!(result_of(&scene, &delegate(&scene)), "From within.");
+
+        let has_task = |agent| {
+            scene
+                .model
+                .last_request(agent)
+                .tool_names()
+                .contains(&"task".into())
+        };
+        assert_eq!(has_task("worker"), delegates);
+        if delegates {
+            assert!(!has_task("tester"));
+            let nested = scene.session.child("do the job").child("check");
+            assert_eq!(nested.transcript().text, "Checked.");
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Shorthands for tests in which the test plays an external agent, named `other`.
+
+use serde_json::{Value, json};
+use tests::{Capability, Editor, Pending, Puppet, Sandbox, Scene, Setup, Strings};
+
+use crate::support::{calls_then_done, split_result};
+
+pub(crate) fn puppet() -> Puppet {
+    Puppet::new(env!("CARGO_BIN_EXE_puppet"))
+}
+
+/// Adds `other` to the pool, with further keys.
+pub(crate) fn with_other(setup: Setup, puppet: &Puppet, keys: Value) -> Setup {
+    setup.config(|config| {
+        config["agents"]["other"] = puppet.config();
+        for (key, value) in keys.as_object().into_iter().flatten() {
+            config["agents"]["other"][key] = value.clone();
+        }
+    })
+}
+
+/// Opens a session in which `other` starts without a question.
+pub(crate) fn open_with(setup: Setup, keys: Value) -> (Scene, Puppet) {
+    let puppet = puppet();
+    let scene = with_other(setup, &puppet, keys)
+        .permissions("allow-all")
+        .open();
+    (scene, puppet)
+}
+
+/// Starts a turn whose lead asks `other` to "do the job".
+pub(crate) fn delegate(scene: &Scene) -> Pending {
+    calls_then_done(&scene.model, "lead", [tests::task("other", "do the job")]);
+    scene.session.prompt("Go")
+}
+
+/// The next process, which has just got its prompt.
+#[track_caller]
+pub(crate) fn prompted(puppet: &Puppet) -> Strings {
+    let mut child = puppet.process();
+    child.initialize(json!({}));
+    child.open();
+    child.expect("session/prompt");
+    child
+}
+
+/// Ends the turn, and gives what the lead was last told, without the session id.
+#[track_caller]
+pub(crate) fn result_of(scene: &Scene, turn: &Pending) -> String {
+    turn.finish();
+    split_result(&last_result(scene)).0.to_owned()
+}
+
+#[track_caller]
+pub(crate) fn last_result(scene: &Scene) -> String {
+    let parts = scene.model.last_request("lead").parts;
+    match parts.last() {
+        Some(tests::Part::Result { text, .. }) => text.clone(),
+        other => panic!("the request ends with {other:?}"),
+    }
+}
+
+/// Asks for permission, with the lasting options first.
+pub(crate) fn ask(child: &mut Strings, call: Value) {
+    let options = ["allow_always", "reject_always", "allow_once", "reject_once"]
+        .map(|kind| json!({"optionId": kind, "name": kind, "kind": kind}));
+    child.request(
+        "session/request_permission",
+        json!({"toolCall": call, "options": options}),
+    );
+}
+
+/// The option that the server chose, or null.
+#[track_caller]
+pub(crate) fn choice(child: &mut Strings) -> Value {
+    child.receive()["result"]["outcome"]["optionId"].take()
+}
+
+pub(crate) fn start_call(id: &str, title: &str) -> Value {
+    json!({"sessionUpdate": "tool_call", "toolCallId": id, "title": title})
+}
+
+pub(crate) fn end_call(id: &str) -> Value {
+    json!({"sessionUpdate": "tool_call_update", "toolCallId": id, "status": "completed"})
+}
+
+/// Makes `other` the lead.
+pub(crate) fn led_by(setup: Setup, puppet: &Puppet) -> Setup {
+    with_other(setup, puppet, Value::Null).config(|it| it["default_agent"] = "other".into())
+}
+
+/// Initializes a server whose lead offers these login methods, and gives its answer.
+pub(crate) fn start_editor(
+    sandbox: &Sandbox,
+    puppet: &Puppet,
+    offers: &[Capability],
+    methods: Value,
+) -> (Editor, Value) {
+    let mut command = sandbox.command();
+    let editor = std::thread::scope(|threads| {
+        let editor = threads.spawn(|| Editor::start(&mut command, offers));
+        let mut probe = puppet.process();
+        probe.expect("initialize");
+        probe.reply(json!({"protocolVersion": 1, "authMethods": methods}));
+        editor.join().expect("the server starts")
+    });
+    let introduction = editor.received()[0]["result"].take();
+    (editor, introduction)
+}
+
+/// Opens a session that `other` leads. Also gives the `params` of its `session/new`.
+pub(crate) fn open_lead(setup: Setup, offers: &[Capability]) -> (Scene, Puppet, Strings, Value) {
+    let puppet = puppet();
+    let (model, sandbox) = led_by(setup, &puppet).prepare();
+    let editor = start_editor(&sandbox, &puppet, offers, json!([])).0;
+    let opened = editor.request(
+        "session/new",
+        json!({"cwd": sandbox.workspace(), "mcpServers": []}),
+    );
+    let mut lead = puppet.process();
+    lead.initialize(json!({}));
+    let params = lead.open();
+    let session = editor.session(opened.result()["sessionId"].as_str().expect("an id"));
+    (
+        Scene {
+            session,
+            editor,
+            model,
+            sandbox,
+        },
+        puppet,
+        lead,
+        params,
+    )
+}
