@@ -192,7 +192,11 @@ impl Strings {
 
     /// Ends the process.
     pub fn exit(&mut self, code: u8) {
-        self.order(b"x", code.to_string().as_bytes());
+        // It may have left already, at the end of its input.
+        let _ = self
+            .socket
+            .get_mut()
+            .write_all(format!("x{code}\n").as_bytes());
     }
 
     /// Sends message chunks until the server stops reading, and returns how many bytes that took.

@@ -117,7 +117,7 @@ fn its_own_subagent_can_be_cancelled_and_get_more_work() {
 }
 
 #[test]
-fn thoughts_plans_and_cost_arrive() {
+fn thoughts_plans_cost_and_command_output_arrive() {
     let (scene, puppet) = open_with(setup_in(Mode::Native), json!({}));
     let turn = delegate(&scene);
     let mut child = prompted(&puppet);
@@ -126,6 +126,13 @@ fn thoughts_plans_and_cost_arrive() {
         json!({"sessionUpdate": "agent_thought_chunk", "content": {"type": "text", "text": "Hm."}}),
     );
     child.update(json!({"sessionUpdate": "plan", "entries": [{"content": "Look", "priority": "low", "status": "pending"}]}));
+    child.update(start_call("1", "make"));
+    for data in ["first ", "second"] {
+        let meta = json!({"terminal_output_delta": {"data": data}});
+        child
+            .update(json!({"sessionUpdate": "tool_call_update", "toolCallId": "1", "_meta": meta}));
+    }
+    child.update(end_call("1"));
     for amount in [0.25, 0.75] {
         child.update(json!({"sessionUpdate": "usage_update", "used": 5, "size": 9, "cost": {"amount": amount, "currency": "USD"}}));
     }
@@ -134,6 +141,7 @@ fn thoughts_plans_and_cost_arrive() {
     turn.finish();
     let shown = scene.session.child("do the job").transcript();
     assert_eq!(shown.thoughts, "Hm.");
+    assert_contains(&shown.row("make").text(), "first second");
     assert_eq!(shown.updates_of("plan").len(), 1);
     assert_eq!(shown.updates_of("usage_update")[1]["cost"]["amount"], 0.75);
 }

@@ -12,13 +12,13 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::Controls;
 use crate::agents::external::peer::{Call, Filter, Responder};
+use crate::agents::external::turn::tail_of;
 use crate::agents::external::wire::take;
 use crate::tools::fenced;
 
 const MAX_OPEN_REQUESTS: usize = 256;
 /// How many released terminals are remembered, for the rows that still name them.
 const MAX_RELEASED: usize = 64;
-const MAX_OUTPUT_BYTES: usize = 32 * 1024;
 
 /// The editor, for messages that need no conversion.
 pub(crate) trait Passage: Send + Sync {
@@ -190,8 +190,7 @@ impl Desk {
             }),
             ("terminal/output", Some(terminal)) => {
                 let output = answer["output"].as_str().unwrap_or_default();
-                let start = output.len().saturating_sub(MAX_OUTPUT_BYTES);
-                terminal.output = output[output.ceil_char_boundary(start)..].to_owned();
+                terminal.output = tail_of(output).to_owned();
             }
             ("terminal/release", Some(terminal)) => terminal.is_released = true,
             _ => {}

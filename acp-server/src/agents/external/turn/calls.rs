@@ -10,6 +10,9 @@ use super::pool_calls::is_pool_call;
 use super::relatives::Kin;
 use super::{Role, Turn};
 use crate::agents::external::wire;
+use crate::tools::fenced;
+
+const MAX_OUTPUT_BYTES: usize = 32 * 1024;
 
 /// The agent's ids for a session and for a call in it.
 pub(super) type CallKey = (SessionId, ToolCallId);
@@ -21,6 +24,8 @@ pub(super) struct OpenCall {
     pub(super) state: ToolCall,
     /// Whether it calls our own MCP server, whose work has a card already.
     pub(super) is_hidden: bool,
+    /// The end of a command's output, where that comes only in `_meta`, as Codex's does.
+    output: String,
 }
 
 impl Turn<'_> {
@@ -28,13 +33,20 @@ impl Turn<'_> {
         &mut self,
         session: SessionId,
         speaker: Option<Kin>,
-        update: Value,
+        mut update: Value,
         is_start: bool,
     ) {
+        let meta = wire::take(&mut update, "_meta");
+        let output = ["terminal_output_delta", "terminal_output"]
+            .iter()
+            .find_map(|key| meta[key]["data"].as_str());
         let Some(update) = wire::read::<ToolCallUpdate>(update) else {
             return;
         };
         let key = (session, update.tool_call_id);
+        if let Some((call, output)) = self.calls.get_mut(&key).zip(output) {
+            call.output = tail_of(&(std::mem::take(&mut call.output) + output)).to_owned();
+        }
         // A late change must not open a row, which would also push the answer aside.
         if is_start || self.calls.contains_key(&key) {
             self.change_call(&key, speaker, update.fields).await;
@@ -54,6 +66,7 @@ impl Turn<'_> {
             speaker,
             state: ToolCall::new(key.1.clone(), "Tool call"),
             is_hidden: false,
+            output: String::new(),
         });
         // Agents retitle a call by its result. Only a permission request can unmask one.
         fields
@@ -63,8 +76,12 @@ impl Turn<'_> {
             fields.status,
             Some(ToolCallStatus::Completed | ToolCallStatus::Failed)
         );
-        if has_ended && fields.content.is_none() && call.state.content.iter().any(is_terminal) {
-            fields.content = Some(call.state.content.clone());
+        // Content is replaced whole, so a command's output is sent once, at its end.
+        if has_ended && (!call.output.is_empty() || call.state.content.iter().any(is_terminal)) {
+            let content = fields
+                .content
+                .get_or_insert_with(|| call.state.content.clone());
+            content.extend((!call.output.is_empty()).then(|| fenced("", &call.output)));
         }
         call.state.update(fields.clone());
         call.is_hidden |= is_new && self.is_ours(&call.state);
@@ -72,7 +89,7 @@ impl Turn<'_> {
             self.questions.withdraw_call(key);
             self.end_tagged(&call.state).await;
         }
-        if !call.is_hidden {
+        if !call.is_hidden && (is_new || fields != ToolCallUpdateFields::new()) {
             let event = match is_new {
                 true => self.start_of(&call).into(),
                 false => ToolCallUpdate::new(key.1.clone(), self.for_editor(&call, fields)).into(),
@@ -137,4 +154,9 @@ impl Turn<'_> {
 
 fn is_terminal(content: &ToolCallContent) -> bool {
     matches!(content, ToolCallContent::Terminal(_))
+}
+
+/// As much of a command's output as a row shows.
+pub(crate) fn tail_of(output: &str) -> &str {
+    &output[output.ceil_char_boundary(output.len().saturating_sub(MAX_OUTPUT_BYTES))..]
 }

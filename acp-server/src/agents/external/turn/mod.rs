@@ -17,6 +17,7 @@ use serde_json::Value;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
+pub(super) use self::calls::tail_of;
 use self::calls::{CallKey, OpenCall};
 use self::permission::Questions;
 pub(super) use self::pool_calls::could_pass_for_pool;

@@ -1,11 +1,13 @@
 //! Answers an agent's permission requests: by policy, by the mode, or through the user.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use acp_schema::PermissionOptionKind::{self, AllowAlways, AllowOnce, RejectAlways, RejectOnce};
 use acp_schema::{
     PermissionOption, PermissionOptionId, RequestPermissionRequest, ToolCall, ToolCallContent,
-    ToolKind,
+    ToolCallUpdate, ToolKind,
 };
 use event_converter::{AgentEvent, one_line};
 use serde_json::{Value, json};
@@ -98,7 +100,7 @@ impl Turn<'_> {
             asked.update(fields.clone());
             if !self.is_ours(&asked) {
                 self.calls.remove(&key);
-                fields = acp_schema::ToolCallUpdate::from(asked).fields;
+                fields = ToolCallUpdate::from(asked).fields;
             }
         }
         self.change_call(&key, speaker, fields).await;
@@ -208,9 +210,9 @@ impl Question {
         });
         let locations = self.call.locations.iter().map(|location| &location.path);
         let paths: Vec<_> = locations.chain(diffs).cloned().collect();
-        let setting = std::sync::Arc::clone(&self.cx.setting);
+        let setting = Arc::clone(&self.cx.setting);
         let check = move || {
-            let is_free = |path: &std::path::PathBuf| {
+            let is_free = |path: &PathBuf| {
                 setting
                     .permissions
                     .lets_pass(&setting.workspace, path, changes)

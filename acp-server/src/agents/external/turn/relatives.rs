@@ -120,8 +120,16 @@ impl Turn<'_> {
                 *field = one_line(text);
             }
         }
+        // Claude Code has the task as the title, and the agent's name as the description.
+        if task.agent.contains(' ')
+            && !task.description.is_empty()
+            && !task.description.contains(' ')
+        {
+            std::mem::swap(&mut task.agent, &mut task.description);
+        }
         if let Some(cwd) = update["cwd"].as_str() {
-            task.cwd = Some(self.conversation.program.launch.cwd().join(cwd));
+            let own = self.conversation.program.launch.cwd();
+            task.cwd = Some(own.join(cwd)).filter(|cwd| cwd != own);
         }
         let state = &update["state"];
         match state["state"].as_str() {
