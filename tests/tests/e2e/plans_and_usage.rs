@@ -18,7 +18,7 @@ fn tokens_are_counted_for_the_lead_and_its_children(api: Api) {
 
     assert_eq!(result["usage"]["totalTokens"], 330);
     let shown = scene.session.transcript();
-    let last = shown.updates_of("usage_update").pop().unwrap();
+    let last = shown.updates_of("usage_update").pop().expect("an update");
     assert_eq!(
         (&last["used"], &last["size"]),
         (&json!(110), &json!(50_000))
