@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use acp_schema::{Error, ErrorCode};
+use acp_schema::Error;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
@@ -281,7 +281,7 @@ impl Switchboard {
         let id = take(&mut message, "id");
         let Value::String(method) = take(&mut message, "method") else {
             let id = id.as_u64().or_else(|| id.as_str()?.parse().ok())?;
-            let answer = answer_in(message);
+            let answer = wire::answer_in(message);
             if let Some(turn) = self.turn.lock().take_if(|turn| turn.0 == id) {
                 return Some((turn, Heard::End(answer)));
             }
@@ -308,19 +308,4 @@ impl Switchboard {
         };
         Some((self.turn.lock().clone()?, Heard::Call(call)))
     }
-}
-
-fn answer_in(mut response: Value) -> Result<Value, Cause> {
-    let mut error = take(&mut response, "error");
-    if error.is_null() {
-        return Ok(take(&mut response, "result"));
-    }
-    let code = serde_json::from_value(take(&mut error, "code"));
-    let data = take(&mut error, "data");
-    let message = error["message"].as_str().or(error.as_str());
-    let error = Error::new(
-        code.unwrap_or(ErrorCode::InternalError).into(),
-        message.unwrap_or_default(),
-    );
-    Err(Cause::Refused(error.data(data)))
 }

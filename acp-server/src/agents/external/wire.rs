@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 
+use acp_schema::{Error, ErrorCode};
 use serde::de::DeserializeOwned;
 use serde_json::{Deserializer, Value};
+
+use super::failure::Cause;
 
 /// Each false start may cost a pass over the line.
 const MAX_FALSE_STARTS: usize = 16;
@@ -49,6 +52,22 @@ pub(super) fn read<T: DeserializeOwned>(mut value: Value) -> Option<T> {
 /// Takes a field out of any value. Unlike indexing, this does not panic on one that is no object.
 pub(super) fn take(value: &mut Value, key: &str) -> Value {
     value.get_mut(key).map(Value::take).unwrap_or_default()
+}
+
+/// The result or the error of a response, however the error is spelled.
+pub(super) fn answer_in(mut response: Value) -> Result<Value, Cause> {
+    let mut error = take(&mut response, "error");
+    if error.is_null() {
+        return Ok(take(&mut response, "result"));
+    }
+    let code = serde_json::from_value(take(&mut error, "code"));
+    let data = take(&mut error, "data");
+    let message = error["message"].as_str().or(error.as_str());
+    let error = Error::new(
+        code.unwrap_or(ErrorCode::InternalError).into(),
+        message.unwrap_or_default(),
+    );
+    Err(Cause::Refused(error.data(data)))
 }
 
 fn prune(value: &mut Value, depth: usize) {

@@ -1,6 +1,7 @@
 //! One prompt to an external agent, and all that it says until its answer.
 
 mod calls;
+mod mirrors;
 mod permission;
 mod pool_calls;
 mod relatives;
@@ -19,10 +20,11 @@ use tokio::time::{sleep, timeout};
 
 pub(super) use self::calls::tail_of;
 use self::calls::{CallKey, OpenCall};
+use self::mirrors::Mirrored;
 use self::permission::Questions;
 pub(super) use self::pool_calls::could_pass_for_pool;
+use self::relatives::Kin;
 pub(super) use self::relatives::Relatives;
-use self::relatives::{Kin, Mirrored};
 use super::conversation::Conversation;
 use super::failure::{Cause, Failure};
 use super::lead::Desk;

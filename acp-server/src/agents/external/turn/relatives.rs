@@ -8,11 +8,10 @@ use std::collections::HashMap;
 use acp_schema::{ContentBlock, SessionId, ToolCall, ToolCallContent, ToolCallId, ToolCallStatus};
 use event_converter::{AgentEvent, Outcome, one_line};
 use serde_json::Value;
-use session_manager::{Mirror, Task};
+use session_manager::Task;
 
 use super::updates::text_of;
 use super::{Turn, outcome_of};
-use crate::agents::Context;
 use crate::agents::external::wire::take;
 
 /// Any more are not shown.
@@ -28,32 +27,25 @@ pub(super) enum Kin {
 
 /// The subagents of one conversation, which may get more work in a later turn.
 #[derive(Default)]
-pub(crate) struct Relatives(HashMap<Kin, Relative>);
+pub(crate) struct Relatives(pub(super) HashMap<Kin, Relative>);
 
-struct Relative {
+pub(super) struct Relative {
     /// Known before its child and never changed, so there are no cycles.
-    parent: Option<Kin>,
+    pub(super) parent: Option<Kin>,
     /// What its next mirror is opened with.
-    task: Task,
+    pub(super) task: Task,
     /// That of its last mirror.
-    handle: Option<SessionId>,
-    state: State,
+    pub(super) handle: Option<SessionId>,
+    pub(super) state: State,
 }
 
 #[derive(PartialEq)]
-enum State {
+pub(super) enum State {
     /// Its next word opens a mirror, if it has none. By then its name and task are known.
     Working,
     Idle,
     /// The user has stopped it, and the agent has yet to follow.
     Stopped,
-}
-
-pub(super) struct Mirrored {
-    mirror: Mirror,
-    pub(super) cx: Context,
-    /// Whether it has said something since its last tool call.
-    pub(super) has_answered: bool,
 }
 
 impl Relatives {
@@ -190,73 +182,6 @@ impl Turn<'_> {
         }
     }
 
-    /// The open mirror of a subagent that is at work. It and its ancestors are opened if need be.
-    pub(super) async fn mirror_of(&mut self, kin: &Kin) -> Option<&mut Mirrored> {
-        let (mut unopened, mut next) = (Vec::new(), Some(kin));
-        while let Some(kin) = next.filter(|kin| !self.mirrors.contains_key(kin)) {
-            let relative = self.conversation.relatives.0.get(kin)?;
-            match relative.state {
-                State::Working => unopened.push(kin.clone()),
-                State::Idle if !unopened.is_empty() => {}
-                _ => return None,
-            }
-            next = relative.parent.as_ref();
-        }
-        let mut parent = next.map_or(self.cx, |open| &self.mirrors[open].cx).clone();
-        for kin in unopened.into_iter().rev() {
-            parent = self.open_mirror(kin, &parent).await?;
-        }
-        self.mirrors.get_mut(kin)
-    }
-
-    async fn open_mirror(&mut self, kin: Kin, parent: &Context) -> Option<Context> {
-        let relative = self.conversation.relatives.0.get_mut(&kin)?;
-        let mut task = relative.task.clone();
-        relative.task.prompt.clear();
-        relative.task.tool_call_id = None;
-        if task.description.is_empty() {
-            task.description = one_line(&task.prompt);
-        }
-        if let Some(handle) = &relative.handle {
-            task.follows = parent.scope.past_child(handle).await.ok().flatten();
-        }
-        let name = task.agent.clone();
-        let Ok(mirror) = parent.scope.mirror(task) else {
-            relative.state = State::Idle;
-            return None;
-        };
-        relative.handle = Some(mirror.handle().clone());
-        let cx = Context::new(&name, mirror.scope().clone(), parent.setting.clone());
-        let (stop, stopped) = (cx.scope.stop().clone(), kin.clone());
-        self.stops.spawn(async move {
-            stop.cancelled().await;
-            stopped
-        });
-        self.mirrors.insert(
-            kin,
-            Mirrored {
-                mirror,
-                cx: cx.clone(),
-                has_answered: false,
-            },
-        );
-        Some(cx)
-    }
-
-    /// Passes on the user's cancel of a mirror. One that we ended is no longer listed.
-    pub(super) fn on_stop(&mut self, kin: &Kin) {
-        let is_stopped = |it: &Mirrored| it.cx.scope.stop().is_cancelled();
-        if self.mirrors.get(kin).is_some_and(is_stopped)
-            && let Some(relative) = self.conversation.relatives.0.get_mut(kin)
-        {
-            self.mirrors.remove(kin);
-            relative.state = State::Stopped;
-            if let Kin::Session(id) = kin {
-                self.conversation.program.peer.cancel(id);
-            }
-        }
-    }
-
     /// Ends the subagent that this call started, whose answer may be only in the call's result.
     pub(super) async fn end_tagged(&mut self, call: &ToolCall) {
         let kin = Kin::Tagged(call.tool_call_id.clone());
@@ -287,37 +212,6 @@ impl Turn<'_> {
             .all(|it| it.parent.as_ref() != Some(&kin))
         {
             self.conversation.relatives.0.remove(&kin);
-        }
-    }
-
-    /// A tagged subagent in the background never says that it has ended, unless by its answer.
-    pub(super) async fn end_mirrors(&mut self, has_succeeded: bool) {
-        let is_done = |kin: &Kin, it: &Mirrored| {
-            has_succeeded && it.has_answered && matches!(kin, Kin::Tagged(_))
-        };
-        let mut done: Vec<_> = self
-            .mirrors
-            .extract_if(|kin, it| is_done(kin, it))
-            .map(|(_, it)| it)
-            .collect();
-        done.sort_by_key(|it| std::cmp::Reverse(it.cx.scope.depth()));
-        for mirrored in done {
-            mirrored.mirror.end(Outcome::Completed).await;
-        }
-    }
-
-    async fn end_mirror(&mut self, kin: &Kin, outcome: Outcome, then: State) {
-        if let Some(relative) = self.conversation.relatives.0.get_mut(kin) {
-            relative.state = then;
-        }
-        let speaker = Some(kin.clone());
-        self.calls.retain(|_, call| call.speaker != speaker);
-        self.messages.remove(&speaker);
-        if let Some(mirrored) = self.mirrors.remove(kin) {
-            mirrored.mirror.end(outcome).await;
-            // Its descendants have ended here with it, but the user has not cancelled their work.
-            self.mirrors
-                .retain(|_, it| !it.cx.scope.stop().is_cancelled());
         }
     }
 }
