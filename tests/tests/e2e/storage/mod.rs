@@ -2,6 +2,7 @@
 
 mod catalog;
 mod failures;
+mod format;
 mod kills;
 mod replay;
 mod sharing;

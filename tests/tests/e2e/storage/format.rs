@@ -1,0 +1,204 @@
+//! Every released format opens whole. A released dump is never made again.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::process::Command;
+
+use rusqlite::Connection;
+use serde_json::{Value, json};
+use tests::{
+    Api, Capability, Editor, Finish, Gate, Mode, Scene, Setup, Step, bash, call, disconnect, edit,
+    finish, http_error, read, task, text, thought,
+};
+
+use super::{listed_ids, loaded_view};
+use crate::support::{assert_contains, calls_then_done, split_result};
+
+const DUMPS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/storage/dumps");
+
+/// A server on the dump, whose one session is the scene's.
+fn restore(version: u32) -> Scene {
+    let dump = fs::read_to_string(format!("{DUMPS}/v{version}.sql")).unwrap();
+    let (model, sandbox) = Setup::new(Api::Anthropic).prepare();
+    fs::create_dir(sandbox.data_dir()).unwrap();
+    let database = Connection::open(sandbox.database()).unwrap();
+    database.execute_batch(&dump).unwrap();
+    drop(database);
+    let editor = Editor::start(&mut sandbox.command(), &[]);
+    let [id] = listed_ids(&editor).try_into().unwrap();
+    let session = editor.session(id.as_str().unwrap());
+    Scene {
+        session,
+        editor,
+        model,
+        sandbox,
+    }
+}
+
+#[test]
+fn version_1_replays_whole_in_every_mode() {
+    let scene = restore(1);
+    for mode in Mode::ALL {
+        let editor = scene.another_editor(mode);
+        let mut shown = loaded_view(&scene, &editor, mode, &scene.session.id);
+        assert_contains(&shown.to_string(), "Looks right.");
+        if mode == Mode::Native {
+            let root = editor.session(&scene.session.id).transcript();
+            for kind in [
+                "user_message_chunk",
+                "session_info_update",
+                "plan",
+                "usage_update",
+            ] {
+                shown[kind] = root.updates_of(kind).into_iter().cloned().collect();
+            }
+            insta::assert_snapshot!("version_1_replay", format!("{shown:#}"));
+        }
+    }
+}
+
+#[test]
+fn version_1_goes_on_with_the_lead_and_with_a_child() {
+    let scene = restore(1);
+    let (_editor, session) = scene.reopen(Mode::Native);
+    calls_then_done(&scene.model, "lead", [follow_up(&session.child("edit").id)]);
+    scene.model.reply("worker", [text("Still here.")]);
+
+    session.prompt("Carry on").finish();
+
+    let requests = [
+        scene.model.requests("lead").remove(0),
+        scene.model.last_request("worker"),
+    ];
+    let parts = requests.map(|it| {
+        it.parts
+            .iter()
+            .map(|part| format!("{part:?}\n"))
+            .collect::<String>()
+    });
+    insta::assert_snapshot!("version_1_conversations", parts.join("\n"));
+}
+
+fn follow_up(child: &str) -> Step {
+    call(
+        "task",
+        json!({"agent": "worker", "prompt": "Again", "description": "again", "session_id": child}),
+    )
+}
+
+#[test]
+#[ignore = "makes a dump of the current format, and needs the sqlite3 program"]
+fn record_a_dump() {
+    let setup = Setup::new(Api::Anthropic)
+        .mode(Mode::Native)
+        .offering(Capability::Terminal);
+    let scene = setup.limit("max_depth", 2).limit("max_retries", 1).open();
+    record_delegations(&scene);
+    record_mishaps(&scene);
+    let database = Connection::open(scene.sandbox.database()).unwrap();
+    add_what_no_model_does(&database);
+    record_a_kill(&scene);
+
+    let dump = Command::new("sqlite3")
+        .arg(scene.sandbox.database())
+        .arg(".dump")
+        .output();
+    let dump = String::from_utf8(dump.unwrap().stdout).unwrap();
+    let number = |name| {
+        database
+            .pragma_query_value(None, name, |row| row.get::<_, i64>(0))
+            .unwrap()
+    };
+    let (application, version) = (number("application_id"), number("user_version"));
+    let dump = dump.replace(scene.sandbox.workspace().to_str().unwrap(), "/project");
+    let dump =
+        format!("PRAGMA application_id = {application};\nPRAGMA user_version = {version};\n{dump}");
+    let file = File::create_new(format!("{DUMPS}/v{version}.sql"));
+    file.expect("this version has no dump yet")
+        .write_all(dump.as_bytes())
+        .unwrap();
+}
+
+/// Every kind of prompt, an edit, a nested child, a failure, and a follow-up that runs a command.
+fn record_delegations(scene: &Scene) {
+    let (model, session) = (&scene.model, &scene.session);
+    scene.sandbox.write("a.txt", "old\n");
+    model.reply(
+        "lead",
+        [
+            thought("Delegate.", "seal-1"),
+            text("I will ask."),
+            task("worker", "edit"),
+        ],
+    );
+    model
+        .reply("worker", [edit("a.txt", "old", "new")])
+        .reply("worker", [task("explorer", "check")]);
+    model
+        .reply("explorer", [read("a.txt")])
+        .reply("explorer", [text("Looks right.")]);
+    model.reply("worker", [text("Edited it.")]);
+    calls_then_done(model, "lead", [task("tester", "test")]);
+    model.reply("tester", [text("Half an ans"), disconnect()]);
+    let turn = session.prompt_with(&[
+        json!({"type": "text", "text": "Fix 'é' in "}),
+        json!({"type": "resource_link", "name": "a.txt", "uri": "file:///project/a.txt"}),
+        json!({"type": "resource", "resource": {"uri": "file:///project/b.txt", "text": "Notes"}}),
+        json!({"type": "image", "mimeType": "image/png", "data": "iVBORw0KGgo="}),
+    ]);
+    scene.editor.permission().allow();
+    turn.finish();
+
+    let [edited, _] = model.last_request("lead").results();
+    model.reply(
+        "lead",
+        [http_error(429, &[("retry-after", "0")], "slow down")],
+    );
+    calls_then_done(model, "lead", [follow_up(split_result(&edited).1)]);
+    calls_then_done(model, "worker", [bash("cat a.txt")]);
+    scene.editor.set_terminal_outcome("new\n", 0);
+    let turn = session.prompt("Once more");
+    scene.editor.permission().allow();
+    turn.finish();
+}
+
+fn record_mishaps(scene: &Scene) {
+    let replies = [
+        vec![text("Too lo"), finish(Finish::MaxTokens)],
+        vec![text("No."), finish(Finish::Refusal)],
+        vec![http_error(400, &[], "a bad request")],
+    ];
+    for (reply, prompt) in replies.into_iter().zip(["Long", "Refused", "Rejected"]) {
+        scene.model.reply("lead", reply);
+        scene.session.prompt(prompt).response();
+    }
+    scene.model.reply("explorer", [text("Seen.")]);
+    scene.session.prompt("/explorer look").finish();
+}
+
+fn add_what_no_model_does(database: &Connection) {
+    let mut events = vec![
+        json!({"plan": {"entries": [{"content": "Ship", "priority": "high", "status": "pending"}]}}),
+        json!({"usage": {"input_tokens": 9, "output_tokens": 1, "cost": {"amount": 0.5, "currency": "USD"}, "context": [10, 1000]}}),
+    ];
+    for outcome in ["max_steps", "timed_out", "cancelled", "interrupted"] {
+        events.push(json!({"prompt": [{"type": "text", "text": outcome}]}));
+        events.push(json!({"stream_complete": outcome}));
+    }
+    let insert = "INSERT INTO events (root, session, at, body)
+                  SELECT key, key, updated_at, ? FROM sessions WHERE parent_id IS NULL";
+    for event in events.iter().map(Value::to_string) {
+        database.execute(insert, [event]).unwrap();
+    }
+}
+
+/// Leaves a root and a child marked as running.
+fn record_a_kill(scene: &Scene) {
+    scene.model.reply("lead", [task("explorer", "dig")]);
+    scene
+        .model
+        .reply("explorer", [text("Cut sho"), Gate::closed().wait_here()]);
+    let _turn = scene.session.prompt("Last");
+    scene.wait_until_stored("Cut sho");
+    scene.editor.kill();
+}
