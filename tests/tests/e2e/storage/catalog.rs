@@ -4,10 +4,10 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
-use tests::{MockModel, Mode, Part, bash, call, http_error, task, text};
+use tests::{MockModel, Mode, Part, bash, http_error, task, text};
 
-use super::{chat, listed_ids};
-use crate::support::{calls_then_done, lead_delegates, setup, split_result};
+use super::{chat, delegate, listed_ids, script_a_follow_up};
+use crate::support::{calls_then_done, setup};
 
 /// LIST-001, LIST-002, LIST-003, PROMPT-004.
 #[test]
@@ -58,14 +58,7 @@ fn three_delegations_are_one_listed_session_with_the_prompt_as_its_title() {
 #[test]
 fn a_fork_and_its_children_go_on_when_the_source_is_deleted() {
     let scene = setup().open();
-    lead_delegates(&scene.model);
-    scene
-        .model
-        .reply("worker", [text("First.")])
-        .reply("worker", [text("Second.")]);
-    scene.session.prompt("Go").finish();
-    let [result] = scene.model.last_request("lead").results();
-    let child = split_result(&result).1;
+    let child = &delegate(&scene, "First.");
     let forked = scene
         .session
         .open_by("session/fork", &scene.sandbox.workspace());
@@ -83,9 +76,7 @@ fn a_fork_and_its_children_go_on_when_the_source_is_deleted() {
     assert_eq!(listed_ids(&scene.editor), [&*fork.id]);
     assert_eq!(scene.session.prompt("Hello?").error().code, -32002);
 
-    let more =
-        json!({"agent": "worker", "prompt": "Again", "description": "again", "session_id": child});
-    calls_then_done(&scene.model, "lead", [call("task", more)]);
+    script_a_follow_up(&scene, child, "Second.");
     fork.prompt("More").finish();
     assert_eq!(scene.model.last_request("lead").user_text(), "Go\nMore");
     assert!(
@@ -98,7 +89,7 @@ fn a_fork_and_its_children_go_on_when_the_source_is_deleted() {
     let editor = scene.another_editor(Mode::Native);
     let copy = scene.load(&editor, &fork.id).child("do the job");
     assert_eq!(copy.transcript().text, "First.Second.");
-    assert_ne!(copy.id, child);
+    assert_ne!(copy.id, *child);
 }
 
 /// SESSION-006.

@@ -7,11 +7,11 @@ use std::process::Command;
 use rusqlite::Connection;
 use serde_json::{Value, json};
 use tests::{
-    Api, Capability, Editor, Finish, Gate, Mode, Scene, Setup, Step, bash, call, disconnect, edit,
-    finish, http_error, read, task, text, thought,
+    Api, Capability, Editor, Finish, Gate, Mode, Scene, Setup, bash, disconnect, edit, finish,
+    http_error, read, task, text, thought,
 };
 
-use super::{listed_ids, loaded_view};
+use super::{follow_up, listed_ids, loaded_view, script_a_follow_up};
 use crate::support::{assert_contains, calls_then_done, split_result};
 
 const DUMPS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/storage/dumps");
@@ -61,8 +61,7 @@ fn version_1_replays_whole_in_every_mode() {
 fn version_1_goes_on_with_the_lead_and_with_a_child() {
     let scene = restore(1);
     let (_editor, session) = scene.reopen(Mode::Native);
-    calls_then_done(&scene.model, "lead", [follow_up(&session.child("edit").id)]);
-    scene.model.reply("worker", [text("Still here.")]);
+    script_a_follow_up(&scene, &session.child("edit").id, "Still here.");
 
     session.prompt("Carry on").finish();
 
@@ -77,13 +76,6 @@ fn version_1_goes_on_with_the_lead_and_with_a_child() {
             .collect::<String>()
     });
     insta::assert_snapshot!("version_1_conversations", parts.join("\n"));
-}
-
-fn follow_up(child: &str) -> Step {
-    call(
-        "task",
-        json!({"agent": "worker", "prompt": "Again", "description": "again", "session_id": child}),
-    )
 }
 
 #[test]

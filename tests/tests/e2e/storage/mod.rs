@@ -9,13 +9,37 @@ mod sharing;
 mod zed_children;
 
 use serde_json::{Value, json};
-use tests::{Editor, Mode, Row, Scene, Session, text};
+use tests::{Editor, Mode, Row, Scene, Session, Step, call, text};
+
+use crate::support::{calls_then_done, lead_delegates, split_result};
 
 /// Runs a turn in which the lead says `answer`.
 #[track_caller]
 fn chat(scene: &Scene, session: &Session, prompt: &str, answer: &str) {
     scene.model.reply(("lead", prompt), [text(answer)]);
     session.prompt(prompt).finish();
+}
+
+/// Runs a turn in which a worker says `answer`, and returns that child's id.
+#[track_caller]
+fn delegate(scene: &Scene, answer: &str) -> String {
+    lead_delegates(&scene.model);
+    scene.model.reply("worker", [text(answer)]);
+    scene.session.prompt("Go").finish();
+    let [result] = scene.model.last_request("lead").results();
+    split_result(&result).1.to_owned()
+}
+
+fn script_a_follow_up(scene: &Scene, child: &str, answer: &str) {
+    calls_then_done(&scene.model, "lead", [follow_up(child)]);
+    scene.model.reply("worker", [text(answer)]);
+}
+
+fn follow_up(child: &str) -> Step {
+    call(
+        "task",
+        json!({"agent": "worker", "prompt": "Again", "description": "again", "session_id": child}),
+    )
 }
 
 #[track_caller]

@@ -1,14 +1,10 @@
 //! Loading and resuming a session in a new server.
 
 use serde_json::json;
-use tests::{
-    Api, Gate, Mode, Part, Scene, Setup, call, disconnect, edit, read, task, text, thought,
-};
+use tests::{Api, Gate, Mode, Part, Scene, Setup, disconnect, edit, read, task, text, thought};
 
-use super::{chat, loaded_view, view};
-use crate::support::{
-    assert_contains, calls_then_done, lead_delegates, setup, setup_in, split_result,
-};
+use super::{chat, delegate, loaded_view, script_a_follow_up, view};
+use crate::support::{assert_contains, calls_then_done, lead_delegates, setup, setup_in};
 
 /// A child that edits and delegates, and then one that fails.
 fn script_a_busy_turn(scene: &Scene) {
@@ -85,9 +81,7 @@ fn the_model_gets_the_same_conversation_after_a_restart_signatures_included() {
 #[test]
 fn native_states_are_repeated_after_the_reply_to_each_load() {
     let scene = setup().open();
-    lead_delegates(&scene.model);
-    scene.model.reply("worker", [text("Did it.")]);
-    scene.session.prompt("Go").finish();
+    delegate(&scene, "Did it.");
     let editor = scene.another_editor(Mode::Native);
 
     for _ in 0..2 {
@@ -133,22 +127,13 @@ fn a_load_in_the_middle_of_its_own_turn_shows_the_past_and_then_the_rest() {
 #[test]
 fn a_resume_shows_no_history_and_an_earlier_child_can_get_more_work() {
     let scene = setup().open();
-    lead_delegates(&scene.model);
-    scene
-        .model
-        .reply("worker", [text("First.")])
-        .reply("worker", [text("Second.")]);
-    scene.session.prompt("Go").finish();
-    let [result] = scene.model.last_request("lead").results();
-    let child = split_result(&result).1;
+    let child = &delegate(&scene, "First.");
     let editor = scene.another_editor(Mode::Native);
     let session = editor.session(&scene.session.id);
 
     let resumed = session.open_by("session/resume", &scene.sandbox.workspace());
     assert_eq!(resumed.result()["modes"]["currentModeId"], "ask");
-    let more =
-        json!({"agent": "worker", "prompt": "Again", "description": "again", "session_id": child});
-    calls_then_done(&scene.model, "lead", [call("task", more)]);
+    script_a_follow_up(&scene, child, "Second.");
     session.prompt("More").finish();
 
     let shown = session.transcript();
@@ -170,9 +155,7 @@ fn a_resume_shows_no_history_and_an_earlier_child_can_get_more_work() {
 #[test]
 fn an_unknown_session_cannot_be_opened_and_a_child_is_not_a_root() {
     let scene = setup_in(Mode::Native).open();
-    lead_delegates(&scene.model);
-    scene.model.reply("worker", [text("Did it.")]);
-    scene.session.prompt("Go").finish();
+    delegate(&scene, "Did it.");
     let child = scene.session.child("do the job");
 
     for method in ["session/load", "session/resume", "session/fork"] {

@@ -2,15 +2,13 @@
 
 use tests::{Gate, Mode, text, write};
 
+use super::delegate;
 use crate::support::{lead_delegates, setup_in};
 
 #[test]
 fn a_reopened_card_names_its_child_which_loads_any_number_of_times() {
     let scene = setup_in(Mode::Zed).open();
-    lead_delegates(&scene.model);
-    scene.model.reply("worker", [text("Did it.")]);
-    scene.session.prompt("Go").finish();
-    let child = scene.session.child("do the job").id;
+    let child = delegate(&scene, "Did it.");
 
     let (editor, session) = scene.reopen(Mode::Zed);
     assert_eq!(
