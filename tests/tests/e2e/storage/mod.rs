@@ -1,5 +1,7 @@
 //! Stored sessions: reopening, kills, several servers, and files that cannot be used.
 
+#![cfg(test)]
+
 mod catalog;
 mod failures;
 mod format;
