@@ -23,6 +23,7 @@
 mod calls;
 mod converter;
 mod event;
+mod growing;
 mod markdown;
 mod mode;
 mod output;

@@ -123,6 +123,11 @@ pub(crate) fn closed(mut text: String) -> String {
 /// The end of `text` in at most `limit` bytes. A cut is marked, falls between
 /// lines where it can, and opens again a fence that it falls in.
 pub(crate) fn tail(text: &str, limit: usize) -> String {
+    tail_after(Fences::default(), text, limit)
+}
+
+/// As [`tail`], for text that follows what `fences` has been fed.
+pub(crate) fn tail_after(mut fences: Fences, text: &str, limit: usize) -> String {
     const MARK: &str = "…\n\n";
     if text.len() <= limit {
         return text.to_owned();
@@ -134,8 +139,8 @@ pub(crate) fn tail(text: &str, limit: usize) -> String {
     if let Some(line_end) = text[cut..].find('\n').filter(|&at| at < room / 4) {
         cut += line_end + 1;
     }
-    let reopening = Fences::after(&text[..cut]).reopening();
-    format!("{MARK}{reopening}{}", &text[cut..])
+    fences.feed(&text[..cut]);
+    format!("{MARK}{}{}", fences.reopening(), &text[cut..])
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use acp_schema::ToolCallStatus;
 
+use crate::growing::GrowingText;
 use crate::markdown::{TAIL_BYTES, closed, one_line, tail};
 use crate::stage::{AgentKey, Voice};
 
@@ -12,7 +13,7 @@ use crate::stage::{AgentKey, Voice};
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Transcript {
     earlier: VecDeque<Entry>,
-    current: Option<(Voice, String)>,
+    current: Option<(Voice, GrowingText)>,
     /// The latest plan, which stays at the top.
     pub(crate) plan: String,
 }
@@ -34,10 +35,10 @@ pub(crate) enum Subject {
 impl Transcript {
     pub(crate) fn say(&mut self, voice: Voice, text: &str) {
         match &mut self.current {
-            Some((current, so_far)) if *current == voice => so_far.push_str(text),
+            Some((current, so_far)) if *current == voice => so_far.push(text),
             _ => {
                 self.end_text();
-                self.current = Some((voice, text.to_owned()));
+                self.current = Some((voice, GrowingText::new(text)));
             }
         }
     }
@@ -62,7 +63,7 @@ impl Transcript {
     /// Takes out the message that the transcript ends with.
     pub(crate) fn take_answer(&mut self) -> Option<String> {
         let answer = self.current.take_if(|(voice, _)| *voice == Voice::Message);
-        answer.map(|(_, text)| text)
+        answer.map(|(_, text)| text.into_string())
     }
 
     /// The plan and the end of the transcript, in at most [`TAIL_BYTES`].
@@ -90,11 +91,8 @@ impl Transcript {
     }
 
     fn end_text(&mut self) {
-        if let Some((voice, text)) = self
-            .current
-            .take()
-            .filter(|(_, text)| !text.trim().is_empty())
-        {
+        let current = self.current.take();
+        if let Some((voice, text)) = current.filter(|(_, text)| !text.tail().trim().is_empty()) {
             self.push(None, block(voice, &text));
         }
     }
@@ -110,8 +108,8 @@ impl Transcript {
     }
 }
 
-fn block(voice: Voice, text: &str) -> String {
-    let text = closed(tail(text.trim_end(), TAIL_BYTES));
+fn block(voice: Voice, text: &GrowingText) -> String {
+    let text = closed(text.tail().trim_end().to_owned());
     match voice {
         Voice::Message => text,
         Voice::Thought => format!("> {}", text.trim_start().replace('\n', "\n> ")),

@@ -2,6 +2,8 @@
 
 use event_converter::{AgentEvent, Outcome};
 
+const MAX_BYTES: usize = 1024 * 1024;
+
 /// How a turn or a task went.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -9,7 +11,7 @@ pub struct Report {
     /// How it ended.
     pub outcome: Outcome,
     /// After a success, what the agent said after its last tool call, which may
-    /// be nothing. Otherwise, the last thing that it said.
+    /// be nothing. Otherwise, the last thing that it said. Past 1 MiB, its middle is left out.
     pub text: String,
 }
 
@@ -17,20 +19,31 @@ pub struct Report {
 #[derive(Debug, Default)]
 pub(crate) struct Answer {
     text: String,
-    /// Whether the agent has gone on to something else since.
+    /// Whether more text would start a new stretch.
+    has_ended: bool,
+    /// Whether the agent has gone on with its work since. Ticking off a plan is not work.
     superseded: bool,
 }
 
 impl Answer {
     pub(crate) fn follow(&mut self, event: &AgentEvent) {
         match event {
-            AgentEvent::Text(text) if self.superseded => {
-                self.text.clone_from(text);
-                self.superseded = false;
+            AgentEvent::Text(text) => {
+                if self.has_ended {
+                    *self = Self::default();
+                }
+                self.text.push_str(text);
+                if self.text.len() > MAX_BYTES {
+                    let head = self.text.floor_char_boundary(MAX_BYTES / 4);
+                    let tail = self
+                        .text
+                        .ceil_char_boundary(self.text.len() - MAX_BYTES / 4);
+                    self.text.replace_range(head..tail, "\n…\n");
+                }
             }
-            AgentEvent::Text(text) => self.text.push_str(text),
+            AgentEvent::Plan(_) => self.has_ended = true,
             AgentEvent::ToolCallStart(_) | AgentEvent::SpawnSessionStart(_) => {
-                self.superseded = true;
+                (self.has_ended, self.superseded) = (true, true);
             }
             _ => {}
         }
@@ -42,5 +55,36 @@ impl Answer {
         }
         let text = self.text;
         Report { outcome, text }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use acp_schema::Plan;
+
+    use super::*;
+
+    fn answer_after(events: &[AgentEvent]) -> String {
+        let mut answer = Answer::default();
+        events.iter().for_each(|event| answer.follow(event));
+        answer.into_report(Outcome::Completed).text
+    }
+
+    #[test]
+    fn a_plan_parts_two_texts_but_drops_no_answer() {
+        let say = |text: &str| AgentEvent::Text(text.to_owned());
+        let plan = AgentEvent::Plan(Plan::new(Vec::new()));
+        assert_eq!(
+            answer_after(&[say("First"), plan.clone(), say("Last")]),
+            "Last"
+        );
+        assert_eq!(answer_after(&[say("Only"), plan]), "Only");
+    }
+
+    #[test]
+    fn an_endless_answer_keeps_its_start_and_its_end() {
+        let pieces = ["START".to_owned(), "é".repeat(MAX_BYTES), "END".to_owned()];
+        let text = answer_after(&pieces.map(AgentEvent::Text));
+        assert!(text.starts_with("START") && text.ends_with("END") && text.len() <= MAX_BYTES);
     }
 }

@@ -10,7 +10,8 @@ use acp_schema::{
 use super::card::{Card, announce, status_of};
 use super::{Step, View};
 use crate::calls::Call;
-use crate::markdown::{TAIL_BYTES, checklist, tail};
+use crate::growing::GrowingText;
+use crate::markdown::checklist;
 use crate::stage::{AgentKey, ROOT, Stage, Voice};
 
 #[derive(Debug, Clone, Default)]
@@ -31,7 +32,7 @@ struct Child {
 struct TextRow {
     id: ToolCallId,
     voice: Voice,
-    text: String,
+    text: GrowingText,
 }
 
 impl View for Inline {
@@ -77,7 +78,7 @@ impl View for Inline {
             .get(&child)
             .and_then(|state| state.text.as_ref())
         {
-            let content = vec![tail(&row.text, TAIL_BYTES).into()];
+            let content = vec![row.text.tail().into()];
             update(
                 stage,
                 row.id.clone(),
@@ -105,7 +106,7 @@ impl Inline {
             .get_mut(&child)
             .and_then(|state| state.text.as_mut());
         if let Some(row) = row.filter(|row| row.voice == voice) {
-            row.text.push_str(&text);
+            row.text.push(&text);
             return stage.request_refresh(child);
         }
         self.end_text(stage, child, ToolCallStatus::Completed);
@@ -120,12 +121,13 @@ impl Inline {
         if state.has_twin {
             title = format!("{title} ({})", stage[child].task.description);
         }
+        let text = GrowingText::new(&text);
         let serial = stage[child].next_serial();
         let id = ToolCallId::new(format!("{}/text-{serial}", stage[child].session));
         let start = ToolCall::new(id.clone(), title)
             .kind(kind)
             .status(ToolCallStatus::InProgress)
-            .content(vec![tail(&text, TAIL_BYTES).into()]);
+            .content(vec![text.tail().into()]);
         stage.send(ROOT, SessionUpdate::ToolCall(start));
         stage.mark_refreshed(child);
         state.text = Some(TextRow { id, voice, text });
@@ -139,7 +141,11 @@ impl Inline {
             .and_then(|state| state.text.take())
         {
             let fields = ToolCallUpdateFields::new().status(status);
-            update(stage, row.id, fields.content(vec![row.text.into()]));
+            update(
+                stage,
+                row.id,
+                fields.content(vec![row.text.into_string().into()]),
+            );
         }
     }
 }

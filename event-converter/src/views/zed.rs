@@ -83,7 +83,8 @@ fn card_meta(stage: &Stage, child: AgentKey) -> Option<Meta> {
     let info = SubagentSessionInfo::new(agent.session.clone(), start).message_end_index(end);
     let mut meta = build_subagent_meta(&info, Some("task"))?;
     // Live, this key makes Zed 0.226 hide the card behind a spinner that never ends.
-    if stage.replaying {
+    // That Zed also loads the child once for each card with the key, all into one thread.
+    if stage.replaying && agent.task.round == 0 {
         meta.insert(
             SUBAGENT_SESSION_ID_META_KEY.to_owned(),
             agent.session.to_string().into(),
