@@ -57,8 +57,10 @@ impl Connection {
         match message {
             Dispatch::Request(request, responder) => {
                 let (method, params) = request.into_parts();
-                let reply = self.answer(&method, params, client, &responder);
-                reply::send(reply, responder, &self.responding);
+                let reply = self.answer(&method, params, client.clone(), &responder);
+                let outbox = Arc::clone(&self.outbox);
+                let fence = move || outbox.fence(&client);
+                reply::send(reply, responder, &self.responding, fence);
             }
             Dispatch::Notification(notification) => {
                 let (method, params) = notification.into_parts();

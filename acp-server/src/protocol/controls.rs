@@ -59,6 +59,14 @@ impl Session {
         }
     }
 
+    /// Zed builds a loaded thread's view seconds after the reply, and loses the commands that
+    /// came before. It lists the sessions once it has, so they are sent again then, and at a prompt.
+    pub(super) fn repeat_commands(&self) {
+        if *self.is_just_loaded.lock() {
+            self.send_commands();
+        }
+    }
+
     pub(super) fn set_mode(&self, id: &SessionModeId) -> Result<Reply, Refusal> {
         self.choose_mode(&id.0).map_err(Refusal::InvalidParams)?;
         let options = ConfigOptionUpdate::new(self.options());
@@ -235,6 +243,8 @@ impl Session {
 
     fn send(&self, update: SessionUpdate) {
         let id = self.tree.id().clone();
-        self.link.notify(SessionNotification::new(id, update));
+        self.link
+            .outbox
+            .notify(&SessionNotification::new(id, update));
     }
 }

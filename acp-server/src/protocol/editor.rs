@@ -6,9 +6,8 @@ use std::sync::Arc;
 use acp_schema::{
     ClientCapabilities, CreateTerminalRequest, Error, KillTerminalRequest, PermissionOption,
     PermissionOptionId, ReadTextFileRequest, ReleaseTerminalRequest, RequestPermissionOutcome,
-    RequestPermissionRequest, SessionId, SessionNotification, TerminalExitStatus, TerminalId,
-    TerminalOutputRequest, TerminalOutputResponse, ToolCallId, WaitForTerminalExitRequest,
-    WriteTextFileRequest,
+    RequestPermissionRequest, SessionId, TerminalExitStatus, TerminalId, TerminalOutputRequest,
+    TerminalOutputResponse, ToolCallId, WaitForTerminalExitRequest, WriteTextFileRequest,
 };
 use agent_client_protocol::{Client, ConnectionTo, ErrorCode, JsonRpcRequest, UntypedMessage};
 use async_trait::async_trait;
@@ -32,15 +31,16 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub(super) fn notify(&self, update: SessionNotification) {
-        self.outbox.charge(&update);
-        // This fails only when the editor is gone, which ends the session by another way.
-        let _ = self.client.send_notification(update);
+    /// Gives the SDK a message, which no later update then overtakes.
+    fn send<T>(&self, send: impl FnOnce(&ConnectionTo<Client>) -> T) -> T {
+        let sent = send(&self.client);
+        self.outbox.fence(&self.client);
+        sent
     }
 
     /// If this is dropped, the SDK tells the editor that the request is withdrawn.
     async fn request<R: JsonRpcRequest>(&self, request: R) -> Result<R::Response, EditorError> {
-        let response = self.client.send_request(request).block_task().await;
+        let response = self.send(|it| it.send_request(request)).block_task().await;
         response.map_err(|error| EditorError {
             not_found: error.code == ErrorCode::RESOURCE_NOT_FOUND,
             message: match error.data.as_ref().and_then(|data| data.as_str()) {
@@ -57,7 +57,7 @@ impl Passage for Link {
     }
 
     fn request(&self, method: &str, params: Value) -> BoxFuture<'static, Result<Value, Error>> {
-        let request = self.client.send_request(untyped(method, params));
+        let request = self.send(|it| it.send_request(untyped(method, params)));
         let as_it_came = |error: agent_client_protocol::Error| {
             Error::new(error.code.value(), error.message).data(error.data)
         };
@@ -65,11 +65,12 @@ impl Passage for Link {
     }
 
     fn tell(&self, method: &str, params: Value) {
-        self.client.send_request(untyped(method, params)).detach();
+        self.send(|it| it.send_request(untyped(method, params)).detach());
     }
 
     fn notify(&self, method: &str, params: Value) {
-        let _ = self.client.send_notification(untyped(method, params));
+        // This fails only when the editor is gone, which ends the session by another way.
+        let _ = self.send(|it| it.send_notification(untyped(method, params)));
     }
 }
 

@@ -5,6 +5,7 @@ mod controls;
 mod editor;
 mod error;
 mod lead;
+mod pacer;
 mod presenter;
 mod replayer;
 mod reply;
@@ -53,7 +54,7 @@ impl Server {
         output: impl AsyncWrite + Send + Unpin + 'static,
         shutdown: impl Future<Output = ()> + Send,
     ) -> io::Result<()> {
-        let (lines, outbox, mut writer) = transport::open(input, output);
+        let (lines, outbox, writer) = transport::open(input, output);
         let sessions = Sessions::new(self.config, self.store);
         let connection = Arc::new(Connection::new(sessions, Arc::clone(&outbox)));
         let handler = Arc::clone(&connection);
@@ -74,9 +75,8 @@ impl Server {
             })
             .await;
         connection.close().await;
-        if tokio::time::timeout(FAREWELL, &mut writer).await.is_err() {
-            writer.abort();
-        }
+        outbox.finish();
+        let _ = tokio::time::timeout(FAREWELL, writer).await;
         crate::process::teardowns_finished().await;
         result.map_err(io::Error::other)
     }

@@ -6,13 +6,15 @@ use std::time::Duration;
 
 use acp_schema::SessionId;
 use event_converter::{AgentEvent, Converter, DisplayMode, Output};
-use futures::future::BoxFuture;
+use futures::FutureExt;
+use futures::future::{BoxFuture, OptionFuture, join};
 use parking_lot::Mutex;
 use session_manager::{SessionTree, Sink, StoreError};
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::editor::Link;
+use super::pacer::Pacer;
 use super::replayer::{Audience, Replayer};
 
 /// By the time [`Sink::accept`] returns, the event's updates are in line for
@@ -38,6 +40,7 @@ struct State {
     is_live: bool,
     /// Whether the last event was a missed one.
     is_catching_up: bool,
+    pacer: Pacer,
 }
 
 impl Presenter {
@@ -49,6 +52,7 @@ impl Presenter {
             has_history: true,
             is_live: false,
             is_catching_up: false,
+            pacer: Pacer::new(),
         };
         let presenter = Arc::new(Self {
             state: Mutex::new(state),
@@ -158,12 +162,14 @@ impl Presenter {
         replayed
     }
 
-    fn present(&self, convert: impl FnOnce(&mut State, Duration) -> Vec<Output>) {
+    /// Returns how many bytes were sent.
+    fn present(&self, convert: impl FnOnce(&mut State, Duration) -> Vec<Output>) -> usize {
         let mut state = self.state.lock();
+        let mut sent = 0;
         for output in convert(&mut state, self.epoch.elapsed()) {
             match output {
                 Output::Notify(update) if state.shows(&self.root, &update.session_id) => {
-                    self.link.notify(*update);
+                    sent += self.link.outbox.notify(&update);
                 }
                 Output::Anomaly(anomaly) => tracing::warn!("ignored an event: {anomaly}"),
                 _ => {}
@@ -174,6 +180,7 @@ impl Presenter {
         let next = next.map(|at| self.epoch + at);
         self.deadline
             .send_if_modified(|deadline| std::mem::replace(deadline, next) != next);
+        sent
     }
 }
 
@@ -185,14 +192,27 @@ impl State {
 
 impl Sink for Presenter {
     fn backlog(&self) -> Option<BoxFuture<'_, ()>> {
-        self.link.outbox.backlog()
+        let editor = self.link.outbox.backlog();
+        let Some(wait) = self.state.lock().pacer.wait() else {
+            return editor;
+        };
+        let both = join(OptionFuture::from(editor), sleep(wait));
+        Some(both.map(drop).boxed())
     }
 
     fn accept(&self, event: AgentEvent) {
-        self.present(|state, now| {
-            (state.is_live, state.is_catching_up) = (true, false);
-            state.converter.push(event, now)
+        let taken = text_bytes(&event);
+        let sent = self.present(|state, now| {
+            let mut outputs = Vec::new();
+            if std::mem::take(&mut state.is_catching_up) && state.has_history {
+                outputs = state.converter.aside("Now, the answer to your prompt:");
+            }
+            state.is_live = true;
+            outputs.extend(state.converter.push(event, now));
+            outputs
         });
+        self.state.lock().pacer.record(taken, sent);
+        self.link.outbox.charge(taken.saturating_sub(sent));
     }
 
     fn accept_missed(&self, event: AgentEvent) {
@@ -209,6 +229,14 @@ impl Sink for Presenter {
             outputs.retain(|_| state.has_history);
             outputs
         });
+    }
+}
+
+fn text_bytes(event: &AgentEvent) -> usize {
+    match event {
+        AgentEvent::Text(text) | AgentEvent::Thought(text) => text.len(),
+        AgentEvent::SubAgentEvent(of_child) => text_bytes(&of_child.event),
+        _ => 0,
     }
 }
 

@@ -51,7 +51,7 @@ impl Replayer {
             if let Output::Notify(update) = output
                 && self.only.as_ref().is_none_or(|it| *it == update.session_id)
             {
-                self.link.notify(*update);
+                self.link.outbox.notify(&update);
             }
         }
     }

@@ -46,23 +46,28 @@ impl Reply {
     }
 }
 
-/// Responds at once, or on a task of `tasks`.
-pub(super) fn send(reply: Result<Reply, Refusal>, responder: Responder, tasks: &TaskTracker) {
-    match reply {
-        Ok(Reply::Later(work)) => drop(tasks.spawn(async { respond(work.await, responder) })),
-        Ok(Reply::Now(response)) => respond(Ok(response), responder),
-        Err(refusal) => respond(Err(refusal), responder),
-    }
-}
-
-fn respond(response: Result<Response, Refusal>, responder: Responder) {
-    let (result, then) = match response {
-        Ok(response) => (Ok(response.result), response.then),
-        Err(refusal) => (Err(Error::from(refusal)), None),
+/// Responds at once, or on a task of `tasks`. `fence` is called right behind the response.
+pub(super) fn send(
+    reply: Result<Reply, Refusal>,
+    responder: Responder,
+    tasks: &TaskTracker,
+    fence: impl FnOnce() + Send + 'static,
+) {
+    let respond = move |response: Result<Response, Refusal>| {
+        let (result, then) = match response {
+            Ok(response) => (Ok(response.result), response.then),
+            Err(refusal) => (Err(Error::from(refusal)), None),
+        };
+        // This fails only when the editor is gone, which ends the connection by another way.
+        let _ = responder.respond_with_result(result);
+        fence();
+        if let Some(then) = then {
+            then();
+        }
     };
-    // This fails only when the editor is gone, which ends the connection by another way.
-    let _ = responder.respond_with_result(result);
-    if let Some(then) = then {
-        then();
+    match reply {
+        Ok(Reply::Later(work)) => drop(tasks.spawn(work.map(respond))),
+        Ok(Reply::Now(response)) => respond(Ok(response)),
+        Err(refusal) => respond(Err(refusal)),
     }
 }

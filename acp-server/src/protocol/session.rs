@@ -27,6 +27,8 @@ pub(super) struct Session {
     pub(super) link: Link,
     /// Whether the editor has yet to be sent the slash commands.
     pub(super) owes_commands: Mutex<bool>,
+    /// Whether it was loaded and has had no prompt since.
+    pub(super) is_just_loaded: Mutex<bool>,
     store: Store,
 }
 
@@ -59,6 +61,7 @@ impl Session {
             lead,
             link,
             owes_commands: Mutex::new(false),
+            is_just_loaded: Mutex::new(false),
             store,
         }
     }
@@ -77,6 +80,8 @@ impl Session {
         check_prompt(&prompt)?;
         let mut turn = self.tree.begin_turn(prompt.clone())?;
         self.send_owed_commands();
+        self.repeat_commands();
+        *self.is_just_loaded.lock() = false;
         Ok(async move {
             self.presenter.settled().await;
             let stop = turn.stop().clone();

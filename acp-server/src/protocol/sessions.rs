@@ -124,6 +124,7 @@ impl Sessions {
         if is_zed {
             tokio::time::sleep(ZED_LOAD_PAUSE).await;
         }
+        *session.is_just_loaded.lock() = true;
         Ok(session.opened(false, restate))
     }
 
@@ -158,6 +159,10 @@ impl Sessions {
     ) -> Result<Response, Refusal> {
         let cwd = request.cwd.as_deref();
         cwd.map(absolute).transpose()?;
+        self.open
+            .lock()
+            .values()
+            .for_each(|it| it.repeat_commands());
         let page = self.store.list(cwd, request.cursor.as_deref()).await?;
         let sessions = page.sessions.into_iter().map(|session| {
             SessionInfo::new(session.id, session.setup.cwd)

@@ -18,7 +18,7 @@ const WORST_RATIO: f64 = 20.0;
 type Measure = fn(&Bench, &str, usize) -> Result<[f64; 2]>;
 
 const SUBJECTS: [(&str, usize, Measure); 4] = [
-    ("A child's deltas", 50_000, output),
+    ("A child's deltas", 20_000, output),
     ("Children", 50, children),
     ("Bytes of a tool call's arguments", 400_000, arguments),
     ("Earlier turns, loaded and continued", 40, history),

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use agent_client_protocol::{Agent, ConnectTo, Lines};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::task::JoinHandle;
+use tokio_util::task::AbortOnDropHandle;
 
 pub(super) use self::outbox::Outbox;
 use self::screening::Verdict;
@@ -20,29 +20,26 @@ use crate::lines::LineReader;
 
 const MAX_LINE_BYTES: usize = 64 * 1024 * 1024;
 
-/// The transport for the SDK, the account of unwritten updates, and the writer.
-/// The writer ends once the transport has been dropped and all is written.
+/// The transport for the SDK, the outbox that it fills, and that outbox's writer.
 pub(super) fn open(
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
-) -> (impl ConnectTo<Agent>, Arc<Outbox>, JoinHandle<()>) {
-    let (outbox, lines, writer) = Outbox::start(output);
-    let refusals = lines.downgrade();
-    let outgoing = futures::sink::unfold(lines, async |lines, line| {
-        // If the writer is gone, `Outbox::closed` is already ending the connection.
-        let _ = lines.send(line);
-        io::Result::Ok(lines)
+) -> (impl ConnectTo<Agent>, Arc<Outbox>, AbortOnDropHandle<()>) {
+    let (outbox, writer) = Outbox::start(output);
+    let outgoing = futures::sink::unfold(Arc::clone(&outbox), async |outbox, line: String| {
+        outbox.send_line(&line);
+        io::Result::Ok(outbox)
     });
-    let reader = LineReader::new(input, MAX_LINE_BYTES);
-    let incoming = futures::stream::unfold((reader, refusals), async |(mut reader, refusals)| {
+    let reader = (LineReader::new(input, MAX_LINE_BYTES), Arc::clone(&outbox));
+    let incoming = futures::stream::unfold(reader, async |(mut reader, outbox)| {
         loop {
             let line = reader
                 .next()
                 .await
                 .inspect_err(|error| tracing::warn!("input ended: {error}"));
             match screening::screen(line.ok()??, MAX_LINE_BYTES) {
-                Verdict::Pass(line) => return Some((Ok(line), (reader, refusals))),
-                Verdict::Refuse(reply) => drop(refusals.upgrade().map(|lines| lines.send(reply))),
+                Verdict::Pass(line) => return Some((Ok(line), (reader, outbox))),
+                Verdict::Refuse(reply) => outbox.send_line(&reply),
                 Verdict::Skip => {}
             }
         }

@@ -1,69 +1,127 @@
-//! Writes outgoing lines in batches, and counts the bytes of the updates that are still on their way.
+//! All outgoing lines, in order: written in batches, and counted so that producers can wait.
+//!
+//! Updates come in floods, so they are written here directly, which is several
+//! times faster than through the SDK's queues. That could let an update overtake
+//! a request or a response that is still in those queues. So each of these is
+//! followed by a fence, and later updates are held until the fence comes out.
 
 use std::collections::VecDeque;
-use std::io;
 use std::sync::Arc;
+use std::{io, mem};
 
 use acp_schema::SessionNotification;
+use agent_client_protocol::{Client, ConnectionTo, UntypedMessage};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
+use serde_json::json;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
-use tokio::sync::{Notify, mpsc};
-use tokio::task::JoinHandle;
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 /// With more than this unwritten, producers wait. The reply to a cancel has to
 /// get past it, so it is small.
 const BUDGET_BYTES: usize = 256 * 1024;
 
-const BATCH_LINES: usize = 256;
-
-/// How the SDK starts a `session/update`, the only message that comes in floods.
-const UPDATE_PREFIX: &str = r#"{"jsonrpc":"2.0","method":"session/update""#;
+const FENCE_METHOD: &str = "_acp-server/fence";
+/// A fence as the SDK writes it. It goes no further than this module.
+const FENCE_LINE: &str = r#"{"jsonrpc":"2.0","method":"_acp-server/fence","params":{}}"#;
 
 #[derive(Debug, Default)]
 pub(in crate::protocol) struct Outbox {
-    unwritten: Mutex<Unwritten>,
+    queue: Mutex<Queue>,
+    filled: Notify,
     drained: Notify,
     closed: CancellationToken,
 }
 
-/// The updates that are in the SDK's queues or in ours.
 #[derive(Debug, Default)]
-struct Unwritten {
-    sizes: VecDeque<usize>,
-    total: usize,
+struct Queue {
+    ready: Vec<u8>,
+    /// For each fence that is in the SDK, the updates behind it.
+    held: VecDeque<Vec<u8>>,
+    /// The bytes that are ready, held or being written.
+    unwritten: usize,
+    /// What [`Outbox::charge`] has added during the present write.
+    charged: usize,
+    is_finished: bool,
 }
 
 impl Outbox {
+    /// The writer ends after [`finish`](Self::finish), once all is written.
     pub(super) fn start(
         output: impl AsyncWrite + Send + Unpin + 'static,
-    ) -> (Arc<Self>, mpsc::UnboundedSender<String>, JoinHandle<()>) {
+    ) -> (Arc<Self>, AbortOnDropHandle<()>) {
         let outbox = Arc::new(Self::default());
-        let (sender, lines) = mpsc::unbounded_channel();
         let this = Arc::clone(&outbox);
         let writer = tokio::spawn(async move {
             let _closed = this.closed.drop_guard_ref();
-            if let Err(error) = this.write_all(lines, output).await {
+            if let Err(error) = this.write_all(output).await {
                 tracing::debug!("the editor stopped taking output: {error}");
             }
         });
-        (outbox, sender, writer)
+        (outbox, AbortOnDropHandle::new(writer))
     }
 
-    /// Counts an update that is about to be given to the SDK.
-    pub(in crate::protocol) fn charge(&self, update: &SessionNotification) {
-        let mut size = ByteCount(UPDATE_PREFIX.len());
-        let _ = serde_json::to_writer(&mut size, update);
-        let mut unwritten = self.unwritten.lock();
-        unwritten.sizes.push_back(size.0);
-        unwritten.total += size.0;
+    /// Sends a `session/update`, and returns its size.
+    pub(in crate::protocol) fn notify(&self, update: &SessionNotification) -> usize {
+        self.change(|queue| {
+            let lines = queue.held.back_mut().unwrap_or(&mut queue.ready);
+            let start = lines.len();
+            lines.extend(br#"{"jsonrpc":"2.0","method":"session/update","params":"#);
+            match serde_json::to_writer(&mut *lines, update) {
+                Ok(()) => lines.extend(b"}\n"),
+                Err(error) => {
+                    tracing::warn!("left out an update that is not JSON: {error}");
+                    lines.truncate(start);
+                }
+            }
+            let size = lines.len() - start;
+            queue.unwritten += size;
+            size
+        })
+    }
+
+    /// Keeps later updates behind what has just been given to the SDK.
+    pub(in crate::protocol) fn fence(&self, client: &ConnectionTo<Client>) {
+        let mut queue = self.queue.lock();
+        let fence = UntypedMessage {
+            method: FENCE_METHOD.to_owned(),
+            params: json!({}),
+        };
+        if client.send_notification(fence).is_ok() {
+            queue.held.push_back(Vec::new());
+        }
+    }
+
+    /// Sends a whole message, ahead of any updates that are held.
+    pub(super) fn send_line(&self, line: &str) {
+        self.change(|queue| {
+            if line == FENCE_LINE {
+                let released = queue.held.pop_front().unwrap_or_default();
+                return queue.ready.extend(released);
+            }
+            queue.ready.extend(line.as_bytes());
+            queue.ready.push(b'\n');
+            queue.unwritten += line.len() + 1;
+        });
+    }
+
+    /// Counts output that is not sent, so that an editor that has stopped reading stops that too.
+    pub(in crate::protocol) fn charge(&self, bytes: usize) {
+        let mut queue = self.queue.lock();
+        if queue.unwritten > 0 {
+            queue.charged += bytes;
+        }
     }
 
     /// While the editor is behind, a future that ends when it has caught up.
     pub(in crate::protocol) fn backlog(&self) -> Option<BoxFuture<'_, ()>> {
-        let is_behind = || self.unwritten.lock().total > BUDGET_BYTES;
+        let is_behind = || {
+            let queue = self.queue.lock();
+            queue.unwritten + queue.charged > BUDGET_BYTES
+        };
         let caught_up = async move {
             loop {
                 let drained = self.drained.notified();
@@ -76,54 +134,43 @@ impl Outbox {
         is_behind().then(|| self.closed.run_until_cancelled(caught_up).map(drop).boxed())
     }
 
+    /// Says that the SDK has ended.
+    pub(in crate::protocol) fn finish(&self) {
+        self.change(|queue| {
+            queue.ready.extend(queue.held.drain(..).flatten());
+            queue.is_finished = true;
+        });
+    }
+
     /// Ends when nothing more can be written.
     pub(in crate::protocol) async fn closed(&self) {
         self.closed.cancelled().await;
     }
 
+    fn change<T>(&self, change: impl FnOnce(&mut Queue) -> T) -> T {
+        let result = change(&mut self.queue.lock());
+        self.filled.notify_one();
+        result
+    }
+
     /// Takes whatever lines are there, so that a lone one is never held back.
-    async fn write_all(
-        &self,
-        mut lines: mpsc::UnboundedReceiver<String>,
-        mut output: impl AsyncWrite + Unpin,
-    ) -> io::Result<()> {
-        let mut batch = Vec::new();
-        while lines.recv_many(&mut batch, BATCH_LINES).await > 0 {
-            let updates = batch
-                .iter()
-                .filter(|line| line.starts_with(UPDATE_PREFIX))
-                .count();
-            let mut text = String::with_capacity(batch.iter().map(|line| line.len() + 1).sum());
-            for line in batch.drain(..) {
-                text.push_str(&line);
-                text.push('\n');
-            }
-            output.write_all(text.as_bytes()).await?;
+    async fn write_all(&self, mut output: impl AsyncWrite + Unpin) -> io::Result<()> {
+        loop {
+            self.filled.notified().await;
+            let (batch, is_finished) = {
+                let mut queue = self.queue.lock();
+                (mem::take(&mut queue.ready), queue.is_finished)
+            };
+            output.write_all(&batch).await?;
             output.flush().await?;
-            self.refund(updates);
+            if is_finished {
+                return output.shutdown().await;
+            }
+            let mut queue = self.queue.lock();
+            queue.unwritten -= batch.len();
+            queue.charged = 0;
+            self.drained.notify_waiters();
         }
-        output.shutdown().await
-    }
-
-    fn refund(&self, updates: usize) {
-        let mut unwritten = self.unwritten.lock();
-        let updates = updates.min(unwritten.sizes.len());
-        let bytes: usize = unwritten.sizes.drain(..updates).sum();
-        unwritten.total -= bytes;
-        self.drained.notify_waiters();
-    }
-}
-
-struct ByteCount(usize);
-
-impl io::Write for ByteCount {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0 += bytes.len();
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }
 
@@ -132,32 +179,61 @@ mod tests {
     use std::time::Duration;
 
     use acp_schema::{ContentChunk, SessionUpdate};
-    use agent_client_protocol::{RawJsonRpcMessage, TransportFrame};
-    use serde_json::json;
+    use tokio::io::AsyncReadExt;
     use tokio::time::timeout;
 
     use super::*;
 
-    /// The line comes from the SDK, so this also fails if the SDK changes how an update starts.
+    const HOUR: Duration = Duration::from_hours(1);
+
+    fn saying(text: &str) -> SessionNotification {
+        let chunk = ContentChunk::new(text.into());
+        SessionNotification::new("s", SessionUpdate::AgentMessageChunk(chunk))
+    }
+
     #[tokio::test(start_paused = true)]
     async fn producers_wait_until_the_editor_has_read() {
-        let (mut editor, output) = tokio::io::duplex(1024);
-        let (outbox, lines, _writer) = Outbox::start(output);
-        assert!(outbox.backlog().is_none());
+        for (sent, charged) in [(BUDGET_BYTES, 0), (2000, BUDGET_BYTES)] {
+            let (mut editor, output) = tokio::io::duplex(1024);
+            let (outbox, _writer) = Outbox::start(output);
+            outbox.charge(2 * BUDGET_BYTES);
+            assert!(outbox.backlog().is_none(), "the editor has read all");
 
-        let chunk = ContentChunk::new("x".repeat(BUDGET_BYTES).into());
-        let update = SessionNotification::new("s", SessionUpdate::AgentMessageChunk(chunk));
-        let message = RawJsonRpcMessage::notification("session/update".into(), json!(update));
-        outbox.charge(&update);
-        lines
-            .send(TransportFrame::Single(message.unwrap()).to_json().unwrap())
-            .unwrap();
-        let hour = Duration::from_hours(1);
-        assert!(timeout(hour, outbox.backlog().unwrap()).await.is_err());
+            outbox.notify(&saying(&"x".repeat(sent)));
+            outbox.charge(charged);
+            assert!(timeout(HOUR, outbox.backlog().unwrap()).await.is_err());
 
-        let backlog = outbox.backlog().unwrap();
-        tokio::spawn(async move { tokio::io::copy(&mut editor, &mut tokio::io::sink()).await });
-        timeout(hour, backlog).await.unwrap();
-        assert!(outbox.backlog().is_none());
+            let backlog = outbox.backlog().unwrap();
+            tokio::spawn(async move { tokio::io::copy(&mut editor, &mut tokio::io::sink()).await });
+            timeout(HOUR, backlog).await.unwrap();
+            assert!(outbox.backlog().is_none());
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_update_does_not_overtake_what_is_in_the_sdk() {
+        let (mut editor, output) = tokio::io::duplex(4096);
+        let (outbox, _writer) = Outbox::start(output);
+        for text in ["one", "three"] {
+            outbox.notify(&saying(text));
+            outbox.queue.lock().held.push_back(Vec::new());
+        }
+        outbox.notify(&saying("five"));
+        for line in ["two", FENCE_LINE, "four", FENCE_LINE] {
+            outbox.send_line(line);
+        }
+        outbox.finish();
+
+        let mut written = String::new();
+        let read = editor.read_to_string(&mut written);
+        timeout(HOUR, read).await.unwrap().unwrap();
+        let order = ["one", "two", "three", "four", "five"];
+        assert_eq!(written.lines().count(), order.len());
+        assert!(
+            written
+                .lines()
+                .zip(order)
+                .all(|(line, word)| line.contains(word))
+        );
     }
 }
