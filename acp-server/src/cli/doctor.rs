@@ -1,4 +1,6 @@
 //! `acp-server doctor`: tries all that a pool depends on, at once, and reports in a fixed order.
+//!
+//! Each check keeps its own secrets out of its error.
 
 use std::io::Write;
 use std::path::Path;
@@ -12,14 +14,16 @@ use super::data_dir::{DataDir, is_unused};
 use super::output::{Output, Result};
 use super::terminal::text::{self, count, one_line};
 use super::{current_folder, inventory};
-use crate::agents::provider;
 use crate::agents::script::ScriptModel;
-use crate::config::{AgentKind, Config, McpServerConfig, McpTransport, ModelChoice};
+use crate::agents::{external, provider};
+use crate::config::{AcpAgent, AgentKind, Config, McpServerConfig, ModelChoice};
+use crate::mcp;
 
 /// Past every check's own deadline, for a disk or a program that hangs where none is expected.
 const DEADLINE: Duration = Duration::from_secs(90);
-/// A shorter value is a setting, and would be found inside ordinary words.
-const MIN_SECRET_CHARS: usize = 8;
+
+/// What was found to work, or else the problem and its fix.
+type Finding = std::result::Result<String, String>;
 
 enum Verdict {
     Ok(String),
@@ -43,7 +47,6 @@ pub(super) async fn doctor(file: Option<&Path>, data_dir: &DataDir, out: &mut Ou
     };
     checks.push(Check::new("database", "the database", database(data_dir)));
 
-    let secrets = loaded.as_ref().map(secrets_of).unwrap_or_default();
     let run = async |check: Check<'_>| (check.subject, check.verdict.await);
     let mut verdicts: FuturesOrdered<_> = checks.into_iter().map(run).collect();
     let (mut problems, mut written) = (0, Ok(()));
@@ -51,7 +54,7 @@ pub(super) async fn doctor(file: Option<&Path>, data_dir: &DataDir, out: &mut Ou
         problems += usize::from(matches!(verdict, Verdict::Problem(_)));
         // The exit code is the answer, so it does not depend on a reader.
         written = written
-            .and_then(|()| writeln!(out, "{}", verdict.line(subject, &secrets)))
+            .and_then(|()| writeln!(out, "{}", verdict.line(subject)))
             .and_then(|()| out.flush());
     }
     crate::process::teardowns_finished().await;
@@ -87,10 +90,33 @@ fn checks_of<'a>(file: Option<&Path>, config: &Config, pool: &'a Config) -> Vec<
             ));
         }
     }
+    for agent in &pool.agents {
+        if let AgentKind::Acp(program) = &agent.kind {
+            let work = self::agent(&agent.name, program, pool);
+            checks.push(Check::new("agent", &agent.name, work));
+        }
+    }
+    let server =
+        |server: &'a McpServerConfig| Check::new("mcp", &server.name, mcp_server(server, pool));
+    checks.extend(mcp_servers(pool).into_iter().map(server));
     checks
 }
 
-async fn model(model: &ModelChoice) -> std::result::Result<String, String> {
+async fn agent(name: &str, program: &AcpAgent, pool: &Config) -> Finding {
+    // Opening a session can run a folder's hooks, and the current folder may be a stranger's.
+    let folder = tempfile::tempdir()
+        .map_err(|error| format!("{name}: no folder to try it in: {error}; check TMPDIR"))?;
+    external::check(name, program, pool, folder.path()).await?;
+    Ok(format!("{name}: it starts and opens a session"))
+}
+
+async fn mcp_server(server: &McpServerConfig, pool: &Config) -> Finding {
+    let name = &server.name;
+    let tools = (mcp::check(server, pool).await).map_err(|error| format!("{name}: {error}"))?;
+    Ok(format!("{name}: {}", count(tools, "tool")))
+}
+
+async fn model(model: &ModelChoice) -> Finding {
     let name = model.name().unwrap_or_default();
     match model {
         ModelChoice::Http(http) => {
@@ -110,7 +136,7 @@ async fn model(model: &ModelChoice) -> std::result::Result<String, String> {
     }
 }
 
-async fn database(data_dir: &DataDir) -> std::result::Result<String, String> {
+async fn database(data_dir: &DataDir) -> Finding {
     let store = data_dir.store()?;
     let file = store.path().unwrap_or(Path::new(""));
     if !is_unused(&store) {
@@ -148,33 +174,6 @@ fn mcp_servers(pool: &Config) -> Vec<&McpServerConfig> {
     servers
 }
 
-/// What the pool gives to other programs, which may repeat it in their errors. The longest first.
-fn secrets_of(pool: &Config) -> Vec<String> {
-    let agents = pool.agents.iter().filter_map(|agent| match &agent.kind {
-        AgentKind::Acp(program) => Some(&program.env),
-        AgentKind::Native(_) => None,
-    });
-    let servers = mcp_servers(pool)
-        .into_iter()
-        .map(|server| match &server.transport {
-            McpTransport::Stdio { env, .. } => env,
-            McpTransport::Http { headers, .. } => headers,
-        });
-    let pairs = agents
-        .chain(servers)
-        .flat_map(|given| given.expand().unwrap_or_default());
-    let mut secrets = Vec::new();
-    for (_, value) in pairs.filter(|(_, value)| !Path::new(value).is_dir()) {
-        // Of `Bearer <token>`, the token alone may come back.
-        let words = value
-            .split_whitespace()
-            .filter(|word| word.len() >= MIN_SECRET_CHARS);
-        secrets.extend(words.map(str::to_owned));
-    }
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    secrets
-}
-
 impl<'a> Check<'a> {
     fn known(subject: &'static str, verdict: Verdict) -> Self {
         let verdict = future::ready(verdict).boxed_local();
@@ -184,7 +183,7 @@ impl<'a> Check<'a> {
     fn new(
         subject: &'static str,
         name: impl Into<String>,
-        work: impl Future<Output = std::result::Result<String, String>> + 'a,
+        work: impl Future<Output = Finding> + 'a,
     ) -> Self {
         let (name, seconds) = (name.into(), DEADLINE.as_secs());
         let verdict = tokio::time::timeout(DEADLINE, work).map(move |ended| match ended {
@@ -199,16 +198,12 @@ impl<'a> Check<'a> {
 }
 
 impl Verdict {
-    fn line(&self, subject: &str, secrets: &[String]) -> String {
+    fn line(&self, subject: &str) -> String {
         let (label, message) = match self {
-            Self::Ok(message) => (console::style("ok").green(), message.clone()),
-            Self::Warning(message) => (console::style("warn").yellow(), message.clone()),
-            Self::Problem(message) => {
-                let hide = |message: String, secret| message.replace::<&String>(secret, "[hidden]");
-                let message = secrets.iter().fold(message.clone(), hide);
-                (console::style("FAIL").red().bold(), message)
-            }
+            Self::Ok(message) => (console::style("ok").green(), message),
+            Self::Warning(message) => (console::style("warn").yellow(), message),
+            Self::Problem(message) => (console::style("FAIL").red().bold(), message),
         };
-        format!("{label:<4}  {subject:<8}  {}", one_line(&message))
+        format!("{label:<4}  {subject:<8}  {}", one_line(message))
     }
 }

@@ -78,8 +78,17 @@ pub fn main() -> ExitCode {
 
 /// In memory, because the generator panics if a write fails.
 fn completions(shell: Shell) -> Vec<u8> {
+    // The generator would offer hidden commands too.
+    let all = Args::command();
+    let mut shown = clap::Command::new("acp-server")
+        .version(env!("CARGO_PKG_VERSION"))
+        .args(all.get_arguments())
+        .subcommands(
+            all.get_subcommands()
+                .filter(|command| !command.is_hide_set()),
+        );
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Args::command(), "acp-server", &mut script);
+    clap_complete::generate(shell, &mut shown, "acp-server", &mut script);
     script
 }
 

@@ -37,6 +37,26 @@ fn run_prints_the_answer_and_reports_progress_apart(api: Api) {
 }
 
 #[test]
+fn run_reports_tokens_for_each_child_and_in_all() {
+    let (model, sandbox) = setup().prepare();
+    lead_delegates(&model);
+    model.reply("worker", [text("Did it.")]);
+    let exit = start(&sandbox, &["run", "Go", "--json"]).exit();
+
+    let report: Value = serde_json::from_str(&exit.stdout).unwrap();
+    let input = |agent: &Value| agent["usage"]["input_tokens"].as_u64().unwrap();
+    // The mock reports the same for each call: the worker's one, and the lead's two.
+    assert_eq!(input(&report), 3 * input(&report["subagents"][0]));
+    assert_contains(&exit.stderr, " tokens)");
+
+    model.reply("lead", [text("Hi.")]);
+    assert_contains(
+        &start(&sandbox, &["run", "Hi"]).exit().stderr,
+        " tokens in all",
+    );
+}
+
+#[test]
 fn run_takes_a_file_and_an_agent() {
     let (model, sandbox) = setup().prepare();
     let config = sandbox.root().join("home/.config/acp-server/agents.yml");
@@ -129,6 +149,7 @@ fn completions_know_every_command() {
         assert_eq!(exit.code, Some(0), "{exit:?}");
         assert_contains(&exit.stdout, "export");
         assert_contains(&exit.stdout, "permission-mode");
+        assert_lacks(&exit.stdout, "relay");
     }
 }
 

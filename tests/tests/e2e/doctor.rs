@@ -2,10 +2,11 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
+use std::process::Command;
 use std::thread;
 
 use serde_json::{Value, json};
-use tests::{Exit, MockModel, Process, Sandbox};
+use tests::{Exit, MockMcp, MockModel, Process, Sandbox};
 
 use crate::support::{assert_contains, assert_lacks};
 
@@ -135,4 +136,84 @@ fn a_data_folder_that_cannot_be_made_is_a_problem() {
     let sandbox = Sandbox::default();
     sandbox.write(sandbox.data_dir(), "a file");
     assert_eq!(outline(&doctor(&sandbox, &healthy()))[2], "FAIL database");
+}
+
+fn stdio_server(mock: &MockMcp, script: &str) -> Value {
+    let entry = mock.stdio("", script);
+    json!({"command": entry["command"], "args": entry["args"], "env": {"TOKEN": "${OTHER_KEY}"}})
+}
+
+#[test]
+fn checks_run_together_and_are_reported_in_the_files_order() {
+    let (mock, sandbox) = (MockMcp::default(), Sandbox::default());
+    let fifo = sandbox.root().join("fifo");
+    assert!(
+        Command::new("mkfifo")
+            .arg(&fifo)
+            .status()
+            .unwrap()
+            .success()
+    );
+    let mut config = healthy();
+    config["mcp_servers"] = json!({
+        "waits": stdio_server(&mock, &format!("read line < {fifo:?}; serve")),
+        "wakes": stdio_server(&mock, &format!("echo > {fifo:?}; serve")),
+    });
+
+    let exit = doctor(&sandbox, &config);
+
+    assert_eq!(exit.code, Some(0), "{exit:?}");
+    let lines: Vec<_> = exit.stdout.lines().collect();
+    assert!(
+        lines[2].ends_with("waits: 3 tools") && lines[3].ends_with("wakes: 3 tools"),
+        "{exit:?}"
+    );
+}
+
+#[test]
+fn an_mcp_server_that_hangs_or_dies_gets_one_line_without_its_secret() {
+    let silent = MockMcp::ignoring("initialize");
+    let mut config = healthy();
+    config["limits"]["tool_timeout"] = "1s".into();
+    config["mcp_servers"] = json!({"hangs": stdio_server(&silent, "serve")});
+    config["agents"]["helper"]["mcp_servers"] =
+        json!({"dies": stdio_server(&silent, "echo bad token >&2; echo $TOKEN >&2; exit 3")});
+
+    let exit = doctor(&Sandbox::default(), &config);
+
+    assert_eq!(
+        outline(&exit)[2..],
+        ["FAIL mcp", "FAIL mcp", "ok database"],
+        "{exit:?}"
+    );
+    assert_lacks(&format!("{exit:?}"), WRONG_KEY);
+    assert_eq!(exit.code, Some(1));
+}
+
+#[test]
+fn each_external_agent_is_tried_away_from_the_current_folder() {
+    let sandbox = Sandbox::default();
+    let inner = sandbox.write(sandbox.root().join("inner.yml"), &healthy().to_string());
+    let server = sandbox.command().get_program().to_str().unwrap().to_owned();
+    let shell = |script: &str| {
+        json!({"type": "acp", "command": "/bin/sh", "args": ["-c", script],
+               "env": {"TOKEN": "${OTHER_KEY}"}})
+    };
+    let mut config = healthy();
+    config["agents"]["works"] = shell(&format!(
+        "touch was-here; exec {server:?} {inner:?} --data-dir data"
+    ));
+    config["agents"]["dies"] = shell("echo bad token >&2; echo $TOKEN >&2; exit 3");
+    config["agents"]["absent"] = json!({"type": "acp", "command": "no-such-agent"});
+
+    let exit = doctor(&sandbox, &config);
+
+    assert_eq!(
+        outline(&exit)[2..],
+        ["ok agent", "FAIL agent", "FAIL agent", "ok database"],
+        "{exit:?}"
+    );
+    assert_contains(&exit.stdout, "no-such-agent");
+    assert_lacks(&format!("{exit:?}"), WRONG_KEY);
+    assert_eq!(sandbox.read("was-here"), None);
 }

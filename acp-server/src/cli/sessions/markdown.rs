@@ -89,7 +89,7 @@ fn tool_call(call: &ToolCall) -> String {
     };
     blocks.extend(call.content.iter().filter_map(|item| match item {
         ToolCallContent::Content(item) => Some(output(&block_text(&item.content))),
-        ToolCallContent::Diff(diff) => Some(fenced("diff", &unified(diff))),
+        ToolCallContent::Diff(diff) => Some(unified(diff)),
         _ => None,
     }));
     blocks.join("\n\n")
@@ -103,7 +103,10 @@ fn unified(diff: &Diff) -> String {
     };
     let changes =
         (TextDiff::configure().timeout(DIFF_TIMEOUT)).diff_lines(old_text, &diff.new_text);
-    changes.unified_diff().header(old_path, &path).to_string()
+    match changes.unified_diff().header(old_path, &path).to_string() {
+        none if none.is_empty() => format!("*No line of {} changed.*", inline(&path)),
+        hunks => fenced("diff", &hunks),
+    }
 }
 
 /// One code block, which most tools have made of their output already.
