@@ -28,6 +28,26 @@ fn a_cancel_still_reaches_the_model(api: Api) {
     );
 }
 
+/// Its card sends only a tail, so the editor alone would not hold it back in time.
+#[test]
+fn a_child_whose_text_is_not_sent_is_held_back_too() {
+    let scene = setup().mode(Mode::ToolBox).open();
+    let flood = Flood::default();
+    lead_delegates(&scene.model);
+    scene.model.reply("worker", [flood.pour_here()]);
+    scene.editor.stop_reading();
+    let turn = scene.session.prompt("Go");
+    flood.wait_until_blocked_for(Duration::from_millis(1500));
+
+    scene.session.cancel();
+
+    flood.wait_until_abandoned();
+    scene.editor.resume_reading();
+    assert_eq!(turn.stop_reason(), "cancelled");
+    let taken = scene.session.transcript().row("worker").text().len();
+    assert!(taken < 8 << 20, "{taken} bytes were taken in");
+}
+
 #[test]
 fn no_time_out_trips_and_nothing_is_lost() {
     let limits = setup()

@@ -2,7 +2,7 @@
 
 use tests::{Gate, Mode, text, write};
 
-use super::delegate;
+use super::{delegate, listed_ids, script_a_follow_up};
 use crate::support::{lead_delegates, setup_in};
 
 #[test]
@@ -28,6 +28,35 @@ fn a_reopened_card_names_its_child_which_loads_any_number_of_times() {
         );
         assert_eq!(loaded.prompt("Psst").error().code, -32602);
     }
+}
+
+#[test]
+fn only_the_first_card_of_a_child_makes_zed_load_it() {
+    let scene = setup_in(Mode::Zed).open();
+    let child = delegate(&scene, "First.");
+    script_a_follow_up(&scene, &child, "Second.");
+    scene.session.prompt("More").finish();
+
+    let (_editor, session) = scene.reopen(Mode::Zed);
+    let rows = session.transcript().rows;
+    let has_key = |row: &tests::Row| row.fields["_meta"]["subagent_session_id"].is_string();
+    assert_eq!(rows.iter().map(has_key).collect::<Vec<_>>(), [true, false]);
+    assert!(rows[1].text().ends_with("Second."));
+}
+
+/// FAULTS 9: Zed loses the commands that come before it has built a loaded thread's view.
+#[test]
+fn the_commands_come_again_when_the_editor_lists_sessions_after_a_load() {
+    let scene = setup_in(Mode::Zed).open();
+    delegate(&scene, "Did it.");
+    let (editor, session) = scene.reopen(Mode::Zed);
+    let times_sent =
+        |shown: &tests::Transcript| shown.updates_of("available_commands_update").len();
+    session.wait_until("the commands", |shown| times_sent(shown) == 1);
+
+    listed_ids(&editor);
+
+    assert_eq!(times_sent(&session.transcript()), 2);
 }
 
 /// CLOSE-001, for a child.
