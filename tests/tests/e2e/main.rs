@@ -21,6 +21,7 @@ mod display_modes;
 mod doctor;
 mod editor_tools;
 mod external_delegation;
+mod external_display;
 mod external_lead;
 mod external_permissions;
 mod external_processes;

@@ -1,8 +1,11 @@
 //! The tool calls of an agent and of its own subagents.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use acp_schema::{
     SessionId, ToolCall, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate,
-    ToolCallUpdateFields,
+    ToolCallUpdateFields, ToolKind,
 };
 use serde_json::Value;
 
@@ -13,6 +16,8 @@ use crate::agents::external::wire;
 use crate::tools::fenced;
 
 const MAX_OUTPUT_BYTES: usize = 32 * 1024;
+/// The titles, from opencode and Codex, that leave out the file.
+const VAGUE_TITLES: [&str; 4] = ["read", "edit", "write", "Editing files"];
 
 /// The agent's ids for a session and for a call in it.
 pub(super) type CallKey = (SessionId, ToolCallId);
@@ -24,8 +29,58 @@ pub(super) struct OpenCall {
     pub(super) state: ToolCall,
     /// Whether it calls our own MCP server, whose work has a card already.
     pub(super) is_hidden: bool,
-    /// The end of a command's output, where that comes only in `_meta`, as Codex's does.
-    output: String,
+    /// Whether it has been shown or hidden yet.
+    is_placed: bool,
+    output: Output,
+}
+
+impl OpenCall {
+    fn new(id: &ToolCallId, speaker: Option<Kin>) -> Self {
+        Self {
+            speaker,
+            state: ToolCall::new(id.clone(), "Tool call"),
+            is_hidden: false,
+            is_placed: false,
+            output: Output::default(),
+        }
+    }
+}
+
+/// A command's output, where that comes only in `_meta`, as Codex's does.
+#[derive(Default)]
+struct Output {
+    tail: String,
+    bytes: usize,
+    bytes_shown: usize,
+}
+
+impl Output {
+    fn read(&mut self, meta: &Value) {
+        let keys = ["terminal_output_delta", "terminal_output"];
+        if let Some(data) = keys.iter().find_map(|key| meta[key]["data"].as_str()) {
+            self.push(data);
+        }
+        let code = meta["terminal_exit"]["exit_code"].as_i64();
+        if let Some(code) = code.filter(|code| *code != 0) {
+            let ends_line = self.tail.is_empty() || self.tail.ends_with('\n');
+            let gap = if ends_line { "" } else { "\n" };
+            self.push(&format!("{gap}[Exit code {code}.]"));
+        }
+    }
+
+    fn push(&mut self, data: &str) {
+        self.bytes += data.len();
+        self.tail = tail_of(&(std::mem::take(&mut self.tail) + data)).to_owned();
+    }
+
+    /// Content is replaced whole, so sending it at every line would cost the square of its size.
+    fn has_grown_much(&self) -> bool {
+        self.bytes - self.bytes_shown > self.bytes_shown / 4
+    }
+
+    fn content(&self) -> Option<ToolCallContent> {
+        (!self.tail.is_empty()).then(|| fenced("", &self.tail))
+    }
 }
 
 impl Turn<'_> {
@@ -37,20 +92,23 @@ impl Turn<'_> {
         is_start: bool,
     ) {
         let meta = wire::take(&mut update, "_meta");
-        let output = ["terminal_output_delta", "terminal_output"]
-            .iter()
-            .find_map(|key| meta[key]["data"].as_str());
-        let Some(update) = wire::read::<ToolCallUpdate>(update) else {
+        let Some(mut update) = wire::read::<ToolCallUpdate>(update) else {
             return;
         };
         let key = (session, update.tool_call_id);
-        if let Some((call, output)) = self.calls.get_mut(&key).zip(output) {
-            call.output = tail_of(&(std::mem::take(&mut call.output) + output)).to_owned();
-        }
         // A late change must not open a row, which would also push the answer aside.
-        if is_start || self.calls.contains_key(&key) {
-            self.change_call(&key, speaker, update.fields).await;
+        if !is_start && !self.calls.contains_key(&key) {
+            return;
         }
+        let call = self.calls.entry(key.clone());
+        let call = call.or_insert_with(|| OpenCall::new(&key.1, speaker.clone()));
+        call.output.read(&meta);
+        // Qwen Code names the tool in `_meta`, and calls MCP tools through one that it announces first.
+        match meta["toolName"].as_str() {
+            Some("tool_call") if meta["phase"] == "preparing" => return,
+            name => update.fields.name = update.fields.name.or(name.map(str::to_owned)),
+        }
+        self.change_call(&key, speaker, update.fields).await;
     }
 
     /// Opens the call if need be, and closes it if it has ended.
@@ -61,13 +119,8 @@ impl Turn<'_> {
         mut fields: ToolCallUpdateFields,
     ) {
         let open = self.calls.remove(key);
-        let is_new = open.is_none();
-        let mut call = open.unwrap_or_else(|| OpenCall {
-            speaker,
-            state: ToolCall::new(key.1.clone(), "Tool call"),
-            is_hidden: false,
-            output: String::new(),
-        });
+        let mut call = open.unwrap_or_else(|| OpenCall::new(&key.1, speaker));
+        let is_new = !std::mem::replace(&mut call.is_placed, true);
         // Agents retitle a call by its result. Only a permission request can unmask one.
         fields
             .title
@@ -76,14 +129,17 @@ impl Turn<'_> {
             fields.status,
             Some(ToolCallStatus::Completed | ToolCallStatus::Failed)
         );
-        // Content is replaced whole, so a command's output is sent once, at its end.
-        if has_ended && (!call.output.is_empty() || call.state.content.iter().any(is_terminal)) {
-            let content = fields
-                .content
-                .get_or_insert_with(|| call.state.content.clone());
-            content.extend((!call.output.is_empty()).then(|| fenced("", &call.output)));
-        }
         call.state.update(fields.clone());
+        let has_output = call.output.bytes > 0 || call.state.content.iter().any(is_terminal);
+        if has_output && (has_ended || fields.content.is_some() || call.output.has_grown_much()) {
+            let content = call.state.content.iter().cloned();
+            fields.content = Some(content.chain(call.output.content()).collect());
+            call.output.bytes_shown = call.output.bytes;
+        }
+        if let Some(title) = title_with_files(&call.state, self.conversation.program.launch.cwd()) {
+            call.state.title.clone_from(&title);
+            fields.title = Some(title);
+        }
         call.is_hidden |= is_new && self.is_ours(&call.state);
         if has_ended {
             self.questions.withdraw_call(key);
@@ -114,6 +170,7 @@ impl Turn<'_> {
     pub(super) fn start_of(&self, call: &OpenCall) -> ToolCall {
         let mut start = ToolCall::new(call.state.tool_call_id.clone(), "");
         start.update(self.for_editor(call, ToolCallUpdate::from(call.state.clone()).fields));
+        start.content.extend(call.output.content());
         start
     }
 
@@ -150,6 +207,31 @@ impl Turn<'_> {
             .map(|all| all.into_iter().flat_map(shown).collect());
         fields
     }
+}
+
+/// A better title for a read or an edit whose own lacks the file, or is nothing but its path.
+fn title_with_files(call: &ToolCall, cwd: &Path) -> Option<String> {
+    let verb = match call.kind {
+        ToolKind::Read => "Read",
+        ToolKind::Edit => "Edit",
+        _ => return None,
+    };
+    let diffs = call.content.iter().filter_map(|item| match item {
+        ToolCallContent::Diff(diff) => Some(&diff.path),
+        _ => None,
+    });
+    let paths = diffs.chain(call.locations.iter().map(|location| &location.path));
+    let paths: BTreeSet<_> = paths.map(|path| cwd.join(path)).collect();
+    let first = paths.first()?;
+    if !VAGUE_TITLES.contains(&&*call.title) && !first.ends_with(&call.title) {
+        return None;
+    }
+    let name = first.strip_prefix(cwd).unwrap_or(first);
+    let name = if first == cwd { Path::new(".") } else { name }.display();
+    Some(match paths.len() - 1 {
+        0 => format!("{verb} {name}"),
+        others => format!("{verb} {name} and {others} more"),
+    })
 }
 
 fn is_terminal(content: &ToolCallContent) -> bool {
