@@ -5,6 +5,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::wire::items;
+
 /// The members. Each may depend only on those before it.
 const LAYERS: [&str; 7] = [
     "acp-schema",
@@ -122,10 +124,6 @@ impl Graph {
         }
         found
     }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().unwrap().iter()
 }
 
 #[test]

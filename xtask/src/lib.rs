@@ -5,10 +5,15 @@
 
 pub mod bench;
 pub mod client;
+pub mod interop;
+pub mod isolation;
 #[cfg(test)]
 mod layering;
 pub mod model;
 pub mod peers;
+mod poll;
 pub mod scratch;
 pub mod server;
 pub mod spike;
+mod tap;
+mod wire;

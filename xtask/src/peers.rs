@@ -10,11 +10,12 @@ use serde_json::json;
 use crate::model::Api;
 use crate::scratch::Scratch;
 
-const PACKAGES: [&str; 5] = [
+const PACKAGES: [&str; 6] = [
     "@agentclientprotocol/claude-agent-acp@0.101.0",
     "@agentclientprotocol/codex-acp@2.13.0",
     "@agentclientprotocol/sdk@2.12.1",
     "acpx@0.19.1",
+    "ajv@8.20.0",
     "opencode-ai@1.19.5",
 ];
 
@@ -29,6 +30,7 @@ pub struct PackageArgs {
 impl PackageArgs {
     /// The `node_modules` that was named, or else the pinned one, installed if need be.
     pub fn folder(&self) -> Result<PathBuf> {
+        check_node()?;
         if let Some(named) = &self.packages {
             return Ok(path::absolute(named)?);
         }
@@ -48,12 +50,30 @@ impl PackageArgs {
                 .args(PACKAGES)
                 .stdout(io::stderr())
                 .status()
-                .context("cannot run npm; install Node 22.13 or newer")?;
+                .context("cannot run npm, which comes with Node")?;
             ensure!(status.success(), "npm could not install the agents");
             fs::write(stamp, wanted)?;
         }
         Ok(prefix.join("node_modules"))
     }
+}
+
+/// On an older Node the agents install, and then fail in ways that do not name it.
+fn check_node() -> Result<()> {
+    let output = Command::new("node").arg("--version").output();
+    let output = output.context("cannot run node; install Node 22.13 or newer")?;
+    let version = String::from_utf8_lossy(&output.stdout);
+    ensure!(
+        is_new_enough(&version),
+        "the agents need Node 22.13 or newer, and PATH has {}",
+        version.trim()
+    );
+    Ok(())
+}
+
+fn is_new_enough(node: &str) -> bool {
+    let numbers = node.trim_start_matches('v').split('.');
+    numbers.map_while(|it| it.parse::<u32>().ok()).ge([22, 13])
 }
 
 /// An agent that speaks ACP.
@@ -168,8 +188,18 @@ fn opencode_settings(url: &str) -> String {
         "small_model": "mock/mock",
         "autoupdate": false,
         "share": "disabled",
+        "permission": {"bash": "ask"},
         "enabled_providers": ["mock"],
         "provider": {"mock": provider},
     });
     settings.to_string()
+}
+
+#[test]
+fn node_versions_compare_as_numbers() {
+    let versions = ["", "v20.20.2\n", "v22.9.0\n", "v22.13.0\n", "v24.0.0\n"];
+    assert_eq!(
+        versions.map(is_new_enough),
+        [false, false, false, true, true]
+    );
 }

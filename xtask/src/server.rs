@@ -50,7 +50,8 @@ impl ServerArgs {
     }
 }
 
-fn build(profile: Profile) -> Result<PathBuf> {
+/// Builds the server, and gives its absolute path.
+pub fn build(profile: Profile) -> Result<PathBuf> {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
     cargo.args(["build", "--message-format=json-render-diagnostics"]);

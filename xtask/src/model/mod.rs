@@ -1,27 +1,18 @@
 //! A model provider on the loopback interface, in the three formats that agents speak.
 
 mod frames;
+mod request;
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::thread;
 
-use serde_json::Value;
-
 pub use self::frames::Api;
+pub use self::request::{Input, Request, Tool};
 
 const STREAM_HEAD: &str = "HTTP/1.1 200 OK\r\nconnection: close\r\n\
     content-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n";
-
-/// A call of the model.
-#[derive(Debug)]
-pub struct Request {
-    /// The format that its path names.
-    pub api: Api,
-    /// Its JSON.
-    pub body: Value,
-}
 
 /// Serves until the process ends.
 #[derive(Debug)]

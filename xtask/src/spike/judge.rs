@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::evidence::Evidence;
 use super::probe;
 use super::scenario::{SUBAGENTS, Subagent};
-use super::wire::{Evidence, Sender, Wire, text_of};
+use crate::wire::{Sender, Wire, text_of};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Answer {

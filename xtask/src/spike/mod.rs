@@ -4,6 +4,7 @@
 //! scenario against the real server and leaves evidence. One judge reads the
 //! evidence, without knowing which client left it.
 
+mod evidence;
 mod judge;
 mod probe;
 mod report;
@@ -11,7 +12,6 @@ mod scenario;
 mod simulated;
 #[cfg(test)]
 mod tests;
-mod wire;
 mod zed;
 
 use std::io::{self, Write};

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::scenario::FILE;
-use super::wire::{Line, Sender};
+use crate::wire::{Line, Sender};
 
 /// The id of the request that asks the client to open a session.
 pub(super) const OPEN: &str = "probe/open";

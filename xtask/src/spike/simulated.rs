@@ -9,11 +9,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
+use super::evidence::{Dropped, Evidence};
 use super::probe::{self, Probe};
 use super::scenario::{self, PROMPT, SECOND_PROMPT};
-use super::wire::{Dropped, Evidence, Line, Sender, Wire};
 use crate::client::Client;
 use crate::scratch::Scratch;
+use crate::wire::{Line, Sender, Wire};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 

@@ -4,12 +4,13 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
+use super::evidence::Evidence;
 use super::judge::{Answer, Findings, Verdict};
 use super::scenario::SUBAGENTS;
 use super::simulated::{self, Kind};
-use super::wire::{Evidence, Sender, Wire};
 use super::{probe, report};
 use crate::server::{Profile, ServerArgs};
+use crate::wire::{Sender, Wire};
 
 fn recorded(kind: Kind) -> Evidence {
     static ALL: LazyLock<[Evidence; 3]> = LazyLock::new(|| {

@@ -4,11 +4,13 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{DESKTOP_LOG, settings};
+use crate::isolation::LOOPBACK_UP;
+use crate::poll::within;
 
 const WIDTH: &str = "1100";
 const HEIGHT: &str = "900";
@@ -16,18 +18,6 @@ const HEIGHT: &str = "900";
 /// Zed draws on the CPU here, and can be seconds behind on a busy machine.
 pub(super) const PATIENCE: Duration = Duration::from_secs(90);
 const FRAME: Duration = Duration::from_millis(1500);
-
-/// Polls until `is_done`, and says whether that came in time.
-pub(super) fn within(limit: Duration, mut is_done: impl FnMut() -> bool) -> bool {
-    let deadline = Instant::now() + limit;
-    while !is_done() {
-        if Instant::now() > deadline {
-            return false;
-        }
-        thread::sleep(Duration::from_millis(200));
-    }
-    true
-}
 
 /// Its programs run until the PID namespace ends.
 #[derive(Debug)]
@@ -48,7 +38,7 @@ impl Desktop {
             out: out.to_owned(),
         };
         let log = File::create(out.join(DESKTOP_LOG))?;
-        desktop.run("ip", &["link", "set", "lo", "up"])?;
+        desktop.run("ip", &LOOPBACK_UP)?;
 
         let mut screen = Command::new("Xvfb");
         screen.args([

@@ -18,8 +18,9 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
+use super::evidence::Evidence;
 use super::scenario;
-use super::wire::Evidence;
+use crate::isolation;
 use crate::scratch::Scratch;
 
 const WIRE: &str = "wire.jsonl";
@@ -59,7 +60,9 @@ impl Helper {
     /// Runs that part.
     pub fn run(self) -> Result<ExitCode> {
         match self {
-            Self::SpikeDrive { zed, scratch, out } => steps::drive(&zed, &scratch, &out),
+            Self::SpikeDrive { zed, scratch, out } => {
+                steps::drive(&zed, &scratch, &out).map(|()| ExitCode::SUCCESS)
+            }
             Self::SpikeTap {
                 wire,
                 project,
@@ -67,7 +70,6 @@ impl Helper {
                 args,
             } => tap::relay(&wire, project, &program, &args),
         }
-        .map(|()| ExitCode::SUCCESS)
     }
 }
 
@@ -99,14 +101,8 @@ impl Zed {
 
         let mut driver = scratch
             .command("unshare")
-            .args([
-                "--map-root-user",
-                "--net",
-                "--pid",
-                "--mount-proc",
-                "--fork",
-                "--kill-child",
-            ])
+            .args(isolation::NO_NETWORK)
+            .args(["--pid", "--mount-proc", "--fork", "--kill-child"])
             .arg(&this)
             .arg("spike-drive")
             .args([&self.editor, &scratch.path(""), out])
@@ -131,7 +127,7 @@ impl Zed {
             "Zed did not finish the scenario; see {}",
             out.display()
         );
-        let wires = tap::read(&out.join(WIRE));
+        let wires = crate::tap::read(&out.join(WIRE));
         let first_to_call = |method| {
             tap::first_to_call(&wires, method)
                 .cloned()

@@ -6,11 +6,14 @@ use std::{fs, io, process, thread};
 
 use anyhow::{Result, ensure};
 
-use super::desktop::{Desktop, PATIENCE, within};
+use super::WIRE;
+use super::desktop::{Desktop, PATIENCE};
 use super::settings::{self, HISTORY_KEY, NEW_THREAD_KEY};
-use super::{WIRE, tap};
+use super::tap::first_to_call;
+use crate::poll::within;
+use crate::spike::evidence::Dropped;
 use crate::spike::scenario::{PROMPT, SECOND_PROMPT};
-use crate::spike::wire::Dropped;
+use crate::tap;
 
 const LIVE: &str = "1-live.png";
 const HISTORY: &str = "2-history.png";
@@ -117,7 +120,7 @@ impl User<'_> {
     fn await_response(&self, marker: &str, method: &str) -> Result<()> {
         let has_come = || {
             let wires = tap::read(&self.wire);
-            tap::first_to_call(&wires, marker).is_some_and(|it| it.response_to(method).is_some())
+            first_to_call(&wires, marker).is_some_and(|it| it.response_to(method).is_some())
         };
         ensure!(
             within(PATIENCE, has_come),

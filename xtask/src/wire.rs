@@ -1,4 +1,4 @@
-//! What passed between a client and one server process.
+//! What passed between a client and one process that serves it.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -6,7 +6,7 @@ use serde_json::Value;
 /// Who wrote a message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Sender {
+pub(crate) enum Sender {
     Client,
     Server,
     /// The spike, speaking to the client in the server's place.
@@ -15,24 +15,24 @@ pub(super) enum Sender {
 
 /// One JSON-RPC message.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Line {
-    pub(super) from: Sender,
-    pub(super) message: Value,
+pub(crate) struct Line {
+    pub(crate) from: Sender,
+    pub(crate) message: Value,
 }
 
 impl Line {
-    pub(super) fn calls(&self, method: &str) -> bool {
+    pub(crate) fn calls(&self, method: &str) -> bool {
         self.message["method"] == method
     }
 
     /// The session that a request or notification is about.
-    pub(super) fn session(&self) -> &str {
+    pub(crate) fn session(&self) -> &str {
         let id = &self.message["params"]["sessionId"];
         id.as_str().unwrap_or_default()
     }
 
     /// The body of a `session/update`.
-    pub(super) fn update(&self) -> Option<&Value> {
+    pub(crate) fn update(&self) -> Option<&Value> {
         self.calls("session/update")
             .then(|| &self.message["params"]["update"])
     }
@@ -40,16 +40,21 @@ impl Line {
 
 /// The lines of one connection, in order.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Wire(pub(super) Vec<Line>);
+pub(crate) struct Wire(pub(crate) Vec<Line>);
 
 impl Wire {
     /// The first call of `method`.
-    pub(super) fn call(&self, method: &str) -> Option<&Line> {
+    pub(crate) fn call(&self, method: &str) -> Option<&Line> {
         self.0.iter().find(|line| line.calls(method))
     }
 
+    /// Every call of `method`.
+    pub(crate) fn calls<'a>(&'a self, method: &'a str) -> impl Iterator<Item = &'a Line> {
+        self.0.iter().filter(move |line| line.calls(method))
+    }
+
     /// The response to a request. Each side numbers its own, so the direction counts.
-    pub(super) fn response(&self, request: &Line) -> Option<&Value> {
+    pub(crate) fn response(&self, request: &Line) -> Option<&Value> {
         let from_client = |line: &Line| line.from == Sender::Client;
         self.0
             .iter()
@@ -59,24 +64,24 @@ impl Wire {
     }
 
     /// The response to the client's first call of `method`.
-    pub(super) fn response_to(&self, method: &str) -> Option<&Value> {
+    pub(crate) fn response_to(&self, method: &str) -> Option<&Value> {
         self.response(self.call(method)?)
     }
 
     /// All that came before the first prompt.
-    pub(super) fn before_prompt(&self) -> Self {
+    pub(crate) fn before_prompt(&self) -> Self {
         let lines = self.0.iter().take_while(|it| !it.calls("session/prompt"));
         Self(lines.cloned().collect())
     }
 
     /// Each update, with the session that it was sent under.
-    pub(super) fn updates(&self) -> impl Iterator<Item = (&str, &Value)> {
+    pub(crate) fn updates(&self) -> impl Iterator<Item = (&str, &Value)> {
         let lines = self.0.iter();
         lines.filter_map(|line| Some((line.session(), line.update()?)))
     }
 
     /// The text of a session's updates of these kinds, joined.
-    pub(super) fn text(&self, session: &str, kinds: &[&str]) -> String {
+    pub(crate) fn text(&self, session: &str, kinds: &[&str]) -> String {
         let updates = self.updates().filter(|(id, update)| {
             *id == session && kinds.iter().any(|kind| update["sessionUpdate"] == *kind)
         });
@@ -84,7 +89,7 @@ impl Wire {
     }
 
     /// The version that the client gave, without its build details.
-    pub(super) fn client_version(&self) -> &str {
+    pub(crate) fn client_version(&self) -> &str {
         let initialize = self.call("initialize");
         let version =
             initialize.and_then(|it| it.message["params"]["clientInfo"]["version"].as_str());
@@ -94,8 +99,13 @@ impl Wire {
     }
 }
 
+/// The elements of an array. Any other value has none.
+pub(crate) fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
 /// The text in a content block, in a tool call's content, or in a list of either.
-pub(super) fn text_of(content: &Value) -> String {
+pub(crate) fn text_of(content: &Value) -> String {
     match content {
         Value::Array(items) => items.iter().map(text_of).collect(),
         Value::Object(_) => match content["text"].as_str() {
@@ -104,23 +114,4 @@ pub(super) fn text_of(content: &Value) -> String {
         },
         _ => String::new(),
     }
-}
-
-/// How many updates a client says that it threw away.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Dropped {
-    /// During the first turn.
-    pub(super) live: usize,
-    /// While it reopened the thread.
-    pub(super) reopening: usize,
-}
-
-/// All that is observed of one client.
-#[derive(Debug, Clone)]
-pub(super) struct Evidence {
-    /// A new thread and its first turn.
-    pub(super) live: Wire,
-    /// That thread in a second server process, and its second turn.
-    pub(super) reopened: Wire,
-    pub(super) dropped: Dropped,
 }
