@@ -1,6 +1,6 @@
 //! `cargo xtask interop`: the server with other vendors' agents and client.
 //!
-//! Only the model is a mock. Each scenario has a new [`Rig`], which checks
+//! Only the model is a mock. Each scenario has a new rig, which checks
 //! afterwards what must hold for all of them.
 
 mod editor;
