@@ -1,7 +1,7 @@
 //! The folders and the environment that a server runs in.
 
 use std::fs::Permissions;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,6 +10,11 @@ use std::{env, fs};
 use tempfile::TempDir;
 
 use crate::{MockModel, binary};
+
+/// All that a server finds on its `PATH`. The host's own may hold a real agent, which would
+/// join the built-in pool and be started.
+const PROGRAMS: &str = "bash cat cp echo env false grep head kill ls mkdir mv printf rm script \
+    sed seq sh sleep stty tail touch tr true wc yes";
 
 /// A new home, data folder and workspace, deleted on drop.
 ///
@@ -25,8 +30,15 @@ impl Default for Sandbox {
     fn default() -> Self {
         let folder = TempDir::with_prefix("acp-e2e-").expect("a temporary folder");
         let root = folder.path().canonicalize().expect("the folder exists");
-        for name in ["home", "workspace"] {
+        for name in ["home", "programs", "workspace"] {
             fs::create_dir(root.join(name)).expect("the folder is writable");
+        }
+        let host_path = env::var_os("PATH").unwrap_or_default();
+        for name in PROGRAMS.split(' ') {
+            let mut places = env::split_paths(&host_path).map(|folder| folder.join(name));
+            if let Some(program) = places.find(|path| path.is_absolute() && path.is_file()) {
+                symlink(program, root.join("programs").join(name)).expect("the folder is writable");
+            }
         }
         Self {
             root,
@@ -83,7 +95,7 @@ impl Sandbox {
     /// The server, with no arguments yet.
     ///
     /// It starts outside the workspace, so that a path resolved against the
-    /// wrong folder shows. It inherits only `PATH`, so it holds no real key.
+    /// wrong folder shows. It inherits no variable, so it holds no real key.
     pub fn command(&self) -> Command {
         self.command_of(binary::path())
     }
@@ -120,7 +132,7 @@ impl Sandbox {
         command
             .current_dir(&self.root)
             .env_clear()
-            .env("PATH", env::var_os("PATH").unwrap_or_default())
+            .env("PATH", self.root.join("programs"))
             .env("HOME", self.root.join("home"))
             .env("ACP_SERVER_DATA_DIR", self.data_dir())
             .env(MockModel::KEY_VARIABLE, MockModel::KEY);
