@@ -32,6 +32,7 @@
 mod agents;
 pub mod cli;
 pub mod config;
+mod http;
 mod lines;
 mod mcp;
 mod process;

@@ -70,11 +70,11 @@ impl Providers {
             }
             return Err(Problem::new(message));
         };
-        let base_url = built_in_url(built_in, built_in.api, env)?;
+        let address = built_in_address(built_in, built_in.api, env)?;
         Ok(provider(
             name,
             built_in.api,
-            base_url,
+            address,
             key_variable(built_in, env),
         ))
     }
@@ -139,17 +139,18 @@ fn read_provider(node: &Node, source: &mut Source<'_>) -> Result<Provider> {
         .ok_or_else(|| {
             needs("an `api`: openai-chat (most servers), openai-responses, anthropic or gemini")
         })?;
-    let base_url = match (section.get("base_url"), built_in) {
-        (Some(url), _) => {
-            base_url::normalise(url.text()?, api).map_err(|expected| url.must_be(expected))?
-        }
-        (None, Some(built_in)) => built_in_url(built_in, api, source.env)?,
+    let address = match (section.get("base_url"), built_in) {
+        (Some(url), _) => Address {
+            url: base_url::normalise(url.text()?, api).map_err(|expected| url.must_be(expected))?,
+            variable: None,
+        },
+        (None, Some(built_in)) => built_in_address(built_in, api, source.env)?,
         (None, None) => return Err(needs("a `base_url`, such as http://127.0.0.1:8080/v1")),
     };
     let api_key_env = (section.read("api_key_env", |name| variable_name(name, source.env))?)
         .or_else(|| key_variable(built_in?, source.env));
     let name = built_in.map_or(name, |provider| provider.name);
-    let provider = provider(name, api, base_url, api_key_env);
+    let provider = provider(name, api, address, api_key_env);
     if provider.needs_key && provider.api_key_env.is_none() {
         return Err(needs(
             "an `api_key_env`: this host refuses calls without a key",
@@ -158,25 +159,36 @@ fn read_provider(node: &Node, source: &mut Source<'_>) -> Result<Provider> {
     Ok(provider)
 }
 
-fn provider(name: &str, api: Api, base_url: String, api_key_env: Option<&str>) -> Provider {
+/// A base URL, and the variable that sets it unless the file does.
+struct Address {
+    url: String,
+    variable: Option<&'static str>,
+}
+
+fn provider(name: &str, api: Api, address: Address, api_key_env: Option<&str>) -> Provider {
     let is_vendors_own = (catalog::PROVIDERS.iter())
-        .any(|vendor| vendor.name != catalog::OLLAMA && vendor.base_url == base_url);
+        .any(|vendor| vendor.name != catalog::OLLAMA && vendor.base_url == address.url);
     Provider {
         name: name.to_owned(),
         api,
-        base_url,
+        base_url: address.url,
+        base_url_variable: address.variable,
         api_key_env: api_key_env.map(str::to_owned),
         needs_key: is_vendors_own,
     }
 }
 
-fn built_in_url(provider: &BuiltInProvider, api: Api, env: &Environment) -> Result<String> {
+fn built_in_address(provider: &BuiltInProvider, api: Api, env: &Environment) -> Result<Address> {
     let variable = provider.base_url_variable;
     match env.var(variable) {
         None => Ok(provider.base_url.to_owned()),
         Some(host) if provider.name == catalog::OLLAMA => base_url::from_ollama_host(&host),
         Some(url) => base_url::normalise(&url, api),
     }
+    .map(|url| Address {
+        url,
+        variable: Some(variable),
+    })
     .map_err(|expected| Problem::new(format!("{variable} must be {expected}")))
 }
 

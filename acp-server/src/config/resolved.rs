@@ -181,8 +181,10 @@ pub(crate) struct Provider {
     /// The part of a model's name before the colon.
     pub(crate) name: String,
     pub(crate) api: Api,
-    /// Up to and including the version, such as `/v1`, with no trailing slash.
+    /// Up to and including the version, such as `/v1`, with no trailing slash, login or query.
     pub(crate) base_url: String,
+    /// The variable that sets `base_url`, unless the file does.
+    pub(crate) base_url_variable: Option<&'static str>,
     /// The variable that holds the key. It is read at each call and never kept here.
     pub(crate) api_key_env: Option<String>,
     /// Whether a call without a key is pointless: true for the vendors' own hosts.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::call::rejection;
-use super::endpoint::{Endpoint, OLLAMA, label};
+use super::endpoint::{Endpoint, label};
 use super::failure::{Failure, Reason};
 use super::transport::{Network, Response, Transport};
 use crate::config::HttpModelConfig;
@@ -55,7 +55,7 @@ fn check_list(body: &str, list: &Endpoint<'_>) -> Result<(), String> {
         return Err(list.describe(&Failure::Foreign(body.to_owned())));
     }
     // Other servers take names that they do not list.
-    if list.config.provider.name != OLLAMA {
+    if list.config.provider.name != "ollama" {
         return Ok(());
     }
     let name = &list.config.name;

@@ -1,15 +1,11 @@
 //! Where a call goes, with which credentials, and how to speak of it without them.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use percent_encoding::percent_decode_str;
-use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{StatusCode, Url};
 
 use super::failure::{Failure, Reason, Rejection};
 use crate::agents::model::ModelError;
 use crate::config::{Api, HttpModelConfig};
-
-pub(super) const OLLAMA: &str = "ollama";
 
 /// How much of a server's own words an error message holds.
 const MAX_QUOTE_CHARS: usize = 400;
@@ -17,13 +13,12 @@ const MAX_QUOTE_CHARS: usize = 400;
 /// Anything shorter is a placeholder, and hiding it would garble ordinary words.
 const MIN_SECRET_BYTES: usize = 4;
 
-/// Not `Debug`, since it holds secrets.
+/// Not `Debug`, since it holds the key.
 pub(super) struct Endpoint<'a> {
     pub(super) config: &'a HttpModelConfig,
     pub(super) url: Url,
     pub(super) headers: HeaderMap,
-    has_key: bool,
-    secrets: Vec<String>,
+    key: Option<String>,
 }
 
 impl<'a> Endpoint<'a> {
@@ -69,10 +64,8 @@ impl<'a> Endpoint<'a> {
             config,
             url,
             headers: HeaderMap::new(),
-            has_key: key.is_some(),
-            secrets: Vec::new(),
+            key: key.map(str::to_owned),
         };
-        endpoint.take_url_credentials();
         endpoint.route(route);
         if let Some(key) = key {
             endpoint.authorize(key).ok_or_else(|| {
@@ -82,39 +75,7 @@ impl<'a> Endpoint<'a> {
                 ))
             })?;
         }
-        endpoint
-            .secrets
-            .retain(|secret| secret.len() >= MIN_SECRET_BYTES);
-        // Longest first, or hiding one that is inside another would leave the rest in view.
-        endpoint
-            .secrets
-            .sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         Ok(endpoint)
-    }
-
-    fn take_url_credentials(&mut self) {
-        let query = self
-            .url
-            .query_pairs()
-            .filter(|(name, _)| name != "api-version");
-        self.secrets
-            .extend(query.map(|(_, value)| value.into_owned()));
-
-        let written = [self.url.username(), self.url.password().unwrap_or("")].map(str::to_owned);
-        if written.iter().all(String::is_empty) {
-            return;
-        }
-        let decoded = written
-            .each_ref()
-            .map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned());
-        let token = BASE64_STANDARD.encode(decoded.join(":"));
-        self.headers
-            .extend(sensitive(&format!("Basic {token}")).map(|value| (AUTHORIZATION, value)));
-        self.secrets
-            .extend(written.into_iter().chain(decoded).chain([token]));
-        // These fail only for a URL with no host, which an http URL cannot be.
-        let _ = self.url.set_username("");
-        let _ = self.url.set_password(None);
     }
 
     fn route(&mut self, route: &str) {
@@ -139,7 +100,6 @@ impl<'a> Endpoint<'a> {
             Api::Gemini => ("x-goog-api-key", key),
         };
         self.headers.insert(name, sensitive(value)?);
-        self.secrets.push(key.to_owned());
         Some(())
     }
 
@@ -148,6 +108,11 @@ impl<'a> Endpoint<'a> {
         let (url, address) = (self.shown_url(), address_setting(self.config));
         let problem = match failure {
             Failure::Rejected(rejection) => self.describe_rejection(rejection),
+            // Only a vendor's own host needs a key, and its address is not in doubt.
+            Failure::Unreachable(cause) if self.config.provider.needs_key => format!(
+                "cannot reach {url} ({}); check the network and any proxy",
+                self.quote(cause)
+            ),
             Failure::Unreachable(cause) => format!(
                 "cannot reach {url} ({}); check that the server is running, and {address}",
                 self.quote(cause)
@@ -199,7 +164,7 @@ impl<'a> Endpoint<'a> {
             Reason::Quota => {
                 format!("{line}; the quota is used up, so check the account's plan and billing")
             }
-            Reason::Key => format!("{line}; {}", key_advice(self.config, self.has_key)),
+            Reason::Key => format!("{line}; {}", key_advice(self.config, self.key.is_some())),
             Reason::NotFound => {
                 format!(
                     "{line}; check the model name and {} (tried {})",
@@ -218,10 +183,12 @@ impl<'a> Endpoint<'a> {
         )
     }
 
-    /// Makes outside text safe to show. Secrets go first, since a cut could leave half of one.
+    /// Makes outside text safe to show. The key goes first, since a cut could leave half of it.
     fn quote(&self, text: &str) -> String {
-        let hide = |text: String, secret: &String| text.replace(secret, "[hidden]");
-        let text = self.secrets.iter().fold(text.to_owned(), hide);
+        let text = match &self.key {
+            Some(key) if key.len() >= MIN_SECRET_BYTES => &text.replace(key, "[hidden]"),
+            _ => text,
+        };
         let mut chars = text
             .split(|c: char| c.is_whitespace() || c.is_control())
             .filter(|word| !word.is_empty())
@@ -235,10 +202,7 @@ impl<'a> Endpoint<'a> {
 
 /// What users set this provider's address with.
 fn address_setting(config: &HttpModelConfig) -> &'static str {
-    match &*config.provider.name {
-        OLLAMA => "OLLAMA_HOST",
-        _ => "`base_url`",
-    }
+    config.provider.base_url_variable.unwrap_or("`base_url`")
 }
 
 pub(super) fn label(config: &HttpModelConfig) -> String {

@@ -1,7 +1,5 @@
 //! The network, behind a trait so that retries and stalls can be tested on simulated time.
 
-use std::error::Error;
-use std::net::IpAddr;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -15,6 +13,7 @@ use tokio::sync::OnceCell;
 
 use super::endpoint::Endpoint;
 use super::failure::Failure;
+use crate::http::{Destination, root_cause};
 
 pub(super) type Body = BoxStream<'static, Result<Bytes, Failure>>;
 
@@ -69,7 +68,7 @@ async fn send(request: RequestBuilder, endpoint: &Endpoint<'_>) -> Result<Respon
         headers: std::mem::take(response.headers_mut()),
         body: response
             .bytes_stream()
-            .map_err(|error| Failure::Broken(root_cause(error)))
+            .map_err(|error| Failure::Broken(root_cause(&error)))
             .boxed(),
     })
 }
@@ -79,64 +78,20 @@ async fn client(url: &Url) -> Result<&'static Client, Failure> {
     static CLIENTS: [[OnceCell<Client>; 2]; 2] =
         [const { [const { OnceCell::const_new() }; 2] }; 2];
 
-    let (secure, local) = (url.scheme() == "https", is_loopback(url));
-    let build = async || {
-        // Loading the system's certificates reads hundreds of files.
-        let built = tokio::task::spawn_blocking(move || build_client(secure, local)).await;
-        built
-            .map_err(|error| error.to_string())?
-            .map_err(root_cause)
-    };
-    CLIENTS[usize::from(secure)][usize::from(local)]
-        .get_or_try_init(build)
+    let to = Destination::of(url);
+    CLIENTS[usize::from(to.is_secure)][usize::from(to.is_local)]
+        // A redirect would carry `x-api-key` and the conversation to any host it names.
+        .get_or_try_init(|| to.client(redirect::Policy::none()))
         .await
         .map_err(Failure::Setup)
 }
 
-fn build_client(secure: bool, local: bool) -> reqwest::Result<Client> {
-    let mut builder = Client::builder()
-        .user_agent(concat!(
-            env!("CARGO_PKG_NAME"),
-            "/",
-            env!("CARGO_PKG_VERSION")
-        ))
-        // A redirect would carry `x-api-key` and the conversation to any host it names.
-        .redirect(redirect::Policy::none());
-    if !secure {
-        // Left to itself, the builder fails on a system that has no certificates.
-        builder = builder.tls_certs_only([]);
-    }
-    if local {
-        builder = builder.no_proxy();
-    }
-    builder.build()
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or("");
-    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-        // `0.0.0.0` is what local servers print as their address, and it reaches them.
-        Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
-        Err(_) => host.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
-    }
-}
-
 fn send_failure(error: reqwest::Error) -> Failure {
     let connecting = error.is_connect();
-    match root_cause(error) {
+    match root_cause(&error) {
         // The TLS error's type is hidden inside nested I/O errors of another crate.
         cause if cause.contains("certificate") => Failure::Setup(cause),
         cause if connecting => Failure::Unreachable(cause),
         cause => Failure::Broken(cause),
     }
-}
-
-/// The innermost error, which is the one that says what happened.
-fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let mut cause: &dyn Error = &error;
-    while let Some(source) = cause.source() {
-        cause = source;
-    }
-    cause.to_string()
 }

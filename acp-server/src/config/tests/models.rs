@@ -191,6 +191,22 @@ fn base_urls_from_variables() {
 }
 
 #[test]
+fn a_provider_knows_what_sets_its_address() {
+    let setting = |config: &Config| {
+        let variable = http(&config.lead).provider.base_url_variable;
+        variable.unwrap_or("the file").to_owned()
+    };
+    for (providers, expected) in [
+        ("{}", "OLLAMA_HOST"),
+        ("{ollama: {api_key_env: K}}", "OLLAMA_HOST"),
+        ("{ollama: {base_url: 'http://h'}}", "the file"),
+    ] {
+        let yaml = format!("providers: {providers}\n{}", agent("model: ollama:x"));
+        check(yaml, setting, expected);
+    }
+}
+
+#[test]
 fn providers_in_the_file() {
     for (name, keys, expected) in [
         (

@@ -9,8 +9,9 @@ use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::{
     StreamableHttpClientTransportConfig, StreamableHttpError,
 };
-use url::{Host, Url};
+use url::Url;
 
+use crate::http::{Destination, root_cause};
 use crate::mcp::secrets::Secrets;
 
 pub(super) const FIX: &str = "check its `url` and `headers`, and that it is running";
@@ -43,21 +44,17 @@ pub(super) async fn open(
         custom.insert(name, value);
     }
     let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(custom);
-    // Loading the system's certificates reads hundreds of files.
-    let client = tokio::task::spawn_blocking(move || client_for(&url)).await;
-    let client = client
-        .map_err(|error| error.to_string())?
-        .map_err(|error| {
-            let cause = root_cause(&error);
-            format!("HTTPS cannot be set up ({cause}); install the system's CA certificates")
-        })?;
+    let client = Destination::of(&url).client(redirects_within(&url)).await;
+    let client = client.map_err(|cause| {
+        format!("HTTPS cannot be set up ({cause}); install the system's CA certificates")
+    })?;
     Ok(StreamableHttpClientTransport::with_client(client, config))
 }
 
-fn client_for(url: &Url) -> reqwest::Result<Client> {
+/// Many servers send `/mcp` on to `/mcp/`. The headers must reach no other host.
+fn redirects_within(url: &Url) -> redirect::Policy {
     let origin = url.origin();
-    // Many servers send `/mcp` on to `/mcp/`. The headers must reach no other host.
-    let policy = redirect::Policy::custom(move |next| {
+    redirect::Policy::custom(move |next| {
         let keeps_body = matches!(
             next.status(),
             StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
@@ -67,20 +64,7 @@ fn client_for(url: &Url) -> reqwest::Result<Client> {
             true => next.follow(),
             false => next.stop(),
         }
-    });
-    let mut builder = Client::builder().redirect(policy);
-    if url.scheme() == "http" {
-        builder = builder.tls_certs_only([]);
-    }
-    let is_local = url.host().is_some_and(|host| match host {
-        Host::Domain(name) => name == "localhost",
-        Host::Ipv4(address) => address.is_loopback() || address.is_unspecified(),
-        Host::Ipv6(address) => address.is_loopback(),
-    });
-    if is_local {
-        builder = builder.no_proxy();
-    }
-    builder.build()
+    })
 }
 
 /// The cause and the fix of a failed request, without its URL, which may hold a key.
@@ -97,13 +81,4 @@ pub(in crate::mcp) fn explain(error: &(dyn Error + 'static), secrets: &Secrets) 
     let cause = secrets.hide(&cause);
     let cause = secrets.quote(&cause[..cause.floor_char_boundary(200)]);
     format!("a request to it failed ({cause}); {FIX}")
-}
-
-fn root_cause(error: &reqwest::Error) -> String {
-    let causes = std::iter::successors(error.source(), |&cause| cause.source());
-    match (causes.last(), error.status()) {
-        (Some(cause), _) => cause.to_string(),
-        (None, Some(status)) => format!("HTTP {status}"),
-        (None, None) => "no answer".to_owned(),
-    }
 }

@@ -45,6 +45,7 @@ pub(super) fn config(api: Api, model: &str) -> HttpModelConfig {
             name: "acme".to_owned(),
             api,
             base_url: "http://127.0.0.1:9/v1".to_owned(),
+            base_url_variable: None,
             api_key_env: Some("ACME_TEST_KEY".to_owned()),
             needs_key: false,
         },

@@ -17,10 +17,10 @@ use crate::config::{Api, HttpModelConfig};
 
 const DEADLINE: Duration = Duration::from_secs(30);
 
-async fn listen(api: Api, credentials: &str) -> (TcpListener, HttpModelConfig) {
+async fn listen(api: Api) -> (TcpListener, HttpModelConfig) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let mut config = config(api, "m");
-    config.provider.base_url = format!("http://{credentials}{}/v1", listener.local_addr().unwrap());
+    config.provider.base_url = format!("http://{}/v1", listener.local_addr().unwrap());
     (listener, config)
 }
 
@@ -42,38 +42,25 @@ async fn answer(listener: &TcpListener, response: &str) -> (String, TcpStream) {
 #[tokio::test]
 async fn each_format_has_its_route_and_header_and_no_redirect_is_followed() {
     let key = Some("k3y\n");
-    for (api, credentials, key, route, header) in [
+    for (api, route, header) in [
         (
             Api::OpenAiChat,
-            "",
-            key,
             "chat/completions",
             "authorization: Bearer k3y",
-        ),
-        (
-            Api::OpenAiChat,
-            "a:b@",
-            None,
-            "chat/completions",
-            "authorization: Basic YTpi",
         ),
         (
             Api::OpenAiResponses,
-            "",
-            key,
             "responses",
             "authorization: Bearer k3y",
         ),
-        (Api::Anthropic, "", key, "messages", "x-api-key: k3y"),
+        (Api::Anthropic, "messages", "x-api-key: k3y"),
         (
             Api::Gemini,
-            "",
-            key,
             "models/m:streamGenerateContent?alt=sse",
             "x-goog-api-key: k3y",
         ),
     ] {
-        let (listener, config) = listen(api, credentials).await;
+        let (listener, config) = listen(api).await;
         let mut events =
             Call::new(&Network, Endpoint::new(&config, key).unwrap(), NO_REQUEST).into_stream();
         let moved =
@@ -93,7 +80,7 @@ async fn each_format_has_its_route_and_header_and_no_redirect_is_followed() {
 
 #[tokio::test]
 async fn a_delta_arrives_alone_and_dropping_the_stream_hangs_up() {
-    let (listener, config) = listen(Api::OpenAiChat, "").await;
+    let (listener, config) = listen(Api::OpenAiChat).await;
     let model = HttpModel::new(config);
     let mut events = model.reply(NO_REQUEST);
     let start = "HTTP/1.1 200 OK\r\n\r\ndata: {\"choices\":[{\"delta\":{\"content\":\"Hi\"}}]}\n\n";
@@ -143,7 +130,7 @@ async fn a_check_spends_no_tokens_and_names_the_fix() {
         ("ollama", &[(200, "{}")], Some("`ollama pull m`")),
     ];
     for (provider, responses, advice) in cases {
-        let (listener, mut config) = listen(Api::OpenAiChat, "").await;
+        let (listener, mut config) = listen(Api::OpenAiChat).await;
         config.provider.name = provider.to_owned();
         let serve = async {
             for ((status, body), route) in responses.iter().zip(["GET /v1/models ", "POST "]) {
@@ -162,7 +149,7 @@ async fn a_check_spends_no_tokens_and_names_the_fix() {
 
 #[tokio::test]
 async fn chunks_that_have_arrived_are_joined_up_to_a_limit() {
-    let (listener, config) = listen(Api::OpenAiChat, "").await;
+    let (listener, config) = listen(Api::OpenAiChat).await;
     let chunk = |data: &str| format!("{:x}\r\ndata: {data}\n\n\r\n", data.len() + 8);
     let delta = format!(
         r#"{{"choices":[{{"delta":{{"content":"{}"}}}}]}}"#,
