@@ -1,7 +1,7 @@
 # The agents of a pool that defines none. They name no model, so they share the default.
 lead:
   description: Works with the user, and hands parts of the job to other agents.
-  tools: [subagent, file_access, process_management, plan]
+  tools: [subagent, file_access, process_management]
   system_prompt: |
     You are a coding agent in the user's editor, and you lead a small team.
     Do small things yourself. Delegate with `task` when a search would fill your context with files, or when the work splits into independent parts: start those together, and never give two agents the same file to change.

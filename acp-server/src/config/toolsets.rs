@@ -10,13 +10,21 @@ use super::spelling::{self, quoted};
 use super::yaml::{Node, Value};
 use crate::tools::Tool;
 
+/// Each has `plan`, which changes nothing, so that only an agent limited to single tools lacks it.
 pub(super) const TOOLSETS: &[(&str, &[Tool])] = &[
-    ("subagent", &[Tool::Task]),
+    ("subagent", &[Tool::Task, Tool::Plan]),
     (
         "file_access",
-        &[Tool::Read, Tool::Grep, Tool::Glob, Tool::Write, Tool::Edit],
+        &[
+            Tool::Read,
+            Tool::Grep,
+            Tool::Glob,
+            Tool::Write,
+            Tool::Edit,
+            Tool::Plan,
+        ],
     ),
-    ("process_management", &[Tool::Bash]),
+    ("process_management", &[Tool::Bash, Tool::Plan]),
 ];
 
 pub(super) const KEYS: Keys = Keys {
@@ -128,10 +136,15 @@ fn read_toolset(node: &Node, source: &mut Source<'_>) -> Result<Vec<Tool>> {
     if section.read("enabled", Node::flag)? == Some(false) {
         return Ok(Vec::new());
     }
+    let own = tools.clone();
     for switch in section.read("tools", Node::entries)?.unwrap_or_default() {
         let is_on = switch.flag()?;
         let known = Tool::ALL.map(Tool::name);
         match tool(&switch.key) {
+            Some(tool) if !own.contains(&tool) => source.warn(switch.problem(format!(
+                "`{}` is not part of `{name}`, so this switch is ignored",
+                tool.name()
+            ))),
             Some(tool) => tools.retain(|kept| is_on || *kept != tool),
             None if spelling::nearest(&switch.key, known).is_some() => {
                 return Err(switch.problem(spelling::unknown(&switch.key, "a tool", known)));

@@ -128,20 +128,24 @@ fn tools_and_toolsets() {
     check(
         User::new(),
         tools,
-        "task read grep glob write edit bash plan | read grep glob | read grep glob write edit bash",
+        "task read grep glob write edit bash plan | read grep glob | read grep glob write edit bash plan",
     );
     for (keys, expected) in [
         ("type: native", "task read grep glob write edit bash plan"),
         ("tools: []", ""),
         (
             "tools: [Bash, read, {type: subagent}, bash]",
-            "task read bash",
+            "task read bash plan",
         ),
         ("tools: Read, Grep", "read grep"),
-        ("toolsets: [{type: process_management}]", "bash"),
+        ("toolsets: [{type: process_management}]", "bash plan"),
+        (
+            "tools: [bash, {type: subagent, tools: {bash: false, plan: false}}]",
+            "task bash\nwarning: agents.yml:3: `bash` is not part of `subagent`, so this switch is ignored",
+        ),
         (
             "tools: [{type: file_access, tools: {write: false, edit: No}}]",
-            "read grep glob",
+            "read grep glob plan",
         ),
         ("tools: [{type: bash, enabled: false}, read]", "read"),
         (
