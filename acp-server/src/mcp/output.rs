@@ -4,10 +4,8 @@ use acp_schema::ImageContent;
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 
 use super::secrets::Secrets;
-use crate::tools::ToolOutput;
+use crate::tools::{MAX_OUTPUT_BYTES, ToolOutput};
 
-/// As much as the built-in tools return.
-const MAX_TEXT_BYTES: usize = 32 * 1024;
 /// For all the images of one row, in base64.
 const MAX_IMAGE_BYTES: usize = 1024 * 1024;
 
@@ -64,7 +62,7 @@ fn describe(resource: ResourceContents) -> String {
 }
 
 fn capped(mut text: String) -> String {
-    let end = text.floor_char_boundary(MAX_TEXT_BYTES);
+    let end = text.floor_char_boundary(MAX_OUTPUT_BYTES);
     let left_out = text.len() - end;
     if left_out > 0 {
         text.truncate(end);

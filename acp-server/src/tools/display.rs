@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use acp_schema::ToolCallContent;
 
 /// The most text that a call returns, notes aside.
-pub(super) const MAX_OUTPUT_BYTES: usize = 32 * 1024;
+pub(crate) const MAX_OUTPUT_BYTES: usize = 32 * 1024;
 
 const MAX_TITLE_CHARS: usize = 120;
 
@@ -24,17 +24,31 @@ pub(super) fn code_span(text: &str) -> String {
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }
 
+/// A name for a title, which editors read as Markdown: a code span if any of it could be markup.
+pub(crate) fn literal(name: &str) -> String {
+    // An underscore inside a word is never emphasis.
+    let mut words = name.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let has_markup = name.contains(['`', '*', '[', '<', '&', '~', '\\'])
+        || name.contains("://")
+        || words.any(|word| word.starts_with('_') || word.ends_with('_'));
+    if has_markup {
+        code_span(name)
+    } else {
+        title(name)
+    }
+}
+
 fn longest_backtick_run(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
 /// One short line.
 pub(super) fn title(text: &str) -> String {
-    clip(&one_line(text), MAX_TITLE_CHARS).into_owned()
+    clip(&visible_line(text), MAX_TITLE_CHARS).into_owned()
 }
 
-/// [`visible`], with line breaks spelled out too.
-pub(super) fn one_line(text: &str) -> String {
+/// [`visible`], with line breaks spelled out too. Spaces stay, since a user may approve this text.
+pub(super) fn visible_line(text: &str) -> String {
     visible(text).replace('\n', "\\n")
 }
 
@@ -42,14 +56,27 @@ pub(super) fn one_line(text: &str) -> String {
 pub(super) fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        let unseen = matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}');
-        if unseen || (c.is_control() && c != '\n' && c != '\t') {
+        if is_unseen(c) || (c.is_control() && c != '\n' && c != '\t') {
             shown.extend(c.escape_default());
         } else {
             shown.push(c);
         }
     }
     shown
+}
+
+/// Marks of direction, and characters that take no room.
+fn is_unseen(c: char) -> bool {
+    matches!(
+        c,
+        '\u{ad}'
+            | '\u{61c}'
+            | '\u{200b}'..='\u{200f}'
+            | '\u{2028}'..='\u{202e}'
+            | '\u{2060}'..='\u{206f}'
+            | '\u{feff}'
+            | '\u{e0000}'..='\u{e007f}'
+    )
 }
 
 /// The first `max_chars` characters, and an ellipsis if there were more.
@@ -88,7 +115,17 @@ mod tests {
     }
 
     #[test]
+    fn a_name_is_never_markup() {
+        assert_eq!(literal("src/my_file.rs"), "src/my_file.rs");
+        assert_eq!(literal("a`b"), "`` a`b ``");
+        for name in ["a/__init__.py", "[id](x).tsx", "<b>", "*a*", "http://h"] {
+            assert_eq!(literal(name), format!("`{name}`"));
+        }
+    }
+
+    #[test]
     fn hidden_characters_are_spelled_out() {
         assert_eq!(visible("a\r\x1b\u{202e}\té\n"), "a\\r\\u{1b}\\u{202e}\té\n");
+        assert_eq!(visible("\u{61c}\u{e0041}"), "\\u{61c}\\u{e0041}");
     }
 }

@@ -11,7 +11,7 @@ use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 use serde::Deserialize;
 
 use super::context::{Failure, Interruptible};
-use super::display::{clip, code_span, title};
+use super::display::{clip, code_span, literal};
 use super::encoding::decode_line;
 use super::search::{Found, Search, compile_glob};
 use super::{ToolContext, ToolOutput, Workspace};
@@ -39,7 +39,7 @@ impl Grep {
         let mut heading = format!("Search for {}", code_span(&self.pattern));
         let path = workspace.absolute(&self.path);
         if path != workspace.cwd() {
-            heading += &format!(" in {}", title(&workspace.name(&path)));
+            heading += &format!(" in {}", literal(&workspace.name(&path)));
             row = row.locations(vec![ToolCallLocation::new(path)]);
         }
         if !self.glob.is_empty() {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use acp_schema::{TerminalExitStatus, TerminalId, TerminalOutputResponse, ToolCallUpdateFields};
 use async_trait::async_trait;
+use futures::future::BoxFuture;
 
 /// The user's side of one tool call.
 #[async_trait]
@@ -12,14 +13,15 @@ pub(crate) trait Host: Send + Sync {
     async fn show(&self, fields: ToolCallUpdateFields);
 
     /// Asks the user whether the call, as last shown, may go ahead.
-    async fn ask(&self, question: Question) -> Answer;
+    async fn ask(&self, question: Question<'_>) -> Answer;
 }
 
-/// What a permission prompt offers besides "Allow" and "Reject".
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Question {
+/// A permission prompt, which also offers "Allow" and "Reject".
+pub(crate) struct Question<'a> {
     /// The label of the choice that also allows similar calls in this session.
     pub(crate) always: String,
+    /// Resolves when the mode or another prompt's answer has made this one pointless.
+    pub(crate) settled: BoxFuture<'a, ()>,
 }
 
 /// The user's answer to a [`Question`].
@@ -28,6 +30,8 @@ pub(crate) enum Answer {
     Once,
     Always,
     Rejected,
+    /// The question was settled before the user answered.
+    Withdrawn,
     /// The work was stopped, or the editor gave no usable answer.
     Cancelled,
 }

@@ -1,90 +1,24 @@
 //! Decides whether a call may go ahead, and asks the user when the mode says so.
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
-use std::{env, fmt};
 
 use acp_schema::{ToolCallContent, ToolCallLocation, ToolCallUpdateFields};
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 
 use super::command_scope::CommandScope;
 use super::context::Failure;
-use super::display::{fenced, one_line, title, visible};
+use super::display::{fenced, literal, visible, visible_line};
 use super::workspace::{Target, follow_links, passes_git};
-use super::{Answer, Question, ToolContext, ToolOutput, Workspace};
-
-/// How much a session's agents may do without asking.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum PermissionMode {
-    #[default]
-    Ask,
-    AcceptEdits,
-    ReadOnly,
-    AllowAll,
-}
-
-impl PermissionMode {
-    pub(crate) const ALL: [Self; 4] =
-        [Self::Ask, Self::AcceptEdits, Self::ReadOnly, Self::AllowAll];
-
-    /// The name on the wire and on the command line.
-    pub(crate) fn id(self) -> &'static str {
-        match self {
-            Self::Ask => "ask",
-            Self::AcceptEdits => "accept-edits",
-            Self::ReadOnly => "read-only",
-            Self::AllowAll => "allow-all",
-        }
-    }
-
-    /// The name in an editor's menu.
-    pub(crate) fn label(self) -> &'static str {
-        match self {
-            Self::Ask => "Ask",
-            Self::AcceptEdits => "Accept edits",
-            Self::ReadOnly => "Read only",
-            Self::AllowAll => "Allow all",
-        }
-    }
-
-    pub(crate) fn description(self) -> &'static str {
-        match self {
-            Self::Ask => "Ask before edits, commands and MCP tools",
-            Self::AcceptEdits => "Edit the workspace freely; ask before commands and MCP tools",
-            Self::ReadOnly => "Refuse edits, commands and MCP tools",
-            Self::AllowAll => "Never ask, even outside the workspace",
-        }
-    }
-}
-
-impl fmt::Display for PermissionMode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.id())
-    }
-}
-
-/// A name that is no [`PermissionMode`].
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "no permission mode is named `{0}`; choose one of: {choices}",
-    choices = PermissionMode::ALL.map(PermissionMode::id).join(", ")
-)]
-pub(crate) struct UnknownPermissionMode(String);
-
-impl FromStr for PermissionMode {
-    type Err = UnknownPermissionMode;
-
-    fn from_str(id: &str) -> Result<Self, Self::Err> {
-        let mode = Self::ALL.into_iter().find(|mode| mode.id() == id);
-        mode.ok_or_else(|| UnknownPermissionMode(id.to_owned()))
-    }
-}
+use super::{Answer, PermissionMode, Question, ToolContext, ToolOutput, Workspace};
 
 /// The mode and the "always allow" grants that a root session shares with its children.
 #[derive(Debug)]
 pub(crate) struct Permissions {
     mode: Mutex<PermissionMode>,
     grants: Mutex<Vec<Grant>>,
+    changed: Notify,
 }
 
 impl Permissions {
@@ -92,6 +26,7 @@ impl Permissions {
         Self {
             mode: Mutex::new(mode),
             grants: Mutex::default(),
+            changed: Notify::new(),
         }
     }
 
@@ -99,9 +34,26 @@ impl Permissions {
         *self.mode.lock()
     }
 
-    /// Also governs calls whose prompt is open: `read-only` overrides a later "Allow".
+    /// Also governs calls whose prompt is open.
     pub(crate) fn set_mode(&self, mode: PermissionMode) {
         *self.mode.lock() = mode;
+        self.changed.notify_waiters();
+    }
+
+    fn grant(&self, grant: Grant) {
+        self.grants.lock().push(grant);
+        self.changed.notify_waiters();
+    }
+
+    /// Resolves once the mode or a grant decides `need`, either way.
+    async fn settled(&self, need: Need<'_>) {
+        loop {
+            let changed = self.changed.notified();
+            if !matches!(self.must_ask(need), Ok(true)) {
+                return;
+            }
+            changed.await;
+        }
     }
 
     /// Whether our own tools could read or change `path` without asking. Blocks on the disk.
@@ -160,7 +112,7 @@ pub(crate) struct McpUse {
 impl McpUse {
     /// An "always allow" covers the calls with this `key`.
     pub(crate) fn new(key: String, name: &str) -> Self {
-        let title = title(name);
+        let title = literal(name);
         Self { key, title }
     }
 }
@@ -254,7 +206,7 @@ fn neighbourhood(target: &Target) -> PathBuf {
 }
 
 fn spelled(path: &Path) -> String {
-    one_line(&path.to_string_lossy())
+    visible_line(&path.to_string_lossy())
 }
 
 impl ToolContext<'_> {
@@ -273,13 +225,18 @@ impl ToolContext<'_> {
 
         let grant = Grant::offered_for(need);
         let always = grant.label();
-        let answer = self.until_stopped(self.host.ask(Question { always }));
+        let settled = Box::pin(self.permissions.settled(need));
+        let answer = self.until_stopped(self.host.ask(Question { always, settled }));
         match answer.await? {
             _ if self.stop.is_cancelled() => return Err(Failure::Stopped),
             Answer::Rejected => return Err(Failure::Rejected),
             Answer::Cancelled => return Err(Failure::Unanswered),
-            Answer::Always => self.permissions.grants.lock().push(grant),
-            Answer::Once => {}
+            // The mode may have changed back since.
+            Answer::Withdrawn if self.permissions.must_ask(need)? => {
+                return Err(Failure::Unanswered);
+            }
+            Answer::Always => self.permissions.grant(grant),
+            Answer::Once | Answer::Withdrawn => {}
         }
         self.permissions.refuse_if_read_only(need)
     }

@@ -8,7 +8,7 @@ use acp_schema::{ToolCallLocation, ToolCallUpdateFields, ToolKind};
 
 use super::ToolContext;
 use super::context::Failure;
-use super::display::{one_line, title};
+use super::display::{literal, visible_line};
 
 /// As many symbolic links as Linux follows in one path.
 const MAX_LINKS: usize = 40;
@@ -70,8 +70,8 @@ impl Workspace {
     pub(super) fn name(&self, path: &Path) -> String {
         match path.strip_prefix(&self.cwd) {
             Ok(relative) if relative.as_os_str().is_empty() => ".".to_owned(),
-            Ok(relative) => one_line(&relative.to_string_lossy()),
-            Err(_) => one_line(&path.to_string_lossy()),
+            Ok(relative) => visible_line(&relative.to_string_lossy()),
+            Err(_) => visible_line(&path.to_string_lossy()),
         }
     }
 
@@ -85,7 +85,7 @@ impl Workspace {
     ) -> ToolCallUpdateFields {
         let path = self.absolute(path);
         ToolCallUpdateFields::new()
-            .title(format!("{verb} {}", title(&self.name(&path))))
+            .title(format!("{verb} {}", literal(&self.name(&path))))
             .kind(kind)
             .locations(vec![ToolCallLocation::new(path).line(line)])
     }

@@ -280,6 +280,62 @@ fn answers_in_reverse_order_reach_their_own_callers(api: Api) {
 }
 
 #[test]
+fn allowing_always_withdraws_the_open_prompts_that_it_covers_and_no_other() {
+    let scene = setup_in(Mode::Native).open();
+    let jobs = [
+        ("a.txt", write("a.txt", "A")),
+        ("b.txt", write("b.txt", "B")),
+        ("c.txt", bash("touch c.txt")),
+    ];
+    let tasks = jobs.each_ref().map(|(name, _)| task("worker", name));
+    calls_then_done(&scene.model, "lead", tasks);
+    for (name, call) in jobs {
+        scene.model.reply(("worker", name), [call]);
+    }
+    let gate = Gate::closed();
+    scene
+        .model
+        .always("worker", [gate.wait_here(), text("Over.")]);
+    let turn = scene.session.prompt("Go");
+    let mut open = [(); 3].map(|()| scene.editor.permission());
+    open.sort_by_key(|it| it.title.clone());
+    let [write_a, _write_b, command] = open;
+
+    write_a.allow_always();
+
+    gate.wait_for_arrivals(2);
+    scene.editor.wait_for_call("$/cancel_request");
+    let second = scene.session.child("b.txt");
+    second.wait_until("running", |shown| shown.state["state"] == "running");
+    command.reject();
+    gate.open();
+    turn.finish();
+    assert_eq!(scene.editor.received_params("$/cancel_request").len(), 1);
+    assert_eq!(scene.sandbox.read("b.txt").as_deref(), Some("B"));
+    assert_eq!(scene.sandbox.read("c.txt"), None);
+}
+
+#[test]
+fn a_mode_that_decides_a_call_withdraws_its_prompt() {
+    for (mode, runs) in [
+        ("allow-all", true),
+        ("accept-edits", true),
+        ("read-only", false),
+    ] {
+        let scene = setup().open();
+        calls_then_done(&scene.model, "lead", [write("a.txt", "A")]);
+        let turn = scene.session.prompt("Go");
+        let _unanswered = scene.editor.permission();
+
+        scene.session.set_mode(mode).result();
+
+        turn.finish();
+        scene.editor.wait_for_call("$/cancel_request");
+        assert_eq!(scene.sandbox.read("a.txt").is_some(), runs, "{mode}");
+    }
+}
+
+#[test]
 fn an_answer_after_a_cancel_allows_nothing() {
     let scene = setup().open();
     two_children_write(&scene);

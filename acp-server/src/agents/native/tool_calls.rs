@@ -101,13 +101,8 @@ impl<'a> Toolbox<'a> {
                 Err(refusal) => refusal,
             },
         };
-        let name: String = request
-            .name
-            .chars()
-            .filter(|c| !c.is_control())
-            .take(60)
-            .collect();
-        let start = ToolCall::new(id.clone(), format!("Call to {name}"));
+        let title = format!("Call to {}", tools::literal(&request.name));
+        let start = ToolCall::new(id.clone(), title);
         self.cx.scope.emit(start.into()).await;
         self.finish(id, ToolOutput::error(refusal)).await
     }
@@ -214,7 +209,7 @@ impl Host for CallHost<'_> {
         self.cx.scope.emit(update.into()).await;
     }
 
-    async fn ask(&self, question: Question) -> Answer {
+    async fn ask(&self, question: Question<'_>) -> Answer {
         use PermissionOptionKind::{AllowAlways, AllowOnce, RejectOnce};
         let _paused = self.clock.pause();
         let options = vec![
@@ -222,17 +217,26 @@ impl Host for CallHost<'_> {
             PermissionOption::new("always", question.always, AllowAlways),
             PermissionOption::new("reject", "Reject", RejectOnce),
         ];
-        match self
-            .cx
-            .ask(self.id, options)
-            .await
-            .as_ref()
-            .map(|id| &*id.0)
-        {
-            Some("allow") => Answer::Once,
-            Some("always") => Answer::Always,
-            Some(_) => Answer::Rejected,
-            None => Answer::Cancelled,
-        }
+        let Context { scope, setting, .. } = self.cx;
+        scope
+            .emit(AgentEvent::PermissionAsked(self.id.clone()))
+            .await;
+        // An answer that has arrived counts, so that no rejection is overruled.
+        let answer = tokio::select! {
+            biased;
+            choice = setting.user.choose(scope.id(), self.id, options) => {
+                match choice.as_ref().map(|id| &*id.0) {
+                    Some("allow") => Answer::Once,
+                    Some("always") => Answer::Always,
+                    Some(_) => Answer::Rejected,
+                    None => Answer::Cancelled,
+                }
+            }
+            () = question.settled => Answer::Withdrawn,
+        };
+        scope
+            .emit(AgentEvent::PermissionAnswered(self.id.clone()))
+            .await;
+        answer
     }
 }

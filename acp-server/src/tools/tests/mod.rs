@@ -52,7 +52,9 @@ fn rows_start_with_a_title_kind_and_location() {
     let cases = [
         (read("/w/./src/a.rs"), "Read src/a.rs", ToolKind::Read, at("/w/src/a.rs")),
         (write("/etc/a", ""), "Write /etc/a", ToolKind::Edit, at("/etc/a")),
-        (edit("a\nb", "x", "y"), "Edit a\\nb", ToolKind::Edit, at("/w/a\nb")),
+        (edit("a\nb", "x", "y"), "Edit `a\\nb`", ToolKind::Edit, at("/w/a\nb")),
+        (read("__a__.py"), "Read `__a__.py`", ToolKind::Read, at("/w/__a__.py")),
+        (grep("x", "[a](b)", "*"), "Search for `x` in `[a](b)` (`*`)", ToolKind::Search, at("/w/[a](b)")),
         (glob("**/*.rs"), "Find `**/*.rs`", ToolKind::Search, None),
         (grep("x", "src", "*.rs"), "Search for `x` in src (`*.rs`)", ToolKind::Search, at("/w/src")),
         (bash("make"), "make", ToolKind::Execute, None),

@@ -113,7 +113,8 @@ async fn always_allow_covers_what_its_label_says() {
 async fn only_a_timely_allow_in_a_fitting_mode_permits() {
     type Meanwhile = fn(&Rig);
     #[rustfmt::skip]
-    let cases: [(Meanwhile, _, _); 5] = [
+    let cases: [(Meanwhile, _, _); 6] = [
+        (|_| {}, Some(Answer::Withdrawn), "cancelled"),
         (|_| {}, Some(Answer::Cancelled), "cancelled"),
         (|rig| rig.stop.cancel(), None, "Stopped"),
         (|rig| rig.stop.cancel(), Some(Answer::Always), "Stopped"),

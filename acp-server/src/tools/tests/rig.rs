@@ -205,7 +205,7 @@ impl<D: Fn() -> F + Send + Sync, F: Future<Output = Answer> + Send> Host for Use
         self.shown.lock().push(fields);
     }
 
-    async fn ask(&self, question: Question) -> Answer {
+    async fn ask(&self, question: Question<'_>) -> Answer {
         assert!(self.shown.lock().iter().all(|row| row.status.is_none()));
         assert_eq!(self.asked.lock().replace(question.always), None);
         (self.decide)().await
