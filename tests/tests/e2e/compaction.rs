@@ -1,7 +1,9 @@
 //! Conversations that outgrow the model's context.
 
 use serde_json::json;
-use tests::{Api, Editor, Gate, Scene, Setup, Step, http_error, raw, read, text, truncate};
+use tests::{
+    Api, Editor, Finish, Gate, Scene, Setup, Step, finish, http_error, raw, read, text, truncate,
+};
 
 use crate::support::{assert_contains, assert_lacks, lead_delegates, setup};
 
@@ -206,4 +208,36 @@ fn compact_is_a_command_that_takes_a_focus_and_can_be_cancelled() {
     let request = scene.model.last_request("lead");
     assert!(request.user_text().ends_with("GIST\n</summary>\n\nNext"));
     assert_lacks(&request.raw_body, "compact");
+}
+
+#[test]
+fn a_record_that_the_provider_has_counted_as_fitting_takes_one_call() {
+    let scene = with_window(setup(), "lead");
+    scene.model.reply("lead", [text("Noted.")]);
+    scene.session.prompt(&"ancient ".repeat(2500)).finish();
+    scene
+        .model
+        .always(SUMMARY, [text("<summary>\nGIST</summary>\n")]);
+
+    scene.session.prompt("/compact").finish();
+
+    assert_eq!(scene.model.requests(SUMMARY).len(), 1);
+    assert_eq!(scene.session.transcript().row(ROW).text(), "GIST");
+}
+
+#[test]
+fn a_summary_keeps_to_max_tokens_or_says_that_it_was_cut_off() {
+    let setup = setup().config(|config| config["agents"]["lead"]["max_tokens"] = 300.into());
+    let scene = after_a_turn(setup.open());
+    scene
+        .model
+        .reply(SUMMARY, [text("GI"), finish(Finish::MaxTokens)]);
+
+    scene.session.prompt("/compact").finish();
+
+    assert_contains(
+        &scene.model.last_request(SUMMARY).user_text(),
+        "at most 100 words",
+    );
+    assert_contains(&scene.session.transcript().row(ROW).text(), "cut off");
 }

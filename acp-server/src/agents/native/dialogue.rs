@@ -144,9 +144,11 @@ impl<'a> Dialogue<'a> {
         let row = row.kind(ToolKind::Think).status(ToolCallStatus::InProgress);
         self.scope.emit(row.into()).await;
 
-        let older = &self.history.messages()[..start];
-        let (status, shown, result) = match summary::summarise(older, focus, &mut self.models).await
-        {
+        let (older, kept) = self.history.messages().split_at(start);
+        let all = self.history.tokens(self.overhead);
+        let size = all.saturating_sub(tokens::in_messages(kept));
+        let summary = summary::summarise(older, size, focus, &mut self.models).await;
+        let (status, shown, result) = match summary {
             Ok(summary) => {
                 let text = format!("{SUMMARY_INTRO}\n\n<summary>\n{summary}\n</summary>");
                 let parts = vec![UserPart::Text { text }];

@@ -108,6 +108,10 @@ impl<'a> Models<'a> {
         }
     }
 
+    pub(super) fn max_tokens(&self) -> Option<u32> {
+        self.current.max_tokens
+    }
+
     /// How many tokens a request should stay under, to leave room for the reply.
     pub(super) fn limit(&self) -> Option<u64> {
         let window = self.current.window?;

@@ -23,9 +23,14 @@ const MAX_ENTRY_BYTES: usize = 64 << 10;
 /// A model that refuses less than this cannot summarise anything.
 const MIN_ROOM_BYTES: usize = 256;
 
+const CUT_OFF: &str =
+    "[The summary was cut off here by `max_tokens`, so the latest work may be missing.]";
+
 /// Goes through the record in pieces that fit, each with the summary of those before.
+/// `tokens` is the size of a request that holds `messages`.
 pub(super) async fn summarise(
     messages: &[Message],
+    tokens: u64,
     focus: &str,
     models: &mut Models<'_>,
 ) -> Result<String, Unfinished> {
@@ -35,11 +40,16 @@ pub(super) async fn summarise(
         let tokens = usize::try_from(tokens / 4 * 3).unwrap_or(usize::MAX);
         tokens.saturating_mul(BYTES_PER_TOKEN).max(MIN_ROOM_BYTES)
     });
+    // Each further piece costs a call and loses detail, and the room is a cautious guess.
+    if models.limit().is_some_and(|limit| tokens <= limit) {
+        room = room.max(record.len());
+    }
     while !rest.is_empty() {
         let so_far = shorten(&summary, room / 2);
         let (piece, later) = rest.split_at(rest.floor_char_boundary(room - so_far.len()));
         let size = so_far.len() + piece.len();
-        match ask(question(&so_far, piece, focus, room), models).await {
+        let words = words(room, models.max_tokens());
+        match ask(question(&so_far, piece, focus, words), models).await {
             Ok(text) => (summary, rest) = (text, later),
             Err(failed) if failed.blame() == Some(Blame::Length) && size / 2 >= MIN_ROOM_BYTES => {
                 room = size / 2
@@ -50,7 +60,15 @@ pub(super) async fn summarise(
     Ok(shorten(&summary, room / 2).into_owned())
 }
 
-fn question(so_far: &str, piece: &str, focus: &str, room: usize) -> String {
+/// How long a summary to ask for.
+fn words(room: usize, max_tokens: Option<u32>) -> usize {
+    // At about six bytes a word, this fills an eighth of the room.
+    let words = (room / 48).clamp(60, 1500);
+    // Names and paths take several tokens, and reasoning counts too.
+    max_tokens.map_or(words, |tokens| words.min(tokens.div_ceil(3) as usize))
+}
+
+fn question(so_far: &str, piece: &str, focus: &str, words: usize) -> String {
     let mut text = String::new();
     if !so_far.is_empty() {
         let _ = write!(
@@ -58,8 +76,6 @@ fn question(so_far: &str, piece: &str, focus: &str, room: usize) -> String {
             "The record began as follows. Keep this in your summary.\n<summary>\n{so_far}\n</summary>\n\n"
         );
     }
-    // At about six bytes a word, this fills an eighth of the room.
-    let words = (room / 48).clamp(60, 1500);
     let _ = write!(
         text,
         "<record>\n{piece}\n</record>\n\nWrite the summary, in at most {words} words."
@@ -84,14 +100,20 @@ async fn ask(text: String, models: &mut Models<'_>) -> Result<String, Unfinished
         _ => None,
     });
     let summary: String = texts.collect();
-    if reply.finish == Finish::Refusal || summary.trim().is_empty() {
+    // Models copy the tags of the question, and an editor would take them for HTML.
+    let summary = summary.trim().trim_start_matches("<summary>");
+    let summary = summary.trim_end_matches("</summary>").trim();
+    if reply.finish == Finish::Refusal || summary.is_empty() {
         let error = Some("the model gave no summary".to_owned().into());
         return Err(Unfinished {
             error,
             text: String::new(),
         });
     }
-    Ok(summary.trim().to_owned())
+    Ok(match reply.finish {
+        Finish::MaxTokens => format!("{summary}\n\n{CUT_OFF}"),
+        _ => summary.to_owned(),
+    })
 }
 
 fn record(messages: &[Message]) -> String {
