@@ -15,6 +15,7 @@ mod cancellation;
 mod command_line;
 mod compaction;
 mod configuration;
+mod conformance;
 mod controls;
 mod delegation;
 mod display_modes;

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use tests::{Capability, MockMcp, MockModel, Scene, Setup, Step, call, task, text};
 
+use crate::external_support::{led_by, puppet, start_editor};
 use crate::support::{assert_contains, assert_lacks, calls_then_done, setup};
 
 const SECRET: &str = "hunter2-hunter2";
@@ -221,4 +222,51 @@ fn variables_and_headers_reach_their_server_and_nothing_else() {
         let stored = std::fs::read(file.unwrap().path()).unwrap_or_default();
         assert_lacks(&String::from_utf8_lossy(&stored), SECRET);
     }
+}
+
+#[test]
+fn tools_past_the_cap_are_left_out_and_the_user_is_told_once() {
+    let mcp = MockMcp::default();
+    let servers: Vec<_> = (1..=38)
+        .map(|number| mcp.http(&format!("s{number}")))
+        .collect();
+    let scene = open(setup(), "allow-all", &servers);
+
+    for _ in 0..2 {
+        turn(&scene, [call("mcp__s37__reply", json!({"content": []}))]);
+    }
+
+    let tools = offered(&scene, "lead");
+    assert_eq!((tools.len(), &*tools[111]), (112, "mcp__s38__die"));
+    assert!(scene.model.last_request("lead").tool_names().len() <= 128);
+    let shown = scene.session.transcript();
+    assert_eq!(shown.statuses(), ["completed"; 2]);
+    let notices = json!(shown.updates_of("notice")).to_string();
+    assert_eq!(notices.matches("left out").count(), 1, "{notices}");
+    assert_contains(&notices, "`s38`");
+}
+
+#[test]
+fn under_an_external_lead_no_server_starts_until_a_model_agent_runs() {
+    let (mcp, puppet) = (MockMcp::default(), puppet());
+    let (model, sandbox) = led_by(setup(), &puppet).prepare();
+    let editor = start_editor(&sandbox, &puppet, &[], json!([])).0;
+    let params = json!({"cwd": sandbox.workspace(), "mcpServers": [mcp.stdio("db", "touch started; serve")]});
+    let opened = editor.request("session/new", params);
+    let mut lead = puppet.process();
+    lead.initialize(json!({}));
+    lead.open();
+    let session = editor.session(opened.result()["sessionId"].as_str().expect("an id"));
+    let turn = session.prompt("Hi");
+    lead.expect("session/prompt");
+    lead.finish("Hello");
+    turn.finish();
+    model.reply("explorer", [text("Nothing")]);
+    session.prompt("/explorer look").finish();
+    assert_eq!(sandbox.read("started"), None);
+
+    model.reply("worker", [text("Nothing")]);
+    session.prompt("/worker look").finish();
+
+    assert_eq!(mcp.received("initialize").len(), 1);
 }
