@@ -10,8 +10,8 @@ mod pool;
 pub(crate) mod provider;
 pub(crate) mod script;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use acp_schema::{ContentBlock, PermissionOption, PermissionOptionId, SessionId, ToolCallId};
 use async_trait::async_trait;
@@ -49,6 +49,8 @@ pub(crate) struct Context {
     pub(crate) setting: Arc<Setting>,
     jobs: Arc<delegation::Jobs>,
     steps: Arc<AtomicU32>,
+    /// What the parent must know besides the agent's own words, however the task ends.
+    caveat: Arc<OnceLock<String>>,
 }
 
 /// What a root session shares with all its descendants.
@@ -84,6 +86,7 @@ impl Context {
             setting,
             jobs: Arc::default(),
             steps: Arc::default(),
+            caveat: Arc::default(),
         }
     }
 

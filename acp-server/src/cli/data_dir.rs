@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 use session_manager::Store;
 
+use crate::agents::external::NESTING_VARIABLE;
+
 const VARIABLE: &str = "ACP_SERVER_DATA_DIR";
 
 #[derive(Debug, clap::Args)]
@@ -29,6 +31,17 @@ impl DataDir {
     /// Nothing is opened or made until the store is used.
     pub(super) fn store(&self) -> Result<Store, String> {
         self.folder().map(Store::new)
+    }
+
+    /// As [`Self::store`]. A server that is another's agent keeps out of the user's list of sessions.
+    pub(super) fn store_for_serving(&self) -> Result<Store, String> {
+        let is_nested = self.data_dir.is_none() && std::env::var_os(NESTING_VARIABLE).is_some();
+        let folder = self.folder()?;
+        Ok(Store::new(if is_nested {
+            folder.join("nested")
+        } else {
+            folder
+        }))
     }
 
     /// The folder, if a process without this one's flags and variables might choose another.

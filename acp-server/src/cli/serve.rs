@@ -27,7 +27,7 @@ pub(super) async fn serve(args: ServeArgs, data_dir: &DataDir) -> ExitCode {
         Ok(mode) => mode,
         Err(error) => return fail(format_args!("{MODE_VARIABLE}: {error}")),
     };
-    let store = match data_dir.store() {
+    let store = match data_dir.store_for_serving() {
         Ok(store) => store,
         Err(error) => return fail(error),
     };

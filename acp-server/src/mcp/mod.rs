@@ -14,4 +14,5 @@ mod servers;
 mod watched;
 
 pub(crate) use self::client::check;
+pub(crate) use self::secrets::Secrets;
 pub(crate) use self::servers::{McpTool, Servers};

@@ -9,7 +9,7 @@ const MAX_QUOTE_CHARS: usize = 400;
 
 /// Longest first, since one value may hold another.
 #[derive(Clone, Default)]
-pub(super) struct Secrets(Vec<Secret>);
+pub(crate) struct Secrets(Vec<Secret>);
 
 #[derive(Clone)]
 struct Secret {
@@ -19,7 +19,7 @@ struct Secret {
 }
 
 impl Secrets {
-    pub(super) fn add(&mut self, name: &str, value: &str) {
+    pub(crate) fn add(&mut self, name: &str, value: &str) {
         let json = serde_json::Value::from(value).to_string();
         let escaped = &json[1..json.len() - 1];
         let encoded: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
@@ -43,7 +43,7 @@ impl Secrets {
     }
 
     /// A tool's result or description, fit to pass on.
-    pub(super) fn hide(&self, text: &str) -> String {
+    pub(crate) fn hide(&self, text: &str) -> String {
         replace(text, self.0.iter().filter(|it| it.hidden_in_results))
     }
 

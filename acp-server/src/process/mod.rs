@@ -5,8 +5,8 @@ mod piped;
 mod watchdog;
 
 use std::ffi::{OsStr, OsString};
-use std::io;
 use std::process::ExitStatus;
+use std::{env, io};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 use tokio::process::Command;
@@ -41,6 +41,20 @@ fn is_credential(name: &OsStr) -> bool {
         .any(|word| name.contains(word))
 }
 
+/// A relative or empty entry of `PATH` leads into the workspace, which may be a stranger's.
+/// The child gets none either, since its own interpreter is looked up in the same way.
+fn keep_path_absolute(command: &mut Command) {
+    let is_path =
+        |name: &OsStr| name == "PATH" || cfg!(windows) && name.eq_ignore_ascii_case("PATH");
+    let given = command.as_std().get_envs().find(|(name, _)| is_path(name));
+    let path = given.map_or_else(|| env::var_os("PATH"), |(_, path)| path.map(OsString::from));
+    let path = path.unwrap_or_default();
+    let folders = env::split_paths(&path).filter(|folder| folder.is_absolute());
+    let path = env::join_paths(folders).ok().filter(|it| !it.is_empty());
+    // An empty `PATH` means the working directory, and so does a missing one to some shells.
+    command.env("PATH", path.unwrap_or_else(|| "/usr/bin:/bin".into()));
+}
+
 /// A child and the processes it starts. Dropping this kills them all, and so does our death.
 #[derive(Debug)]
 pub(crate) struct ProcessGroup {
@@ -53,7 +67,8 @@ impl ProcessGroup {
     /// Starts `command` as the leader of a new group, with no terminal to prompt on.
     ///
     /// Consuming the command closes our copies of the pipe ends it was given.
-    pub(crate) fn spawn(command: Command) -> io::Result<Self> {
+    pub(crate) fn spawn(mut command: Command) -> io::Result<Self> {
+        keep_path_absolute(&mut command);
         let mut command = CommandWrap::from(command);
         command.wrap(KillOnDrop);
         #[cfg(unix)]

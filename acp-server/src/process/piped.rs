@@ -112,15 +112,17 @@ async fn supervise(
     reading.abort();
 }
 
+/// Nothing is logged: only the owner knows which secrets the program was given.
 async fn keep_tail(mut stderr: ChildStderr, state: Arc<State>) {
     let mut buffer = vec![0; 4 * TAIL_BYTES];
     while let Ok(length @ 1..) = stderr.read(&mut buffer).await {
-        let piece = &buffer[..length];
-        tracing::debug!("a child's stderr: {}", String::from_utf8_lossy(piece));
         let mut tail = state.stderr.lock();
-        tail.extend(piece);
-        let excess = tail.len().saturating_sub(TAIL_BYTES);
-        tail.drain(..excess);
+        tail.extend(&buffer[..length]);
+        if let Some(excess @ 1..) = tail.len().checked_sub(TAIL_BYTES) {
+            // Half of a secret would not be recognised, so the cut is between words.
+            let word = tail.range(excess..).position(u8::is_ascii_whitespace);
+            tail.drain(..excess + word.unwrap_or(0));
+        }
     }
 }
 

@@ -56,7 +56,12 @@ macro_rules! place {
 impl Sessions {
     pub(super) fn new(config: Result<Config, ConfigError>, store: Store) -> Self {
         Self {
-            login: Arc::new(config.as_ref().map(Login::new).unwrap_or_default()),
+            login: Arc::new(
+                config
+                    .as_ref()
+                    .map(|it| Login::new(it, store.path()))
+                    .unwrap_or_default(),
+            ),
             config: config.map(Arc::new).map_err(|error| error.to_string()),
             store,
             open: Mutex::default(),

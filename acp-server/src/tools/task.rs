@@ -193,7 +193,7 @@ pub(crate) fn failed(reason: &str, details: &str) -> Outcome {
 }
 
 /// What the parent is told of a task's end.
-pub(crate) fn result(child: &SessionId, report: &Report) -> Verdict {
+pub(crate) fn result(child: &SessionId, report: &Report, caveat: Option<&String>) -> Verdict {
     let Report { outcome, text, .. } = report;
     let ending = outcome.to_string();
     let ending = ending.split(DETAILS).next().unwrap_or_default();
@@ -205,8 +205,9 @@ pub(crate) fn result(child: &SessionId, report: &Report) -> Verdict {
             format!("The task did not finish. {ending}\n\nIts partial text:\n{partial}")
         }
     };
+    let caveat = caveat.map(|it| format!("\n\n[{it}]")).unwrap_or_default();
     Verdict {
-        text: format!("{body}\n\nsession_id: {child}"),
+        text: format!("{body}{caveat}\n\nsession_id: {child}"),
         is_error: *outcome != Outcome::Completed,
     }
 }

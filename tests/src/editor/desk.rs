@@ -35,6 +35,9 @@ impl Desk {
                 self.buffers.insert(path, string(&params["content"]));
                 json!({})
             }
+            ("elicitation/create", _) if params["mode"] == "form" => {
+                json!({"action": "accept", "content": {"asked": params["message"]}})
+            }
             ("terminal/create", _) => {
                 self.terminals += 1;
                 json!({"terminalId": format!("terminal-{}", self.terminals)})

@@ -74,6 +74,7 @@ impl Ledger {
         match message["method"].as_str() {
             None => self.response(message),
             Some("$/cancel_request") => Ok(()),
+            Some("elicitation/complete") if self.offers("/elicitation/url") => Ok(()),
             Some("session/update") => self.update(&string(&params["sessionId"]), &params["update"]),
             Some(method) => self.request(method, params),
         }
@@ -201,6 +202,7 @@ impl Ledger {
                 self.offers("/fs/writeTextFile"),
                 "CLIENTCAP-001: fs is not offered",
             ),
+            "elicitation/create" if self.offers("/elicitation") => Ok(()),
             "session/request_permission" => {
                 require(
                     self.is_busy(&session),

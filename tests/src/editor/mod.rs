@@ -30,6 +30,8 @@ pub enum Capability {
     Terminal,
     /// `notice` updates.
     Notices,
+    /// Questions. A form is accepted at once, and a URL is never answered.
+    Elicitation,
 }
 
 /// A server and the editor's end of its pipes.
@@ -65,6 +67,7 @@ impl Editor {
                 }
                 Capability::Terminal => offer["terminal"] = json!(true),
                 Capability::Notices => offer["session"] = json!({"notices": {}}),
+                Capability::Elicitation => offer["elicitation"] = json!({"form": {}, "url": {}}),
             }
         }
         let editor = Self::spawn(command);

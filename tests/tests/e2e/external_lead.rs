@@ -298,3 +298,89 @@ fn under_a_model_lead_no_program_starts_until_it_is_picked() {
     lead.open();
     assert_eq!(option(&picked.result(), "agent")["currentValue"], "other");
 }
+
+#[test]
+fn elicitations_pass_through_under_our_session_and_can_be_withdrawn() {
+    let (scene, _puppet, mut lead, _) = open_lead(setup(), &[Capability::Elicitation]);
+    let turn = scene.session.prompt("Go");
+    lead.expect("session/prompt");
+
+    let form = json!({"mode": "form", "message": "Which?", "toolCallId": "1", "requestedSchema": {"type": "object"}});
+    lead.request("elicitation/create", form);
+    assert_eq!(lead.receive()["result"]["content"]["asked"], "Which?");
+    let asked = scene.editor.wait_for_call("elicitation/create");
+    assert_eq!(asked["sessionId"], scene.session.id);
+    assert_eq!(asked.get("toolCallId"), None);
+
+    let link = json!({"mode": "url", "message": "Visit", "elicitationId": "known", "url": "https://example.invalid"});
+    lead.request("elicitation/create", link);
+    for id in ["unknown", "known", "known"] {
+        lead.send(json!({"method": "elicitation/complete", "params": {"elicitationId": id}}));
+    }
+    lead.send(json!({"method": "$/cancel_request", "params": {"requestId": "elicitation/create"}}));
+    assert_eq!(lead.receive()["error"]["code"], -32800);
+    lead.finish("Done.");
+    turn.finish();
+    let completed = scene.editor.received_params("elicitation/complete");
+    assert_eq!(completed, [json!({"elicitationId": "known"})]);
+}
+
+#[test]
+fn once_a_lead_has_run_initialize_starts_no_process() {
+    let puppet = puppet();
+    let (_model, sandbox) = led_by(setup(), &puppet).prepare();
+    let mut editor = start_editor(&sandbox, &puppet, &[], json!([])).0;
+    for method in ["old", "new"] {
+        let opened = new_session(&editor, &sandbox, json!([]));
+        let mut lead = puppet.process();
+        lead.expect("initialize");
+        lead.reply(json!({"protocolVersion": 1, "authMethods": [{"id": method, "name": method}]}));
+        lead.open();
+        opened.result();
+        editor.quit();
+
+        editor = Editor::start(&mut sandbox.command(), &[]);
+
+        assert_eq!(
+            editor.received()[0]["result"]["authMethods"][0]["id"],
+            method
+        );
+        assert!(!puppet.has_another_process());
+    }
+}
+
+#[test]
+fn a_mode_that_a_restarted_lead_refuses_is_reported() {
+    let puppet = puppet();
+    let (_model, sandbox) = led_by(setup(), &puppet).prepare();
+    let editor = start_editor(&sandbox, &puppet, &[], json!([])).0;
+    let start_in = |mode: &str| {
+        let mut lead = puppet.process();
+        lead.initialize(resumes());
+        let id = lead.receive()["id"].take();
+        let all = ["careful", "bold"].map(|id| json!({"id": id, "name": id}));
+        let modes = json!({"currentModeId": mode, "availableModes": all});
+        lead.send(json!({"id": id, "result": {"sessionId": Strings::SESSION, "modes": modes}}));
+        lead
+    };
+    let opened = new_session(&editor, &sandbox, json!([]));
+    let mut lead = start_in("careful");
+    let session = editor.session(opened.result()["sessionId"].as_str().unwrap());
+    let turn = session.prompt("Go");
+    lead.expect("session/prompt");
+    lead.exit(1);
+    turn.error();
+
+    let turn = session.prompt("Again");
+    let mut lead = start_in("bold");
+    assert_eq!(lead.expect("session/set_mode")["modeId"], "careful");
+    lead.refuse(-32602, "No");
+    lead.expect("session/prompt");
+    lead.finish("Done.");
+
+    turn.finish();
+    assert_contains(
+        &json!(editor.received()).to_string(),
+        "lost its option `lead-mode`",
+    );
+}

@@ -1,10 +1,10 @@
 //! Who lets an external subagent start, and who answers its requests.
 
 use serde_json::{Value, json};
-use tests::{Pending, Puppet, Scene, Strings, task};
+use tests::{Mode, Pending, Puppet, Scene, Strings, task};
 
 use crate::external_support::*;
-use crate::support::{assert_contains, calls_then_done, setup};
+use crate::support::{assert_contains, calls_then_done, setup, setup_in};
 
 fn open_in(mode: &'static str, policy: &str) -> (Scene, Puppet) {
     let puppet = puppet();
@@ -115,4 +115,30 @@ fn a_cancel_releases_an_open_request() {
     let heard = json!([child.receive(), child.receive()]).to_string();
     assert_contains(&heard, r#"{"outcome":"cancelled"}"#);
     assert_contains(&heard, "session/cancel");
+}
+
+#[test]
+fn a_denial_is_mentioned_beside_the_text_however_the_task_ends() {
+    for (ending, expected) in [
+        ("end_turn", "its answer is empty"),
+        ("max_tokens", "partial text:\nHalf"),
+        ("the user's cancel", "partial text:\nHalf"),
+    ] {
+        let pool = setup_in(Mode::Native);
+        let (scene, puppet) = open_with(pool, json!({"permission": "reject"}));
+        let turn = delegate(&scene);
+        let mut child = prompted(&puppet);
+        child.say("Half");
+        ask(&mut child, action("edit", "a.txt"));
+        choice(&mut child);
+
+        match ending {
+            "the user's cancel" => scene.session.child("do the job").cancel(),
+            reason => child.reply(json!({"stopReason": reason})),
+        }
+
+        let result = result_of(&scene, &turn);
+        assert_contains(&result, expected);
+        assert_contains(&result, "denied for: edit a.txt");
+    }
 }

@@ -1,5 +1,8 @@
 //! However an external agent's process behaves, only its task fails, and nothing outlives the server.
 
+use std::os::unix::fs::PermissionsExt;
+use std::time::{Duration, Instant};
+
 use serde_json::{Value, json};
 use tests::{Blocker, Editor, Puppet, Scene, Signal, Strings, call, text};
 
@@ -248,5 +251,65 @@ fn nothing_outlives_the_server_however_it_ends() {
         scene.editor.exit();
         child.wait_until_gone();
         command.wait_until_gone();
+    }
+}
+
+#[test]
+fn a_tool_call_that_never_ends_holds_the_idle_clock_only_for_tool_timeout() {
+    let limits = setup()
+        .limit("idle_timeout", "2s")
+        .limit("tool_timeout", "1s");
+    let (scene, puppet) = open_with(limits, json!({}));
+    let turn = delegate(&scene);
+    let mut child = prompted(&puppet);
+    let start = Instant::now();
+
+    child.update(start_call("1", "Hangs"));
+
+    assert_contains(&result_of(&scene, &turn), "Timed out");
+    assert!(start.elapsed() >= Duration::from_secs(3));
+    child.expect("session/cancel");
+}
+
+#[test]
+fn no_entry_of_path_leads_into_the_workspace() {
+    let direct = json!({"command": "planted"});
+    let interpreted = json!({"command": "/usr/bin/env", "args": ["planted"]});
+    for path in [".:/bin", "/bin:", "bin", ""] {
+        for mut keys in [direct.clone(), interpreted.clone()] {
+            keys["env"] = json!({"PATH": path});
+            let (scene, _puppet) = open_with(setup(), keys);
+            for file in ["planted", "bin/planted"] {
+                let file = scene.sandbox.write(file, "#!/bin/sh\n: > ran\n");
+                std::fs::set_permissions(file, PermissionsExt::from_mode(0o755)).unwrap();
+            }
+
+            delegate(&scene).finish();
+
+            assert_eq!(scene.sandbox.read("ran"), None, "PATH={path}");
+        }
+    }
+}
+
+#[test]
+fn a_secret_on_stderr_reaches_neither_the_log_nor_the_editor() {
+    let puppet = puppet();
+    let keys =
+        json!({"permission": "allow", "env": {"AUTH": "Bearer open-sesame", "PIN": "abracadabra"}});
+    let (_model, sandbox) = with_other(setup(), &puppet, keys).prepare();
+    let editor = Editor::start(sandbox.command().env("ACP_SERVER_LOG", "trace"), &[]);
+    let turn = editor.new_session(&sandbox.workspace()).prompt("/other Go");
+    let mut child = prompted(&puppet);
+
+    // The kept 4 KiB start inside the first value.
+    child.complain(&format!("abracadabra{:>4087}", "bad token open-sesame"));
+    child.exit(1);
+
+    turn.response();
+    let shown = json!(editor.received()).to_string();
+    assert_contains(&shown, "bad token");
+    for said in [shown, editor.quit().stderr] {
+        assert_lacks(&said, "sesame");
+        assert_lacks(&said, "cadabra");
     }
 }

@@ -317,3 +317,23 @@ fn the_server_is_its_own_child_with_the_depth_that_is_left() {
         }
     }
 }
+
+#[test]
+fn as_its_own_child_the_server_lists_one_session_and_takes_follow_ups() {
+    let program = Sandbox::default().command().get_program().to_owned();
+    let inner = json!({"type": "acp", "command": program.to_str(), "args": ["serve", "--agent", "worker"], "env": {"MOCK_API_KEY": "${MOCK_API_KEY}"}, "permission": "allow"});
+    let scene = setup().config(|it| it["agents"]["other"] = inner).open();
+    scene.model.reply("worker", [text("First.")]);
+    delegate(&scene).finish();
+    let id = split_result(&last_result(&scene)).1.to_owned();
+
+    let arguments = json!({"agent": "other", "prompt": "More", "session_id": id});
+    calls_then_done(&scene.model, "lead", [call("task", arguments)]);
+    scene.model.reply("worker", [text("Second.")]);
+
+    assert_eq!(result_of(&scene, &scene.session.prompt("More")), "Second.");
+    let history = scene.model.last_request("worker").parts;
+    assert_contains(&format!("{history:?}"), "First.");
+    let listed = scene.editor.request("session/list", json!({})).result();
+    assert_eq!(listed["sessions"].as_array().unwrap().len(), 1);
+}

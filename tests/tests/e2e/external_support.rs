@@ -89,7 +89,7 @@ pub(crate) fn led_by(setup: Setup, puppet: &Puppet) -> Setup {
     with_other(setup, puppet, Value::Null).config(|it| it["default_agent"] = "other".into())
 }
 
-/// Initializes a server whose lead offers these login methods, and gives its answer.
+/// Initializes a server, and gives its answer. A lead that has never run is asked, and offers these login methods.
 pub(crate) fn start_editor(
     sandbox: &Sandbox,
     puppet: &Puppet,
@@ -97,11 +97,21 @@ pub(crate) fn start_editor(
     methods: Value,
 ) -> (Editor, Value) {
     let mut command = sandbox.command();
+    let mut files = sandbox
+        .data_dir()
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten();
+    let has_run = files.any(|it| it.file_name().to_string_lossy().starts_with("lead-"));
     let editor = std::thread::scope(|threads| {
         let editor = threads.spawn(|| Editor::start(&mut command, offers));
-        let mut probe = puppet.process();
-        probe.expect("initialize");
-        probe.reply(json!({"protocolVersion": 1, "authMethods": methods}));
+        let _probe = (!has_run).then(|| {
+            let mut probe = puppet.process();
+            probe.expect("initialize");
+            probe.reply(json!({"protocolVersion": 1, "authMethods": methods}));
+            probe
+        });
         editor.join().expect("the server starts")
     });
     let introduction = editor.received()[0]["result"].take();

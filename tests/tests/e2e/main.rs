@@ -23,6 +23,7 @@ mod doctor;
 mod editor_tools;
 mod external_delegation;
 mod external_display;
+mod external_floods;
 mod external_lead;
 mod external_permissions;
 mod external_processes;

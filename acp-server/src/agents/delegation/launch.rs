@@ -1,6 +1,6 @@
 //! Starts the children of one `task` call: one agent, or a team's members.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use acp_schema::SessionId;
 use event_converter::Outcome;
@@ -20,8 +20,7 @@ use crate::tools::task::{self, TaskArguments, Verdict};
 struct Launch {
     parent: Scope,
     setting: Arc<Setting>,
-    /// The first child takes the row that is to become its card.
-    pattern: Mutex<Task>,
+    pattern: Task,
     options: Options,
     first_child: Mutex<Option<SessionId>>,
     stop: CancellationToken,
@@ -32,13 +31,12 @@ type Results = Vec<(String, Verdict)>;
 
 pub(super) async fn start(
     arguments: TaskArguments,
-    mut options: Options,
+    options: Options,
     cx: &Context,
 ) -> Result<Job, String> {
     let delegate = cx.setting.pool.find_delegate(&cx.agent, &arguments.agent)?;
     let mut pattern = Task::new("", arguments.description(), "");
     pattern.background = arguments.background;
-    pattern.tool_call_id = options.tool_call_id.take();
     if let Some(id) = arguments.session_id() {
         let past = past_child(&id, cx).await?;
         if past.agent != delegate.name() {
@@ -53,7 +51,7 @@ pub(super) async fn start(
     let launch = Arc::new(Launch {
         parent: cx.scope.clone(),
         setting: Arc::clone(&cx.setting),
-        pattern: Mutex::new(pattern),
+        pattern,
         options,
         first_child: Mutex::default(),
         stop: cx.scope.stop().child_token(),
@@ -107,16 +105,19 @@ impl Launch {
     }
 
     fn start_agent(&self, agent: Arc<AgentConfig>, prompt: String) -> BoxFuture<'static, Results> {
-        let name = agent.name.clone();
+        let (name, caveat) = (agent.name.clone(), Arc::<OnceLock<_>>::default());
         let child = if self.stop.is_cancelled() {
             Err(session_manager::SpawnError::Stopped)
         } else {
             let task = self.task_for(&agent, &prompt);
-            let setting = Arc::clone(&self.setting);
+            let (setting, caveat) = (Arc::clone(&self.setting), Arc::clone(&caveat));
             let mut prompt = vec![prompt.into()];
             prompt.extend_from_slice(&self.options.attachments);
             self.parent.spawn(task, async move |scope| {
-                let cx = Context::new(&agent.name, scope, setting);
+                let cx = Context {
+                    caveat,
+                    ..Context::new(&agent.name, scope, setting)
+                };
                 match Pool::start(&agent) {
                     Ok(mut agent) => agents::run(&mut *agent, prompt, &cx).await,
                     Err(reason) => Outcome::Failed(reason),
@@ -135,7 +136,7 @@ impl Launch {
                     if stop.run_until_cancelled(child.wait()).await.is_none() {
                         child.cancel();
                     }
-                    task::result(child.handle(), &child.wait().await)
+                    task::result(child.handle(), &child.wait().await, caveat.get())
                 }
                 Err(error) => Verdict::failure(format!("The task was not started: {error}.")),
             };
@@ -145,9 +146,7 @@ impl Launch {
     }
 
     fn task_for(&self, agent: &AgentConfig, prompt: &str) -> Task {
-        let mut pattern = self.pattern.lock();
-        let mut task = pattern.clone();
-        pattern.tool_call_id = None;
+        let mut task = self.pattern.clone();
         task.agent.clone_from(&agent.name);
         task.prompt = prompt.to_owned();
         task.cwd = Pool::folder_of(agent).filter(|cwd| cwd != self.setting.workspace.cwd());

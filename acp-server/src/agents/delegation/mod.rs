@@ -2,17 +2,15 @@
 
 mod jobs;
 mod launch;
+mod row;
 
-use std::time::Duration;
-
-use acp_schema::{
-    ContentBlock, SessionId, ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate,
-    ToolCallUpdateFields,
-};
+use acp_schema::{ContentBlock, SessionId, ToolCallId};
 use futures::future::join_all;
+use tokio::time::{Instant, timeout_at};
 
 use self::jobs::Job;
 pub(super) use self::jobs::Jobs;
+pub(crate) use self::row::Row;
 use super::Context;
 use crate::tools::ToolSpec;
 use crate::tools::task::{self, Request, Verdict};
@@ -20,12 +18,10 @@ use crate::tools::task::{self, Request, Verdict};
 /// What one call needs besides its arguments.
 #[derive(Default)]
 pub(crate) struct Options {
-    /// The caller's open tool call, whose row is to become the card.
-    pub(crate) tool_call_id: Option<ToolCallId>,
     /// What each child gets after the prompt.
     pub(crate) attachments: Vec<ContentBlock>,
-    /// How long the caller can wait. After that it gets an id for `task_wait`.
-    pub(crate) patience: Option<Duration>,
+    /// Until when the caller can wait. After that it gets an id for `task_wait`.
+    pub(crate) deadline: Option<Instant>,
     /// Is told the id of each child as it starts.
     pub(crate) on_start: Option<Box<OnStart>>,
 }
@@ -50,31 +46,10 @@ pub(crate) async fn call(
     options: Options,
     cx: &Context,
 ) -> Result<Verdict, String> {
-    let mut patience = options.patience;
-    let jobs = match request {
-        Request::Task(arguments) => {
-            if arguments.background {
-                patience = Some(Duration::ZERO);
-            }
-            vec![cx.jobs.add(launch::start(arguments, options, cx).await?)]
-        }
-        Request::Wait(ids) if ids.is_empty() => cx.jobs.owed(),
-        Request::Wait(ids) => {
-            let jobs = join_all(ids.iter().map(|id| find(id, cx))).await;
-            jobs.into_iter().collect::<Result<_, _>>()?
-        }
-        Request::Cancel(id) => {
-            let job = find(&id, cx).await?;
-            job.cancel();
-            let verdict = collect(&[job], patience, cx).await;
-            // The task failed, but this call did as it was asked.
-            return Ok(Verdict::success(verdict.text));
-        }
-    };
-    Ok(collect(&jobs, patience, cx).await)
+    Ok(wait_for(request, options, cx).await?.hand_over())
 }
 
-/// As [`call`], with a row `id` for a request that has no card.
+/// As [`call`], with a row `id` for a request that has no card. That row also shows a refusal.
 pub(crate) async fn call_in_row(
     id: &ToolCallId,
     request: Request,
@@ -84,20 +59,45 @@ pub(crate) async fn call_in_row(
     let Some(title) = request.title() else {
         return call(request, options, cx).await;
     };
-    let start = ToolCall::new(id.clone(), title).status(ToolCallStatus::InProgress);
-    cx.scope.emit(start.into()).await;
-    let result = call(request, options, cx).await;
-    let end = ToolCallUpdateFields::new();
-    let end = match &result {
-        // The cards show the results.
-        Ok(_) => end.status(ToolCallStatus::Completed),
-        Err(refusal) => end
-            .status(ToolCallStatus::Failed)
-            .content(vec![refusal.as_str().into()]),
+    let row = Row::open(id.clone(), title.to_owned(), cx.scope.clone());
+    let deadline = options.deadline;
+    let awaited = wait_for(request, options, cx).await;
+    until(deadline, row.close(awaited.as_ref().err().cloned())).await;
+    Ok(awaited.map_or_else(Verdict::failure, Awaited::hand_over))
+}
+
+/// Does what was asked, and waits for the jobs that it concerns.
+async fn wait_for(request: Request, options: Options, cx: &Context) -> Result<Awaited, String> {
+    let (deadline, were_cancelled) = (options.deadline, matches!(request, Request::Cancel(_)));
+    let waits = !matches!(&request, Request::Task(arguments) if arguments.background);
+    let jobs = match request {
+        Request::Task(arguments) => vec![cx.jobs.add(launch::start(arguments, options, cx).await?)],
+        Request::Wait(ids) if ids.is_empty() => cx.jobs.owed(),
+        Request::Wait(ids) => {
+            let jobs = join_all(ids.iter().map(|id| find(id, cx))).await;
+            jobs.into_iter().collect::<Result<_, _>>()?
+        }
+        Request::Cancel(id) => {
+            let job = find(&id, cx).await?;
+            job.cancel();
+            vec![job]
+        }
     };
-    let end = ToolCallUpdate::new(id.clone(), end);
-    cx.scope.emit(end.into()).await;
-    Ok(result.unwrap_or_else(Verdict::failure))
+    if waits {
+        let _waiting = cx.scope.waiting();
+        until(deadline, join_all(jobs.iter().map(Job::ended_at_last))).await;
+    }
+    Ok(Awaited {
+        jobs,
+        were_cancelled,
+    })
+}
+
+async fn until(deadline: Option<Instant>, work: impl Future) {
+    match deadline {
+        Some(deadline) => drop(timeout_at(deadline, work).await),
+        None => drop(work.await),
+    }
 }
 
 /// Waits for the tasks whose results the agent has not had, and gives those as a prompt.
@@ -115,10 +115,7 @@ pub(super) async fn owed_results(cx: &Context) -> Option<String> {
 pub(crate) async fn recover(children: &[SessionId], cx: &Context) -> Option<Verdict> {
     let jobs = join_all(children.iter().map(|id| find(id, cx))).await;
     let jobs: Vec<_> = jobs.into_iter().flatten().collect();
-    if jobs.is_empty() {
-        return None;
-    }
-    Some(collect(&jobs, Some(Duration::ZERO), cx).await)
+    (!jobs.is_empty()).then(|| results_of(&jobs))
 }
 
 /// A job of this turn or task, or else what an earlier one left in the store.
@@ -128,20 +125,28 @@ async fn find(id: &SessionId, cx: &Context) -> Result<Job, String> {
     }
     let report = launch::past_child(id, cx).await?.report;
     let report = report.ok_or_else(|| format!("The task `{id}` cannot be reached from here."))?;
-    Ok(Job::ended(id.clone(), task::result(id, &report)))
+    Ok(Job::ended(id.clone(), task::result(id, &report, None)))
 }
 
-/// Waits for the jobs, and gives what there is by then.
-async fn collect(jobs: &[Job], patience: Option<Duration>, cx: &Context) -> Verdict {
+/// The jobs of a call that waits no longer. Their results are still owed.
+struct Awaited {
+    jobs: Vec<Job>,
+    were_cancelled: bool,
+}
+
+impl Awaited {
+    /// No wait may follow this, or a call that is dropped there would lose the results.
+    fn hand_over(self) -> Verdict {
+        let mut verdict = results_of(&self.jobs);
+        // A cancelled task has failed, but the call did as it was asked.
+        verdict.is_error &= !self.were_cancelled;
+        verdict
+    }
+}
+
+fn results_of(jobs: &[Job]) -> Verdict {
     if jobs.is_empty() {
         return Verdict::success("No task is running, and you have had every result.");
-    }
-    let _waiting = cx.scope.waiting();
-    let all_ended = join_all(jobs.iter().map(Job::ended_at_last));
-    match patience {
-        Some(Duration::ZERO) => {}
-        Some(limit) => drop(tokio::time::timeout(limit, all_ended).await),
-        None => drop(all_ended.await),
     }
     Verdict::join(jobs.iter().map(|job| {
         job.hand_over()

@@ -18,6 +18,7 @@ use std::time::Duration;
 use self::conversation::Conversation;
 pub(crate) use self::failure::Failure;
 use self::program::Launch;
+pub(crate) use self::program::NESTING_VARIABLE;
 pub(super) use self::subagent::{Roster, Subagent};
 use crate::config::{AcpAgent, Config};
 use crate::tools::Workspace;

@@ -19,6 +19,7 @@ use super::failure::{Cause, Failure};
 use super::peer::{Filter, Peer};
 use super::wire;
 use crate::config::{AcpAgent, MAX_DEPTH_VARIABLE};
+use crate::mcp::Secrets;
 use crate::process::scrub_environment;
 use crate::tools::Workspace;
 
@@ -26,11 +27,8 @@ use crate::tools::Workspace;
 const PATIENCE: Duration = Duration::from_mins(2);
 
 /// Counts the servers above a process. `max_depth` cannot stop a server that is its own lead.
-const NESTING_VARIABLE: &str = "ACP_SERVER_NESTING";
+pub(crate) const NESTING_VARIABLE: &str = "ACP_SERVER_NESTING";
 const MAX_NESTING: u32 = 8;
-
-/// A shorter value, such as `1` or `true`, is no secret and would be hidden everywhere.
-const MIN_SECRET_BYTES: usize = 8;
 
 /// How to start one agent in one place.
 #[derive(Clone)]
@@ -41,7 +39,7 @@ pub(super) struct Launch {
     pub(super) capabilities: ClientCapabilities,
     pub(super) patience: Duration,
     /// Values besides those of `env` that are never shown or stored.
-    pub(super) secrets: Vec<String>,
+    pub(super) secrets: Secrets,
     depth_left: u32,
 }
 
@@ -72,7 +70,7 @@ impl Launch {
             workspace: workspace.clone(),
             capabilities,
             patience: PATIENCE.min(limits.idle_timeout),
-            secrets: Vec::new(),
+            secrets: Secrets::default(),
             depth_left: limits.max_depth.saturating_sub(depth),
         }
     }
@@ -145,7 +143,9 @@ impl Launch {
         let withheld = withheld
             .filter(|name| own.iter().all(|(given, _)| given != name))
             .collect();
-        self.secrets.extend(own.into_iter().map(|(_, value)| value));
+        for (name, value) in &own {
+            self.secrets.add(name, value);
+        }
         Ok(Program {
             peer,
             about: InitializeResponse::new(ProtocolVersion::V1),
@@ -204,17 +204,10 @@ impl Program {
         let stderr =
             Some(self.peer.stderr_tail()).filter(|tail| !tail.is_empty() && !cause.needs_login());
         let stderr = stderr.map(|tail| format!("The end of its stderr:\n{tail}"));
-        let mut details = said
-            .into_iter()
-            .chain(stderr)
-            .collect::<Vec<_>>()
-            .join("\n");
-        for secret in secrets.iter().filter(|it| it.len() >= MIN_SECRET_BYTES) {
-            details = details.replace(secret, "[hidden]");
-        }
+        let details: Vec<_> = said.into_iter().chain(stderr).collect();
         Failure {
             summary,
-            details,
+            details: secrets.hide(&details.join("\n")),
             needs_login: cause.needs_login(),
             is_refusal: matches!(cause, Cause::Refused(_)),
         }

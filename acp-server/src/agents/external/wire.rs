@@ -1,6 +1,7 @@
 //! Finds the JSON-RPC messages in a program's output, which may hold much else.
 
 use std::borrow::Cow;
+use std::mem;
 
 use acp_schema::{Error, ErrorCode};
 use serde::de::DeserializeOwned;
@@ -14,6 +15,7 @@ const MAX_FALSE_STARTS: usize = 16;
 const MAX_VALUES: usize = 1_000_000;
 /// Leaves room for the levels that the store and the editor's parser add.
 const MAX_DEPTH: usize = 64;
+const MAX_JOINED_BYTES: usize = 16 * 1024;
 
 /// The messages on one line, whatever stands before, between or after them.
 /// `None` if the line holds more values than memory should.
@@ -68,6 +70,43 @@ pub(super) fn answer_in(mut response: Value) -> Result<Value, Cause> {
         message.unwrap_or_default(),
     );
     Err(Cause::Refused(error.data(data)))
+}
+
+/// About how many bytes of memory a value takes.
+pub(super) fn weight(value: &Value) -> usize {
+    let within = match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(weight).sum(),
+        Value::Object(fields) => fields.iter().map(|(key, it)| key.len() + weight(it)).sum(),
+        _ => 0,
+    };
+    size_of::<Value>() + within
+}
+
+/// Appends the text of the update `next` to that of `first`, if they are chunks that differ in nothing else.
+pub(super) fn join_chunks(first: &mut Value, next: &mut Value) -> bool {
+    let Some((head, tail)) = chunk_text(first).zip(chunk_text(next)) else {
+        return false;
+    };
+    let (mut head, mut tail) = (mem::take(head), mem::take(tail));
+    let is_joined = head.len() < MAX_JOINED_BYTES && first == next;
+    if is_joined {
+        head += &mem::take(&mut tail);
+    }
+    if let Some((first, next)) = chunk_text(first).zip(chunk_text(next)) {
+        (*first, *next) = (head, tail);
+    }
+    is_joined
+}
+
+fn chunk_text(params: &mut Value) -> Option<&mut String> {
+    let update = params.get_mut("update")?;
+    let kind = update["sessionUpdate"].as_str();
+    let is_chunk = matches!(kind, Some("agent_message_chunk" | "agent_thought_chunk"));
+    match update.get_mut("content")?.get_mut("text")? {
+        Value::String(text) if is_chunk => Some(text),
+        _ => None,
+    }
 }
 
 fn prune(value: &mut Value, depth: usize) {
@@ -156,6 +195,17 @@ mod tests {
         #[test]
         fn no_line_panics(line in r#"(\\|\\ud83d|\\ude00|\\u|[{}":é1])*"#) {
             prop_assert!(messages(line.as_bytes()).is_some());
+        }
+
+        #[test]
+        fn any_bytes_around_a_message_leave_it_whole(
+            before in prop::collection::vec(any::<u8>(), 0..64),
+            text: String,
+            after: Vec<u8>,
+        ) {
+            let message = serde_json::json!({"jsonrpc": text});
+            let line = [before, message.to_string().into_bytes(), after].concat();
+            prop_assert_eq!(messages(&line), Some(vec![message]));
         }
     }
 }

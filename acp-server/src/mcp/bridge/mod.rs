@@ -3,7 +3,6 @@
 //! The lead starts this same binary as a stdio server. That process only relays
 //! bytes to a private socket, so the calls are carried out here.
 
-mod row;
 mod service;
 #[cfg_attr(not(unix), path = "no_socket.rs")]
 mod socket;

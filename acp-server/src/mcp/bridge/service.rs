@@ -1,6 +1,7 @@
 //! Answers the lead's MCP requests.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -13,11 +14,12 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::row::Row;
 use super::{Attachment, NAME};
-use crate::agents::{Context, delegation};
+use crate::agents::Context;
+use crate::agents::delegation::{self, Row};
 use crate::mcp::watched::Watched;
 use crate::tools::ToolSpec;
 use crate::tools::task::{Request, Verdict};
@@ -143,25 +145,19 @@ impl ServerHandler for Connection {
 }
 
 async fn carry_out(tool: &str, request: Result<Request, String>, cx: &Context) -> Verdict {
-    let open = |title: String| Row::open(title, cx.scope.clone());
-    let title = request.as_ref().ok().and_then(Request::title);
-    let row = title.map(|title| open(title.to_owned()));
+    static CALLS: AtomicU64 = AtomicU64::new(0);
+    let id = format!("pool-call-{}", CALLS.fetch_add(1, Ordering::Relaxed)).into();
     let options = delegation::Options {
-        patience: Some(PATIENCE),
+        deadline: Some(Instant::now() + PATIENCE),
         ..Default::default()
     };
-    let result = async { delegation::call(request?, options, cx).await }.await;
-    let refusal = result.as_ref().err().cloned();
-    // The lead's own row for this call is hidden, so a refusal needs one.
-    let refused = || {
-        refusal
-            .as_ref()
-            .map(|_| open(format!("Refused call to {tool}")))
-    };
-    if let Some(row) = row.or_else(refused) {
-        row.close(refusal);
-    }
-    result.unwrap_or_else(Verdict::failure)
+    let result = async { delegation::call_in_row(&id, request?, options, cx).await }.await;
+    result.unwrap_or_else(|refusal| {
+        // The lead's own row for this call is hidden, so a refusal needs one.
+        let row = Row::open(id, format!("Refused call to {tool}"), cx.scope.clone());
+        row.close(Some(refusal.clone()));
+        Verdict::failure(refusal)
+    })
 }
 
 /// No tool is marked read-only, though that would let leads call it in parallel: a task can edit.

@@ -137,20 +137,25 @@ pub(super) async fn set(
 }
 
 /// Gives a restarted lead the settings that it had, so that a careful mode stays on.
+/// Returns a line for the user on each that it refuses.
 pub(super) async fn restore(
     controls: &watch::Sender<Controls>,
     before: &Controls,
     lead: &Program,
     session: &SessionId,
-) {
+) -> Vec<String> {
+    let mut lost = Vec::new();
     for id in before.options().into_iter().map(|option| option.id.0) {
         let now = controls.borrow().value_of(&id);
         if let Some(value) = before.value_of(&id).filter(|it| Some(it) != now.as_ref())
             && let Err(error) = set(controls, lead, session, &id, value).await
         {
-            tracing::warn!("the lead lost its option `{id}`: {error}");
+            lost.push(format!(
+                "The lead has restarted, and lost its option `{id}`: {error}"
+            ));
         }
     }
+    lost
 }
 
 fn is_mode(option: &SessionConfigOption) -> bool {

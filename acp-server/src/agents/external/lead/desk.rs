@@ -1,6 +1,6 @@
 //! What passes between one lead's process and the editor: files, terminals, questions and controls.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, OnceLock};
 
 use acp_schema::{ClientCapabilities, Error, SessionId, TerminalId, ToolCallContent};
@@ -13,12 +13,15 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::Controls;
 use crate::agents::external::peer::{Call, Filter, Responder};
 use crate::agents::external::turn::tail_of;
-use crate::agents::external::wire::take;
+use crate::agents::external::wire::{take, weight};
 use crate::tools::fenced;
 
 const MAX_OPEN_REQUESTS: usize = 256;
+/// What the open requests may hold together.
+const MAX_OPEN_BYTES: usize = 64 * 1024 * 1024;
 /// How many released terminals are remembered, for the rows that still name them.
 const MAX_RELEASED: usize = 64;
+const MAX_VISITS: usize = 16;
 
 /// The editor, for messages that need no conversion.
 pub(crate) trait Passage: Send + Sync {
@@ -40,7 +43,11 @@ pub(crate) struct Desk {
     /// Cancelled between turns.
     turn: Mutex<CancellationToken>,
     terminals: Mutex<VecDeque<Terminal>>,
-    slots: Arc<Semaphore>,
+    room: Arc<Semaphore>,
+    /// By the agent's id for it, what withdraws an open request.
+    open: Mutex<HashMap<String, CancellationToken>>,
+    /// The latest elicitations that have sent the user to a URL, and are not complete.
+    visits: Mutex<VecDeque<Value>>,
     /// Fires when the process is gone.
     gone: CancellationToken,
 }
@@ -78,7 +85,9 @@ impl Desk {
             controls,
             turn: Mutex::new(no_turn),
             terminals: Mutex::default(),
-            slots: Arc::new(Semaphore::new(MAX_OPEN_REQUESTS)),
+            room: Arc::new(Semaphore::new(MAX_OPEN_BYTES)),
+            open: Mutex::default(),
+            visits: Mutex::default(),
             gone: CancellationToken::new(),
         })
     }
@@ -126,9 +135,22 @@ impl Desk {
                 }
                 return None;
             }
-            "elicitation/complete" if offers.elicitation.is_some() => {
-                self.editor.notify(&call.method, call.params);
+            // Nothing holds a notification back, so each needs a request before it.
+            "elicitation/complete" => {
+                let (id, mut visits) = (&call.params["elicitationId"], self.visits.lock());
+                let visit = visits.iter().position(|it| it == id)?;
+                let params = json!({"elicitationId": visits.remove(visit)});
+                self.editor.notify(&call.method, params);
                 return None;
+            }
+            "$/cancel_request" => {
+                let request = self
+                    .open
+                    .lock()
+                    .remove(&call.params["requestId"].to_string());
+                request.inspect(|it| it.cancel());
+                // It may name a permission request, which is the turn's.
+                return Some(call);
             }
             "elicitation/create" => (offers.elicitation.is_some(), in_session),
             "fs/read_text_file" => (offers.fs.read_text_file, false),
@@ -140,44 +162,56 @@ impl Desk {
             _ => return Some(call),
         };
         let responder = call.responder.filter(|_| is_offered)?;
-        let until = if needs_turn {
-            self.turn.lock().clone()
-        } else {
-            self.gone.clone()
+        let until = match needs_turn {
+            true => self.turn.lock().child_token(),
+            false => self.gone.child_token(),
         };
-        match (Arc::clone(&self.slots).try_acquire_owned(), call.params) {
-            (Ok(slot), Value::Object(mut params)) if !until.is_cancelled() => {
+        let bytes = weight(&call.params) + weight(&responder.id);
+        let share = bytes.clamp(MAX_OPEN_BYTES / MAX_OPEN_REQUESTS, MAX_OPEN_BYTES);
+        let share = Arc::clone(&self.room).try_acquire_many_owned(share as u32);
+        match (share, call.params) {
+            (Ok(share), Value::Object(mut params)) if !until.is_cancelled() => {
                 // The editor knows neither the agent's sessions, nor its calls, nor our requests to it.
                 params.shift_remove("toolCallId");
                 params.shift_remove("requestId");
                 params.shift_remove("sessionId");
                 params.insert(self.address.0.to_owned(), self.address.1.clone());
                 let passing = Arc::clone(self).pass(call.method, params.into(), responder, until);
-                tokio::spawn(async move { (passing.await, slot) });
+                tokio::spawn(async move { (passing.await, share) });
             }
             _ => responder.respond(Err(Error::request_cancelled())),
         }
         None
     }
 
-    async fn pass(
+    /// Sends the request at once, so that it stays in order with what the agent says of it later.
+    fn pass(
         self: Arc<Self>,
         method: String,
         params: Value,
         responder: Responder,
         until: CancellationToken,
-    ) {
-        let terminal = params["terminalId"].clone();
-        let request = self.editor.request(&method, params);
-        let answer = match &*method {
-            // A command that starts after a cancel must still be known, to be ended.
-            "terminal/create" => Some(request.await),
-            _ => until.run_until_cancelled(request).await,
-        };
-        if let Some(Ok(answer)) = &answer {
-            self.track(&method, &terminal, answer);
+    ) -> impl Future<Output = ()> {
+        let (id, terminal) = (responder.id.to_string(), params["terminalId"].clone());
+        self.open.lock().insert(id.clone(), until.clone());
+        if let Some(visit) = params.get("elicitationId") {
+            let mut visits = self.visits.lock();
+            visits.push_front(visit.clone());
+            visits.truncate(MAX_VISITS);
         }
-        responder.respond(answer.unwrap_or_else(|| Err(Error::request_cancelled())));
+        let request = self.editor.request(&method, params);
+        async move {
+            let answer = match &*method {
+                // A command that starts after a cancel must still be known, to be ended.
+                "terminal/create" => Some(request.await),
+                _ => until.run_until_cancelled(request).await,
+            };
+            self.open.lock().remove(&id);
+            if let Some(Ok(answer)) = &answer {
+                self.track(&method, &terminal, answer);
+            }
+            responder.respond(answer.unwrap_or_else(|| Err(Error::request_cancelled())));
+        }
     }
 
     fn track(&self, method: &str, id: &Value, answer: &Value) {

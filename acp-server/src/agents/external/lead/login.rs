@@ -1,5 +1,6 @@
 //! The ways to log in to the configured lead, which an editor asks for before any session.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::desk::{self, Desk, Passage};
+use super::introduction::Introduction;
 use crate::agents::external::failure::Failure;
 use crate::agents::external::program::{Launch, Program};
 use crate::config::{AgentKind, Config};
@@ -25,12 +27,14 @@ const TERMINAL_AUTH: &str = "terminal-auth";
 pub(crate) struct Login {
     /// `None` for a lead that is a model.
     launch: Option<Launch>,
+    /// Where its [`Introduction`] is kept.
+    file: Option<PathBuf>,
     methods: OnceLock<Vec<AuthMethod>>,
     accepted: Mutex<Option<AuthenticateRequest>>,
 }
 
 impl Login {
-    pub(crate) fn new(config: &Config) -> Self {
+    pub(crate) fn new(config: &Config, database: Option<&Path>) -> Self {
         let AgentKind::Acp(agent) = &config.lead.kind else {
             return Self::default();
         };
@@ -38,14 +42,10 @@ impl Login {
         let home = std::env::home_dir().filter(|home| home.is_absolute() && home.is_dir());
         let place = Workspace::new(home.unwrap_or_else(|| "/".into()), Vec::new());
         let place = place.withholding(config.key_variables());
+        let launch = Launch::new(&config.lead.name, agent, &place, &config.limits, 0);
         Self {
-            launch: Some(Launch::new(
-                &config.lead.name,
-                agent,
-                &place,
-                &config.limits,
-                0,
-            )),
+            file: database.map(|it| Introduction::file(it, &launch)),
+            launch: Some(launch),
             ..Self::default()
         }
     }
@@ -58,8 +58,7 @@ impl Login {
         self.methods.get().is_some_and(|it| !it.is_empty())
     }
 
-    /// Adds the lead's login methods and MCP transports, from a process that starts only for this.
-    /// If it fails, the first prompt says why.
+    /// Adds the lead's login methods and MCP transports. If it fails to start, the first prompt says why.
     pub(crate) async fn introduce(
         &self,
         response: &mut InitializeResponse,
@@ -70,12 +69,10 @@ impl Login {
             .meta
             .as_ref()
             .is_some_and(|it| it.get(TERMINAL_AUTH) == Some(&true.into()));
-        let Ok(Some(Ok(lead))) =
-            tokio::time::timeout(PATIENCE, self.start(editor, Value::Null)).await
-        else {
+        let (Some(launch), Some(lead)) = (&self.launch, self.introduction(editor).await) else {
             return;
         };
-        let methods = self.methods.get_or_init(|| lead.about.auth_methods.clone());
+        let methods = self.methods.get_or_init(|| lead.methods);
         for method in methods {
             if response
                 .auth_methods
@@ -84,15 +81,35 @@ impl Login {
             {
                 response
                     .auth_methods
-                    .push(for_editor(method, &lead.launch, runs_terminals));
+                    .push(for_editor(method, launch, runs_terminals));
             }
         }
-        let (ours, its) = (
-            &mut response.agent_capabilities.mcp_capabilities,
-            &lead.about.agent_capabilities.mcp_capabilities,
-        );
-        ours.http |= its.http;
-        ours.sse |= its.sse;
+        let ours = &mut response.agent_capabilities.mcp_capabilities;
+        ours.http |= lead.mcp.http;
+        ours.sse |= lead.mcp.sse;
+    }
+
+    /// From the lead's last session, or else from a process that starts only for this.
+    async fn introduction(&self, editor: Arc<dyn Passage>) -> Option<Introduction> {
+        if let Some(file) = &self.file
+            && let Some(kept) = Introduction::read(file).await
+        {
+            return Some(kept);
+        }
+        let started = tokio::time::timeout(PATIENCE, self.start(editor, Value::Null));
+        Some(Introduction::of(&*started.await.ok()??.ok()?))
+    }
+
+    /// Keeps what a session's process has said of itself, for the next connection.
+    pub(super) async fn remember(&self, program: &Program) {
+        if let Some(file) = self.file.as_ref().filter(|_| self.is_for(program)) {
+            Introduction::of(program).write(file).await;
+        }
+    }
+
+    fn is_for(&self, program: &Program) -> bool {
+        let name = &program.launch.name;
+        self.launch.as_ref().is_some_and(|it| it.name == *name)
     }
 
     /// Passes on the editor's request `request_id`. `None` if no such method was offered.
@@ -121,11 +138,11 @@ impl Login {
 
     /// Sends another process the request that this lead has accepted, and says whether that worked.
     pub(super) async fn repeat(&self, program: &Program) -> bool {
-        let is_same = self
-            .launch
-            .as_ref()
-            .is_some_and(|it| it.name == program.launch.name);
-        let accepted = self.accepted.lock().clone().filter(|_| is_same);
+        let accepted = self
+            .accepted
+            .lock()
+            .clone()
+            .filter(|_| self.is_for(program));
         match accepted {
             Some(request) => program.request("authenticate", request).await.is_ok(),
             None => false,

@@ -2,6 +2,7 @@
 
 mod controls;
 mod desk;
+mod introduction;
 mod login;
 mod servers;
 
@@ -192,6 +193,7 @@ impl ExternalLead {
             controls.clone(),
         );
         let program = self.launch.start(Some(desk.filter())).await?;
+        login.remember(&program).await;
         // Some agents keep a login only in the process that got it.
         let has_repeated = self.needs_login() && login.repeat(&program).await;
         let mut opened = self.converse(&program, bookmark).await;
@@ -203,7 +205,8 @@ impl ExternalLead {
         }
         let mut conversation = opened?;
         desk.serve(conversation.id.clone(), conversation.opening.take());
-        controls::restore(controls, &before, &program, &conversation.id).await;
+        let lost = controls::restore(controls, &before, &program, &conversation.id).await;
+        self.notices.lock().extend(lost);
         *self.current.lock() = Some((program, conversation.id.clone()));
         controls.send_modify(|_| ());
         Ok((conversation, desk))

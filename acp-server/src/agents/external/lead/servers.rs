@@ -1,9 +1,10 @@
 //! The editor's MCP servers, as a lead gets them.
 
-use acp_schema::McpServer;
+use acp_schema::{McpServer, McpServerHttp, McpServerSse, McpServerStdio};
 
 use crate::agents::external::program::Program;
 use crate::agents::external::turn::could_pass_for_pool;
+use crate::mcp::Secrets;
 
 /// Those that the lead can reach, and a line for the user on each of the others.
 pub(super) fn for_lead(servers: &[McpServer], lead: &Program) -> (Vec<McpServer>, Vec<String>) {
@@ -32,12 +33,21 @@ pub(super) fn for_lead(servers: &[McpServer], lead: &Program) -> (Vec<McpServer>
 }
 
 /// The values of their variables and headers.
-pub(super) fn secrets(servers: &[McpServer]) -> Vec<String> {
-    let values = servers.iter().flat_map(|server| match server {
-        McpServer::Stdio(server) => server.env.iter().map(|it| it.value.clone()).collect(),
-        McpServer::Http(server) => server.headers.iter().map(|it| it.value.clone()).collect(),
-        McpServer::Sse(server) => server.headers.iter().map(|it| it.value.clone()).collect(),
-        _ => Vec::new(),
-    });
-    values.collect()
+pub(super) fn secrets(servers: &[McpServer]) -> Secrets {
+    let mut secrets = Secrets::default();
+    for server in servers {
+        match server {
+            McpServer::Stdio(McpServerStdio { env, .. }) => {
+                env.iter().for_each(|it| secrets.add(&it.name, &it.value));
+            }
+            McpServer::Http(McpServerHttp { headers, .. })
+            | McpServer::Sse(McpServerSse { headers, .. }) => {
+                headers
+                    .iter()
+                    .for_each(|it| secrets.add(&it.name, &it.value));
+            }
+            _ => {}
+        }
+    }
+    secrets
 }

@@ -1,6 +1,7 @@
 //! One prompt to an external agent, and all that it says until its answer.
 
 mod calls;
+mod excess;
 mod mirrors;
 mod permission;
 mod pool_calls;
@@ -20,6 +21,7 @@ use tokio::time::{sleep, timeout};
 
 pub(super) use self::calls::tail_of;
 use self::calls::{CallKey, OpenCall};
+use self::excess::Tally;
 use self::mirrors::Mirrored;
 use self::permission::Questions;
 pub(super) use self::pool_calls::could_pass_for_pool;
@@ -57,6 +59,7 @@ struct Turn<'a> {
     /// By speaker, the id of the message that is being streamed.
     messages: HashMap<Option<Kin>, String>,
     text_bytes: usize,
+    tally: Tally,
 }
 
 /// Returns at once when the scope is stopped. [`Conversation::is_ready`] waits for the agent to follow.
@@ -84,10 +87,11 @@ pub(super) async fn run(
         questions: Questions::default(),
         messages: HashMap::new(),
         text_bytes: 0,
+        tally: Tally::default(),
     };
     let Some(answer) = turn.follow(&mut listener).await else {
         program.peer.cancel(&turn.conversation.id);
-        turn.questions.withdraw_all().await;
+        turn.end_questions().await;
         let program = Arc::downgrade(&program);
         turn.conversation.winding_up = Some(tokio::spawn(async move {
             let answered = async { while let Heard::Call(_) = listener.next().await {} };
@@ -105,7 +109,10 @@ pub(super) async fn run(
     if result.as_ref().is_err_and(|failure| !failure.is_refusal) {
         program.peer.close();
     }
-    turn.finish(result).await
+    turn.end_questions().await;
+    turn.end_mirrors(matches!(result, Ok(Outcome::Completed)))
+        .await;
+    result
 }
 
 impl Turn<'_> {
@@ -128,21 +135,22 @@ impl Turn<'_> {
                 pending::<()>().await;
             };
             tokio::select! {
-                biased;
-                () = scope.stop().cancelled() => return None,
-                Some(Ok(kin)) = self.stops.join_next() => self.on_stop(&kin),
-                Some(()) = self.questions.next_answered() => scope.heartbeat(),
-                heard = listener.next() => match heard {
-                    Heard::End(answer) => return Some(answer),
-                    Heard::Call(call) => {
-                        self.on_call(call).await;
-                        if let Some(excess) = self.excess() {
-                            return Some(Err(Cause::Misbehaved(excess)));
+                            biased;
+                            () = scope.stop().cancelled() => return None,
+                            Some(Ok(kin)) = self.stops.join_next() => self.on_stop(&kin),
+                            Some(()) = self.questions.next_answered() => scope.heartbeat(),
+                            heard = listener.next() => match heard {
+                                Heard::End(answer) => return Some(answer),
+                                Heard::Call(call) => {
+                                    self.tally.count(&call.params);
+            self.on_call(call).await;
+                                    if let Some(excess) = self.excess() {
+                                        return Some(Err(Cause::Misbehaved(excess)));
+                                    }
+                                }
+                            },
+                            () = hold_idle_clock => {}
                         }
-                    }
-                },
-                () = hold_idle_clock => {}
-            }
         }
     }
 
@@ -162,14 +170,6 @@ impl Turn<'_> {
         }
     }
 
-    /// What the agent has made us keep too much of.
-    fn excess(&self) -> Option<&'static str> {
-        if self.calls.len() > 1000 {
-            return Some("left more than 1000 tool calls open");
-        }
-        (self.text_bytes > 64 * 1024 * 1024).then_some("wrote more than 64 MiB of text in one turn")
-    }
-
     async fn outcome(&self, mut response: Value) -> Result<Outcome, Cause> {
         if let Some(used) =
             wire::read::<Option<acp_schema::Usage>>(wire::take(&mut response, "usage")).flatten()
@@ -182,22 +182,13 @@ impl Turn<'_> {
         outcome_of(&response["stopReason"]).ok_or(Cause::Misbehaved("gave an unknown stop reason"))
     }
 
-    async fn finish(mut self, mut result: Result<Outcome, Failure>) -> Result<Outcome, Failure> {
+    /// Withdraws those that are open, and tells a parent what was denied.
+    async fn end_questions(&mut self) {
         self.questions.withdraw_all().await;
-        self.end_mirrors(matches!(result, Ok(Outcome::Completed)))
-            .await;
         if let (Role::Subagent, Some(denied)) = (self.role, self.questions.denied()) {
-            match &mut result {
-                Ok(_) => {
-                    self.cx
-                        .scope
-                        .emit(AgentEvent::Text(format!("\n\n[{denied}]")))
-                        .await
-                }
-                Err(failure) => failure.summary += &format!(" {denied}"),
-            }
+            self.cx.caveat.get_or_init(|| denied.clone());
+            self.cx.scope.emit(AgentEvent::Notice(denied)).await;
         }
-        result
     }
 }
 

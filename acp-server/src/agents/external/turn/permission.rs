@@ -30,14 +30,25 @@ const MAX_DENIED_TITLES: usize = 5;
 #[derive(Default)]
 pub(super) struct Questions {
     tasks: JoinSet<(String, Option<String>)>,
-    /// By request id. Dropping the guard withdraws the question.
-    open: HashMap<String, (CallKey, DropGuard)>,
+    /// By request id.
+    open: HashMap<String, Open>,
     denied: Vec<String>,
+}
+
+/// Dropping this withdraws the question.
+struct Open {
+    call: CallKey,
+    bytes: usize,
+    _withdraw: DropGuard,
 }
 
 impl Questions {
     pub(super) fn any_open(&self) -> bool {
         !self.tasks.is_empty()
+    }
+
+    pub(super) fn held_bytes(&self) -> usize {
+        self.open.values().map(|open| open.bytes).sum()
     }
 
     /// `None` at once if there is no question. Safe to drop and call again.
@@ -58,7 +69,7 @@ impl Questions {
     }
 
     pub(super) fn withdraw_call(&mut self, key: &CallKey) {
-        self.open.retain(|_, (call, _)| call != key);
+        self.open.retain(|_, open| open.call != *key);
     }
 
     pub(super) async fn withdraw_all(&mut self) {
@@ -126,7 +137,11 @@ impl Turn<'_> {
             follows_mode: matches!(self.role, Role::Subagent),
         };
         let (id, withdrawn) = (responder.id.to_string(), CancellationToken::new());
-        let open = (key, withdrawn.clone().drop_guard());
+        let open = Open {
+            call: key,
+            bytes: id.len() + wire::weight(&json!([question.call, question.options])),
+            _withdraw: withdrawn.clone().drop_guard(),
+        };
         self.questions.open.insert(id.clone(), open);
         self.questions
             .tasks

@@ -3,6 +3,8 @@
 //! The SDK's client reads ahead without limit, answers plain text with errors,
 //! and fails a request for an unknown stop reason, so it is not used here.
 
+mod listener;
+
 use std::collections::HashMap;
 use std::io;
 use std::pin::pin;
@@ -19,9 +21,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStdin, ChildStdout, Command};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, SetOnce, mpsc, oneshot};
+use tokio::sync::{Semaphore, SetOnce, mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 
+pub(super) use self::listener::{Heard, Listener};
 use super::failure::Cause;
 use super::wire::{self, take};
 use crate::lines::{Line, LineReader};
@@ -62,18 +65,7 @@ pub(super) struct Responder {
     line: Arc<Switchboard>,
 }
 
-/// What the program says from a prompt up to its answer.
-pub(super) struct Listener {
-    heard: mpsc::UnboundedReceiver<(Heard, OwnedSemaphorePermit)>,
-    line: Arc<Switchboard>,
-}
-
-pub(super) enum Heard {
-    Call(Call),
-    End(Result<Value, Cause>),
-}
-
-type Turn = (u64, mpsc::UnboundedSender<(Heard, OwnedSemaphorePermit)>);
+type Turn = (u64, listener::Sender);
 
 #[derive(Default)]
 struct Switchboard {
@@ -108,8 +100,11 @@ impl Peer {
         params: impl Serialize,
     ) -> Result<Value, Cause> {
         let (sender, answer) = oneshot::channel();
-        let id = self.line.request(method, params);
-        self.line.pending.lock().insert(id, sender);
+        // The lock is taken first, or another thread could read the answer before it is expected.
+        self.line
+            .pending
+            .lock()
+            .insert(self.line.request(method, params), sender);
         tokio::select! {
             biased;
             Ok(answer) = answer => answer,
@@ -118,11 +113,10 @@ impl Peer {
     }
 
     pub(super) fn prompt(&self, params: impl Serialize) -> Listener {
-        let (sender, heard) = mpsc::unbounded_channel();
+        let (sender, listener) = Listener::new(Arc::clone(&self.line));
         let mut turn = self.line.turn.lock();
         *turn = Some((self.line.request("session/prompt", params), sender));
-        let line = Arc::clone(&self.line);
-        Listener { heard, line }
+        listener
     }
 
     pub(super) fn cancel(&self, session: impl Serialize) {
@@ -151,20 +145,6 @@ impl Peer {
 impl Drop for Peer {
     fn drop(&mut self) {
         self.close();
-    }
-}
-
-impl Listener {
-    /// Safe to drop and call again.
-    pub(super) async fn next(&mut self) -> Heard {
-        tokio::select! {
-            biased;
-            Some((heard, _room)) = self.heard.recv() => heard,
-            cause = self.line.broken.wait() => match self.heard.try_recv() {
-                Ok((heard, _room)) => heard,
-                Err(_) => Heard::End(Err(cause.clone())),
-            },
-        }
     }
 }
 
@@ -249,16 +229,20 @@ impl Switchboard {
                     "wrote a line of more than 32 MiB or a million values",
                 ));
             };
+            let share = (length / messages.len().max(1)).min(READ_AHEAD_BYTES) as u32;
             for message in messages {
                 let Some((turn, heard)) = self.route(message, filter.as_ref()) else {
                     // Whoever got an answer acts on it before the next message counts.
                     tokio::task::yield_now().await;
                     continue;
                 };
-                let share = length.min(READ_AHEAD_BYTES) as u32;
                 if let Ok(share) = Arc::clone(&room).acquire_many_owned(share).await {
                     let _ = turn.1.send((heard, share));
                 }
+            }
+            // A descendant outside the group may write for ever.
+            if self.broken.initialized() && exit.clone().now_or_never().is_some() {
+                return;
             }
             // Lines in the buffer cost the runtime no budget, and noise must not starve a cancel.
             tokio::task::coop::consume_budget().await;
