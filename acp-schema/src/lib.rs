@@ -62,6 +62,10 @@ annotated!(
     UsageUpdate,
 );
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -38,3 +38,7 @@ mod mcp;
 mod process;
 pub mod protocol;
 mod tools;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -39,3 +39,7 @@ pub use markdown::one_line;
 pub use mode::{DisplayMode, UnknownDisplayMode};
 pub use output::{Anomaly, Output};
 pub use usage::Usage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -66,3 +66,7 @@ pub use task::{SpawnError, Task};
 pub(crate) use tree::new_session_id;
 pub use tree::{ChildState, SessionTree, TurnError};
 pub use turn::Turn;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -22,3 +22,7 @@ pub use info::{
     SUBAGENT_SESSION_ID_META_KEY, SUBAGENT_SESSION_INFO_META_KEY, SubagentSessionInfo,
     TOOL_NAME_META_KEY, build_subagent_meta,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

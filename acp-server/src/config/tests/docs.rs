@@ -3,7 +3,7 @@
 use super::*;
 use crate::config::{agent, catalog, external, installed, limits, mcp, pool, providers, teams};
 
-const REFERENCE: &str = include_str!("../../../../docs/configuration.md");
+const REFERENCE: &str = include_str!("../../../docs/configuration.md");
 
 #[test]
 fn every_example_loads_without_a_warning() {

@@ -15,7 +15,7 @@ fn pool(config: &Config) -> String {
 #[test]
 fn a_cheap_explorer_under_a_strong_lead() {
     check(
-        include_str!("../../../../examples/cheap-explorer.yml"),
+        include_str!("../../../examples/cheap-explorer.yml"),
         pool,
         "lead: anthropic claude-opus-5-5, then anthropic claude-sonnet-5-5\nexplorer: anthropic claude-haiku-5-5",
     );
@@ -24,7 +24,7 @@ fn a_cheap_explorer_under_a_strong_lead() {
 #[test]
 fn a_review_team_across_vendors() {
     check(
-        include_str!("../../../../examples/review-team.yml"),
+        include_str!("../../../examples/review-team.yml"),
         pool,
         "claude: external\ncodex: external\ngemini: gemini gemini-3.8-flash\nreview: codex+gemini",
     );
@@ -33,7 +33,7 @@ fn a_review_team_across_vendors() {
 #[test]
 fn all_local() {
     check(
-        include_str!("../../../../examples/all-local.yml"),
+        include_str!("../../../examples/all-local.yml"),
         pool,
         "lead: ollama qwen3:8b\nexplorer: ollama qwen3:8b",
     );

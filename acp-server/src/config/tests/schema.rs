@@ -11,7 +11,7 @@ use crate::config::{
 };
 use crate::tools::Tool;
 
-const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/agents.schema.json");
+const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/agents.schema.json");
 
 #[test]
 fn the_schema_matches_the_reader() {
