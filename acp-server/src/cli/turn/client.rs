@@ -3,9 +3,9 @@
 use std::io;
 
 use acp_schema::{
-    CancelNotification, ClientCapabilities, ClientSessionCapabilities, InitializeRequest,
-    NewSessionRequest, NoticeCapabilities, PromptRequest, PromptResponse, ProtocolVersion,
-    RequestPermissionRequest, RequestPermissionResponse, ResumeSessionRequest,
+    CancelNotification, ClientCapabilities, ClientSessionCapabilities, CloseSessionRequest,
+    InitializeRequest, NewSessionRequest, NoticeCapabilities, PromptRequest, PromptResponse,
+    ProtocolVersion, RequestPermissionRequest, RequestPermissionResponse, ResumeSessionRequest,
     SessionConfigValueId, SessionId, SessionNotification, SetSessionConfigOptionRequest,
     SetSessionModeRequest, SubagentCapabilities,
 };
@@ -81,9 +81,15 @@ pub(super) async fn run(
                     }
                 };
                 let mode = SetSessionModeRequest::new(session.clone(), job.permission_mode.id());
-                server.send_request(mode).block_task().await?;
-                forward(&events, Event::Opened(session.clone())).await?;
-                prompt(&server, session, job.prompt, &cancel).await
+                let turn = async {
+                    server.send_request(mode).block_task().await?;
+                    forward(&events, Event::Opened(session.clone())).await?;
+                    prompt(&server, session.clone(), job.prompt, &cancel).await
+                };
+                match turn.await {
+                    Ok(response) => Ok(response),
+                    Err(error) => Err(close_after(error, &server, session).await),
+                }
             },
         );
 
@@ -94,6 +100,18 @@ pub(super) async fn run(
         }
         _ => error.message,
     })
+}
+
+/// Left open, a session that cannot be saved would log that, often in the words of `error`.
+async fn close_after(mut error: Error, server: &ConnectionTo<Agent>, session: SessionId) -> Error {
+    let closed = server.send_request(CloseSessionRequest::new(session));
+    if let Err(unsaved) = closed.block_task().await
+        && !error.message.contains(&unsaved.message)
+        && !agent_client_protocol::is_incoming_transport_closed(&unsaved)
+    {
+        error.message += &format!("; also, {}", unsaved.message);
+    }
+    error
 }
 
 async fn initialize(server: &ConnectionTo<Agent>) -> Result<(), Error> {

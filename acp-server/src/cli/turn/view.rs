@@ -124,10 +124,10 @@ impl View {
             return;
         };
         let id = lookup::short(id);
-        let used = (lead.usage.summary()).map_or("is saved".to_owned(), |usage| {
-            format!("has used {usage} in all")
+        let used = (lead.usage.summary()).map_or_else(String::new, |usage| {
+            format!("Session {id} has used {usage} in all. ")
         });
-        let lines = format!("Session {id} {used}. To continue:\n  {command} --session {id} \"…\"");
+        let lines = format!("{used}To continue:\n  {command} --session {id} \"…\"");
         self.printer
             .line(&paint(printable(&lines)).dim().to_string());
     }
