@@ -114,6 +114,21 @@ fn an_agent_gets_its_absolute_path_its_interpreter_and_only_its_own_key() {
 }
 
 #[test]
+fn an_agent_that_must_be_told_to_use_its_key_has_the_line_ready() {
+    let sandbox = Sandbox::default();
+    install(&sandbox, "my bin/codex-acp", "");
+    install(&sandbox, "my bin/qwen", "");
+    succeed(shell(&sandbox, &["init"]).env("OPENAI_API_KEY", "k"));
+
+    let yaml = sandbox.read(file(&sandbox)).unwrap();
+    assert_contains(&yaml, "--auth-type=openai");
+    assert_contains(&yaml, "# DEFAULT_AUTH_REQUEST");
+    sandbox.configure(&yaml.replace("# DEFAULT_AUTH", "DEFAULT_AUTH"));
+    let again = succeed(&mut shell(&sandbox, &["init"]));
+    assert_lacks(&again.stderr, "cannot be used");
+}
+
+#[test]
 fn without_a_key_an_agent_leads() {
     let sandbox = Sandbox::default();
     install(&sandbox, "my bin/opencode", "");
@@ -139,6 +154,20 @@ fn with_nothing_found_the_file_leaves_room_for_a_later_key() {
         server_in(&again.stdout)["env"],
         json!({"GEMINI_API_KEY": "PASTE-IT-HERE"})
     );
+}
+
+#[test]
+fn what_came_after_the_file_is_named_as_missing_from_it() {
+    let sandbox = Sandbox::default();
+    install(&sandbox, "my bin/opencode", "");
+    let first = succeed(&mut shell(&sandbox, &["init"]));
+    assert_lacks(&first.stderr, "no agent for");
+
+    sandbox.configure("agents: {renamed: {type: acp, command: opencode acp}}");
+    install(&sandbox, "my bin/codex-acp", "");
+    let later = succeed(shell(&sandbox, &["init"]).env("ACP_SERVER_MODEL", "ollama:big"));
+
+    assert_contains(&later.stderr, "It has no agent for: ollama:big, codex.");
 }
 
 #[test]

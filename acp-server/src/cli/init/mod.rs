@@ -26,7 +26,7 @@ pub(super) fn init(editor: Option<Editor>, data_dir: &DataDir, out: &mut Output)
     // A link that leads nowhere is the user's too.
     if file.symlink_metadata().is_ok() {
         remark(&format!(
-            "{shown} exists and was left as it is. For a new one, move it away."
+            "{shown} exists and was left as it is. For a new one, move it away and run this again."
         ));
     } else {
         write_new(&file, &found.to_yaml())?;
@@ -35,6 +35,9 @@ pub(super) fn init(editor: Option<Editor>, data_dir: &DataDir, out: &mut Output)
     let pool = Config::load(Some(&file))
         .inspect_err(|error| remark(&format!("It cannot be used yet: {error}")))
         .ok();
+    if let Some(unused) = pool.as_ref().and_then(|pool| found.unused_by(pool)) {
+        remark(&unused);
+    }
 
     let launch = Launch::new(&file, data_dir, &found, pool.as_ref())?;
     let chosen = editor.unwrap_or(Editor::Zed);

@@ -56,6 +56,24 @@ impl Found {
         lines
     }
 
+    /// Names what was installed or set after `pool` was written, since nothing joins a file's agents.
+    pub(super) fn unused_by(&self, pool: &Config) -> Option<String> {
+        let program = |agent: &AgentConfig| match &agent.kind {
+            AgentKind::Acp(program) => Path::new(&program.command).file_name().map(Into::into),
+            _ => None::<PathBuf>,
+        };
+        let is_used = |found: &AgentConfig| {
+            (pool.agents.iter()).any(|it| it.name == found.name || program(it) == program(found))
+        };
+        let has_model = pool.agents.iter().any(|it| it.as_native().is_some());
+        let model = self.model.as_deref().filter(|_| !has_model);
+        let agents = self.agents.iter().filter(|agent| !is_used(agent));
+        let unused: Vec<_> = (model.into_iter())
+            .chain(agents.map(|agent| &*agent.name))
+            .collect();
+        (!unused.is_empty()).then(|| format!("It has no agent for: {}.", unused.join(", ")))
+    }
+
     pub(super) fn to_yaml(&self) -> String {
         if self.is_empty() {
             return format!("{HEADER}\n{NOTHING_FOUND}");
@@ -125,6 +143,7 @@ impl Found {
         let mut env: Vec<_> = keys
             .map(|key| (&*key.key_variable, format!("${{{}:-}}", key.key_variable)))
             .collect();
+        let has_key = !env.is_empty();
         if let Some(folder) = interpreter_folder(Path::new(&program.command)) {
             let folder = folder.to_string_lossy().replace("${", "$${");
             env.push(("PATH", format!("{folder}:${{PATH:-/usr/bin:/bin}}")));
@@ -135,7 +154,24 @@ impl Found {
         for (name, value) in env {
             yaml += &format!("      {name}: {}\n", json!(value));
         }
+        if has_key {
+            yaml += how_to_use_key(&agent.name);
+        }
         yaml
+    }
+}
+
+/// For those that ignore a key until told. It is left to the user, who may have a subscription.
+fn how_to_use_key(agent: &str) -> &'static str {
+    match agent {
+        "codex" => concat!(
+            "      # With no login, uncomment this. Codex then saves the key in ~/.codex/auth.json.\n",
+            "      # DEFAULT_AUTH_REQUEST: '{\"methodId\": \"api-key\"}'\n",
+        ),
+        "qwen" => {
+            "    # With no login, add \"--auth-type=openai\" to `args`, so that it uses the key.\n"
+        }
+        _ => "",
     }
 }
 

@@ -24,9 +24,12 @@ pub(super) struct Launch {
 pub(super) fn place(editor: Editor) -> &'static str {
     match editor {
         Editor::Zed => {
-            "Add this to Zed's settings.json, then start an acp-server thread in the agent panel:"
+            "Merge this into Zed's settings.json, without the outer braces if it has settings.\n\
+             Then choose acp-server under + in the agent panel:"
         }
-        Editor::Jetbrains => "Add this to ~/.jetbrains/acp.json, then pick acp-server in AI Chat:",
+        Editor::Jetbrains => {
+            "Merge this into ~/.jetbrains/acp.json, then pick acp-server in AI Chat:"
+        }
         Editor::Neovim => "Add this to your setup of avante.nvim:",
     }
 }
