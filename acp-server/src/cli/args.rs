@@ -50,6 +50,9 @@ pub(super) enum Command {
         /// The pool's file [default: $ACP_SERVER_CONFIG, else agents.yml in your config folder]
         #[arg(long, value_name = "FILE")]
         config: Option<PathBuf>,
+        /// The same, as `serve` takes it.
+        #[arg(hide = true, conflicts_with = "config")]
+        file: Option<PathBuf>,
     },
     /// List, show, export or delete stored sessions
     #[command(subcommand)]

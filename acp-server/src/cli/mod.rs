@@ -53,15 +53,15 @@ pub fn main() -> ExitCode {
             Command::Init { editor } => {
                 output::print(async |out| init::init(editor, &data_dir, out)).await
             }
-            Command::Doctor { config } => {
-                let file = config.as_deref();
+            Command::Doctor { config, file } => {
+                let file = config.as_deref().or(file.as_deref());
                 output::print(async |out| doctor::doctor(file, &data_dir, out).await).await
             }
             Command::Sessions(command) => {
                 output::print(async |out| sessions::sessions(command, &data_dir, out).await).await
             }
             Command::Completions { shell } => {
-                output::print(async |out| Ok(out.write_all(&completions(shell))?)).await
+                output::print(async |out| Ok(out.write_all(completions(shell).as_bytes())?)).await
             }
             Command::McpRelay { socket } => match crate::mcp::bridge::relay(&socket).await {
                 Ok(()) => ExitCode::SUCCESS,
@@ -77,7 +77,7 @@ pub fn main() -> ExitCode {
 }
 
 /// In memory, because the generator panics if a write fails.
-fn completions(shell: Shell) -> Vec<u8> {
+fn completions(shell: Shell) -> String {
     // The generator would offer hidden commands too.
     let all = Args::command();
     let mut shown = clap::Command::new("acp-server")
@@ -89,7 +89,8 @@ fn completions(shell: Shell) -> Vec<u8> {
         );
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut shown, "acp-server", &mut script);
-    script
+    // For bash, clap_complete 4.6 spells the name's hyphen in two ways, so no command's case matches.
+    String::from_utf8_lossy(&script).replace("acp__subcmd__server", "acp__server")
 }
 
 fn current_folder() -> Result<PathBuf, String> {

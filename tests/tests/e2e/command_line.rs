@@ -154,6 +154,43 @@ fn completions_know_every_command() {
 }
 
 #[test]
+fn bash_completes_what_follows_a_command() {
+    // Bash gives a completion function the program, the word to complete and the one before.
+    const PRESS_TAB: &str = r#"source "$0"; COMP_WORDS=(acp-server "$@"); COMP_CWORD=$#
+        _acp__server acp-server "${COMP_WORDS[$#]}" "${COMP_WORDS[$#-1]}"; echo "${COMPREPLY[*]}""#;
+    let sandbox = Sandbox::default();
+    let script = start(&sandbox, &["completions", "bash"]).exit().stdout;
+    let script = sandbox.write("completions.bash", &script);
+
+    for (typed, offered) in [
+        ("doc", "doctor\n"),
+        ("sessions ex", "export\n"),
+        ("sessions list --he", "--here --help\n"),
+        ("run --permission-mode r", "read-only\n"),
+    ] {
+        let mut bash = std::process::Command::new("bash");
+        bash.args(["-c", PRESS_TAB]).arg(&script);
+        let exit = Process::spawn(bash.args(typed.split(' '))).exit();
+        assert_eq!(exit.stdout, offered, "{typed}: {exit:?}");
+    }
+}
+
+#[test]
+fn a_full_disk_is_reported_once() {
+    const ROOM: usize = 512 * 1024;
+    let (model, sandbox) = setup().prepare();
+    model.reply("lead", [text(&"x".repeat(ROOM))]);
+    let mut command = sandbox.command_with_file_limit(ROOM as u64);
+    command.current_dir(sandbox.workspace());
+
+    let exit = Process::spawn(command.args(["run", "Go"])).exit();
+
+    assert_eq!(exit.code, Some(1), "{}", exit.stderr);
+    let reports = exit.stderr.matches("sessions.db").count();
+    assert_eq!(reports, 1, "{}", exit.stderr);
+}
+
+#[test]
 fn a_usage_error_exits_with_2() {
     let sandbox = Sandbox::default();
     for args in [

@@ -78,6 +78,17 @@ fn a_healthy_pool_passes_and_no_database_is_made() {
 }
 
 #[test]
+fn the_file_may_be_named_as_for_serve() {
+    let sandbox = Sandbox::default();
+    let file = sandbox.write("other.yml", &format!("{:#}", healthy()));
+
+    let exit = Process::spawn(sandbox.command().arg("doctor").arg(file)).exit();
+
+    assert_eq!(exit.code, Some(0), "{exit:?}");
+    assert_contains(&exit.stdout, "other.yml: lead, helper");
+}
+
+#[test]
 fn markdown_agents_are_checked_and_a_warning_is_no_failure() {
     let sandbox = Sandbox::default();
     sandbox.write(
