@@ -5,7 +5,7 @@
 
 use acp_schema::{
     SessionUpdate, ToolCall, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate,
-    ToolCallUpdateFields,
+    ToolCallUpdateFields, ToolKind,
 };
 
 use crate::Outcome;
@@ -22,6 +22,7 @@ pub(crate) struct Call {
     pub(crate) waits_for_user: bool,
     /// The only session in which the client can find the call's terminals.
     terminal_session: Option<AgentKey>,
+    client_needs_terminals: bool,
     rows: Vec<Row>,
 }
 
@@ -43,6 +44,7 @@ impl Call {
             state,
             waits_for_user: false,
             terminal_session: None,
+            client_needs_terminals: stage.client_needs_terminals,
             rows: Vec::new(),
         };
         call.locate_terminals(stage);
@@ -109,6 +111,7 @@ impl Call {
         let mut start = self.state.clone();
         start.tool_call_id = id.clone();
         start.title = title;
+        start.kind = self.kind_for(session).unwrap_or(start.kind);
         start.content = self.content_for(session, start.content);
         stage.send(session, SessionUpdate::ToolCall(start));
         self.rows.push(Row {
@@ -146,7 +149,19 @@ impl Call {
             title.insert_str(0, &row.prefix);
         }
         fields.content = fields.content.map(|all| self.content_for(row.session, all));
+        fields.kind = self.kind_for(row.session).or(fields.kind);
         ToolCallUpdate::new(row.id.clone(), fields)
+    }
+
+    /// The kind under which a command's output can be seen, if its own would hide that.
+    fn kind_for(&self, session: AgentKey) -> Option<ToolKind> {
+        let has_text = |item: &_| matches!(item, ToolCallContent::Content(_));
+        let is_hidden = self.client_needs_terminals
+            && self.state.kind == ToolKind::Execute
+            && self.terminal_session != Some(session)
+            && !self.is_open()
+            && self.state.content.iter().any(has_text);
+        is_hidden.then_some(ToolKind::Other)
     }
 
     fn locate_terminals(&mut self, stage: &Stage) {

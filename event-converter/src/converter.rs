@@ -36,7 +36,7 @@ impl Converter {
         Self {
             mode,
             client_has_notices: client.session.as_ref().is_some_and(|s| s.notices.is_some()),
-            stage: Stage::new(root.into()),
+            stage: Stage::new(root.into(), client),
             view: views::for_mode(mode),
             is_mid_turn: false,
             asides: 0,

@@ -4,7 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::{Index, IndexMut};
 use std::time::Duration;
 
-use acp_schema::{ContentChunk, SessionId, SessionNotification, SessionUpdate, ToolCallId};
+use acp_schema::{
+    ClientCapabilities, ContentChunk, SessionId, SessionNotification, SessionUpdate, ToolCallId,
+};
 use subagent_meta::EntryCounter;
 
 use crate::calls::Call;
@@ -98,13 +100,18 @@ pub(crate) struct Stage {
     due: BTreeSet<(Duration, AgentKey)>,
     pub(crate) now: Duration,
     pub(crate) replaying: bool,
+    /// Whether the client shows a command's output only as a terminal. Zed, which
+    /// advertises `_meta.terminal_output`, gives such a row no way to open its text.
+    pub(crate) client_needs_terminals: bool,
     /// For each voice, whether the root's text stops in the middle of a paragraph.
     mid_paragraph: [bool; 2],
     pub(crate) outputs: Vec<Output>,
 }
 
 impl Stage {
-    pub(crate) fn new(root: SessionId) -> Self {
+    pub(crate) fn new(root: SessionId, client: &ClientCapabilities) -> Self {
+        let meta = client.meta.as_ref();
+        let terminal_output = meta.and_then(|meta| meta.get("terminal_output"));
         let mut root = Agent::new(root, ROOT, String::new());
         root.known_to_client = true;
         Self {
@@ -113,6 +120,7 @@ impl Stage {
             due: BTreeSet::new(),
             now: Duration::ZERO,
             replaying: false,
+            client_needs_terminals: terminal_output.is_some_and(|it| *it == true),
             mid_paragraph: [false; 2],
             outputs: Vec::new(),
         }

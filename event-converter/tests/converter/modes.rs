@@ -239,3 +239,22 @@ fn text_from_a_model_stays_on_its_title_line() {
     let run = play(DisplayMode::ToolBox, [AgentEvent::SpawnSessionStart(spawn)]);
     assert_eq!(run.last_update()["title"], "🚀 `a'b`: one # two");
 }
+
+#[test]
+fn a_command_whose_output_is_text_ends_as_a_row_that_zed_can_open() {
+    use acp_schema::{ClientCapabilities, Terminal, ToolCall, ToolCallContent, ToolKind};
+    let zed: ClientCapabilities =
+        serde_json::from_value(serde_json::json!({"_meta": {"terminal_output": true}})).unwrap();
+    let last_kind = |client: &ClientCapabilities, content: Vec<ToolCallContent>| {
+        let start = ToolCall::new("1", "ls").kind(ToolKind::Execute);
+        let events = [start.content(content).into(), call_done(ROOT, "1")];
+        let run = Run::for_client(DisplayMode::Zed, client).play(events);
+        assert_eq!(run.updates("tool_call")[0]["kind"], "execute");
+        run.last_update()["kind"].clone()
+    };
+    let terminal = ToolCallContent::Terminal(Terminal::new("t"));
+
+    assert_eq!(last_kind(&zed, vec!["a.rs".into()]), "other");
+    assert!(last_kind(&zed, vec![terminal, "a.rs".into()]).is_null());
+    assert!(last_kind(&ClientCapabilities::new(), vec!["a.rs".into()]).is_null());
+}
