@@ -172,17 +172,48 @@ fn quoted(text: &str) -> String {
 /// One line in which only code spans are markup, since titles are written with them.
 fn inline(text: &str) -> String {
     let line = one_line(text);
-    let is_balanced = line.matches('`').count().is_multiple_of(2);
-    let (mut escaped, mut in_span) = (String::new(), false);
-    for c in line.chars() {
-        match c {
-            '`' if is_balanced => in_span = !in_span,
-            '\\' | '`' | '*' | '<' | '[' if !in_span => escaped.push('\\'),
-            _ => {}
+    let (mut escaped, mut rest) = (String::new(), line.as_str());
+    while !rest.is_empty() {
+        let (text, ticked) = rest.split_at(rest.find('`').unwrap_or(rest.len()));
+        escape_into(&mut escaped, text);
+        let (ticks, after) = split_backticks(ticked);
+        rest = match after_span(ticks, after) {
+            Some(after) => {
+                escaped.push_str(&ticked[..ticked.len() - after.len()]);
+                after
+            }
+            None => {
+                escape_into(&mut escaped, ticks);
+                after
+            }
+        };
+    }
+    escaped
+}
+
+fn escape_into(escaped: &mut String, text: &str) {
+    for c in text.chars() {
+        if matches!(c, '\\' | '`' | '*' | '<' | '[') {
+            escaped.push('\\');
         }
         escaped.push(c);
     }
-    escaped
+}
+
+/// What follows the code span that `opening` began. Only a run of the same length ends one.
+fn after_span<'a>(opening: &str, mut text: &'a str) -> Option<&'a str> {
+    loop {
+        let (ticks, after) = split_backticks(&text[text.find('`')?..]);
+        if ticks == opening {
+            return Some(after);
+        }
+        text = after;
+    }
+}
+
+/// The backticks that `text` starts with, and the rest.
+fn split_backticks(text: &str) -> (&str, &str) {
+    text.split_at(text.len() - text.trim_start_matches('`').len())
 }
 
 #[cfg(test)]
@@ -219,6 +250,14 @@ mod tests {
 
     #[test]
     fn a_title_keeps_its_code_spans_and_nothing_else() {
-        assert_eq!(inline("Find `*.rs`\n<!-- *"), r"Find `*.rs` \<!-- \*");
+        for (text, expected) in [
+            ("Find `*.rs`\n<!-- *", r"Find `*.rs` \<!-- \*"),
+            ("`<img src=x>```", r"\`\<img src=x>\`\`\`"),
+            ("`` a`<b> `` <b>", r"`` a`<b> `` \<b>"),
+            ("``é `<b>` <b>", r"\`\`é `<b>` \<b>"),
+            (r"\`<b>\` <b>", r"\\`<b>\` \<b>"),
+        ] {
+            assert_eq!(inline(text), expected);
+        }
     }
 }
