@@ -117,7 +117,7 @@ impl Scope {
     }
 
     /// Waits while the sink or the store is behind, unless the agent is being stopped.
-    pub async fn wait_for_room(&self) {
+    async fn wait_for_room(&self) {
         if let Some(backlog) = self.tree().0.sink.backlog() {
             let _waiting = self.waiting();
             self.stop().run_until_cancelled(backlog).await;
