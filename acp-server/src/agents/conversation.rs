@@ -1,7 +1,7 @@
 //! What a model has been told and has said, in no provider's format.
 //!
-//! The serde form of these types is stored with a session, so it may gain
-//! optional fields and variants but never lose or rename one.
+//! The serde form of these types is stored with a session, so nothing in it
+//! is renamed or removed, and a new variant needs a new format version.
 
 use serde::{Deserialize, Serialize};
 

@@ -15,7 +15,8 @@ const NO_RESULT: &str =
 
 const REJECTED_RESULT: &str = "The call ran, but the model's provider refused its result.";
 
-/// How the conversation is stored. Variants may be added, but none renamed or removed.
+/// How the conversation is stored. No variant is renamed or removed, and a new
+/// one needs a new format version.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Note<M = Message> {
