@@ -9,10 +9,11 @@ use std::time::Duration;
 use acp_schema::{
     AgentCapabilities, AuthenticateRequest, CancelNotification, ClientCapabilities,
     CloseSessionRequest, DeleteSessionRequest, Implementation, InitializeRequest,
-    InitializeResponse, PromptCapabilities, PromptRequest, ProtocolVersion,
-    SessionAdditionalDirectoriesCapabilities, SessionCapabilities, SessionCloseCapabilities,
-    SessionDeleteCapabilities, SessionForkCapabilities, SessionId, SessionListCapabilities,
-    SessionResumeCapabilities, SetSessionConfigOptionRequest, SetSessionModeRequest,
+    InitializeResponse, LoadSessionRequest, PromptCapabilities, PromptRequest, ProtocolVersion,
+    ResumeSessionRequest, SessionAdditionalDirectoriesCapabilities, SessionCapabilities,
+    SessionCloseCapabilities, SessionDeleteCapabilities, SessionForkCapabilities, SessionId,
+    SessionListCapabilities, SessionResumeCapabilities, SetSessionConfigOptionRequest,
+    SetSessionModeRequest,
 };
 use agent_client_protocol::{Client, ConnectionTo, Dispatch, Error, Responder};
 use parking_lot::Mutex;
@@ -115,13 +116,21 @@ impl Connection {
                 })
             }
             "session/new" => Reply::later(sessions.create(parse_params(params)?, link)),
-            "session/load" => Reply::later(sessions.load(parse_params(params)?, link)),
-            "session/resume" => Reply::later(sessions.resume(parse_params(params)?, link)),
+            "session/load" => {
+                let request: LoadSessionRequest = parse_params(params)?;
+                let queue = sessions.queues.join(&request.session_id);
+                Reply::later(sessions.load(request, link, queue))
+            }
+            "session/resume" => {
+                let request: ResumeSessionRequest = parse_params(params)?;
+                let queue = sessions.queues.join(&request.session_id);
+                Reply::later(sessions.resume(request, link, queue))
+            }
             "session/fork" => Reply::later(sessions.fork(parse_params(params)?, link)),
             "session/list" => Reply::later(sessions.list(parse_params(params)?)),
             "session/close" => {
                 let request: CloseSessionRequest = parse_params(params)?;
-                Reply::later(sessions.close(&request.session_id))
+                Reply::later(sessions.close(request.session_id))
             }
             "session/delete" => {
                 let request: DeleteSessionRequest = parse_params(params)?;

@@ -7,6 +7,7 @@ mod error;
 mod lead;
 mod pacer;
 mod presenter;
+mod queues;
 mod replayer;
 mod reply;
 mod session;

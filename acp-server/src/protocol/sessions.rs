@@ -14,10 +14,12 @@ use futures::future::{OptionFuture, join_all};
 use parking_lot::Mutex;
 use serde_json::json;
 use session_manager::{SessionSetup, Sink, Store, StoreError, StoredSession};
+use tokio_util::sync::DropGuard;
 
 use super::editor::Link;
 use super::error::Refusal;
 use super::lead::Lead;
+use super::queues::Queues;
 use super::replayer::{Audience, Replayer};
 use super::reply::Response;
 use super::session::Session;
@@ -33,6 +35,7 @@ pub(super) struct Sessions {
     store: Store,
     pub(super) login: Arc<Login>,
     open: Mutex<HashMap<SessionId, Arc<Session>>>,
+    pub(super) queues: Queues,
 }
 
 /// What the editor gives whenever it opens a session.
@@ -65,6 +68,7 @@ impl Sessions {
             config: config.map(Arc::new).map_err(|error| error.to_string()),
             store,
             open: Mutex::default(),
+            queues: Queues::default(),
         }
     }
 
@@ -110,7 +114,9 @@ impl Sessions {
         self: Arc<Self>,
         request: LoadSessionRequest,
         link: Link,
+        queue: impl Future<Output = DropGuard>,
     ) -> Result<Response, Refusal> {
+        let _first = queue.await;
         let (id, place) = (request.session_id, place!(request, link));
         let is_zed = self.mode(&place.link) == DisplayMode::Zed;
         if let Some(root) = self.root_of(&id).filter(|_| is_zed) {
@@ -137,9 +143,13 @@ impl Sessions {
         self: Arc<Self>,
         request: ResumeSessionRequest,
         link: Link,
+        queue: impl Future<Output = DropGuard>,
     ) -> Result<Response, Refusal> {
+        let first = queue.await;
         let stored = self.find(&request.session_id).await?;
         let session = self.reopen(stored, place!(request, link)).await?;
+        // A close does not wait for an external lead to start.
+        drop(first);
         session.lead.open().await;
         Ok(session.opened(false, || ()))
     }
@@ -181,16 +191,33 @@ impl Sessions {
 
     /// Stops a root's work at once. For a child, this only stops showing it.
     pub(super) fn close(
-        &self,
-        id: &SessionId,
-    ) -> impl Future<Output = Result<Response, Refusal>> + use<> {
-        let closing = OptionFuture::from(self.open.lock().remove(id).map(Session::close));
-        let root = self.root_of(id);
-        let is_native_child = root.is_some_and(|root| !root.presenter.close_child(id));
-        let refusal = is_native_child.then(|| Refusal::ChildSession(id.clone()));
+        self: Arc<Self>,
+        id: SessionId,
+    ) -> impl Future<Output = Result<Response, Refusal>> {
+        let closing = Arc::clone(&self).close_root(id.clone());
         async move {
-            closing.await.transpose()?;
-            refusal.map_or(Ok(Response::new(json!({}))), Err)
+            let (_first, saved) = closing.await;
+            saved?;
+            match self.root_of(&id) {
+                Some(root) if !root.presenter.close_child(&id) => Err(Refusal::ChildSession(id)),
+                _ => Ok(Response::new(json!({}))),
+            }
+        }
+    }
+
+    /// Stops the work at once, and closes the session after the requests ahead of this one.
+    fn close_root(
+        self: Arc<Self>,
+        id: SessionId,
+    ) -> impl Future<Output = (DropGuard, Result<(), StoreError>)> {
+        drop(self.get(&id).map(|session| session.tree.close()));
+        let queue = self.queues.join(&id);
+        async move {
+            let first = queue.await;
+            // It stays listed while it winds up, so that a load of a child finds its root.
+            let saved = OptionFuture::from(self.get(&id).map(Session::close)).await;
+            self.open.lock().remove(&id);
+            (first, saved.unwrap_or(Ok(())))
         }
     }
 
@@ -198,10 +225,10 @@ impl Sessions {
         self: Arc<Self>,
         id: SessionId,
     ) -> impl Future<Output = Result<Response, Refusal>> {
-        let closing = OptionFuture::from(self.open.lock().remove(&id).map(Session::close));
+        let closing = Arc::clone(&self).close_root(id.clone());
         async move {
             // What could not be saved is about to be deleted anyway.
-            let _ = closing.await;
+            let (_first, _) = closing.await;
             match self.store.delete(&id).await {
                 Err(StoreError::NotFound(_)) if self.root_of(&id).is_some() => {
                     Err(Refusal::ChildSession(id))

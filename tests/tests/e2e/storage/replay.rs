@@ -168,3 +168,23 @@ fn an_unknown_session_cannot_be_opened_and_a_child_is_not_a_root() {
         assert_eq!(child.open_by(method, &cwd).error().code, -32602, "{method}");
     }
 }
+
+#[test]
+fn closes_and_loads_that_do_not_wait_for_each_other_happen_in_order() {
+    let scene = setup().open();
+    let (session, cwd) = (&scene.session, scene.sandbox.workspace());
+    let gate = Gate::closed();
+    lead_delegates(&scene.model);
+    scene.model.reply("worker", [gate.wait_here()]);
+    let turn = session.prompt("Go");
+    gate.wait_for_arrivals(1);
+
+    let replies = [session.close(), session.load(&cwd), session.close()];
+
+    replies.iter().for_each(|reply| drop(reply.result()));
+    assert_eq!(turn.stop_reason(), "cancelled");
+    let shown = session.transcript();
+    assert_eq!(shown.rows.len(), 1);
+    assert_contains(&shown.row("worker").title, "cancelled");
+    assert_eq!(session.prompt("More").error().code, -32002);
+}
