@@ -170,7 +170,8 @@ impl Converter {
                 self.change_call(agent, &update.tool_call_id, &update.fields)?;
             }
             AgentEvent::PermissionAsked(id) => self.set_waiting(agent, &id, true)?,
-            AgentEvent::PermissionAnswered(id) => self.set_waiting(agent, &id, false)?,
+            // A call that ends withdraws its question, so this may come after the end.
+            AgentEvent::PermissionAnswered(id) => drop(self.set_waiting(agent, &id, false)),
             AgentEvent::SpawnSessionStart(spawn) => {
                 let child = self.stage.admit(agent, &spawn)?;
                 self.show(child, Step::Spawned(&spawn));

@@ -142,3 +142,17 @@ fn a_denial_is_mentioned_beside_the_text_however_the_task_ends() {
         assert_contains(&result, "denied for: edit a.txt");
     }
 }
+
+#[test]
+fn a_call_that_ends_during_its_question_is_no_anomaly() {
+    let (scene, turn, mut child) = at_work("ask", "ask");
+    ask(&mut child, action("edit", "a.txt"));
+    let _unanswered = scene.editor.permission();
+
+    child.update(end_call("a.txt"));
+    assert_eq!(choice(&mut child), Value::Null);
+    child.finish("Did it.");
+
+    turn.finish();
+    assert_eq!(scene.editor.quit().stderr, "");
+}

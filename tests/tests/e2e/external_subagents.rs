@@ -337,3 +337,21 @@ fn as_its_own_child_the_server_lists_one_session_and_takes_follow_ups() {
     let listed = scene.editor.request("session/list", json!({})).result();
     assert_eq!(listed["sessions"].as_array().unwrap().len(), 1);
 }
+
+#[test]
+fn a_call_that_starts_while_its_subagent_is_idle_shows_once_that_works() {
+    let (scene, puppet) = open_with(setup_in(Mode::Native), Value::Null);
+    let turn = delegate(&scene);
+    let mut child = prompted(&puppet);
+    let state = |state| json!({"sessionUpdate": "subagent_update", "sessionId": "kid", "state": {"state": state}});
+
+    child.update(state("idle"));
+    child.update_in("kid", start_call("early", "Look"));
+    child.update(state("running"));
+    child.update_in("kid", end_call("early"));
+    child.finish("Did it.");
+
+    turn.finish();
+    let kid = scene.session.child("do the job").child("").transcript();
+    assert_eq!(kid.row("Look").status, "completed");
+}

@@ -120,7 +120,7 @@ impl Turn<'_> {
     ) {
         let open = self.calls.remove(key);
         let mut call = open.unwrap_or_else(|| OpenCall::new(&key.1, speaker));
-        let is_new = !std::mem::replace(&mut call.is_placed, true);
+        let mut is_new = !std::mem::replace(&mut call.is_placed, true);
         // Agents retitle a call by its result. Only a permission request can unmask one.
         fields
             .title
@@ -144,6 +144,12 @@ impl Turn<'_> {
         if has_ended {
             self.questions.withdraw_call(key);
             self.end_tagged(&call.state).await;
+        }
+        // The call may have started before its subagent's present card did.
+        if let Some(kin) = call.speaker.as_ref().filter(|_| !call.is_hidden)
+            && let Some(mirrored) = self.mirror_of(kin).await
+        {
+            is_new = mirrored.meets(&key.1, has_ended);
         }
         if !call.is_hidden && (is_new || fields != ToolCallUpdateFields::new()) {
             let event = match is_new {

@@ -1,5 +1,8 @@
 //! Opens and ends the children of ours that stand for an agent's own subagents.
 
+use std::collections::HashSet;
+
+use acp_schema::ToolCallId;
 use event_converter::{Outcome, one_line};
 use session_manager::Mirror;
 
@@ -12,6 +15,18 @@ pub(super) struct Mirrored {
     pub(super) cx: Context,
     /// Whether it has said something since its last tool call.
     pub(super) has_answered: bool,
+    open_calls: HashSet<ToolCallId>,
+}
+
+impl Mirrored {
+    /// Notes a change of a call. Returns whether that is the first that this mirror sees of it.
+    pub(super) fn meets(&mut self, call: &ToolCallId, has_ended: bool) -> bool {
+        if has_ended {
+            !self.open_calls.remove(call)
+        } else {
+            self.open_calls.insert(call.clone())
+        }
+    }
 }
 
 impl Turn<'_> {
@@ -63,6 +78,7 @@ impl Turn<'_> {
                 mirror,
                 cx: cx.clone(),
                 has_answered: false,
+                open_calls: HashSet::new(),
             },
         );
         Some(cx)
