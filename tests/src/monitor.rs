@@ -49,8 +49,17 @@ impl<T> Monitor<T> {
     }
 
     /// Waits until `find` gives something, or gives up at the deadline.
-    pub(crate) fn try_wait_for<R>(&self, mut find: impl FnMut(&T) -> Option<R>) -> Option<R> {
-        let deadline = Instant::now() + DEADLINE;
+    pub(crate) fn try_wait_for<R>(&self, find: impl FnMut(&T) -> Option<R>) -> Option<R> {
+        self.wait_at_most(DEADLINE, find)
+    }
+
+    /// Waits until `find` gives something, or gives up after `patience`.
+    pub(crate) fn wait_at_most<R>(
+        &self,
+        patience: Duration,
+        mut find: impl FnMut(&T) -> Option<R>,
+    ) -> Option<R> {
+        let deadline = Instant::now() + patience;
         let mut state = self.lock();
         loop {
             if let Some(found) = find(&state) {

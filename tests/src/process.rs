@@ -2,12 +2,14 @@
 
 use std::io::Read;
 use std::process::{ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
-use std::thread;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::monitor::Monitor;
+use crate::Sandbox;
+use crate::monitor::{DEADLINE, Monitor};
 
 /// A child process whose output is collected. Dropping it kills the process.
 #[derive(Debug)]
@@ -121,5 +123,26 @@ impl Drop for Process {
                 eprintln!("--- {status}");
             }
         }
+    }
+}
+
+/// Waits until no process has the sandbox's home folder, which a server's descendants inherit.
+/// It finds them in `/proc`, and so checks nothing on a system that has none.
+#[track_caller]
+pub fn wait_until_none_left(sandbox: &Sandbox) {
+    let home = format!("HOME={}/", sandbox.root().display());
+    let command_of = |process: fs::DirEntry| {
+        let read = |name| fs::read_to_string(process.path().join(name)).ok();
+        read("environ")?.contains(&home).then(|| read("cmdline"))?
+    };
+    let deadline = Instant::now() + DEADLINE;
+    loop {
+        let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
+        let left: Vec<_> = processes.filter_map(command_of).collect();
+        if left.is_empty() {
+            return;
+        }
+        assert!(Instant::now() < deadline, "processes are left: {left:?}");
+        thread::sleep(Duration::from_millis(10));
     }
 }

@@ -2,11 +2,14 @@
 //!
 //! A rule from the protocol's conformance checklist is reported under its id.
 
+mod loads;
+
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use serde_json::Value;
 
+use self::loads::named_child;
 use super::transcript::{Row, Transcript};
 use crate::json::{items, string};
 
@@ -22,6 +25,8 @@ pub(super) struct Ledger {
     addressable: HashSet<String>,
     /// The children that a load has named but not replayed. Like Zed, this drops their updates.
     unloaded: HashSet<String>,
+    /// Whether a child has been out of sight, whose cards could have named any session.
+    has_missed_cards: bool,
     /// The roots that a load found running in another process.
     elsewhere: HashSet<String>,
     capabilities: Value,
@@ -34,14 +39,12 @@ pub(super) struct Exchange {
     pub(super) response: Option<Value>,
     method: String,
     session: String,
+    /// Whether this loads a session that has shown something, and its replay has yet to start.
+    owes_replay: bool,
 }
 
 fn require(holds: bool, rule: &'static str) -> Verdict {
     if holds { Ok(()) } else { Err(rule) }
-}
-
-fn named_child(card: &Value) -> Option<&str> {
-    card["_meta"]["subagent_session_info"]["session_id"].as_str()
 }
 
 impl Ledger {
@@ -50,16 +53,15 @@ impl Ledger {
         let session = string(&params["sessionId"]);
         match method {
             "initialize" => self.capabilities = params["clientCapabilities"].clone(),
-            "session/load" => {
-                self.forget(&session);
+            "session/load" | "session/resume" if !self.sessions.contains_key(&session) => {
                 self.open(session.clone());
             }
-            "session/resume" => self.open(session.clone()),
             _ => {}
         }
         self.exchanges.push(Exchange {
             id,
             response: None,
+            owes_replay: method == "session/load" && self.has_content(&session),
             method: method.to_owned(),
             session,
         });
@@ -84,23 +86,6 @@ impl Ledger {
         self.unloaded.remove(&id);
         self.addressable.insert(id.clone());
         self.sessions.entry(id).or_default();
-    }
-
-    /// Empties a session. A root's descendants go too, so a load must announce them again.
-    fn forget(&mut self, id: &str) {
-        let ids = self.sessions.keys().filter(|it| self.root_of(it) == id);
-        for id in ids.cloned().collect::<Vec<_>>() {
-            self.sessions.remove(&id);
-            self.addressable.remove(&id);
-        }
-        if let Some(child) = self.sessions.get_mut(id) {
-            let parent = child.parent.take();
-            *child = Transcript {
-                parent,
-                ..Transcript::default()
-            };
-            self.addressable.remove(id);
-        }
     }
 
     fn root_of<'a>(&'a self, id: &'a str) -> &'a str {
@@ -134,6 +119,10 @@ impl Ledger {
         let exchange = exchange.ok_or("JSONRPC-001, JSONRPC-003: a response to no open request")?;
         exchange.response = Some(message.clone());
         let (method, session) = (exchange.method.clone(), exchange.session.clone());
+        require(
+            !exchange.owes_replay || message.get("result").is_none(),
+            "LOAD-002: a load does not replay the history",
+        )?;
 
         match (message.get("result"), message.get("error")) {
             (Some(result), None) if matches!(method.as_str(), "session/new" | "session/fork") => {
@@ -146,7 +135,8 @@ impl Ledger {
                 self.open(id);
             }
             (Some(_), None) if method == "session/close" && self.root_of(&session) != session => {
-                self.forget(&session);
+                self.empty(&session);
+                self.has_missed_cards = true;
             }
             (Some(_), None) => {}
             (None, Some(error)) => {
@@ -174,6 +164,7 @@ impl Ledger {
             .sessions
             .iter()
             .filter(|(id, _)| *id == session || self.root_of(id) == session)
+            .filter(|(id, _)| !self.unloaded.contains(*id) && !self.is_busy(id))
         {
             require(
                 shown.rows.iter().all(Row::has_ended),
@@ -189,8 +180,9 @@ impl Ledger {
 
     fn request(&mut self, method: &str, params: &Value) -> Verdict {
         let session = string(&params["sessionId"]);
+        // A terminal stays in the session that it was created in, whatever has become of that.
         require(
-            self.addressable.contains(&session),
+            self.addressable.contains(&session) || params["terminalId"].is_string(),
             "a request names a session that the editor does not know",
         )?;
         match method {
@@ -225,12 +217,10 @@ impl Ledger {
 
     fn update(&mut self, session: &str, update: &Value) -> Verdict {
         let kind = update["sessionUpdate"].as_str().unwrap_or_default();
-        if self.unloaded.contains(session) {
-            self.unloaded.extend(
-                named_child(update)
-                    .filter(|it| !self.addressable.contains(*it))
-                    .map(str::to_owned),
-            );
+        if self.starts_replay(session, update) {
+            self.start_over(session);
+        }
+        if self.drops(session, update) {
             return Ok(());
         }
         let busy = self.is_busy(session);
@@ -307,7 +297,7 @@ impl Ledger {
             return Ok(());
         };
         if is_loading {
-            self.unloaded.insert(child.to_owned());
+            self.unload(child);
         }
         self.adopt(session, child)
     }

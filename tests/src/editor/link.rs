@@ -12,7 +12,7 @@ use super::ledger::Ledger;
 use crate::json::string;
 use crate::monitor::Monitor;
 
-/// How many of the latest messages a failing test prints.
+/// How many messages a failing test prints in full, up to the first that broke a rule.
 const PRINTED_MESSAGES: usize = 150;
 
 /// A handle on the connection.
@@ -33,6 +33,8 @@ pub(super) struct State {
     /// Feeds the writing thread, so that no test blocks on a full pipe.
     stdin: Option<mpsc::Sender<Vec<u8>>>,
     permissions_seen: usize,
+    /// The length of `wire` when the first rule was broken.
+    broken_at: Option<usize>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -48,6 +50,11 @@ impl State {
             .iter()
             .filter(|(direction, _)| *direction == Direction::Received);
         received.map(|(_, message)| message)
+    }
+
+    fn permissions(&self) -> impl Iterator<Item = &Value> {
+        self.received()
+            .filter(|it| it["method"] == "session/request_permission")
     }
 
     fn send(&mut self, mut message: Value) {
@@ -74,6 +81,7 @@ impl State {
         if let Err(rule) = self.ledger.receive(&message) {
             self.violations
                 .push(format!("{rule}, at {:.300}", message.to_string()));
+            self.broken_at.get_or_insert(self.wire.len() + 1);
         }
         let responses = self.desk.answer(&message);
         self.wire.push((Direction::Received, message));
@@ -154,13 +162,20 @@ impl Link {
     #[track_caller]
     pub(super) fn next_permission(&self) -> Value {
         let request = self.wait_for("a permission request", |state| {
-            let mut requests = state
-                .received()
-                .filter(|it| it["method"] == "session/request_permission");
-            requests.nth(state.permissions_seen).cloned()
+            state.permissions().nth(state.permissions_seen).cloned()
         });
         self.state.update(|state| state.permissions_seen += 1);
         request
+    }
+
+    /// The permission requests that the test has not yet seen.
+    pub(super) fn new_permissions(&self) -> Vec<Value> {
+        self.state.update(|state| {
+            let requests = state.permissions().skip(state.permissions_seen);
+            let requests: Vec<_> = requests.cloned().collect();
+            state.permissions_seen += requests.len();
+            requests
+        })
     }
 
     /// Waits for something from the server. Fails at once if it broke a rule or is gone.
@@ -181,9 +196,12 @@ impl Link {
 
     pub(super) fn print(&self) {
         self.state.read(|state| {
-            let skipped = state.wire.len().saturating_sub(PRINTED_MESSAGES);
-            eprintln!("--- wire, from message {skipped}");
-            for (direction, message) in &state.wire[skipped..] {
+            let wire = &state.wire[..state.broken_at.unwrap_or(state.wire.len())];
+            let skipped = wire.len().saturating_sub(PRINTED_MESSAGES);
+            eprintln!("--- wire, without the updates before message {skipped}");
+            let earlier = wire[..skipped].iter();
+            let earlier = earlier.filter(|(_, it)| it["method"] != "session/update");
+            for (direction, message) in earlier.chain(&wire[skipped..]) {
                 let arrow = match direction {
                     Direction::Sent => "->",
                     Direction::Received => "<-",
@@ -219,6 +237,13 @@ impl Pending {
         self.link
             .state
             .read(|state| state.ledger.exchanges[self.index].id.clone())
+    }
+
+    /// Whether the response has come.
+    pub fn is_answered(&self) -> bool {
+        self.link
+            .state
+            .read(|state| state.ledger.exchanges[self.index].response.is_some())
     }
 
     /// Waits for the response and returns all of it.

@@ -9,6 +9,7 @@ mod transcript;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::thread;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -119,6 +120,44 @@ impl Editor {
     #[track_caller]
     pub fn permission(&self) -> Permission {
         Permission::new(self.link.clone(), &self.link.next_permission())
+    }
+
+    /// The permission requests that the test has not yet seen, without waiting for one.
+    pub fn new_permissions(&self) -> Vec<Permission> {
+        let requests = self.link.new_permissions();
+        let permission = |request| Permission::new(self.link.clone(), request);
+        requests.iter().map(permission).collect()
+    }
+
+    /// The children that the editor has heard of, oldest first.
+    pub fn children(&self) -> Vec<Session> {
+        let mut ids: Vec<_> = self.link.state.read(|state| {
+            let sessions = state.ledger.sessions.iter();
+            let children = sessions.filter(|(_, shown)| shown.parent.is_some());
+            children.map(|(id, _)| id.clone()).collect()
+        });
+        ids.sort();
+        ids.iter().map(|id| self.session(id)).collect()
+    }
+
+    /// How many messages the server has sent.
+    pub fn message_count(&self) -> usize {
+        self.link.state.read(|state| state.received().count())
+    }
+
+    /// Waits until the server has sent more than `count` messages.
+    #[track_caller]
+    pub fn wait_for_more_than(&self, count: usize) {
+        self.link.wait_for("another message", |state| {
+            state.received().nth(count).map(drop)
+        });
+    }
+
+    /// Lets the server send `count` more messages, unless that takes longer than `patience`.
+    pub fn listen(&self, count: usize, patience: Duration) {
+        let last = self.message_count() + count;
+        let arrived = |state: &link::State| (state.received().count() >= last).then_some(());
+        self.link.state.wait_at_most(patience, arrived);
     }
 
     /// Every message from the server so far.

@@ -45,7 +45,7 @@ impl Session {
         self.request("session/set_mode", json!({"modeId": mode}))
     }
 
-    /// Sends `session/load`. The editor forgets what it showed for the session.
+    /// Sends `session/load`. When the replay starts, the editor forgets what it showed.
     pub fn load(&self, cwd: &Path) -> Pending {
         self.open_by("session/load", cwd)
     }
@@ -112,7 +112,7 @@ pub struct Permission {
     pub session_id: String,
     /// The row that the request is shown on.
     pub tool_call_id: String,
-    /// The title of that row.
+    /// The title of that row, or empty if a load has removed the row.
     pub title: String,
     options: Value,
     request_id: Value,
@@ -124,13 +124,17 @@ impl Permission {
         let params = &request["params"];
         let session_id = string(&params["sessionId"]);
         let tool_call_id = string(&params["toolCall"]["toolCallId"]);
-        let shown = Session::new(link.clone(), &session_id).transcript();
-        let row = shown.rows.iter().find(|row| row.id == tool_call_id);
+        let title = link.state.read(|state| {
+            let rows = &state.ledger.sessions.get(&session_id)?.rows;
+            Some(
+                rows.iter()
+                    .find(|row| row.id == tool_call_id)?
+                    .title
+                    .clone(),
+            )
+        });
         Self {
-            title: row
-                .expect("a permission request makes its row")
-                .title
-                .clone(),
+            title: title.unwrap_or_default(),
             session_id,
             tool_call_id,
             options: params["options"].clone(),
@@ -157,8 +161,14 @@ impl Permission {
         self.choose("reject_once");
     }
 
+    /// The kinds of the options on offer.
+    pub fn kinds(&self) -> Vec<String> {
+        items(&self.options).map(|it| string(&it["kind"])).collect()
+    }
+
+    /// Chooses the option of this kind.
     #[track_caller]
-    fn choose(self, kind: &str) {
+    pub fn choose(self, kind: &str) {
         let option = items(&self.options).find(|option| option["kind"] == kind);
         let id = &option.expect("an option of this kind")["optionId"];
         let outcome = json!({"outcome": "selected", "optionId": id});

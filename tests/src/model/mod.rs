@@ -7,7 +7,7 @@ pub(crate) mod step;
 mod stream;
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
-use std::{io, thread};
+use std::{fmt, io, thread};
 
 use serde_json::{Value, json};
 
@@ -54,6 +54,12 @@ impl Route {
     }
 }
 
+/// Makes up replies, for a test that cannot know the requests beforehand.
+pub trait Improviser: fmt::Debug + Send {
+    /// The reply to a request that a provider would accept.
+    fn reply(&self, request: &Request) -> Vec<Step>;
+}
+
 /// The provider. A request that it has no reply for, or that a real provider
 /// would refuse, fails the test when this is dropped.
 #[derive(Debug)]
@@ -67,6 +73,7 @@ pub struct MockModel {
 struct State {
     queued: Vec<(Route, Vec<Step>)>,
     standing: Vec<(Route, Vec<Step>)>,
+    improviser: Option<Box<dyn Improviser>>,
     requests: Vec<Request>,
     faults: Vec<String>,
     stopped: bool,
@@ -126,6 +133,12 @@ impl MockModel {
         self
     }
 
+    /// Leaves every request that has no scripted reply to `improviser`.
+    pub fn improvise(&self, improviser: impl Improviser + 'static) {
+        self.state
+            .update(|state| state.improviser = Some(Box::new(improviser)));
+    }
+
     /// The requests so far on a route, oldest first.
     pub fn requests(&self, route: impl Into<Route>) -> Vec<Request> {
         let route = route.into();
@@ -172,8 +185,9 @@ impl State {
             return Ok(self.queued.remove(index).1);
         }
         let standing = self.standing.iter().find(|reply| matches(reply));
-        let (_, steps) = standing.ok_or("no reply is scripted for it")?;
-        Ok(steps.clone())
+        let steps = standing.map(|(_, steps)| steps.clone());
+        let steps = steps.or_else(|| Some(self.improviser.as_ref()?.reply(request)));
+        steps.ok_or_else(|| "no reply is scripted for it".to_owned())
     }
 }
 

@@ -12,6 +12,7 @@ mod background;
 mod backpressure;
 mod bad_input;
 mod cancellation;
+mod chaos;
 mod command_line;
 mod compaction;
 mod configuration;

@@ -73,3 +73,23 @@ fn each_broken_rule_is_named() {
         assert!(broken.contains(rule), "{broken:?} should mention {rule:?}");
     }
 }
+
+#[test]
+fn a_reload_forgets_the_rows_when_its_replay_starts() {
+    let mut first = update("s", "user_message_chunk", "");
+    first["params"]["update"]["messageId"] = "prompt-1".into();
+    let loaded = json!({"jsonrpc": "2.0", "id": 2, "result": {}});
+    let reload = |messages: &[&Value]| {
+        let mut ledger = Ledger::default();
+        ledger.open("s".to_owned());
+        ledger.expect(1.into(), "session/prompt", &json!({"sessionId": "s"}));
+        ledger.receive(&start())?;
+        ledger.expect(2.into(), "session/load", &json!({"sessionId": "s"}));
+        messages.iter().try_for_each(|it| ledger.receive(it))
+    };
+
+    assert_eq!(reload(&[&end(), &first, &start(), &end(), &loaded]), Ok(()));
+    assert!(reload(&[&first, &end()]).is_err());
+    assert!(reload(&[&start()]).is_err());
+    assert!(reload(&[&loaded]).is_err());
+}

@@ -1,0 +1,119 @@
+//! What must hold after any run. The editor's ledger has checked each message on the way:
+//! that no request gets two replies, and that every card ends with its turn or its replay.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use tests::{Editor, Mode, Row, Scene, Session, wait_until_none_left};
+
+use super::user::{Sent, User};
+use crate::support::{assert_contains, assert_lacks};
+
+/// All that the log may hold.
+const EXPECTED_WARNINGS: [&str; 3] = [
+    "is designed for Zed editor clients only",
+    "a permission request failed",
+    // A slow machine can make any agent miss its two seconds.
+    "an agent ignored its stop and was dropped",
+];
+
+/// The server exits by itself, has logged no fault, and leaves no process.
+pub(super) fn leaves_cleanly(scene: &Scene, editor: &Editor) {
+    let exit = editor.quit();
+    assert_eq!(exit.code, Some(0));
+    let is_entry = |line: &&str| line.contains("WARN") || line.contains("ERROR");
+    for line in exit.stderr.lines().filter(is_entry) {
+        let is_expected = EXPECTED_WARNINGS.iter().any(|it| line.contains(it));
+        assert!(is_expected, "the server logged: {line}");
+    }
+    assert_lacks(&exit.stderr, "panicked");
+    wait_until_none_left(&scene.sandbox);
+}
+
+/// Loads every stored session into `editor`, and returns them.
+/// A `witness` who had all replies must find there what the first server showed.
+pub(super) fn replays(
+    scene: &Scene,
+    editor: &Editor,
+    mode: Mode,
+    witness: Option<&User>,
+) -> Vec<Session> {
+    let list = editor.request("session/list", json!({})).result();
+    let listed = list["sessions"].as_array().expect("a list").iter();
+    let load = |it: &Value| scene.load(editor, it["sessionId"].as_str().expect("an id"));
+    let stored: Vec<_> = listed.map(load).collect();
+    for session in &stored {
+        for row in session.transcript().rows {
+            assert_lacks(&row.title, "running elsewhere");
+        }
+    }
+    if let (Mode::Zed, Some(child)) = (mode, editor.children().last()) {
+        scene.load(editor, &child.id);
+    }
+    if let Some(user) = witness {
+        nothing_is_lost(&user.sent, &stored);
+        for session in stored.iter().filter(|it| saw_all_of(it, scene, &user.sent)) {
+            let live = scene.editor.session(&session.id);
+            assert_eq!(
+                view(session, mode),
+                view(&live, mode),
+                "the replay of {}",
+                session.id
+            );
+        }
+    }
+    stored
+}
+
+/// Each prompt that ran to its end is stored, unless its session was deleted.
+fn nothing_is_lost(sent: &[Sent], stored: &[Session]) {
+    for request in sent {
+        let result = &request.reply.response()["result"];
+        let session = stored.iter().find(|it| it.id == request.session);
+        let deletes = |it: &Sent| it.method == "session/delete" && it.session == request.session;
+        if deletes(request) && result.is_object() {
+            assert!(session.is_none(), "{} was deleted", request.session);
+        } else if result["stopReason"] == "end_turn" && !sent.iter().any(deletes) {
+            let session = session.expect("a session with a turn is listed");
+            assert_contains(&session.transcript().prompts, &request.text);
+        }
+    }
+}
+
+/// A fork starts with a history that the editor sees only by loading it.
+fn saw_all_of(session: &Session, scene: &Scene, sent: &[Sent]) -> bool {
+    let shows_it = |request: &Sent| {
+        let result = &request.reply.response()["result"];
+        match request.method {
+            "session/new" => result["sessionId"] == session.id,
+            "session/load" => request.session == session.id && result.is_object(),
+            _ => false,
+        }
+    };
+    session.id == scene.session.id || sent.iter().any(shows_it)
+}
+
+fn view(session: &Session, mode: Mode) -> Value {
+    let shown = session.transcript();
+    let row = |row: &Row| format!("{}: {}", row.status, row.title);
+    // Only a replay has a row for a turn that failed. Live, the prompt's response says that.
+    let rows = shown.rows.iter().map(row);
+    let rows: Vec<_> = rows.filter(|it| !it.starts_with("failed: ⚠")).collect();
+    let speech = [shown.text, shown.thoughts];
+    match mode {
+        Mode::Legacy => json!([rows, speech.map(|it| word_counts(&it))]),
+        _ => json!([rows, speech]),
+    }
+}
+
+/// The store joins each child's deltas, so in `legacy` parallel children may take their
+/// turns in another order when replayed, and so under other headers.
+fn word_counts(text: &str) -> Value {
+    let lines = text.lines().filter(|line| !line.starts_with("**`"));
+    let words = lines.flat_map(|line| line.split(|it: char| !it.is_alphanumeric()));
+    let mut counts = BTreeMap::<_, usize>::new();
+    for word in words.filter(|word| !word.is_empty()) {
+        *counts.entry(word).or_default() += 1;
+    }
+    json!(counts)
+}
