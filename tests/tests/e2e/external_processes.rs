@@ -313,3 +313,19 @@ fn a_secret_on_stderr_reaches_neither_the_log_nor_the_editor() {
         assert_lacks(&said, "cadabra");
     }
 }
+
+#[test]
+fn a_bash_in_a_relative_entry_of_path_is_not_counted_on() {
+    let (model, sandbox) = setup().prepare();
+    std::os::unix::fs::symlink("/bin/sh", sandbox.path("sh")).unwrap();
+    let path = format!("{}bin:{}", "../".repeat(32), sandbox.workspace().display());
+    let editor = tests::Editor::start(sandbox.command().env("PATH", path), &[]);
+    crate::support::calls_then_done(&model, "lead", [tests::bash("echo ran-$((1 + 1))")]);
+
+    let session = editor.new_session(&sandbox.workspace());
+    session.set_mode("allow-all").result();
+
+    session.prompt("Go").finish();
+
+    assert_contains(&format!("{:?}", model.last_request("lead").parts), "ran-2");
+}

@@ -63,7 +63,9 @@ impl Bash {
 fn shell() -> &'static str {
     let path = env::var_os("PATH").unwrap_or_default();
     let bash = format!("bash{}", env::consts::EXE_SUFFIX);
-    let has_bash = env::split_paths(&path).any(|folder| folder.join(&bash).is_file());
+    // The command's own `PATH` has no relative entries.
+    let has_bash =
+        env::split_paths(&path).any(|folder| folder.is_absolute() && folder.join(&bash).is_file());
     if has_bash { "bash" } else { "sh" }
 }
 
