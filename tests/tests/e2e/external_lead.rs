@@ -170,7 +170,6 @@ fn its_modes_options_and_commands_stand_beside_ours() {
 #[test]
 fn files_terminals_and_permissions_pass_through() {
     let (scene, _puppet, mut lead, _) = open_lead(setup(), &[Capability::Fs, Capability::Terminal]);
-    scene.session.set_mode("allow-all").result();
     let path = scene.sandbox.path("a.txt");
     let turn = scene.session.prompt("Go");
     lead.expect("session/prompt");
@@ -383,4 +382,54 @@ fn a_mode_that_a_restarted_lead_refuses_is_reported() {
         &json!(editor.received()).to_string(),
         "lost its option `lead-mode`",
     );
+}
+
+#[test]
+fn a_login_error_is_in_words_and_is_no_part_of_the_answer() {
+    let (scene, _puppet, mut lead) = open(setup());
+    let turn = scene.session.prompt("Go");
+    let id = lead.receive()["id"].take();
+
+    let error = json!({"code": -32000, "message": "Expired", "data": {"authMethods": []}});
+    lead.send(json!({"id": id, "error": error}));
+
+    let message = turn.error().message;
+    assert!(message.ends_with("Details: Expired"), "{message}");
+    assert_eq!(scene.session.transcript().text, "");
+}
+
+#[test]
+fn an_editor_that_runs_logins_gets_the_full_command_and_the_steps_as_a_message() {
+    let puppet = puppet();
+    let program = std::path::Path::new(env!("CARGO_BIN_EXE_puppet"));
+    let pool = led_by(setup(), &puppet).config(|it| {
+        it["agents"]["other"]["command"] = "puppet".into();
+        it["agents"]["other"]["env"] = json!({"PATH": program.parent()});
+    });
+    let (_model, sandbox) = pool.prepare();
+    let editor = Editor::spawn(&mut sandbox.command());
+    let offers = json!({"_meta": {"terminal-auth": true}});
+
+    let started = editor.request(
+        "initialize",
+        json!({"protocolVersion": 1, "clientCapabilities": offers}),
+    );
+
+    let mut probe = puppet.process();
+    probe.expect("initialize");
+    let method = json!({"id": "cli", "name": "Shell", "type": "terminal", "args": ["--login"]});
+    probe.reply(json!({"protocolVersion": 1, "authMethods": [method]}));
+    let login = started.result()["authMethods"][0]["_meta"]["terminal-auth"].take();
+    assert_eq!(login["command"], json!(program));
+
+    let opened = new_session(&editor, &sandbox, json!([]));
+    let mut lead = puppet.process();
+    lead.initialize(json!({}));
+    lead.open();
+    let session = editor.session(opened.result()["sessionId"].as_str().unwrap());
+    let turn = session.prompt("Go");
+    lead.expect("session/prompt");
+    lead.refuse(-32000, "Expired");
+    assert_eq!(turn.error().code, -32000);
+    assert_contains(&session.transcript().text, "give it a key");
 }

@@ -5,6 +5,7 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use acp_schema::{Error, ErrorCode};
+use serde_json::json;
 
 const MAX_MESSAGE_BYTES: usize = 2000;
 
@@ -34,6 +35,9 @@ impl Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.summary)?;
+        if !self.details.is_empty() {
+            f.write_str(" Details:")?;
+        }
         let mut words = self.details.split_whitespace();
         words.try_for_each(|word| write!(f, " {word}"))
     }
@@ -59,10 +63,15 @@ impl Cause {
         let Self::Refused(error) = self else {
             return None;
         };
-        let mut message = match &error.data {
-            Some(data) if !data.is_null() => format!("{} {data}", error.message),
-            _ => error.message.clone(),
-        };
+        let mut data = error.data.clone().unwrap_or_default();
+        // Qwen Code repeats its login methods, which the steps give in words.
+        if let Some(fields) = data.as_object_mut() {
+            fields.remove("authMethods");
+        }
+        let mut message = error.message.clone();
+        if !data.is_null() && data != json!({}) {
+            message += &format!(" {data}");
+        }
         message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
         Some(message)
     }

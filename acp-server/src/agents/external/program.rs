@@ -49,6 +49,8 @@ pub(super) struct Program {
     pub(super) about: InitializeResponse,
     pub(super) launch: Launch,
     withheld: Vec<String>,
+    /// The variable under its `env` that seems to hold a key.
+    key_variable: Option<String>,
 }
 
 impl Launch {
@@ -87,6 +89,18 @@ impl Launch {
             .chain(more);
         let quoter = shlex::Quoter::new().allow_nul(true);
         quoter.join(words.map(String::as_str)).unwrap_or_default()
+    }
+
+    /// Where its `PATH` has the command, for a terminal whose `PATH` may differ.
+    pub(super) fn full_command(&self) -> Option<String> {
+        let own = self.agent.env.expand().unwrap_or_default();
+        let path = match own.into_iter().find(|(name, _)| name == "PATH") {
+            Some((_, path)) => path.into(),
+            None => env::var_os("PATH")?,
+        };
+        let mut places = env::split_paths(&path).map(|folder| folder.join(&self.agent.command));
+        let found = places.find(|file| file.is_absolute() && file.is_file())?;
+        found.into_os_string().into_string().ok()
     }
 
     pub(super) async fn start(&self, filter: Option<Filter>) -> Result<Arc<Program>, Failure> {
@@ -146,8 +160,13 @@ impl Launch {
         for (name, value) in &own {
             self.secrets.add(name, value);
         }
+        let key_variable = own.into_iter().find_map(|(name, value)| {
+            let is_key = name.ends_with("KEY") || name.ends_with("TOKEN");
+            (is_key && !value.is_empty()).then_some(name)
+        });
         Ok(Program {
             peer,
+            key_variable,
             about: InitializeResponse::new(ProtocolVersion::V1),
             launch: self,
             withheld,
@@ -200,7 +219,7 @@ impl Program {
             }
             _ => {}
         }
-        let said = cause.message().map(|message| format!("It said: {message}"));
+        let said = cause.message();
         let stderr =
             Some(self.peer.stderr_tail()).filter(|tail| !tail.is_empty() && !cause.needs_login());
         let stderr = stderr.map(|tail| format!("The end of its stderr:\n{tail}"));
@@ -235,8 +254,13 @@ impl Program {
                 },
             });
         let ways = ways.collect::<Vec<_>>().join("; or ");
-        let mut steps =
-            String::from("Log in with its own program, or give it a key under its `env`.");
+        let mut steps = String::from("Log in with its own program, or ");
+        steps += &match &self.key_variable {
+            Some(name) => format!(
+                "check `{name}` under its `env`; some agents must also be told to use a key."
+            ),
+            None => "give it a key under its `env`.".to_owned(),
+        };
         if !ways.is_empty() {
             steps += &format!(" It offers: {ways}.");
         }

@@ -64,11 +64,7 @@ impl Login {
         response: &mut InitializeResponse,
         editor: Arc<dyn Passage>,
     ) {
-        let runs_terminals = editor
-            .capabilities()
-            .meta
-            .as_ref()
-            .is_some_and(|it| it.get(TERMINAL_AUTH) == Some(&true.into()));
+        let runs_terminals = runs_logins(&*editor);
         let (Some(launch), Some(lead)) = (&self.launch, self.introduction(editor).await) else {
             return;
         };
@@ -161,6 +157,12 @@ impl Login {
     }
 }
 
+/// Whether the editor runs a login in a terminal of its own, as Zed does.
+pub(super) fn runs_logins(editor: &dyn Passage) -> bool {
+    let meta = editor.capabilities().meta.as_ref();
+    meta.is_some_and(|it| it.get(TERMINAL_AUTH) == Some(&true.into()))
+}
+
 /// An editor would add a terminal method's arguments to our command, so the whole command is spelled out.
 fn for_editor(method: &AuthMethod, lead: &Launch, runs_terminals: bool) -> AuthMethod {
     let AuthMethod::Terminal(method) = method else {
@@ -170,7 +172,7 @@ fn for_editor(method: &AuthMethod, lead: &Launch, runs_terminals: bool) -> AuthM
     let args = [&lead.agent.args[..], &method.args].concat();
     let command = json!({
         "label": method.name,
-        "command": lead.agent.command,
+        "command": lead.full_command().as_ref().unwrap_or(&lead.agent.command),
         "args": args,
         "env": method.env,
     });

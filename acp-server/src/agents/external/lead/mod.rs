@@ -293,6 +293,15 @@ impl ExternalLead {
 impl Agent for Arc<ExternalLead> {
     async fn prompt(&mut self, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome {
         let result = self.answer(prompt, cx).await;
+        // Such an editor shows a button in place of this error's message. Others would show both.
+        if let Err(failure) = &result
+            && failure.needs_login
+            && login::runs_logins(&*self.seat.editor)
+        {
+            cx.scope
+                .emit(AgentEvent::Text(format!("\n\n{}", failure.summary)))
+                .await;
+        }
         result.unwrap_or_else(|failure| Outcome::Failed(failure.to_string()))
     }
 }
