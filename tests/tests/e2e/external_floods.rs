@@ -67,6 +67,21 @@ fn endless_calls_or_questions_fail_only_the_task() {
 }
 
 #[test]
+fn endless_thoughts_fail_only_the_task() {
+    let (scene, puppet) = open_with(setup(), json!({}));
+    let turn = delegate(&scene);
+    let mut child = prompted(&puppet);
+    let mut thought = Strings::chunk(&"a".repeat(1024 * 1024));
+    thought["sessionUpdate"] = "agent_thought_chunk".into();
+    let params = json!({"sessionId": Strings::SESSION, "update": thought});
+    let line = json!({"jsonrpc": "2.0", "method": "session/update", "params": params}).to_string();
+
+    (0..65).for_each(|_| child.print(&line));
+
+    assert_contains(&result_of(&scene, &turn), "more than 64 MiB of text");
+}
+
+#[test]
 fn endless_subagents_are_left_out_and_cost_no_answer() {
     let (scene, puppet) = open_with(setup_in(Mode::Native), json!({}));
     let turn = delegate(&scene);

@@ -135,22 +135,22 @@ impl Turn<'_> {
                 pending::<()>().await;
             };
             tokio::select! {
-                            biased;
-                            () = scope.stop().cancelled() => return None,
-                            Some(Ok(kin)) = self.stops.join_next() => self.on_stop(&kin),
-                            Some(()) = self.questions.next_answered() => scope.heartbeat(),
-                            heard = listener.next() => match heard {
-                                Heard::End(answer) => return Some(answer),
-                                Heard::Call(call) => {
-                                    self.tally.count(&call.params);
-            self.on_call(call).await;
-                                    if let Some(excess) = self.excess() {
-                                        return Some(Err(Cause::Misbehaved(excess)));
-                                    }
-                                }
-                            },
-                            () = hold_idle_clock => {}
+                biased;
+                () = scope.stop().cancelled() => return None,
+                Some(Ok(kin)) = self.stops.join_next() => self.on_stop(&kin),
+                Some(()) = self.questions.next_answered() => scope.heartbeat(),
+                heard = listener.next() => match heard {
+                    Heard::End(answer) => return Some(answer),
+                    Heard::Call(call) => {
+                        self.tally.count(&call.params);
+                        self.on_call(call).await;
+                        if let Some(excess) = self.excess() {
+                            return Some(Err(Cause::Misbehaved(excess)));
                         }
+                    }
+                },
+                () = hold_idle_clock => {}
+            }
         }
     }
 

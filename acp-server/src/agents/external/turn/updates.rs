@@ -55,7 +55,9 @@ impl Turn<'_> {
 
     pub(super) async fn emit(&mut self, speaker: &Option<Kin>, event: AgentEvent) {
         match &event {
-            AgentEvent::Text(text) => self.text_bytes += text.len(),
+            AgentEvent::Text(text) | AgentEvent::Thought(text) | AgentEvent::Notice(text) => {
+                self.text_bytes += text.len()
+            }
             AgentEvent::ToolCallStart(_) => drop(self.messages.remove(speaker)),
             _ => {}
         }
