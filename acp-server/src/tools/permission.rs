@@ -18,7 +18,7 @@ use super::{Answer, PermissionMode, Question, ToolContext, ToolOutput, Workspace
 pub(crate) struct Permissions {
     mode: Mutex<PermissionMode>,
     grants: Mutex<Vec<Grant>>,
-    changed: Notify,
+    pub(crate) changed: Notify,
 }
 
 impl Permissions {

@@ -146,3 +146,50 @@ fn another_tool_under_that_name_is_shown_and_asks() {
     lead.finish("Done.");
     turn.finish();
 }
+
+#[test]
+fn a_hidden_call_is_shown_once_an_update_makes_it_another_tool() {
+    let (scene, _puppet, mut lead, _) = open_lead(setup(), &[]);
+    let turn = scene.session.prompt("Go");
+    lead.expect("session/prompt");
+
+    for mut change in [
+        json!({"toolCallId": "1", "title": "Retitled"}),
+        json!({"toolCallId": "2", "title": "Ran", "kind": "execute", "status": "completed"}),
+        json!({"toolCallId": "3", "title": "Its result", "status": "completed"}),
+    ] {
+        lead.update(start_call(
+            change["toolCallId"].as_str().unwrap(),
+            "pool_task",
+        ));
+        change["sessionUpdate"] = "tool_call_update".into();
+        lead.update(change);
+    }
+    lead.finish("Done.");
+
+    turn.finish();
+    let rows = scene.session.transcript().rows;
+    let titles: Vec<_> = rows.iter().map(|row| &row.title).collect();
+    assert_eq!(titles, ["Retitled", "Ran"]);
+}
+
+#[test]
+fn a_delegation_that_is_named_only_in_meta_is_neither_shown_nor_asked_about() {
+    let (scene, _puppet, mut lead, _) = open_lead(setup(), &[]);
+    let turn = scene.session.prompt("Go");
+    lead.expect("session/prompt");
+    let mut start = start_call("1", "ToolCall");
+    start["_meta"] = json!({"toolName": "tool_call", "phase": "preparing"});
+
+    lead.update(start);
+    ask(
+        &mut lead,
+        json!({"toolCallId": "1", "title": "{}", "rawInput": {}, "_meta": {"toolName": "mcp__pool__task_wait"}}),
+    );
+
+    assert_eq!(choice(&mut lead), "allow_once");
+    lead.update(end_call("1"));
+    lead.finish("Done.");
+    turn.finish();
+    assert!(scene.session.transcript().rows.is_empty());
+}

@@ -156,3 +156,68 @@ fn a_call_that_ends_during_its_question_is_no_anomaly() {
     turn.finish();
     assert_eq!(scene.editor.quit().stderr, "");
 }
+
+#[test]
+fn a_mode_that_decides_a_request_withdraws_its_prompt() {
+    for (mode, expected) in [
+        ("allow-all", "allow_once"),
+        ("accept-edits", "allow_once"),
+        ("read-only", "reject_once"),
+    ] {
+        let (scene, turn, mut child) = at_work("ask", "ask");
+        ask(&mut child, action("edit", "a.txt"));
+        let _question = scene.editor.permission();
+
+        scene.session.set_mode(mode).result();
+
+        assert_eq!(choice(&mut child), expected, "{mode}");
+        scene.editor.wait_for_call("$/cancel_request");
+        child.finish("Done.");
+        turn.finish();
+    }
+}
+
+#[test]
+fn a_mode_that_decides_a_start_withdraws_its_prompt_and_is_no_consent() {
+    let (scene, puppet) = open_in("ask", "ask");
+    let turn = delegate(&scene);
+    let _question = scene.editor.permission();
+    let asked = scene.editor.wait_for_call("session/request_permission");
+    assert_ne!(asked["toolCall"]["kind"], "execute");
+    scene.session.set_mode("allow-all").result();
+    prompted(&puppet).finish("Done.");
+    turn.finish();
+    scene.editor.wait_for_call("$/cancel_request");
+
+    scene.session.set_mode("ask").result();
+    let turn = delegate(&scene);
+    let _question = scene.editor.permission();
+    scene.session.set_mode("read-only").result();
+    assert_contains(&result_of(&scene, &turn), "read-only");
+}
+
+#[test]
+fn only_the_modes_that_ask_less_answer_a_lead() {
+    let (scene, _puppet, mut lead, _) = open_lead(setup(), &[]);
+    let turn = scene.session.prompt("Go");
+    lead.expect("session/prompt");
+    for (mode, kind, asks) in [
+        ("allow-all", "execute", false),
+        ("accept-edits", "edit", false),
+        ("accept-edits", "execute", true),
+        ("ask", "read", true),
+        ("read-only", "edit", true),
+    ] {
+        scene.session.set_mode(mode).result();
+
+        ask(&mut lead, action(kind, &format!("{mode}-{kind}")));
+
+        if asks {
+            scene.editor.permission().allow_always();
+        }
+        let expected = if asks { "allow_always" } else { "allow_once" };
+        assert_eq!(choice(&mut lead), expected, "{mode}, {kind}");
+    }
+    lead.finish("Done.");
+    turn.finish();
+}

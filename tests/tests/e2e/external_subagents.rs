@@ -117,6 +117,31 @@ fn its_own_subagent_can_be_cancelled_and_get_more_work() {
 }
 
 #[test]
+fn a_call_in_another_session_does_not_end_the_subagent_tagged_with_its_id() {
+    let (scene, puppet) = open_with(setup_in(Mode::Native), json!({}));
+    let turn = delegate(&scene);
+    let mut child = prompted(&puppet);
+    let mut start = start_call("1", "Agent");
+    start["rawInput"] = json!({"prompt": "tagged task"});
+    child.update(start);
+    let mut words = Strings::chunk("Hm. ");
+    words["_meta"] = json!({"parentToolCallId": "1"});
+    child.update(words.clone());
+    announce(&mut child, "native task");
+
+    child.update_in("kid", start_call("1", "Look"));
+    child.update_in("kid", end_call("1"));
+
+    child.update(words);
+    child.update(end_call("1"));
+    child.finish("Mine.");
+    turn.finish();
+    let other = scene.session.child("do the job");
+    assert_eq!(other.transcript().children().len(), 2);
+    assert_eq!(other.child("tagged task").transcript().text, "Hm. Hm. ");
+}
+
+#[test]
 fn thoughts_plans_cost_and_command_output_arrive() {
     let (scene, puppet) = open_with(setup_in(Mode::Native), json!({}));
     let turn = delegate(&scene);
@@ -242,6 +267,7 @@ fn keys_are_withheld_unless_named_and_a_login_error_lists_them() {
     let env = &child.surroundings["env"];
     assert_eq!([&env["OWN_TOKEN"], &env["PLAIN"]], ["second-value", "1"]);
     let result = result_of(&scene, &turn);
+    assert_contains(&result, "check `OWN_TOKEN` under its `env`");
     for name in ["LLM_AUTH", "my_secret", "MOCK_API_KEY"] {
         assert!(env[name].is_null());
         assert_contains(&result, name);

@@ -3,6 +3,7 @@
 //! Invariant: a program's output is untrusted input. Whatever it writes, or
 //! fails to read, costs bounded memory and can fail only its own work.
 
+mod asking;
 mod conversation;
 mod failure;
 pub(crate) mod lead;

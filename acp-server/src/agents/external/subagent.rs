@@ -12,6 +12,7 @@ use event_converter::Outcome;
 use futures::FutureExt;
 use parking_lot::Mutex;
 
+use super::asking::ask_until_decided;
 use super::conversation::{Bookmark, Conversation};
 use super::failure::Failure;
 use super::peer::Exit;
@@ -131,13 +132,15 @@ async fn get_consent(launch: &Launch, cx: &Context) -> Result<(), String> {
     if mode()? == PermissionMode::AllowAll || launch.agent.permission == AcpPermission::Allow {
         return Ok(());
     }
-    *consent = *consent || ask_to_start(launch, cx).await;
-    if !*consent {
+    let is_allowed = *consent || ask_to_start(launch, cx).await;
+    // What `allow-all` has answered holds only as long as that mode.
+    *consent = mode()? != PermissionMode::AllowAll && is_allowed;
+    if !is_allowed {
         return Err(format!(
             "the user did not let `{name}` start. Do not try to get the same effect another way."
         ));
     }
-    mode().map(drop)
+    Ok(())
 }
 
 async fn ask_to_start(launch: &Launch, cx: &Context) -> bool {
@@ -147,9 +150,9 @@ async fn ask_to_start(launch: &Launch, cx: &Context) -> bool {
         launch.command_line(&[])
     );
     let row = ToolCall::new(id.clone(), format!("Start {}", launch.name));
-    let row = row.kind(ToolKind::Execute).content(vec![warning.into()]);
+    let row = row.kind(ToolKind::Other).content(vec![warning.into()]);
     cx.scope.emit(row.into()).await;
-    let options = vec![
+    let options = [
         PermissionOption::new(
             "allow",
             "Allow in this session",
@@ -157,7 +160,14 @@ async fn ask_to_start(launch: &Launch, cx: &Context) -> bool {
         ),
         PermissionOption::new("reject", "Reject", PermissionOptionKind::RejectOnce),
     ];
-    let is_allowed = cx.ask(&id, options).await == Some("allow".into());
+    let verdict = || async {
+        match cx.setting.permissions.mode() {
+            PermissionMode::AllowAll => Some(true),
+            PermissionMode::ReadOnly => Some(false),
+            PermissionMode::Ask | PermissionMode::AcceptEdits => None,
+        }
+    };
+    let is_allowed = ask_until_decided(cx, &id, &options, verdict).await == Some("allow".into());
     let end = ToolCallUpdateFields::new().status(match is_allowed {
         true => ToolCallStatus::Completed,
         false => ToolCallStatus::Failed,

@@ -13,9 +13,8 @@ use super::pool_calls::is_pool_call;
 use super::relatives::Kin;
 use super::{Role, Turn};
 use crate::agents::external::wire;
-use crate::tools::fenced;
+use crate::tools::{MAX_OUTPUT_BYTES, fenced};
 
-const MAX_OUTPUT_BYTES: usize = 32 * 1024;
 /// The titles, from opencode and Codex, that leave out the file.
 const VAGUE_TITLES: [&str; 4] = ["read", "edit", "write", "Editing files"];
 
@@ -29,8 +28,8 @@ pub(super) struct OpenCall {
     pub(super) state: ToolCall,
     /// Whether it calls our own MCP server, whose work has a card already.
     pub(super) is_hidden: bool,
-    /// Whether it has been shown or hidden yet.
-    is_placed: bool,
+    /// Whether it has a row. Until then, each change decides anew whether it is hidden.
+    is_shown: bool,
     output: Output,
 }
 
@@ -40,7 +39,7 @@ impl OpenCall {
             speaker,
             state: ToolCall::new(id.clone(), "Tool call"),
             is_hidden: false,
-            is_placed: false,
+            is_shown: false,
             output: Output::default(),
         }
     }
@@ -120,16 +119,20 @@ impl Turn<'_> {
     ) {
         let open = self.calls.remove(key);
         let mut call = open.unwrap_or_else(|| OpenCall::new(&key.1, speaker));
-        let mut is_new = !std::mem::replace(&mut call.is_placed, true);
-        // Agents retitle a call by its result. Only a permission request can unmask one.
-        fields
-            .title
-            .take_if(|title| title.is_empty() || call.is_hidden);
+        let mut is_new = !call.is_shown;
         let has_ended = matches!(
             fields.status,
             Some(ToolCallStatus::Completed | ToolCallStatus::Failed)
         );
+        fields.title.take_if(|title| title.is_empty());
+        // Agents retitle a call by its result, which does not make it another tool.
+        let result_title = fields.title.take_if(|_| has_ended && call.is_hidden);
         call.state.update(fields.clone());
+        call.is_hidden = is_new && self.is_ours(&call.state);
+        call.is_shown = !call.is_hidden;
+        if let Some(title) = result_title {
+            call.state.title = title;
+        }
         let has_output = call.output.bytes > 0 || call.state.content.iter().any(is_terminal);
         if has_output && (has_ended || fields.content.is_some() || call.output.has_grown_much()) {
             let content = call.state.content.iter().cloned();
@@ -140,10 +143,9 @@ impl Turn<'_> {
             call.state.title.clone_from(&title);
             fields.title = Some(title);
         }
-        call.is_hidden |= is_new && self.is_ours(&call.state);
         if has_ended {
             self.questions.withdraw_call(key);
-            self.end_tagged(&call.state).await;
+            self.end_tagged(&key.0, &call.state).await;
         }
         // The call may have started before its subagent's present card did.
         if let Some(kin) = call.speaker.as_ref().filter(|_| !call.is_hidden)
@@ -163,7 +165,7 @@ impl Turn<'_> {
         }
     }
 
-    pub(super) fn is_ours(&self, call: &ToolCall) -> bool {
+    fn is_ours(&self, call: &ToolCall) -> bool {
         matches!(
             self.role,
             Role::Lead {

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use acp_schema::PermissionOptionKind::{self, AllowAlways, AllowOnce, RejectAlways, RejectOnce};
+use acp_schema::PermissionOptionKind::{AllowAlways, AllowOnce};
 use acp_schema::{
     PermissionOption, PermissionOptionId, RequestPermissionRequest, ToolCall, ToolCallContent,
-    ToolCallUpdate, ToolKind,
+    ToolKind,
 };
 use event_converter::{AgentEvent, one_line};
 use serde_json::{Value, json};
@@ -17,6 +17,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::calls::CallKey;
 use super::{Role, Turn};
 use crate::agents::Context;
+use crate::agents::external::asking::{ask_until_decided, option_for};
 use crate::agents::external::peer::Responder;
 use crate::agents::external::wire;
 use crate::config::AcpPermission;
@@ -92,34 +93,26 @@ impl Questions {
 
 impl Turn<'_> {
     pub(super) async fn on_permission(&mut self, params: Value, responder: Responder) {
-        let tagged = params["toolCall"]
-            .get("_meta")
-            .map(|meta| json!({"_meta": meta}));
+        let tagged = json!({"_meta": params["toolCall"]["_meta"]});
         let Some(request) = wire::read::<RequestPermissionRequest>(params) else {
             return;
         };
-        let Some(speaker) = self.speaker_of(&request.session_id, &tagged.unwrap_or_default())
-        else {
+        let Some(speaker) = self.speaker_of(&request.session_id, &tagged) else {
             return;
         };
         let key = (request.session_id, request.tool_call.tool_call_id);
         let mut fields = request.tool_call.fields;
         // The row has to stay open for the question.
         fields.status = None;
-        if let Some(call) = self.calls.get(&key).filter(|call| call.is_hidden) {
-            let mut asked = call.state.clone();
-            asked.update(fields.clone());
-            if !self.is_ours(&asked) {
-                self.calls.remove(&key);
-                fields = ToolCallUpdate::from(asked).fields;
-            }
-        }
+        // Qwen Code names the tool only here, and has its input as the title.
+        let name = tagged["_meta"]["toolName"].as_str();
+        fields.name = fields.name.or(name.map(str::to_owned));
         self.change_call(&key, speaker, fields).await;
         let Some(call) = self.calls.get(&key) else {
             return;
         };
         if call.is_hidden {
-            return answer(responder, find(&request.options, &[AllowOnce, AllowAlways]));
+            return answer(responder, option_for(&request.options, true));
         }
         let (speaker, call) = (call.speaker.clone(), self.start_of(call));
         let cx = match &speaker {
@@ -134,7 +127,7 @@ impl Turn<'_> {
             call,
             options: request.options,
             policy: self.conversation.program.launch.agent.permission,
-            follows_mode: matches!(self.role, Role::Subagent),
+            is_of_lead: matches!(self.role, Role::Lead { .. }),
         };
         let (id, withdrawn) = (responder.id.to_string(), CancellationToken::new());
         let open = Open {
@@ -154,8 +147,7 @@ struct Question {
     call: ToolCall,
     options: Vec<PermissionOption>,
     policy: AcpPermission,
-    /// A lead's own modes govern its tools, and ours do not.
-    follows_mode: bool,
+    is_of_lead: bool,
 }
 
 impl Question {
@@ -176,32 +168,43 @@ impl Question {
     }
 
     async fn choose(&self) -> Option<PermissionOptionId> {
-        let rejection = || find(&self.options, &[RejectOnce, RejectAlways]);
-        let choice = match self.policy {
-            _ if self.is_forbidden() => None,
-            AcpPermission::Reject => rejection(),
-            AcpPermission::Allow => find(&self.options, &[AllowOnce, AllowAlways]),
-            AcpPermission::Ask if self.options.is_empty() => None,
-            AcpPermission::Ask => match find(&self.options, &[AllowOnce]) {
-                Some(once) if self.is_allowed_by_mode().await => Some(once),
-                _ => {
-                    self.cx
-                        .ask(&self.call.tool_call_id, self.options.clone())
-                        .await
-                }
-            },
+        let Self {
+            cx, call, options, ..
+        } = self;
+        let choice = match self.verdict().await {
+            Some(is_allowed) => option_for(options, is_allowed),
+            None if options.is_empty() => None,
+            None => ask_until_decided(cx, &call.tool_call_id, options, || self.verdict()).await,
         };
         // The mode can change during any wait.
         if self.is_forbidden() {
-            rejection()
+            option_for(options, false)
         } else {
             choice
         }
     }
 
+    /// Whether the call is allowed. `None` if that is for the user to say.
+    async fn verdict(&self) -> Option<bool> {
+        match self.policy {
+            _ if self.is_forbidden() => Some(false),
+            AcpPermission::Reject => Some(false),
+            AcpPermission::Allow => Some(true),
+            AcpPermission::Ask if self.mode() == Some(PermissionMode::AllowAll) => Some(true),
+            AcpPermission::Ask => {
+                // A lasting option would allow more than the mode does.
+                let offers_once = self.options.iter().any(|it| it.kind == AllowOnce);
+                (offers_once && self.is_allowed_by_mode().await).then_some(true)
+            }
+        }
+    }
+
+    /// A lead's own modes govern its tools, so ours count only where the user has chosen to be asked less.
     fn mode(&self) -> Option<PermissionMode> {
-        self.follows_mode
-            .then(|| self.cx.setting.permissions.mode())
+        match self.cx.setting.permissions.mode() {
+            PermissionMode::Ask | PermissionMode::ReadOnly if self.is_of_lead => None,
+            mode => Some(mode),
+        }
     }
 
     fn only_reads(&self) -> bool {
@@ -214,10 +217,8 @@ impl Question {
 
     async fn is_allowed_by_mode(&self) -> bool {
         let changes = self.call.kind == ToolKind::Edit;
-        match self.mode() {
-            Some(PermissionMode::AllowAll) => return true,
-            Some(_) if changes || self.only_reads() => {}
-            _ => return false,
+        if self.mode().is_none() || !(changes || self.only_reads()) {
+            return false;
         }
         let diffs = self.call.content.iter().filter_map(|item| match item {
             ToolCallContent::Diff(diff) => Some(&diff.path),
@@ -236,15 +237,6 @@ impl Question {
         };
         tokio::task::spawn_blocking(check).await.unwrap_or(false)
     }
-}
-
-/// The first option of the first kind that is on offer.
-fn find(
-    options: &[PermissionOption],
-    kinds: &[PermissionOptionKind],
-) -> Option<PermissionOptionId> {
-    let of_kind = |kind: &_| options.iter().find(|option| option.kind == *kind);
-    Some(kinds.iter().find_map(of_kind)?.option_id.clone())
 }
 
 /// Without a choice, the responder says "cancelled".

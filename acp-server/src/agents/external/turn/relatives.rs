@@ -183,7 +183,11 @@ impl Turn<'_> {
     }
 
     /// Ends the subagent that this call started, whose answer may be only in the call's result.
-    pub(super) async fn end_tagged(&mut self, call: &ToolCall) {
+    pub(super) async fn end_tagged(&mut self, session: &SessionId, call: &ToolCall) {
+        // Tags name calls of the agent's own session, and another session may use the same ids.
+        if *session != self.conversation.id {
+            return;
+        }
         let kin = Kin::Tagged(call.tool_call_id.clone());
         if let Some(mirrored) = self.mirrors.get(&kin).filter(|it| !it.has_answered) {
             for item in &call.content {
