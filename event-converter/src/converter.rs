@@ -10,7 +10,7 @@ use acp_schema::{
 
 use crate::calls::Call;
 use crate::markdown::one_line;
-use crate::stage::{AgentKey, ROOT, Stage, Voice};
+use crate::stage::{AgentKey, Flow, ROOT, Stage, Voice};
 use crate::views::{self, Step, View};
 use crate::{AgentEvent, Anomaly, DisplayMode, Outcome, Output, Usage, usage};
 
@@ -148,7 +148,18 @@ impl Converter {
         }
     }
 
-    fn apply(&mut self, agent: AgentKey, event: AgentEvent) -> Result<(), Anomaly> {
+    fn apply(&mut self, agent: AgentKey, mut event: AgentEvent) -> Result<(), Anomaly> {
+        let flow = &mut self.stage[agent].flow;
+        *flow = match (&mut event, *flow) {
+            (AgentEvent::Text(text), Flow::PlanAfterMessage) => {
+                text.insert_str(0, "\n\n");
+                Flow::Message
+            }
+            (AgentEvent::Text(_), _) => Flow::Message,
+            (AgentEvent::Plan(_), Flow::Message) => Flow::PlanAfterMessage,
+            (AgentEvent::Plan(_) | AgentEvent::Usage(_) | AgentEvent::Titled(_), same) => same,
+            _ => Flow::Other,
+        };
         match event {
             AgentEvent::Prompt(content) => self.show_prompt(agent, content),
             AgentEvent::Titled(title) if agent == ROOT => {

@@ -7,12 +7,12 @@ pub(crate) const TAIL_BYTES: usize = 8 * 1024;
 
 const TITLE_CHARS: usize = 120;
 
-/// No fence marker or language tag is longer; the rest of a line is not kept.
+/// No language tag is longer; the rest of a line is not kept.
 const FENCE_LINE_BYTES: usize = 128;
 
 /// The text as one line of about 120 characters at most, with no control characters.
 pub fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control() || reorders(c));
     let mut chars = words
         .filter(|word| !word.is_empty())
         .flat_map(|word| std::iter::once(' ').chain(word.chars()))
@@ -22,6 +22,11 @@ pub fn one_line(text: &str) -> String {
         line.push('…');
     }
     line
+}
+
+/// Whether this changes the direction of the text that follows it.
+fn reorders(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// A plan as a list, for where the protocol's own plan cannot be shown.
@@ -44,6 +49,8 @@ pub(crate) struct Fences {
     opening: Option<String>,
     /// The start of the line that has not ended yet.
     line: String,
+    /// Whether that line has more than spaces and fence marks, which are kept at any length.
+    has_text: bool,
 }
 
 impl Fences {
@@ -54,11 +61,16 @@ impl Fences {
     }
 
     pub(crate) fn feed(&mut self, text: &str) {
-        for piece in text.split_inclusive('\n') {
+        for piece in text.split_inclusive(['\n', '\r']) {
             let room = FENCE_LINE_BYTES.saturating_sub(self.line.len());
-            self.line
-                .push_str(&piece[..piece.floor_char_boundary(room)]);
-            if piece.ends_with('\n') {
+            let mut kept = piece.floor_char_boundary(room);
+            if !self.has_text {
+                let text = piece.trim_start_matches([' ', '`', '~']);
+                kept = kept.max(piece.len() - text.len());
+                self.has_text = !text.is_empty();
+            }
+            self.line.push_str(&piece[..kept]);
+            if piece.ends_with(['\n', '\r']) {
                 self.end_line();
             }
         }
@@ -68,14 +80,19 @@ impl Fences {
     pub(crate) fn end_line(&mut self) {
         let line = self.line.trim();
         let marker = fence_marker(line);
+        let indent = &self.line[..self.line.len() - self.line.trim_start().len()];
         match self.opening.as_deref().map(fence_marker) {
+            _ if indent.len() > 3 || indent.contains(|c| c != ' ') => {}
             Some(open) if marker == line && marker.starts_with(open) => self.opening = None,
-            None if marker.len() >= 3 && !line[marker.len()..].contains('`') => {
+            None if marker.len() >= 3
+                && (line.starts_with('~') || !line[marker.len()..].contains('`')) =>
+            {
                 self.opening = Some(line.to_owned());
             }
             _ => {}
         }
         self.line.clear();
+        self.has_text = false;
     }
 
     /// What leaves the open fence, if there is one.
@@ -140,7 +157,8 @@ pub(crate) fn tail_after(mut fences: Fences, text: &str, limit: usize) -> String
         cut += line_end + 1;
     }
     fences.feed(&text[..cut]);
-    format!("{MARK}{}{}", fences.reopening(), &text[cut..])
+    let reopening = Some(fences.reopening()).filter(|line| line.len() <= FENCE_LINE_BYTES + 1);
+    format!("{MARK}{}{}", reopening.unwrap_or_default(), &text[cut..])
 }
 
 #[cfg(test)]
@@ -150,6 +168,7 @@ mod tests {
     #[test]
     fn a_title_is_one_short_line() {
         assert_eq!(one_line("  a\r\n\n# b\u{1b}[2J\tc "), "a # b [2J c");
+        assert_eq!(one_line("a\u{202e}b\u{2066}c"), "a b c");
         assert_eq!(one_line(&"é".repeat(500)), "é".repeat(120) + "…");
     }
 
@@ -161,9 +180,16 @@ mod tests {
             ("~~~\n```\n", "\n~~~"),
             ("```\ncode\n```", ""),
             ("```inline``` code\n", ""),
+            ("a\r```\rx", "\n```"),
+            ("```\r\nx\r\n```\r\n", ""),
+            ("```\nx\n    ```", "\n```"),
+            ("a\n\n    ```\nx", ""),
+            ("~~~ a`b\nx", "\n~~~"),
         ] {
             assert_eq!(closed(text.to_owned()), format!("{text}{closing}"));
         }
+        let long = "`".repeat(2 * FENCE_LINE_BYTES);
+        assert_eq!(closed(format!("{long}\nx")), format!("{long}\nx\n{long}"));
     }
 
     #[test]

@@ -40,6 +40,7 @@ pub(crate) struct Agent {
     pub(crate) running_children: BTreeSet<AgentKey>,
     /// What Zed would make of the updates sent to a child's session.
     pub(crate) entries: EntryCounter,
+    pub(crate) flow: Flow,
     /// Ids are numbered for each agent, so they do not depend on how agents interleave.
     serial: u64,
     refreshed_at: Duration,
@@ -57,6 +58,14 @@ pub(crate) struct Task {
     pub(crate) spent: Usage,
     /// `None` while it runs.
     pub(crate) outcome: Option<Outcome>,
+}
+
+/// What an agent last showed. A plan has no row, so it does not part two messages by itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Flow {
+    Message,
+    PlanAfterMessage,
+    Other,
 }
 
 /// Whether streamed text is said or thought.
@@ -78,6 +87,7 @@ impl Agent {
             calls: HashMap::new(),
             running_children: BTreeSet::new(),
             entries: EntryCounter::default(),
+            flow: Flow::Other,
             serial: 0,
             refreshed_at: Duration::ZERO,
         }

@@ -112,7 +112,10 @@ fn block(voice: Voice, text: &GrowingText) -> String {
     let text = closed(text.tail().trim_end().to_owned());
     match voice {
         Voice::Message => text,
-        Voice::Thought => format!("> {}", text.trim_start().replace('\n', "\n> ")),
+        Voice::Thought => {
+            let text = text.trim_start().replace("\r\n", "\n");
+            format!("> {}", text.replace(['\n', '\r'], "\n> "))
+        }
     }
 }
 

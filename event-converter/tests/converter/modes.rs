@@ -258,3 +258,17 @@ fn a_command_whose_output_is_text_ends_as_a_row_that_zed_can_open() {
     assert!(last_kind(&zed, vec![terminal, "a.rs".into()]).is_null());
     assert!(last_kind(&ClientCapabilities::new(), vec!["a.rs".into()]).is_null());
 }
+
+#[test]
+fn a_plan_between_two_messages_parts_them() {
+    let plan = || event_converter::AgentEvent::Plan(acp_schema::Plan::new(Vec::new()));
+    let events = [
+        plan(),
+        said(ROOT, "One."),
+        plan(),
+        plan(),
+        said(ROOT, "Tw"),
+        said(ROOT, "o."),
+    ];
+    assert_eq!(play(DisplayMode::ToolBox, events).message(), "One.\n\nTwo.");
+}
