@@ -85,6 +85,7 @@ fn record_a_dump() {
         .mode(Mode::Native)
         .offering(Capability::Terminal);
     let scene = setup.limit("max_depth", 2).limit("max_retries", 1).open();
+    record_a_summary(&scene);
     record_delegations(&scene);
     record_mishaps(&scene);
     let database = Connection::open(scene.sandbox.database()).unwrap();
@@ -109,6 +110,14 @@ fn record_a_dump() {
     file.expect("this version has no dump yet")
         .write_all(dump.as_bytes())
         .unwrap();
+}
+
+/// First, since a summary hides the notes before it from the model.
+fn record_a_summary(scene: &Scene) {
+    for (prompt, answer) in [("Hello", "Hi."), ("/compact", "We greeted each other.")] {
+        scene.model.reply("lead", [text(answer)]);
+        scene.session.prompt(prompt).finish();
+    }
 }
 
 /// Every kind of prompt, an edit, a nested child, a failure, and a follow-up that runs a command.
