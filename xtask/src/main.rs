@@ -2,11 +2,9 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use clap::{CommandFactory, FromArgMatches, Parser};
-use xtask::peers::PackageArgs;
-use xtask::server::{Profile, ServerArgs};
-use xtask::{bench, interop, isolation, spike};
+use anyhow::Result;
+use clap::Parser;
+use xtask::{bench, interop, spike};
 
 /// Development commands for acp-server.
 #[derive(Debug, Parser)]
@@ -26,28 +24,12 @@ enum Task {
 
 fn run(task: Task) -> Result<ExitCode> {
     match task {
-        Task::Bench(args) => {
-            fetch_for_bench()?;
-            isolation::enter()?;
-            bench::run(&args).map(|()| ExitCode::SUCCESS)
-        }
+        Task::Bench(args) => bench::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Interop(args) => interop::run(&args),
         Task::InteropTap(tap) => tap.run(),
         Task::Spike(args) => spike::run(&args),
         Task::SpikeHelper(helper) => helper.run(),
     }
-}
-
-/// Builds and installs what `bench` will ask for, while there is a network.
-fn fetch_for_bench() -> Result<()> {
-    let matches = Task::command().get_matches();
-    let (_, flags) = matches.subcommand().context("no command")?;
-    ServerArgs::from_arg_matches(flags)?.path(Profile::Release)?;
-    let parts = flags.get_raw("parts");
-    if parts.is_none_or(|mut parts| parts.any(|it| it == "peers")) {
-        PackageArgs::from_arg_matches(flags)?.folder()?;
-    }
-    Ok(())
 }
 
 fn main() -> ExitCode {

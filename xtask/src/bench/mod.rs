@@ -15,6 +15,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::isolation;
 use crate::peers::PackageArgs;
 use crate::server::{Profile, ServerArgs};
 
@@ -57,8 +58,12 @@ pub fn run(args: &BenchArgs) -> Result<()> {
         runs: args.runs,
     };
     let wants = |part| args.parts.is_empty() || args.parts.contains(&part);
-    if wants(Part::Peers) {
-        relay::run(&bench, &args.packages.folder()?)?;
+    let packages = wants(Part::Peers)
+        .then(|| args.packages.folder())
+        .transpose()?;
+    isolation::enter()?;
+    if let Some(packages) = packages {
+        relay::run(&bench, &packages)?;
     }
     if wants(Part::Load) {
         load::run(&bench)?;
