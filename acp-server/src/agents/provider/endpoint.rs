@@ -212,7 +212,9 @@ pub(super) fn label(config: &HttpModelConfig) -> String {
 fn key_advice(config: &HttpModelConfig, has_key: bool) -> String {
     match &config.provider.api_key_env {
         Some(variable) if has_key => format!("set {variable} to a valid key"),
-        Some(variable) => format!("set {variable}"),
+        Some(variable) => {
+            format!("set {variable} where acp-server is started, such as in the editor's settings")
+        }
         None => format!(
             "name the key's variable in `providers.{}.api_key_env`",
             config.provider.name
