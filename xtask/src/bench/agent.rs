@@ -96,7 +96,18 @@ fn go() -> Value {
 impl Bench {
     /// Our server on a pool of `lead`, `child`, and `process`: another such server, led by `child`.
     pub(super) fn command(&self, scratch: &Scratch, model: &Model, mode: &str) -> Result<Command> {
-        let pool = json!({
+        self.command_with(scratch, model, mode, |_| ())
+    }
+
+    /// The same, with a change to the pool.
+    pub(super) fn command_with(
+        &self,
+        scratch: &Scratch,
+        model: &Model,
+        mode: &str,
+        change: impl FnOnce(&mut Value),
+    ) -> Result<Command> {
+        let mut pool = json!({
             "default_agent": "lead",
             "pool_server": {"subagent_display_mode": mode},
             "providers": {"mock": {"api": "openai-chat", "base_url": model.url() + "/v1"}},
@@ -112,6 +123,7 @@ impl Bench {
                 },
             },
         });
+        change(&mut pool);
         scratch.write("home/.config/acp-server/agents.yml", &pool.to_string())?;
         Ok(scratch.command(&self.server))
     }
@@ -133,7 +145,10 @@ pub(super) fn delegating(
     let done = Api::Chat.answer(&["Done.".to_owned()]);
     Model::serve(
         move |request, socket| match request.body["model"].as_str() {
-            Some("lead") if follows_tools(request) => socket.write_all(done.as_bytes()),
+            // With no tools, it is being asked for a summary.
+            Some("lead") if follows_tools(request) || request.body["tools"][0].is_null() => {
+                socket.write_all(done.as_bytes())
+            }
             Some("lead") => socket.write_all(tasks.as_bytes()),
             _ => child(request, socket),
         },

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use super::agent::{MODES, delegating, numbered, said};
+use super::agent::{Agent, MODES, delegating, numbered, said};
 use super::{Bench, heading, judged, millis, process, row};
 use crate::model::{Api, Model};
 use crate::scratch::Scratch;
@@ -173,8 +173,12 @@ fn cancel(bench: &Bench, mode: &str) -> Result<[f64; 1]> {
     let scratch = Scratch::new()?;
     let mut agent = bench.open(&scratch, &model, mode)?;
     let prompt = agent.start_prompt();
-    let mut running = 0;
+    let (mut running, began) = (0, Instant::now());
     while running < CHILDREN {
+        ensure!(
+            began.elapsed() < PATIENCE,
+            "only {running} children started"
+        );
         running += starts.try_iter().count();
         // `legacy` mode holds unfinished paragraphs back, so there may be nothing to read.
         agent
@@ -193,7 +197,11 @@ fn long_life(bench: &Bench) -> Result<()> {
     let answer = Arc::new(Api::Chat.answer(&numbered(10)));
     let model = delegating("child", 1, move |_, it| it.write_all(answer.as_bytes()))?;
     let scratch = Scratch::new()?;
-    let mut agent = bench.open(&scratch, &model, "zed")?;
+    // Without a window, the conversation itself would grow without end.
+    let window =
+        |pool: &mut serde_json::Value| pool["agents"]["lead"]["context_window"] = 32_768.into();
+    let mut command = bench.command_with(&scratch, &model, "zed", window)?;
+    let mut agent = Agent::start(&mut command, &scratch, "zed")?.with_session()?;
     let pid = agent.client.pid();
     heading(&[
         "Turns with a delegation",
@@ -203,7 +211,7 @@ fn long_life(bench: &Bench) -> Result<()> {
     ])?;
     for turn in 1..=1000 {
         agent.prompt(|_| ())?;
-        if [10, 100, 500, 1000].contains(&turn) {
+        if turn == 10 || turn % 250 == 0 {
             row(&[
                 &turn.to_string(),
                 &format!("{:.1} MB", process::memory(pid)?),

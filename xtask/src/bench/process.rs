@@ -14,7 +14,7 @@ pub(super) fn peak_memory(pid: u32) -> Result<f64> {
     Ok(status(pid, "VmHWM:")? * 1.024e-3)
 }
 
-/// The resident memory of a process and all its descendants, in MB.
+/// The memory of a process and all its descendants, in MB. A shared page is split among its users.
 pub(super) fn tree_memory(root: u32) -> Result<f64> {
     let names = fs::read_dir("/proc")?.flatten().map(|it| it.file_name());
     let pids = names.filter_map(|name| name.to_str()?.parse::<u32>().ok());
@@ -24,7 +24,7 @@ pub(super) fn tree_memory(root: u32) -> Result<f64> {
     let (mut total, mut left) = (0.0, vec![root]);
     while let Some(pid) = left.pop() {
         // One that has just exited uses nothing.
-        total += memory(pid).unwrap_or(0.0);
+        total += number(pid, "smaps_rollup", "Pss:").unwrap_or(0.0) * 1.024e-3;
         let children = parents.iter().filter(|(_, parent)| *parent == pid);
         left.extend(children.map(|(child, _)| child));
     }
@@ -40,7 +40,11 @@ pub(super) fn descriptors(pid: u32) -> Result<f64> {
 }
 
 fn status(pid: u32, field: &str) -> Result<f64> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status"));
+    number(pid, "status", field)
+}
+
+fn number(pid: u32, file: &str, field: &str) -> Result<f64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/{file}"));
     let status = status.context("cannot read /proc, which the benchmarks need")?;
     let line = status.lines().find_map(|line| line.strip_prefix(field));
     let number = line.and_then(|line| line.split_whitespace().next());

@@ -33,9 +33,22 @@ pub(super) fn run(bench: &Bench, packages: &Path) -> Result<()> {
         "Deltas a second",
         "Delay, p99",
     ])?;
-    let ours =
-        bench.medians(|| measure(Api::Chat, |home, model| bench.command(home, model, "auto")))?;
-    print("acp-server", ours)?;
+    let mut ours = [0.0, 0.0, f64::MAX, 0.0];
+    for (api, name) in [
+        (Api::Responses, "openai-responses"),
+        (Api::Anthropic, "anthropic"),
+        (Api::Chat, "openai-chat"),
+    ] {
+        let command = |scratch: &Scratch, model: &Model| {
+            let speak =
+                |pool: &mut serde_json::Value| pool["providers"]["mock"]["api"] = name.into();
+            bench.command_with(scratch, model, "auto", speak)
+        };
+        let figures @ [start, memory, rate, delay] = bench.medians(|| measure(api, command))?;
+        print(&format!("acp-server, `{name}`"), figures)?;
+        let [a, b, c, d] = ours;
+        ours = [start.max(a), memory.max(b), rate.min(c), delay.max(d)];
+    }
     let mut best = [f64::MAX, f64::MAX, 0.0, f64::MAX];
     for peer in Peer::ALL {
         let command = |scratch: &Scratch, model: &Model| {
@@ -63,7 +76,7 @@ pub(super) fn run(bench: &Bench, packages: &Path) -> Result<()> {
         judged(&format!("{ratio:.1}× (target {target}×)"), ratio >= target)
     };
     row(&[
-        "Against the best peer",
+        "Our worst against the best peer",
         &lead(best[0] / ours[0], 30.0),
         &lead(best[1] / ours[1], 12.0),
         &lead(ours[2] / best[2], 10.0),
@@ -96,7 +109,9 @@ fn measure(api: Api, command: impl Fn(&Scratch, &Model) -> Result<Command>) -> R
     let rate = BURST_DELTAS as f64 / (arrivals[BURST_DELTAS - 1] - sent.try_recv()?).as_secs_f64();
 
     let arrivals = relay(&mut agent, PACED_DELTAS)?;
-    let delays = arrivals.into_iter().zip(sent.try_iter());
+    let sends: Vec<_> = sent.try_iter().collect();
+    ensure!(sends.len() == PACED_DELTAS, "the model was called twice");
+    let delays = arrivals.into_iter().zip(sends);
     let delay = quantile(delays.map(|(to, from)| millis(to - from)).collect(), 0.99);
 
     // Some peers do not exit by themselves; dropping the client then ends them.

@@ -17,6 +17,9 @@ const WORST_RATIO: f64 = 20.0;
 /// Measures time and bytes at a size, in a mode.
 type Measure = fn(&Bench, &str, usize) -> Result<[f64; 2]>;
 
+/// How many children answer, and with how many deltas each.
+type Answers = (usize, usize);
+
 const SUBJECTS: [(&str, usize, Measure); 4] = [
     ("A child's deltas", 20_000, output),
     ("Children", 50, children),
@@ -50,11 +53,23 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
 }
 
 fn output(bench: &Bench, mode: &str, deltas: usize) -> Result<[f64; 2]> {
-    one_turn(bench, mode, &talking(1, deltas)?, &Scratch::new()?)
+    one_turn(
+        bench,
+        mode,
+        &talking(1, deltas)?,
+        &Scratch::new()?,
+        (1, deltas),
+    )
 }
 
 fn children(bench: &Bench, mode: &str, count: usize) -> Result<[f64; 2]> {
-    one_turn(bench, mode, &talking(count, 100)?, &Scratch::new()?)
+    one_turn(
+        bench,
+        mode,
+        &talking(count, 100)?,
+        &Scratch::new()?,
+        (count, 100),
+    )
 }
 
 fn arguments(bench: &Bench, mode: &str, bytes: usize) -> Result<[f64; 2]> {
@@ -70,7 +85,7 @@ fn arguments(bench: &Bench, mode: &str, bytes: usize) -> Result<[f64; 2]> {
         socket.write_all(reply.as_bytes())
     })?;
     let scratch = Scratch::new()?;
-    let figures = one_turn(bench, mode, &model, &scratch)?;
+    let figures = one_turn(bench, mode, &model, &scratch, (1, 1))?;
     let written = std::fs::read_to_string(scratch.project().join("big.txt"))?;
     ensure!(written == content, "the arguments did not arrive whole");
     Ok(figures)
@@ -82,7 +97,7 @@ fn history(bench: &Bench, mode: &str, turns: usize) -> Result<[f64; 2]> {
     (0..turns).try_for_each(|_| first.prompt(|_| ()))?;
     let mut second = Agent::start(&mut bench.command(&scratch, &model, mode)?, &scratch, mode)?;
     second.session = first.session;
-    timed(|mut count| {
+    timed((turns + 1, 10), |mut count| {
         second.call("session/load", second.place.clone(), &mut count)?;
         second.prompt(count)
     })
@@ -94,15 +109,34 @@ fn talking(children: usize, deltas: usize) -> Result<Model> {
     Ok(delegating("child", children, reply)?)
 }
 
-fn one_turn(bench: &Bench, mode: &str, model: &Model, scratch: &Scratch) -> Result<[f64; 2]> {
+fn one_turn(
+    bench: &Bench,
+    mode: &str,
+    model: &Model,
+    scratch: &Scratch,
+    answers: Answers,
+) -> Result<[f64; 2]> {
     let mut agent = bench.open(scratch, model, mode)?;
     agent.call("session/set_mode", json!({"modeId": "allow-all"}), |_| ())?;
-    timed(|count| agent.prompt(count))
+    timed(answers, |count| agent.prompt(count))
 }
 
 /// How long `work` takes, and the size of the updates that it passes on.
-fn timed(work: impl FnOnce(&mut dyn FnMut(&Value)) -> Result<()>) -> Result<[f64; 2]> {
-    let (mut bytes, began) = (0, Instant::now());
-    work(&mut |params| bytes += params.to_string().len())?;
-    Ok([millis(began.elapsed()), bytes as f64])
+fn timed(
+    (children, deltas): Answers,
+    work: impl FnOnce(&mut dyn FnMut(&Value)) -> Result<()>,
+) -> Result<[f64; 2]> {
+    let last_word = numbered(deltas).pop().unwrap_or_default();
+    let (mut bytes, mut ends, began) = (0, 0, Instant::now());
+    work(&mut |params| {
+        let update = params.to_string();
+        bytes += update.len();
+        ends += update.matches(last_word.trim_end()).count();
+    })?;
+    let time = millis(began.elapsed());
+    ensure!(
+        ends >= children,
+        "{ends} of {children} answers came to their end"
+    );
+    Ok([time, bytes as f64])
 }
