@@ -97,20 +97,31 @@ impl Context {
     }
 
     /// Lets the user choose among `options` for an open call. `None` if the work is stopped first.
-    pub(crate) async fn ask(
+    ///
+    /// If `settled` ends first, the question is withdrawn, and the error is what that gave.
+    pub(crate) async fn ask<T>(
         &self,
         call: &ToolCallId,
         options: Vec<PermissionOption>,
-    ) -> Option<PermissionOptionId> {
+        settled: impl Future<Output = T>,
+    ) -> Result<Option<PermissionOptionId>, T> {
         let Self { scope, setting, .. } = self;
         let _waiting = scope.waiting();
         scope.emit(AgentEvent::PermissionAsked(call.clone())).await;
-        let choice = setting.user.choose(scope.id(), call, options);
-        let choice = scope.stop().run_until_cancelled(choice).await.flatten();
+        // An answer that has arrived counts, so that no rejection is overruled.
+        let choice = tokio::select! {
+            biased;
+            () = scope.stop().cancelled() => Ok(None),
+            choice = setting.user.choose(scope.id(), call, options) => Ok(choice),
+            settled = settled => Err(settled),
+        };
         scope
             .emit(AgentEvent::PermissionAnswered(call.clone()))
             .await;
         // An answer that races a cancel permits nothing.
-        choice.filter(|_| !scope.stop().is_cancelled())
+        if scope.stop().is_cancelled() {
+            return Ok(None);
+        }
+        choice
     }
 }

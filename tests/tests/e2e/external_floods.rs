@@ -71,12 +71,13 @@ fn endless_thoughts_fail_only_the_task() {
     let (scene, puppet) = open_with(setup(), json!({}));
     let turn = delegate(&scene);
     let mut child = prompted(&puppet);
-    let mut thought = Strings::chunk(&"a".repeat(1024 * 1024));
+    let mut thought = Strings::chunk(&"a".repeat(22 * 1024 * 1024));
     thought["sessionUpdate"] = "agent_thought_chunk".into();
     let params = json!({"sessionId": Strings::SESSION, "update": thought});
     let line = json!({"jsonrpc": "2.0", "method": "session/update", "params": params}).to_string();
 
-    (0..65).for_each(|_| child.print(&line));
+    // Few and large, since a card takes many small ones at only 1 MiB a second.
+    (0..3).for_each(|_| child.print(&line));
 
     assert_contains(&result_of(&scene, &turn), "more than 64 MiB of text");
 }
@@ -166,7 +167,7 @@ fn say_anything(child: &mut Strings, random: &mut fastrand::Rng) {
     if random.u8(..8) == 0 {
         let damage = [json!(null), json!(7), json!([[]]), json!({"text": 7})];
         let field = random.choice(["content", "state", "sessionId", "toolCallId", "title"]);
-        update[field.unwrap()] = random.choice(damage).unwrap();
+        update[field.expect("a field")] = random.choice(damage).expect("a value");
     }
     child.update_in(session, update);
 }

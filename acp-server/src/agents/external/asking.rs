@@ -2,7 +2,6 @@
 
 use acp_schema::PermissionOptionKind::{self, AllowAlways, AllowOnce, RejectAlways, RejectOnce};
 use acp_schema::{PermissionOption, PermissionOptionId, ToolCallId};
-use event_converter::AgentEvent;
 
 use crate::agents::Context;
 
@@ -22,16 +21,8 @@ pub(super) async fn ask_until_decided<F: Future<Output = Option<bool>>>(
             changed.await;
         }
     };
-    // An answer that has arrived comes before the mode's.
-    let is_allowed = tokio::select! {
-        biased;
-        choice = cx.ask(call, options.to_vec()) => return choice,
-        is_allowed = decided => is_allowed,
-    };
-    cx.scope
-        .emit(AgentEvent::PermissionAnswered(call.clone()))
-        .await;
-    option_for(options, is_allowed).filter(|_| !cx.scope.stop().is_cancelled())
+    let choice = cx.ask(call, options.to_vec(), decided).await;
+    choice.unwrap_or_else(|is_allowed| option_for(options, is_allowed))
 }
 
 /// The option that allows or rejects, only once if that is on offer.

@@ -151,3 +151,15 @@ impl Conversation {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bookmark_of_format_version_1_is_read() {
+        let stored = r#"{"owner":"ours","session":"theirs","cost":0.5,"stamp":7}"#;
+        let bookmark: Bookmark = serde_json::from_str(stored).unwrap();
+        assert_eq!(serde_json::to_string(&bookmark).unwrap(), stored);
+    }
+}

@@ -217,26 +217,14 @@ impl Host for CallHost<'_> {
             PermissionOption::new("always", question.always, AllowAlways),
             PermissionOption::new("reject", "Reject", RejectOnce),
         ];
-        let Context { scope, setting, .. } = self.cx;
-        scope
-            .emit(AgentEvent::PermissionAsked(self.id.clone()))
-            .await;
-        // An answer that has arrived counts, so that no rejection is overruled.
-        let answer = tokio::select! {
-            biased;
-            choice = setting.user.choose(scope.id(), self.id, options) => {
-                match choice.as_ref().map(|id| &*id.0) {
-                    Some("allow") => Answer::Once,
-                    Some("always") => Answer::Always,
-                    Some(_) => Answer::Rejected,
-                    None => Answer::Cancelled,
-                }
-            }
-            () = question.settled => Answer::Withdrawn,
+        let Ok(choice) = self.cx.ask(self.id, options, question.settled).await else {
+            return Answer::Withdrawn;
         };
-        scope
-            .emit(AgentEvent::PermissionAnswered(self.id.clone()))
-            .await;
-        answer
+        match choice.as_ref().map(|id| &*id.0) {
+            Some("allow") => Answer::Once,
+            Some("always") => Answer::Always,
+            Some(_) => Answer::Rejected,
+            None => Answer::Cancelled,
+        }
     }
 }
