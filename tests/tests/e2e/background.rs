@@ -34,7 +34,6 @@ fn first_task(scene: &Scene) -> String {
     split_result(&result).1.to_owned()
 }
 
-/// FAULTS 28.
 fn the_turn_stays_open_until_the_lead_has_the_result(mode: Mode) {
     let scene = setup_in(mode).open();
     let gate = Gate::closed();

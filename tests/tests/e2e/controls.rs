@@ -124,7 +124,7 @@ fn an_unknown_option_value_or_session_is_refused_with_the_choices() {
     assert_eq!(error.code, -32002);
 }
 
-/// FAULTS 9: the harness refuses an update that comes before the reply.
+/// The harness refuses an update that comes before the reply.
 #[test]
 fn each_agent_and_team_has_a_command() {
     let team = json!({"code review": {"mode": "parallel", "members": ["worker"]}});

@@ -44,7 +44,7 @@ fn only_the_first_card_of_a_child_makes_zed_load_it() {
     assert!(rows[1].text().ends_with("Second."));
 }
 
-/// FAULTS 9: Zed loses the commands that come before it has built a loaded thread's view.
+/// Zed loses the commands that come before it has built a loaded thread's view.
 #[test]
 fn the_commands_come_again_when_the_editor_lists_sessions_after_a_load() {
     let scene = setup_in(Mode::Zed).open();
