@@ -273,7 +273,8 @@ impl Converter {
     ) -> Result<(), Anomaly> {
         self.with_call(agent, id, |this, call| {
             call.waits_for_user = waits;
-            if waits && this.stage.requester(agent) != agent {
+            // Also for a loaded child: a replay cannot know which were loaded.
+            if waits && agent != ROOT && this.mode != DisplayMode::Native {
                 call.show_as_guest(&mut this.stage, ROOT);
             }
         })

@@ -62,6 +62,23 @@ fn each_native_child_is_restated_after_its_parent_as_it_stands() {
 }
 
 #[test]
+fn a_loaded_childs_permission_request_has_the_rows_that_a_replay_gives_it() {
+    let start = [spawned(ROOT, "c1", "worker"), reading("c1", "call_0")];
+    let mut live = play(DisplayMode::Zed, start.clone());
+    live.converter.set_loaded(&"c1".into(), true);
+    let live = live.play([asked("c1", "call_0")]);
+    let replayed = Run::new(DisplayMode::Zed).replay(start);
+    let replayed = replayed.replay([asked("c1", "call_0")]);
+
+    for run in [&live, &replayed] {
+        let mut in_root = run.wire.iter().filter(|it| it["sessionId"] == ROOT);
+        assert!(in_root.any(|it| it["update"]["title"] == "↳ worker: Read a.rs"));
+    }
+    let row = (live.converter).permission_row(&"c1".into(), &"call_0".into());
+    assert_eq!(row.unwrap().0, "c1".into());
+}
+
+#[test]
 fn requests_name_a_child_only_while_it_is_loaded() {
     let mut converter = play(DisplayMode::Zed, [spawned(ROOT, "c1", "worker")]).converter;
     let [root, child, stranger] = [ROOT, "c1", "nobody"].map(SessionId::new);
