@@ -98,7 +98,7 @@ fn checks_of<'a>(file: Option<&Path>, config: &Config, pool: &'a Config) -> Vec<
     }
     let server =
         |server: &'a McpServerConfig| Check::new("mcp", &server.name, mcp_server(server, pool));
-    checks.extend(mcp_servers(pool).into_iter().map(server));
+    checks.extend(inventory::mcp_servers(pool).into_iter().map(server));
     checks
 }
 
@@ -160,18 +160,6 @@ async fn database(data_dir: &DataDir) -> Finding {
             text::path(nearest),
         )),
     }
-}
-
-/// Each server once, though several agents may list it.
-fn mcp_servers(pool: &Config) -> Vec<&McpServerConfig> {
-    let natives = pool.agents.iter().filter_map(|agent| agent.as_native());
-    let mut servers = Vec::new();
-    for server in (pool.mcp_servers.iter()).chain(natives.flat_map(|agent| &agent.mcp_servers)) {
-        if !servers.contains(&server) {
-            servers.push(server);
-        }
-    }
-    servers
 }
 
 impl<'a> Check<'a> {

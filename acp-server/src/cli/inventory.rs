@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 
-use crate::config::{Config, ModelChoice};
+use crate::config::{AgentKind, Config, McpServerConfig, McpTransport, ModelChoice, Variables};
 
 const VARIABLE: &str = "ACP_SERVER_CONFIG";
 
@@ -36,4 +36,29 @@ pub(super) fn models(pool: &Config) -> impl Iterator<Item = &ModelChoice> {
         ModelChoice::Fallback(models) => models,
         model => std::slice::from_ref(model),
     })
+}
+
+/// Each server once, though several agents may list it.
+pub(super) fn mcp_servers(pool: &Config) -> Vec<&McpServerConfig> {
+    let natives = pool.agents.iter().filter_map(|agent| agent.as_native());
+    let mut servers = Vec::new();
+    for server in (pool.mcp_servers.iter()).chain(natives.flat_map(|agent| &agent.mcp_servers)) {
+        if !servers.contains(&server) {
+            servers.push(server);
+        }
+    }
+    servers
+}
+
+/// The `env` or `headers` of each external agent and MCP server.
+pub(super) fn variables(pool: &Config) -> impl Iterator<Item = &Variables> {
+    let of_agents = pool.agents.iter().filter_map(|agent| match &agent.kind {
+        AgentKind::Acp(agent) => Some(&agent.env),
+        AgentKind::Native(_) => None,
+    });
+    let of_servers = (mcp_servers(pool).into_iter()).map(|server| match &server.transport {
+        McpTransport::Stdio { env, .. } => env,
+        McpTransport::Http { headers, .. } => headers,
+    });
+    of_agents.chain(of_servers)
 }

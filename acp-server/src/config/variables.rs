@@ -34,6 +34,18 @@ impl Variables {
         )
     }
 
+    /// The variables that the values refer to, bar those that have a default and are not set now.
+    pub(crate) fn needs(&self) -> impl Iterator<Item = &String> {
+        let env = Environment::of_process();
+        let parts = self.0.iter().flat_map(|(_, parts)| parts);
+        parts.filter_map(move |part| match part {
+            Part::Reference { variable, default } => {
+                (default.is_none() || env.var(variable).is_some()).then_some(variable)
+            }
+            Part::Text(_) => None,
+        })
+    }
+
     /// The pairs, with each `${VAR}` read from this process's environment now.
     /// The error names a variable that is unset, and the fix.
     pub(crate) fn expand(&self) -> std::result::Result<Vec<(String, String)>, String> {

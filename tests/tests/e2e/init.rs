@@ -171,6 +171,29 @@ fn what_came_after_the_file_is_named_as_missing_from_it() {
 }
 
 #[test]
+fn the_snippet_asks_for_each_variable_that_the_file_takes() {
+    let sandbox = Sandbox::default();
+    sandbox.configure(
+        r#"
+mcp_servers:
+  - {name: web, url: "http://localhost:1/mcp", headers: {Authorization: "Bearer ${WEB_TOKEN}"}}
+agents:
+  other:
+    type: acp
+    command: other
+    env: {A: "${SET:-}", B: "${UNSET:-b}", C: "${HOME}/c"}
+"#,
+    );
+
+    let exit = succeed(shell(&sandbox, &["init"]).env("SET", "secret"));
+
+    assert_eq!(
+        server_in(&exit.stdout)["env"],
+        json!({"SET": "PASTE-IT-HERE", "WEB_TOKEN": "PASTE-IT-HERE"})
+    );
+}
+
+#[test]
 fn only_zed_gets_the_zed_mode() {
     let sandbox = Sandbox::default();
     let binary = json!(sandbox.command().get_program().to_str());

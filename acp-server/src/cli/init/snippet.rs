@@ -10,9 +10,12 @@ use crate::cli::args::Editor;
 use crate::cli::data_dir::DataDir;
 use crate::cli::inventory;
 use crate::cli::terminal::text::printable_json;
-use crate::config::{Config, ModelChoice};
+use crate::config::{Config, ModelChoice, Variables};
 
 const PLACEHOLDER: &str = "PASTE-IT-HERE";
+
+/// An editor has these however it was started.
+const ALWAYS_SET: [&str; 5] = ["HOME", "PATH", "SHELL", "USER", "USERPROFILE"];
 
 /// All that this shell would give the server, and an editor started from the desktop may not.
 pub(super) struct Launch {
@@ -64,6 +67,10 @@ impl Launch {
             .chain(found.keys.iter().map(|key| key.name));
         let mut env = settings_of(&names.collect::<Vec<_>>());
         env.extend(keys.map(|name| (name.clone(), PLACEHOLDER.to_owned())));
+        let needs = (pool.into_iter().flat_map(inventory::variables)).flat_map(Variables::needs);
+        for name in needs.filter(|name| !ALWAYS_SET.contains(&name.as_str())) {
+            env.entry(name.clone()).or_insert(PLACEHOLDER.to_owned());
+        }
         let command = utf8(&command)?;
         Ok(Self { command, args, env })
     }
