@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use acp_schema::ToolCall;
 use event_converter::{AgentEvent, Outcome};
-use serde_json::json;
 use session_manager::{Store, StoreError};
 use tokio::time::{Instant, sleep};
 
@@ -83,8 +82,11 @@ async fn a_flood_is_written_at_once_and_in_bounded_batches() {
 #[tokio::test]
 async fn an_event_that_json_cannot_carry_costs_only_itself() {
     use std::os::unix::ffi::OsStrExt;
+
+    use serde_json::Value;
+
     let path = std::path::PathBuf::from(std::ffi::OsStr::from_bytes(b"/caf\xe9"));
-    let too_deep = (0..200).fold(json!(0), |inner, _| json!([inner]));
+    let too_deep = (0..200).fold(Value::Null, |inner, _| Value::Array(vec![inner]));
     let store = Store::in_memory();
     let (tree, _) = tree_in(&store).await;
     turn(&tree, async |lead| {

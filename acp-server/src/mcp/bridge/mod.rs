@@ -3,6 +3,7 @@
 //! The lead starts this same binary as a stdio server. That process only relays
 //! bytes to a private socket, so the calls are carried out here.
 
+#[cfg_attr(not(unix), allow(dead_code, reason = "no socket leads to it"))]
 mod service;
 #[cfg_attr(not(unix), path = "no_socket.rs")]
 mod socket;
