@@ -15,6 +15,8 @@ use crate::{Anomaly, Outcome, Output, SpawnSessionStart, Usage};
 
 /// ACP replaces a tool call's content whole, so growing content is sent at most this often.
 const REFRESH_INTERVAL: Duration = Duration::from_millis(100);
+/// A crowd shares one rate of refreshes, or its traffic would grow with its size times its duration.
+const REFRESH_INTERVAL_PER_CHILD: Duration = Duration::from_millis(5);
 
 /// An agent's place on the [`Stage`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,7 +45,7 @@ pub(crate) struct Agent {
     pub(crate) flow: Flow,
     /// Ids are numbered for each agent, so they do not depend on how agents interleave.
     serial: u64,
-    refreshed_at: Duration,
+    may_refresh_at: Duration,
 }
 
 /// One delegation.
@@ -89,7 +91,7 @@ impl Agent {
             entries: EntryCounter::default(),
             flow: Flow::Other,
             serial: 0,
-            refreshed_at: Duration::ZERO,
+            may_refresh_at: Duration::ZERO,
         }
     }
 
@@ -107,6 +109,7 @@ impl Agent {
 pub(crate) struct Stage {
     agents: Vec<Agent>,
     children: HashMap<SessionId, AgentKey>,
+    running: u32,
     due: BTreeSet<(Duration, AgentKey)>,
     pub(crate) now: Duration,
     pub(crate) replaying: bool,
@@ -127,6 +130,7 @@ impl Stage {
         Self {
             agents: vec![root],
             children: HashMap::new(),
+            running: 0,
             due: BTreeSet::new(),
             now: Duration::ZERO,
             replaying: false,
@@ -176,7 +180,8 @@ impl Stage {
             spent: Usage::default(),
             outcome: None,
         };
-        self[child].refreshed_at = self.now;
+        self.running += 1;
+        self.mark_refreshed(child);
         self[parent].running_children.insert(child);
         Ok(child)
     }
@@ -184,6 +189,7 @@ impl Stage {
     /// Marks a child's task as over.
     pub(crate) fn retire(&mut self, child: AgentKey, outcome: Outcome) {
         self.due.remove(&self.next_refresh_of(child));
+        self.running -= 1;
         self[child].task.outcome = Some(outcome);
         let parent = self[child].parent;
         self[parent].running_children.remove(&child);
@@ -263,12 +269,12 @@ impl Stage {
     /// Starts the interval anew, for a display that was just sent whole.
     pub(crate) fn mark_refreshed(&mut self, child: AgentKey) {
         self.due.remove(&self.next_refresh_of(child));
-        self[child].refreshed_at = self.now;
+        let interval = REFRESH_INTERVAL.max(REFRESH_INTERVAL_PER_CHILD * self.running);
+        self[child].may_refresh_at = self.now.saturating_add(interval);
     }
 
     fn next_refresh_of(&self, child: AgentKey) -> (Duration, AgentKey) {
-        let at = self[child].refreshed_at.saturating_add(REFRESH_INTERVAL);
-        (at, child)
+        (self[child].may_refresh_at, child)
     }
 
     /// The earliest refresh that was asked for.

@@ -74,6 +74,27 @@ fn a_card_shows_a_bounded_tail_at_most_every_100_ms_and_ends_with_the_whole_answ
 }
 
 #[test]
+fn a_crowd_shares_one_rate_of_refreshes_while_it_lasts() {
+    let names: Vec<_> = (0..200).map(|number| format!("c{number}")).collect();
+    let spawns = names.iter().map(|name| spawned(ROOT, name, "explorer"));
+    let mut run = play(DisplayMode::ToolBox, spawns);
+    let mut refreshes_in_five_seconds = |leavers: &[String], speakers: &[String]| {
+        for name in leavers {
+            run.push_after(Duration::from_secs(1), done(name));
+        }
+        run.wire.clear();
+        for name in speakers.iter().cycle().take(5000) {
+            run.push_after(Duration::from_millis(1), said(name, "word "));
+        }
+        run.updates("tool_call_update").len()
+    };
+
+    let of_all = refreshes_in_five_seconds(&[], &names);
+    assert!((800..=1000).contains(&of_all), "{of_all}");
+    assert_eq!(refreshes_in_five_seconds(&names[1..], &names[..1]), 50);
+}
+
+#[test]
 fn text_that_was_held_back_is_sent_at_the_deadline() {
     for mode in [DisplayMode::Inline, DisplayMode::ToolBox] {
         let mut run = play(mode, [spawned(ROOT, "c", "explorer"), said("c", "one ")]);
