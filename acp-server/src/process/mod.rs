@@ -69,23 +69,19 @@ impl ProcessGroup {
     /// Consuming the command closes our copies of the pipe ends it was given.
     pub(crate) fn spawn(mut command: Command) -> io::Result<Self> {
         keep_path_absolute(&mut command);
+        #[cfg(unix)]
+        let watchdog = watchdog::Watchdog::watch(&mut command)
+            .inspect_err(|error| tracing::warn!("a child could outlive a killed server: {error}"));
         let mut command = CommandWrap::from(command);
         command.wrap(KillOnDrop);
         #[cfg(unix)]
         command.wrap(process_wrap::tokio::ProcessSession);
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
-        let child = command.spawn()?;
         Ok(Self {
+            child: command.spawn()?,
             #[cfg(unix)]
-            _watchdog: child.id().and_then(|group| {
-                watchdog::Watchdog::watch(group)
-                    .inspect_err(|error| {
-                        tracing::warn!("a child could outlive a killed server: {error}")
-                    })
-                    .ok()
-            }),
-            child,
+            _watchdog: watchdog.ok(),
         })
     }
 
