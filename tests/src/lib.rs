@@ -58,6 +58,7 @@ pub use crate::editor::{
 pub use crate::mcp::MockMcp;
 pub use crate::model::step::*;
 pub use crate::model::{Api, Flood, Gate, Improviser, MockModel, Part, Request, Route};
+pub use crate::monitor::HeavyWork;
 pub use crate::process::{Exit, Process, wait_until_none_left};
 pub use crate::puppet::{Puppet, Strings};
 pub use crate::sandbox::Sandbox;

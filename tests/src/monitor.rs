@@ -1,11 +1,39 @@
 //! State that threads share and tests wait on.
 
+use std::cell::Cell;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-/// How long a test waits for anything. Only a failing test waits this long,
-/// so it is generous enough for a busy machine.
-pub(crate) const DEADLINE: Duration = Duration::from_secs(20);
+/// Only a failing test waits this long, so it is generous enough for a busy machine.
+/// It is shorter than the server's own time-outs, which must not make a test pass.
+const USUAL_DEADLINE: Duration = Duration::from_secs(20);
+
+thread_local! {
+    static DEADLINE: Cell<Duration> = const { Cell::new(USUAL_DEADLINE) };
+}
+
+/// How long this thread's test waits for anything.
+pub(crate) fn deadline() -> Duration {
+    DEADLINE.get()
+}
+
+/// Lengthens this thread's deadlines while it lives, for input that costs a debug build many seconds.
+#[derive(Debug)]
+#[must_use = "the deadlines are short again once this is dropped"]
+pub struct HeavyWork(Duration);
+
+impl HeavyWork {
+    /// Allows for it from now on.
+    pub fn ahead() -> Self {
+        Self(DEADLINE.replace(USUAL_DEADLINE * 10))
+    }
+}
+
+impl Drop for HeavyWork {
+    fn drop(&mut self) {
+        DEADLINE.set(self.0);
+    }
+}
 
 /// A value whose changes wake those who wait for them.
 #[derive(Debug, Default)]
@@ -38,7 +66,7 @@ impl<T> Monitor<T> {
     pub(crate) fn wait_for<R>(&self, what: &str, find: impl FnMut(&T) -> Option<R>) -> R {
         match self.try_wait_for(find) {
             Some(found) => found,
-            None => panic!("waited {DEADLINE:?} for {what}"),
+            None => panic!("waited {:?} for {what}", deadline()),
         }
     }
 
@@ -50,7 +78,7 @@ impl<T> Monitor<T> {
 
     /// Waits until `find` gives something, or gives up at the deadline.
     pub(crate) fn try_wait_for<R>(&self, find: impl FnMut(&T) -> Option<R>) -> Option<R> {
-        self.wait_at_most(DEADLINE, find)
+        self.wait_at_most(deadline(), find)
     }
 
     /// Waits until `find` gives something, or gives up after `patience`.

@@ -9,7 +9,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use crate::Sandbox;
-use crate::monitor::{DEADLINE, Monitor};
+use crate::monitor::{Monitor, deadline};
 
 /// A child process whose output is collected. Dropping it kills the process.
 #[derive(Debug)]
@@ -135,7 +135,7 @@ pub fn wait_until_none_left(sandbox: &Sandbox) {
         let read = |name| fs::read_to_string(process.path().join(name)).ok();
         read("environ")?.contains(&home).then(|| read("cmdline"))?
     };
-    let deadline = Instant::now() + DEADLINE;
+    let deadline = Instant::now() + deadline();
     loop {
         let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
         let left: Vec<_> = processes.filter_map(command_of).collect();

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::monitor::DEADLINE;
+use crate::monitor::deadline;
 
 /// An agent of the pool. Each of its processes reports here.
 #[derive(Debug)]
@@ -59,10 +59,12 @@ impl Puppet {
     pub fn process(&self) -> Strings {
         let socket = self
             .started
-            .recv_timeout(DEADLINE)
+            .recv_timeout(deadline())
             .expect("the agent starts");
-        socket.set_read_timeout(Some(DEADLINE)).expect("a socket");
-        socket.set_write_timeout(Some(DEADLINE)).expect("a socket");
+        socket.set_read_timeout(Some(deadline())).expect("a socket");
+        socket
+            .set_write_timeout(Some(deadline()))
+            .expect("a socket");
         let mut strings = Strings {
             surroundings: Value::Null,
             socket: BufReader::new(socket),

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::monitor::DEADLINE;
+use crate::monitor::deadline;
 use crate::{Api, Capability, Editor, MockModel, Sandbox, Session};
 
 /// A way of showing subagents.
@@ -99,7 +99,10 @@ impl Scene {
     /// Waits until a server that loads the session shows this text, of any agent.
     #[track_caller]
     pub fn wait_until_stored(&self, text: &str) {
-        let (editor, deadline) = (self.another_editor(Mode::Inline), Instant::now() + DEADLINE);
+        let (editor, deadline) = (
+            self.another_editor(Mode::Inline),
+            Instant::now() + deadline(),
+        );
         while !self
             .load(&editor, &self.session.id)
             .transcript()

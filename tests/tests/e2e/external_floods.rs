@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
-use tests::{Mode, Strings};
+use tests::{HeavyWork, Mode, Strings};
 
 use crate::external_support::*;
 use crate::support::{assert_contains, setup, setup_in};
@@ -34,6 +34,7 @@ fn chunks_that_have_arrived_are_joined_but_never_across_speakers() {
 
 #[test]
 fn endless_calls_or_questions_fail_only_the_task() {
+    let _patience = HeavyWork::ahead();
     let ended: fn(&mut Strings, &str) = |child, id| {
         let mut call = start_call(id, "Again");
         call["status"] = "completed".into();
@@ -68,6 +69,7 @@ fn endless_calls_or_questions_fail_only_the_task() {
 
 #[test]
 fn endless_thoughts_fail_only_the_task() {
+    let _patience = HeavyWork::ahead();
     let (scene, puppet) = open_with(setup(), json!({}));
     let turn = delegate(&scene);
     let mut child = prompted(&puppet);
