@@ -25,7 +25,8 @@ impl Watchdog {
     /// that afterwards, it could be killed in between.
     pub(super) fn watch(command: &mut Command) -> io::Result<Self> {
         let (input, lifeline) = io::pipe()?;
-        let report = lifeline.try_clone()?;
+        // With a reader of its own, the child gets no SIGPIPE if the shell has died.
+        let (report, reader) = (lifeline.try_clone()?, input.try_clone()?);
         let shell = Command::new("/bin/sh")
             .args(["-c", SCRIPT, "acp-server-watchdog"])
             .env_clear()
@@ -42,7 +43,10 @@ impl Watchdog {
         // write, which are safe between fork and exec.
         #[expect(unsafe_code)]
         unsafe {
-            command.pre_exec(move || writeln!(&report, "{}", std::process::id()));
+            command.pre_exec(move || {
+                let _open = &reader;
+                writeln!(&report, "{}", std::process::id())
+            });
         }
         Ok(Self {
             _shell: shell,
