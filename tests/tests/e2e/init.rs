@@ -181,7 +181,7 @@ agents:
   other:
     type: acp
     command: other
-    env: {A: "${SET:-}", B: "${UNSET:-b}", C: "${HOME}/c"}
+    env: {A: "${SET:-}", B: "${UNSET:-b}", C: "${HOME} ${XDG_CACHE_HOME} ${https_proxy}"}
 "#,
     );
 

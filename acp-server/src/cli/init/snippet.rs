@@ -14,9 +14,6 @@ use crate::config::{Config, ModelChoice, Variables};
 
 const PLACEHOLDER: &str = "PASTE-IT-HERE";
 
-/// An editor has these however it was started.
-const ALWAYS_SET: [&str; 5] = ["HOME", "PATH", "SHELL", "USER", "USERPROFILE"];
-
 /// All that this shell would give the server, and an editor started from the desktop may not.
 pub(super) struct Launch {
     command: String,
@@ -68,7 +65,7 @@ impl Launch {
         let mut env = settings_of(&names.collect::<Vec<_>>());
         env.extend(keys.map(|name| (name.clone(), PLACEHOLDER.to_owned())));
         let needs = (pool.into_iter().flat_map(inventory::variables)).flat_map(Variables::needs);
-        for name in needs.filter(|name| !ALWAYS_SET.contains(&name.as_str())) {
+        for name in needs.filter(|name| !is_the_systems(name)) {
             env.entry(name.clone()).or_insert(PLACEHOLDER.to_owned());
         }
         let command = utf8(&command)?;
@@ -97,7 +94,7 @@ impl Launch {
             Editor::Neovim => "Start Neovim from a shell that has your keys.".to_owned(),
             _ => format!(
                 "Replace each {PLACEHOLDER}: an editor started from the desktop may lack your \
-                 shell's keys.\nDelete the line of a key that the editor has, or that you will not use."
+                 shell's variables.\nDelete the line of one that the editor has, or that you will not use."
             ),
         })
     }
@@ -120,6 +117,16 @@ impl Launch {
             args.join(", "),
         )
     }
+}
+
+/// Whether every program reads this variable, so that a placeholder left in it would do harm.
+fn is_the_systems(name: &str) -> bool {
+    const NAMES: &str =
+        "APPDATA HOME LANG LOCALAPPDATA PATH PWD SHELL TEMP TMP TMPDIR TZ USER USERPROFILE";
+    let name = name.to_ascii_uppercase();
+    NAMES.split(' ').any(|it| it == name)
+        || (["LC_", "LD_", "SSL_", "XDG_"].iter()).any(|start| name.starts_with(start))
+        || name.ends_with("_PROXY")
 }
 
 /// The variables that choose a model or move a provider's endpoint. Without the
