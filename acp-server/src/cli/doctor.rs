@@ -16,7 +16,7 @@ use super::terminal::text::{self, count, one_line};
 use super::{current_folder, inventory};
 use crate::agents::script::ScriptModel;
 use crate::agents::{external, provider};
-use crate::config::{AcpAgent, AgentKind, Config, McpServerConfig, ModelChoice};
+use crate::config::{AcpAgent, AgentKind, Config, McpServerConfig, ModelChoice, default_file};
 use crate::mcp;
 
 /// Past every check's own deadline, for a disk or a program that hangs where none is expected.
@@ -66,7 +66,7 @@ pub(super) async fn doctor(file: Option<&Path>, data_dir: &DataDir, out: &mut Ou
 
 /// `pool` is `config` with the current folder's Markdown agents.
 fn checks_of<'a>(file: Option<&Path>, config: &Config, pool: &'a Config) -> Vec<Check<'a>> {
-    let default = inventory::default_file().ok().filter(|file| file.exists());
+    let default = default_file().ok().filter(|file| file.exists());
     let source = file
         .or(default.as_deref())
         .map_or("the built-in pool".to_owned(), text::path);

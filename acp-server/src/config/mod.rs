@@ -39,7 +39,7 @@ mod toolsets;
 mod variables;
 mod yaml;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use event_converter::DisplayMode;
@@ -55,6 +55,25 @@ use source::Source;
 pub(crate) use variables::Variables;
 
 const CONFIG_VARIABLE: &str = "ACP_SERVER_CONFIG";
+
+/// The file that [`Config::load`] reads when it is given none. It need not exist.
+pub(crate) fn default_file() -> Result<PathBuf, String> {
+    let env = Environment::of_process();
+    match named_file(&env).or_else(|| env.default_config_file()) {
+        Some(path) if path.is_absolute() => Ok(path),
+        Some(path) => Err(format!(
+            "`{}` is relative; set {CONFIG_VARIABLE} to an absolute path",
+            path.display()
+        )),
+        None => Err(format!(
+            "there is no home folder for agents.yml; set {CONFIG_VARIABLE}"
+        )),
+    }
+}
+
+fn named_file(env: &Environment) -> Option<PathBuf> {
+    Some(env.expand_home(Path::new(&env.var(CONFIG_VARIABLE)?)))
+}
 
 impl Config {
     /// Loads `path`, else the file that `ACP_SERVER_CONFIG` names, else
@@ -115,8 +134,7 @@ impl Config {
         if let Some(path) = path {
             return Self::from_file(&env.expand_home(path), env);
         }
-        if let Some(path) = env.var(CONFIG_VARIABLE) {
-            let path = env.expand_home(Path::new(&path));
+        if let Some(path) = named_file(env) {
             if !path.is_absolute() {
                 let message = format!(
                     "{CONFIG_VARIABLE} is relative, so each workspace could supply its own \

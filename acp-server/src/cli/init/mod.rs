@@ -12,13 +12,12 @@ use self::pool::Found;
 use self::snippet::Launch;
 use super::args::Editor;
 use super::data_dir::DataDir;
-use super::inventory;
 use super::output::{Output, Result, remark};
 use super::terminal::text;
-use crate::config::Config;
+use crate::config::{Config, default_file};
 
 pub(super) fn init(editor: Option<Editor>, data_dir: &DataDir, out: &mut Output) -> Result {
-    let file = inventory::default_file()?;
+    let file = default_file()?;
     let found = Found::on_this_machine()?;
     let shown = text::path(&file);
     remark(&found.describe());
