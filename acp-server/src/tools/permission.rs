@@ -18,7 +18,7 @@ use super::{Answer, PermissionMode, Question, ToolContext, ToolOutput, Workspace
 pub(crate) struct Permissions {
     mode: Mutex<PermissionMode>,
     grants: Mutex<Vec<Grant>>,
-    pub(crate) changed: Notify,
+    changed: Notify,
 }
 
 impl Permissions {
@@ -45,15 +45,24 @@ impl Permissions {
         self.changed.notify_waiters();
     }
 
-    /// Resolves once the mode or a grant decides `need`, either way.
-    async fn settled(&self, need: Need<'_>) {
+    /// The first answer of `verdict`, which is tried now and after each change of the mode or the grants.
+    pub(crate) async fn decided<T, F: Future<Output = Option<T>>>(
+        &self,
+        verdict: impl Fn() -> F,
+    ) -> T {
         loop {
             let changed = self.changed.notified();
-            if !matches!(self.must_ask(need), Ok(true)) {
-                return;
+            if let Some(answer) = verdict().await {
+                return answer;
             }
             changed.await;
         }
+    }
+
+    /// Resolves once the mode or a grant decides `need`, either way.
+    async fn settled(&self, need: Need<'_>) {
+        let is_open = || matches!(self.must_ask(need), Ok(true));
+        self.decided(|| async { (!is_open()).then_some(()) }).await;
     }
 
     /// Whether our own tools could read or change `path` without asking. Blocks on the disk.
