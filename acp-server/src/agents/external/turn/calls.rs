@@ -1,7 +1,7 @@
 //! The tool calls of an agent and of its own subagents.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use acp_schema::{
     SessionId, ToolCall, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate,
@@ -224,12 +224,7 @@ fn title_with_files(call: &ToolCall, cwd: &Path) -> Option<String> {
         ToolKind::Edit => "Edit",
         _ => return None,
     };
-    let diffs = call.content.iter().filter_map(|item| match item {
-        ToolCallContent::Diff(diff) => Some(&diff.path),
-        _ => None,
-    });
-    let paths = diffs.chain(call.locations.iter().map(|location| &location.path));
-    let paths: BTreeSet<_> = paths.map(|path| cwd.join(path)).collect();
+    let paths: BTreeSet<_> = paths_of(call).map(|path| cwd.join(path)).collect();
     let first = paths.first()?;
     if !VAGUE_TITLES.contains(&&*call.title) && !first.ends_with(&call.title) {
         return None;
@@ -240,6 +235,16 @@ fn title_with_files(call: &ToolCall, cwd: &Path) -> Option<String> {
         0 => format!("{verb} {name}"),
         others => format!("{verb} {name} and {others} more"),
     })
+}
+
+/// The files that a call names, in its locations and its diffs.
+pub(super) fn paths_of(call: &ToolCall) -> impl Iterator<Item = &PathBuf> {
+    let diffs = call.content.iter().filter_map(|item| match item {
+        ToolCallContent::Diff(diff) => Some(&diff.path),
+        _ => None,
+    });
+    let locations = call.locations.iter().map(|location| &location.path);
+    locations.chain(diffs)
 }
 
 fn is_terminal(content: &ToolCallContent) -> bool {

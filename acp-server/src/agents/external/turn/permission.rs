@@ -6,15 +6,14 @@ use std::sync::Arc;
 
 use acp_schema::PermissionOptionKind::{AllowAlways, AllowOnce};
 use acp_schema::{
-    PermissionOption, PermissionOptionId, RequestPermissionRequest, ToolCall, ToolCallContent,
-    ToolKind,
+    PermissionOption, PermissionOptionId, RequestPermissionRequest, ToolCall, ToolKind,
 };
 use event_converter::{AgentEvent, one_line};
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::calls::CallKey;
+use super::calls::{CallKey, paths_of};
 use super::{Role, Turn};
 use crate::agents::Context;
 use crate::agents::external::asking::{ask_until_decided, option_for};
@@ -220,12 +219,7 @@ impl Question {
         if self.mode().is_none() || !(changes || self.only_reads()) {
             return false;
         }
-        let diffs = self.call.content.iter().filter_map(|item| match item {
-            ToolCallContent::Diff(diff) => Some(&diff.path),
-            _ => None,
-        });
-        let locations = self.call.locations.iter().map(|location| &location.path);
-        let paths: Vec<_> = locations.chain(diffs).cloned().collect();
+        let paths: Vec<_> = paths_of(&self.call).cloned().collect();
         let setting = Arc::clone(&self.cx.setting);
         let check = move || {
             let is_free = |path: &PathBuf| {
