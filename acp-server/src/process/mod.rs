@@ -5,6 +5,7 @@ mod piped;
 mod watchdog;
 
 use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::{env, io};
 
@@ -42,14 +43,23 @@ fn is_credential(name: &OsStr) -> bool {
 }
 
 /// A relative or empty entry of `PATH` leads into the workspace, which may be a stranger's.
-/// The child gets none either, since its own interpreter is looked up in the same way.
+fn absolute_folders(path: &OsStr) -> impl Iterator<Item = PathBuf> {
+    env::split_paths(path).filter(|folder| folder.is_absolute())
+}
+
+/// The first of those folders that has `program`.
+pub(crate) fn folder_with(program: &str, path: &OsStr) -> Option<PathBuf> {
+    absolute_folders(path).find(|folder| folder.join(program).is_file())
+}
+
+/// Leaves only those folders in the child's `PATH`, where its own interpreter is looked up too.
 fn keep_path_absolute(command: &mut Command) {
     let is_path =
         |name: &OsStr| name == "PATH" || cfg!(windows) && name.eq_ignore_ascii_case("PATH");
     let given = command.as_std().get_envs().find(|(name, _)| is_path(name));
     let path = given.map_or_else(|| env::var_os("PATH"), |(_, path)| path.map(OsString::from));
     let path = path.unwrap_or_default();
-    let folders = env::split_paths(&path).filter(|folder| folder.is_absolute());
+    let folders = absolute_folders(&path);
     let path = env::join_paths(folders).ok().filter(|it| !it.is_empty());
     // An empty `PATH` means the working directory, and so does a missing one to some shells.
     command.env("PATH", path.unwrap_or_else(|| "/usr/bin:/bin".into()));

@@ -20,7 +20,7 @@ use super::peer::{Filter, Peer};
 use super::wire;
 use crate::config::{AcpAgent, MAX_DEPTH_VARIABLE};
 use crate::mcp::Secrets;
-use crate::process::scrub_environment;
+use crate::process::{folder_with, scrub_environment};
 use crate::tools::Workspace;
 
 /// For each step of the start-up. The first may include a download by `npx`.
@@ -98,8 +98,7 @@ impl Launch {
             Some((_, path)) => path.into(),
             None => env::var_os("PATH")?,
         };
-        let mut places = env::split_paths(&path).map(|folder| folder.join(&self.agent.command));
-        let found = places.find(|file| file.is_absolute() && file.is_file())?;
+        let found = folder_with(&self.agent.command, &path)?.join(&self.agent.command);
         found.into_os_string().into_string().ok()
     }
 

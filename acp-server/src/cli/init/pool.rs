@@ -198,8 +198,7 @@ fn interpreter_folder(script: &Path) -> Option<PathBuf> {
     let mut words = start.lines().next()?.split_whitespace();
     words.next().filter(|program| program.ends_with("/env"))?;
     let interpreter = words.find(|word| !word.starts_with('-') && !word.contains('='))?;
-    std::env::split_paths(&std::env::var_os("PATH")?)
-        .find(|folder| folder.is_absolute() && folder.join(interpreter).is_file())
+    crate::process::folder_with(interpreter, &std::env::var_os("PATH")?)
         .filter(|folder| !["/usr/bin", "/bin"].map(Path::new).contains(&&**folder))
 }
 

@@ -63,9 +63,7 @@ impl Bash {
 fn shell() -> &'static str {
     let path = env::var_os("PATH").unwrap_or_default();
     let bash = format!("bash{}", env::consts::EXE_SUFFIX);
-    // The command's own `PATH` has no relative entries.
-    let has_bash =
-        env::split_paths(&path).any(|folder| folder.is_absolute() && folder.join(&bash).is_file());
+    let has_bash = crate::process::folder_with(&bash, &path).is_some();
     if has_bash { "bash" } else { "sh" }
 }
 
