@@ -62,14 +62,7 @@ fn near_the_limit_older_turns_are_summarised_and_the_session_stays_whole() {
     assert_contains(&scene.model.last_request(SUMMARY).user_text(), "ancient");
     scene.editor.quit();
     let editor = Editor::start(&mut scene.sandbox.command(), &[]);
-    let (id, cwd) = (&scene.session.id, scene.sandbox.workspace());
-    editor
-        .request(
-            "session/load",
-            json!({"sessionId": id, "cwd": cwd, "mcpServers": []}),
-        )
-        .result();
-    let session = editor.session(id);
+    let session = scene.load(&editor, &scene.session.id);
     assert_contains(&session.transcript().prompts, "ancient");
     assert_eq!(session.transcript().row(ROW).text(), "GIST");
     session.prompt("Third").finish();

@@ -369,7 +369,7 @@ fn a_call_that_starts_while_its_subagent_is_idle_shows_once_that_works() {
     let (scene, puppet) = open_with(setup_in(Mode::Native), Value::Null);
     let turn = delegate(&scene);
     let mut child = prompted(&puppet);
-    let state = |state| json!({"sessionUpdate": "subagent_update", "sessionId": "kid", "state": {"state": state}});
+    let state = |state| kid_state(json!({"state": state}));
 
     child.update(state("idle"));
     child.update_in("kid", start_call("early", "Look"));

@@ -90,10 +90,10 @@ fn each_request_starts_with_the_bytes_of_the_last_across_turns_and_restarts() {
     }
     first.quit();
     let second = Editor::start(&mut sandbox.command(), &[]);
-    let load = json!({"sessionId": session.id, "cwd": sandbox.workspace(), "mcpServers": []});
-    second.request("session/load", load).result();
+    let session = second.session(&session.id);
+    session.load(&sandbox.workspace()).result();
     calls_then_done(&model, "lead", [read("a.txt")]);
-    second.session(&session.id).prompt("Three").finish();
+    session.prompt("Three").finish();
 
     let requests = model.requests("lead");
     assert_eq!(requests.len(), 6);

@@ -174,8 +174,9 @@ fn a_full_disk_stops_the_turn_which_is_saved_once_there_is_room() {
     let turn = session.prompt("Go");
     full.wait_for_arrivals(1);
     // This writes the turn so far, so that the first write to fail is the answer's.
-    let place = json!({"cwd": scene.sandbox.workspace(), "mcpServers": []});
-    session.request("session/fork", place).result();
+    session
+        .open_by("session/fork", &scene.sandbox.workspace())
+        .result();
 
     chat(&scene, &scene.session, "Fill it", &"x".repeat(ROOM));
     full.open();
