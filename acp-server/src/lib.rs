@@ -29,15 +29,19 @@
 //! # }
 //! ```
 
+mod acp_client;
 mod agents;
 pub mod cli;
 pub mod config;
-mod http;
-mod lines;
+mod editor;
 mod mcp;
-mod process;
+mod models;
+mod os;
+mod permissions;
 pub mod protocol;
+mod text;
 mod tools;
+mod workspace;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -6,7 +6,7 @@ use event_converter::{AgentEvent, Outcome, one_line};
 use super::pool::Delegate;
 use super::{Context, Pool, delegation};
 use crate::config::AgentConfig;
-use crate::tools::task::{self, Request, TaskArguments};
+use crate::tools::task::{self, DelegationCall, TaskArguments};
 
 /// What the lead has not been told of such prompts and their results.
 const TOPIC: &str = "news";
@@ -21,7 +21,9 @@ pub(crate) fn commands(pool: &Pool, lead: &AgentConfig) -> Vec<AvailableCommand>
             .input(AvailableCommandInput::Unstructured(input))
     });
     let mut commands: Vec<_> = commands.collect();
-    let own = lead.as_native().map(|_| super::native::compact_command());
+    let own = lead
+        .as_model_agent()
+        .map(|_| super::model_agent::compact_command());
     commands.extend(own.filter(|own| commands.iter().all(|it| it.name != own.name)));
     commands
 }
@@ -29,7 +31,7 @@ pub(crate) fn commands(pool: &Pool, lead: &AgentConfig) -> Vec<AvailableCommand>
 /// Carries out the prompt if it is one of the [`commands`].
 pub(crate) async fn try_command(prompt: &[ContentBlock], cx: &Context) -> Option<Outcome> {
     let (name, text) = split_command(prompt)?;
-    let mut delegates = cx.setting.pool.delegates_of(&cx.agent);
+    let mut delegates = cx.services.pool.delegates_of(&cx.agent);
     let delegate = delegates.find(|it| command_name(it).eq_ignore_ascii_case(name))?;
     let attachments = prompt[1..].to_vec();
     if text.is_empty() && attachments.is_empty() {
@@ -45,7 +47,7 @@ pub(crate) async fn try_command(prompt: &[ContentBlock], cx: &Context) -> Option
         attachments,
         ..Default::default()
     };
-    let verdict = match delegation::call(Request::Task(arguments), options, cx).await {
+    let verdict = match delegation::call(DelegationCall::Task(arguments), options, cx).await {
         Ok(verdict) => verdict,
         Err(refusal) => return Some(Outcome::Failed(refusal)),
     };

@@ -1,14 +1,10 @@
 //! The agents of the pool, behind one trait.
 
-pub(crate) mod conversation;
 pub(crate) mod delegation;
 pub(crate) mod direct;
 pub(crate) mod external;
-pub(crate) mod model;
-mod native;
+mod model_agent;
 mod pool;
-pub(crate) mod provider;
-pub(crate) mod script;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -19,7 +15,9 @@ use event_converter::{AgentEvent, Outcome};
 use session_manager::Scope;
 
 pub(crate) use self::pool::Pool;
-use crate::tools::{Editor, Permissions, Workspace};
+use crate::editor::User;
+use crate::tools::Permissions;
+use crate::workspace::Workspace;
 
 /// One conversation with one agent of the pool.
 #[async_trait]
@@ -46,7 +44,7 @@ pub(crate) struct Context {
     /// The agent's name in the pool.
     pub(crate) agent: Arc<str>,
     pub(crate) scope: Scope,
-    pub(crate) setting: Arc<Setting>,
+    pub(crate) services: Arc<SessionServices>,
     jobs: Arc<delegation::Jobs>,
     steps: Arc<AtomicU32>,
     /// What the parent must know besides the agent's own words, however the task ends.
@@ -54,7 +52,7 @@ pub(crate) struct Context {
 }
 
 /// What a root session shares with all its descendants.
-pub(crate) struct Setting {
+pub(crate) struct SessionServices {
     pub(crate) pool: Pool,
     pub(crate) workspace: Workspace,
     pub(crate) permissions: Permissions,
@@ -62,28 +60,12 @@ pub(crate) struct Setting {
     pub(crate) mcp: crate::mcp::Servers,
 }
 
-/// The editor and the person at it, as agents reach them.
-#[async_trait]
-pub(crate) trait User: Send + Sync {
-    /// Asks about a call for which `agent` has emitted `PermissionAsked`.
-    /// `None` unless one of `options` was chosen.
-    async fn choose(
-        &self,
-        agent: &SessionId,
-        call: &ToolCallId,
-        options: Vec<PermissionOption>,
-    ) -> Option<PermissionOptionId>;
-
-    /// The editor's files and terminals, for use by `agent`.
-    fn editor(&self, agent: &SessionId) -> Box<dyn Editor>;
-}
-
 impl Context {
-    pub(crate) fn new(agent: &str, scope: Scope, setting: Arc<Setting>) -> Self {
+    pub(crate) fn new(agent: &str, scope: Scope, services: Arc<SessionServices>) -> Self {
         Self {
             agent: agent.into(),
             scope,
-            setting,
+            services,
             jobs: Arc::default(),
             steps: Arc::default(),
             caveat: Arc::default(),
@@ -105,14 +87,16 @@ impl Context {
         options: Vec<PermissionOption>,
         settled: impl Future<Output = T>,
     ) -> Result<Option<PermissionOptionId>, T> {
-        let Self { scope, setting, .. } = self;
+        let Self {
+            scope, services, ..
+        } = self;
         let _waiting = scope.waiting();
         scope.emit(AgentEvent::PermissionAsked(call.clone())).await;
         // An answer that has arrived counts, so that no rejection is overruled.
         let choice = tokio::select! {
             biased;
             () = scope.stop().cancelled() => Ok(None),
-            choice = setting.user.choose(scope.id(), call, options) => Ok(choice),
+            choice = services.user.choose(scope.id(), call, options) => Ok(choice),
             settled = settled => Err(settled),
         };
         scope

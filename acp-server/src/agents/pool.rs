@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Agent;
 use super::external::{Roster, Subagent};
-use super::native::ModelAgent;
+use super::model_agent::ModelAgent;
 use crate::config::{AgentConfig, AgentKind, Config, TeamConfig};
 
 /// The agents and teams that a session can lead with or delegate to.
@@ -78,16 +78,16 @@ impl Pool {
     /// The folder that an agent works in, if it has one of its own.
     pub(super) fn folder_of(agent: &AgentConfig) -> Option<PathBuf> {
         match &agent.kind {
-            AgentKind::Acp(agent) => agent.cwd.clone(),
-            AgentKind::Native(_) => None,
+            AgentKind::External(agent) => agent.cwd.clone(),
+            AgentKind::Model(_) => None,
         }
     }
 
     /// A new conversation with an agent. The error says why it cannot run.
     pub(crate) fn start(agent: &AgentConfig) -> Result<Box<dyn Agent>, String> {
         match &agent.kind {
-            AgentKind::Native(native) => Ok(Box::new(ModelAgent::new(native)?)),
-            AgentKind::Acp(external) => Ok(Box::new(Subagent::new(external))),
+            AgentKind::Model(native) => Ok(Box::new(ModelAgent::new(native)?)),
+            AgentKind::External(external) => Ok(Box::new(Subagent::new(external))),
         }
     }
 }

@@ -10,8 +10,8 @@ use clap_complete::Shell;
 use event_converter::DisplayMode;
 
 use super::data_dir::DataDir;
-use super::slips;
-use crate::tools::PermissionMode;
+use super::typos;
+use crate::permissions::PermissionMode;
 
 /// A pool of coding agents for ACP editors, with every subagent in view
 #[derive(Debug, Parser)]
@@ -173,7 +173,7 @@ pub(super) enum Editor {
 }
 
 impl Args {
-    /// Reads a command line, with advice for the slips that clap alone would let through.
+    /// Reads a command line, with advice for the typos that clap alone would let through.
     pub(super) fn read(words: &[OsString]) -> Result<(Command, DataDir), clap::Error> {
         let refuse = |message| Self::command().error(ErrorKind::InvalidSubcommand, message);
         if let Some(message) = Self::mistyped_command(words) {
@@ -189,7 +189,7 @@ impl Args {
         };
         match command {
             Command::Run(run) if !run.more_words.is_empty() => {
-                Err(refuse(slips::unquoted_prompt(&run.prompt, &run.more_words)))
+                Err(refuse(typos::unquoted_prompt(&run.prompt, &run.more_words)))
             }
             command => Ok((command, args.data_dir)),
         }
@@ -201,7 +201,7 @@ impl Args {
         let shown = command.get_subcommands().filter(|one| !one.is_hide_set());
         let names: Vec<_> = shown.map(clap::Command::get_name).collect();
         let matches = command.clone().try_get_matches_from(words).ok()?;
-        slips::not_a_command(matches.get_one::<PathBuf>("config")?, &names)
+        typos::not_a_command(matches.get_one::<PathBuf>("config")?, &names)
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 use session_manager::Store;
 
-use crate::agents::external::NESTING_VARIABLE;
+use crate::acp_client::NESTING_VARIABLE;
 
 const VARIABLE: &str = "ACP_SERVER_DATA_DIR";
 

@@ -14,10 +14,12 @@ use super::data_dir::{DataDir, is_unused};
 use super::output::{Output, Result};
 use super::terminal::text::{self, count, one_line};
 use super::{current_folder, inventory};
-use crate::agents::script::ScriptModel;
-use crate::agents::{external, provider};
-use crate::config::{AcpAgent, AgentKind, Config, McpServerConfig, ModelChoice, default_file};
-use crate::mcp;
+use crate::agents::external;
+use crate::config::{
+    AgentKind, Config, ExternalAgentConfig, McpServerConfig, ModelChoice, default_file,
+};
+use crate::models::script::ScriptModel;
+use crate::{mcp, models};
 
 /// Past every check's own deadline, for a disk or a program that hangs where none is expected.
 const DEADLINE: Duration = Duration::from_secs(90);
@@ -57,7 +59,7 @@ pub(super) async fn doctor(file: Option<&Path>, data_dir: &DataDir, out: &mut Ou
             .and_then(|()| writeln!(out, "{}", verdict.line(subject)))
             .and_then(|()| out.flush());
     }
-    crate::process::teardowns_finished().await;
+    crate::os::process::teardowns_finished().await;
     match problems {
         0 => Ok(written?),
         _ => Err(format!("found {}", count(problems, "problem")).into()),
@@ -91,7 +93,7 @@ fn checks_of<'a>(file: Option<&Path>, config: &Config, pool: &'a Config) -> Vec<
         }
     }
     for agent in &pool.agents {
-        if let AgentKind::Acp(program) = &agent.kind {
+        if let AgentKind::External(program) = &agent.kind {
             let work = self::agent(&agent.name, program, pool);
             checks.push(Check::new("agent", &agent.name, work));
         }
@@ -102,7 +104,7 @@ fn checks_of<'a>(file: Option<&Path>, config: &Config, pool: &'a Config) -> Vec<
     checks
 }
 
-async fn agent(name: &str, program: &AcpAgent, pool: &Config) -> Finding {
+async fn agent(name: &str, program: &ExternalAgentConfig, pool: &Config) -> Finding {
     // Opening a session can run a folder's hooks, and the current folder may be a stranger's.
     let folder = tempfile::tempdir()
         .map_err(|error| format!("{name}: no folder to try it in: {error}; check TMPDIR"))?;
@@ -120,7 +122,7 @@ async fn model(model: &ModelChoice) -> Finding {
     let name = model.name().unwrap_or_default();
     match model {
         ModelChoice::Http(http) => {
-            provider::check(http).await?;
+            models::check(http).await?;
             let is_set = |name: &&String| std::env::var_os(name).is_some_and(|key| !key.is_empty());
             Ok(match http.provider.api_key_env.as_ref().filter(is_set) {
                 Some(variable) => format!("{name}: the endpoint answers to the key in {variable}"),

@@ -4,7 +4,10 @@ use crate::config::{AgentKind, Config, McpServerConfig, McpTransport, ModelChoic
 
 /// Each agent's model, or each of its fallbacks, in the pool's order.
 pub(super) fn models(pool: &Config) -> impl Iterator<Item = &ModelChoice> {
-    let natives = pool.agents.iter().filter_map(|agent| agent.as_native());
+    let natives = pool
+        .agents
+        .iter()
+        .filter_map(|agent| agent.as_model_agent());
     natives.flat_map(|agent| match &agent.model {
         ModelChoice::Fallback(models) => models,
         model => std::slice::from_ref(model),
@@ -13,7 +16,10 @@ pub(super) fn models(pool: &Config) -> impl Iterator<Item = &ModelChoice> {
 
 /// Each server once, though several agents may list it.
 pub(super) fn mcp_servers(pool: &Config) -> Vec<&McpServerConfig> {
-    let natives = pool.agents.iter().filter_map(|agent| agent.as_native());
+    let natives = pool
+        .agents
+        .iter()
+        .filter_map(|agent| agent.as_model_agent());
     let mut servers = Vec::new();
     for server in (pool.mcp_servers.iter()).chain(natives.flat_map(|agent| &agent.mcp_servers)) {
         if !servers.contains(&server) {
@@ -26,8 +32,8 @@ pub(super) fn mcp_servers(pool: &Config) -> Vec<&McpServerConfig> {
 /// The `env` or `headers` of each external agent and MCP server.
 pub(super) fn variables(pool: &Config) -> impl Iterator<Item = &Variables> {
     let of_agents = pool.agents.iter().filter_map(|agent| match &agent.kind {
-        AgentKind::Acp(agent) => Some(&agent.env),
-        AgentKind::Native(_) => None,
+        AgentKind::External(agent) => Some(&agent.env),
+        AgentKind::Model(_) => None,
     });
     let of_servers = (mcp_servers(pool).into_iter()).map(|server| match &server.transport {
         McpTransport::Stdio { env, .. } => env,

@@ -13,9 +13,9 @@ mod run;
 mod serve;
 mod sessions;
 mod signals;
-mod slips;
 mod terminal;
 mod turn;
+mod typos;
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};

@@ -13,7 +13,7 @@ use super::serve::load_config;
 use super::sessions::lookup;
 use super::terminal::text;
 use super::turn::{self, Format, Job};
-use super::{current_folder, slips};
+use super::{current_folder, typos};
 
 pub(super) async fn run(args: RunArgs, data_dir: &DataDir) -> ExitCode {
     let format = if args.json {
@@ -92,7 +92,7 @@ fn command_to_continue(config: Option<&Path>, data_dir: &DataDir) -> String {
     let mut command = "acp-server run".to_owned();
     for (flag, path) in [("--config", config), ("--data-dir", data_dir.flag())] {
         if let Some(path) = path {
-            command += &format!(" {flag} {}", slips::quoted(&path.to_string_lossy()));
+            command += &format!(" {flag} {}", typos::quoted(&path.to_string_lossy()));
         }
     }
     command

@@ -9,10 +9,9 @@ use super::source::Source;
 use super::spelling::{self, quoted};
 use super::yaml::{Node, Value};
 use super::{
-    AgentConfig, AgentKind, McpServerConfig, ModelChoice, NativeAgent, agentpool, external, mcp,
-    toolsets,
+    AgentConfig, AgentKind, McpServerConfig, ModelAgentConfig, ModelChoice, ToolName, agentpool,
+    external, mcp, toolsets,
 };
-use crate::tools::Tool;
 
 pub(super) const KEYS: Keys = Keys {
     of: "an agent",
@@ -92,8 +91,8 @@ pub(super) fn read(
 ) -> Result<AgentConfig> {
     check_name(node, &KEYS)?;
     let kind = match read_type(node)? {
-        Type::Native => AgentKind::Native(read_native(node, shared, source)?),
-        Type::Acp => AgentKind::Acp(external::read(node, source)?),
+        Type::Native => AgentKind::Model(read_native(node, shared, source)?),
+        Type::Acp => AgentKind::External(external::read(node, source)?),
     };
     Ok(AgentConfig {
         name: node.key.clone(),
@@ -102,7 +101,11 @@ pub(super) fn read(
     })
 }
 
-fn read_native(node: &Node, shared: Shared<'_>, source: &mut Source<'_>) -> Result<NativeAgent> {
+fn read_native(
+    node: &Node,
+    shared: Shared<'_>,
+    source: &mut Source<'_>,
+) -> Result<ModelAgentConfig> {
     let section = KEYS.check(node, source)?;
     let mut model = match (section.get("model"), shared.inherited) {
         (Some(model), _) => shared.models.read(model, source)?,
@@ -126,9 +129,9 @@ fn read_native(node: &Node, shared: Shared<'_>, source: &mut Source<'_>) -> Resu
              remove it to use them on this machine",
             ),
         );
-        tools.retain(|tool| *tool == Tool::Task);
+        tools.retain(|tool| *tool == ToolName::Task);
     }
-    Ok(NativeAgent {
+    Ok(ModelAgentConfig {
         model,
         system_prompt: system_prompt.filter(|text| !text.is_empty()),
         tools,
@@ -173,9 +176,9 @@ pub(super) fn why_not_a_name(name: &str, what: &str) -> Option<String> {
     })
 }
 
-fn read_tools(lists: &[&Node], source: &mut Source<'_>) -> Result<Vec<Tool>> {
+fn read_tools(lists: &[&Node], source: &mut Source<'_>) -> Result<Vec<ToolName>> {
     if lists.is_empty() {
-        return Ok(Tool::ALL.into());
+        return Ok(ToolName::ALL.into());
     }
     let mut granted = BTreeSet::new();
     for list in lists {

@@ -8,7 +8,7 @@ use super::section::{self, Ignored, Keys, Section};
 use super::source::Source;
 use super::spelling::{self, quoted};
 use super::yaml::Node;
-use super::{AcpAgent, AcpPermission, Variables, agent, agentpool, command};
+use super::{AcpPermission, ExternalAgentConfig, Variables, agent, agentpool, command};
 
 pub(super) const KEYS: Keys = Keys {
     of: "an `acp` agent",
@@ -59,7 +59,7 @@ fn preset_name(node: &Node) -> Result<Option<&str>> {
     Ok(name.filter(|name| !spelling::same(name, CUSTOM)))
 }
 
-pub(super) fn read(node: &Node, source: &mut Source<'_>) -> Result<AcpAgent> {
+pub(super) fn read(node: &Node, source: &mut Source<'_>) -> Result<ExternalAgentConfig> {
     (node.entries()?.iter()).try_for_each(check_enforceable)?;
     let section = KEYS.check(node, source)?;
     let args = section.either("args", "extra_args")?;
@@ -76,7 +76,7 @@ pub(super) fn read(node: &Node, source: &mut Source<'_>) -> Result<AcpAgent> {
             )));
         }
     };
-    Ok(AcpAgent {
+    Ok(ExternalAgentConfig {
         command,
         args,
         env: Variables::read_env(section.either("env", "env_vars")?, source)?,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::environment::Environment;
 use super::providers::Providers;
-use super::{AcpAgent, AcpPermission, AgentConfig, AgentKind, Variables, spelling};
+use super::{AcpPermission, AgentConfig, AgentKind, ExternalAgentConfig, Variables, spelling};
 
 /// A program that is known to speak ACP.
 pub(super) struct KnownAgent {
@@ -110,7 +110,7 @@ pub(super) fn agents(env: &Environment) -> Vec<AgentConfig> {
                  opinion, or for a large task that stands alone.",
                 known.product
             )),
-            kind: AgentKind::Acp(AcpAgent {
+            kind: AgentKind::External(ExternalAgentConfig {
                 command,
                 args: known.args(),
                 env: Variables::default(),

@@ -35,6 +35,7 @@ mod spelling;
 mod teams;
 #[cfg(test)]
 mod tests;
+mod tool_name;
 mod toolsets;
 mod variables;
 mod yaml;
@@ -52,6 +53,7 @@ pub(crate) use limits::MAX_DEPTH_VARIABLE;
 pub use resolved::Config;
 pub(crate) use resolved::*;
 use source::Source;
+pub(crate) use tool_name::ToolName;
 pub(crate) use variables::Variables;
 
 const CONFIG_VARIABLE: &str = "ACP_SERVER_CONFIG";

@@ -2,7 +2,9 @@
 
 use super::source::Source;
 use super::spelling::quoted;
-use super::{AgentConfig, AgentKind, Config, HttpModelConfig, ModelChoice, NativeAgent, catalog};
+use super::{
+    AgentConfig, AgentKind, Config, HttpModelConfig, ModelAgentConfig, ModelChoice, catalog,
+};
 
 impl ModelChoice {
     /// `provider:name`; for a fallback list, that of its first model. A script has none.
@@ -48,7 +50,7 @@ impl Config {
         agent: &AgentConfig,
         name: &str,
     ) -> Result<AgentConfig, String> {
-        let AgentKind::Native(native) = &agent.kind else {
+        let AgentKind::Model(native) = &agent.kind else {
             return Err(format!(
                 "{} is another program, which chooses its own model",
                 quoted(&agent.name)
@@ -63,7 +65,7 @@ impl Config {
             None => self.endpoint(name)?,
         };
         Ok(AgentConfig {
-            kind: AgentKind::Native(NativeAgent {
+            kind: AgentKind::Model(ModelAgentConfig {
                 model: model.into(),
                 ..native.clone()
             }),
@@ -84,7 +86,10 @@ impl Config {
     }
 
     pub(super) fn endpoints(&self) -> impl Iterator<Item = &HttpModelConfig> {
-        let natives = self.agents.iter().filter_map(|agent| agent.as_native());
+        let natives = self
+            .agents
+            .iter()
+            .filter_map(|agent| agent.as_model_agent());
         natives.flat_map(|native| native.model.endpoints())
     }
 }

@@ -7,10 +7,9 @@ use std::time::Duration;
 use event_converter::DisplayMode;
 use session_manager::Limits;
 
-use super::Variables;
 use super::environment::Environment;
 use super::model::Models;
-use crate::tools::Tool;
+use super::{ToolName, Variables};
 
 /// A pool of agents and the rules it runs under.
 #[derive(Debug, Clone)]
@@ -48,10 +47,10 @@ pub(crate) struct AgentConfig {
 }
 
 impl AgentConfig {
-    pub(crate) fn as_native(&self) -> Option<&NativeAgent> {
+    pub(crate) fn as_model_agent(&self) -> Option<&ModelAgentConfig> {
         match &self.kind {
-            AgentKind::Native(native) => Some(native),
-            AgentKind::Acp(_) => None,
+            AgentKind::Model(native) => Some(native),
+            AgentKind::External(_) => None,
         }
     }
 }
@@ -60,18 +59,18 @@ impl AgentConfig {
 #[derive(Debug, Clone)]
 pub(crate) enum AgentKind {
     /// A model, driven in this process.
-    Native(NativeAgent),
+    Model(ModelAgentConfig),
     /// Another program, which speaks ACP on its standard streams.
-    Acp(AcpAgent),
+    External(ExternalAgentConfig),
 }
 
 /// A model with its instructions and tools.
 #[derive(Debug, Clone)]
-pub(crate) struct NativeAgent {
+pub(crate) struct ModelAgentConfig {
     pub(crate) model: ModelChoice,
     pub(crate) system_prompt: Option<String>,
     /// Sorted, without repeats.
-    pub(crate) tools: Vec<Tool>,
+    pub(crate) tools: Vec<ToolName>,
     /// Servers for this agent alone.
     pub(crate) mcp_servers: Vec<McpServerConfig>,
     /// Whether it also gets the pool's and the editor's servers. False for an
@@ -81,7 +80,7 @@ pub(crate) struct NativeAgent {
 
 /// How to start an external agent.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct AcpAgent {
+pub(crate) struct ExternalAgentConfig {
     /// An absolute path, or a bare name to look for on `PATH`.
     pub(crate) command: String,
     pub(crate) args: Vec<String>,

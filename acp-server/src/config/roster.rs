@@ -40,7 +40,8 @@ fn built_in(top: &Section<'_>, shared: Shared<'_>, source: &mut Source<'_>) -> R
     agents.extend(installed::agents(source.env).into_iter().map(Arc::new));
 
     let can_run = |agent: &AgentConfig| {
-        (agent.as_native()).is_none_or(|native| !matches!(native.model, ModelChoice::Missing(_)))
+        (agent.as_model_agent())
+            .is_none_or(|native| !matches!(native.model, ModelChoice::Missing(_)))
     };
     let lead = Arc::clone(match top.get("default_agent") {
         Some(choice) => find_lead(choice, top, &agents, |agent| &agent.name)?,
@@ -83,7 +84,7 @@ fn written(
     }
     let lead = Arc::new(agent::read(lead_entry, shared, source)?);
     let shared = Shared {
-        inherited: lead.as_native().map(|native| &native.model),
+        inherited: lead.as_model_agent().map(|native| &native.model),
         ..shared
     };
     let agents = usable.into_iter().map(|entry| {

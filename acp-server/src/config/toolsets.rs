@@ -2,29 +2,28 @@
 
 use std::collections::BTreeSet;
 
-use super::agentpool;
 use super::error::Result;
 use super::section::{self, Ignored, Keys};
 use super::source::Source;
 use super::spelling::{self, quoted};
 use super::yaml::{Node, Value};
-use crate::tools::Tool;
+use super::{ToolName, agentpool};
 
 /// Each has `plan`, which changes nothing, so that only an agent limited to single tools lacks it.
-pub(super) const TOOLSETS: &[(&str, &[Tool])] = &[
-    ("subagent", &[Tool::Task, Tool::Plan]),
+pub(super) const TOOLSETS: &[(&str, &[ToolName])] = &[
+    ("subagent", &[ToolName::Task, ToolName::Plan]),
     (
         "file_access",
         &[
-            Tool::Read,
-            Tool::Grep,
-            Tool::Glob,
-            Tool::Write,
-            Tool::Edit,
-            Tool::Plan,
+            ToolName::Read,
+            ToolName::Grep,
+            ToolName::Glob,
+            ToolName::Write,
+            ToolName::Edit,
+            ToolName::Plan,
         ],
     ),
-    ("process_management", &[Tool::Bash, Tool::Plan]),
+    ("process_management", &[ToolName::Bash, ToolName::Plan]),
 ];
 
 pub(super) const KEYS: Keys = Keys {
@@ -44,7 +43,7 @@ pub(super) fn check_not_empty(node: &Node) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn read(node: &Node, source: &mut Source<'_>) -> Result<BTreeSet<Tool>> {
+pub(super) fn read(node: &Node, source: &mut Source<'_>) -> Result<BTreeSet<ToolName>> {
     check_not_empty(node)?;
     let mut tools = BTreeSet::new();
     for item in node.items() {
@@ -79,7 +78,7 @@ pub(super) fn has_toolset(node: &Node) -> bool {
 }
 
 /// The tools that a name stands for: none, with a warning, for one of AgentPool's.
-fn named(name: &str, node: &Node, source: &mut Source<'_>) -> Result<Vec<Tool>> {
+fn named(name: &str, node: &Node, source: &mut Source<'_>) -> Result<Vec<ToolName>> {
     if let Some(tool) = tool(name) {
         return Ok(vec![tool]);
     }
@@ -89,7 +88,7 @@ fn named(name: &str, node: &Node, source: &mut Source<'_>) -> Result<Vec<Tool>> 
     {
         return Ok(tools.to_vec());
     }
-    let known = (TOOLSETS.iter().map(|(name, _)| *name)).chain(Tool::ALL.map(Tool::name));
+    let known = (TOOLSETS.iter().map(|(name, _)| *name)).chain(ToolName::ALL.map(ToolName::name));
     let is_python_path =
         name.contains([':', '.']) && spelling::nearest(name, known.clone()).is_none();
     if is_python_path
@@ -103,14 +102,14 @@ fn named(name: &str, node: &Node, source: &mut Source<'_>) -> Result<Vec<Tool>> 
     Err(node.problem(spelling::unknown(name, "a tool or toolset", known)))
 }
 
-pub(super) fn tool(name: &str) -> Option<Tool> {
-    Tool::ALL
+pub(super) fn tool(name: &str) -> Option<ToolName> {
+    ToolName::ALL
         .into_iter()
         .find(|tool| spelling::same(tool.name(), name))
 }
 
 /// Reads the long form, `{type: file_access, tools: {write: false}}`.
-fn read_toolset(node: &Node, source: &mut Source<'_>) -> Result<Vec<Tool>> {
+fn read_toolset(node: &Node, source: &mut Source<'_>) -> Result<Vec<ToolName>> {
     let Some(kind) = section::peek(node, "type") else {
         KEYS.check(node, source)?;
         return Err(node.must_be("a list of names or of `type: name` entries"));
@@ -139,7 +138,7 @@ fn read_toolset(node: &Node, source: &mut Source<'_>) -> Result<Vec<Tool>> {
     let own = tools.clone();
     for switch in section.read("tools", Node::entries)?.unwrap_or_default() {
         let is_on = switch.flag()?;
-        let known = Tool::ALL.map(Tool::name);
+        let known = ToolName::ALL.map(ToolName::name);
         match tool(&switch.key) {
             Some(tool) if !own.contains(&tool) => source.warn(switch.problem(format!(
                 "`{}` is not part of `{name}`, so this switch is ignored",

@@ -4,7 +4,8 @@ use acp_schema::ImageContent;
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 
 use super::secrets::Secrets;
-use crate::tools::{MAX_OUTPUT_BYTES, ToolOutput};
+use crate::text::display::MAX_OUTPUT_BYTES;
+use crate::tools::ToolOutput;
 
 /// For all the images of one row, in base64.
 const MAX_IMAGE_BYTES: usize = 1024 * 1024;

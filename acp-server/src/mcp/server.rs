@@ -16,7 +16,9 @@ use super::client::{Client, Problem, explain_http};
 use super::secrets::Secrets;
 use super::{output, schema};
 use crate::config::{McpServerConfig, McpTransport};
-use crate::tools::{ToolOutput, ToolSpec, Workspace};
+use crate::models::ToolSpec;
+use crate::tools::ToolOutput;
+use crate::workspace::Workspace;
 
 const MAX_DESCRIPTION_BYTES: usize = 4096;
 /// How long a failed call waits to learn why its server has gone.

@@ -12,8 +12,10 @@ use tokio_util::task::TaskTracker;
 
 use super::names::Names;
 use super::server::Server;
-use crate::config::{Config, McpServerConfig, McpTransport, NativeAgent, Variables};
-use crate::tools::{ToolOutput, ToolSpec, Workspace};
+use crate::config::{Config, McpServerConfig, McpTransport, ModelAgentConfig, Variables};
+use crate::models::ToolSpec;
+use crate::tools::ToolOutput;
+use crate::workspace::Workspace;
 
 /// OpenAI refuses a request with more than 128 tools, ours included.
 const MAX_TOOLS: usize = 112;
@@ -72,12 +74,12 @@ impl Servers {
     }
 
     /// Starts the servers of `agent` in the background, unless they have been started.
-    pub(crate) fn warm_up(&self, agent: &NativeAgent) {
+    pub(crate) fn warm_up(&self, agent: &ModelAgentConfig) {
         self.of(agent);
     }
 
     /// Waits until each server of `agent` has listed its tools or failed.
-    pub(crate) async fn tools_for(&self, agent: &NativeAgent) -> Vec<McpTool> {
+    pub(crate) async fn tools_for(&self, agent: &ModelAgentConfig) -> Vec<McpTool> {
         let (mut tools, mut names) = (Vec::new(), Names::default());
         for server in self.of(agent) {
             let (all, room) = (server.tools().await, MAX_TOOLS - tools.len());
@@ -114,7 +116,7 @@ impl Servers {
         self.lives.wait().await;
     }
 
-    fn of(&self, agent: &NativeAgent) -> Vec<Arc<Server>> {
+    fn of(&self, agent: &ModelAgentConfig) -> Vec<Arc<Server>> {
         let shared = if agent.uses_shared_mcp {
             &self.shared[..]
         } else {

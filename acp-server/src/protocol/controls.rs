@@ -20,7 +20,7 @@ use super::reply::{Reply, Response};
 use super::session::Session;
 use crate::agents::direct;
 use crate::agents::external::lead::Controls;
-use crate::tools::PermissionMode;
+use crate::permissions::PermissionMode;
 
 const AGENT: &str = "agent";
 const MODEL: &str = "model";
@@ -168,20 +168,20 @@ impl Session {
     fn choose_mode(&self, id: &str) -> Result<PermissionMode, String> {
         let mode = id.parse::<PermissionMode>();
         let mode = mode.map_err(|error| error.to_string())?;
-        self.setting.permissions.set_mode(mode);
+        self.services.permissions.set_mode(mode);
         Ok(mode)
     }
 
     fn modes(&self) -> SessionModeState {
         let available = PermissionMode::ALL
             .map(|mode| SessionMode::new(mode.id(), mode.label()).description(mode.description()));
-        SessionModeState::new(self.setting.permissions.mode().id(), available.into())
+        SessionModeState::new(self.services.permissions.mode().id(), available.into())
     }
 
     fn options(&self) -> Vec<SessionConfigOption> {
         let modes = PermissionMode::ALL
             .map(|mode| Entry::new(mode.id(), mode.label()).description(mode.description()));
-        let mode = self.setting.permissions.mode().id();
+        let mode = self.services.permissions.mode().id();
         let mut options = vec![
             SessionConfigOption::select(MODE, "Permissions", mode, Vec::from(modes))
                 .category(Category::Mode),
@@ -227,7 +227,7 @@ impl Session {
 
     fn send_commands(&self) {
         if let Some(lead) = self.lead.agent() {
-            let mut commands = direct::commands(&self.setting.pool, &lead);
+            let mut commands = direct::commands(&self.services.pool, &lead);
             // Ours are carried out first, so one of the lead's with the same name would never run.
             let mut its = self.lead_controls().commands;
             its.retain(|it| {

@@ -18,9 +18,7 @@ use tokio::sync::oneshot;
 
 use super::presenter::Presenter;
 use super::transport::Outbox;
-use crate::agents::User;
-use crate::agents::external::lead::Passage;
-use crate::tools::{Editor, EditorError};
+use crate::editor::{Editor, EditorError, RawEditorRpc, User};
 
 /// The way to an editor that has introduced itself.
 #[derive(Clone)]
@@ -51,7 +49,7 @@ impl Link {
     }
 }
 
-impl Passage for Link {
+impl RawEditorRpc for Link {
     fn capabilities(&self) -> &ClientCapabilities {
         &self.capabilities
     }

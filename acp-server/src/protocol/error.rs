@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use session_manager::{StoreError, TurnError};
 
-use crate::agents::external::Failure;
+use crate::acp_client::AgentError;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Refusal {
@@ -38,8 +38,8 @@ pub(super) enum Refusal {
     Failed(String),
 }
 
-impl From<Failure> for Refusal {
-    fn from(failure: Failure) -> Self {
+impl From<AgentError> for Refusal {
+    fn from(failure: AgentError) -> Self {
         match failure.needs_login {
             true => Self::LoginNeeded(failure.to_string()),
             false => Self::Failed(failure.to_string()),

@@ -10,11 +10,11 @@ use session_manager::{Scope, SessionSetup};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::error::Refusal;
-use crate::agents::external::Failure;
+use crate::acp_client::AgentError;
 use crate::agents::external::lead::{ExternalLead, Seat};
-use crate::agents::{self, Agent, Context, Pool, Setting, direct};
+use crate::agents::{self, Agent, Context, Pool, SessionServices, direct};
 use crate::config::{AgentConfig, AgentKind, Config};
-use crate::tools::Workspace;
+use crate::workspace::Workspace;
 
 /// How long a reply waits for an external lead's options. After that, they follow as an update.
 const OPENING: Duration = Duration::from_secs(10);
@@ -94,7 +94,7 @@ impl Lead {
     }
 
     /// Starts an external lead at once. The result waits for it a while, and tells if it failed.
-    pub(super) fn open(&self) -> impl Future<Output = Option<Failure>> + use<> {
+    pub(super) fn open(&self) -> impl Future<Output = Option<AgentError>> + use<> {
         let opening = self
             .external()
             .map(|lead| tokio::spawn(async move { lead.open().await }));
@@ -172,7 +172,7 @@ impl Lead {
         &self,
         prompt: Vec<ContentBlock>,
         scope: Scope,
-        setting: Arc<Setting>,
+        services: Arc<SessionServices>,
     ) -> Outcome {
         let (chosen, external) = match self.choice() {
             Ok(choice) => (choice.agent, choice.external),
@@ -182,14 +182,14 @@ impl Lead {
         for warning in warnings {
             scope.emit(AgentEvent::Notice(warning)).await;
         }
-        let cx = Context::new(&chosen.name, scope, setting);
+        let cx = Context::new(&chosen.name, scope, services);
         if let Some(outcome) = direct::try_command(&prompt, &cx).await {
             return outcome;
         }
 
         let last = self.last.lock().replace(Arc::clone(&chosen));
         if let Some(last) = last.filter(|last| last.name != chosen.name)
-            && (external.is_some() || last.as_native().is_none())
+            && (external.is_some() || last.as_model_agent().is_none())
         {
             let gap = format!(
                 "`{}` does not see what was said to `{}`.",
@@ -216,7 +216,7 @@ impl Lead {
         let Choice {
             agent, external, ..
         } = &mut *choice;
-        if let (AgentKind::Acp(program), Some(seat)) = (&agent.kind, self.seat.get()) {
+        if let (AgentKind::External(program), Some(seat)) = (&agent.kind, self.seat.get()) {
             external
                 .get_or_insert_with(|| ExternalLead::new(&agent.name, program, Arc::clone(seat)));
         }
@@ -226,5 +226,5 @@ impl Lead {
 
 /// The name of an agent's model, if it has one that the picker can show.
 pub(super) fn model_of(agent: &AgentConfig) -> Option<String> {
-    agent.as_native()?.model.name()
+    agent.as_model_agent()?.model.name()
 }

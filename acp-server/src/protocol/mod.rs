@@ -78,7 +78,7 @@ impl Server {
         connection.close().await;
         outbox.finish();
         let _ = tokio::time::timeout(FAREWELL, writer).await;
-        crate::process::teardowns_finished().await;
+        crate::os::process::teardowns_finished().await;
         result.map_err(io::Error::other)
     }
 }

@@ -14,15 +14,16 @@ use super::lead::Lead;
 use super::presenter::Presenter;
 use super::reply::Response;
 use super::sessions::Place;
-use crate::agents::{Pool, Setting};
+use crate::agents::{Pool, SessionServices};
 use crate::config::AgentConfig;
 use crate::mcp::Servers;
-use crate::tools::{PermissionMode, Permissions};
+use crate::permissions::PermissionMode;
+use crate::tools::Permissions;
 
 pub(super) struct Session {
     pub(super) tree: SessionTree,
     pub(super) presenter: Arc<Presenter>,
-    pub(super) setting: Arc<Setting>,
+    pub(super) services: Arc<SessionServices>,
     pub(super) lead: Lead,
     pub(super) link: Link,
     /// Whether the editor has yet to be sent the slash commands.
@@ -43,7 +44,7 @@ impl Session {
         let mode = config.map(|config| config.display_mode).unwrap_or_default();
         let limits = config.map(|config| config.limits).unwrap_or_default();
         let presenter = Presenter::start(id.clone(), mode, link.clone());
-        let setting = Setting {
+        let services = SessionServices {
             pool: config.map(Pool::new).unwrap_or_default(),
             mcp: Servers::new(config, mcp_servers, workspace.clone()),
             workspace,
@@ -51,13 +52,17 @@ impl Session {
             user: Arc::new(EditorUser::new(link.clone(), Arc::clone(&presenter))),
         };
         // An external lead starts the editor's servers itself, and may never run a model agent.
-        if let Some(agent) = lead.agent().as_deref().and_then(AgentConfig::as_native) {
-            setting.mcp.warm_up(agent);
+        if let Some(agent) = lead
+            .agent()
+            .as_deref()
+            .and_then(AgentConfig::as_model_agent)
+        {
+            services.mcp.warm_up(agent);
         }
         Self {
             tree: SessionTree::new(store.clone(), id, limits, presenter.clone()),
             presenter,
-            setting: Arc::new(setting),
+            services: Arc::new(services),
             lead,
             link,
             owes_commands: Mutex::new(false),
@@ -67,7 +72,7 @@ impl Session {
     }
 
     pub(super) async fn save_setup(&self) -> Result<(), StoreError> {
-        let setup = self.lead.setup(&self.setting.workspace);
+        let setup = self.lead.setup(&self.services.workspace);
         self.store.set_up(self.tree.id(), setup).await
     }
 
@@ -86,8 +91,8 @@ impl Session {
             self.presenter.settled().await;
             let stop = turn.stop().clone();
             let report = {
-                let setting = Arc::clone(&self.setting);
-                let mut run = std::pin::pin!(turn.run(|it| self.lead.run(prompt, it, setting)));
+                let services = Arc::clone(&self.services);
+                let mut run = std::pin::pin!(turn.run(|it| self.lead.run(prompt, it, services)));
                 tokio::select! {
                     report = &mut run => report,
                     () = cancellation.cancelled() => {
@@ -111,7 +116,7 @@ impl Session {
         let ended = self.tree.close();
         async move {
             let saved = ended.await;
-            self.setting.mcp.close().await;
+            self.services.mcp.close().await;
             self.lead.close().await;
             self.presenter.cleanup();
             saved

@@ -25,7 +25,7 @@ use super::reply::Response;
 use super::session::Session;
 use crate::agents::external::lead::{Login, Seat};
 use crate::config::{Config, ConfigError};
-use crate::tools::Workspace;
+use crate::workspace::Workspace;
 
 /// Zed 0.226 sometimes skips the children's loads if the parent's reply comes at once.
 const ZED_LOAD_PAUSE: Duration = Duration::from_millis(100);
@@ -294,7 +294,7 @@ impl Sessions {
                     .config()
                     .map(|it| it.limits)
                     .unwrap_or_default(),
-                setting: Arc::clone(&session.setting),
+                services: Arc::clone(&session.services),
                 editor: Arc::new(session.link.clone()),
                 login: Arc::clone(&self.login),
             });

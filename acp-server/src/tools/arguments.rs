@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
 
-use super::display::clip;
+use crate::text::display::clip;
 
 /// Errors quote the model's input, which can be a whole file.
 const MAX_PROBLEM_CHARS: usize = 400;

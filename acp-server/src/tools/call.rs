@@ -4,13 +4,15 @@ use acp_schema::ToolCallUpdateFields;
 use serde_json::Value;
 
 use super::bash::Bash;
-use super::display::fenced;
 use super::edit::Edit;
 use super::glob::Glob;
 use super::grep::Grep;
 use super::read::Read;
 use super::write::Write;
-use super::{Tool, ToolContext, Workspace, parse_arguments};
+use super::{ToolContext, parse_arguments};
+use crate::config::ToolName;
+use crate::text::display::fenced;
+use crate::workspace::Workspace;
 
 /// Past this size, a change's arguments are left to its diff.
 const MAX_REPEATED_BYTES: usize = 2048;
@@ -34,19 +36,21 @@ enum Action {
 
 impl Call {
     /// Checks the arguments, without I/O. The error is for the model.
-    pub(crate) fn parse(tool: Tool, raw_arguments: &str) -> Result<Self, String> {
+    pub(crate) fn parse(tool: ToolName, raw_arguments: &str) -> Result<Self, String> {
         let name = tool.name();
         let action = match tool {
-            Tool::Task | Tool::Plan => return Err(format!("`{name}` is not available here.")),
-            Tool::Read => Action::Read(parse_arguments(name, raw_arguments)?),
-            Tool::Grep => Action::Grep(parse_arguments(name, raw_arguments)?),
-            Tool::Glob => Action::Glob(parse_arguments(name, raw_arguments)?),
-            Tool::Write => Action::Write(parse_arguments(name, raw_arguments)?),
-            Tool::Edit => Action::Edit(parse_arguments(name, raw_arguments)?),
-            Tool::Bash => Action::Bash(parse_arguments(name, raw_arguments)?),
+            ToolName::Task | ToolName::Plan => {
+                return Err(format!("`{name}` is not available here."));
+            }
+            ToolName::Read => Action::Read(parse_arguments(name, raw_arguments)?),
+            ToolName::Grep => Action::Grep(parse_arguments(name, raw_arguments)?),
+            ToolName::Glob => Action::Glob(parse_arguments(name, raw_arguments)?),
+            ToolName::Write => Action::Write(parse_arguments(name, raw_arguments)?),
+            ToolName::Edit => Action::Edit(parse_arguments(name, raw_arguments)?),
+            ToolName::Bash => Action::Bash(parse_arguments(name, raw_arguments)?),
         };
         let raw_input = match tool {
-            Tool::Write | Tool::Edit if raw_arguments.len() > MAX_REPEATED_BYTES => None,
+            ToolName::Write | ToolName::Edit if raw_arguments.len() > MAX_REPEATED_BYTES => None,
             _ => Some(parse_arguments(name, raw_arguments)?),
         };
         Ok(Self { action, raw_input })

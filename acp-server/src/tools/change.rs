@@ -5,12 +5,12 @@ use std::sync::Arc;
 use acp_schema::{Diff, ToolCallContent, ToolCallLocation, ToolCallUpdateFields};
 
 use super::context::Failure;
-use super::disk::MAX_FILE_BYTES;
-use super::files::{self, Document, FileLock, Purpose};
-use super::line_endings::{line_at, to_lf};
 use super::permission::Need;
-use super::workspace::Target;
 use super::{ToolContext, ToolOutput};
+use crate::editor::files::{self, Document, FileLock, Purpose};
+use crate::text::line_endings::{line_at, to_lf};
+use crate::workspace::Target;
+use crate::workspace::disk::MAX_FILE_BYTES;
 
 /// The diff of a larger file holds only the lines around the change.
 const MAX_WHOLE_DIFF_BYTES: usize = 64 * 1024;

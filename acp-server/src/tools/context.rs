@@ -6,7 +6,9 @@ use std::io;
 use acp_schema::{ToolCallStatus, ToolCallUpdateFields};
 use tokio_util::sync::CancellationToken;
 
-use super::{Editor, Host, Permissions, TerminalLease, Workspace};
+use super::{Host, Permissions, TerminalLease};
+use crate::editor::Editor;
+use crate::workspace::Workspace;
 
 /// The surroundings of one call.
 #[derive(Clone, Copy)]
@@ -22,7 +24,7 @@ pub(crate) struct ToolContext<'a> {
 
 /// Why a call did not do its work, in words for the model.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Failure {
+pub(crate) enum Failure {
     #[error("Stopped before it finished.")]
     Stopped,
     #[error("The user rejected this call. Do not try to get the same effect another way.")]
@@ -45,7 +47,7 @@ impl From<tokio::task::JoinError> for Failure {
 
 impl ToolContext<'_> {
     /// Awaits `work`, which is never polled once the call is stopped.
-    pub(super) async fn until_stopped<T>(
+    pub(crate) async fn until_stopped<T>(
         &self,
         work: impl Future<Output = T>,
     ) -> Result<T, Failure> {
@@ -57,7 +59,7 @@ impl ToolContext<'_> {
     }
 
     /// Runs `work` off the async thread. Its token fires when nobody waits for it any more.
-    pub(super) async fn blocking<T: Send + 'static>(
+    pub(crate) async fn blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce(&CancellationToken) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Failure> {
@@ -67,21 +69,21 @@ impl ToolContext<'_> {
         self.until_stopped(task).await??
     }
 
-    pub(super) async fn show(&self, fields: ToolCallUpdateFields) -> Result<(), Failure> {
+    pub(crate) async fn show(&self, fields: ToolCallUpdateFields) -> Result<(), Failure> {
         self.until_stopped(self.host.show(fields)).await
     }
 
     /// Shows that the call is allowed and under way.
-    pub(super) async fn show_started(&self) -> Result<(), Failure> {
+    pub(crate) async fn show_started(&self) -> Result<(), Failure> {
         self.show(ToolCallUpdateFields::new().status(ToolCallStatus::InProgress))
             .await
     }
 }
 
 /// A file whose reads fail once `stop` fires, so that no scan outlasts its call.
-pub(super) struct Interruptible<'a> {
-    pub(super) file: File,
-    pub(super) stop: &'a CancellationToken,
+pub(crate) struct Interruptible<'a> {
+    pub(crate) file: File,
+    pub(crate) stop: &'a CancellationToken,
 }
 
 impl io::Read for Interruptible<'_> {

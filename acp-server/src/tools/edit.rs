@@ -5,11 +5,11 @@ use serde::Deserialize;
 
 use super::change::{self, Applied, Change};
 use super::context::Failure;
-use super::disk::{self, MAX_FILE_BYTES};
-use super::display::counted;
-use super::line_endings::{line_at, restore, to_lf};
-use super::workspace::Target;
-use super::{ToolContext, ToolOutput, Workspace};
+use super::{ToolContext, ToolOutput};
+use crate::text::display::counted;
+use crate::text::line_endings::{line_at, restore, to_lf};
+use crate::workspace::disk::{self, MAX_FILE_BYTES};
+use crate::workspace::{Target, Workspace};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

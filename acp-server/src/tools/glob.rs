@@ -4,9 +4,9 @@ use acp_schema::{ToolCallUpdateFields, ToolKind};
 use serde::Deserialize;
 
 use super::context::Failure;
-use super::display::code_span;
 use super::search::{Search, compile_glob};
 use super::{ToolContext, ToolOutput};
+use crate::text::display::code_span;
 
 const MAX_PATHS: usize = 500;
 

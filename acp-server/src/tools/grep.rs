@@ -11,10 +11,11 @@ use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 use serde::Deserialize;
 
 use super::context::{Failure, Interruptible};
-use super::display::{clip, code_span, literal};
-use super::encoding::decode_line;
 use super::search::{Found, Search, compile_glob};
-use super::{ToolContext, ToolOutput, Workspace};
+use super::{ToolContext, ToolOutput};
+use crate::text::display::{clip, code_span, literal};
+use crate::text::encoding::decode_line;
+use crate::workspace::Workspace;
 
 const MAX_MATCHES: usize = 200;
 const MAX_EXCERPT_CHARS: usize = 300;

@@ -7,11 +7,12 @@ use acp_schema::{ToolCallContent, ToolCallLocation, ToolCallUpdateFields};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::command_scope::CommandScope;
 use super::context::Failure;
-use super::display::{fenced, literal, visible, visible_line};
-use super::workspace::{Target, follow_links, passes_git};
-use super::{Answer, PermissionMode, Question, ToolContext, ToolOutput, Workspace};
+use super::{Answer, Question, ToolContext, ToolOutput};
+use crate::permissions::PermissionMode;
+use crate::permissions::command_scope::CommandScope;
+use crate::text::display::{fenced, literal, visible, visible_line};
+use crate::workspace::{Target, Workspace, follow_links, passes_git};
 
 /// The mode and the "always allow" grants that a root session shares with its children.
 #[derive(Debug)]

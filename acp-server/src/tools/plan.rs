@@ -3,7 +3,8 @@
 use acp_schema::{Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus};
 use serde::Deserialize;
 
-use super::{Tool, parse_arguments};
+use super::parse_arguments;
+use crate::config::ToolName;
 
 /// The aliases are what models have learnt from other agents' tools.
 #[derive(Deserialize)]
@@ -31,7 +32,7 @@ enum Status {
 
 /// The plan that a call holds. The error is for the model.
 pub(crate) fn parse(raw_arguments: &str) -> Result<Plan, String> {
-    let Arguments { entries } = parse_arguments(Tool::Plan.name(), raw_arguments)?;
+    let Arguments { entries } = parse_arguments(ToolName::Plan.name(), raw_arguments)?;
     let entries = entries.into_iter().map(|entry| {
         let status = match entry.status {
             None | Some(Status::Pending) => PlanEntryStatus::Pending,

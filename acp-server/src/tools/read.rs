@@ -10,12 +10,11 @@ use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use super::context::{Failure, Interruptible};
-use super::disk;
-use super::display::{MAX_OUTPUT_BYTES, clip, counted, with_notes};
-use super::encoding::{Encoding, decode_line};
-use super::files::{self, Purpose};
-use super::workspace::Target;
-use super::{ToolContext, ToolOutput, Workspace};
+use super::{ToolContext, ToolOutput};
+use crate::editor::files::{self, Purpose};
+use crate::text::display::{MAX_OUTPUT_BYTES, clip, counted, with_notes};
+use crate::text::encoding::{Encoding, decode_line};
+use crate::workspace::{Target, Workspace, disk};
 
 const MAX_LINES: usize = 2000;
 const MAX_LINE_CHARS: usize = 2000;

@@ -10,10 +10,9 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::context::Failure;
-use super::disk;
-use super::display::{MAX_OUTPUT_BYTES, clip, counted, with_notes};
-use super::workspace::Target;
 use super::{ToolContext, ToolOutput};
+use crate::text::display::{MAX_OUTPUT_BYTES, clip, counted, with_notes};
+use crate::workspace::{Target, disk};
 
 /// One search of a file or folder.
 pub(super) struct Search {

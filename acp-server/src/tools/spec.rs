@@ -2,14 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::{Tool, ToolSpec};
+use crate::config::ToolName;
+use crate::models::ToolSpec;
 
 /// A tool's description and parameters. Those of `task` depend on the pool, so it has none here.
-pub(crate) fn spec(tool: Tool) -> Option<ToolSpec> {
+pub(crate) fn spec(tool: ToolName) -> Option<ToolSpec> {
     let path = string("File path, relative to the workspace or absolute");
     let (description, properties, required): (_, _, &[&str]) = match tool {
-        Tool::Task => return None,
-        Tool::Read => (
+        ToolName::Task => return None,
+        ToolName::Read => (
             "Read a text file. Each line comes after its number and a tab, which are not in the file.",
             json!({
                 "path": path,
@@ -18,7 +19,7 @@ pub(crate) fn spec(tool: Tool) -> Option<ToolSpec> {
             }),
             &["path"],
         ),
-        Tool::Grep => (
+        ToolName::Grep => (
             "Search the contents of files. Returns path:line:text. Skips files ignored by git.",
             json!({
                 "pattern": string("Regular expression for one line. Start with (?i) to ignore case"),
@@ -27,17 +28,17 @@ pub(crate) fn spec(tool: Tool) -> Option<ToolSpec> {
             }),
             &["pattern"],
         ),
-        Tool::Glob => (
+        ToolName::Glob => (
             "List the files whose paths match a pattern. Skips files ignored by git.",
             json!({"pattern": string("Such as src/**/*.rs. * stays in one folder, ** crosses folders")}),
             &["pattern"],
         ),
-        Tool::Write => (
+        ToolName::Write => (
             "Create a file, with its folders, or replace all of its text. To change a part, use edit.",
             json!({"path": path, "content": string("The whole text of the file")}),
             &["path", "content"],
         ),
-        Tool::Edit => (
+        ToolName::Edit => (
             "Replace text in a file. Read the file first.",
             json!({
                 "path": path,
@@ -47,13 +48,13 @@ pub(crate) fn spec(tool: Tool) -> Option<ToolSpec> {
             }),
             &["path", "old_text", "new_text"],
         ),
-        Tool::Bash => (
+        ToolName::Bash => (
             "Run a shell command in the workspace and return its output. Each call is a new shell \
              with no input. Background processes end when the command does.",
             json!({"command": string("The command to run")}),
             &["command"],
         ),
-        Tool::Plan => (
+        ToolName::Plan => (
             "Show the user your plan for work of several steps, and keep it current. \
              Send the whole list each time.",
             json!({"entries": {"type": "array", "items": {

@@ -9,7 +9,8 @@ use serde::Deserialize;
 use serde_json::json;
 use session_manager::Report;
 
-use super::{ToolSpec, parse_arguments};
+use super::parse_arguments;
+use crate::models::ToolSpec;
 
 const TASK: &str = "task";
 const WAIT: &str = "task_wait";
@@ -70,7 +71,7 @@ pub(crate) fn specs<'a>(agents: impl Iterator<Item = (&'a str, Option<String>)>)
 
 /// A call of one of the three tools, with its arguments checked.
 #[derive(Debug)]
-pub(crate) enum Request {
+pub(crate) enum DelegationCall {
     Task(TaskArguments),
     Wait(Vec<SessionId>),
     Cancel(SessionId),
@@ -102,7 +103,7 @@ struct CancelArguments {
     session_id: SessionId,
 }
 
-impl Request {
+impl DelegationCall {
     /// `None` if `tool` is none of the three. The error is for the model.
     pub(crate) fn parse(tool: &str, raw: &str) -> Option<Result<Self, String>> {
         Some(match tool {
@@ -126,11 +127,11 @@ impl Request {
 }
 
 impl TaskArguments {
-    fn check(self) -> Result<Request, String> {
+    fn check(self) -> Result<DelegationCall, String> {
         if self.prompt.trim().is_empty() {
             return Err("The `prompt` of `task` is empty. Say what the agent should do.".into());
         }
-        Ok(Request::Task(self))
+        Ok(DelegationCall::Task(self))
     }
 
     /// The description, or the prompt's first words where the model gave none.
@@ -153,12 +154,12 @@ impl TaskArguments {
 
 /// What a model is told in answer to a call.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Verdict {
+pub(crate) struct TaskResult {
     pub(crate) text: String,
     pub(crate) is_error: bool,
 }
 
-impl Verdict {
+impl TaskResult {
     pub(crate) fn success(text: impl Into<String>) -> Self {
         Self {
             text: text.into(),
@@ -193,7 +194,7 @@ pub(crate) fn failed(reason: &str, details: &str) -> Outcome {
 }
 
 /// What the parent is told of a task's end.
-pub(crate) fn result(child: &SessionId, report: &Report, caveat: Option<&String>) -> Verdict {
+pub(crate) fn result(child: &SessionId, report: &Report, caveat: Option<&String>) -> TaskResult {
     let Report { outcome, text, .. } = report;
     let ending = outcome.to_string();
     let ending = ending.split(DETAILS).next().unwrap_or_default();
@@ -206,7 +207,7 @@ pub(crate) fn result(child: &SessionId, report: &Report, caveat: Option<&String>
         }
     };
     let caveat = caveat.map(|it| format!("\n\n[{it}]")).unwrap_or_default();
-    Verdict {
+    TaskResult {
         text: format!("{body}{caveat}\n\nsession_id: {child}"),
         is_error: *outcome != Outcome::Completed,
     }
@@ -233,23 +234,23 @@ pub(crate) fn without_ids(result: &str) -> String {
     parts.collect::<Vec<_>>().join("\n\n")
 }
 
-pub(crate) fn still_running(child: &SessionId) -> Verdict {
-    Verdict::success(format!(
+pub(crate) fn still_running(child: &SessionId) -> TaskResult {
+    TaskResult::success(format!(
         "The task is still running. Do not start it again; `{WAIT}` gives its result.\n\n\
          session_id: {child}"
     ))
 }
 
 /// Each member's result under its name.
-pub(crate) fn team_result(members: impl IntoIterator<Item = (String, Verdict)>) -> Verdict {
-    Verdict::join(members.into_iter().map(|(name, verdict)| Verdict {
+pub(crate) fn team_result(members: impl IntoIterator<Item = (String, TaskResult)>) -> TaskResult {
+    TaskResult::join(members.into_iter().map(|(name, verdict)| TaskResult {
         text: format!("## {name}\n\n{}", verdict.text),
         ..verdict
     }))
 }
 
 /// The prompt for a later member of a sequential team.
-pub(crate) fn relay_prompt(prompt: &str, earlier: &[(String, Verdict)]) -> String {
+pub(crate) fn relay_prompt(prompt: &str, earlier: &[(String, TaskResult)]) -> String {
     let earlier = team_result(earlier.iter().cloned()).text;
     format!("{prompt}\n\nOthers have worked on this before you. Their results:\n\n{earlier}")
 }

@@ -5,10 +5,10 @@ use serde::Deserialize;
 
 use super::change::{self, Applied, Change};
 use super::context::Failure;
-use super::display::counted;
-use super::line_endings::{restore, to_lf};
-use super::workspace::Target;
-use super::{ToolContext, ToolOutput, Workspace};
+use super::{ToolContext, ToolOutput};
+use crate::text::display::counted;
+use crate::text::line_endings::{restore, to_lf};
+use crate::workspace::{Target, Workspace};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

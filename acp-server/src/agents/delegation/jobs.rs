@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::SetOnce;
 use tokio_util::sync::CancellationToken;
 
-use crate::tools::task::Verdict;
+use crate::tools::task::TaskResult;
 
 /// What one `task` call started: a child, or the members of a team. Clones share it.
 #[derive(Debug, Clone)]
@@ -19,7 +19,7 @@ struct State {
     /// The id of the first child. A team has no session of its own.
     id: SessionId,
     stop: CancellationToken,
-    verdict: SetOnce<Verdict>,
+    verdict: SetOnce<TaskResult>,
     is_owed: AtomicBool,
 }
 
@@ -28,7 +28,7 @@ impl Job {
     pub(super) fn start(
         id: SessionId,
         stop: CancellationToken,
-        work: impl Future<Output = Verdict> + Send + 'static,
+        work: impl Future<Output = TaskResult> + Send + 'static,
     ) -> Self {
         let job = Self::new(id, stop, None);
         let state = Arc::clone(&job.0);
@@ -36,11 +36,11 @@ impl Job {
         job
     }
 
-    pub(super) fn ended(id: SessionId, verdict: Verdict) -> Self {
+    pub(super) fn ended(id: SessionId, verdict: TaskResult) -> Self {
         Self::new(id, CancellationToken::new(), Some(verdict))
     }
 
-    fn new(id: SessionId, stop: CancellationToken, verdict: Option<Verdict>) -> Self {
+    fn new(id: SessionId, stop: CancellationToken, verdict: Option<TaskResult>) -> Self {
         Self(Arc::new(State {
             id,
             stop,
@@ -62,7 +62,7 @@ impl Job {
     }
 
     /// The result, if there is one yet. The caller must pass it on, since it is then no longer owed.
-    pub(super) fn hand_over(&self) -> Option<Verdict> {
+    pub(super) fn hand_over(&self) -> Option<TaskResult> {
         let verdict = self.0.verdict.get()?.clone();
         self.0.is_owed.store(false, Ordering::Relaxed);
         Some(verdict)

@@ -12,14 +12,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Job, Options};
 use crate::agents::pool::Delegate;
-use crate::agents::{self, Context, Pool, Setting};
+use crate::agents::{self, Context, Pool, SessionServices};
 use crate::config::{AgentConfig, TeamMode};
-use crate::tools::task::{self, TaskArguments, Verdict};
+use crate::tools::task::{self, TaskArguments, TaskResult};
 
 /// What the children of one call share.
 struct Launch {
     parent: Scope,
-    setting: Arc<Setting>,
+    services: Arc<SessionServices>,
     pattern: Task,
     options: Options,
     first_child: Mutex<Option<SessionId>>,
@@ -27,14 +27,17 @@ struct Launch {
 }
 
 /// The name and the result of each agent that took part.
-type Results = Vec<(String, Verdict)>;
+type Results = Vec<(String, TaskResult)>;
 
 pub(super) async fn start(
     arguments: TaskArguments,
     options: Options,
     cx: &Context,
 ) -> Result<Job, String> {
-    let delegate = cx.setting.pool.find_delegate(&cx.agent, &arguments.agent)?;
+    let delegate = cx
+        .services
+        .pool
+        .find_delegate(&cx.agent, &arguments.agent)?;
     let mut pattern = Task::new("", arguments.description(), "");
     pattern.background = arguments.background;
     if let Some(id) = arguments.session_id() {
@@ -50,7 +53,7 @@ pub(super) async fn start(
 
     let launch = Arc::new(Launch {
         parent: cx.scope.clone(),
-        setting: Arc::clone(&cx.setting),
+        services: Arc::clone(&cx.services),
         pattern,
         options,
         first_child: Mutex::default(),
@@ -60,7 +63,7 @@ pub(super) async fn start(
     let results = launch.start(delegate, arguments.prompt);
     let verdict = results.map(move |results| match is_team {
         true => task::team_result(results),
-        false => Verdict::join(results.into_iter().map(|(_, verdict)| verdict)),
+        false => TaskResult::join(results.into_iter().map(|(_, verdict)| verdict)),
     });
     let first_child = launch.first_child.lock().clone();
     match first_child {
@@ -86,7 +89,7 @@ impl Launch {
             Delegate::Agent(agent) => return self.start_agent(agent, prompt),
             Delegate::Team(team) => team,
         };
-        let mut members = self.setting.pool.members_of(&team).into_iter();
+        let mut members = self.services.pool.members_of(&team).into_iter();
         if team.mode == TeamMode::Parallel {
             let all = join_all(members.map(|member| self.start(member, prompt.clone())));
             return all.map(|all| all.concat()).boxed();
@@ -110,13 +113,13 @@ impl Launch {
             Err(session_manager::SpawnError::Stopped)
         } else {
             let task = self.task_for(&agent, &prompt);
-            let (setting, caveat) = (Arc::clone(&self.setting), Arc::clone(&caveat));
+            let (services, caveat) = (Arc::clone(&self.services), Arc::clone(&caveat));
             let mut prompt = vec![prompt.into()];
             prompt.extend_from_slice(&self.options.attachments);
             self.parent.spawn(task, async move |scope| {
                 let cx = Context {
                     caveat,
-                    ..Context::new(&agent.name, scope, setting)
+                    ..Context::new(&agent.name, scope, services)
                 };
                 match Pool::start(&agent) {
                     Ok(mut agent) => agents::run(&mut *agent, prompt, &cx).await,
@@ -138,7 +141,7 @@ impl Launch {
                     }
                     task::result(child.handle(), &child.wait().await, caveat.get())
                 }
-                Err(error) => Verdict::failure(format!("The task was not started: {error}.")),
+                Err(error) => TaskResult::failure(format!("The task was not started: {error}.")),
             };
             vec![(name, verdict)]
         }
@@ -149,7 +152,7 @@ impl Launch {
         let mut task = self.pattern.clone();
         task.agent.clone_from(&agent.name);
         task.prompt = prompt.to_owned();
-        task.cwd = Pool::folder_of(agent).filter(|cwd| cwd != self.setting.workspace.cwd());
+        task.cwd = Pool::folder_of(agent).filter(|cwd| cwd != self.services.workspace.cwd());
         task
     }
 }

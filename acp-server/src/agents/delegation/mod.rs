@@ -12,8 +12,8 @@ use self::jobs::Job;
 pub(super) use self::jobs::Jobs;
 pub(crate) use self::row::Row;
 use super::Context;
-use crate::tools::ToolSpec;
-use crate::tools::task::{self, Request, Verdict};
+use crate::models::ToolSpec;
+use crate::tools::task::{self, DelegationCall, TaskResult};
 
 /// What one call needs besides its arguments.
 #[derive(Default)]
@@ -31,7 +31,7 @@ type OnStart = dyn Fn(&SessionId) + Send + Sync;
 /// The three tools, as the agent of `cx` is offered them.
 pub(crate) fn specs(cx: &Context) -> Vec<ToolSpec> {
     task::specs(
-        cx.setting
+        cx.services
             .pool
             .delegates_of(&cx.agent)
             .map(|it| (it.name(), it.description())),
@@ -42,20 +42,20 @@ pub(crate) fn specs(cx: &Context) -> Vec<ToolSpec> {
 ///
 /// If this is dropped, the work goes on, and its result is still owed to the caller.
 pub(crate) async fn call(
-    request: Request,
+    request: DelegationCall,
     options: Options,
     cx: &Context,
-) -> Result<Verdict, String> {
+) -> Result<TaskResult, String> {
     Ok(wait_for(request, options, cx).await?.hand_over())
 }
 
 /// As [`call`], with a row `id` for a request that has no card. That row also shows a refusal.
 pub(crate) async fn call_in_row(
     id: &ToolCallId,
-    request: Request,
+    request: DelegationCall,
     options: Options,
     cx: &Context,
-) -> Result<Verdict, String> {
+) -> Result<TaskResult, String> {
     let Some(title) = request.title() else {
         return call(request, options, cx).await;
     };
@@ -63,21 +63,30 @@ pub(crate) async fn call_in_row(
     let deadline = options.deadline;
     let awaited = wait_for(request, options, cx).await;
     until(deadline, row.close(awaited.as_ref().err().cloned())).await;
-    Ok(awaited.map_or_else(Verdict::failure, Awaited::hand_over))
+    Ok(awaited.map_or_else(TaskResult::failure, Awaited::hand_over))
 }
 
 /// Does what was asked, and waits for the jobs that it concerns.
-async fn wait_for(request: Request, options: Options, cx: &Context) -> Result<Awaited, String> {
-    let (deadline, were_cancelled) = (options.deadline, matches!(request, Request::Cancel(_)));
-    let waits = !matches!(&request, Request::Task(arguments) if arguments.background);
+async fn wait_for(
+    request: DelegationCall,
+    options: Options,
+    cx: &Context,
+) -> Result<Awaited, String> {
+    let (deadline, were_cancelled) = (
+        options.deadline,
+        matches!(request, DelegationCall::Cancel(_)),
+    );
+    let waits = !matches!(&request, DelegationCall::Task(arguments) if arguments.background);
     let jobs = match request {
-        Request::Task(arguments) => vec![cx.jobs.add(launch::start(arguments, options, cx).await?)],
-        Request::Wait(ids) if ids.is_empty() => cx.jobs.owed(),
-        Request::Wait(ids) => {
+        DelegationCall::Task(arguments) => {
+            vec![cx.jobs.add(launch::start(arguments, options, cx).await?)]
+        }
+        DelegationCall::Wait(ids) if ids.is_empty() => cx.jobs.owed(),
+        DelegationCall::Wait(ids) => {
             let jobs = join_all(ids.iter().map(|id| find(id, cx))).await;
             jobs.into_iter().collect::<Result<_, _>>()?
         }
-        Request::Cancel(id) => {
+        DelegationCall::Cancel(id) => {
             let job = find(&id, cx).await?;
             job.cancel();
             vec![job]
@@ -103,7 +112,7 @@ async fn until(deadline: Option<Instant>, work: impl Future) {
 /// Waits for the tasks whose results the agent has not had, and gives those as a prompt.
 pub(super) async fn owed_results(cx: &Context) -> Option<String> {
     cx.jobs.owed().first()?;
-    let (id, all) = ("owed-results".into(), Request::Wait(Vec::new()));
+    let (id, all) = ("owed-results".into(), DelegationCall::Wait(Vec::new()));
     let results = call_in_row(&id, all, Options::default(), cx).await.ok()?;
     Some(format!(
         "The tasks that you left running have ended. Their results:\n\n{}",
@@ -112,7 +121,7 @@ pub(super) async fn owed_results(cx: &Context) -> Option<String> {
 }
 
 /// What became of the children that a call started before its process died.
-pub(crate) async fn recover(children: &[SessionId], cx: &Context) -> Option<Verdict> {
+pub(crate) async fn recover(children: &[SessionId], cx: &Context) -> Option<TaskResult> {
     let jobs = join_all(children.iter().map(|id| find(id, cx))).await;
     let jobs: Vec<_> = jobs.into_iter().flatten().collect();
     (!jobs.is_empty()).then(|| results_of(&jobs))
@@ -136,7 +145,7 @@ struct Awaited {
 
 impl Awaited {
     /// No wait may follow this, or a call that is dropped there would lose the results.
-    fn hand_over(self) -> Verdict {
+    fn hand_over(self) -> TaskResult {
         let mut verdict = results_of(&self.jobs);
         // A cancelled task has failed, but the call did as it was asked.
         verdict.is_error &= !self.were_cancelled;
@@ -144,11 +153,11 @@ impl Awaited {
     }
 }
 
-fn results_of(jobs: &[Job]) -> Verdict {
+fn results_of(jobs: &[Job]) -> TaskResult {
     if jobs.is_empty() {
-        return Verdict::success("No task is running, and you have had every result.");
+        return TaskResult::success("No task is running, and you have had every result.");
     }
-    Verdict::join(jobs.iter().map(|job| {
+    TaskResult::join(jobs.iter().map(|job| {
         job.hand_over()
             .unwrap_or_else(|| task::still_running(job.id()))
     }))

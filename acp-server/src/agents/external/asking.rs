@@ -12,7 +12,7 @@ pub(super) async fn ask_until_decided<F: Future<Output = Option<bool>>>(
     options: &[PermissionOption],
     verdict: impl Fn() -> F,
 ) -> Option<PermissionOptionId> {
-    let decided = cx.setting.permissions.decided(verdict);
+    let decided = cx.services.permissions.decided(verdict);
     let choice = cx.ask(call, options.to_vec(), decided).await;
     choice.unwrap_or_else(|is_allowed| option_for(options, is_allowed))
 }

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
-use super::failure::{Cause, Failure};
-use super::program::Program;
-use super::turn::Relatives;
-use super::wire;
+use super::turn::NestedAgents;
+use crate::acp_client::error::{AgentError, Cause};
+use crate::acp_client::program::Program;
+use crate::acp_client::wire;
 
 pub(super) struct Conversation {
     pub(super) program: Arc<Program>,
@@ -20,14 +20,14 @@ pub(super) struct Conversation {
     pub(super) opening: Value,
     /// The last cost that it reported, which is a running total.
     pub(super) cost: f64,
-    pub(super) relatives: Relatives,
+    pub(super) relatives: NestedAgents,
     /// Ends when a cancelled prompt is answered, or the process is stopped for not answering.
     pub(super) winding_up: Option<JoinHandle<()>>,
 }
 
 /// What is stored of a conversation, so that another process can continue it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Bookmark {
+pub(super) struct ResumePoint {
     /// Our session. A fork copies notes, and knows by this that it is one.
     owner: SessionId,
     session: SessionId,
@@ -36,7 +36,7 @@ pub(super) struct Bookmark {
     stamp: u32,
 }
 
-impl Bookmark {
+impl ResumePoint {
     /// One for each agent, since a session's lead can change.
     pub(super) fn topic(agent: &str) -> String {
         format!("acp:{agent}")
@@ -44,17 +44,20 @@ impl Bookmark {
 }
 
 impl Conversation {
-    pub(super) async fn new(program: Arc<Program>, servers: &[McpServer]) -> Result<Self, Failure> {
+    pub(super) async fn new(
+        program: Arc<Program>,
+        servers: &[McpServer],
+    ) -> Result<Self, AgentError> {
         Self::open(program, "session/new", None, servers).await
     }
 
     /// Continues a conversation for our session `owner`.
     pub(super) async fn resume(
         program: Arc<Program>,
-        bookmark: &Bookmark,
+        bookmark: &ResumePoint,
         owner: &SessionId,
         servers: &[McpServer],
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, AgentError> {
         let offers = &program.about.agent_capabilities;
         let is_fork = bookmark.owner != *owner;
         let method = match &offers.session_capabilities {
@@ -64,7 +67,7 @@ impl Conversation {
         };
         let Some(method) = method else {
             let verb = if is_fork { "fork" } else { "resume" };
-            let mut failure = Failure::new(format!(
+            let mut failure = AgentError::new(format!(
                 "`{}` cannot {verb} a session.",
                 program.launch.name
             ));
@@ -82,7 +85,7 @@ impl Conversation {
         method: &str,
         past: Option<&SessionId>,
         servers: &[McpServer],
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, AgentError> {
         let launch = &program.launch;
         let mut params = json!({"cwd": launch.cwd().to_string_lossy(), "mcpServers": servers});
         if let Some(past) = past {
@@ -106,13 +109,13 @@ impl Conversation {
             id,
             opening,
             cost: 0.0,
-            relatives: Relatives::default(),
+            relatives: NestedAgents::default(),
             winding_up: None,
         })
     }
 
-    pub(super) fn bookmark(&self, owner: &SessionId) -> Bookmark {
-        Bookmark {
+    pub(super) fn bookmark(&self, owner: &SessionId) -> ResumePoint {
+        ResumePoint {
             owner: owner.clone(),
             session: self.id.clone(),
             cost: self.cost,
@@ -159,7 +162,7 @@ mod tests {
     #[test]
     fn a_bookmark_of_format_version_1_is_read() {
         let stored = r#"{"owner":"ours","session":"theirs","cost":0.5,"stamp":7}"#;
-        let bookmark: Bookmark = serde_json::from_str(stored).unwrap();
+        let bookmark: ResumePoint = serde_json::from_str(stored).unwrap();
         assert_eq!(serde_json::to_string(&bookmark).unwrap(), stored);
     }
 }

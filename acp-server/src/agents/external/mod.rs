@@ -5,29 +5,27 @@
 
 mod asking;
 mod conversation;
-mod failure;
+
 pub(crate) mod lead;
-mod peer;
-mod program;
+
 mod subagent;
 mod turn;
-mod wire;
 
 use std::path::Path;
 use std::time::Duration;
 
 use self::conversation::Conversation;
-pub(crate) use self::failure::Failure;
-use self::program::Launch;
-pub(crate) use self::program::NESTING_VARIABLE;
+
+use crate::acp_client::program::Launch;
+
 pub(super) use self::subagent::{Roster, Subagent};
-use crate::config::{AcpAgent, Config};
-use crate::tools::Workspace;
+use crate::config::{Config, ExternalAgentConfig};
+use crate::workspace::Workspace;
 
 /// Starts an agent in `cwd`, opens a session and ends it all. The error is one line, with the fix.
 pub(crate) async fn check(
     name: &str,
-    agent: &AcpAgent,
+    agent: &ExternalAgentConfig,
     config: &Config,
     cwd: &Path,
 ) -> Result<(), String> {
@@ -36,6 +34,6 @@ pub(crate) async fn check(
     launch.patience = Duration::from_secs(30);
     let opened = async { Conversation::new(launch.start(None).await?, &[]).await };
     let result = opened.await.map(drop);
-    crate::process::teardowns_finished().await;
+    crate::os::process::teardowns_finished().await;
     result.map_err(|failure| failure.to_string())
 }

@@ -13,14 +13,15 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 
 use super::asking::ask_until_decided;
-use super::conversation::{Bookmark, Conversation};
-use super::failure::Failure;
-use super::peer::Exit;
-use super::program::Launch;
+use super::conversation::{Conversation, ResumePoint};
 use super::turn::{self, Role};
+use crate::acp_client::error::AgentError;
+use crate::acp_client::peer::Exit;
+use crate::acp_client::program::Launch;
 use crate::agents::{Agent, Context};
-use crate::config::{AcpAgent, AcpPermission};
-use crate::tools::{PermissionMode, task};
+use crate::config::{AcpPermission, ExternalAgentConfig};
+use crate::permissions::PermissionMode;
+use crate::tools::task;
 
 /// What one root session knows of its external subagents.
 #[derive(Debug, Default)]
@@ -32,7 +33,7 @@ pub(crate) struct Roster {
 }
 
 pub(crate) struct Subagent {
-    agent: AcpAgent,
+    agent: ExternalAgentConfig,
     conversation: Option<Conversation>,
 }
 
@@ -45,14 +46,18 @@ impl Agent for Subagent {
 }
 
 impl Subagent {
-    pub(crate) fn new(agent: &AcpAgent) -> Self {
+    pub(crate) fn new(agent: &ExternalAgentConfig) -> Self {
         Self {
             agent: agent.clone(),
             conversation: None,
         }
     }
 
-    async fn work(&mut self, prompt: Vec<ContentBlock>, cx: &Context) -> Result<Outcome, Failure> {
+    async fn work(
+        &mut self,
+        prompt: Vec<ContentBlock>,
+        cx: &Context,
+    ) -> Result<Outcome, AgentError> {
         let conversation = match self.conversation.take() {
             Some(conversation) => conversation,
             None => match cx
@@ -66,7 +71,7 @@ impl Subagent {
             },
         };
         let conversation = self.conversation.insert(conversation);
-        let (scope, topic) = (&cx.scope, Bookmark::topic(&cx.agent));
+        let (scope, topic) = (&cx.scope, ResumePoint::topic(&cx.agent));
         scope.remember_only(&topic, &conversation.bookmark(scope.id()));
         let result = turn::run(conversation, prompt, Role::Subagent, cx).await;
         scope.remember_only(&topic, &conversation.bookmark(scope.id()));
@@ -74,23 +79,27 @@ impl Subagent {
     }
 }
 
-async fn open(agent: &AcpAgent, cx: &Context) -> Result<Conversation, Failure> {
-    let Context { scope, setting, .. } = cx;
+async fn open(agent: &ExternalAgentConfig, cx: &Context) -> Result<Conversation, AgentError> {
+    let Context {
+        scope, services, ..
+    } = cx;
     let launch = Launch::new(
         &cx.agent,
         agent,
-        &setting.workspace,
+        &services.workspace,
         scope.limits(),
         scope.depth(),
     );
-    get_consent(&launch, cx).await.map_err(Failure::new)?;
+    get_consent(&launch, cx).await.map_err(AgentError::new)?;
     // Each step has a deadline of its own.
     let _waiting = scope.waiting();
-    let bookmarks = scope.recall::<Bookmark>(&Bookmark::topic(&cx.agent)).await;
+    let bookmarks = scope
+        .recall::<ResumePoint>(&ResumePoint::topic(&cx.agent))
+        .await;
     let bookmark = bookmarks
-        .map_err(|error| Failure::new(error.to_string()))?
+        .map_err(|error| AgentError::new(error.to_string()))?
         .pop();
-    let exits = &setting.pool.roster.exits;
+    let exits = &services.pool.roster.exits;
     let earlier = exits.lock().remove(scope.id());
     if let Some(exit) = earlier {
         exit.await;
@@ -119,13 +128,13 @@ async fn open(agent: &AcpAgent, cx: &Context) -> Result<Conversation, Failure> {
 /// Nothing holds such a program back once it runs, so starting it is what needs leave.
 async fn get_consent(launch: &Launch, cx: &Context) -> Result<(), String> {
     let name = &launch.name;
-    let mode = || match cx.setting.permissions.mode() {
+    let mode = || match cx.services.permissions.mode() {
         PermissionMode::ReadOnly => Err(format!(
             "the session is read-only, and `{name}` is another program that could change things, so it was not started."
         )),
         mode => Ok(mode),
     };
-    let consents = &cx.setting.pool.roster.consents;
+    let consents = &cx.services.pool.roster.consents;
     let consent = Arc::clone(consents.lock().entry(name.clone()).or_default());
     let _waiting = cx.scope.waiting();
     let mut consent = consent.lock().await;
@@ -161,7 +170,7 @@ async fn ask_to_start(launch: &Launch, cx: &Context) -> bool {
         PermissionOption::new("reject", "Reject", PermissionOptionKind::RejectOnce),
     ];
     let verdict = || async {
-        match cx.setting.permissions.mode() {
+        match cx.services.permissions.mode() {
             PermissionMode::AllowAll => Some(true),
             PermissionMode::ReadOnly => Some(false),
             PermissionMode::Ask | PermissionMode::AcceptEdits => None,

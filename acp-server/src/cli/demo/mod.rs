@@ -10,8 +10,10 @@ use session_manager::{Limits, Store};
 
 use super::terminal::{self, paint};
 use super::turn::{self, Format, Job};
-use crate::config::{AgentConfig, AgentKind, Config, ModelChoice, NativeAgent, ScriptSource};
-use crate::tools::{PermissionMode, Tool};
+use crate::config::{
+    AgentConfig, AgentKind, Config, ModelAgentConfig, ModelChoice, ScriptSource, ToolName,
+};
+use crate::permissions::PermissionMode;
 
 const LEAD: &str = include_str!("lead.yml");
 const SUBAGENTS: [(&str, &str); 3] = [
@@ -47,8 +49,8 @@ pub(super) async fn demo() -> ExitCode {
 }
 
 fn pool(paced: bool) -> Config {
-    let lead = agent("lead", LEAD, &[Tool::Task], paced);
-    let tools = [Tool::Read, Tool::Grep, Tool::Glob];
+    let lead = agent("lead", LEAD, &[ToolName::Task], paced);
+    let tools = [ToolName::Read, ToolName::Grep, ToolName::Glob];
     let subagents = SUBAGENTS.map(|(name, script)| agent(name, script, &tools, paced));
     let mut limits = Limits::default();
     limits.tool_timeout = TOOL_TIMEOUT;
@@ -64,7 +66,7 @@ fn pool(paced: bool) -> Config {
     }
 }
 
-fn agent(name: &str, script: &str, tools: &[Tool], paced: bool) -> Arc<AgentConfig> {
+fn agent(name: &str, script: &str, tools: &[ToolName], paced: bool) -> Arc<AgentConfig> {
     let text = if paced {
         script.into()
     } else {
@@ -73,7 +75,7 @@ fn agent(name: &str, script: &str, tools: &[Tool], paced: bool) -> Arc<AgentConf
     Arc::new(AgentConfig {
         name: name.to_owned(),
         description: None,
-        kind: AgentKind::Native(NativeAgent {
+        kind: AgentKind::Model(ModelAgentConfig {
             model: ModelChoice::Script(ScriptSource {
                 name: format!("demo/{name}.yml"),
                 text,
@@ -100,7 +102,7 @@ fn without_delays(script: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::agents::script::ScriptModel;
+    use crate::models::script::ScriptModel;
 
     #[test]
     fn the_scripts_are_valid_with_and_without_their_delays() {

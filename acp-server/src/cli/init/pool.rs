@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use crate::config::{
-    AcpAgent, AgentConfig, AgentKind, Config, KeyedProvider, agents_on_path, providers_with_key,
+    AgentConfig, AgentKind, Config, ExternalAgentConfig, KeyedProvider, agents_on_path,
+    providers_with_key,
 };
 
 const HEADER: &str = "\
@@ -31,7 +32,7 @@ pub(super) struct Found {
 impl Found {
     pub(super) fn on_this_machine() -> Result<Self, String> {
         let built_in = Config::from_yaml("").map_err(|error| error.to_string())?;
-        let lead = built_in.lead.as_native();
+        let lead = built_in.lead.as_model_agent();
         Ok(Self {
             keys: providers_with_key(),
             model: lead.and_then(|lead| lead.model.name()),
@@ -59,13 +60,13 @@ impl Found {
     /// Names what was installed or set after `pool` was written, since nothing joins a file's agents.
     pub(super) fn unused_by(&self, pool: &Config) -> Option<String> {
         let program = |agent: &AgentConfig| match &agent.kind {
-            AgentKind::Acp(program) => Path::new(&program.command).file_name().map(Into::into),
+            AgentKind::External(program) => Path::new(&program.command).file_name().map(Into::into),
             _ => None::<PathBuf>,
         };
         let is_used = |found: &AgentConfig| {
             (pool.agents.iter()).any(|it| it.name == found.name || program(it) == program(found))
         };
-        let has_model = pool.agents.iter().any(|it| it.as_native().is_some());
+        let has_model = pool.agents.iter().any(|it| it.as_model_agent().is_some());
         let model = self.model.as_deref().filter(|_| !has_model);
         let agents = self.agents.iter().filter(|agent| !is_used(agent));
         let unused: Vec<_> = (model.into_iter())
@@ -85,7 +86,7 @@ impl Found {
             .collect();
         let mut comment = EXTERNAL_COMMENT;
         for agent in &self.agents {
-            if let AgentKind::Acp(program) = &agent.kind {
+            if let AgentKind::External(program) = &agent.kind {
                 sections
                     .push(std::mem::take(&mut comment).to_owned() + &self.external(agent, program));
             }
@@ -126,7 +127,7 @@ impl Found {
     }
 
     /// Values are written as JSON, which YAML reads whatever they hold.
-    fn external(&self, agent: &AgentConfig, program: &AcpAgent) -> String {
+    fn external(&self, agent: &AgentConfig, program: &ExternalAgentConfig) -> String {
         let mut yaml = format!("  {}:\n    type: acp\n", agent.name);
         if let Some(description) = &agent.description {
             yaml += &format!("    description: {}\n", json!(description));
@@ -198,7 +199,7 @@ fn interpreter_folder(script: &Path) -> Option<PathBuf> {
     let mut words = start.lines().next()?.split_whitespace();
     words.next().filter(|program| program.ends_with("/env"))?;
     let interpreter = words.find(|word| !word.starts_with('-') && !word.contains('='))?;
-    crate::process::folder_with(interpreter, &std::env::var_os("PATH")?)
+    crate::os::process::folder_with(interpreter, &std::env::var_os("PATH")?)
         .filter(|folder| !["/usr/bin", "/bin"].map(Path::new).contains(&&**folder))
 }
 

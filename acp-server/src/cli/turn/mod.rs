@@ -33,7 +33,7 @@ use super::signals::StopSignals;
 use super::terminal::{Printer, paint, text};
 use super::{fail, logging};
 use crate::config::Config;
-use crate::tools::PermissionMode;
+use crate::permissions::PermissionMode;
 
 /// How often the tree is redrawn and the keyboard is read.
 const TICK: Duration = Duration::from_millis(80);

@@ -7,7 +7,7 @@ use crate::config::error::{Problem, Result};
 use crate::config::section::{Ignored, Keys};
 use crate::config::source::Source;
 use crate::config::yaml::{Node, Value};
-use crate::config::{AgentConfig, AgentKind, NativeAgent, agent};
+use crate::config::{AgentConfig, AgentKind, ModelAgentConfig, agent};
 
 const KEYS: Keys = Keys {
     of: "a Markdown agent",
@@ -57,7 +57,7 @@ pub(super) fn read(
     Ok(AgentConfig {
         name: name.to_owned(),
         description: description.map(|text| text.chars().take(MAX_DESCRIPTION_CHARS).collect()),
-        kind: AgentKind::Native(NativeAgent {
+        kind: AgentKind::Model(ModelAgentConfig {
             model: model::read(section.get("model"), setting, source)?,
             system_prompt: Some(body).filter(|body| !body.is_empty()),
             tools: grant.tools,

@@ -12,7 +12,7 @@ const ALIASES: &[&str] = &["fable", "haiku", "opus", "sonnet"];
 /// The lead's model; under an external lead, that of the first model agent, else the default.
 pub(super) fn inherited(pool: &Config) -> Option<ModelChoice> {
     let mut agents = [&pool.lead].into_iter().chain(&pool.agents);
-    let model = match agents.find_map(|agent| agent.as_native()) {
+    let model = match agents.find_map(|agent| agent.as_model_agent()) {
         Some(native) => native.model.clone(),
         None => (pool
             .origin

@@ -8,8 +8,7 @@ use crate::config::section::Section;
 use crate::config::source::Source;
 use crate::config::spelling::{self, quoted};
 use crate::config::yaml::Node;
-use crate::config::{AcpPermission, AgentKind, Config, toolsets};
-use crate::tools::Tool;
+use crate::config::{AcpPermission, AgentKind, Config, ToolName, toolsets};
 
 /// Claude Code's names where they differ from ours by more than letter case.
 const RENAMED: &[(&str, &str)] = &[
@@ -38,11 +37,11 @@ const ABSENT: &[&str] = &[
     "WebSearch",
 ];
 
-const READ_ONLY: &[Tool] = &[Tool::Read, Tool::Grep, Tool::Glob];
+const READ_ONLY: &[ToolName] = &[ToolName::Read, ToolName::Grep, ToolName::Glob];
 
 /// What an agent may use.
 pub(super) struct Grant {
-    pub(super) tools: Vec<Tool>,
+    pub(super) tools: Vec<ToolName>,
     pub(super) uses_shared_mcp: bool,
 }
 
@@ -51,7 +50,7 @@ pub(super) fn read(
     setting: Setting<'_>,
     source: &mut Source<'_>,
 ) -> Result<Grant> {
-    let (mut tools, mut is_limited) = (BTreeSet::from(Tool::ALL), false);
+    let (mut tools, mut is_limited) = (BTreeSet::from(ToolName::ALL), false);
     // The other two are how Claude Code's commands and flags spell it.
     for list in ["tools", "allowed-tools", "allowedTools"]
         .iter()
@@ -92,7 +91,7 @@ pub(super) fn read(
 }
 
 /// The tools in a list, or nothing for `*`.
-fn allowed(list: &Node, source: &mut Source<'_>) -> Result<Option<BTreeSet<Tool>>> {
+fn allowed(list: &Node, source: &mut Source<'_>) -> Result<Option<BTreeSet<ToolName>>> {
     toolsets::check_not_empty(list)?;
     let names = names(list)?;
     if names.contains(&"*") {
@@ -129,9 +128,9 @@ fn names(list: &Node) -> Result<Vec<&str>> {
     Ok(names)
 }
 
-fn named(name: &str) -> std::result::Result<Vec<Tool>, String> {
+fn named(name: &str) -> std::result::Result<Vec<ToolName>, String> {
     if name == "*" {
-        return Ok(Tool::ALL.into());
+        return Ok(ToolName::ALL.into());
     }
     if let Some((_, ours)) = RENAMED
         .iter()
@@ -142,7 +141,11 @@ fn named(name: &str) -> std::result::Result<Vec<Tool>, String> {
     let is_absent =
         name.starts_with("mcp__") || ABSENT.iter().any(|theirs| spelling::same(theirs, name));
     match toolsets::tool(name) {
-        None if !is_absent => Err(spelling::unknown(name, "a tool", Tool::ALL.map(Tool::name))),
+        None if !is_absent => Err(spelling::unknown(
+            name,
+            "a tool",
+            ToolName::ALL.map(ToolName::name),
+        )),
         tool => Ok(tool.into_iter().collect()),
     }
 }
@@ -152,14 +155,14 @@ fn ceiling(pool: &Config) -> Grant {
     let (mut tools, mut uses_shared_mcp) = (Vec::new(), false);
     for agent in &pool.agents {
         match &agent.kind {
-            AgentKind::Native(native) => {
+            AgentKind::Model(native) => {
                 tools.extend(&native.tools);
                 uses_shared_mcp |= native.uses_shared_mcp;
             }
-            AgentKind::Acp(acp) if acp.permission == AcpPermission::Reject => {
+            AgentKind::External(acp) if acp.permission == AcpPermission::Reject => {
                 tools.extend(READ_ONLY)
             }
-            AgentKind::Acp(_) => tools.extend(Tool::ALL),
+            AgentKind::External(_) => tools.extend(ToolName::ALL),
         }
     }
     Grant {

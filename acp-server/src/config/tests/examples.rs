@@ -3,10 +3,13 @@
 use super::*;
 
 fn pool(config: &Config) -> String {
-    let agents = config.agents.iter().map(|agent| match agent.as_native() {
-        Some(native) => format!("{}: {}", agent.name, describe(&native.model)),
-        None => format!("{}: external", agent.name),
-    });
+    let agents = config
+        .agents
+        .iter()
+        .map(|agent| match agent.as_model_agent() {
+            Some(native) => format!("{}: {}", agent.name, describe(&native.model)),
+            None => format!("{}: external", agent.name),
+        });
     let teams =
         (config.teams.iter()).map(|team| format!("{}: {}", team.name, team.members.join("+")));
     agents.chain(teams).collect::<Vec<_>>().join("\n")

@@ -1,11 +1,11 @@
 //! Agents with `type: acp`, written or found on `PATH`.
 
 use super::*;
-use crate::config::{AcpAgent, AgentKind, Variables};
+use crate::config::{AgentKind, ExternalAgentConfig, Variables};
 
-fn acp(agent: &AgentConfig) -> &AcpAgent {
+fn acp(agent: &AgentConfig) -> &ExternalAgentConfig {
     match &agent.kind {
-        AgentKind::Acp(acp) => acp,
+        AgentKind::External(acp) => acp,
         other => panic!("not an external agent: {other:?}"),
     }
 }
@@ -17,7 +17,7 @@ fn external(keys: &str) -> User {
 }
 
 fn launch(config: &Config) -> String {
-    let AcpAgent {
+    let ExternalAgentConfig {
         command,
         args,
         env,

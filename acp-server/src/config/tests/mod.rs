@@ -21,7 +21,7 @@ use std::path::Path;
 use tempfile::TempDir;
 
 use super::environment::Environment;
-use super::{AgentConfig, Config, ConfigError, HttpModelConfig, ModelChoice, NativeAgent};
+use super::{AgentConfig, Config, ConfigError, HttpModelConfig, ModelAgentConfig, ModelChoice};
 
 const DEFAULT_FILE: &str = ".config/acp-server/agents.yml";
 
@@ -117,8 +117,8 @@ fn agent(keys: &str) -> String {
     format!("agents:\n  a:\n    {}\n", keys.replace('\n', "\n    "))
 }
 
-fn native(agent: &AgentConfig) -> &NativeAgent {
-    agent.as_native().unwrap()
+fn native(agent: &AgentConfig) -> &ModelAgentConfig {
+    agent.as_model_agent().unwrap()
 }
 
 fn http(agent: &AgentConfig) -> &HttpModelConfig {

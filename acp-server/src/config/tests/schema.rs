@@ -7,9 +7,8 @@ use serde_json::{Value, json};
 
 use crate::config::section::{Ignored, Keys};
 use crate::config::{
-    agent, agentpool, external, limits, mcp, model, pool, providers, teams, toolsets,
+    ToolName, agent, agentpool, external, limits, mcp, model, pool, providers, teams, toolsets,
 };
-use crate::tools::Tool;
 
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/agents.schema.json");
 
@@ -257,7 +256,7 @@ fn object(keys: &Keys, required: &[&str], describe: fn(&str) -> Key) -> Value {
 
 fn tool_name() -> Value {
     let toolsets = toolsets::TOOLSETS.iter().map(|(name, _)| *name);
-    let ours: Vec<_> = toolsets.chain(Tool::ALL.map(Tool::name)).collect();
+    let ours: Vec<_> = toolsets.chain(ToolName::ALL.map(ToolName::name)).collect();
     let theirs = format!("[.:]|^({})$", agentpool::TOOLS.join("|"));
     any_of([
         json!({"enum": ours}),

@@ -20,7 +20,8 @@ use self::service::Service;
 use self::socket::Socket;
 pub(crate) use self::socket::relay;
 use crate::agents::{Context, Pool};
-use crate::tools::{ToolSpec, task};
+use crate::models::ToolSpec;
+use crate::tools::task;
 
 /// The server's name, which leads put into the titles of their calls.
 pub(crate) const NAME: &str = "pool";

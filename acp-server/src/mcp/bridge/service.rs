@@ -21,8 +21,8 @@ use super::{Attachment, NAME};
 use crate::agents::Context;
 use crate::agents::delegation::{self, Row};
 use crate::mcp::watched::Watched;
-use crate::tools::ToolSpec;
-use crate::tools::task::{Request, Verdict};
+use crate::models::ToolSpec;
+use crate::tools::task::{DelegationCall, TaskResult};
 
 /// The least patient leads give up on a call after 60 s.
 pub(super) const PATIENCE: Duration = Duration::from_secs(45);
@@ -120,19 +120,19 @@ impl ServerHandler for Connection {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = Value::Object(call.arguments.unwrap_or_default()).to_string();
-        let Some(request) = Request::parse(&call.name, &arguments) else {
+        let Some(request) = DelegationCall::parse(&call.name, &arguments) else {
             let problem = format!("there is no tool `{}`; see tools/list", call.name);
             return Err(ErrorData::invalid_params(problem, None));
         };
         let caller = self.service.caller.lock().clone();
         let verdict = match caller {
-            None => Verdict::failure(NO_TURN),
+            None => TaskResult::failure(NO_TURN),
             // A result that nobody would read must stay owed, so the call comes last.
             Some(Caller { cx, detached }) => tokio::select! {
                 biased;
-                () = context.ct.cancelled() => Verdict::failure("The call was cancelled."),
-                () = self.gone.cancelled() => Verdict::failure("The connection has ended."),
-                () = detached.cancelled() => Verdict::failure(NO_TURN),
+                () = context.ct.cancelled() => TaskResult::failure("The call was cancelled."),
+                () = self.gone.cancelled() => TaskResult::failure("The connection has ended."),
+                () = detached.cancelled() => TaskResult::failure(NO_TURN),
                 verdict = carry_out(&call.name, request, &cx) => verdict,
             },
         };
@@ -144,7 +144,11 @@ impl ServerHandler for Connection {
     }
 }
 
-async fn carry_out(tool: &str, request: Result<Request, String>, cx: &Context) -> Verdict {
+async fn carry_out(
+    tool: &str,
+    request: Result<DelegationCall, String>,
+    cx: &Context,
+) -> TaskResult {
     static CALLS: AtomicU64 = AtomicU64::new(0);
     let id = format!("pool-call-{}", CALLS.fetch_add(1, Ordering::Relaxed)).into();
     let options = delegation::Options {
@@ -156,7 +160,7 @@ async fn carry_out(tool: &str, request: Result<Request, String>, cx: &Context) -
         // The lead's own row for this call is hidden, so a refusal needs one.
         let row = Row::open(id, format!("Refused call to {tool}"), cx.scope.clone());
         row.close(Some(refusal.clone()));
-        Verdict::failure(refusal)
+        TaskResult::failure(refusal)
     })
 }
 

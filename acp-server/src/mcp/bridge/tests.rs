@@ -12,10 +12,13 @@ use tokio::time::{Instant, sleep};
 
 use super::service::MAX_LINE_BYTES;
 use super::*;
-use crate::agents::{Setting, User};
+use crate::agents::SessionServices;
 use crate::config::Config;
+use crate::editor::{Editor, User};
 use crate::mcp::Servers;
-use crate::tools::{Editor, PermissionMode, Permissions, Workspace};
+use crate::permissions::PermissionMode;
+use crate::tools::Permissions;
+use crate::workspace::Workspace;
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -118,7 +121,7 @@ async fn turn(delay: &str, test: impl AsyncFnOnce(Context)) -> Vec<AgentEvent> {
     let mut limits = Limits::default();
     limits.idle_timeout = 60 * MINUTE;
     let workspace = Workspace::new("/nowhere".into(), Vec::new());
-    let setting = Arc::new(Setting {
+    let services = Arc::new(SessionServices {
         pool: pool(delay),
         mcp: Servers::new(None, Vec::new(), workspace.clone()),
         workspace,
@@ -128,7 +131,7 @@ async fn turn(delay: &str, test: impl AsyncFnOnce(Context)) -> Vec<AgentEvent> {
     let tree = SessionTree::new(store, root, limits, sink);
     let mut turn = tree.begin_turn(vec!["Go".into()]).unwrap();
     let report = turn.run(async |scope| {
-        test(Context::new("lead", scope, setting)).await;
+        test(Context::new("lead", scope, services)).await;
         sleep(MINUTE).await;
         Outcome::Completed
     });

@@ -11,8 +11,8 @@ use rmcp::transport::streamable_http_client::{
 };
 use url::Url;
 
-use crate::http::{Destination, root_cause};
 use crate::mcp::secrets::Secrets;
+use crate::os::http::{Destination, root_cause};
 
 pub(super) const FIX: &str = "check its `url` and `headers`, and that it is running";
 

@@ -17,7 +17,7 @@ use self::stdio::Program;
 use super::secrets::Secrets;
 use super::watched::Watched;
 use crate::config::{Config, McpServerConfig, McpTransport};
-use crate::tools::Workspace;
+use crate::workspace::Workspace;
 
 /// For the handshake and the list of tools together, unless `tool_timeout` is shorter.
 const START_LIMIT: Duration = Duration::from_secs(30);

@@ -14,10 +14,10 @@ use tokio::process::{ChildStdin, ChildStdout, Command};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::lines::{Line, LineReader};
 use crate::mcp::secrets::Secrets;
-use crate::process::{PipedProcess, scrub_environment};
-use crate::tools::Workspace;
+use crate::os::process::{PipedProcess, scrub_environment};
+use crate::text::lines::{Line, LineReader};
+use crate::workspace::Workspace;
 
 pub(super) const FIX: &str =
     "try its command in a terminal, and give it any keys that it needs in its `env`";

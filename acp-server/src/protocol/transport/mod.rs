@@ -16,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub(super) use self::outbox::Outbox;
 use self::screening::Verdict;
-use crate::lines::LineReader;
+use crate::text::lines::LineReader;
 
 const MAX_LINE_BYTES: usize = 64 * 1024 * 1024;
 

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Value, json};
 
-use crate::lines::Line;
+use crate::text::lines::Line;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Verdict {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::tools::display::MAX_OUTPUT_BYTES;
+use crate::text::display::MAX_OUTPUT_BYTES;
 
 /// The end gets more room, as that is where failures are summed up.
 const HEAD_BYTES: usize = MAX_OUTPUT_BYTES / 4;

@@ -9,9 +9,10 @@ use tokio::process::{ChildStdout, Command};
 use tokio::time::timeout;
 
 use super::{Capture, Ending, report};
-use crate::process::{ProcessGroup, scrub_environment};
+use crate::os::process::{ProcessGroup, scrub_environment};
 use crate::tools::context::Failure;
-use crate::tools::{ToolContext, ToolOutput, Workspace};
+use crate::tools::{ToolContext, ToolOutput};
+use crate::workspace::Workspace;
 
 /// How long output may follow the shell's exit, as that of `> >(tee log)` does.
 const LINGER: Duration = Duration::from_millis(200);

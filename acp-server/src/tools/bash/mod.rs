@@ -13,9 +13,9 @@ use serde::de::IgnoredAny;
 use self::capture::Capture;
 pub(crate) use self::terminal::TerminalLease;
 use super::context::Failure;
-use super::display::{fenced, title, visible, with_notes};
 use super::permission::Need;
 use super::{ToolContext, ToolOutput};
+use crate::text::display::{fenced, title, visible, with_notes};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -63,7 +63,7 @@ impl Bash {
 fn shell() -> &'static str {
     let path = env::var_os("PATH").unwrap_or_default();
     let bash = format!("bash{}", env::consts::EXE_SUFFIX);
-    let has_bash = crate::process::folder_with(&bash, &path).is_some();
+    let has_bash = crate::os::process::folder_with(&bash, &path).is_some();
     if has_bash { "bash" } else { "sh" }
 }
 

@@ -6,8 +6,9 @@ use std::time::Duration;
 use acp_schema::{Terminal, TerminalExitStatus, TerminalId, ToolCallContent, ToolCallUpdateFields};
 
 use super::{Capture, Ending, report};
+use crate::editor::Editor;
 use crate::tools::context::Failure;
-use crate::tools::{Editor, ToolContext, ToolOutput};
+use crate::tools::{ToolContext, ToolOutput};
 
 /// More than the model gets, since an editor keeps only the end and the start matters too.
 const EDITOR_OUTPUT_BYTES: u64 = 1024 * 1024;

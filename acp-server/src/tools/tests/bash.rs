@@ -4,8 +4,8 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
 use super::rig::{Rig, bash, in_time};
-use crate::tools::PermissionMode;
-use crate::tools::display::MAX_OUTPUT_BYTES;
+use crate::permissions::PermissionMode;
+use crate::text::display::MAX_OUTPUT_BYTES;
 
 #[tokio::test]
 async fn output_and_endings_are_reported() {

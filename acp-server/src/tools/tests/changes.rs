@@ -10,7 +10,8 @@ use proptest::test_runner::RngSeed;
 use tokio::sync::Barrier;
 
 use super::rig::{Request, Rig, edit, write};
-use crate::tools::{Answer, PermissionMode};
+use crate::permissions::PermissionMode;
+use crate::tools::Answer;
 
 fn edit_all(old: &str, new: &str) -> Request {
     let mut request = edit("f", old, new);

@@ -3,7 +3,8 @@
 use acp_schema::{Terminal, ToolCallContent};
 
 use super::rig::{Rig, bash, edit, in_time, read, write};
-use crate::tools::{EditorError, PermissionMode};
+use crate::editor::EditorError;
+use crate::permissions::PermissionMode;
 
 fn rig() -> Rig {
     let mut rig = Rig::new(PermissionMode::AllowAll).with("f", "a");

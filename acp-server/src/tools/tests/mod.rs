@@ -11,14 +11,17 @@ use acp_schema::{ToolCallLocation, ToolKind};
 use serde_json::{Map, Value, json};
 
 use self::rig::{Request, Rig, bash, edit, glob, grep, read, write};
-use super::{Call, PermissionMode, Tool, Workspace, spec};
+use super::{Call, spec};
+use crate::config::ToolName;
+use crate::permissions::PermissionMode;
+use crate::workspace::Workspace;
 
 #[test]
 fn each_spec_describes_what_its_tool_accepts() {
-    assert_eq!(spec(Tool::Task), None);
-    for tool in Tool::ALL
+    assert_eq!(spec(ToolName::Task), None);
+    for tool in ToolName::ALL
         .into_iter()
-        .filter(|tool| !matches!(tool, Tool::Task | Tool::Plan))
+        .filter(|tool| !matches!(tool, ToolName::Task | ToolName::Plan))
     {
         let schema = spec(tool).unwrap().parameters;
         let sample = |(name, property): (&String, &Value)| match property["type"].as_str() {

@@ -3,7 +3,9 @@
 use std::{fs, future};
 
 use super::rig::{Rig, bash, edit, glob, grep, read, texts, write};
-use crate::tools::{Answer, PermissionMode, Workspace};
+use crate::permissions::PermissionMode;
+use crate::tools::Answer;
+use crate::workspace::Workspace;
 
 fn linked(mode: PermissionMode) -> Rig {
     let rig = Rig::new(mode)

@@ -3,12 +3,13 @@
 use serde_json::json;
 
 use super::rig::{Request, Rig, glob, grep, in_time, read};
-use crate::tools::display::MAX_OUTPUT_BYTES;
-use crate::tools::{PermissionMode, Tool};
+use crate::config::ToolName;
+use crate::permissions::PermissionMode;
+use crate::text::display::MAX_OUTPUT_BYTES;
 
 fn page(path: &str, offset: usize, limit: usize) -> Request {
     (
-        Tool::Read,
+        ToolName::Read,
         json!({"path": path, "offset": offset, "limit": limit}),
     )
 }

@@ -15,41 +15,44 @@ use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+use crate::config::ToolName;
+use crate::editor::{Editor, EditorError};
+use crate::permissions::PermissionMode;
 use crate::tools::{
-    Answer, Call, Editor, EditorError, Host, PermissionMode, Permissions, Question, TerminalLease,
-    Tool, ToolContext, ToolOutput, Workspace,
+    Answer, Call, Host, Permissions, Question, TerminalLease, ToolContext, ToolOutput,
 };
+use crate::workspace::Workspace;
 
-pub(super) type Request = (Tool, Value);
+pub(super) type Request = (ToolName, Value);
 
 pub(super) fn read(path: &str) -> Request {
-    (Tool::Read, json!({"path": path}))
+    (ToolName::Read, json!({"path": path}))
 }
 
 pub(super) fn glob(pattern: &str) -> Request {
-    (Tool::Glob, json!({"pattern": pattern}))
+    (ToolName::Glob, json!({"pattern": pattern}))
 }
 
 pub(super) fn grep(pattern: &str, path: &str, glob: &str) -> Request {
     (
-        Tool::Grep,
+        ToolName::Grep,
         json!({"pattern": pattern, "path": path, "glob": glob}),
     )
 }
 
 pub(super) fn write(path: &str, content: &str) -> Request {
-    (Tool::Write, json!({"path": path, "content": content}))
+    (ToolName::Write, json!({"path": path, "content": content}))
 }
 
 pub(super) fn edit(path: &str, old: &str, new: &str) -> Request {
     (
-        Tool::Edit,
+        ToolName::Edit,
         json!({"path": path, "old_text": old, "new_text": new}),
     )
 }
 
 pub(super) fn bash(command: &str) -> Request {
-    (Tool::Bash, json!({"command": command}))
+    (ToolName::Bash, json!({"command": command}))
 }
 
 pub(super) async fn in_time<T>(work: impl Future<Output = T>) -> T {

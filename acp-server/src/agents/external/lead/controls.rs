@@ -8,8 +8,8 @@ use acp_schema::{
 use serde_json::Value;
 use tokio::sync::watch;
 
-use crate::agents::external::program::Program;
-use crate::agents::external::wire::{read, take};
+use crate::acp_client::program::Program;
+use crate::acp_client::wire::{read, take};
 
 /// Keeps the lead's ids apart from ours.
 const PREFIX: &str = "lead.";

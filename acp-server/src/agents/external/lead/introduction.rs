@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use acp_schema::{AuthMethod, McpCapabilities};
 use serde::{Deserialize, Serialize};
 
-use crate::agents::external::program::{Launch, Program};
+use crate::acp_client::program::{Launch, Program};
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub(super) struct Introduction {

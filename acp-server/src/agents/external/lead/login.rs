@@ -9,12 +9,13 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::desk::{self, Desk, Passage};
+use super::editor_proxy::{self, EditorProxy};
 use super::introduction::Introduction;
-use crate::agents::external::failure::Failure;
-use crate::agents::external::program::{Launch, Program};
+use crate::acp_client::error::AgentError;
+use crate::acp_client::program::{Launch, Program};
 use crate::config::{AgentKind, Config};
-use crate::tools::Workspace;
+use crate::editor::RawEditorRpc;
+use crate::workspace::Workspace;
 
 /// An editor waits this long at most for our answer to `initialize`.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -35,7 +36,7 @@ pub(crate) struct Login {
 
 impl Login {
     pub(crate) fn new(config: &Config, database: Option<&Path>) -> Self {
-        let AgentKind::Acp(agent) = &config.lead.kind else {
+        let AgentKind::External(agent) = &config.lead.kind else {
             return Self::default();
         };
         // There is no workspace yet, and the server's own folder may be a stranger's repository.
@@ -62,7 +63,7 @@ impl Login {
     pub(crate) async fn introduce(
         &self,
         response: &mut InitializeResponse,
-        editor: Arc<dyn Passage>,
+        editor: Arc<dyn RawEditorRpc>,
     ) {
         let runs_terminals = runs_logins(&*editor);
         let (Some(launch), Some(lead)) = (&self.launch, self.introduction(editor).await) else {
@@ -86,7 +87,7 @@ impl Login {
     }
 
     /// From the lead's last session, or else from a process that starts only for this.
-    async fn introduction(&self, editor: Arc<dyn Passage>) -> Option<Introduction> {
+    async fn introduction(&self, editor: Arc<dyn RawEditorRpc>) -> Option<Introduction> {
         if let Some(file) = &self.file
             && let Some(kept) = Introduction::read(file).await
         {
@@ -113,8 +114,8 @@ impl Login {
         &self,
         request: AuthenticateRequest,
         request_id: Value,
-        editor: Arc<dyn Passage>,
-    ) -> Option<Result<(), Failure>> {
+        editor: Arc<dyn RawEditorRpc>,
+    ) -> Option<Result<(), AgentError>> {
         let mut methods = self.methods.get()?.iter();
         if let AuthMethod::Terminal(_) = methods.find(|it| *it.id() == request.method_id)? {
             // It has happened in a terminal or not at all, and the next start shows which.
@@ -147,18 +148,18 @@ impl Login {
 
     async fn start(
         &self,
-        editor: Arc<dyn Passage>,
+        editor: Arc<dyn RawEditorRpc>,
         request_id: Value,
-    ) -> Option<Result<Arc<Program>, Failure>> {
+    ) -> Option<Result<Arc<Program>, AgentError>> {
         let mut launch = self.launch.clone()?;
-        desk::offer(&mut launch.capabilities, editor.capabilities());
-        let desk = Desk::new(editor, ("requestId", request_id), watch::Sender::default());
-        Some(launch.start(Some(desk.filter())).await)
+        editor_proxy::offer(&mut launch.capabilities, editor.capabilities());
+        let proxy = EditorProxy::new(editor, ("requestId", request_id), watch::Sender::default());
+        Some(launch.start(Some(proxy.filter())).await)
     }
 }
 
 /// Whether the editor runs a login in a terminal of its own, as Zed does.
-pub(super) fn runs_logins(editor: &dyn Passage) -> bool {
+pub(super) fn runs_logins(editor: &dyn RawEditorRpc) -> bool {
     let meta = editor.capabilities().meta.as_ref();
     meta.is_some_and(|it| it.get(TERMINAL_AUTH) == Some(&true.into()))
 }

@@ -1,7 +1,7 @@
 //! An external agent that leads a session, in a process that lives as long as the session.
 
 mod controls;
-mod desk;
+mod editor_proxy;
 mod introduction;
 mod login;
 mod servers;
@@ -19,23 +19,23 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::controls::Controls;
-pub(super) use self::desk::Desk;
-pub(crate) use self::desk::Passage;
+pub(super) use self::editor_proxy::EditorProxy;
 pub(crate) use self::login::Login;
-use super::conversation::{Bookmark, Conversation};
-use super::failure::Failure;
-use super::program::{Launch, Program};
+use super::conversation::{Conversation, ResumePoint};
 use super::turn::{self, Role};
-use crate::agents::{Agent, Context, Setting};
-use crate::config::AcpAgent;
+use crate::acp_client::error::AgentError;
+use crate::acp_client::program::{Launch, Program};
+use crate::agents::{Agent, Context, SessionServices};
+use crate::config::ExternalAgentConfig;
+use crate::editor::RawEditorRpc;
 use crate::mcp::bridge::{self, Bridge};
 
 /// What a session gives to whichever external agent leads it.
 pub(crate) struct Seat {
     pub(crate) tree: SessionTree,
     pub(crate) limits: Limits,
-    pub(crate) setting: Arc<Setting>,
-    pub(crate) editor: Arc<dyn Passage>,
+    pub(crate) services: Arc<SessionServices>,
+    pub(crate) editor: Arc<dyn RawEditorRpc>,
     pub(crate) login: Arc<Login>,
 }
 
@@ -56,19 +56,19 @@ pub(crate) struct ExternalLead {
 
 #[derive(Default)]
 struct State {
-    open: Option<(Conversation, Arc<Desk>)>,
+    open: Option<(Conversation, Arc<EditorProxy>)>,
     /// The stored bookmark, as of the open conversation's start or last turn.
-    bookmark: Option<Bookmark>,
+    bookmark: Option<ResumePoint>,
 }
 
 impl ExternalLead {
-    pub(crate) fn new(name: &str, agent: &AcpAgent, seat: Arc<Seat>) -> Arc<Self> {
-        let Setting {
+    pub(crate) fn new(name: &str, agent: &ExternalAgentConfig, seat: Arc<Seat>) -> Arc<Self> {
+        let SessionServices {
             pool, workspace, ..
-        } = &*seat.setting;
+        } = &*seat.services;
         let mut launch = Launch::new(name, agent, workspace, &seat.limits, 0);
-        desk::offer(&mut launch.capabilities, seat.editor.capabilities());
-        launch.secrets = servers::secrets(seat.setting.mcp.of_editor());
+        editor_proxy::offer(&mut launch.capabilities, seat.editor.capabilities());
+        launch.secrets = servers::secrets(seat.services.mcp.of_editor());
         let mut notices = Vec::new();
         let bridge = (seat.limits.max_depth > 0).then(|| Bridge::open(bridge::specs(pool, name)));
         let bridge = bridge.transpose().unwrap_or_else(|error| {
@@ -89,7 +89,7 @@ impl ExternalLead {
     }
 
     /// Starts the process before the first prompt, so that its options and commands are known.
-    pub(crate) async fn open(&self) -> Result<(), Failure> {
+    pub(crate) async fn open(&self) -> Result<(), AgentError> {
         let opened = self
             .closed
             .run_until_cancelled(async { self.ready().await.map(drop) });
@@ -139,15 +139,15 @@ impl ExternalLead {
     }
 
     /// The state, with a conversation that can take a prompt.
-    async fn ready(&self) -> Result<tokio::sync::MutexGuard<'_, State>, Failure> {
+    async fn ready(&self) -> Result<tokio::sync::MutexGuard<'_, State>, AgentError> {
         let mut state = self.state.lock().await;
         let stored = self
             .seat
             .tree
-            .recall::<Option<Bookmark>>(&self.topic())
+            .recall::<Option<ResumePoint>>(&self.topic())
             .await;
         let stored = stored
-            .map_err(|error| Failure::new(error.to_string()))?
+            .map_err(|error| AgentError::new(error.to_string()))?
             .pop()
             .flatten();
         // Otherwise another server has had a turn, which this process knows nothing of.
@@ -175,8 +175,8 @@ impl ExternalLead {
 
     async fn start(
         &self,
-        bookmark: Option<&Bookmark>,
-    ) -> Result<(Conversation, Arc<Desk>), Failure> {
+        bookmark: Option<&ResumePoint>,
+    ) -> Result<(Conversation, Arc<EditorProxy>), AgentError> {
         let (
             Seat {
                 tree,
@@ -187,12 +187,12 @@ impl ExternalLead {
             controls,
         ) = (&*self.seat, &self.controls);
         let before = controls.borrow().clone();
-        let desk = Desk::new(
+        let proxy = EditorProxy::new(
             Arc::clone(editor),
             ("sessionId", json!(tree.id())),
             controls.clone(),
         );
-        let program = self.launch.start(Some(desk.filter())).await?;
+        let program = self.launch.start(Some(proxy.filter())).await?;
         login.remember(&program).await;
         // Some agents keep a login only in the process that got it.
         let has_repeated = self.needs_login() && login.repeat(&program).await;
@@ -204,21 +204,21 @@ impl ExternalLead {
             opened = self.converse(&program, bookmark).await;
         }
         let mut conversation = opened?;
-        desk.serve(conversation.id.clone(), conversation.opening.take());
+        proxy.serve(conversation.id.clone(), conversation.opening.take());
         let lost = controls::restore(controls, &before, &program, &conversation.id).await;
         self.notices.lock().extend(lost);
         *self.current.lock() = Some((program, conversation.id.clone()));
         controls.send_modify(|_| ());
-        Ok((conversation, desk))
+        Ok((conversation, proxy))
     }
 
     async fn converse(
         &self,
         program: &Arc<Program>,
-        bookmark: Option<&Bookmark>,
-    ) -> Result<Conversation, Failure> {
+        bookmark: Option<&ResumePoint>,
+    ) -> Result<Conversation, AgentError> {
         let (mut servers, mut notices) =
-            servers::for_lead(self.seat.setting.mcp.of_editor(), program);
+            servers::for_lead(self.seat.services.mcp.of_editor(), program);
         servers.extend(self.bridge.as_ref().map(Bridge::server));
         let resumed = match bookmark {
             Some(it) => Some(
@@ -240,13 +240,13 @@ impl ExternalLead {
         Ok(conversation)
     }
 
-    async fn answer(&self, prompt: Vec<ContentBlock>, cx: &Context) -> Result<Outcome, Failure> {
+    async fn answer(&self, prompt: Vec<ContentBlock>, cx: &Context) -> Result<Outcome, AgentError> {
         let scope = &cx.scope;
         let Some(state) = scope.stop().run_until_cancelled(self.ready()).await else {
             return Ok(Outcome::Cancelled);
         };
         let State {
-            open: Some((conversation, desk)),
+            open: Some((conversation, proxy)),
             bookmark,
         } = &mut *state?
         else {
@@ -257,15 +257,15 @@ impl ExternalLead {
             scope.emit(AgentEvent::Notice(notice)).await;
         }
 
-        let mut keep = |new: Option<Bookmark>| {
+        let mut keep = |new: Option<ResumePoint>| {
             scope.remember_only(&self.topic(), &new);
             std::mem::replace(bookmark, new)
         };
         let before = keep(Some(conversation.bookmark(scope.id())));
         let _attached = self.bridge.as_ref().map(|bridge| bridge.attach(cx));
-        let _open = desk.open_for(scope.stop());
+        let _open = proxy.open_for(scope.stop());
         let role = Role::Lead {
-            desk,
+            proxy,
             delegates: self.bridge.is_some(),
         };
         let result = turn::run(conversation, prompt, role, cx).await;
@@ -279,13 +279,13 @@ impl ExternalLead {
         result
     }
 
-    fn note_login<T>(&self, result: &Result<T, Failure>) {
+    fn note_login<T>(&self, result: &Result<T, AgentError>) {
         let needs_login = result.as_ref().is_err_and(|failure| failure.needs_login);
         self.needs_login.store(needs_login, Ordering::Relaxed);
     }
 
     fn topic(&self) -> String {
-        Bookmark::topic(&self.launch.name)
+        ResumePoint::topic(&self.launch.name)
     }
 }
 

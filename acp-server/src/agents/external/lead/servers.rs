@@ -2,7 +2,7 @@
 
 use acp_schema::{McpServer, McpServerHttp, McpServerSse, McpServerStdio};
 
-use crate::agents::external::program::Program;
+use crate::acp_client::program::Program;
 use crate::agents::external::turn::could_pass_for_pool;
 use crate::mcp::Secrets;
 

@@ -9,11 +9,11 @@ use acp_schema::{
 };
 use serde_json::Value;
 
+use super::nested::NestedAgentId;
 use super::pool_calls::is_pool_call;
-use super::relatives::Kin;
 use super::{Role, Turn};
-use crate::agents::external::wire;
-use crate::tools::{MAX_OUTPUT_BYTES, fenced};
+use crate::acp_client::wire;
+use crate::text::display::{MAX_OUTPUT_BYTES, fenced};
 
 /// The titles, from opencode and Codex, that leave out the file.
 const VAGUE_TITLES: [&str; 4] = ["read", "edit", "write", "Editing files"];
@@ -23,7 +23,7 @@ pub(super) type CallKey = (SessionId, ToolCallId);
 
 pub(super) struct OpenCall {
     /// `None` for the agent itself.
-    pub(super) speaker: Option<Kin>,
+    pub(super) speaker: Option<NestedAgentId>,
     /// With every change applied.
     pub(super) state: ToolCall,
     /// Whether it calls our own MCP server, whose work has a card already.
@@ -34,7 +34,7 @@ pub(super) struct OpenCall {
 }
 
 impl OpenCall {
-    fn new(id: &ToolCallId, speaker: Option<Kin>) -> Self {
+    fn new(id: &ToolCallId, speaker: Option<NestedAgentId>) -> Self {
         Self {
             speaker,
             state: ToolCall::new(id.clone(), "Tool call"),
@@ -86,7 +86,7 @@ impl Turn<'_> {
     pub(super) async fn on_tool_call(
         &mut self,
         session: SessionId,
-        speaker: Option<Kin>,
+        speaker: Option<NestedAgentId>,
         mut update: Value,
         is_start: bool,
     ) {
@@ -114,7 +114,7 @@ impl Turn<'_> {
     pub(super) async fn change_call(
         &mut self,
         key: &CallKey,
-        speaker: Option<Kin>,
+        speaker: Option<NestedAgentId>,
         mut fields: ToolCallUpdateFields,
     ) {
         let open = self.calls.remove(key);
@@ -199,8 +199,8 @@ impl Turn<'_> {
                 vec![ToolCallContent::Diff(diff)]
             }
             ToolCallContent::Terminal(ref terminal)
-                if let Role::Lead { desk, .. } = self.role
-                    && let Some(output) = desk.output_of(&terminal.terminal_id) =>
+                if let Role::Lead { proxy, .. } = self.role
+                    && let Some(output) = proxy.output_of(&terminal.terminal_id) =>
             {
                 // The text is for a replay, and for a session other than the terminal's.
                 match call.speaker {

@@ -7,7 +7,7 @@ use event_converter::{Outcome, one_line};
 use session_manager::Mirror;
 
 use super::Turn;
-use super::relatives::{Kin, State};
+use super::nested::{NestedAgentId, State};
 use crate::agents::Context;
 
 pub(super) struct Mirrored {
@@ -31,7 +31,7 @@ impl Mirrored {
 
 impl Turn<'_> {
     /// The open mirror of a subagent that is at work. It and its ancestors are opened if need be.
-    pub(super) async fn mirror_of(&mut self, kin: &Kin) -> Option<&mut Mirrored> {
+    pub(super) async fn mirror_of(&mut self, kin: &NestedAgentId) -> Option<&mut Mirrored> {
         let (mut unopened, mut next) = (Vec::new(), Some(kin));
         while let Some(kin) = next.filter(|kin| !self.mirrors.contains_key(kin)) {
             let relative = self.conversation.relatives.0.get(kin)?;
@@ -49,7 +49,7 @@ impl Turn<'_> {
         self.mirrors.get_mut(kin)
     }
 
-    async fn open_mirror(&mut self, kin: Kin, parent: &Context) -> Option<Context> {
+    async fn open_mirror(&mut self, kin: NestedAgentId, parent: &Context) -> Option<Context> {
         let relative = self.conversation.relatives.0.get_mut(&kin)?;
         let mut task = relative.task.clone();
         relative.task.prompt.clear();
@@ -66,7 +66,7 @@ impl Turn<'_> {
             return None;
         };
         relative.handle = Some(mirror.handle().clone());
-        let cx = Context::new(&name, mirror.scope().clone(), parent.setting.clone());
+        let cx = Context::new(&name, mirror.scope().clone(), parent.services.clone());
         let (stop, stopped) = (cx.scope.stop().clone(), kin.clone());
         self.stops.spawn(async move {
             stop.cancelled().await;
@@ -85,14 +85,14 @@ impl Turn<'_> {
     }
 
     /// Passes on the user's cancel of a mirror. One that we ended is no longer listed.
-    pub(super) fn on_stop(&mut self, kin: &Kin) {
+    pub(super) fn on_stop(&mut self, kin: &NestedAgentId) {
         let is_stopped = |it: &Mirrored| it.cx.scope.stop().is_cancelled();
         if self.mirrors.get(kin).is_some_and(is_stopped)
             && let Some(relative) = self.conversation.relatives.0.get_mut(kin)
         {
             self.mirrors.remove(kin);
             relative.state = State::Stopped;
-            if let Kin::Session(id) = kin {
+            if let NestedAgentId::Session(id) = kin {
                 self.conversation.program.peer.cancel(id);
             }
         }
@@ -100,8 +100,8 @@ impl Turn<'_> {
 
     /// A tagged subagent in the background never says that it has ended, unless by its answer.
     pub(super) async fn end_mirrors(&mut self, has_succeeded: bool) {
-        let is_done = |kin: &Kin, it: &Mirrored| {
-            has_succeeded && it.has_answered && matches!(kin, Kin::Tagged(_))
+        let is_done = |kin: &NestedAgentId, it: &Mirrored| {
+            has_succeeded && it.has_answered && matches!(kin, NestedAgentId::Tagged(_))
         };
         let mut done: Vec<_> = self
             .mirrors
@@ -114,7 +114,7 @@ impl Turn<'_> {
         }
     }
 
-    pub(super) async fn end_mirror(&mut self, kin: &Kin, outcome: Outcome, then: State) {
+    pub(super) async fn end_mirror(&mut self, kin: &NestedAgentId, outcome: Outcome, then: State) {
         if let Some(relative) = self.conversation.relatives.0.get_mut(kin) {
             relative.state = then;
         }

@@ -1,11 +1,11 @@
 //! One prompt to an external agent, and all that it says until its answer.
 
 mod calls;
-mod excess;
 mod mirrors;
+mod nested;
 mod permission;
 mod pool_calls;
-mod relatives;
+mod quota;
 mod updates;
 
 use std::collections::HashMap;
@@ -21,17 +21,17 @@ use tokio::time::{sleep, timeout};
 
 pub(super) use self::calls::tail_of;
 use self::calls::{CallKey, OpenCall};
-use self::excess::Tally;
 use self::mirrors::Mirrored;
+use self::nested::NestedAgentId;
+pub(super) use self::nested::NestedAgents;
 use self::permission::Questions;
 pub(super) use self::pool_calls::could_pass_for_pool;
-use self::relatives::Kin;
-pub(super) use self::relatives::Relatives;
+use self::quota::Quota;
 use super::conversation::Conversation;
-use super::failure::{Cause, Failure};
-use super::lead::Desk;
-use super::peer::{Call, Heard, Listener, REQUEST_PERMISSION};
-use super::wire;
+use super::lead::EditorProxy;
+use crate::acp_client::error::{AgentError, Cause};
+use crate::acp_client::peer::{Call, Heard, Listener, REQUEST_PERMISSION};
+use crate::acp_client::wire;
 use crate::agents::Context;
 
 /// How long an agent gets to answer a cancelled prompt before its process is ended.
@@ -41,7 +41,7 @@ const CANCEL_GRACE: Duration = Duration::from_secs(3);
 pub(super) enum Role<'a> {
     Subagent,
     Lead {
-        desk: &'a Desk,
+        proxy: &'a EditorProxy,
         /// Whether it was given our MCP server.
         delegates: bool,
     },
@@ -52,14 +52,14 @@ struct Turn<'a> {
     role: Role<'a>,
     conversation: &'a mut Conversation,
     calls: HashMap<CallKey, OpenCall>,
-    mirrors: HashMap<Kin, Mirrored>,
+    mirrors: HashMap<NestedAgentId, Mirrored>,
     /// Each ends when its mirror is stopped.
-    stops: JoinSet<Kin>,
+    stops: JoinSet<NestedAgentId>,
     questions: Questions,
     /// By speaker, the id of the message that is being streamed.
-    messages: HashMap<Option<Kin>, String>,
+    messages: HashMap<Option<NestedAgentId>, String>,
     text_bytes: usize,
-    tally: Tally,
+    tally: Quota,
 }
 
 /// Returns at once when the scope is stopped. [`Conversation::is_ready`] waits for the agent to follow.
@@ -68,7 +68,7 @@ pub(super) async fn run(
     prompt: Vec<ContentBlock>,
     role: Role<'_>,
     cx: &Context,
-) -> Result<Outcome, Failure> {
+) -> Result<Outcome, AgentError> {
     if cx.scope.stop().is_cancelled() {
         return Ok(Outcome::Cancelled);
     }
@@ -87,7 +87,7 @@ pub(super) async fn run(
         questions: Questions::default(),
         messages: HashMap::new(),
         text_bytes: 0,
-        tally: Tally::default(),
+        tally: Quota::default(),
     };
     let Some(answer) = turn.follow(&mut listener).await else {
         program.peer.cancel(&turn.conversation.id);

@@ -15,12 +15,12 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::calls::{CallKey, paths_of};
 use super::{Role, Turn};
+use crate::acp_client::peer::Responder;
+use crate::acp_client::wire;
 use crate::agents::Context;
 use crate::agents::external::asking::{ask_until_decided, option_for};
-use crate::agents::external::peer::Responder;
-use crate::agents::external::wire;
 use crate::config::AcpPermission;
-use crate::tools::PermissionMode;
+use crate::permissions::PermissionMode;
 
 /// Further requests are answered as cancelled.
 const MAX_OPEN: usize = 64;
@@ -200,7 +200,7 @@ impl Question {
 
     /// A lead's own modes govern its tools, so ours count only where the user has chosen to be asked less.
     fn mode(&self) -> Option<PermissionMode> {
-        match self.cx.setting.permissions.mode() {
+        match self.cx.services.permissions.mode() {
             PermissionMode::Ask | PermissionMode::ReadOnly if self.is_of_lead => None,
             mode => Some(mode),
         }
@@ -220,12 +220,12 @@ impl Question {
             return false;
         }
         let paths: Vec<_> = paths_of(&self.call).cloned().collect();
-        let setting = Arc::clone(&self.cx.setting);
+        let services = Arc::clone(&self.cx.services);
         let check = move || {
             let is_free = |path: &PathBuf| {
-                setting
+                services
                     .permissions
-                    .lets_pass(&setting.workspace, path, changes)
+                    .lets_pass(&services.workspace, path, changes)
             };
             !paths.is_empty() && paths.iter().all(is_free)
         };

@@ -4,9 +4,9 @@ use acp_schema::{ContentBlock, EmbeddedResourceResource, Notice, SessionId, Usag
 use event_converter::{AgentEvent, Usage, one_line};
 use serde_json::Value;
 
-use super::relatives::Kin;
+use super::nested::NestedAgentId;
 use super::{Role, Turn};
-use crate::agents::external::wire::{self, take};
+use crate::acp_client::wire::{self, take};
 
 impl Turn<'_> {
     pub(super) async fn on_update(&mut self, mut params: Value) {
@@ -53,7 +53,7 @@ impl Turn<'_> {
         }
     }
 
-    pub(super) async fn emit(&mut self, speaker: &Option<Kin>, event: AgentEvent) {
+    pub(super) async fn emit(&mut self, speaker: &Option<NestedAgentId>, event: AgentEvent) {
         match &event {
             AgentEvent::Text(text) | AgentEvent::Thought(text) | AgentEvent::Notice(text) => {
                 self.text_bytes += text.len()
@@ -77,7 +77,11 @@ impl Turn<'_> {
     }
 
     /// Events have no message ids, so a new message starts a new paragraph.
-    fn message_chunk(&mut self, speaker: &Option<Kin>, mut chunk: Value) -> Option<String> {
+    fn message_chunk(
+        &mut self,
+        speaker: &Option<NestedAgentId>,
+        mut chunk: Value,
+    ) -> Option<String> {
         let text = text_of(take(&mut chunk, "content"))?;
         let Value::String(id) = take(&mut chunk, "messageId") else {
             return Some(text);

@@ -1,0 +1,93 @@
+//! Why an external agent failed, for a model and for the user.
+
+use std::fmt;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use acp_schema::{Error, ErrorCode};
+use serde_json::json;
+
+const MAX_MESSAGE_BYTES: usize = 2000;
+
+/// It displays as one line for the user.
+#[derive(Debug, Clone)]
+pub(crate) struct AgentError {
+    /// The stage, the cause and the fix. A model may read this.
+    pub(crate) summary: String,
+    /// The program's own words, which may hold anything, so only the user gets them.
+    pub(crate) details: String,
+    pub(crate) needs_login: bool,
+    /// Whether the program said no, and so is still running.
+    pub(crate) is_refusal: bool,
+}
+
+impl AgentError {
+    pub(crate) fn new(summary: String) -> Self {
+        Self {
+            summary,
+            details: String::new(),
+            needs_login: false,
+            is_refusal: false,
+        }
+    }
+}
+
+impl fmt::Display for AgentError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.summary)?;
+        if !self.details.is_empty() {
+            f.write_str(" Details:")?;
+        }
+        let mut words = self.details.split_whitespace();
+        words.try_for_each(|word| write!(f, " {word}"))
+    }
+}
+
+/// Why a request to a program got no result.
+#[derive(Debug, Clone)]
+pub(crate) enum Cause {
+    Exited(Option<ExitStatus>),
+    /// What it did against the protocol, as a predicate.
+    Misbehaved(&'static str),
+    Silent(Duration),
+    Refused(Error),
+}
+
+impl Cause {
+    pub(crate) fn needs_login(&self) -> bool {
+        matches!(self, Self::Refused(error) if error.code == ErrorCode::AuthRequired)
+    }
+
+    /// What the program said with its refusal.
+    pub(crate) fn message(&self) -> Option<String> {
+        let Self::Refused(error) = self else {
+            return None;
+        };
+        let mut data = error.data.clone().unwrap_or_default();
+        // Qwen Code repeats its login methods, which the steps give in words.
+        if let Some(fields) = data.as_object_mut() {
+            fields.remove("authMethods");
+        }
+        let mut message = error.message.clone();
+        if !data.is_null() && data != json!({}) {
+            message += &format!(" {data}");
+        }
+        message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
+        Some(message)
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exited(Some(status)) => write!(f, "its process ended ({status})"),
+            Self::Exited(None) => f.write_str("its process ended"),
+            Self::Misbehaved(what) => write!(f, "it {what}"),
+            Self::Silent(limit) => {
+                let limit = humantime::format_duration(*limit);
+                write!(f, "it did not answer within {limit}")
+            }
+            Self::Refused(error) => write!(f, "it answered with error {}", i32::from(error.code)),
+        }
+    }
+}

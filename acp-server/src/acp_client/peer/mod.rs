@@ -1,0 +1,295 @@
+//! JSON-RPC with a child process, in bounded memory.
+//!
+//! The SDK's client reads ahead without limit, answers plain text with errors,
+//! and fails a request for an unknown stop reason, so it is not used here.
+
+mod listener;
+
+use std::collections::HashMap;
+use std::io;
+use std::pin::pin;
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::time::Duration;
+
+use acp_schema::Error;
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
+use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::sync::{Semaphore, SetOnce, mpsc, oneshot};
+use tokio::time::{sleep, timeout};
+
+pub(crate) use self::listener::{Heard, Listener};
+use super::error::Cause;
+use super::wire::{self, take};
+use crate::os::process::PipedProcess;
+use crate::text::lines::{Line, LineReader};
+
+const MAX_LINE_BYTES: usize = 32 * 1024 * 1024;
+/// How far reading may be ahead of a turn, which waits while the editor is behind.
+const READ_AHEAD_BYTES: usize = 128 * 1024;
+/// How long a closed pipe and an exit wait for each other.
+const SETTLE: Duration = Duration::from_millis(500);
+
+pub(crate) const REQUEST_PERMISSION: &str = "session/request_permission";
+
+/// Resolves when a process has exited.
+pub(crate) type Exit = Shared<BoxFuture<'static, Option<ExitStatus>>>;
+
+/// Sees each call first, in a turn or not, and gives back what it has no use for.
+pub(crate) type Filter = Box<dyn Fn(Call) -> Option<Call> + Send + Sync>;
+
+/// A running program. Dropping this closes its input and ends it.
+pub(crate) struct Peer {
+    line: Arc<Connection>,
+    process: Mutex<Option<PipedProcess>>,
+    pub(crate) exit: Exit,
+}
+
+/// A request or a notification from the program.
+pub(crate) struct Call {
+    pub(crate) method: String,
+    pub(crate) params: Value,
+    pub(crate) responder: Option<Responder>,
+}
+
+/// Answers a request when it is dropped, so none is left open.
+pub(crate) struct Responder {
+    pub(crate) id: Value,
+    answer: Result<Value, Error>,
+    line: Arc<Connection>,
+}
+
+type Turn = (u64, listener::Sender);
+
+#[derive(Default)]
+struct Connection {
+    outgoing: Mutex<Option<mpsc::UnboundedSender<String>>>,
+    unwritten_bytes: AtomicUsize,
+    last_id: AtomicU64,
+    pending: Mutex<HashMap<u64, oneshot::Sender<Result<Value, Cause>>>>,
+    /// The open prompt. What comes while there is none belongs to no turn, and is dropped.
+    turn: Mutex<Option<Turn>>,
+    broken: SetOnce<Cause>,
+}
+
+impl Peer {
+    pub(crate) fn spawn(command: Command, filter: Option<Filter>) -> io::Result<Self> {
+        let (process, stdin, stdout) = PipedProcess::spawn(command)?;
+        let exit = process.exited().boxed().shared();
+        let (outgoing, lines) = mpsc::unbounded_channel();
+        let line = Arc::<Connection>::default();
+        *line.outgoing.lock() = Some(outgoing);
+        tokio::spawn(Arc::clone(&line).write(lines, stdin, exit.clone()));
+        tokio::spawn(Arc::clone(&line).read(stdout, filter, exit.clone()));
+        Ok(Self {
+            line,
+            process: Mutex::new(Some(process)),
+            exit,
+        })
+    }
+
+    pub(crate) async fn request(
+        &self,
+        method: &str,
+        params: impl Serialize,
+    ) -> Result<Value, Cause> {
+        let (sender, answer) = oneshot::channel();
+        // The lock is taken first, or another thread could read the answer before it is expected.
+        self.line
+            .pending
+            .lock()
+            .insert(self.line.request(method, params), sender);
+        tokio::select! {
+            biased;
+            Ok(answer) = answer => answer,
+            cause = self.line.broken.wait() => Err(cause.clone()),
+        }
+    }
+
+    pub(crate) fn prompt(&self, params: impl Serialize) -> Listener {
+        let (sender, listener) = Listener::new(Arc::clone(&self.line));
+        let mut turn = self.line.turn.lock();
+        *turn = Some((self.line.request("session/prompt", params), sender));
+        listener
+    }
+
+    pub(crate) fn cancel(&self, session: impl Serialize) {
+        let params = json!({"sessionId": session});
+        self.line
+            .send(&json!({"jsonrpc": "2.0", "method": "session/cancel", "params": params}));
+    }
+
+    pub(crate) fn is_broken(&self) -> bool {
+        self.line.broken.initialized()
+    }
+
+    pub(crate) fn stderr_tail(&self) -> String {
+        let process = self.process.lock();
+        process.iter().map(PipedProcess::stderr_tail).collect()
+    }
+
+    /// Begins the teardown. What was sent before is still written.
+    pub(crate) fn close(&self) {
+        self.line.fail(Cause::Misbehaved("was stopped"));
+        self.line.outgoing.lock().take();
+        self.process.lock().take();
+    }
+}
+
+impl Drop for Peer {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl Responder {
+    pub(crate) fn respond(mut self, answer: Result<Value, Error>) {
+        self.answer = answer;
+    }
+}
+
+impl Drop for Responder {
+    fn drop(&mut self) {
+        self.line.send(&match &self.answer {
+            Ok(result) => json!({"jsonrpc": "2.0", "id": self.id, "result": result}),
+            Err(error) => json!({"jsonrpc": "2.0", "id": self.id, "error": error}),
+        });
+    }
+}
+
+impl Connection {
+    fn request(&self, method: &str, params: impl Serialize) -> u64 {
+        let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
+        self.send(&json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
+        id
+    }
+
+    fn send(&self, message: &Value) {
+        let line = format!("{message}\n");
+        let unwritten = self
+            .unwritten_bytes
+            .fetch_add(line.len(), Ordering::Relaxed);
+        if unwritten > MAX_LINE_BYTES {
+            self.fail(Cause::Misbehaved("does not read its input"));
+        } else if let Some(outgoing) = &*self.outgoing.lock() {
+            // If the writer is gone, it reports why.
+            let _ = outgoing.send(line);
+        }
+    }
+
+    /// The first cause stands.
+    fn fail(&self, cause: Cause) {
+        let _ = self.broken.set(cause);
+    }
+
+    async fn write(
+        self: Arc<Self>,
+        mut lines: mpsc::UnboundedReceiver<String>,
+        mut stdin: ChildStdin,
+        exit: Exit,
+    ) {
+        while let Some(line) = lines.recv().await {
+            if stdin.write_all(line.as_bytes()).await.is_err() {
+                // After an exit, the reader first passes on what is left.
+                if timeout(2 * SETTLE, exit).await.is_err() {
+                    self.fail(Cause::Misbehaved("closed its input"));
+                }
+                return;
+            }
+            self.unwritten_bytes
+                .fetch_sub(line.len(), Ordering::Relaxed);
+        }
+    }
+
+    /// Goes on after a close, so that the program's last writes do not fail.
+    async fn read(self: Arc<Self>, stdout: ChildStdout, filter: Option<Filter>, exit: Exit) {
+        let mut reader = LineReader::new(stdout, MAX_LINE_BYTES);
+        let room = Arc::new(Semaphore::new(READ_AHEAD_BYTES));
+        // A descendant may keep the pipe open after the exit.
+        let mut gone = pin!(exit.clone().then(|_| sleep(SETTLE)).fuse());
+        loop {
+            let line = tokio::select! {
+                biased;
+                line = reader.next() => line,
+                () = &mut gone => break,
+            };
+            let (length, messages) = match line {
+                Ok(Some(Line::Whole(line))) => (line.len(), wire::messages(&line)),
+                Ok(Some(Line::TooLong { .. })) => (0, None),
+                Ok(None) | Err(_) => break,
+            };
+            let Some(messages) = messages else {
+                return self.fail(Cause::Misbehaved(
+                    "wrote a line of more than 32 MiB or a million values",
+                ));
+            };
+            let share = (length / messages.len().max(1)).min(READ_AHEAD_BYTES) as u32;
+            for message in messages {
+                let Some((turn, heard)) = self.route(message, filter.as_ref()) else {
+                    // Whoever got an answer acts on it before the next message counts.
+                    tokio::task::yield_now().await;
+                    continue;
+                };
+                if let Ok(share) = Arc::clone(&room).acquire_many_owned(share).await {
+                    let _ = turn.1.send((heard, share));
+                }
+            }
+            // A descendant outside the group may write for ever.
+            if self.broken.initialized() && exit.clone().now_or_never().is_some() {
+                return;
+            }
+            // Lines in the buffer cost the runtime no budget, and noise must not starve a cancel.
+            tokio::task::coop::consume_budget().await;
+        }
+        self.fail(match timeout(2 * SETTLE, exit).await {
+            Ok(status) => Cause::Exited(status),
+            Err(_) => Cause::Misbehaved("closed its output"),
+        });
+    }
+
+    /// Deals with a message, unless it is for the open turn.
+    fn route(
+        self: &Arc<Self>,
+        mut message: Value,
+        filter: Option<&Filter>,
+    ) -> Option<(Turn, Heard)> {
+        if self.broken.initialized() {
+            return None;
+        }
+        let id = take(&mut message, "id");
+        let Value::String(method) = take(&mut message, "method") else {
+            let id = id.as_u64().or_else(|| id.as_str()?.parse().ok())?;
+            let answer = wire::answer_in(message);
+            if let Some(turn) = self.turn.lock().take_if(|turn| turn.0 == id) {
+                return Some((turn, Heard::End(answer)));
+            }
+            let _ = self.pending.lock().remove(&id)?.send(answer);
+            return None;
+        };
+        let responder = (!id.is_null()).then(|| Responder {
+            id,
+            answer: match &*method {
+                REQUEST_PERMISSION => Ok(json!({"outcome": {"outcome": "cancelled"}})),
+                _ => Err(Error::method_not_found()),
+            },
+            line: Arc::clone(self),
+        });
+        let params = take(&mut message, "params");
+        let call = Call {
+            method,
+            params,
+            responder,
+        };
+        let call = match filter {
+            Some(filter) => filter(call)?,
+            None => call,
+        };
+        Some((self.turn.lock().clone()?, Heard::Call(call)))
+    }
+}

@@ -1,0 +1,272 @@
+//! Starts an agent's process, introduces us, and explains its failures.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{env, io, iter};
+
+use acp_schema::{
+    AuthMethod, ClientCapabilities, Implementation, InitializeRequest, InitializeResponse,
+    NoticeCapabilities, ProtocolVersion, SubagentCapabilities,
+};
+use event_converter::one_line;
+use serde::Serialize;
+use serde_json::Value;
+use session_manager::Limits;
+use tokio::process::Command;
+
+use super::error::{AgentError, Cause};
+use super::peer::{Filter, Peer};
+use super::wire;
+use crate::config::{ExternalAgentConfig, MAX_DEPTH_VARIABLE};
+use crate::mcp::Secrets;
+use crate::os::process::{folder_with, scrub_environment};
+use crate::workspace::Workspace;
+
+/// For each step of the start-up. The first may include a download by `npx`.
+const PATIENCE: Duration = Duration::from_mins(2);
+
+/// Counts the servers above a process. `max_depth` cannot stop a server that is its own lead.
+pub(crate) const NESTING_VARIABLE: &str = "ACP_SERVER_NESTING";
+const MAX_NESTING: u32 = 8;
+
+/// How to start one agent in one place.
+#[derive(Clone)]
+pub(crate) struct Launch {
+    pub(crate) name: String,
+    pub(crate) agent: ExternalAgentConfig,
+    pub(crate) workspace: Workspace,
+    pub(crate) capabilities: ClientCapabilities,
+    pub(crate) patience: Duration,
+    /// Values besides those of `env` that are never shown or stored.
+    pub(crate) secrets: Secrets,
+    depth_left: u32,
+}
+
+/// A process that has answered `initialize`.
+pub(crate) struct Program {
+    pub(crate) peer: Peer,
+    pub(crate) about: InitializeResponse,
+    pub(crate) launch: Launch,
+    withheld: Vec<String>,
+    /// The variable under its `env` that seems to hold a key.
+    key_variable: Option<String>,
+}
+
+impl Launch {
+    /// For an agent at `depth` in the tree, with no `fs` or `terminal`.
+    pub(crate) fn new(
+        name: &str,
+        agent: &ExternalAgentConfig,
+        workspace: &Workspace,
+        limits: &Limits,
+        depth: u32,
+    ) -> Self {
+        let mut capabilities = ClientCapabilities::new().subagents(SubagentCapabilities::new());
+        capabilities.session.get_or_insert_default().notices = Some(NoticeCapabilities::new());
+        // Only then does an agent say which command logs in.
+        capabilities.auth.terminal = true;
+        Self {
+            name: name.to_owned(),
+            agent: agent.clone(),
+            workspace: workspace.clone(),
+            capabilities,
+            patience: PATIENCE.min(limits.idle_timeout),
+            secrets: Secrets::default(),
+            depth_left: limits.max_depth.saturating_sub(depth),
+        }
+    }
+
+    /// For the process and for its session.
+    pub(crate) fn cwd(&self) -> &Path {
+        self.agent.cwd.as_deref().unwrap_or(self.workspace.cwd())
+    }
+
+    /// The command with `more` arguments, as a user would type it.
+    pub(crate) fn command_line(&self, more: &[String]) -> String {
+        let words = iter::once(&self.agent.command)
+            .chain(&self.agent.args)
+            .chain(more);
+        let quoter = shlex::Quoter::new().allow_nul(true);
+        quoter.join(words.map(String::as_str)).unwrap_or_default()
+    }
+
+    /// Where its `PATH` has the command, for a terminal whose `PATH` may differ.
+    pub(crate) fn full_command(&self) -> Option<String> {
+        let own = self.agent.env.expand().unwrap_or_default();
+        let path = match own.into_iter().find(|(name, _)| name == "PATH") {
+            Some((_, path)) => path.into(),
+            None => env::var_os("PATH")?,
+        };
+        let found = folder_with(&self.agent.command, &path)?.join(&self.agent.command);
+        found.into_os_string().into_string().ok()
+    }
+
+    pub(crate) async fn start(&self, filter: Option<Filter>) -> Result<Arc<Program>, AgentError> {
+        let spawned = self.clone().spawn(filter);
+        let mut program = spawned
+            .map_err(|why| AgentError::new(format!("`{}` could not start: {why}.", self.name)))?;
+        let us = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
+        let request = InitializeRequest::new(ProtocolVersion::V1)
+            .client_capabilities(self.capabilities.clone())
+            .client_info(us);
+        let about = wire::read::<InitializeResponse>(program.request("initialize", request).await?);
+        let other_version = Cause::Misbehaved("does not speak version 1 of ACP");
+        program.about = about
+            .filter(|about| about.protocol_version == ProtocolVersion::V1)
+            .ok_or_else(|| program.explain("initialize", &other_version))?;
+        Ok(Arc::new(program))
+    }
+
+    fn spawn(mut self, filter: Option<Filter>) -> Result<Program, String> {
+        let cwd: PathBuf = self.cwd().into();
+        // Looking up `.` inside it takes the same right as entering it.
+        if !cwd.join(".").is_dir() {
+            return Err(format!(
+                "{} is not a folder that can be entered",
+                cwd.display()
+            ));
+        }
+        let nesting = env::var(NESTING_VARIABLE)
+            .ok()
+            .and_then(|it| it.parse().ok());
+        let nesting: u32 = nesting.unwrap_or(0);
+        if nesting >= MAX_NESTING {
+            return Err(format!(
+                "acp-server has started itself {MAX_NESTING} times over; give the inner one another configuration or `--agent`"
+            ));
+        }
+        let own = self.agent.env.expand()?;
+
+        let mut command = Command::new(&self.agent.command);
+        let withheld =
+            scrub_environment(&mut command, env::vars_os(), self.workspace.key_variables());
+        command
+            .args(&self.agent.args)
+            .current_dir(&cwd)
+            .env("PWD", &cwd)
+            .envs(own.iter().cloned())
+            .env(MAX_DEPTH_VARIABLE, self.depth_left.to_string())
+            .env(NESTING_VARIABLE, (nesting + 1).to_string());
+        let peer = Peer::spawn(command, filter).map_err(|error| self.why_not_spawned(&error))?;
+
+        let withheld = withheld
+            .iter()
+            .map(|name| name.to_string_lossy().into_owned());
+        let withheld = withheld
+            .filter(|name| own.iter().all(|(given, _)| given != name))
+            .collect();
+        for (name, value) in &own {
+            self.secrets.add(name, value);
+        }
+        let key_variable = own.into_iter().find_map(|(name, value)| {
+            let is_key = name.ends_with("KEY") || name.ends_with("TOKEN");
+            (is_key && !value.is_empty()).then_some(name)
+        });
+        Ok(Program {
+            peer,
+            key_variable,
+            about: InitializeResponse::new(ProtocolVersion::V1),
+            launch: self,
+            withheld,
+        })
+    }
+
+    fn why_not_spawned(&self, error: &io::Error) -> String {
+        let command = &self.agent.command;
+        match error.kind() {
+            io::ErrorKind::NotFound => format!(
+                "`{command}`, or the interpreter on its first line, was not found; install it, or give its full path as `command`"
+            ),
+            _ => format!("`{command}` cannot be run: {error}; check its `command`"),
+        }
+    }
+}
+
+impl Program {
+    /// A request that should be answered soon.
+    pub(crate) async fn request(
+        &self,
+        method: &str,
+        params: impl Serialize,
+    ) -> Result<Value, AgentError> {
+        let limit = self.launch.patience;
+        let answer = tokio::time::timeout(limit, self.peer.request(method, params)).await;
+        let answer = answer.unwrap_or(Err(Cause::Silent(limit)));
+        answer.map_err(|cause| self.explain(method, &cause))
+    }
+
+    pub(crate) fn explain(&self, stage: &str, cause: &Cause) -> AgentError {
+        let Launch {
+            name,
+            agent,
+            secrets,
+            ..
+        } = &self.launch;
+        let command = &agent.command;
+        let mut summary = format!("`{name}` ({command}) failed at {stage}: {cause}.");
+        match cause {
+            _ if cause.needs_login() => {
+                summary = format!("`{name}` needs a login. {}", self.login_steps())
+            }
+            Cause::Exited(Some(status)) if status.code() == Some(127) => {
+                summary
+                    .push_str(" A program that it needs is missing; set `PATH` under its `env`.");
+            }
+            _ if stage == "initialize" => {
+                summary.push_str(" Check that its `command` and `args` start an ACP agent.")
+            }
+            _ => {}
+        }
+        let said = cause.message();
+        let stderr =
+            Some(self.peer.stderr_tail()).filter(|tail| !tail.is_empty() && !cause.needs_login());
+        let stderr = stderr.map(|tail| format!("The end of its stderr:\n{tail}"));
+        let details: Vec<_> = said.into_iter().chain(stderr).collect();
+        AgentError {
+            summary,
+            details: secrets.hide(&details.join("\n")),
+            needs_login: cause.needs_login(),
+            is_refusal: matches!(cause, Cause::Refused(_)),
+        }
+    }
+
+    fn login_steps(&self) -> String {
+        let ways = self
+            .about
+            .auth_methods
+            .iter()
+            .take(4)
+            .map(|method| match method {
+                AuthMethod::Terminal(terminal) => {
+                    let args: Vec<_> = terminal
+                        .args
+                        .iter()
+                        .take(8)
+                        .map(|it| one_line(it))
+                        .collect();
+                    format!("run `{}` in a terminal", self.launch.command_line(&args))
+                }
+                other => match other.description() {
+                    Some(about) => format!("{} ({})", one_line(other.name()), one_line(about)),
+                    None => one_line(other.name()),
+                },
+            });
+        let ways = ways.collect::<Vec<_>>().join("; or ");
+        let mut steps = String::from("Log in with its own program, or ");
+        steps += &match &self.key_variable {
+            Some(name) => format!(
+                "check `{name}` under its `env`; some agents must also be told to use a key."
+            ),
+            None => "give it a key under its `env`.".to_owned(),
+        };
+        if !ways.is_empty() {
+            steps += &format!(" It offers: {ways}.");
+        }
+        if !self.withheld.is_empty() {
+            let names = self.withheld.join(", ");
+            steps += &format!(" These variables were withheld from it: {names}.");
+        }
+        steps
+    }
+}

@@ -1,0 +1,237 @@
+//! What passes between one lead's process and the editor: files, terminals, questions and controls.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, OnceLock};
+
+use acp_schema::{ClientCapabilities, Error, SessionId, TerminalId, ToolCallContent};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::sync::{Semaphore, watch};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::Controls;
+use crate::acp_client::peer::{Call, Filter, Responder};
+use crate::acp_client::wire::{take, weight};
+use crate::agents::external::turn::tail_of;
+use crate::text::display::fenced;
+
+const MAX_OPEN_REQUESTS: usize = 256;
+/// What the open requests may hold together.
+const MAX_OPEN_BYTES: usize = 64 * 1024 * 1024;
+/// How many released terminals are remembered, for the rows that still name them.
+const MAX_RELEASED: usize = 64;
+const MAX_VISITS: usize = 16;
+
+pub(crate) struct EditorProxy {
+    editor: Arc<dyn RawEditorRpc>,
+    /// The field that tells the editor what a request belongs to: our session, or a request of its own.
+    address: (&'static str, Value),
+    /// The agent's id for our session.
+    own_session: OnceLock<SessionId>,
+    controls: watch::Sender<Controls>,
+    /// Cancelled between turns.
+    turn: Mutex<CancellationToken>,
+    terminals: Mutex<VecDeque<Terminal>>,
+    room: Arc<Semaphore>,
+    /// By the agent's id for it, what withdraws an open request.
+    open: Mutex<HashMap<String, CancellationToken>>,
+    /// The latest elicitations that have sent the user to a URL, and are not complete.
+    visits: Mutex<VecDeque<Value>>,
+    /// Fires when the process is gone.
+    gone: CancellationToken,
+}
+
+struct Terminal {
+    id: Value,
+    output: String,
+    is_released: bool,
+}
+
+/// Adds what the editor offers and the proxy passes on.
+pub(super) fn offer(ours: &mut ClientCapabilities, editor: &ClientCapabilities) {
+    ours.fs = editor.fs.clone();
+    ours.terminal = editor.terminal;
+    ours.elicitation = editor.elicitation.clone();
+    let options = editor
+        .session
+        .as_ref()
+        .and_then(|it| it.config_options.clone());
+    ours.session.get_or_insert_default().config_options = options;
+}
+
+impl EditorProxy {
+    pub(super) fn new(
+        editor: Arc<dyn RawEditorRpc>,
+        address: (&'static str, Value),
+        controls: watch::Sender<Controls>,
+    ) -> Arc<Self> {
+        let no_turn = CancellationToken::new();
+        no_turn.cancel();
+        Arc::new(Self {
+            editor,
+            address,
+            own_session: OnceLock::new(),
+            controls,
+            turn: Mutex::new(no_turn),
+            terminals: Mutex::default(),
+            room: Arc::new(Semaphore::new(MAX_OPEN_BYTES)),
+            open: Mutex::default(),
+            visits: Mutex::default(),
+            gone: CancellationToken::new(),
+        })
+    }
+
+    pub(super) fn filter(self: &Arc<Self>) -> Filter {
+        let (proxy, gone) = (Arc::clone(self), self.gone.clone().drop_guard());
+        Box::new(move |call| {
+            let _held_while_the_process_is_read = &gone;
+            proxy.intercept(call)
+        })
+    }
+
+    /// Takes in the agent's session, and the answer that opened it.
+    pub(super) fn serve(&self, session: SessionId, opening: Value) {
+        self.own_session.get_or_init(|| session);
+        self.controls.send_modify(|it| it.open(opening));
+    }
+
+    /// Lets the agent write, run and ask until the guard is dropped or `stop` fires.
+    pub(super) fn open_for(&self, stop: &CancellationToken) -> DropGuard {
+        let turn = stop.child_token();
+        *self.turn.lock() = turn.clone();
+        turn.drop_guard()
+    }
+
+    /// What the agent last read from a terminal. `None` unless the editor made that terminal.
+    pub(crate) fn output_of(&self, id: &TerminalId) -> Option<ToolCallContent> {
+        let terminals = self.terminals.lock();
+        let terminal = terminals.iter().rfind(|it| it.id == *id.0)?;
+        Some(fenced("", &terminal.output))
+    }
+
+    fn intercept(self: &Arc<Self>, mut call: Call) -> Option<Call> {
+        let offers = self.editor.capabilities();
+        let in_session = !call.params["sessionId"].is_null();
+        let (is_offered, needs_turn) = match &*call.method {
+            "session/update" if Controls::is_changed_by(&call.params["update"]) => {
+                if self
+                    .own_session
+                    .get()
+                    .is_none_or(|own| call.params["sessionId"] == *own.0)
+                {
+                    self.controls
+                        .send_modify(|it| it.apply(take(&mut call.params, "update")));
+                }
+                return None;
+            }
+            // Nothing holds a notification back, so each needs a request before it.
+            "elicitation/complete" => {
+                let (id, mut visits) = (&call.params["elicitationId"], self.visits.lock());
+                let visit = visits.iter().position(|it| it == id)?;
+                let params = json!({"elicitationId": visits.remove(visit)});
+                self.editor.notify(&call.method, params);
+                return None;
+            }
+            "$/cancel_request" => {
+                let request = self
+                    .open
+                    .lock()
+                    .remove(&call.params["requestId"].to_string());
+                request.inspect(|it| it.cancel());
+                // It may name a permission request, which is the turn's.
+                return Some(call);
+            }
+            "elicitation/create" => (offers.elicitation.is_some(), in_session),
+            "fs/read_text_file" => (offers.fs.read_text_file, false),
+            "fs/write_text_file" => (offers.fs.write_text_file, true),
+            "terminal/create" => (offers.terminal, true),
+            "terminal/output" | "terminal/wait_for_exit" | "terminal/kill" | "terminal/release" => {
+                (offers.terminal, false)
+            }
+            _ => return Some(call),
+        };
+        let responder = call.responder.filter(|_| is_offered)?;
+        let until = match needs_turn {
+            true => self.turn.lock().child_token(),
+            false => self.gone.child_token(),
+        };
+        let bytes = weight(&call.params) + weight(&responder.id);
+        let share = bytes.clamp(MAX_OPEN_BYTES / MAX_OPEN_REQUESTS, MAX_OPEN_BYTES);
+        let share = Arc::clone(&self.room).try_acquire_many_owned(share as u32);
+        match (share, call.params) {
+            (Ok(share), Value::Object(mut params)) if !until.is_cancelled() => {
+                // The editor knows neither the agent's sessions, nor its calls, nor our requests to it.
+                params.shift_remove("toolCallId");
+                params.shift_remove("requestId");
+                params.shift_remove("sessionId");
+                params.insert(self.address.0.to_owned(), self.address.1.clone());
+                let passing = Arc::clone(self).pass(call.method, params.into(), responder, until);
+                tokio::spawn(async move { (passing.await, share) });
+            }
+            _ => responder.respond(Err(Error::request_cancelled())),
+        }
+        None
+    }
+
+    /// Sends the request at once, so that it stays in order with what the agent says of it later.
+    fn pass(
+        self: Arc<Self>,
+        method: String,
+        params: Value,
+        responder: Responder,
+        until: CancellationToken,
+    ) -> impl Future<Output = ()> {
+        let (id, terminal) = (responder.id.to_string(), params["terminalId"].clone());
+        self.open.lock().insert(id.clone(), until.clone());
+        if let Some(visit) = params.get("elicitationId") {
+            let mut visits = self.visits.lock();
+            visits.push_front(visit.clone());
+            visits.truncate(MAX_VISITS);
+        }
+        let request = self.editor.request(&method, params);
+        async move {
+            let answer = match &*method {
+                // A command that starts after a cancel must still be known, to be ended.
+                "terminal/create" => Some(request.await),
+                _ => until.run_until_cancelled(request).await,
+            };
+            self.open.lock().remove(&id);
+            if let Some(Ok(answer)) = &answer {
+                self.track(&method, &terminal, answer);
+            }
+            responder.respond(answer.unwrap_or_else(|| Err(Error::request_cancelled())));
+        }
+    }
+
+    fn track(&self, method: &str, id: &Value, answer: &Value) {
+        let mut terminals = self.terminals.lock();
+        match (method, terminals.iter_mut().rfind(|it| it.id == *id)) {
+            ("terminal/create", _) => terminals.push_back(Terminal {
+                id: answer["terminalId"].clone(),
+                output: String::new(),
+                is_released: false,
+            }),
+            ("terminal/output", Some(terminal)) => {
+                let output = answer["output"].as_str().unwrap_or_default();
+                terminal.output = tail_of(output).to_owned();
+            }
+            ("terminal/release", Some(terminal)) => terminal.is_released = true,
+            _ => {}
+        }
+        if terminals.len() > MAX_RELEASED
+            && let Some(oldest) = terminals.iter().position(|it| it.is_released)
+        {
+            terminals.remove(oldest);
+        }
+    }
+}
+
+/// A command must not outlive the process that started it.
+impl Drop for EditorProxy {
+    fn drop(&mut self) {
+        for terminal in self.terminals.get_mut().iter().filter(|it| !it.is_released) {
+            let params = json!({"sessionId": self.address.1, "terminalId": terminal.id});
+            self.editor.tell("terminal/release", params);
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! A stored conversation in which every tool call has exactly one result.
+
+use acp_schema::SessionId;
+use serde::{Deserialize, Serialize};
+use session_manager::{Scope, StoreError};
+
+use super::tokens;
+use crate::agents::{Context, delegation};
+use crate::models::conversation::{AssistantPart, Message, ToolResult};
+
+const TOPIC: &str = "conversation";
+
+const NO_RESULT: &str =
+    "This call has no result: the work stopped first. It may or may not have run.";
+
+const REJECTED_RESULT: &str = "The call ran, but the model's provider refused its result.";
+
+/// How the conversation is stored. No variant is renamed or removed, and a new
+/// one needs a new format version.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Note<M = Message> {
+    Message(M),
+    /// The next message is the prompt that opens a turn.
+    Turn,
+    /// The model refused, so the turn is left out from its prompt on.
+    Refused,
+    /// The provider refused the request, so what no reply has followed is left out.
+    Rejected,
+    /// What the provider counted for the conversation so far, with the instructions and tools.
+    Measured {
+        tokens: u64,
+    },
+    /// The whole conversation from here on: a summary, and what was kept.
+    Compacted {
+        messages: Vec<M>,
+        turn: usize,
+    },
+    /// A call of the last reply has started a child.
+    Delegated {
+        call_id: String,
+        session_id: SessionId,
+    },
+}
+
+#[derive(Debug)]
+pub(super) struct History {
+    scope: Scope,
+    messages: Vec<Message>,
+    /// Where the latest turn starts in `messages`.
+    turn: usize,
+    starts_with_summary: bool,
+    /// A number of messages, and the provider's count of tokens for them.
+    measured: Option<(usize, u64)>,
+    unanswered: Vec<OpenCall>,
+}
+
+/// A call of the last reply that has no result yet.
+#[derive(Debug)]
+struct OpenCall {
+    /// The result to give if it stays so.
+    result: ToolResult,
+    children: Vec<SessionId>,
+}
+
+impl History {
+    /// The conversation as the store has it, which another process may have added to.
+    pub(super) async fn load(cx: &Context) -> Result<Self, StoreError> {
+        let mut history = Self {
+            scope: cx.scope.clone(),
+            messages: Vec::new(),
+            turn: 0,
+            starts_with_summary: false,
+            measured: None,
+            unanswered: Vec::new(),
+        };
+        for note in cx.scope.recall(TOPIC).await? {
+            history.apply(note);
+        }
+        for call in &mut history.unanswered {
+            if let Some(verdict) = delegation::recover(&call.children, cx).await {
+                (call.result.text, call.result.is_error) = (verdict.text, verdict.is_error);
+            }
+        }
+        Ok(history)
+    }
+
+    /// Notes which child a call has started, so that the call has a result even after a kill.
+    pub(super) fn note_child(scope: &Scope, call_id: &str, child: &SessionId) {
+        let note: Note = Note::Delegated {
+            call_id: call_id.to_owned(),
+            session_id: child.clone(),
+        };
+        scope.remember(TOPIC, &note);
+    }
+
+    pub(super) fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    /// Adds a message and stores it.
+    pub(super) fn push(&mut self, message: Message) {
+        let stored = self.messages.len();
+        self.add(message);
+        for message in &self.messages[stored..] {
+            self.scope.remember(TOPIC, &Note::Message(message));
+        }
+    }
+
+    /// Opens a turn, whose prompt is the next message.
+    pub(super) fn begin_turn(&mut self) {
+        self.close_calls();
+        self.record(Note::Turn);
+    }
+
+    /// Leaves out the turn, as the protocol asks after a refusal.
+    pub(super) fn withdraw_turn(&mut self) {
+        self.record(Note::Refused);
+    }
+
+    /// Leaves out what is new since the last reply, which would fail every later request too.
+    pub(super) fn withdraw_rejected(&mut self) {
+        self.record(Note::Rejected);
+    }
+
+    /// Notes the provider's count for all that is here now.
+    pub(super) fn measure(&mut self, tokens: u64) {
+        self.record(Note::Measured { tokens });
+    }
+
+    /// The size of the next request. `overhead` is an estimate of its instructions and tools.
+    pub(super) fn tokens(&self, overhead: u64) -> u64 {
+        let (counted, known) = self.measured.unwrap_or((0, overhead));
+        known.saturating_add(tokens::in_messages(&self.messages[counted..]))
+    }
+
+    /// Where the latest messages start that fit in `budget` tokens, with calls and results
+    /// paired. `None` if there is nothing before them that a summary could replace.
+    pub(super) fn recent_start(&self, budget: u64) -> Option<usize> {
+        let (mut start, mut size) = (self.messages.len(), 0);
+        for (index, message) in self.messages.iter().enumerate().rev() {
+            size += tokens::in_message(message);
+            if size > budget {
+                break;
+            }
+            if !matches!(message, Message::ToolResult(_)) {
+                start = index;
+            }
+        }
+        if start == self.turn + 1 {
+            start = self.turn;
+        }
+        (start > usize::from(self.starts_with_summary)).then_some(start)
+    }
+
+    /// Puts `summary` in place of the messages before `start`. The turn's prompt stays word for word.
+    pub(super) fn replace_before(&mut self, start: usize, summary: Message) {
+        let prompt = self.messages[..start].get(self.turn);
+        let kept = prompt.into_iter().chain(&self.messages[start..]).cloned();
+        let note = Note::Compacted {
+            messages: [summary].into_iter().chain(kept).collect(),
+            turn: 1 + self.turn.saturating_sub(start),
+        };
+        self.scope.remember_only(TOPIC, &note);
+        self.apply(note);
+    }
+
+    fn record(&mut self, note: Note) {
+        self.scope.remember(TOPIC, &note);
+        self.apply(note);
+    }
+
+    fn apply(&mut self, note: Note) {
+        match note {
+            Note::Message(message) => self.add(message),
+            Note::Turn => self.turn = self.messages.len(),
+            Note::Refused => self.truncate(self.turn),
+            Note::Measured { tokens } => self.measured = Some((self.messages.len(), tokens)),
+            Note::Compacted { messages, turn } => {
+                self.truncate(0);
+                (self.messages, self.turn) = (messages, turn);
+                self.starts_with_summary = true;
+            }
+            Note::Rejected => self.drop_rejected(),
+            Note::Delegated {
+                call_id,
+                session_id,
+            } => {
+                let mut open = self.unanswered.iter_mut();
+                if let Some(call) = open.find(|call| call.result.call_id == call_id) {
+                    call.children.push(session_id);
+                }
+            }
+        }
+    }
+
+    /// Prompts are the likelier cause, so results go only when there is no prompt to blame.
+    fn drop_rejected(&mut self) {
+        let is_prompt = |message: &&Message| matches!(message, Message::User { .. });
+        let said = self.messages.iter().skip(self.starts_with_summary.into());
+        let prompts = said.rev().take_while(is_prompt).count();
+        if prompts > 0 {
+            return self.truncate(self.messages.len() - prompts);
+        }
+        for message in self.messages.iter_mut().rev() {
+            let Message::ToolResult(result) = message else {
+                break;
+            };
+            REJECTED_RESULT.clone_into(&mut result.text);
+        }
+    }
+
+    fn truncate(&mut self, length: usize) {
+        self.messages.truncate(length);
+        self.unanswered.clear();
+        self.turn = self.turn.min(length);
+        self.measured = self
+            .measured
+            .filter(|(counted, _)| *counted <= length && length > 0);
+    }
+
+    /// Gives each call that is still open the result that it has by default.
+    fn close_calls(&mut self) {
+        while let Some(open) = self.unanswered.first() {
+            self.push(Message::ToolResult(open.result.clone()));
+        }
+    }
+
+    /// Providers refuse a call without a result and a result without a call,
+    /// so this fills in the one and drops the other.
+    fn add(&mut self, message: Message) {
+        if let Message::ToolResult(result) = &message {
+            let mut open = self.unanswered.iter();
+            let Some(open) = open.position(|open| open.result.call_id == result.call_id) else {
+                return;
+            };
+            self.unanswered.remove(open);
+        } else {
+            let missing = self.unanswered.drain(..).map(|open| open.result);
+            self.messages.extend(missing.map(Message::ToolResult));
+        }
+        if let Message::Assistant { parts } = &message {
+            self.unanswered.extend(parts.iter().filter_map(open_call));
+        }
+        self.messages.push(message);
+    }
+}
+
+fn open_call(part: &AssistantPart) -> Option<OpenCall> {
+    let AssistantPart::ToolCall(call) = part else {
+        return None;
+    };
+    let result = ToolResult {
+        call_id: call.id.clone(),
+        name: call.name.clone(),
+        text: NO_RESULT.to_owned(),
+        is_error: true,
+    };
+    let children = Vec::new();
+    Some(OpenCall { result, children })
+}

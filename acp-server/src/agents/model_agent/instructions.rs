@@ -1,0 +1,106 @@
+//! The system prompt: the agent's own, then where it works.
+
+use std::fmt::Write;
+use std::io::{self, Read};
+use std::path::Path;
+
+use event_converter::AgentEvent;
+
+use crate::agents::Context;
+
+const FILE_NAME: &str = "AGENTS.md";
+const MAX_BYTES: u64 = 32 * 1024;
+
+const FOR_A_CHILD: &str = "Another agent gave you this task. It sees only your last message, so put all that it needs there.";
+
+/// Holds nothing that changes by itself, such as the time, so that providers can cache it.
+pub(super) async fn system_prompt(own: Option<&str>, cx: &Context) -> String {
+    let workspace = &cx.services.workspace;
+    let mut prompt = own.unwrap_or("You are a coding agent.").trim().to_owned();
+    if cx.scope.depth() > 0 {
+        let _ = write!(prompt, "\n\n{FOR_A_CHILD}");
+    }
+    let (cwd, os) = (workspace.cwd().display(), std::env::consts::OS);
+    let _ = write!(
+        prompt,
+        "\n\nThe workspace is {cwd}, on {os}. NestedAgent paths start there."
+    );
+    for folder in workspace.additional() {
+        let _ = write!(prompt, "\nIt also includes {}.", folder.display());
+    }
+
+    let cwd = workspace.cwd().to_owned();
+    let reading = tokio::task::spawn_blocking(move || read_instructions(&cwd));
+    match reading.await.unwrap_or_else(|error| Err(error.into())) {
+        Ok(text) if text.trim().is_empty() => {}
+        Ok(text) => {
+            let _ = write!(prompt, "\n\nIts {FILE_NAME} says:\n\n{}", text.trim());
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound || cx.scope.depth() > 0 => {}
+        Err(error) => {
+            let notice = format!("{FILE_NAME} was not read: {error}");
+            cx.scope.emit(AgentEvent::Notice(notice)).await;
+        }
+    }
+    prompt
+}
+
+fn read_instructions(cwd: &Path) -> io::Result<String> {
+    let path = cwd.join(FILE_NAME).canonicalize()?;
+    // A cloned repository could link this name to the user's secrets.
+    if !path.starts_with(cwd.canonicalize()?) {
+        return Err(io::Error::other("it links to a file outside the workspace"));
+    }
+    if !path.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    let mut file = std::fs::File::open(path)?.take(MAX_BYTES);
+    file.read_to_end(&mut bytes)?;
+    let mut text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
+    if file.get_ref().metadata()?.len() > MAX_BYTES {
+        let _ = write!(text, "\n\n[Cut here. Read {FILE_NAME} for the rest.]");
+    }
+    Ok(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(content: &[u8]) -> String {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join(FILE_NAME), content).unwrap();
+        read_instructions(folder.path()).unwrap()
+    }
+
+    #[test]
+    fn a_byte_order_mark_names_the_encoding() {
+        assert_eq!(read(b"\xEF\xBB\xBFhi"), "hi");
+        assert_eq!(read(b"\xFF\xFEh\0i\0"), "hi");
+    }
+
+    #[test]
+    fn a_long_file_is_cut_with_a_note() {
+        let text = read(&[b'x'; 40_000]);
+        assert_eq!(
+            text,
+            "x".repeat(32 * 1024) + "\n\n[Cut here. Read AGENTS.md for the rest.]"
+        );
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_link_out_of_the_workspace_is_not_followed() {
+        let (folder, secret) = (
+            tempfile::tempdir().unwrap(),
+            tempfile::NamedTempFile::new().unwrap(),
+        );
+        std::os::unix::fs::symlink(secret.path(), folder.path().join(FILE_NAME)).unwrap();
+        let error = read_instructions(folder.path()).unwrap_err();
+        assert_eq!(
+            error.to_string(),
+            "it links to a file outside the workspace"
+        );
+    }
+}

@@ -1,0 +1,176 @@
+//! The body of a messages request.
+
+use serde_json::{Value, json};
+
+use crate::config::{HttpModelConfig, ReasoningEffort};
+use crate::models::history::{
+    self, Input, Outcome, Output, Turn, is_plain, unless_blank, without_trailing_reasoning,
+};
+use crate::models::model::ModelRequest;
+use crate::models::wire::{effort_name, set, thinking_budget, tool_list};
+
+const MIN_THINKING_BUDGET: u32 = 1024;
+
+/// A Claude model's major and minor version.
+type Version = (u8, u8);
+
+pub(in crate::models) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Value {
+    let accepts_id = |id: &str| id.len() <= 64 && id.chars().all(is_plain);
+    let turns = history::turns(request.messages, &config.provider.name, accepts_id);
+    let version = version(&config.name);
+    // The field is required, and a value above the model's own limit is refused.
+    let max_tokens = config.max_tokens.unwrap_or(match version {
+        Some(version) if version >= (3, 7) => 32_000,
+        Some(version) if version < (3, 5) => 4096,
+        _ => 8192,
+    });
+
+    let mut body = json!({ "model": config.name, "stream": true, "max_tokens": max_tokens });
+    let thinks = match (config.reasoning_effort, version) {
+        (None, _) => false,
+        (Some(ReasoningEffort::None), _) => {
+            body["thinking"] = json!({ "type": "disabled" });
+            false
+        }
+        (Some(effort), Some(version)) if version >= (4, 6) => {
+            body["thinking"] = json!({ "type": "adaptive", "display": "summarized" });
+            body["output_config"] = json!({ "effort": adaptive_effort(effort, version) });
+            true
+        }
+        (Some(effort), _) => {
+            // The budget is part of `max_tokens`, and the answer needs some too.
+            let budget = thinking_budget(effort).min(max_tokens / 5 * 4);
+            let thinks = budget >= MIN_THINKING_BUDGET && !resumes_without_thinking(&turns);
+            set(
+                &mut body,
+                "thinking",
+                thinks.then(|| json!({ "type": "enabled", "budget_tokens": budget })),
+            );
+            thinks
+        }
+    };
+    set(
+        &mut body,
+        "temperature",
+        config.temperature.filter(|_| !thinks),
+    );
+    let tools = tool_list(request.tools, |tool| {
+        json!({
+            "name": tool.name,
+            "description": tool.description,
+            "input_schema": tool.parameters,
+        })
+    });
+    set(&mut body, "tools", tools);
+    let system = unless_blank(request.system).map(|text| vec![input(&Input::Text(text))]);
+    set(&mut body, "system", system);
+    body["messages"] = turns.iter().map(message).collect();
+    mark_for_caching(&mut body);
+    body
+}
+
+/// Sets the four breakpoints that are allowed. The user turn before the last is where the
+/// previous request ended: the server itself looks back only 20 blocks for a cached prefix.
+fn mark_for_caching(body: &mut Value) {
+    let mark = |blocks: Option<&mut Value>| {
+        if let Some(last) = blocks.and_then(|blocks| blocks.as_array_mut()?.last_mut()) {
+            last["cache_control"] = json!({ "type": "ephemeral" });
+        }
+    };
+    mark(body.get_mut("tools"));
+    mark(body.get_mut("system"));
+    let messages = body["messages"].as_array_mut().into_iter().flatten();
+    for message in messages.rev().filter(|it| it["role"] == "user").take(2) {
+        mark(message.get_mut("content"));
+    }
+}
+
+/// Reads `claude-sonnet-4-5-20250929` and `claude-3-5-haiku` alike. A date is too large for a `u8`.
+fn version(model: &str) -> Option<Version> {
+    let (_, rest) = model.split_once("claude-")?;
+    let mut numbers = rest
+        .split(['-', '.', '@'])
+        .map(|word| word.parse().ok())
+        .skip_while(Option::is_none);
+    Some((numbers.next()??, numbers.next().flatten().unwrap_or(0)))
+}
+
+fn adaptive_effort(effort: ReasoningEffort, version: Version) -> &'static str {
+    effort_name(match effort {
+        ReasoningEffort::Minimal => ReasoningEffort::Low,
+        ReasoningEffort::XHigh if version < (4, 7) => ReasoningEffort::High,
+        other => other,
+    })
+}
+
+/// Whether a run of tool calls goes on that began with no thinking block, as
+/// after a change of model. Thinking with a budget cannot start in the middle of one.
+fn resumes_without_thinking(turns: &[Turn<'_>]) -> bool {
+    let is_prompt =
+        |turn: &Turn<'_>| matches!(turn, Turn::User { results, .. } if results.is_empty());
+    let run = turns.rsplit(is_prompt).next().unwrap_or_default();
+    match run.first() {
+        Some(Turn::Assistant(outputs)) => !matches!(outputs[..], [Output::Reasoning { .. }, ..]),
+        _ => false,
+    }
+}
+
+fn message(turn: &Turn<'_>) -> Value {
+    let (role, content): (_, Value) = match turn {
+        Turn::User { results, parts } => (
+            "user",
+            results
+                .iter()
+                .map(result)
+                .chain(parts.iter().map(input))
+                .collect(),
+        ),
+        Turn::Assistant(outputs) => (
+            "assistant",
+            without_trailing_reasoning(outputs)
+                .iter()
+                .filter_map(output)
+                .collect(),
+        ),
+    };
+    json!({ "role": role, "content": content })
+}
+
+fn result(result: &Outcome<'_>) -> Value {
+    let mut block =
+        json!({ "type": "tool_result", "tool_use_id": result.call.id, "content": result.text });
+    set(&mut block, "is_error", result.is_error.then_some(true));
+    block
+}
+
+fn input(part: &Input<'_>) -> Value {
+    match part {
+        Input::Text(text) => json!({ "type": "text", "text": text }),
+        Input::Image { mime_type, base64 } => {
+            json!({
+                "type": "image",
+                "source": { "type": "base64", "media_type": mime_type, "data": base64 },
+            })
+        }
+    }
+}
+
+fn output(output: &Output<'_>) -> Option<Value> {
+    Some(match output {
+        Output::Text(text) => json!({ "type": "text", "text": text }),
+        Output::Reasoning { text, seal } => match seal.get("redacted") {
+            Some(data) => json!({ "type": "redacted_thinking", "data": data }),
+            None => {
+                json!({ "type": "thinking", "thinking": text, "signature": seal.get("signature")? })
+            }
+        },
+        Output::Call(call) => {
+            json!({
+                "type": "tool_use",
+                "id": call.id,
+                "name": call.name,
+                "input": call.arguments(),
+            })
+        }
+    })
+}

@@ -1,0 +1,175 @@
+//! The body of a chat-completions request.
+
+use serde_json::{Value, json};
+
+use crate::config::{HttpModelConfig, ReasoningEffort};
+use crate::models::history::{self, Call, Input, Output, Turn, unless_blank};
+use crate::models::model::ModelRequest;
+use crate::models::wire::{effort_name, is_openai_reasoner, set, tool_list};
+
+/// The servers and models that refuse a request which suits the others.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Dialect {
+    OpenAi,
+    DeepSeek,
+    OpenRouter,
+    /// Its rules are in the chat template, so they hold wherever the model runs.
+    Mistral,
+    Common,
+}
+
+impl Dialect {
+    fn of(config: &HttpModelConfig) -> Self {
+        let provider = &config.provider;
+        let model = config.name.to_lowercase();
+        if provider.name == "openrouter" || provider.base_url.contains("openrouter.ai") {
+            Self::OpenRouter
+        } else if provider.name == "deepseek" || provider.base_url.contains("api.deepseek.com") {
+            Self::DeepSeek
+        } else if provider.base_url.contains("api.openai.com") || is_openai_reasoner(&model) {
+            Self::OpenAi
+        } else if model.contains("stral") || model.contains("xtral") {
+            Self::Mistral
+        } else {
+            Self::Common
+        }
+    }
+}
+
+pub(in crate::models) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Value {
+    let dialect = Dialect::of(config);
+    let mut body = json!({ "model": config.name, "stream": true });
+    if !config.provider.base_url.contains("api.mistral.ai") {
+        body["stream_options"] = json!({ "include_usage": true });
+    }
+    let limit_key = if dialect == Dialect::OpenAi {
+        "max_completion_tokens"
+    } else {
+        "max_tokens"
+    };
+    set(&mut body, limit_key, config.max_tokens);
+    set(&mut body, "temperature", config.temperature);
+    match (config.reasoning_effort, dialect) {
+        (None, _) => {}
+        (Some(effort), Dialect::OpenRouter) => {
+            body["reasoning"] = json!({ "effort": effort_name(effort) })
+        }
+        (Some(ReasoningEffort::None), Dialect::DeepSeek) => {
+            body["thinking"] = json!({ "type": "disabled" })
+        }
+        (Some(effort), Dialect::DeepSeek) => {
+            body["thinking"] = json!({ "type": "enabled" });
+            body["reasoning_effort"] = effort_name(effort).into();
+        }
+        (Some(effort), _) => body["reasoning_effort"] = effort_name(effort).into(),
+    }
+    let tools = tool_list(request.tools, |tool| {
+        let function = json!({
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": tool.parameters,
+        });
+        json!({ "type": "function", "function": function })
+    });
+    set(&mut body, "tools", tools);
+    body["messages"] = messages(&config.provider.name, dialect, request).into();
+    body
+}
+
+fn messages(provider: &str, dialect: Dialect, request: ModelRequest<'_>) -> Vec<Value> {
+    let accepts_id: fn(&str) -> bool = match dialect {
+        Dialect::Mistral => {
+            |id| id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        }
+        _ => |id| id.len() <= 40,
+    };
+    let mut messages = Vec::new();
+    messages.extend(
+        unless_blank(request.system).map(|text| json!({ "role": "system", "content": text })),
+    );
+    for turn in history::turns(request.messages, provider, accepts_id) {
+        match turn {
+            Turn::Assistant(outputs) => messages.push(assistant(&outputs, dialect)),
+            Turn::User { results, parts } => {
+                messages.extend(results.iter().map(|result| {
+                    json!({
+                        "role": "tool",
+                        "tool_call_id": result.call.id,
+                        "content": result.text,
+                    })
+                }));
+                if parts.is_empty() {
+                    continue;
+                }
+                if dialect == Dialect::Mistral && !results.is_empty() {
+                    messages.push(json!({ "role": "assistant", "content": "(interrupted)" }));
+                }
+                messages.push(json!({ "role": "user", "content": user_content(&parts) }));
+            }
+        }
+    }
+    messages
+}
+
+/// A plain string unless there is an image: servers for text models take nothing else.
+fn user_content(parts: &[Input<'_>]) -> Value {
+    let texts = parts.iter().map(|part| match part {
+        Input::Text(text) => Some(*text),
+        Input::Image { .. } => None,
+    });
+    if let Some(texts) = texts.collect::<Option<Vec<_>>>() {
+        return texts.join("\n\n").into();
+    }
+    parts
+        .iter()
+        .map(|part| match part {
+            Input::Text(text) => json!({ "type": "text", "text": text }),
+            Input::Image { mime_type, base64 } => {
+                json!({
+                    "type": "image_url",
+                    "image_url": { "url": format!("data:{mime_type};base64,{base64}") },
+                })
+            }
+        })
+        .collect()
+}
+
+fn assistant(outputs: &[Output<'_>], dialect: Dialect) -> Value {
+    let mut message = json!({ "role": "assistant" });
+    let (mut content, mut calls) = (String::new(), Vec::new());
+    if dialect == Dialect::DeepSeek {
+        // When thinking, it wants the field even on replies that another model wrote.
+        message["reasoning_content"] = "".into();
+    }
+    for output in outputs {
+        match output {
+            Output::Text(text) => content.push_str(text),
+            Output::Call(call) => calls.push(tool_call(call)),
+            Output::Reasoning { text, seal } => {
+                match (seal.get("reasoning_details"), seal["field"].as_str()) {
+                    (Some(details), _) => message["reasoning_details"] = details.clone(),
+                    (None, Some(field)) => message[field] = (*text).into(),
+                    (None, None) => {}
+                }
+            }
+        }
+    }
+    message["content"] = content.into();
+    set(
+        &mut message,
+        "tool_calls",
+        (!calls.is_empty()).then_some(calls),
+    );
+    message
+}
+
+fn tool_call(call: &Call<'_>) -> Value {
+    let function = json!({ "name": call.name, "arguments": call.arguments_text() });
+    let mut encoded = json!({ "id": call.id, "type": "function", "function": function });
+    set(
+        &mut encoded,
+        "extra_content",
+        call.seal.get("extra_content").cloned(),
+    );
+    encoded
+}

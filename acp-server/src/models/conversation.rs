@@ -1,0 +1,69 @@
+//! What a model has been told and has said, in no provider's format.
+//!
+//! The serde form of these types is stored with a session, so nothing in it
+//! is renamed or removed, and a new variant needs a new format version.
+
+use serde::{Deserialize, Serialize};
+
+/// One entry of a conversation.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+pub(crate) enum Message {
+    User { parts: Vec<UserPart> },
+    Assistant { parts: Vec<AssistantPart> },
+    ToolResult(ToolResult),
+}
+
+/// A piece of a prompt.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(crate) enum UserPart {
+    Text { text: String },
+    Image { mime_type: String, base64: String },
+}
+
+/// A piece of a model's reply, in the order the model gave it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(crate) enum AssistantPart {
+    Text { text: String },
+    Reasoning(Reasoning),
+    ToolCall(ToolRequest),
+}
+
+/// A model's reasoning.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Reasoning {
+    pub(crate) text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) seal: Option<ProviderSignature>,
+}
+
+/// Signatures or encrypted state that a provider wants back unchanged.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ProviderSignature {
+    /// The provider that issued it. No other is sent it.
+    pub(crate) provider: String,
+    pub(crate) data: serde_json::Value,
+}
+
+/// A model's request to run a tool.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ToolRequest {
+    /// Never empty, and unique within its reply.
+    pub(crate) id: String,
+    pub(crate) name: String,
+    /// The model's text as it came, which need not be valid JSON.
+    pub(crate) arguments: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) seal: Option<ProviderSignature>,
+}
+
+/// The answer to one [`ToolRequest`] of the reply before it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ToolResult {
+    pub(crate) call_id: String,
+    pub(crate) name: String,
+    pub(crate) text: String,
+    pub(crate) is_error: bool,
+}

@@ -1,0 +1,97 @@
+//! What the agent loop asks of a model, whether a provider serves it or a script.
+
+use futures::stream::BoxStream;
+
+use super::conversation::{AssistantPart, Message};
+
+/// A source of replies.
+pub(crate) trait Model: Send + Sync {
+    /// Streams one reply, which ends with one `Done` or one `Failed`.
+    ///
+    /// Dropping the stream cancels the call. Time during which the stream is
+    /// not polled counts towards no time-out, so a slow editor cannot trip one.
+    fn reply<'a>(&'a self, request: ModelRequest<'a>) -> BoxStream<'a, ModelEvent>;
+}
+
+/// The input of one model call.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct ModelRequest<'a> {
+    pub(crate) system: &'a str,
+    /// Each tool call is followed by exactly one result, in any order.
+    pub(crate) messages: &'a [Message],
+    pub(crate) tools: &'a [ToolSpec],
+}
+
+/// A tool as a model is told of it.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct ToolSpec {
+    pub(crate) name: String,
+    pub(crate) description: String,
+    /// A JSON Schema of type `object`.
+    pub(crate) parameters: serde_json::Value,
+}
+
+/// A step in the arrival of a reply.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum ModelEvent {
+    Text(String),
+    Reasoning(String),
+    /// Something arrived that is not shown, such as tool arguments.
+    Progress,
+    /// The call failed and will be made again; one line for the user.
+    Retrying(String),
+    Done(Reply),
+    Failed(ModelError),
+}
+
+/// A whole reply, the streamed text and reasoning included.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Reply {
+    pub(crate) parts: Vec<AssistantPart>,
+    pub(crate) finish: Finish,
+    pub(crate) usage: Option<TokenUsage>,
+}
+
+/// Why the model stopped. Whether it wants tools shows in the parts alone.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Finish {
+    Stop,
+    MaxTokens,
+    Refusal,
+}
+
+/// The tokens of one call, as the provider reports them.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct TokenUsage {
+    /// The whole prompt, cached or not.
+    pub(crate) input: u64,
+    pub(crate) output: u64,
+    /// In US dollars.
+    pub(crate) cost: Option<f64>,
+}
+
+/// A call that failed for good. The message is one line, with the cause and the fix.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub(crate) struct ModelError {
+    pub(crate) message: String,
+    pub(crate) blame: Blame,
+}
+
+/// What would have to change for a failed call to work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Blame {
+    /// The provider refuses something that the request holds.
+    Content,
+    /// The request does not fit in the model's context.
+    Length,
+    /// The key, the network, the server: the same request may work later.
+    Circumstances,
+}
+
+impl From<String> for ModelError {
+    fn from(message: String) -> Self {
+        let blame = Blame::Circumstances;
+        Self { message, blame }
+    }
+}

@@ -1,0 +1,195 @@
+//! Tests that span the formats, and the helpers that each format's own tests share.
+
+mod bodies;
+mod network;
+mod requests;
+mod retries;
+
+use std::time::Duration;
+
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
+
+use super::ToolSpec;
+use super::conversation::{AssistantPart, Message, ToolResult, UserPart};
+use super::endpoint::Endpoint;
+use super::failure::Failure;
+use super::model::{ModelEvent, ModelRequest, Reply};
+use super::reader::Reader;
+use crate::config::{Api, HttpModelConfig, Provider};
+
+const APIS: [Api; 4] = [
+    Api::OpenAiChat,
+    Api::OpenAiResponses,
+    Api::Anthropic,
+    Api::Gemini,
+];
+
+const NO_REQUEST: ModelRequest<'static> = ModelRequest {
+    system: "",
+    messages: &[],
+    tools: &[],
+};
+
+pub(super) fn seeded() -> Config {
+    Config {
+        rng_seed: RngSeed::Fixed(27),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
+
+pub(super) fn config(api: Api, model: &str) -> HttpModelConfig {
+    HttpModelConfig {
+        provider: Provider {
+            name: "acme".to_owned(),
+            api,
+            base_url: "http://127.0.0.1:9/v1".to_owned(),
+            base_url_variable: None,
+            api_key_env: Some("ACME_TEST_KEY".to_owned()),
+            needs_key: false,
+        },
+        name: model.to_owned(),
+        context_window: None,
+        max_tokens: None,
+        temperature: None,
+        reasoning_effort: None,
+        stall_timeout: Duration::from_secs(60),
+        max_retries: 3,
+    }
+}
+
+fn tools(names: &[&str]) -> Vec<ToolSpec> {
+    let spec = |name: &&str| ToolSpec {
+        name: (*name).to_owned(),
+        description: format!("Does a {name}."),
+        parameters: json!({ "type": "object" }),
+    };
+    names.iter().map(spec).collect()
+}
+
+pub(super) fn sse(frames: &[Value]) -> String {
+    frames
+        .iter()
+        .map(|frame| format!("data: {frame}\n\n"))
+        .collect()
+}
+
+/// Reads a body in the given packets, and checks that the events spell out the reply.
+pub(super) fn read<'a>(
+    api: Api,
+    packets: impl IntoIterator<Item = &'a [u8]>,
+) -> Result<Reply, Failure> {
+    let tools = tools(&["read", "grep", "task", "task_wait"]);
+    let mut reader = Reader::new(&config(api, "m").provider, &tools);
+    let ended = packets
+        .into_iter()
+        .find_map(|packet| reader.push(packet).transpose());
+    let reply = ended.unwrap_or_else(|| reader.end(Failure::cut_short()))?;
+
+    let (mut shown, mut kept) = (
+        [String::new(), String::new()],
+        [String::new(), String::new()],
+    );
+    while let Some(event) = reader.next_event() {
+        match event {
+            ModelEvent::Text(text) => shown[0] += &text,
+            ModelEvent::Reasoning(text) => shown[1] += &text,
+            other => assert_eq!(other, ModelEvent::Progress),
+        }
+    }
+    for part in &reply.parts {
+        match part {
+            AssistantPart::Text { text } => kept[0] += text,
+            AssistantPart::Reasoning(reasoning) => kept[1] += &reasoning.text,
+            AssistantPart::ToolCall(_) => {}
+        }
+    }
+    assert_eq!(shown, kept);
+    Ok(reply)
+}
+
+/// Checks the outline of a body's reply, or the start of its error, whole and byte by byte.
+#[track_caller]
+pub(super) fn check_body(api: Api, body: &str, expected: &str) {
+    let outcome = read(api, [body.as_bytes()]);
+    assert_eq!(outcome, read(api, body.as_bytes().chunks(1)));
+    match outcome {
+        Ok(reply) => assert_eq!(outline(&reply), expected),
+        Err(failure) => {
+            let config = config(api, "m");
+            let problem = Endpoint::new(&config, None).unwrap().describe(&failure);
+            let kind = if failure.is_passing() {
+                "passing"
+            } else {
+                "fatal"
+            };
+            let line = problem.replace("acme:m", kind);
+            assert!(
+                expected.contains(':') && line.starts_with(expected),
+                "{line}"
+            );
+        }
+    }
+}
+
+fn outline(reply: &Reply) -> String {
+    let part = |part: &AssistantPart| match part {
+        AssistantPart::Text { text } => format!("say {text}"),
+        AssistantPart::Reasoning(reasoning) => format!("think {}", reasoning.text),
+        AssistantPart::ToolCall(call) => format!("{} {} {}", call.id, call.name, call.arguments),
+    };
+    let usage = reply
+        .usage
+        .map(|usage| format!("{}+{}", usage.input, usage.output));
+    let end = [format!("{:?}", reply.finish)].into_iter().chain(usage);
+    reply
+        .parts
+        .iter()
+        .map(part)
+        .chain(end)
+        .collect::<Vec<_>>()
+        .join(" | ")
+}
+
+fn user(text: &str) -> Message {
+    Message::User {
+        parts: vec![UserPart::Text {
+            text: text.to_owned(),
+        }],
+    }
+}
+
+fn result(call_id: &str, text: &str, is_error: bool) -> Message {
+    let (call_id, text) = (call_id.to_owned(), text.to_owned());
+    Message::ToolResult(ToolResult {
+        call_id,
+        name: "read".to_owned(),
+        text,
+        is_error,
+    })
+}
+
+/// The request that follows this reply, once it has been stored and loaded.
+pub(super) fn next_request(config: &HttpModelConfig, frames: &[Value]) -> Value {
+    let reply = read(config.provider.api, [sse(frames).as_bytes()]).unwrap();
+    let mut messages = vec![
+        user("Go"),
+        Message::Assistant {
+            parts: reply.parts.clone(),
+        },
+    ];
+    messages.extend(reply.parts.iter().filter_map(|part| match part {
+        AssistantPart::ToolCall(call) => Some(result(&call.id, "ok", false)),
+        _ => None,
+    }));
+    let stored = serde_json::to_string(&messages).unwrap();
+    let messages: Vec<Message> = serde_json::from_str(&stored).unwrap();
+    super::wire::encode(
+        config,
+        ModelRequest {
+            messages: &messages,
+            ..NO_REQUEST
+        },
+    )
+}

@@ -1,0 +1,386 @@
+//! Retries, stalls and error messages, on simulated time.
+
+use std::collections::VecDeque;
+use std::time::{Duration, SystemTime};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::{FutureExt, StreamExt, stream};
+use parking_lot::Mutex;
+use reqwest::StatusCode;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use tokio::time::{Instant, advance, sleep, timeout};
+
+use super::{NO_REQUEST, config};
+use crate::config::{Api, HttpModelConfig};
+use crate::models::call::Call;
+use crate::models::endpoint::Endpoint;
+use crate::models::failure::Failure;
+use crate::models::model::{Blame, ModelEvent};
+use crate::models::retry::requested_wait;
+use crate::models::transport::{Response, Transport};
+
+const KEY: &str = "sk-secret-123";
+const TEXT: &str = "data: {\"choices\":[{\"delta\":{\"content\":\"Hi\"}}]}\n\n";
+const ARGUMENTS: &str =
+    "data: {\"choices\":[{\"delta\":{\"tool_calls\":[{\"function\":{\"name\":\"lost\"}}]}}]}\n\n";
+const FINISH: &str = "data: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\n";
+const DONE: &str = "data: [DONE]\n\n";
+const HOUR: u64 = 3600;
+
+/// Answers each attempt with the next outcome, and hangs when it has none.
+struct Script(Mutex<VecDeque<Result<Response, Failure>>>);
+
+#[async_trait]
+impl Transport for Script {
+    async fn post(&self, _: &Endpoint<'_>, _: Bytes) -> Result<Response, Failure> {
+        let next = self.0.lock().pop_front();
+        match next {
+            Some(outcome) => outcome,
+            None => std::future::pending().await,
+        }
+    }
+}
+
+/// A body whose packets each come some seconds after they are first asked for.
+fn timed(packets: &[(u64, &str)]) -> Response {
+    let packets: Vec<_> = packets
+        .iter()
+        .map(|(delay, text)| (*delay, Bytes::from((*text).to_owned())))
+        .collect();
+    let body = stream::iter(packets)
+        .then(|(delay, bytes)| sleep(Duration::from_secs(delay)).map(|()| Ok(bytes)));
+    Response {
+        status: StatusCode::OK,
+        headers: HeaderMap::new(),
+        body: body.boxed(),
+    }
+}
+
+fn success() -> Response {
+    timed(&[(0, TEXT), (0, DONE)])
+}
+
+fn status(code: u16, body: &str) -> Response {
+    Response {
+        status: StatusCode::from_u16(code).unwrap(),
+        ..timed(&[(0, body)])
+    }
+}
+
+fn header(name: &'static str, value: &'static str) -> HeaderMap {
+    HeaderMap::from_iter([(
+        HeaderName::from_static(name),
+        HeaderValue::from_static(value),
+    )])
+}
+
+/// Each event of a call with the second at which it came.
+async fn run(
+    config: &HttpModelConfig,
+    script: Vec<Result<Response, Failure>>,
+) -> Vec<(f64, ModelEvent)> {
+    let (script, start) = (Script(Mutex::new(script.into())), Instant::now());
+    let events = Call::new(
+        &script,
+        Endpoint::new(config, Some(KEY)).unwrap(),
+        NO_REQUEST,
+    )
+    .into_stream();
+    let events = events
+        .map(|event| (start.elapsed().as_secs_f64(), event))
+        .collect();
+    timeout(Duration::from_secs(HOUR), events).await.unwrap()
+}
+
+/// Checks the kinds of the events, and returns the last one's time and the last message.
+async fn check<const N: usize>(responses: [Response; N], expected: &str) -> (f64, String) {
+    let events = run(&config(Api::OpenAiChat, "m"), responses.map(Ok).into()).await;
+    let mut message = String::new();
+    let kinds: Vec<_> = events
+        .iter()
+        .map(|(_, event)| match event {
+            ModelEvent::Text(text) | ModelEvent::Reasoning(text) => text.clone(),
+            ModelEvent::Progress => "progress".to_owned(),
+            ModelEvent::Done(reply) => format!("done({})", reply.parts.len()),
+            ModelEvent::Retrying(line) => {
+                message.clone_from(line);
+                "retry".to_owned()
+            }
+            ModelEvent::Failed(error) => {
+                message.clone_from(&error.message);
+                "failed".to_owned()
+            }
+        })
+        .collect();
+    assert_eq!(kinds.join(" "), expected, "{message}");
+    (events.last().unwrap().0, message)
+}
+
+#[tokio::test(start_paused = true)]
+async fn passing_failures_are_retried() {
+    for failure in [
+        status(408, ""),
+        status(
+            429,
+            r#"{"error":{"message":"You exceeded your current quota","code":429}}"#,
+        ),
+        status(502, "<html>Bad gateway</html>"),
+        status(529, "Overloaded"),
+        status(200, "data: {\"error\":{\"type\":\"overloaded_error\"}}\n\n"),
+        status(200, "data: {\"error\":{\"code\":\"503\"}}\n\n"),
+        status(200, ""),
+    ] {
+        let (time, _) = check([failure, success()], "retry Hi done(1)").await;
+        assert!((0.4..0.6).contains(&time), "{time}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn waits_double_until_the_retries_run_out() {
+    let refused = || Err(Failure::Unreachable("refused".to_owned()));
+    let events = run(
+        &config(Api::OpenAiChat, "m"),
+        vec![refused(), refused(), refused(), refused()],
+    )
+    .await;
+    assert_eq!(events.len(), 4);
+    for (pair, wait) in events.windows(2).zip([0.5, 1.0, 2.0]) {
+        assert!(
+            ((pair[1].0 - pair[0].0) / wait - 1.0).abs() < 0.11,
+            "{events:?}"
+        );
+    }
+    let ModelEvent::Failed(error) = &events[3].1 else {
+        panic!("{events:?}")
+    };
+    assert!(error.message.ends_with("after 4 attempts"), "{error}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_server_sets_the_wait() {
+    let limited = |value| Response {
+        headers: header("retry-after", value),
+        ..status(429, "")
+    };
+    let (time, message) = check([limited("7"), success()], "retry Hi done(1)").await;
+    assert_eq!(time.round(), 7.0);
+    assert_eq!(
+        message,
+        "acme:m: HTTP 429 Too Many Requests; retrying in 7.0s (1 of 3)"
+    );
+
+    let in_body = status(429, r#"{"error":{"details":[{"retryDelay":"9s"}]}}"#);
+    assert_eq!(
+        check([in_body, success()], "retry Hi done(1)")
+            .await
+            .0
+            .round(),
+        9.0
+    );
+
+    let (_, message) = check([limited("7200")], "failed").await;
+    assert!(message.contains("a wait of 2h"), "{message}");
+    check([limited("1e400")], "failed").await;
+}
+
+#[test]
+fn retry_after_has_three_forms() {
+    let now = SystemTime::UNIX_EPOCH + Duration::from_secs(10);
+    for (name, value, millis) in [
+        ("retry-after", "1.5", Some(1500)),
+        ("retry-after-ms", "250", Some(250)),
+        ("retry-after", "Thu, 01 Jan 1970 00:00:40 GMT", Some(30_000)),
+        ("retry-after", "Thu, 01 Jan 1970 00:00:01 GMT", None),
+        ("retry-after", "-1", None),
+        ("retry-after", "NaN", None),
+    ] {
+        assert_eq!(
+            requested_wait(&header(name, value), now),
+            millis.map(Duration::from_millis),
+            "{value}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn lasting_failures_say_what_to_do() {
+    for (code, body, advice) in [
+        (401, "", "set ACME_TEST_KEY to a valid key"),
+        (403, "", "ACME_TEST_KEY"),
+        (
+            400,
+            r#"{"error":{"details":[{"reason":"API_KEY_INVALID"}]}}"#,
+            "ACME_TEST_KEY",
+        ),
+        (
+            404,
+            r#"{"detail":"No model"}"#,
+            "(No model); check the model name and `base_url`",
+        ),
+        (308, "", "`base_url`"),
+        (429, r#"{"error":{"code":"insufficient_quota"}}"#, "billing"),
+        (
+            429,
+            r#"{"error":{"details":[{"quotaId":"RequestsPerDay"}]}}"#,
+            "billing",
+        ),
+        (402, "", "billing"),
+        (
+            400,
+            r#"{"error":{"message":"Failed","metadata":{"raw":"Too long"}}}"#,
+            "(Failed: Too long)",
+        ),
+    ] {
+        let (_, message) = check([status(code, body)], "failed").await;
+        assert!(message.contains(advice), "{message}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_repeats_nothing() {
+    check([timed(&[(0, TEXT)]), success()], "Hi failed").await;
+    let text_then_error = format!("{TEXT}data: {{\"error\":{{\"code\":503}}}}\n\n");
+    check([timed(&[(0, &text_then_error)]), success()], "Hi failed").await;
+    check(
+        [timed(&[(0, ARGUMENTS)]), success()],
+        "progress retry Hi done(1)",
+    )
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_silence_is_a_stall() {
+    let (time, message) = check([timed(&[(0, TEXT), (HOUR, DONE)])], "Hi failed").await;
+    assert_eq!(time.round(), 60.0);
+    assert!(
+        message.contains("stalled: it sent nothing for 1m") && message.contains("stall_timeout"),
+        "{message}"
+    );
+
+    check([], "retry retry retry failed").await;
+    check([timed(&[(HOUR, TEXT)]), success()], "retry Hi done(1)").await;
+    check(
+        [timed(&[(50, ": wait\n\n"), (50, TEXT), (50, DONE)])],
+        "Hi done(1)",
+    )
+    .await;
+    check(
+        [timed(&[(0, TEXT), (0, FINISH), (HOUR, DONE)])],
+        "Hi done(1)",
+    )
+    .await;
+
+    let mute = Response {
+        status: StatusCode::UNAUTHORIZED,
+        ..timed(&[(HOUR, "")])
+    };
+    assert_eq!(check([mute], "failed").await.0.round(), 5.0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn time_without_polling_is_no_stall() {
+    let config = config(Api::OpenAiChat, "m");
+    let script = Script(Mutex::new([Ok(timed(&[(HOUR + 30, TEXT)]))].into()));
+    let mut events =
+        Call::new(&script, Endpoint::new(&config, None).unwrap(), NO_REQUEST).into_stream();
+    assert_eq!(events.next().now_or_never(), None);
+    advance(Duration::from_secs(HOUR)).await;
+    let event = timeout(Duration::from_secs(HOUR), events.next())
+        .await
+        .unwrap();
+    assert_eq!(event, Some(ModelEvent::Text("Hi".to_owned())));
+}
+
+#[tokio::test(start_paused = true)]
+async fn messages_are_one_short_line_without_secrets() {
+    let config = config(Api::OpenAiChat, "m");
+    let echo = format!("{KEY}\n\x1b[31m {KEY}");
+    let at_the_cut = format!("{}{KEY}{}", "x".repeat(392), "y".repeat(9000));
+    for response in [
+        status(404, &echo),
+        status(401, &at_the_cut),
+        status(200, &format!("data: {KEY}\n\n")),
+    ] {
+        let events = run(&config, vec![Ok(response)]).await;
+        let [(_, ModelEvent::Failed(error))] = &events[..] else {
+            panic!("{events:?}")
+        };
+        let message = &error.message;
+        assert!(
+            message.len() < 600 && !message.contains(char::is_control),
+            "{message}"
+        );
+        assert!(!message.contains("sk-"), "{message}");
+    }
+}
+
+#[test]
+fn an_unusable_key_is_refused_before_any_request() {
+    let mut config = config(Api::Anthropic, "m");
+    config.provider.needs_key = true;
+    for key in [None, Some(" \n"), Some("sk-a\nb"), Some("“sk-a”")] {
+        let message = Endpoint::new(&config, key).err().unwrap().message;
+        assert!(
+            message.contains("set ACME_TEST_KEY") && !message.contains("sk-"),
+            "{message}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_connection_that_was_closed_is_replaced_once_at_once_and_silently() {
+    let closed = || Err(Failure::Broken("connection closed".to_owned()));
+    let config = config(Api::OpenAiChat, "m");
+    let events = run(&config, vec![closed(), Ok(success())]).await;
+    assert_eq!(events[0], (0.0, ModelEvent::Text("Hi".to_owned())));
+    let events = run(&config, vec![closed(), closed(), Ok(success())]).await;
+    assert!(matches!(events[0].1, ModelEvent::Retrying(_)), "{events:?}");
+}
+
+#[test]
+fn an_unreachable_server_names_what_sets_its_address() {
+    for (variable, is_vendors, fix) in [
+        (None, false, "`base_url`"),
+        (Some("OPENAI_BASE_URL"), false, "OPENAI_BASE_URL"),
+        (Some("OPENAI_BASE_URL"), true, "the network and any proxy"),
+    ] {
+        let mut config = config(Api::OpenAiChat, "m");
+        config.provider.base_url_variable = variable;
+        config.provider.needs_key = is_vendors;
+        let endpoint = Endpoint::new(&config, Some(KEY)).unwrap();
+        let line = endpoint.describe(&Failure::Unreachable("refused".to_owned()));
+        assert!(line.ends_with(fix), "{line}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refusal_says_what_is_to_blame() {
+    use Blame::{Circumstances, Content, Length};
+    #[rustfmt::skip]
+    let cases = [
+        (400, "prompt is too long: 210000 tokens > 200000 maximum", Length),
+        (400, "input length and `max_tokens` exceed context limit: 190000 + 32000 > 200000", Length),
+        (400, "This model's maximum context length is 4096 tokens. However, you requested 5000", Length),
+        (200, "Your input exceeds the context window of this model.", Length),
+        (400, "The input token count (9) exceeds the maximum number of tokens allowed (8).", Length),
+        (400, "the request exceeds the available context size, try increasing it", Length),
+        (500, "Context size has been exceeded.", Length),
+        (400, "The decoder prompt (length 9) is longer than the maximum model length of 8.", Length),
+        (400, "the input length exceeds the context length", Length),
+        (400, "prompt too long; exceeded max context length by 9 tokens", Length),
+        (413, "", Length),
+        (400, "Could not process image", Content),
+        (500, "image input is not supported - hint: you may need to provide the mmproj", Content),
+        (401, "Bad key", Circumstances),
+        (400, "Your credit balance is too low", Circumstances),
+    ];
+    for (code, message, blame) in cases {
+        let body = serde_json::json!({"error": {"message": message}}).to_string();
+        let events = run(&config(Api::OpenAiChat, "m"), vec![Ok(status(code, &body))]).await;
+        assert!(
+            matches!(&events[..], [(_, ModelEvent::Failed(error))] if error.blame == blame),
+            "{events:?}"
+        );
+    }
+}

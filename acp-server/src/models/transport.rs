@@ -1,0 +1,97 @@
+//! The network, behind a trait so that retries and stalls can be tested on simulated time.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+use reqwest::header::HeaderMap;
+use reqwest::{Client, RequestBuilder, StatusCode, Url, redirect};
+use tokio::sync::OnceCell;
+
+use super::endpoint::Endpoint;
+use super::failure::Failure;
+use crate::os::http::{Destination, root_cause};
+
+pub(super) type Body = BoxStream<'static, Result<Bytes, Failure>>;
+
+pub(super) struct Response {
+    pub(super) status: StatusCode,
+    pub(super) headers: HeaderMap,
+    pub(super) body: Body,
+}
+
+impl Response {
+    /// As much of the body as comes within `time`, up to about `max_bytes`.
+    pub(super) async fn text(&mut self, max_bytes: usize, time: Duration) -> String {
+        let mut body = pin!(self.body.by_ref().take_until(tokio::time::sleep(time)));
+        let mut text = Vec::new();
+        while text.len() < max_bytes
+            && let Some(Ok(bytes)) = body.next().await
+        {
+            text.extend_from_slice(&bytes);
+        }
+        String::from_utf8_lossy(&text).into_owned()
+    }
+}
+
+#[async_trait]
+pub(super) trait Transport: Sync {
+    async fn post(&self, endpoint: &Endpoint<'_>, body: Bytes) -> Result<Response, Failure>;
+}
+
+/// Real HTTP, over connections that all models of the process share.
+pub(super) struct Network;
+
+#[async_trait]
+impl Transport for Network {
+    async fn post(&self, endpoint: &Endpoint<'_>, body: Bytes) -> Result<Response, Failure> {
+        let request = client(&endpoint.url).await?.post(endpoint.url.clone());
+        send(request.body(body), endpoint).await
+    }
+}
+
+impl Network {
+    pub(super) async fn get(&self, endpoint: &Endpoint<'_>) -> Result<Response, Failure> {
+        let request = client(&endpoint.url).await?.get(endpoint.url.clone());
+        send(request, endpoint).await
+    }
+}
+
+async fn send(request: RequestBuilder, endpoint: &Endpoint<'_>) -> Result<Response, Failure> {
+    let sent = request.headers(endpoint.headers.clone()).send().await;
+    let mut response = sent.map_err(send_failure)?;
+    Ok(Response {
+        status: response.status(),
+        headers: std::mem::take(response.headers_mut()),
+        body: response
+            .bytes_stream()
+            .map_err(|error| Failure::Broken(root_cause(&error)))
+            .boxed(),
+    })
+}
+
+/// The shared client for this kind of URL, built on first use.
+async fn client(url: &Url) -> Result<&'static Client, Failure> {
+    static CLIENTS: [[OnceCell<Client>; 2]; 2] =
+        [const { [const { OnceCell::const_new() }; 2] }; 2];
+
+    let to = Destination::of(url);
+    CLIENTS[usize::from(to.is_secure)][usize::from(to.is_local)]
+        // A redirect would carry `x-api-key` and the conversation to any host it names.
+        .get_or_try_init(|| to.client(redirect::Policy::none()))
+        .await
+        .map_err(Failure::Setup)
+}
+
+fn send_failure(error: reqwest::Error) -> Failure {
+    let connecting = error.is_connect();
+    match root_cause(&error) {
+        // The TLS error's type is hidden inside nested I/O errors of another crate.
+        cause if cause.contains("certificate") => Failure::Setup(cause),
+        cause if connecting => Failure::Unreachable(cause),
+        cause => Failure::Broken(cause),
+    }
+}
