@@ -4,24 +4,16 @@ use crate::config::{AgentKind, Config, McpServerConfig, McpTransport, ModelChoic
 
 /// Each agent's model, or each of its fallbacks, in the pool's order.
 pub(super) fn models(pool: &Config) -> impl Iterator<Item = &ModelChoice> {
-    let natives = pool
-        .agents
-        .iter()
-        .filter_map(|agent| agent.as_model_agent());
-    natives.flat_map(|agent| match &agent.model {
-        ModelChoice::Fallback(models) => models,
-        model => std::slice::from_ref(model),
-    })
+    pool.model_agents()
+        .flat_map(|agent| agent.model.candidates())
 }
 
 /// Each server once, though several agents may list it.
 pub(super) fn mcp_servers(pool: &Config) -> Vec<&McpServerConfig> {
-    let natives = pool
-        .agents
-        .iter()
-        .filter_map(|agent| agent.as_model_agent());
     let mut servers = Vec::new();
-    for server in (pool.mcp_servers.iter()).chain(natives.flat_map(|agent| &agent.mcp_servers)) {
+    for server in
+        (pool.mcp_servers.iter()).chain(pool.model_agents().flat_map(|agent| &agent.mcp_servers))
+    {
         if !servers.contains(&server) {
             servers.push(server);
         }

@@ -1,6 +1,6 @@
 //! The built-in providers and models: everything that ages as vendors move on.
 
-use super::{Api, spelling};
+use super::{Api, names};
 
 /// A provider that needs no entry under `providers`.
 pub(super) struct BuiltInProvider {
@@ -115,7 +115,7 @@ const CONTEXT_WINDOWS: &[(&str, u64)] = &[
 pub(super) fn provider(name: &str) -> Option<&'static BuiltInProvider> {
     PROVIDERS.iter().find(|provider| {
         let mut names = provider.aliases.iter().chain([&provider.name]);
-        names.any(|known| spelling::same(known, name))
+        names.any(|known| names::same(known, name))
     })
 }
 

@@ -12,14 +12,14 @@ pub struct ConfigError(String);
 
 /// An error or a warning that does not yet know its file.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) struct Problem {
+pub(super) struct Diagnostic {
     pub(super) line: Option<u64>,
     pub(super) message: String,
 }
 
-pub(super) type Result<T> = std::result::Result<T, Problem>;
+pub(super) type Result<T> = std::result::Result<T, Diagnostic>;
 
-impl Problem {
+impl Diagnostic {
     pub(super) fn new(message: impl Into<String>) -> Self {
         Self {
             line: None,

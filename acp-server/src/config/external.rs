@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use super::error::Result;
 use super::installed::{self, KnownAgent};
+use super::names::{self, quoted};
 use super::section::{self, Ignored, Keys, Section};
 use super::source::Source;
-use super::spelling::{self, quoted};
 use super::yaml::Node;
-use super::{AcpPermission, ExternalAgentConfig, Variables, agent, agentpool, command};
+use super::{AcpPermission, ExternalAgentConfig, Variables, agentpool, command, model_agent};
 
 pub(super) const KEYS: Keys = Keys {
     of: "an `acp` agent",
@@ -56,7 +56,7 @@ fn preset_name(node: &Node) -> Result<Option<&str>> {
     }
     let name = section::peek(node, "registry_id").or(section::peek(node, "provider"));
     let name = name.map(Node::text).transpose()?;
-    Ok(name.filter(|name| !spelling::same(name, CUSTOM)))
+    Ok(name.filter(|name| !names::same(name, CUSTOM)))
 }
 
 pub(super) fn read(node: &Node, source: &mut Source<'_>) -> Result<ExternalAgentConfig> {
@@ -103,7 +103,7 @@ fn check_enforceable(entry: &Node) -> Result<()> {
         }
         "allow_file_operations" | "allow_terminal" => !entry.flag()?,
         _ if agentpool::ACP_CONFINEMENTS.contains(&key) => !agentpool::is_local(entry),
-        _ => agent::KEYS.known.contains(&key) && !KEYS.known.contains(&key),
+        _ => model_agent::KEYS.known.contains(&key) && !KEYS.known.contains(&key),
     };
     if is_refused {
         return Err(entry.problem(format!(

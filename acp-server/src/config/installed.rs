@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::environment::Environment;
-use super::providers::Providers;
-use super::{AcpPermission, AgentConfig, AgentKind, ExternalAgentConfig, Variables, spelling};
+use super::providers::{KeyedProvider, Providers};
+use super::{AcpPermission, AgentConfig, AgentKind, ExternalAgentConfig, Variables, names};
 
 /// A program that is known to speak ACP.
 pub(super) struct KnownAgent {
@@ -62,16 +62,6 @@ pub(super) const KNOWN_AGENTS: &[KnownAgent] = &[
     },
 ];
 
-/// A built-in provider whose key is set.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct KeyedProvider {
-    pub(crate) name: &'static str,
-    /// The variable that holds the key.
-    pub(crate) key_variable: String,
-    /// The provider's name for its default model.
-    pub(crate) default_model: &'static str,
-}
-
 /// The known ACP agents on `PATH`, with absolute commands; the best lead comes first.
 pub(crate) fn agents_on_path() -> Vec<AgentConfig> {
     agents(&Environment::of_process())
@@ -91,7 +81,7 @@ impl KnownAgent {
 pub(super) fn known(name: &str) -> Option<&'static KnownAgent> {
     KNOWN_AGENTS.iter().find(|agent| {
         let mut names = agent.aliases.iter().chain([&agent.name]);
-        names.any(|known| spelling::same(known, name))
+        names.any(|known| names::same(known, name))
     })
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use session_manager::Limits;
 
-use super::error::{Problem, Result};
+use super::error::{Diagnostic, Result};
 use super::section::{Ignored, Keys};
 use super::source::Source;
 use super::yaml::Node;
@@ -49,7 +49,8 @@ impl Default for CallLimits {
 pub(super) fn read(node: Option<&Node>, source: &mut Source<'_>) -> Result<(Limits, CallLimits)> {
     let (mut tasks, calls) = read_section(node, source)?;
     if let Some(left) = source.env.var(MAX_DEPTH_VARIABLE) {
-        let unreadable = |_| Problem::new(format!("{MAX_DEPTH_VARIABLE} must be a whole number"));
+        let unreadable =
+            |_| Diagnostic::new(format!("{MAX_DEPTH_VARIABLE} must be a whole number"));
         tasks.max_depth = tasks.max_depth.min(left.parse().map_err(unreadable)?);
     }
     Ok((tasks, calls))

@@ -5,9 +5,9 @@ use std::path::Path;
 use url::Url;
 
 use super::error::Result;
+use super::names::quoted;
 use super::section::{self, Ignored, Keys, Section};
 use super::source::Source;
-use super::spelling::quoted;
 use super::yaml::{Node, Value};
 use super::{McpServerConfig, McpTransport, Variables, agentpool, command};
 

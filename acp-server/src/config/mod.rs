@@ -1,7 +1,7 @@
 //! The pool's configuration.
 //!
 //! A file goes from bytes to text (`source`), to a tree that knows its lines
-//! (`yaml`), to a [`Config`] (`pool`, with one module for each section).
+//! (`yaml`), to a [`Config`] (`top_level`, with one module for each section).
 //! Each session then adds the agents of its workspace (`markdown`).
 //!
 //! Invariants:
@@ -11,6 +11,7 @@
 //!   repository, so only a path from the command line is resolved against it.
 
 mod agent;
+mod agent_list;
 mod agentpool;
 mod base_url;
 mod catalog;
@@ -23,20 +24,21 @@ mod limits;
 mod markdown;
 mod mcp;
 mod model;
-mod picker;
+mod model_agent;
+mod model_switch;
+mod names;
 mod pool;
 mod providers;
 mod resolved;
-mod roster;
 mod scalar;
 mod section;
 mod source;
-mod spelling;
 mod teams;
 #[cfg(test)]
 mod tests;
 mod tool_name;
 mod toolsets;
+mod top_level;
 mod variables;
 mod yaml;
 
@@ -47,10 +49,11 @@ use event_converter::DisplayMode;
 
 use environment::Environment;
 pub use error::ConfigError;
-use error::Problem;
-pub(crate) use installed::{KeyedProvider, agents_on_path, providers_with_key};
+use error::Diagnostic;
+pub(crate) use installed::{agents_on_path, providers_with_key};
 pub(crate) use limits::MAX_DEPTH_VARIABLE;
-pub use resolved::Config;
+pub use pool::Config;
+pub(crate) use providers::KeyedProvider;
 pub(crate) use resolved::*;
 use source::Source;
 pub(crate) use tool_name::ToolName;
@@ -105,7 +108,7 @@ impl Config {
     ///
     /// If the text does not describe a pool that can run.
     pub fn from_yaml(text: &str) -> Result<Self, ConfigError> {
-        pool::read(text, Source::new(None, &Environment::of_process()))
+        top_level::read(text, Source::new(None, &Environment::of_process()))
     }
 
     /// Makes the agent called `name` the lead.
@@ -114,8 +117,8 @@ impl Config {
     ///
     /// If the pool has no such agent.
     pub fn with_lead(mut self, name: &str) -> Result<Self, ConfigError> {
-        let lead = spelling::find_agent(name, &self.agents, |agent| &agent.name)
-            .map_err(|message| Problem::new(message).in_file(None))?;
+        let lead = names::find_agent(name, &self.agents, |agent| &agent.name)
+            .map_err(|message| Diagnostic::new(message).in_file(None))?;
         self.lead = Arc::clone(lead);
         Ok(self)
     }
@@ -125,11 +128,6 @@ impl Config {
     pub fn with_display_mode(mut self, mode: DisplayMode) -> Self {
         self.display_mode = mode;
         self
-    }
-
-    /// The variables that the file's providers take their keys from.
-    pub(crate) fn key_variables(&self) -> Vec<String> {
-        self.origin.models.providers.key_variables()
     }
 
     fn load_in(path: Option<&Path>, env: &Environment) -> Result<Self, ConfigError> {
@@ -143,7 +141,7 @@ impl Config {
                      `{}`; give an absolute path",
                     path.display()
                 );
-                return Err(Problem::new(message).in_file(None));
+                return Err(Diagnostic::new(message).in_file(None));
             }
             return Self::from_file(&path, env);
         }
@@ -156,17 +154,17 @@ impl Config {
             let lookalike = path.with_extension("yaml");
             if lookalike.is_file() {
                 let lookalike = lookalike.display();
-                source.warn(Problem::new(format!(
+                source.warn(Diagnostic::new(format!(
                     "{lookalike} is not read; rename it to agents.yml"
                 )));
             }
         }
-        pool::read("", source)
+        top_level::read("", source)
     }
 
     fn from_file(path: &Path, env: &Environment) -> Result<Self, ConfigError> {
         let text = source::read_text(path, yaml::MAX_MEBIBYTES)
             .map_err(|problem| problem.in_file(Some(path)))?;
-        pool::read(&text, Source::new(Some(path), env))
+        top_level::read(&text, Source::new(Some(path), env))
     }
 }

@@ -1,11 +1,12 @@
 //! From `provider:name` to a model that can be called.
 
-use super::error::{Problem, Result};
+use super::environment::Environment;
+use super::error::{Diagnostic, Result};
 use super::limits::CallLimits;
+use super::names::{self, quoted};
 use super::providers::{Providers, SCRIPT};
 use super::section::{self, Ignored, Keys, Section};
 use super::source::Source;
-use super::spelling::{self, quoted};
 use super::yaml::{Node, Value};
 use super::{HttpModelConfig, ModelChoice, ReasoningEffort, ScriptSource, catalog};
 
@@ -40,30 +41,30 @@ pub(super) const EFFORTS: &[(&str, ReasoningEffort)] = &[
 
 /// What the models of one pool share.
 #[derive(Debug, Default)]
-pub(super) struct Models {
+pub(super) struct ModelResolver {
     pub(super) providers: Providers,
     limits: CallLimits,
     /// `model_variants`. One that cannot run here is an error only where it is used.
     variants: Vec<(String, Result<ModelChoice>)>,
 }
 
-impl Models {
+impl ModelResolver {
     pub(super) fn new(
         providers: Providers,
         limits: CallLimits,
-        variants: Option<&Node>,
+        variants: &[Node],
         source: &mut Source<'_>,
-    ) -> Result<Self> {
+    ) -> Self {
         let mut models = Self {
             providers,
             limits,
             variants: Vec::new(),
         };
-        let entries = variants.map(Node::entries).transpose()?.unwrap_or_default();
+
         let variants =
-            (entries.iter()).map(|entry| (entry.key.clone(), models.read(entry, source)));
+            (variants.iter()).map(|entry| (entry.key.clone(), models.read(entry, source)));
         models.variants = variants.collect();
-        Ok(models)
+        models
     }
 
     /// Reads an agent's `model`.
@@ -138,29 +139,28 @@ impl Models {
     }
 
     /// The model for a lead that names none.
-    pub(super) fn detect(&self, source: &Source<'_>) -> Result<ModelChoice> {
-        if let Some(written) = source.env.var(MODEL_VARIABLE) {
+    pub(super) fn detect(&self, env: &Environment) -> Result<ModelChoice> {
+        if let Some(written) = env.var(MODEL_VARIABLE) {
             // A variable's paths do not start at the file's folder.
-            return (self.named(&written, &Source::new(None, source.env)))
-                .map_err(|problem| Problem::new(format!("{MODEL_VARIABLE}: {}", problem.message)));
+            return (self.named(&written, &Source::new(None, env))).map_err(|problem| {
+                Diagnostic::new(format!("{MODEL_VARIABLE}: {}", problem.message))
+            });
         }
-        match self.providers.with_key(source.env).next() {
-            Some(found) => {
-                (self.http(found.name, found.default_model, source)).map(ModelChoice::from)
-            }
+        match self.providers.with_key(env).next() {
+            Some(found) => (self.http(found.name, found.default_model, env)).map(ModelChoice::from),
             None => Ok(ModelChoice::Missing(what_to_set())),
         }
     }
 
     /// A model behind an endpoint. Unlike a script, it cannot name a file.
-    pub(super) fn endpoint(&self, written: &str, source: &Source<'_>) -> Result<HttpModelConfig> {
+    pub(super) fn http_model(&self, written: &str, env: &Environment) -> Result<HttpModelConfig> {
         let (provider, name) = self.split(written)?;
-        if spelling::same(provider, SCRIPT) {
-            return Err(Problem::new(
+        if names::same(provider, SCRIPT) {
+            return Err(Diagnostic::new(
                 "only the configuration file can name a script",
             ));
         }
-        self.http(provider, name, source)
+        self.http(provider, name, env)
     }
 
     /// The name may hold more colons, as in `ollama:qwen3:8b`.
@@ -173,8 +173,8 @@ impl Models {
 
     fn named(&self, written: &str, source: &Source<'_>) -> Result<ModelChoice> {
         let (provider, name) = self.split(written)?;
-        if !spelling::same(provider, SCRIPT) {
-            return self.http(provider, name, source).map(ModelChoice::from);
+        if !names::same(provider, SCRIPT) {
+            return self.http(provider, name, source.env).map(ModelChoice::from);
         }
         let (path, text) = source.read_named_file(name)?;
         Ok(ModelChoice::Script(ScriptSource {
@@ -183,10 +183,10 @@ impl Models {
         }))
     }
 
-    fn malformed(&self, written: &str) -> Problem {
+    fn malformed(&self, written: &str) -> Diagnostic {
         let variants = self.variants.iter().map(|(name, _)| name.as_str());
-        if let Some(near) = spelling::nearest(written, variants) {
-            return Problem::new(spelling::unknown(written, "a model", [near]));
+        if let Some(near) = names::nearest(written, variants) {
+            return Diagnostic::new(names::unknown(written, "a model", [near]));
         }
         let example = match written.split_once('/') {
             Some((provider, name)) if self.providers.names().any(|known| known == provider) => {
@@ -194,16 +194,16 @@ impl Models {
             }
             _ => "ollama:qwen3:8b".to_owned(),
         };
-        Problem::new(format!(
+        Diagnostic::new(format!(
             "{} is not a model; write `provider:name`, such as {}",
             quoted(written),
             quoted(&example)
         ))
     }
 
-    fn http(&self, provider: &str, name: &str, source: &Source<'_>) -> Result<HttpModelConfig> {
+    fn http(&self, provider: &str, name: &str, env: &Environment) -> Result<HttpModelConfig> {
         Ok(HttpModelConfig {
-            provider: self.providers.get(provider, source.env)?,
+            provider: self.providers.get(provider, env)?,
             name: name.to_owned(),
             context_window: catalog::context_window(name),
             max_tokens: None,
@@ -212,12 +212,6 @@ impl Models {
             stall_timeout: self.limits.stall_timeout,
             max_retries: self.limits.max_retries,
         })
-    }
-}
-
-impl From<HttpModelConfig> for ModelChoice {
-    fn from(model: HttpModelConfig) -> Self {
-        Self::Http(Box::new(model))
     }
 }
 
@@ -264,6 +258,6 @@ fn what_to_set() -> String {
     format!(
         "no model is configured; set {}, or set {MODEL_VARIABLE} to a model such as \
          `ollama:qwen3:8b`, in the environment that starts acp-server",
-        spelling::either(&keys)
+        names::either(&keys)
     )
 }

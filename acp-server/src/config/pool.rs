@@ -1,140 +1,56 @@
-//! The file's top level: its sections, put together as a pool.
+//! The whole configuration, as the server uses it.
 
 use std::sync::Arc;
 
 use event_converter::DisplayMode;
+use session_manager::Limits;
 
-use super::error::{ConfigError, Problem, Result};
-use super::model::Models;
-use super::providers::{self, Providers};
-use super::section::{self, Ignored, Keys};
-use super::source::Source;
-use super::spelling;
-use super::yaml::{self, Node};
-use super::{Config, Origin, agent, external, limits, mcp, roster, teams};
+use super::environment::Environment;
+use super::model::ModelResolver;
+use super::{AgentConfig, HttpModelConfig, McpServerConfig, ModelAgentConfig, TeamConfig};
 
-pub(super) const KEYS: Keys = Keys {
-    of: "the top level",
-    known: &[
-        "default_agent",
-        "agents",
-        "teams",
-        "mcp_servers",
-        "providers",
-        "model_variants",
-        "limits",
-        "pool_server",
-    ],
-    ignored: Ignored::AllButTypos,
-};
-
-pub(super) const SERVER_KEYS: Keys = Keys {
-    of: "`pool_server`",
-    known: &["type", "subagent_display_mode"],
-    ignored: Ignored::AllButTypos,
-};
-
-pub(super) fn read(text: &str, mut source: Source<'_>) -> std::result::Result<Config, ConfigError> {
-    match read_sections(text, &mut source) {
-        Ok(config) => Ok(Config {
-            warnings: source.into_warnings(),
-            ..config
-        }),
-        Err(problem) => Err(problem.in_file(source.file)),
-    }
+/// A pool of agents and the rules it runs under.
+#[derive(Debug, Clone)]
+pub struct Config {
+    /// In the file's order, and never empty.
+    pub(crate) agents: Vec<Arc<AgentConfig>>,
+    /// The agent that leads; one of `agents`.
+    pub(crate) lead: Arc<AgentConfig>,
+    /// In the file's order. No team shares a name with an agent, or contains itself.
+    pub(crate) teams: Vec<Arc<TeamConfig>>,
+    /// For every model agent whose `uses_shared_mcp` is set.
+    pub(crate) mcp_servers: Vec<McpServerConfig>,
+    pub(crate) display_mode: DisplayMode,
+    pub(crate) limits: Limits,
+    /// What was ignored, one line each.
+    pub(crate) warnings: Vec<String>,
+    pub(crate) origin: Arc<LoadContext>,
 }
 
-fn read_sections(text: &str, source: &mut Source<'_>) -> Result<Config> {
-    let root = yaml::parse(text)?;
-    let entries = (root.entries()).map_err(|_| {
-        root.problem(
-            "the file must hold sections, such as `agents:`, with their keys indented below",
-        )
-    })?;
-    if entries.is_empty() && source.file.is_some() {
-        source.warn(Problem::new(
-            "the file is empty, so the built-in pool is used",
-        ));
-    }
-    entries.iter().try_for_each(check_placement)?;
-    let top = KEYS.check(&root, source)?;
-
-    let (limits, call_limits) = limits::read(top.get("limits"), source)?;
-    let providers = Providers::read(top.get("providers"), source)?;
-    let models = Models::new(providers, call_limits, top.get("model_variants"), source)?;
-    let display_mode = top.read("pool_server", |server| read_display_mode(server, source))?;
-    let mcp_servers = mcp::read(top.get("mcp_servers"), &[], source)?;
-    let shared = agent::Shared {
-        models: &models,
-        inherited: None,
-        mcp_servers: &mcp_servers,
-    };
-    let roster = roster::read(&top, shared, source)?;
-    let names: Vec<_> = roster
-        .agents
-        .iter()
-        .map(|agent| agent.name.as_str())
-        .collect();
-    let left_out: Vec<_> = roster.left_out.iter().map(String::as_str).collect();
-    Ok(Config {
-        teams: teams::read(top.get("teams"), &names, &left_out, source)?,
-        agents: roster.agents,
-        lead: roster.lead,
-        mcp_servers,
-        display_mode: display_mode.unwrap_or_default(),
-        limits,
-        warnings: Vec::new(),
-        origin: Arc::new(Origin {
-            env: source.env.clone(),
-            models,
-        }),
-    })
+/// What a pool was read with, kept for the agents and models that a session adds.
+/// The default knows only the built-in providers, and no variable or folder.
+#[derive(Debug, Default)]
+pub(crate) struct LoadContext {
+    pub(super) env: Environment,
+    pub(super) models: ModelResolver,
 }
 
-/// Refuses one of our keys outside its section, which would otherwise pass
-/// for another program's.
-fn check_placement(entry: &Node) -> Result<()> {
-    let key = entry.key.as_str();
-    if KEYS.known.contains(&key) {
-        return Ok(());
+impl Config {
+    /// The agents that a model drives, in the pool's order.
+    pub(crate) fn model_agents(&self) -> impl Iterator<Item = &ModelAgentConfig> {
+        self.agents
+            .iter()
+            .filter_map(|agent| agent.as_model_agent())
     }
-    let sections = [
-        &agent::KEYS,
-        &external::KEYS,
-        &teams::KEYS,
-        &limits::KEYS,
-        &providers::KEYS,
-        &SERVER_KEYS,
-    ];
-    match sections.iter().find(|keys| keys.known.contains(&key)) {
-        Some(keys) => Err(entry.problem(format!(
-            "`{key}` is a key of {}; move it there and indent it",
-            keys.of
-        ))),
-        None => Ok(()),
-    }
-}
 
-fn read_display_mode(server: &Node, source: &mut Source<'_>) -> Result<DisplayMode> {
-    if let Some(entry) = KEYS.known.iter().find_map(|key| section::peek(server, key)) {
-        return Err(entry.problem(format!(
-            "`{}` is a key of the top level; remove its indentation",
-            entry.key
-        )));
+    /// Every HTTP model that an agent may call, with repeats.
+    pub(crate) fn http_models(&self) -> impl Iterator<Item = &HttpModelConfig> {
+        self.model_agents()
+            .flat_map(|agent| agent.model.http_models())
     }
-    let section = SERVER_KEYS.check(server, source)?;
-    if let Some(kind) = section.get("type") {
-        let name = kind.text()?;
-        if !spelling::same(name, "acp") {
-            source.warn(section::means_nothing(kind, &format!("type: {name}")));
-        }
+
+    /// The variables that the file's providers take their keys from.
+    pub(crate) fn key_variables(&self) -> Vec<String> {
+        self.origin.models.providers.key_variables()
     }
-    let modes: Vec<_> = DisplayMode::ALL
-        .iter()
-        .map(|&mode| (mode.name(), mode))
-        .collect();
-    let mode = section.read("subagent_display_mode", |mode| {
-        mode.choice("a display mode", &modes)
-    })?;
-    Ok(mode.unwrap_or_default())
 }

@@ -2,12 +2,12 @@
 
 use super::catalog::{self, BuiltInProvider};
 use super::environment::Environment;
-use super::error::{Problem, Result};
+use super::error::{Diagnostic, Result};
+use super::names::{self, quoted};
 use super::section::{self, Ignored, Keys};
 use super::source::Source;
-use super::spelling::{self, quoted};
 use super::yaml::Node;
-use super::{Api, KeyedProvider, Provider, base_url, variables};
+use super::{Api, Provider, base_url, variables};
 
 /// Stands where a provider would, in `script:<file>`.
 pub(super) const SCRIPT: &str = "script";
@@ -25,6 +25,16 @@ pub(super) const APIS: &[(&str, Api)] = &[
     ("gemini", Api::Gemini),
 ];
 
+/// A built-in provider whose key is set.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct KeyedProvider {
+    pub(crate) name: &'static str,
+    /// The variable that holds the key.
+    pub(crate) key_variable: String,
+    /// The provider's name for its default model.
+    pub(crate) default_model: &'static str,
+}
+
 /// Every provider that a model may name.
 #[derive(Debug, Default)]
 pub(super) struct Providers {
@@ -32,13 +42,13 @@ pub(super) struct Providers {
 }
 
 impl Providers {
-    pub(super) fn read(node: Option<&Node>, source: &mut Source<'_>) -> Result<Self> {
+    pub(super) fn read(entries: &[Node], source: &mut Source<'_>) -> Result<Self> {
         let mut from_file = Vec::<Provider>::new();
-        for entry in node.map(Node::entries).transpose()?.unwrap_or_default() {
+        for entry in entries {
             let provider = read_provider(entry, source)?;
             if let Some(twin) = from_file
                 .iter()
-                .find(|twin| spelling::same(&twin.name, &provider.name))
+                .find(|twin| names::same(&twin.name, &provider.name))
             {
                 return Err(entry.problem(format!(
                     "{} is the provider {} again; remove or rename one",
@@ -59,16 +69,16 @@ impl Providers {
         if let Some(provider) = self
             .from_file
             .iter()
-            .find(|own| spelling::same(&own.name, name))
+            .find(|own| names::same(&own.name, name))
         {
             return Ok(provider.clone());
         }
         let Some(built_in) = built_in else {
-            let mut message = spelling::unknown(name, "a provider", self.names());
-            if spelling::nearest(name, self.names()).is_none() {
+            let mut message = names::unknown(name, "a provider", self.names());
+            if names::nearest(name, self.names()).is_none() {
                 message.push_str(", or add it under `providers`");
             }
-            return Err(Problem::new(message));
+            return Err(Diagnostic::new(message));
         };
         let address = built_in_address(built_in, built_in.api, env)?;
         Ok(provider(
@@ -112,7 +122,7 @@ impl Providers {
 
 fn read_provider(node: &Node, source: &mut Source<'_>) -> Result<Provider> {
     let name = node.key.as_str();
-    if name.is_empty() || name.contains(':') || spelling::same(name, SCRIPT) {
+    if name.is_empty() || name.contains(':') || names::same(name, SCRIPT) {
         return Err(node.problem(format!(
             "{} cannot name a provider; choose a name without a colon, other than `{SCRIPT}`",
             quoted(name)
@@ -125,7 +135,7 @@ fn read_provider(node: &Node, source: &mut Source<'_>) -> Result<Provider> {
     let built_in = catalog::provider(name);
     let needs = |what: &str| {
         let names = catalog::PROVIDERS.iter().map(|provider| provider.name);
-        let or_typo = spelling::nearest(name, names).map_or_else(String::new, |near| {
+        let or_typo = names::nearest(name, names).map_or_else(String::new, |near| {
             format!("; or did you mean the built-in `{near}`?")
         });
         node.problem(format!(
@@ -189,7 +199,7 @@ fn built_in_address(provider: &BuiltInProvider, api: Api, env: &Environment) -> 
         url,
         variable: Some(variable),
     })
-    .map_err(|expected| Problem::new(format!("{variable} must be {expected}")))
+    .map_err(|expected| Diagnostic::new(format!("{variable} must be {expected}")))
 }
 
 fn key_variable(provider: &BuiltInProvider, env: &Environment) -> Option<&'static str> {

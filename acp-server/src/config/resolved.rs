@@ -1,41 +1,10 @@
-//! The configuration as the server uses it: checked, with every default filled in.
+//! Agents, teams, models and MCP servers as plain data: checked, with every default filled in.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use event_converter::DisplayMode;
-use session_manager::Limits;
-
-use super::environment::Environment;
-use super::model::Models;
 use super::{ToolName, Variables};
-
-/// A pool of agents and the rules it runs under.
-#[derive(Debug, Clone)]
-pub struct Config {
-    /// In the file's order, and never empty.
-    pub(crate) agents: Vec<Arc<AgentConfig>>,
-    /// The agent that leads; one of `agents`.
-    pub(crate) lead: Arc<AgentConfig>,
-    /// In the file's order. No team shares a name with an agent, or contains itself.
-    pub(crate) teams: Vec<Arc<TeamConfig>>,
-    /// For every model agent whose `uses_shared_mcp` is set.
-    pub(crate) mcp_servers: Vec<McpServerConfig>,
-    pub(crate) display_mode: DisplayMode,
-    pub(crate) limits: Limits,
-    /// What was ignored, one line each.
-    pub(crate) warnings: Vec<String>,
-    pub(crate) origin: Arc<Origin>,
-}
-
-/// What a pool was read with, kept for the agents and models that a session adds.
-/// The default knows only the built-in providers, and no variable or folder.
-#[derive(Debug, Default)]
-pub(crate) struct Origin {
-    pub(super) env: Environment,
-    pub(super) models: Models,
-}
 
 /// One agent of the pool.
 #[derive(Debug, Clone)]
@@ -49,7 +18,7 @@ pub(crate) struct AgentConfig {
 impl AgentConfig {
     pub(crate) fn as_model_agent(&self) -> Option<&ModelAgentConfig> {
         match &self.kind {
-            AgentKind::Model(native) => Some(native),
+            AgentKind::Model(agent) => Some(agent),
             AgentKind::External(_) => None,
         }
     }
@@ -149,6 +118,39 @@ pub(crate) enum ModelChoice {
     Missing(String),
 }
 
+impl ModelChoice {
+    /// The models of a fallback list, or else this model alone.
+    pub(crate) fn candidates(&self) -> &[Self] {
+        match self {
+            Self::Fallback(models) => models,
+            model => std::slice::from_ref(model),
+        }
+    }
+
+    /// The candidates that are not scripts.
+    pub(super) fn http_models(&self) -> impl Iterator<Item = &HttpModelConfig> {
+        self.candidates().iter().filter_map(Self::as_http)
+    }
+
+    /// The first candidate's `provider:name`. A script has no name.
+    pub(crate) fn name(&self) -> Option<String> {
+        Some(self.candidates().first()?.as_http()?.full_name())
+    }
+
+    fn as_http(&self) -> Option<&HttpModelConfig> {
+        match self {
+            Self::Http(model) => Some(model),
+            _ => None,
+        }
+    }
+}
+
+impl From<HttpModelConfig> for ModelChoice {
+    fn from(model: HttpModelConfig) -> Self {
+        Self::Http(Box::new(model))
+    }
+}
+
 /// A file of steps that stands in for a model.
 #[derive(Debug, Clone)]
 pub(crate) struct ScriptSource {
@@ -172,6 +174,13 @@ pub(crate) struct HttpModelConfig {
     pub(crate) stall_timeout: Duration,
     /// How often a failed call is made again.
     pub(crate) max_retries: u32,
+}
+
+impl HttpModelConfig {
+    /// `provider:name`.
+    pub(super) fn full_name(&self) -> String {
+        format!("{}:{}", self.provider.name, self.name)
+    }
 }
 
 /// An endpoint, built in or from `providers:`.

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::error::Result;
-use super::spelling;
+use super::names;
 use super::yaml::{Node, Value};
 
 /// The upper end keeps `now + timeout` far from overflowing any clock.
@@ -77,8 +77,8 @@ impl Node {
         let text = self.text()?;
         let names = choices.iter().map(|(name, _)| *name);
         (choices.iter())
-            .find(|(name, _)| spelling::same(name, text))
+            .find(|(name, _)| names::same(name, text))
             .map(|(_, choice)| *choice)
-            .ok_or_else(|| self.problem(spelling::unknown(text, what, names)))
+            .ok_or_else(|| self.problem(names::unknown(text, what, names)))
     }
 }

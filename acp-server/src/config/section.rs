@@ -1,8 +1,8 @@
 //! A mapping with fixed keys, and what becomes of the others.
 
-use super::error::{Problem, Result};
+use super::error::{Diagnostic, Result};
+use super::names::{self, quoted};
 use super::source::Source;
-use super::spelling::{self, quoted};
 use super::yaml::Node;
 
 /// The keys of one kind of section.
@@ -45,7 +45,7 @@ impl Keys {
         })
     }
 
-    fn judge(&self, entry: &Node) -> Result<Option<Problem>> {
+    fn judge(&self, entry: &Node) -> Result<Option<Diagnostic>> {
         let key = entry.key.as_str();
         // The usual homes for anchors, and for an editor's schema.
         let is_users_own = key.starts_with("x-") || key.starts_with(['.', '_', '$']);
@@ -58,16 +58,12 @@ impl Keys {
         let known = self.known.iter().copied();
         let is_ignored = match self.ignored {
             Ignored::Only(lists) => lists.iter().any(|keys| keys.contains(&key)),
-            Ignored::AllButTypos => spelling::nearest(key, known.clone()).is_none(),
+            Ignored::AllButTypos => names::nearest(key, known.clone()).is_none(),
         };
         if is_ignored {
             return Ok(Some(means_nothing(entry, key)));
         }
-        Err(entry.problem(spelling::unknown(
-            key,
-            &format!("a key of {}", self.of),
-            known,
-        )))
+        Err(entry.problem(names::unknown(key, &format!("a key of {}", self.of), known)))
     }
 }
 
@@ -93,6 +89,11 @@ impl<'a> Section<'a> {
         }
     }
 
+    /// The entries of a mapping that may be omitted.
+    pub(super) fn entries(&self, key: &str) -> Result<&'a [Node]> {
+        self.get(key).map_or(Ok(&[]), Node::entries)
+    }
+
     /// Reads a key that may be omitted.
     pub(super) fn read<T>(
         &self,
@@ -109,7 +110,7 @@ pub(super) fn peek<'a>(node: &'a Node, key: &str) -> Option<&'a Node> {
 }
 
 /// The warning for something that only another program reads.
-pub(super) fn means_nothing(node: &Node, name: &str) -> Problem {
+pub(super) fn means_nothing(node: &Node, name: &str) -> Diagnostic {
     node.problem(format!(
         "{} means nothing to acp-server and is ignored",
         quoted(name)

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::environment::Environment;
-use super::error::{Problem, Result};
+use super::error::{Diagnostic, Result};
 
 /// The limit for a script or a prompt file.
 const MAX_NAMED_FILE_MEBIBYTES: usize = 64;
@@ -16,7 +16,7 @@ const MAX_NAMED_FILE_MEBIBYTES: usize = 64;
 pub(super) struct Source<'a> {
     pub(super) file: Option<&'a Path>,
     pub(super) env: &'a Environment,
-    warnings: Vec<Problem>,
+    warnings: Vec<Diagnostic>,
 }
 
 impl<'a> Source<'a> {
@@ -28,12 +28,12 @@ impl<'a> Source<'a> {
         }
     }
 
-    pub(super) fn warn(&mut self, problem: Problem) {
+    pub(super) fn warn(&mut self, problem: Diagnostic) {
         self.warnings.push(problem);
     }
 
     /// Replaces an earlier warning with one that says more.
-    pub(super) fn warn_instead(&mut self, earlier: &Problem, problem: Problem) {
+    pub(super) fn warn_instead(&mut self, earlier: &Diagnostic, problem: Diagnostic) {
         self.warnings.retain(|other| other != earlier);
         self.warn(problem);
     }
@@ -54,10 +54,11 @@ impl<'a> Source<'a> {
         let path = self.env.expand_home(Path::new(written));
         let path = match self.file.and_then(Path::parent) {
             _ if path.is_absolute() => path,
-            Some(folder) => std::path::absolute(folder.join(path))
-                .map_err(|error| Problem::new(format!("`{written}` cannot be found: {error}")))?,
+            Some(folder) => std::path::absolute(folder.join(path)).map_err(|error| {
+                Diagnostic::new(format!("`{written}` cannot be found: {error}"))
+            })?,
             None => {
-                return Err(Problem::new(format!(
+                return Err(Diagnostic::new(format!(
                     "`{written}` is relative, which only works in a configuration file; \
                      give an absolute path"
                 )));
@@ -71,7 +72,7 @@ impl<'a> Source<'a> {
         let path = self.resolve(written)?;
         match read_text(&path, MAX_NAMED_FILE_MEBIBYTES) {
             Ok(text) => Ok((path, text)),
-            Err(problem) => Err(Problem::new(problem.in_file(Some(&path)).to_string())),
+            Err(problem) => Err(Diagnostic::new(problem.in_file(Some(&path)).to_string())),
         }
     }
 }
@@ -90,7 +91,7 @@ pub(super) fn read_text(path: &Path, max_mebibytes: usize) -> Result<String> {
     File::open(path)
         .and_then(|file| file.take(max_bytes as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| {
-            Problem::new(match error.kind() {
+            Diagnostic::new(match error.kind() {
                 ErrorKind::NotFound => "there is no such file; check the path".to_owned(),
                 _ if path.is_dir() => "this is a folder; name a file".to_owned(),
                 _ => format!("the file cannot be read: {error}"),
@@ -102,8 +103,8 @@ pub(super) fn read_text(path: &Path, max_mebibytes: usize) -> Result<String> {
     decode(&bytes)
 }
 
-pub(super) fn too_large(max_mebibytes: usize) -> Problem {
-    Problem::new(format!(
+pub(super) fn too_large(max_mebibytes: usize) -> Diagnostic {
+    Diagnostic::new(format!(
         "the file is over the limit of {max_mebibytes} MiB; check that it is the right one"
     ))
 }
@@ -122,7 +123,7 @@ fn decode(bytes: &[u8]) -> Result<String> {
         .zip(text.lines())
         .find(|(_, line)| line.contains(is_wrong))
     {
-        Some((line, _)) => Err(Problem::at(
+        Some((line, _)) => Err(Diagnostic::at(
             line,
             "this is not UTF-8 or UTF-16 text; save the file as UTF-8",
         )),

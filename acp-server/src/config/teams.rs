@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::error::Result;
+use super::names::{self, quoted};
 use super::section::{Ignored, Keys};
 use super::source::Source;
-use super::spelling::{self, quoted};
 use super::yaml::Node;
 use super::{TeamConfig, TeamMode, agent, agentpool};
 
@@ -33,12 +33,11 @@ struct Draft<'a> {
 
 /// Reads the teams. `left_out` are the file's agents that cannot run here.
 pub(super) fn read<'a>(
-    node: Option<&'a Node>,
+    entries: &'a [Node],
     agents: &[&'a str],
     left_out: &[&'a str],
     source: &mut Source<'_>,
 ) -> Result<Vec<Arc<TeamConfig>>> {
-    let entries = node.map(Node::entries).transpose()?.unwrap_or_default();
     if let Some(extra) = entries.get(MAX_TEAMS) {
         return Err(extra.problem(format!("there are over {MAX_TEAMS} teams; remove some")));
     }
@@ -83,7 +82,7 @@ fn read_team<'a>(node: &'a Node, names: &[&'a str], source: &mut Source<'_>) -> 
             text.split(',').map(str::trim).collect()
         };
         for name in written {
-            let name = spelling::find(name, "an agent or team of this pool", names, |name| name)
+            let name = names::find(name, "an agent or team of this pool", names, |name| name)
                 .map_err(|message| item.problem(message))?;
             members.push((*name, item));
         }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::error::Result;
+use super::names::{self, quoted};
 use super::section::{self, Ignored, Keys};
 use super::source::Source;
-use super::spelling::{self, quoted};
 use super::yaml::{Node, Value};
 use super::{ToolName, agentpool};
 
@@ -73,7 +73,7 @@ pub(super) fn has_toolset(node: &Node) -> bool {
         .any(|name| {
             TOOLSETS
                 .iter()
-                .any(|(toolset, _)| spelling::same(toolset, name))
+                .any(|(toolset, _)| names::same(toolset, name))
         })
 }
 
@@ -84,28 +84,27 @@ fn named(name: &str, node: &Node, source: &mut Source<'_>) -> Result<Vec<ToolNam
     }
     if let Some((_, tools)) = TOOLSETS
         .iter()
-        .find(|(toolset, _)| spelling::same(toolset, name))
+        .find(|(toolset, _)| names::same(toolset, name))
     {
         return Ok(tools.to_vec());
     }
     let known = (TOOLSETS.iter().map(|(name, _)| *name)).chain(ToolName::ALL.map(ToolName::name));
-    let is_python_path =
-        name.contains([':', '.']) && spelling::nearest(name, known.clone()).is_none();
+    let is_python_path = name.contains([':', '.']) && names::nearest(name, known.clone()).is_none();
     if is_python_path
         || agentpool::TOOLS
             .iter()
-            .any(|theirs| spelling::same(theirs, name))
+            .any(|theirs| names::same(theirs, name))
     {
         source.warn(section::means_nothing(node, name));
         return Ok(Vec::new());
     }
-    Err(node.problem(spelling::unknown(name, "a tool or toolset", known)))
+    Err(node.problem(names::unknown(name, "a tool or toolset", known)))
 }
 
 pub(super) fn tool(name: &str) -> Option<ToolName> {
     ToolName::ALL
         .into_iter()
-        .find(|tool| spelling::same(tool.name(), name))
+        .find(|tool| names::same(tool.name(), name))
 }
 
 /// Reads the long form, `{type: file_access, tools: {write: false}}`.
@@ -136,7 +135,7 @@ fn read_toolset(node: &Node, source: &mut Source<'_>) -> Result<Vec<ToolName>> {
         return Ok(Vec::new());
     }
     let own = tools.clone();
-    for switch in section.read("tools", Node::entries)?.unwrap_or_default() {
+    for switch in section.entries("tools")? {
         let is_on = switch.flag()?;
         let known = ToolName::ALL.map(ToolName::name);
         match tool(&switch.key) {
@@ -145,8 +144,8 @@ fn read_toolset(node: &Node, source: &mut Source<'_>) -> Result<Vec<ToolName>> {
                 tool.name()
             ))),
             Some(tool) => tools.retain(|kept| is_on || *kept != tool),
-            None if spelling::nearest(&switch.key, known).is_some() => {
-                return Err(switch.problem(spelling::unknown(&switch.key, "a tool", known)));
+            None if names::nearest(&switch.key, known).is_some() => {
+                return Err(switch.problem(names::unknown(&switch.key, "a tool", known)));
             }
             None => source.warn(section::means_nothing(switch, &switch.key)),
         }

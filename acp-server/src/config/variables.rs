@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::environment::Environment;
 use super::error::Result;
+use super::names::quoted;
 use super::source::Source;
-use super::spelling::quoted;
 use super::yaml::{Node, Value};
 
 /// Name/value pairs whose values may hold `${VAR}`.

@@ -11,9 +11,9 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{Error, MessageFormatter, NonFiniteFloatPolicy, Spanned, UserMessageFormatter};
 
-use super::error::{Problem, Result};
+use super::error::{Diagnostic, Result};
+use super::names::quoted;
 use super::source;
-use super::spelling::quoted;
 
 pub(super) const MAX_MEBIBYTES: usize = 1;
 // These three count with every alias expanded.
@@ -39,12 +39,12 @@ pub(super) enum Value {
 }
 
 impl Node {
-    pub(super) fn problem(&self, message: impl Into<String>) -> Problem {
-        Problem::at(self.line, message)
+    pub(super) fn problem(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::at(self.line, message)
     }
 
     /// Says what this key takes. It never repeats the value, which could be a secret.
-    pub(super) fn must_be(&self, expected: impl fmt::Display) -> Problem {
+    pub(super) fn must_be(&self, expected: impl fmt::Display) -> Diagnostic {
         self.problem(format!("{} must be {expected}", quoted(&self.key)))
     }
 
@@ -103,7 +103,7 @@ pub(super) fn parse(text: &str) -> Result<Node> {
     Ok(locate(root, String::new(), line, text))
 }
 
-fn explain(error: &Error, text: &str) -> Problem {
+fn explain(error: &Error, text: &str) -> Diagnostic {
     let line = error
         .location()
         .map(|at| at.line())
@@ -139,7 +139,7 @@ fn explain(error: &Error, text: &str) -> Problem {
             syntax_advice(text, line.unwrap_or(1)),
         ),
     };
-    Problem { line, message }
+    Diagnostic { line, message }
 }
 
 /// Guesses at the fix. The parser often stops one line after the mistake.

@@ -10,7 +10,7 @@ use crate::cli::args::Editor;
 use crate::cli::data_dir::DataDir;
 use crate::cli::inventory;
 use crate::cli::terminal::text::printable_json;
-use crate::config::{Config, ModelChoice, Variables};
+use crate::config::{Config, Variables};
 
 const PLACEHOLDER: &str = "PASTE-IT-HERE";
 
@@ -48,11 +48,8 @@ impl Launch {
             args.extend(["--data-dir".to_owned(), utf8(&folder)?]);
         }
 
-        let providers: Vec<_> = (pool.into_iter().flat_map(inventory::models))
-            .filter_map(|model| match model {
-                ModelChoice::Http(model) => Some(&model.provider),
-                _ => None,
-            })
+        let providers: Vec<_> = (pool.into_iter().flat_map(Config::http_models))
+            .map(|model| &model.provider)
             .collect();
         let keys = (providers.iter())
             .filter_map(|provider| {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Setting, front_matter, model, tools};
-use crate::config::error::{Problem, Result};
+use crate::config::error::{Diagnostic, Result};
 use crate::config::section::{Ignored, Keys};
 use crate::config::source::Source;
 use crate::config::yaml::{Node, Value};
@@ -49,7 +49,7 @@ pub(super) fn read(
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let name = section.read("name", Node::text)?.unwrap_or(&stem);
     if let Some(message) = agent::why_not_a_name(name, "an agent") {
-        return Err(Problem::new(message));
+        return Err(Diagnostic::new(message));
     }
     // Claude Code writes a description's line breaks as `\n`.
     let description = agent::read_description(&front)?.map(|text| text.replace("\\n", "\n"));

@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::config::error::{Problem, Result};
+use crate::config::error::{Diagnostic, Result};
 use crate::config::source;
 
 const MAX_FILES: usize = 128;
@@ -19,7 +19,7 @@ pub(super) fn list(
     warnings: &mut Vec<String>,
 ) -> Vec<PathBuf> {
     let mut warn =
-        |problem: Problem, path: &Path| warnings.push(problem.in_file(Some(path)).to_string());
+        |problem: Diagnostic, path: &Path| warnings.push(problem.in_file(Some(path)).to_string());
     if source::is_absent(folder) {
         return Vec::new();
     }
@@ -57,7 +57,7 @@ pub(super) fn list(
         let message = format!(
             "this folder holds too much, so at most {MAX_FILES} agents are read; remove some files"
         );
-        warn(Problem::new(message), folder);
+        warn(Diagnostic::new(message), folder);
         files.truncate(MAX_FILES);
     }
     files
@@ -68,10 +68,10 @@ pub(super) fn read(path: &Path, fence: Option<&Path>) -> Result<String> {
     let file = real.metadata().map_err(|error| unreadable(&error))?;
     // Opening a pipe would wait for ever.
     if !file.is_file() {
-        return Err(Problem::new("this is not a plain file; remove it"));
+        return Err(Diagnostic::new("this is not a plain file; remove it"));
     }
     if file.len() > MAX_KIBIBYTES << 10 {
-        return Err(Problem::new(format!(
+        return Err(Diagnostic::new(format!(
             "the file is over the limit of {MAX_KIBIBYTES} KiB; shorten it"
         )));
     }
@@ -81,7 +81,7 @@ pub(super) fn read(path: &Path, fence: Option<&Path>) -> Result<String> {
 fn resolve(path: &Path, fence: Option<&Path>) -> Result<PathBuf> {
     let real = path.canonicalize().map_err(|error| unreadable(&error))?;
     if fence.is_some_and(|fence| !real.starts_with(fence)) {
-        return Err(Problem::new(
+        return Err(Diagnostic::new(
             "this links to a place outside the workspace and is not read; \
              copy it here, or link it from ~/.claude/agents",
         ));
@@ -89,6 +89,6 @@ fn resolve(path: &Path, fence: Option<&Path>) -> Result<PathBuf> {
     Ok(real)
 }
 
-fn unreadable(error: &std::io::Error) -> Problem {
-    Problem::new(format!("this cannot be read: {error}"))
+fn unreadable(error: &std::io::Error) -> Diagnostic {
+    Diagnostic::new(format!("this cannot be read: {error}"))
 }

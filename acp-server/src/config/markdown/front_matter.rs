@@ -3,8 +3,8 @@
 //! Claude Code writes a description without quotes, whatever it holds, so what
 //! it writes is often not YAML. Such a value is quoted here before parsing.
 
-use crate::config::error::{Problem, Result};
-use crate::config::spelling;
+use crate::config::error::{Diagnostic, Result};
+use crate::config::names;
 use crate::config::yaml::{self, Node};
 
 /// The keys that can end a description of several lines. Others, such as the
@@ -35,11 +35,11 @@ pub(in crate::config) fn parse(text: &str) -> Result<(Node, String)> {
     let start = (lines.iter().position(|line| !line.trim().is_empty()))
         .filter(|&start| is_rule(lines[start]))
         .ok_or_else(|| {
-            Problem::at(1, "there is no front matter; start with `name:` and `description:` between two `---` lines")
+            Diagnostic::at(1, "there is no front matter; start with `name:` and `description:` between two `---` lines")
         })?;
     lines[..=start].fill("");
     let end = (lines.iter().position(|line| is_rule(line))).ok_or_else(|| {
-        Problem::at(
+        Diagnostic::at(
             start as u64 + 1,
             "the front matter does not end; put a `---` line after it",
         )
@@ -56,7 +56,7 @@ fn starts_key(line: &str) -> bool {
     line.split_once(':').is_some_and(|(key, _)| {
         key.starts_with(char::is_alphabetic)
             && key.len() < 32
-            && spelling::nearest(key, CLAUDE_KEYS.iter().copied()).is_some()
+            && names::nearest(key, CLAUDE_KEYS.iter().copied()).is_some()
     })
 }
 

@@ -13,9 +13,9 @@ mod tools;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::error::Problem;
+use super::error::Diagnostic;
+use super::names::{self, quoted};
 use super::source::Source;
-use super::spelling::{self, quoted};
 use super::{AgentConfig, Config, ModelChoice};
 
 const FOLDER: &str = ".claude/agents";
@@ -79,7 +79,7 @@ impl Config {
     fn has_name(&self, name: &str) -> bool {
         let teams = self.teams.iter().map(|team| &team.name);
         let mut names = self.agents.iter().map(|agent| &agent.name).chain(teams);
-        names.any(|taken| spelling::same(taken, name))
+        names.any(|taken| names::same(taken, name))
     }
 }
 
@@ -91,10 +91,10 @@ fn read_folder(root: &Path, setting: Setting<'_>, warnings: &mut Vec<String>) ->
         let agent = files::read(&path, fence)
             .and_then(|text| definition::read(&text, &path, setting, &mut source))
             .and_then(|agent| {
-                let is_twin = (agents.iter()).any(|twin| spelling::same(&twin.name, &agent.name));
+                let is_twin = (agents.iter()).any(|twin| names::same(&twin.name, &agent.name));
                 if is_twin || setting.pool.has_name(&agent.name) {
                     let name = quoted(&agent.name);
-                    return Err(Problem::new(format!(
+                    return Err(Diagnostic::new(format!(
                         "the name {name} is taken; change `name`"
                     )));
                 }

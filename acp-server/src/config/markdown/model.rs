@@ -2,8 +2,8 @@
 
 use super::{Owner, Setting};
 use crate::config::error::Result;
+use crate::config::names::{self, quoted};
 use crate::config::source::Source;
-use crate::config::spelling::{self, quoted};
 use crate::config::yaml::Node;
 use crate::config::{Api, Config, HttpModelConfig, ModelChoice, catalog};
 
@@ -13,12 +13,8 @@ const ALIASES: &[&str] = &["fable", "haiku", "opus", "sonnet"];
 pub(super) fn inherited(pool: &Config) -> Option<ModelChoice> {
     let mut agents = [&pool.lead].into_iter().chain(&pool.agents);
     let model = match agents.find_map(|agent| agent.as_model_agent()) {
-        Some(native) => native.model.clone(),
-        None => (pool
-            .origin
-            .models
-            .detect(&Source::new(None, &pool.origin.env)))
-        .ok()?,
+        Some(agent) => agent.model.clone(),
+        None => pool.origin.models.detect(&pool.origin.env).ok()?,
     };
     (!matches!(model, ModelChoice::Missing(_))).then_some(model)
 }
@@ -52,10 +48,10 @@ fn choose(written: &str, setting: Setting<'_>) -> Choice {
     }
     if !name.contains(':') {
         let known = ["inherit"].iter().chain(ALIASES).copied();
-        return Err(spelling::unknown(written, "a model", known));
+        return Err(names::unknown(written, "a model", known));
     }
-    let model = setting.pool.endpoint(written)?;
-    let is_in_pool = (setting.pool.endpoints())
+    let model = setting.pool.http_model(written)?;
+    let is_in_pool = (setting.pool.http_models())
         .any(|used| used.provider == model.provider && used.name == model.name);
     if setting.owner == Owner::Workspace && !is_in_pool {
         return Err(format!(
@@ -69,7 +65,7 @@ fn choose(written: &str, setting: Setting<'_>) -> Choice {
 /// Claude's names count only where the lead already calls Claude, so they
 /// never send code to a vendor that the user did not choose.
 fn claude(name: &str, setting: Setting<'_>) -> Choice {
-    let lead = setting.inherited.endpoints().into_iter().next();
+    let lead = setting.inherited.http_models().next();
     let Some(lead) = lead.filter(|lead| lead.name.contains("claude") && !lead.name.contains(name))
     else {
         return Ok(None);
@@ -80,5 +76,10 @@ fn claude(name: &str, setting: Setting<'_>) -> Choice {
     } else {
         (provider.api == Api::Anthropic).then_some(name)
     };
-    (model.map(|model| setting.pool.endpoint(&format!("{}:{model}", provider.name)))).transpose()
+    (model.map(|model| {
+        setting
+            .pool
+            .http_model(&format!("{}:{model}", provider.name))
+    }))
+    .transpose()
 }

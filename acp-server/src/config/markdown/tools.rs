@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::{Owner, Setting};
 use crate::config::error::Result;
+use crate::config::names::{self, quoted};
 use crate::config::section::Section;
 use crate::config::source::Source;
-use crate::config::spelling::{self, quoted};
 use crate::config::yaml::Node;
 use crate::config::{AcpPermission, AgentKind, Config, ToolName, toolsets};
 
@@ -72,10 +72,10 @@ pub(super) fn read(
         }
     }
     if let Some(mode) = section.get("permissionMode") {
-        if spelling::same(mode.text()?, "plan") {
+        if names::same(mode.text()?, "plan") {
             is_limited = true;
             tools.retain(|tool| READ_ONLY.contains(tool));
-        } else if !spelling::same(mode.text()?, "default") {
+        } else if !names::same(mode.text()?, "default") {
             source.warn(mode.problem("`permissionMode` is ignored; the session's mode applies"));
         }
     }
@@ -132,16 +132,13 @@ fn named(name: &str) -> std::result::Result<Vec<ToolName>, String> {
     if name == "*" {
         return Ok(ToolName::ALL.into());
     }
-    if let Some((_, ours)) = RENAMED
-        .iter()
-        .find(|(theirs, _)| spelling::same(theirs, name))
-    {
+    if let Some((_, ours)) = RENAMED.iter().find(|(theirs, _)| names::same(theirs, name)) {
         return Ok(toolsets::tool(ours).into_iter().collect());
     }
     let is_absent =
-        name.starts_with("mcp__") || ABSENT.iter().any(|theirs| spelling::same(theirs, name));
+        name.starts_with("mcp__") || ABSENT.iter().any(|theirs| names::same(theirs, name));
     match toolsets::tool(name) {
-        None if !is_absent => Err(spelling::unknown(
+        None if !is_absent => Err(names::unknown(
             name,
             "a tool",
             ToolName::ALL.map(ToolName::name),

@@ -1,7 +1,9 @@
 //! Keeps the reference true.
 
 use super::*;
-use crate::config::{agent, catalog, external, installed, limits, mcp, pool, providers, teams};
+use crate::config::{
+    catalog, external, installed, limits, mcp, model_agent, providers, teams, top_level,
+};
 
 const REFERENCE: &str = include_str!("../../../docs/configuration.md");
 
@@ -19,9 +21,9 @@ fn every_example_loads_without_a_warning() {
 #[test]
 fn every_key_variable_and_default_model_is_named() {
     let sections = [
-        pool::KEYS,
-        pool::SERVER_KEYS,
-        agent::KEYS,
+        top_level::KEYS,
+        top_level::SERVER_KEYS,
+        model_agent::KEYS,
         external::KEYS,
         teams::KEYS,
         mcp::KEYS,

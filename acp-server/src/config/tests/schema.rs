@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use crate::config::section::{Ignored, Keys};
 use crate::config::{
-    ToolName, agent, agentpool, external, limits, mcp, model, pool, providers, teams, toolsets,
+    ToolName, agentpool, external, limits, mcp, model, model_agent, providers, teams, toolsets,
+    top_level,
 };
 
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/agents.schema.json");
@@ -31,17 +32,17 @@ fn schema() -> Value {
         "title": "A pool of agents for acp-server",
     });
     let definitions = json!({"definitions": {
-        "agent": object(&agent::KEYS, &[], agent_key),
+        "agent": object(&model_agent::KEYS, &[], agent_key),
         "acp_agent": object(&external::KEYS, &["type"], acp_key),
         "model": any_of([text(), list(named("model")), object(&model::LONG_FORM, &[], model_key)]),
-        "prompt": any_of([text(), object(&agent::PROMPT_KEYS, &["type"], prompt_key)]),
+        "prompt": any_of([text(), object(&model_agent::PROMPT_KEYS, &["type"], prompt_key)]),
         "tools": any_of([text(), list(any_of([tool_name(), object(&toolsets::KEYS, &["type"], toolset_key)]))]),
         "team": object(&teams::KEYS, &["members"], team_key),
         "mcp_server": any_of([text(), object(&mcp::KEYS, &[], mcp_key)]),
         "mcp_servers": any_of([text(), list(named("mcp_server")), map(named("mcp_server"))]),
         "variables": map(scalar()),
     }});
-    for part in [object(&pool::KEYS, &[], top_key), definitions] {
+    for part in [object(&top_level::KEYS, &[], top_key), definitions] {
         (schema.as_object_mut().unwrap()).extend(part.as_object().unwrap().clone());
     }
     schema
@@ -72,7 +73,7 @@ fn top_key(key: &str) -> Key {
             "Bounds on delegation and on model calls.",
         ),
         "pool_server" => (
-            object(&pool::SERVER_KEYS, &[], server_key),
+            object(&top_level::SERVER_KEYS, &[], server_key),
             "How the pool is served.",
         ),
         _ => undescribed(key),

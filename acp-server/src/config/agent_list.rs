@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use super::agent::{self, Shared};
 use super::error::Result;
+use super::model_agent::PoolSettings;
+use super::names::{self, quoted};
 use super::section::{self, Section};
 use super::source::Source;
-use super::spelling::{self, quoted};
 use super::yaml::{self, Node};
-use super::{AgentConfig, ModelChoice, installed};
+use super::{AgentConfig, ModelChoice, agent, installed};
 
 const BUILT_IN_AGENTS: &str = include_str!("built_in.yml");
 
-pub(super) struct Roster {
+pub(super) struct AgentList {
     pub(super) lead: Arc<AgentConfig>,
     /// In the file's order.
     pub(super) agents: Vec<Arc<AgentConfig>>,
@@ -22,17 +22,21 @@ pub(super) struct Roster {
 
 pub(super) fn read(
     top: &Section<'_>,
-    shared: Shared<'_>,
+    shared: PoolSettings<'_>,
     source: &mut Source<'_>,
-) -> Result<Roster> {
-    match top.read("agents", Node::entries)?.unwrap_or_default() {
+) -> Result<AgentList> {
+    match top.entries("agents")? {
         [] => built_in(top, shared, source),
         entries => written(entries, top, shared, source),
     }
 }
 
 /// The built-in model agents, and the external agents on `PATH`.
-fn built_in(top: &Section<'_>, shared: Shared<'_>, source: &mut Source<'_>) -> Result<Roster> {
+fn built_in(
+    top: &Section<'_>,
+    shared: PoolSettings<'_>,
+    source: &mut Source<'_>,
+) -> Result<AgentList> {
     let mut agents = Vec::new();
     for entry in yaml::parse(BUILT_IN_AGENTS)?.entries()? {
         agents.push(Arc::new(agent::read(entry, shared, source)?));
@@ -40,8 +44,7 @@ fn built_in(top: &Section<'_>, shared: Shared<'_>, source: &mut Source<'_>) -> R
     agents.extend(installed::agents(source.env).into_iter().map(Arc::new));
 
     let can_run = |agent: &AgentConfig| {
-        (agent.as_model_agent())
-            .is_none_or(|native| !matches!(native.model, ModelChoice::Missing(_)))
+        (agent.as_model_agent()).is_none_or(|agent| !matches!(agent.model, ModelChoice::Missing(_)))
     };
     let lead = Arc::clone(match top.get("default_agent") {
         Some(choice) => find_lead(choice, top, &agents, |agent| &agent.name)?,
@@ -50,7 +53,7 @@ fn built_in(top: &Section<'_>, shared: Shared<'_>, source: &mut Source<'_>) -> R
     // An external lead is not offered agents that could only fail.
     let (agents, left_out): (Vec<_>, Vec<_>) =
         (agents.into_iter()).partition(|agent| can_run(agent) || !can_run(&lead));
-    Ok(Roster {
+    Ok(AgentList {
         lead,
         agents,
         left_out: left_out.iter().map(|agent| agent.name.clone()).collect(),
@@ -60,9 +63,9 @@ fn built_in(top: &Section<'_>, shared: Shared<'_>, source: &mut Source<'_>) -> R
 fn written(
     entries: &[Node],
     top: &Section<'_>,
-    shared: Shared<'_>,
+    shared: PoolSettings<'_>,
     source: &mut Source<'_>,
-) -> Result<Roster> {
+) -> Result<AgentList> {
     let (mut usable, mut left_out) = (Vec::new(), Vec::new());
     for entry in entries {
         if let Some(reason) = agent::why_unsupported(entry)? {
@@ -83,8 +86,8 @@ fn written(
         return Err(lead_entry.problem(format!("{reason}, so {name} cannot lead")));
     }
     let lead = Arc::new(agent::read(lead_entry, shared, source)?);
-    let shared = Shared {
-        inherited: lead.as_model_agent().map(|native| &native.model),
+    let shared = PoolSettings {
+        inherited: lead.as_model_agent().map(|agent| &agent.model),
         ..shared
     };
     let agents = usable.into_iter().map(|entry| {
@@ -93,7 +96,7 @@ fn written(
         }
         agent::read(entry, shared, source).map(Arc::new)
     });
-    Ok(Roster {
+    Ok(AgentList {
         agents: agents.collect::<Result<_>>()?,
         lead,
         left_out,
@@ -107,7 +110,7 @@ fn find_lead<'a, T>(
     name_of: impl Fn(&'a T) -> &'a str,
 ) -> Result<&'a T> {
     let name = choice.text()?;
-    spelling::find_agent(name, agents, name_of).map_err(|message| {
+    names::find_agent(name, agents, name_of).map_err(|message| {
         match top
             .get("teams")
             .and_then(|teams| section::peek(teams, name))

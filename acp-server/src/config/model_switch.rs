@@ -1,0 +1,67 @@
+//! The models that the user can switch an agent to.
+
+use super::names::quoted;
+use super::{AgentConfig, AgentKind, Config, HttpModelConfig, ModelAgentConfig, catalog};
+
+impl Config {
+    /// Every `provider:name` in the pool, then the known models of each provider whose key is set.
+    pub(crate) fn model_names(&self) -> Vec<String> {
+        let providers = self.origin.models.providers.with_key(&self.origin.env);
+        let known = providers.flat_map(|provider| {
+            catalog::models(provider.name).map(move |model| format!("{}:{model}", provider.name))
+        });
+        let mut names = Vec::new();
+        for name in self
+            .http_models()
+            .map(HttpModelConfig::full_name)
+            .chain(known)
+        {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names
+    }
+
+    /// `agent` on the model `name`. The error says why that cannot be.
+    ///
+    /// Settings such as `reasoning_effort` stay behind, since another model may refuse them.
+    pub(crate) fn with_model(
+        &self,
+        agent: &AgentConfig,
+        name: &str,
+    ) -> Result<AgentConfig, String> {
+        let AgentKind::Model(current) = &agent.kind else {
+            return Err(format!(
+                "{} is another program, which chooses its own model",
+                quoted(&agent.name)
+            ));
+        };
+        if current.model.name().as_deref() == Some(name) {
+            return Ok(agent.clone());
+        }
+        let own = (current.model.http_models()).find(|own| own.full_name() == name);
+        let model = match own {
+            Some(model) => model.clone(),
+            None => self.http_model(name)?,
+        };
+        Ok(AgentConfig {
+            kind: AgentKind::Model(ModelAgentConfig {
+                model: model.into(),
+                ..current.clone()
+            }),
+            ..agent.clone()
+        })
+    }
+
+    /// The model `provider:name`, with the context window that the file gives it. Never a script.
+    pub(super) fn http_model(&self, name: &str) -> Result<HttpModelConfig, String> {
+        let mut model = (self.origin.models.http_model(name, &self.origin.env))
+            .map_err(|problem| problem.message)?;
+        let window = (self.http_models())
+            .filter(|used| used.full_name() == model.full_name())
+            .find_map(|used| used.context_window);
+        model.context_window = window.or(model.context_window);
+        Ok(model)
+    }
+}
