@@ -43,7 +43,7 @@ pub(super) enum Command {
     Init {
         /// The editor to print settings for [default: zed]
         #[arg(long, value_enum, ignore_case = true)]
-        editor: Option<Editor>,
+        editor: Option<EditorName>,
     },
     /// Try the pool's file, keys, agents and MCP servers, and the database
     Doctor {
@@ -164,7 +164,7 @@ pub(super) enum ExportFormat {
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
-pub(super) enum Editor {
+pub(super) enum EditorName {
     Zed,
     #[value(alias = "intellij")]
     Jetbrains,
@@ -195,10 +195,12 @@ impl Args {
         }
     }
 
-    /// Looks no further than the word that stands for `CONFIG`, since the rest may be for another command.
+    /// Checks only the word in the position of `CONFIG`, since the rest may be for another command.
     fn mistyped_command(words: &[OsString]) -> Option<String> {
         let command = Self::command().ignore_errors(true);
-        let shown = command.get_subcommands().filter(|one| !one.is_hide_set());
+        let shown = command
+            .get_subcommands()
+            .filter(|command| !command.is_hide_set());
         let names: Vec<_> = shown.map(clap::Command::get_name).collect();
         let matches = command.clone().try_get_matches_from(words).ok()?;
         typos::not_a_command(matches.get_one::<PathBuf>("config")?, &names)

@@ -16,7 +16,7 @@ pub(super) struct DataDir {
     data_dir: Option<PathBuf>,
 }
 
-/// Whether nothing was ever stored, so that looking would only make a database.
+/// Whether nothing was ever stored, so that a query would only create an empty database.
 pub(super) fn is_unused(store: &Store) -> bool {
     let is_absent = |path: &Path| path.try_exists().is_ok_and(|exists| !exists);
     store.path().is_some_and(is_absent)
@@ -33,7 +33,7 @@ impl DataDir {
         self.folder().map(Store::new)
     }
 
-    /// As [`Self::store`]. A server that is another's agent keeps out of the user's list of sessions.
+    /// As [`Self::store`]. A nested server uses a subfolder, to stay out of the user's session list.
     pub(super) fn store_for_serving(&self) -> Result<Store, String> {
         let is_nested = self.data_dir.is_none() && std::env::var_os(NESTING_VARIABLE).is_some();
         let folder = self.folder()?;
@@ -44,7 +44,7 @@ impl DataDir {
         }))
     }
 
-    /// The folder, if a process without this one's flags and variables might choose another.
+    /// The folder, if a process without the same flags and variables might choose another.
     pub(super) fn unusual_folder(&self) -> Result<Option<PathBuf>, String> {
         let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
         let is_chosen = self.data_dir.is_some() || is_set(VARIABLE) || is_set("XDG_DATA_HOME");

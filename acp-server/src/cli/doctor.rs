@@ -1,4 +1,4 @@
-//! `acp-server doctor`: tries all that a pool depends on, at once, and reports in a fixed order.
+//! `acp-server doctor`: checks all that a pool depends on, in parallel, and reports in a fixed order.
 //!
 //! Each check keeps its own secrets out of its error.
 
@@ -11,23 +11,24 @@ use futures::stream::FuturesOrdered;
 use futures::{FutureExt, StreamExt};
 
 use super::data_dir::{DataDir, is_unused};
-use super::output::{Output, Result};
-use super::terminal::text::{self, count, one_line};
+use super::output::{Result, Stdout};
+use super::terminal::text::{self, one_line};
 use super::{current_folder, inventory};
 use crate::agents::external;
 use crate::config::{
     AgentKind, Config, ExternalAgentConfig, McpServerConfig, ModelChoice, default_file,
 };
 use crate::models::script::ScriptModel;
+use crate::text::display::counted;
 use crate::{mcp, models};
 
-/// Past every check's own deadline, for a disk or a program that hangs where none is expected.
+/// Longer than every check's own timeout, to catch an unexpected hang of a disk or program.
 const DEADLINE: Duration = Duration::from_secs(90);
 
 /// What was found to work, or else the problem and its fix.
-type Finding = std::result::Result<String, String>;
+type CheckResult = std::result::Result<String, String>;
 
-enum Verdict {
+enum CheckStatus {
     Ok(String),
     /// Something is ignored, and the pool runs without it.
     Warning(String),
@@ -36,33 +37,36 @@ enum Verdict {
 
 struct Check<'a> {
     subject: &'static str,
-    verdict: LocalBoxFuture<'a, Verdict>,
+    status: LocalBoxFuture<'a, CheckStatus>,
 }
 
-pub(super) async fn doctor(file: Option<&Path>, data_dir: &DataDir, out: &mut Output) -> Result {
+pub(super) async fn doctor(file: Option<&Path>, data_dir: &DataDir, out: &mut Stdout) -> Result {
     let loaded = Config::load(file);
     let pool = (loaded.as_ref().ok()).zip(current_folder().ok());
     let pool = pool.map(|(config, folder)| config.in_workspace(&folder));
     let mut checks = match &loaded {
         Ok(config) => checks_of(file, config, pool.as_ref().unwrap_or(config)),
-        Err(error) => vec![Check::known("config", Verdict::Problem(error.to_string()))],
+        Err(error) => vec![Check::ready(
+            "config",
+            CheckStatus::Problem(error.to_string()),
+        )],
     };
     checks.push(Check::new("database", "the database", database(data_dir)));
 
-    let run = async |check: Check<'_>| (check.subject, check.verdict.await);
-    let mut verdicts: FuturesOrdered<_> = checks.into_iter().map(run).collect();
+    let run = async |check: Check<'_>| (check.subject, check.status.await);
+    let mut statuses: FuturesOrdered<_> = checks.into_iter().map(run).collect();
     let (mut problems, mut written) = (0, Ok(()));
-    while let Some((subject, verdict)) = verdicts.next().await {
-        problems += usize::from(matches!(verdict, Verdict::Problem(_)));
-        // The exit code is the answer, so it does not depend on a reader.
+    while let Some((subject, status)) = statuses.next().await {
+        problems += usize::from(matches!(status, CheckStatus::Problem(_)));
+        // Keep checking after a failed write, so that the exit code is right.
         written = written
-            .and_then(|()| writeln!(out, "{}", verdict.line(subject)))
+            .and_then(|()| writeln!(out, "{}", status.line(subject)))
             .and_then(|()| out.flush());
     }
     crate::os::process::teardowns_finished().await;
     match problems {
         0 => Ok(written?),
-        _ => Err(format!("found {}", count(problems, "problem")).into()),
+        _ => Err(format!("found {}", counted(problems, "problem")).into()),
     }
 }
 
@@ -74,15 +78,18 @@ fn checks_of<'a>(file: Option<&Path>, config: &Config, pool: &'a Config) -> Vec<
         .map_or("the built-in pool".to_owned(), text::path);
     let names: Vec<_> = pool.agents.iter().map(|agent| &*agent.name).collect();
     let summary = format!("{source}: {}; {} leads", names.join(", "), pool.lead.name);
-    let mut checks = vec![Check::known("config", Verdict::Ok(summary))];
+    let mut checks = vec![Check::ready("config", CheckStatus::Ok(summary))];
 
     let mut warnings: Vec<_> = config.warnings.iter().chain(&pool.warnings).collect();
     warnings.dedup();
-    let warnings = warnings.into_iter().cloned().map(Verdict::Warning);
-    checks.extend(warnings.map(|warning| Check::known("config", warning)));
+    let warnings = warnings.into_iter().cloned().map(CheckStatus::Warning);
+    checks.extend(warnings.map(|warning| Check::ready("config", warning)));
 
     let mut seen = Vec::new();
-    for model in inventory::models(pool) {
+    for model in pool
+        .model_agents()
+        .flat_map(|agent| agent.model.candidates())
+    {
         if !seen.contains(&model.name()) {
             seen.push(model.name());
             checks.push(Check::new(
@@ -104,7 +111,7 @@ fn checks_of<'a>(file: Option<&Path>, config: &Config, pool: &'a Config) -> Vec<
     checks
 }
 
-async fn agent(name: &str, program: &ExternalAgentConfig, pool: &Config) -> Finding {
+async fn agent(name: &str, program: &ExternalAgentConfig, pool: &Config) -> CheckResult {
     // Opening a session can run a folder's hooks, and the current folder may be a stranger's.
     let folder = tempfile::tempdir()
         .map_err(|error| format!("{name}: no folder to try it in: {error}; check TMPDIR"))?;
@@ -112,13 +119,13 @@ async fn agent(name: &str, program: &ExternalAgentConfig, pool: &Config) -> Find
     Ok(format!("{name}: it starts and opens a session"))
 }
 
-async fn mcp_server(server: &McpServerConfig, pool: &Config) -> Finding {
+async fn mcp_server(server: &McpServerConfig, pool: &Config) -> CheckResult {
     let name = &server.name;
     let tools = (mcp::check(server, pool).await).map_err(|error| format!("{name}: {error}"))?;
-    Ok(format!("{name}: {}", count(tools, "tool")))
+    Ok(format!("{name}: {}", counted(tools, "tool")))
 }
 
-async fn model(model: &ModelChoice) -> Finding {
+async fn model(model: &ModelChoice) -> CheckResult {
     let name = model.name().unwrap_or_default();
     match model {
         ModelChoice::Http(http) => {
@@ -138,14 +145,14 @@ async fn model(model: &ModelChoice) -> Finding {
     }
 }
 
-async fn database(data_dir: &DataDir) -> Finding {
+async fn database(data_dir: &DataDir) -> CheckResult {
     let store = data_dir.store()?;
     let file = store.path().unwrap_or(Path::new(""));
     if !is_unused(&store) {
         store.check().await.map_err(|error| error.to_string())?;
         return Ok(text::path(file));
     }
-    // Made here, perhaps under sudo, the database could be one that the editor cannot write.
+    // Do not create the database: under sudo, the editor could not write to it.
     let nearest = file
         .ancestors()
         .find(|folder| folder.exists())
@@ -165,29 +172,29 @@ async fn database(data_dir: &DataDir) -> Finding {
 }
 
 impl<'a> Check<'a> {
-    fn known(subject: &'static str, verdict: Verdict) -> Self {
-        let verdict = future::ready(verdict).boxed_local();
-        Self { subject, verdict }
+    fn ready(subject: &'static str, status: CheckStatus) -> Self {
+        let status = future::ready(status).boxed_local();
+        Self { subject, status }
     }
 
     fn new(
         subject: &'static str,
         name: impl Into<String>,
-        work: impl Future<Output = Finding> + 'a,
+        work: impl Future<Output = CheckResult> + 'a,
     ) -> Self {
         let (name, seconds) = (name.into(), DEADLINE.as_secs());
-        let verdict = tokio::time::timeout(DEADLINE, work).map(move |ended| match ended {
-            Ok(ended) => ended.map_or_else(Verdict::Problem, Verdict::Ok),
-            Err(_) => Verdict::Problem(format!(
+        let status = tokio::time::timeout(DEADLINE, work).map(move |ended| match ended {
+            Ok(ended) => ended.map_or_else(CheckStatus::Problem, CheckStatus::Ok),
+            Err(_) => CheckStatus::Problem(format!(
                 "{name} gave no answer in {seconds}s; check that it works on its own"
             )),
         });
-        let verdict = verdict.boxed_local();
-        Self { subject, verdict }
+        let status = status.boxed_local();
+        Self { subject, status }
     }
 }
 
-impl Verdict {
+impl CheckStatus {
     fn line(&self, subject: &str) -> String {
         let (label, message) = match self {
             Self::Ok(message) => (console::style("ok").green(), message),

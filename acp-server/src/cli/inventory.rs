@@ -1,12 +1,6 @@
-//! What a pool runs on, for the commands that tell the user.
+//! Lists a pool's MCP servers and variables, for `doctor` and `init`.
 
-use crate::config::{AgentKind, Config, McpServerConfig, McpTransport, ModelChoice, Variables};
-
-/// Each agent's model, or each of its fallbacks, in the pool's order.
-pub(super) fn models(pool: &Config) -> impl Iterator<Item = &ModelChoice> {
-    pool.model_agents()
-        .flat_map(|agent| agent.model.candidates())
-}
+use crate::config::{AgentKind, Config, McpServerConfig, McpTransport, Variables};
 
 /// Each server once, though several agents may list it.
 pub(super) fn mcp_servers(pool: &Config) -> Vec<&McpServerConfig> {

@@ -1,4 +1,4 @@
-//! Where log lines go, and which.
+//! Sets up logging and its level.
 
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
@@ -27,7 +27,7 @@ pub(super) fn init(writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static) 
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(writer)
         .with_target(false)
-        // It would report a closed stderr on stderr, and panic.
+        // The layer would report a closed stderr on stderr, and panic.
         .log_internal_errors(false);
     // A program that embeds this one may have its own subscriber, which then stays.
     let _ = tracing_subscriber::registry()

@@ -76,7 +76,7 @@ pub fn main() -> ExitCode {
     code
 }
 
-/// In memory, because the generator panics if a write fails.
+/// Generates the script in memory, because the generator panics if a write fails.
 fn completions(shell: Shell) -> String {
     // The generator would offer hidden commands too.
     let all = Args::command();
@@ -97,9 +97,9 @@ fn current_folder() -> Result<PathBuf, String> {
     std::env::current_dir().map_err(|error| format!("cannot use the current folder: {error}"))
 }
 
-/// Tells the user why the command ends.
+/// Prints an error, and returns the exit code for a failure.
 fn fail(error: impl Display) -> ExitCode {
-    // With stderr closed, the exit code is all that is left to tell.
+    // With stderr closed, the exit code still reports the failure.
     let _ = writeln!(io::stderr(), "{}", terminal::error_line(&error.to_string()));
     ExitCode::FAILURE
 }

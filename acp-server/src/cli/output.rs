@@ -1,17 +1,17 @@
-//! Stdout and the exit code of the commands that print and end.
+//! Stdout and the exit code of the commands that only print.
 
 use std::io::{self, BufWriter, StdoutLock, Write};
 use std::process::ExitCode;
 
 use session_manager::StoreError;
 
-pub(super) type Output = BufWriter<StdoutLock<'static>>;
+pub(super) type Stdout = BufWriter<StdoutLock<'static>>;
 
-pub(super) type Result<T = ()> = std::result::Result<T, Failure>;
+pub(super) type Result<T = ()> = std::result::Result<T, CommandError>;
 
 /// Why a command could not finish.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Failure {
+pub(super) enum CommandError {
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
     #[error(transparent)]
@@ -20,28 +20,28 @@ pub(super) enum Failure {
     Other(String),
 }
 
-impl From<String> for Failure {
+impl From<String> for CommandError {
     fn from(message: String) -> Self {
         Self::Other(message)
     }
 }
 
-/// Runs a command. A reader that leaves early, as `head` does, is no failure.
-pub(super) async fn print(command: impl AsyncFnOnce(&mut Output) -> Result) -> ExitCode {
+/// Runs a command. A closed pipe, as with `| head`, is not a failure.
+pub(super) async fn print(command: impl AsyncFnOnce(&mut Stdout) -> Result) -> ExitCode {
     let mut out = BufWriter::new(io::stdout().lock());
     let ended = command(&mut out).await;
-    match ended.and(out.flush().map_err(Failure::from)) {
+    match ended.and(out.flush().map_err(CommandError::from)) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => {
+        Err(CommandError::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => {
             ExitCode::SUCCESS
         }
         Err(failure) => super::fail(failure),
     }
 }
 
-/// Says something that is no part of the output.
-pub(super) fn remark(message: &str) {
-    // The command is of use without it.
+/// Prints a message for the user on stderr.
+pub(super) fn print_note(message: &str) {
+    // The command still works if stderr is closed.
     let _ = writeln!(
         io::stderr(),
         "{}",

@@ -8,11 +8,11 @@ use session_manager::{Store, StoredSession};
 
 use super::args::RunArgs;
 use super::data_dir::DataDir;
-use super::output::remark;
+use super::output::print_note;
 use super::serve::load_config;
 use super::sessions::lookup;
 use super::terminal::text;
-use super::turn::{self, Format, Job};
+use super::turn::{self, Format, PromptJob};
 use super::{current_folder, typos};
 
 pub(super) async fn run(args: RunArgs, data_dir: &DataDir) -> ExitCode {
@@ -23,15 +23,15 @@ pub(super) async fn run(args: RunArgs, data_dir: &DataDir) -> ExitCode {
     };
     match job(args, data_dir).await {
         Ok(job) => turn::run(job, format).await,
-        Err(error) => turn::refuse(&error, format),
+        Err(error) => turn::fail_to_start(&error, format),
     }
 }
 
-async fn job(args: RunArgs, data_dir: &DataDir) -> Result<Job, String> {
+async fn job(args: RunArgs, data_dir: &DataDir) -> Result<PromptJob, String> {
     let mut config = load_config(args.config.as_deref(), args.agent.as_deref())
         .map_err(|error| error.to_string())?;
     let store = data_dir.store()?;
-    let mut continues = None;
+    let mut resumed = None;
     if let Some(id) = &args.session {
         let stored = session_to_continue(&store, id).await?;
         if args.agent.is_none() {
@@ -43,7 +43,7 @@ async fn job(args: RunArgs, data_dir: &DataDir) -> Result<Job, String> {
                 )),
             }
         }
-        continues = Some(stored);
+        resumed = Some(stored);
     }
     let command = Some(command_to_continue(args.config.as_deref(), data_dir));
     let prompt = match args.prompt.as_str() {
@@ -53,10 +53,10 @@ async fn job(args: RunArgs, data_dir: &DataDir) -> Result<Job, String> {
     if prompt.trim().is_empty() {
         return Err("the prompt is empty".to_owned());
     }
-    Ok(Job {
+    Ok(PromptJob {
         config,
         store,
-        continues,
+        resumed,
         command,
         prompt,
         permission_mode: args.permission_mode,
@@ -74,7 +74,7 @@ async fn session_to_continue(store: &Store, id: &str) -> Result<StoredSession, S
     let folder = text::path(&stored.setup.cwd);
     match stored.setup.cwd.canonicalize() {
         Ok(real) if current_folder().is_ok_and(|here| here == real) => {}
-        Ok(_) => remark(&format!(
+        Ok(_) => print_note(&format!(
             "This session works in {folder}, not in the current folder."
         )),
         Err(error) => {
@@ -92,7 +92,7 @@ fn command_to_continue(config: Option<&Path>, data_dir: &DataDir) -> String {
     let mut command = "acp-server run".to_owned();
     for (flag, path) in [("--config", config), ("--data-dir", data_dir.flag())] {
         if let Some(path) = path {
-            command += &format!(" {flag} {}", typos::quoted(&path.to_string_lossy()));
+            command += &format!(" {flag} {}", typos::shell_quoted(&path.to_string_lossy()));
         }
     }
     command

@@ -15,7 +15,7 @@ use crate::protocol::Server;
 
 const MODE_VARIABLE: &str = "ACP_SUBAGENT_DISPLAY_MODE";
 
-/// RFC-0027 fixes these words.
+/// RFC-0027 specifies this exact text.
 const ZED_WARNING: &str = "Subagent display_mode='zed' is designed for Zed editor clients only. \
     Other clients may not render subagent UI correctly.";
 

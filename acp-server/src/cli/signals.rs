@@ -3,7 +3,7 @@
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 
-/// Catches Ctrl-C, SIGTERM and SIGHUP from the moment it is made.
+/// Catches Ctrl-C, SIGTERM and SIGHUP from its creation on.
 pub(super) struct StopSignals(BoxStream<'static, u8>);
 
 impl StopSignals {
@@ -32,7 +32,7 @@ impl StopSignals {
         Self(presses.boxed())
     }
 
-    /// Waits for a signal, and gives the exit code by which shells know it.
+    /// Waits for a signal, and returns its conventional exit code.
     pub(super) async fn next(&mut self) -> u8 {
         match self.0.next().await {
             Some(code) => code,

@@ -1,10 +1,10 @@
-//! Tells a mistyped command from the file that a bare `acp-server CONFIG` serves.
+//! Distinguishes a mistyped command from the file that a bare `acp-server CONFIG` serves.
 //!
-//! A server that started on such a slip would only sit and wait for an editor.
+//! A server that started on such a typo would only wait for an editor.
 
 use std::path::Path;
 
-/// What to tell someone whose first word is neither one of `commands` nor a file's name.
+/// The error for a first word that is neither in `commands` nor a file name.
 pub(super) fn not_a_command(word: &Path, commands: &[&str]) -> Option<String> {
     let text = word.to_string_lossy();
     if looks_like_a_file(word, &text) {
@@ -21,25 +21,28 @@ pub(super) fn not_a_command(word: &Path, commands: &[&str]) -> Option<String> {
             format!("did you mean `acp-server sessions {lower}`?")
         }
         None if text.contains(char::is_whitespace) => {
-            format!("to send it as a prompt: acp-server run {}", quoted(&text))
+            format!(
+                "to send it as a prompt: acp-server run {}",
+                shell_quoted(&text)
+            )
         }
         None => "to send a prompt: acp-server run \"PROMPT\"".to_owned(),
     };
     Some(format!("`{text}` is not a command or a file; {fix}"))
 }
 
-/// What to tell someone whose prompt the shell split into words.
+/// The error for a prompt that the shell split into words.
 pub(super) fn unquoted_prompt(first: &str, rest: &[String]) -> String {
-    let prompt = quoted(&format!("{first} {}", rest.join(" ")));
+    let prompt = shell_quoted(&format!("{first} {}", rest.join(" ")));
     format!("the prompt must be one argument; put it in quotes: acp-server run {prompt}")
 }
 
 /// One word for a POSIX shell.
-pub(super) fn quoted(text: &str) -> String {
+pub(super) fn shell_quoted(text: &str) -> String {
     shlex::try_quote(text).map_or_else(|_| text.to_owned(), Into::into)
 }
 
-/// A missing file counts too: an editor that names one gets its error from the server.
+/// A missing file counts too: an editor that names it gets the error from the server.
 fn looks_like_a_file(path: &Path, text: &str) -> bool {
     let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
     path.is_file()
@@ -72,7 +75,7 @@ mod tests {
     }
 
     #[test]
-    fn a_slip_gets_the_likely_command() {
+    fn a_typo_gets_the_likely_command() {
         for (word, fix) in [
             ("Demo", "`acp-server demo`?"),
             ("session", "`acp-server sessions`?"),

@@ -11,37 +11,38 @@ use super::{AgentConfig, AgentKind, agentpool, external};
 const MAX_NAME_CHARS: usize = 64;
 
 #[derive(Clone, Copy)]
-enum Type {
-    Native,
-    Acp,
+enum AgentType {
+    Model,
+    External,
 }
 
-/// Why one of AgentPool's agents cannot run here, if it cannot.
+/// The reason, if this is a kind of agent that only AgentPool can run.
 pub(super) fn why_unsupported(node: &Node) -> Result<Option<String>> {
     if let Some(kind) = section::peek(node, "type") {
         let name = kind.text()?;
-        if (agentpool::AGENT_TYPES.iter()).any(|theirs| names::same(theirs, name)) {
+        if names::contains(agentpool::AGENT_TYPES, name) {
             return Ok(Some(format!(
                 "`type: {name}` needs to be `type: acp` with a `command` here"
             )));
         }
     }
     match read_type(node)? {
-        Type::Native => Ok(None),
-        Type::Acp => external::why_unsupported(node),
+        AgentType::Model => Ok(None),
+        AgentType::External => external::why_unsupported(node),
     }
 }
 
-fn read_type(node: &Node) -> Result<Type> {
+fn read_type(node: &Node) -> Result<AgentType> {
     match (section::peek(node, "type"), section::peek(node, "command")) {
         (Some(kind), _) => kind.choice(
             "a type of agent",
-            &[("native", Type::Native), ("acp", Type::Acp)],
+            &[("native", AgentType::Model), ("acp", AgentType::External)],
         ),
         (None, Some(command)) => {
-            Err(command.problem("`command` is a key of an agent with `type: acp`; add that type"))
+            Err(command
+                .diagnostic("`command` is a key of an agent with `type: acp`; add that type"))
         }
-        (None, None) => Ok(Type::Native),
+        (None, None) => Ok(AgentType::Model),
     }
 }
 
@@ -52,8 +53,8 @@ pub(super) fn read(
 ) -> Result<AgentConfig> {
     check_name(node, &model_agent::KEYS)?;
     let kind = match read_type(node)? {
-        Type::Native => AgentKind::Model(model_agent::read(node, shared, source)?),
-        Type::Acp => AgentKind::External(external::read(node, source)?),
+        AgentType::Model => AgentKind::Model(model_agent::read(node, shared, source)?),
+        AgentType::External => AgentKind::External(external::read(node, source)?),
     };
     Ok(AgentConfig {
         name: node.key.clone(),
@@ -73,19 +74,19 @@ pub(super) fn read_description(node: &Node) -> Result<Option<String>> {
 pub(super) fn check_name(node: &Node, keys: &Keys) -> Result<()> {
     let (name, what) = (node.key.as_str(), keys.of);
     if let Some(message) = why_not_a_name(name, what) {
-        return Err(node.problem(message));
+        return Err(node.diagnostic(message));
     }
     // A key that lost its indentation would otherwise become an agent with every tool.
     let is_key = keys.known.contains(&name) || external::KEYS.known.contains(&name);
     if is_key && !matches!(node.value, Value::Map(_)) {
-        return Err(node.problem(format!(
+        return Err(node.diagnostic(format!(
             "`{name}` is a key of {what}; indent it under the name that it belongs to"
         )));
     }
     Ok(())
 }
 
-/// Names go into Markdown, into titles and into a model's tool calls.
+/// The error for an invalid name. Names appear in Markdown, titles and tool calls.
 pub(super) fn why_not_a_name(name: &str, what: &str) -> Option<String> {
     let is_allowed = |c: char| !c.is_control() && c != '`';
     let fits = (1..=MAX_NAME_CHARS).contains(&name.chars().count());

@@ -27,7 +27,7 @@ pub(super) fn read(
 ) -> Result<AgentList> {
     match top.entries("agents")? {
         [] => built_in(top, shared, source),
-        entries => written(entries, top, shared, source),
+        entries => from_file(entries, top, shared, source),
     }
 }
 
@@ -60,7 +60,7 @@ fn built_in(
     })
 }
 
-fn written(
+fn from_file(
     entries: &[Node],
     top: &Section<'_>,
     shared: PoolSettings<'_>,
@@ -69,21 +69,22 @@ fn written(
     let (mut usable, mut left_out) = (Vec::new(), Vec::new());
     for entry in entries {
         if let Some(reason) = agent::why_unsupported(entry)? {
-            source.warn(entry.problem(format!("{reason}, so {} is left out", quoted(&entry.key))));
+            source
+                .warn(entry.diagnostic(format!("{reason}, so {} is left out", quoted(&entry.key))));
             left_out.push(entry.key.clone());
         } else {
             usable.push(entry);
         }
     }
 
-    // The lead comes first, because the others may inherit its model.
+    // The lead is read first, because the others may inherit its model.
     let lead_entry = match top.get("default_agent") {
         Some(choice) => find_lead(choice, top, entries, |entry| &entry.key)?,
         None => usable.first().copied().unwrap_or(&entries[0]),
     };
     if let Some(reason) = agent::why_unsupported(lead_entry)? {
         let name = quoted(&lead_entry.key);
-        return Err(lead_entry.problem(format!("{reason}, so {name} cannot lead")));
+        return Err(lead_entry.diagnostic(format!("{reason}, so {name} cannot lead")));
     }
     let lead = Arc::new(agent::read(lead_entry, shared, source)?);
     let shared = PoolSettings {
@@ -115,11 +116,11 @@ fn find_lead<'a, T>(
             .get("teams")
             .and_then(|teams| section::peek(teams, name))
         {
-            Some(_) => choice.problem(format!(
+            Some(_) => choice.diagnostic(format!(
                 "{} is a team, which cannot lead; name an agent, and it can call the team",
                 quoted(name)
             )),
-            None => choice.problem(message),
+            None => choice.diagnostic(message),
         }
     })
 }

@@ -1,6 +1,6 @@
 //! Names in AgentPool's files that have no counterpart here.
 //!
-//! They get a warning where any other unknown name is an error, so that one
+//! These names get a warning instead of an error, so that one
 //! file can serve both programs.
 
 use super::section;

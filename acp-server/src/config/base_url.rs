@@ -1,10 +1,10 @@
-//! Base URLs, from the forms that each vendor's tools take to one form.
+//! Normalises base URLs, which each vendor's tools write differently.
 
 use url::Url;
 
 use super::Api;
 
-/// What a URL must be instead. It never repeats the URL, which may hold a secret.
+/// The form that an invalid URL should have. It omits the URL, which may hold a secret.
 pub(super) type Expected = &'static str;
 
 /// Gives the URL up to and including its version, with no trailing slash.
@@ -30,7 +30,7 @@ pub(super) fn normalise(written: &str, api: Api) -> Result<String, Expected> {
         (None, Api::Anthropic) => format!("{path}/v1"),
         (None, Api::Gemini) => format!("{path}/v1beta"),
         _ if path.is_empty() => "/v1".to_owned(),
-        // OpenAI's clients add no version, so gateways end as they like: `/v1beta/openai`.
+        // OpenAI's clients add no version, so a gateway may end in anything: `/v1beta/openai`.
         (None, Api::OpenAiChat | Api::OpenAiResponses) => path.to_owned(),
     };
     url.set_path(&path);

@@ -1,16 +1,16 @@
-//! The built-in providers and models: everything that ages as vendors move on.
+//! The built-in providers and models: the data to update when vendors release models.
 
 use super::{Api, names};
 
 /// A provider that needs no entry under `providers`.
 pub(super) struct BuiltInProvider {
     pub(super) name: &'static str,
-    /// AgentPool's names for it.
+    /// AgentPool's names for the provider.
     pub(super) aliases: &'static [&'static str],
     pub(super) api: Api,
     pub(super) base_url: &'static str,
     pub(super) base_url_variable: &'static str,
-    /// The first one that is set holds the key.
+    /// The first variable that is set holds the key.
     pub(super) key_variables: &'static [&'static str],
     /// Used when no model is named and this provider's key is set.
     pub(super) default_model: Option<&'static str>,
@@ -20,7 +20,7 @@ pub(super) struct BuiltInProvider {
 
 pub(super) const OLLAMA: &str = "ollama";
 
-/// In the order in which their keys are looked for.
+/// In order of preference, when several keys are set.
 pub(super) const PROVIDERS: &[BuiltInProvider] = &[
     BuiltInProvider {
         name: "anthropic",
@@ -113,10 +113,9 @@ const CONTEXT_WINDOWS: &[(&str, u64)] = &[
 ];
 
 pub(super) fn provider(name: &str) -> Option<&'static BuiltInProvider> {
-    PROVIDERS.iter().find(|provider| {
-        let mut names = provider.aliases.iter().chain([&provider.name]);
-        names.any(|known| names::same(known, name))
-    })
+    PROVIDERS
+        .iter()
+        .find(|known| names::same(known.name, name) || names::contains(known.aliases, name))
 }
 
 /// The models to offer for a provider, its default first.

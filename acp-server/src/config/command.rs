@@ -28,11 +28,13 @@ pub(super) fn read(
     warn_of_variables(command, &words, source);
     let mut program = words.remove(0);
     if program.contains(path::is_separator) {
-        let path =
-            (source.resolve(&program)).map_err(|problem| command.problem(problem.message))?;
+        let path = (source.resolve(&program)).map_err(|error| command.diagnostic(error.message))?;
         program = path.display().to_string();
     }
-    let mut words: Vec<_> = words.into_iter().map(|word| anchor(word, source)).collect();
+    let mut words: Vec<_> = words
+        .into_iter()
+        .map(|word| expand_path(word, source))
+        .collect();
     words.extend(read_args(args, source)?);
     Ok((program, words))
 }
@@ -47,7 +49,10 @@ pub(super) fn read_args(args: Option<&Node>, source: &mut Source<'_>) -> Result<
         _ => (args.items().iter().map(read_word)).collect::<Result<_>>()?,
     };
     warn_of_variables(args, &words, source);
-    Ok(words.into_iter().map(|word| anchor(word, source)).collect())
+    Ok(words
+        .into_iter()
+        .map(|word| expand_path(word, source))
+        .collect())
 }
 
 fn read_word(item: &Node) -> Result<String> {
@@ -69,14 +74,14 @@ fn warn_of_variables(node: &Node, words: &[String], source: &mut Source<'_>) {
     // A shell expands what follows its `-c`.
     let mut ours = words.iter().take_while(|word| *word != "-c");
     if ours.any(|word| word.contains("${")) {
-        source.warn(node.problem(
+        source.warn(node.diagnostic(
             "`${…}` is passed on as it is here; only `env` and `headers` expand variables",
         ));
     }
 }
 
 /// Expands `~`, and makes `./server.js` absolute if it is beside the configuration.
-fn anchor(word: String, source: &Source<'_>) -> String {
+fn expand_path(word: String, source: &Source<'_>) -> String {
     let is_dotted = [".", ".."]
         .iter()
         .any(|dots| Path::new(&word).starts_with(dots));

@@ -8,7 +8,7 @@ use etcetera::BaseStrategy;
 
 type Lookup = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
-/// The process's surroundings, or a test's stand-in for them.
+/// The variables and folders of the process, or of a test.
 #[derive(Clone)]
 pub(super) struct Environment {
     lookup: Lookup,
@@ -41,7 +41,7 @@ impl Environment {
         )
     }
 
-    /// A variable's value. An empty one counts as unset.
+    /// A variable's value. An empty value counts as unset.
     pub(super) fn var(&self, name: &str) -> Option<String> {
         let value = (self.lookup)(name)?;
         let value = value.trim();

@@ -1,4 +1,4 @@
-//! What is wrong with a configuration, and where.
+//! Errors and warnings about a configuration, with their location.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use std::path::Path;
 #[error("{0}")]
 pub struct ConfigError(String);
 
-/// An error or a warning that does not yet know its file.
+/// An error or a warning before its file name is added.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Diagnostic {
     pub(super) line: Option<u64>,
@@ -46,8 +46,7 @@ impl Diagnostic {
     }
 }
 
-/// Spells out line breaks and characters that cannot be seen, which may be
-/// the very cause of the error.
+/// Escapes line breaks and invisible characters, which may be the cause of the error.
 fn on_one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for c in text.chars() {

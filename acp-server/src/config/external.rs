@@ -70,7 +70,7 @@ pub(super) fn read(node: &Node, source: &mut Source<'_>) -> Result<ExternalAgent
         (Some(command), _) => command::read(command, args, source)?,
         (None, Some(known)) => preset(known, command::read_args(args, source)?),
         (None, None) => {
-            return Err(node.problem(format!(
+            return Err(node.diagnostic(format!(
                 "{} needs a `command`, such as claude-agent-acp",
                 quoted(&node.key)
             )));
@@ -106,7 +106,7 @@ fn check_enforceable(entry: &Node) -> Result<()> {
         _ => model_agent::KEYS.known.contains(&key) && !KEYS.known.contains(&key),
     };
     if is_refused {
-        return Err(entry.problem(format!(
+        return Err(entry.diagnostic(format!(
             "`{key}` cannot be enforced in another program; remove it, and set it through \
              that program's `args`, `env` or own settings"
         )));
@@ -119,11 +119,11 @@ fn is_subagent_toolset(item: &Node) -> bool {
 }
 
 fn read_cwd(node: &Node, source: &Source<'_>) -> Result<PathBuf> {
-    let path = (source.resolve(node.text()?)).map_err(|problem| node.problem(problem.message))?;
-    // Looking up `.` inside it takes the same right as entering it.
+    let path = (source.resolve(node.text()?)).map_err(|error| node.diagnostic(error.message))?;
+    // Looking up `.` in a folder needs the same permission as entering the folder.
     match path.join(".").metadata() {
         Ok(found) if found.is_dir() => Ok(path),
-        _ => Err(node.problem(format!(
+        _ => Err(node.diagnostic(format!(
             "{} is not a folder that can be entered; correct `cwd`, or remove it to use the workspace",
             path.display()
         ))),

@@ -9,14 +9,14 @@ use super::{AcpPermission, AgentConfig, AgentKind, ExternalAgentConfig, Variable
 /// A program that is known to speak ACP.
 pub(super) struct KnownAgent {
     pub(super) name: &'static str,
-    /// Its ids in the ACP registry, which AgentPool's files use.
+    /// Ids in the ACP registry, which AgentPool's files use.
     aliases: &'static [&'static str],
     product: &'static str,
     pub(super) program: &'static str,
     args: &'static [&'static str],
 }
 
-/// In the order in which they are asked to lead.
+/// In order of preference for the lead.
 pub(super) const KNOWN_AGENTS: &[KnownAgent] = &[
     KnownAgent {
         name: "claude",
@@ -79,13 +79,12 @@ impl KnownAgent {
 }
 
 pub(super) fn known(name: &str) -> Option<&'static KnownAgent> {
-    KNOWN_AGENTS.iter().find(|agent| {
-        let mut names = agent.aliases.iter().chain([&agent.name]);
-        names.any(|known| names::same(known, name))
-    })
+    KNOWN_AGENTS
+        .iter()
+        .find(|known| names::same(known.name, name) || names::contains(known.aliases, name))
 }
 
-/// Only looks at files: starting each program would take seconds.
+/// The known agents on `PATH`. None is started, since that would take seconds.
 pub(super) fn agents(env: &Environment) -> Vec<AgentConfig> {
     let path = env.var("PATH").unwrap_or_default();
     // A relative entry would be looked for in the workspace.

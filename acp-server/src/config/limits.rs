@@ -24,7 +24,7 @@ pub(super) const KEYS: Keys = Keys {
     ignored: Ignored::Only(&[]),
 };
 
-/// How deep a server may delegate that another has started as its agent.
+/// Caps `max_depth` in a server that runs as another server's agent.
 pub(crate) const MAX_DEPTH_VARIABLE: &str = "ACP_SERVER_MAX_DEPTH";
 
 const MAX_COUNT: u32 = 1_000_000;

@@ -29,17 +29,17 @@ pub(super) const KEYS: Keys = Keys {
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Type {
+pub(super) enum TransportType {
     Stdio,
     Http,
     Sse,
 }
 
-pub(super) const TYPES: &[(&str, Type)] = &[
-    ("stdio", Type::Stdio),
-    ("http", Type::Http),
-    ("streamable-http", Type::Http),
-    ("sse", Type::Sse),
+pub(super) const TYPES: &[(&str, TransportType)] = &[
+    ("stdio", TransportType::Stdio),
+    ("http", TransportType::Http),
+    ("streamable-http", TransportType::Http),
+    ("sse", TransportType::Sse),
 ];
 
 /// Programs and verbs that run a server, and so do not name it.
@@ -48,8 +48,8 @@ const RUNNERS: &[&str] = &[
     "run", "tool", "uv", "uvx",
 ];
 
-/// Reads a list of servers, or a mapping by name. One without a name gets one
-/// that neither its neighbours nor `shared` have.
+/// Reads a list of servers, or a mapping by name. An unnamed server gets a name
+/// that is unique in this list and `shared`.
 pub(super) fn read(
     node: Option<&Node>,
     shared: &[McpServerConfig],
@@ -64,13 +64,13 @@ pub(super) fn read(
         let is_used = |name: &str| servers.iter().any(|server| server.name == name);
         let name = match name {
             Some(name) if is_used(name) => {
-                return Err(entry.problem(format!(
+                return Err(entry.diagnostic(format!(
                     "two MCP servers are called {}; rename one",
                     quoted(name)
                 )));
             }
             Some(name) => name.to_owned(),
-            None => unused(&default_name(&transport), |name| {
+            None => unique_name(&default_name(&transport), |name| {
                 is_used(name)
                     || shared.iter().any(|server| server.name == name)
                     || written.iter().any(|(given, _)| *given == Some(name))
@@ -107,7 +107,7 @@ fn list(node: &Node) -> Result<Vec<(Option<&str>, &Node)>> {
 }
 
 /// Whether a mapping holds servers by name, and not the keys of one server.
-/// In a list each must be a mapping, or a misspelt `command` would pass for a name.
+/// In a list each server must be a mapping, or a misspelt `command` would pass for a name.
 fn is_by_name(entries: &[Node], list: &Node) -> bool {
     let is_mapping = |entry: &Node| matches!(entry.value, Value::Map(_));
     let is_key = |entry: &Node| KEYS.known.contains(&entry.key.as_str()) && !is_mapping(entry);
@@ -120,11 +120,11 @@ fn is_by_name(entries: &[Node], list: &Node) -> bool {
 /// Gives nothing for a server that is switched off or left out.
 fn read_server(node: &Node, source: &mut Source<'_>) -> Result<Option<McpTransport>> {
     if !matches!(node.value, Value::Map(_)) {
-        return read_line(node, source);
+        return read_short_form(node, source);
     }
-    // Ignoring a filter would offer the very tools that it hides.
+    // Ignoring a filter would offer the tools that it hides.
     if let Some(filter) = (agentpool::MCP_FILTERS.iter()).find_map(|key| section::peek(node, key)) {
-        source.warn(filter.problem(format!(
+        source.warn(filter.diagnostic(format!(
             "`{}` cannot be honoured, so this server is left out; remove it to use all its tools",
             filter.key
         )));
@@ -139,27 +139,27 @@ fn read_server(node: &Node, source: &mut Source<'_>) -> Result<Option<McpTranspo
     let kind = section.either("type", "transport")?;
     let kind = (kind.map(|kind| kind.choice("a type of MCP server", TYPES))).transpose()?;
     match (kind, section.get("command"), section.get("url")) {
-        (Some(Type::Sse), ..) => Ok(leave_out_sse(node, source)),
-        (None | Some(Type::Stdio), Some(program), None) => {
+        (Some(TransportType::Sse), ..) => Ok(leave_out_sse(node, source)),
+        (None | Some(TransportType::Stdio), Some(program), None) => {
             warn_of_unused(&section, &["headers"], "command", source);
             let (command, args) = command::read(program, section.get("args"), source)?;
             let env = Variables::read_env(section.get("env"), source)?;
             Ok(Some(McpTransport::Stdio { command, args, env }))
         }
-        (None | Some(Type::Http), None, Some(url)) => {
+        (None | Some(TransportType::Http), None, Some(url)) => {
             warn_of_unused(&section, &["args", "env"], "url", source);
             let headers = Variables::read_headers(section.get("headers"), source)?;
             let url = read_url(url)?;
             Ok(Some(McpTransport::Http { url, headers }))
         }
-        _ => Err(node.problem(
+        _ => Err(node.diagnostic(
             "an MCP server needs either a `command` (type `stdio`) or a `url` (type `http`)",
         )),
     }
 }
 
 /// Reads the short form: a command line or a URL.
-fn read_line(node: &Node, source: &mut Source<'_>) -> Result<Option<McpTransport>> {
+fn read_short_form(node: &Node, source: &mut Source<'_>) -> Result<Option<McpTransport>> {
     let line = node.text()?;
     if !line
         .split(' ')
@@ -180,7 +180,7 @@ fn read_line(node: &Node, source: &mut Source<'_>) -> Result<Option<McpTransport
 }
 
 fn leave_out_sse(node: &Node, source: &mut Source<'_>) -> Option<McpTransport> {
-    source.warn(node.problem(
+    source.warn(node.diagnostic(
         "the old SSE transport is not supported, so this server is left out; \
          use its HTTP URL, which often ends in /mcp",
     ));
@@ -189,7 +189,7 @@ fn leave_out_sse(node: &Node, source: &mut Source<'_>) -> Option<McpTransport> {
 
 fn warn_of_unused(section: &Section<'_>, keys: &[&str], with: &str, source: &mut Source<'_>) {
     for node in keys.iter().filter_map(|key| section.get(key)) {
-        source.warn(node.problem(format!(
+        source.warn(node.diagnostic(format!(
             "`{}` is ignored in a server with a `{with}`",
             node.key
         )));
@@ -222,7 +222,7 @@ fn default_name(transport: &McpTransport) -> String {
     name.unwrap_or_else(|| "mcp".to_owned())
 }
 
-fn unused(stem: &str, is_taken: impl Fn(&str) -> bool) -> String {
+fn unique_name(stem: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let (mut name, mut number) = (stem.to_owned(), 1);
     while is_taken(&name) {
         number += 1;

@@ -5,8 +5,8 @@
 //! Each session then adds the agents of its workspace (`markdown`).
 //!
 //! Invariants:
-//! - Nothing is misread silently. Whatever is written is used, warned about
-//!   or refused, with its line.
+//! - Nothing is misread silently. Every key is used, or gets a warning or an
+//!   error with its line.
 //! - The current folder is the editor's workspace, perhaps a stranger's
 //!   repository, so only a path from the command line is resolved against it.
 
@@ -164,7 +164,7 @@ impl Config {
 
     fn from_file(path: &Path, env: &Environment) -> Result<Self, ConfigError> {
         let text = source::read_text(path, yaml::MAX_MEBIBYTES)
-            .map_err(|problem| problem.in_file(Some(path)))?;
+            .map_err(|error| error.in_file(Some(path)))?;
         top_level::read(&text, Source::new(Some(path), env))
     }
 }

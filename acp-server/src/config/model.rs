@@ -39,12 +39,12 @@ pub(super) const EFFORTS: &[(&str, ReasoningEffort)] = &[
     ("max", ReasoningEffort::Max),
 ];
 
-/// What the models of one pool share.
+/// Resolves model names with the providers, limits and variants of one pool.
 #[derive(Debug, Default)]
 pub(super) struct ModelResolver {
     pub(super) providers: Providers,
     limits: CallLimits,
-    /// `model_variants`. One that cannot run here is an error only where it is used.
+    /// `model_variants`. A variant that cannot run here is an error only where it is used.
     variants: Vec<(String, Result<ModelChoice>)>,
 }
 
@@ -77,7 +77,7 @@ impl ModelResolver {
                 match self.variants.iter().find(|(name, _)| name == written) {
                     Some((_, model)) => model.clone(),
                     None => (self.named(written, source))
-                        .map_err(|problem| node.problem(problem.message)),
+                        .map_err(|error| node.diagnostic(error.message)),
                 }
             }
         }
@@ -105,14 +105,14 @@ impl ModelResolver {
                     let bare =
                         (written.strip_prefix(&format!("{}:", provider.name))).unwrap_or(written);
                     (self.named(&format!("{}:{bare}", provider.name), source))
-                        .map_err(|problem| name.problem(problem.message))?
+                        .map_err(|error| name.diagnostic(error.message))?
                 }
                 None => self.read(name, source)?,
             },
             (None, Some(models)) => self.read_fallbacks(node, models.items(), source)?,
             _ => return Err(node.must_be("either one `identifier` or a list of `models`")),
         };
-        tune(&mut model, &section)?;
+        apply_settings(&mut model, &section)?;
         Ok(model)
     }
 
@@ -141,18 +141,17 @@ impl ModelResolver {
     /// The model for a lead that names none.
     pub(super) fn detect(&self, env: &Environment) -> Result<ModelChoice> {
         if let Some(written) = env.var(MODEL_VARIABLE) {
-            // A variable's paths do not start at the file's folder.
-            return (self.named(&written, &Source::new(None, env))).map_err(|problem| {
-                Diagnostic::new(format!("{MODEL_VARIABLE}: {}", problem.message))
-            });
+            // A path in a variable is not relative to the configuration file.
+            return (self.named(&written, &Source::new(None, env)))
+                .map_err(|error| Diagnostic::new(format!("{MODEL_VARIABLE}: {}", error.message)));
         }
         match self.providers.with_key(env).next() {
             Some(found) => (self.http(found.name, found.default_model, env)).map(ModelChoice::from),
-            None => Ok(ModelChoice::Missing(what_to_set())),
+            None => Ok(ModelChoice::Missing(no_model_message())),
         }
     }
 
-    /// A model behind an endpoint. Unlike a script, it cannot name a file.
+    /// Resolves `provider:name` and refuses a script, so no file is read.
     pub(super) fn http_model(&self, written: &str, env: &Environment) -> Result<HttpModelConfig> {
         let (provider, name) = self.split(written)?;
         if names::same(provider, SCRIPT) {
@@ -215,9 +214,9 @@ impl ModelResolver {
     }
 }
 
-/// Lays a section's settings over those of each model. They are checked even where
+/// Overrides each model's settings with the section's. They are checked even where
 /// the model is a script and has no use for them.
-pub(super) fn tune(model: &mut ModelChoice, agent: &Section<'_>) -> Result<()> {
+pub(super) fn apply_settings(model: &mut ModelChoice, agent: &Section<'_>) -> Result<()> {
     const MAX_TOKENS: u32 = 1_000_000_000;
     let tokens = |node: &Node| node.whole_number(1..=MAX_TOKENS);
     let context_window = agent.read("context_window", tokens)?;
@@ -250,7 +249,7 @@ pub(super) fn tune(model: &mut ModelChoice, agent: &Section<'_>) -> Result<()> {
     Ok(())
 }
 
-fn what_to_set() -> String {
+fn no_model_message() -> String {
     let keys: Vec<_> = (catalog::PROVIDERS.iter())
         .filter(|provider| provider.default_model.is_some())
         .filter_map(|provider| provider.key_variables.first().copied())

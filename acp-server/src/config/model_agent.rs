@@ -56,7 +56,7 @@ pub(super) fn read(
         (None, Some(model)) => model.clone(),
         (None, None) => shared.models.detect(source.env)?,
     };
-    model::tune(&mut model, &section)?;
+    model::apply_settings(&mut model, &section)?;
     let system_prompt = section.read("system_prompt", |prompt| read_prompt(prompt, source))?;
     // AgentPool's older files list toolsets under a key of their own.
     let lists: Vec<_> = (["tools", "toolsets"].iter())
@@ -67,8 +67,8 @@ pub(super) fn read(
         section::peek(node, "environment").filter(|node| !agentpool::is_local(node))
     {
         source.warn_instead(
-            &section::means_nothing(sandbox, "environment"),
-            sandbox.problem(
+            &section::ignored_warning(sandbox, "environment"),
+            sandbox.diagnostic(
                 "`environment` cannot be honoured, so this agent gets no file or command tools; \
              remove it to use them on this machine",
             ),
@@ -111,11 +111,8 @@ fn read_prompt(node: &Node, source: &mut Source<'_>) -> Result<String> {
 /// Reads `{type: static, content: …}` or `{type: file, path: …}`.
 fn read_typed_prompt(part: &Node, kind: &Node, source: &mut Source<'_>) -> Result<String> {
     let name = kind.text()?;
-    if agentpool::PROMPT_TYPES
-        .iter()
-        .any(|theirs| names::same(theirs, name))
-    {
-        source.warn(section::means_nothing(kind, &format!("type: {name}")));
+    if names::contains(agentpool::PROMPT_TYPES, name) {
+        source.warn(section::ignored_warning(kind, &format!("type: {name}")));
         return Ok(String::new());
     }
     let key = kind.choice(
@@ -123,11 +120,11 @@ fn read_typed_prompt(part: &Node, kind: &Node, source: &mut Source<'_>) -> Resul
         &[("static", "content"), ("file", "path")],
     )?;
     let value = (PROMPT_KEYS.check(part, source)?.get(key))
-        .ok_or_else(|| part.problem(format!("a prompt of `type: {name}` needs a `{key}`")))?;
+        .ok_or_else(|| part.diagnostic(format!("a prompt of `type: {name}` needs a `{key}`")))?;
     if key == "content" {
         return Ok(value.text()?.to_owned());
     }
-    let (_, text) = (source.read_named_file(value.text()?))
-        .map_err(|problem| value.problem(problem.message))?;
+    let (_, text) =
+        (source.read_named_file(value.text()?)).map_err(|error| value.diagnostic(error.message))?;
     Ok(text.trim().to_owned())
 }

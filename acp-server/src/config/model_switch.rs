@@ -23,9 +23,9 @@ impl Config {
         names
     }
 
-    /// `agent` on the model `name`. The error says why that cannot be.
+    /// A copy of `agent` that uses the model `name`.
     ///
-    /// Settings such as `reasoning_effort` stay behind, since another model may refuse them.
+    /// Settings such as `reasoning_effort` are not copied, since another model may refuse them.
     pub(crate) fn with_model(
         &self,
         agent: &AgentConfig,
@@ -57,7 +57,7 @@ impl Config {
     /// The model `provider:name`, with the context window that the file gives it. Never a script.
     pub(super) fn http_model(&self, name: &str) -> Result<HttpModelConfig, String> {
         let mut model = (self.origin.models.http_model(name, &self.origin.env))
-            .map_err(|problem| problem.message)?;
+            .map_err(|error| error.message)?;
         let window = (self.http_models())
             .filter(|used| used.full_name() == model.full_name())
             .find_map(|used| used.context_window);

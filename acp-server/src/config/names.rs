@@ -1,11 +1,18 @@
-//! Matching names as people type them, and saying what they may have meant.
+//! Loose matching of names, and suggestions for a misspelt name.
+
+use crate::text::display::clip;
 
 /// Whether two names differ only in letter case and how their words are joined.
 pub(super) fn same(a: &str, b: &str) -> bool {
-    letters(a) == letters(b)
+    normalise(a) == normalise(b)
 }
 
-fn letters(name: &str) -> String {
+/// Whether `known` has a name that is the [`same`] as `name`.
+pub(super) fn contains(known: &[&str], name: &str) -> bool {
+    known.iter().any(|known| same(known, name))
+}
+
+fn normalise(name: &str) -> String {
     name.replace(['_', '-', ' '], "").to_lowercase()
 }
 
@@ -17,34 +24,37 @@ pub(super) fn find_agent<'a, T>(
     find(written, "an agent of this pool", agents, name)
 }
 
-/// The one called `written`: exactly, or else in another letter case if just one is.
+/// The item called `written`. Among several loose matches, only an exact match counts.
 pub(super) fn find<'a, T>(
     written: &str,
     what: &str,
     all: &'a [T],
     name: impl Fn(&'a T) -> &'a str,
 ) -> Result<&'a T, String> {
-    let alike: Vec<_> = all.iter().filter(|one| same(name(one), written)).collect();
+    let alike: Vec<_> = all
+        .iter()
+        .filter(|item| same(name(item), written))
+        .collect();
     match alike[..] {
         [only] => Ok(only),
-        _ => (alike.into_iter().find(|one| name(one) == written))
+        _ => (alike.into_iter().find(|item| name(item) == written))
             .ok_or_else(|| unknown(written, what, all.iter().map(name))),
     }
 }
 
-/// The known name that `written` is most likely a slip for.
+/// The known name that `written` is most likely a typo of.
 pub(super) fn nearest<'a>(
     written: &str,
     known: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
-    let written = letters(written);
+    let written = normalise(written);
     let near = known.into_iter().filter_map(|name| {
-        let wanted = letters(name);
-        let slips_allowed = (wanted.len() / 3).clamp(1, 4);
-        let slips = strsim::osa_distance(&written, &wanted);
-        (slips <= slips_allowed).then_some((slips, name))
+        let wanted = normalise(name);
+        let max_typos = (wanted.len() / 3).clamp(1, 4);
+        let typos = strsim::osa_distance(&written, &wanted);
+        (typos <= max_typos).then_some((typos, name))
     });
-    near.min_by_key(|(slips, _)| *slips).map(|(_, name)| name)
+    near.min_by_key(|(typos, _)| *typos).map(|(_, name)| name)
 }
 
 /// Says that `written` is not `what`, and offers the nearest name or else all of them.
@@ -71,8 +81,5 @@ pub(super) fn either(names: &[&str]) -> String {
 
 /// The user's text in backticks, cut to a length that suits a message.
 pub(super) fn quoted(text: &str) -> String {
-    match text.char_indices().nth(64) {
-        Some((end, _)) => format!("`{}…`", &text[..end]),
-        None => format!("`{text}`"),
-    }
+    format!("`{}`", clip(text, 64))
 }

@@ -9,7 +9,7 @@ use super::environment::Environment;
 use super::model::ModelResolver;
 use super::{AgentConfig, HttpModelConfig, McpServerConfig, ModelAgentConfig, TeamConfig};
 
-/// A pool of agents and the rules it runs under.
+/// A pool of agents and its settings.
 #[derive(Debug, Clone)]
 pub struct Config {
     /// In the file's order, and never empty.
@@ -22,12 +22,13 @@ pub struct Config {
     pub(crate) mcp_servers: Vec<McpServerConfig>,
     pub(crate) display_mode: DisplayMode,
     pub(crate) limits: Limits,
-    /// What was ignored, one line each.
+    /// One line for each ignored setting.
     pub(crate) warnings: Vec<String>,
     pub(crate) origin: Arc<LoadContext>,
 }
 
-/// What a pool was read with, kept for the agents and models that a session adds.
+/// The environment and providers of a loaded pool, kept to resolve the agents and models
+/// that a session adds.
 /// The default knows only the built-in providers, and no variable or folder.
 #[derive(Debug, Default)]
 pub(crate) struct LoadContext {

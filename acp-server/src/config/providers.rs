@@ -1,4 +1,4 @@
-//! The `providers` section, laid over the built-in providers.
+//! The `providers` section, which extends and overrides the built-in providers.
 
 use super::catalog::{self, BuiltInProvider};
 use super::environment::Environment;
@@ -9,7 +9,7 @@ use super::source::Source;
 use super::yaml::Node;
 use super::{Api, Provider, base_url, variables};
 
-/// Stands where a provider would, in `script:<file>`.
+/// Takes the place of a provider in `script:<file>`.
 pub(super) const SCRIPT: &str = "script";
 
 pub(super) const KEYS: Keys = Keys {
@@ -46,14 +46,14 @@ impl Providers {
         let mut from_file = Vec::<Provider>::new();
         for entry in entries {
             let provider = read_provider(entry, source)?;
-            if let Some(twin) = from_file
+            if let Some(duplicate) = from_file
                 .iter()
-                .find(|twin| names::same(&twin.name, &provider.name))
+                .find(|duplicate| names::same(&duplicate.name, &provider.name))
             {
-                return Err(entry.problem(format!(
+                return Err(entry.diagnostic(format!(
                     "{} is the provider {} again; remove or rename one",
                     quoted(&entry.key),
-                    quoted(&twin.name)
+                    quoted(&duplicate.name)
                 )));
             }
             from_file.push(provider);
@@ -62,7 +62,7 @@ impl Providers {
     }
 
     /// A built-in provider's variables are read only here, so a wrong value
-    /// for one that no agent uses does no harm.
+    /// for an unused provider does no harm.
     pub(super) fn get(&self, name: &str, env: &Environment) -> Result<Provider> {
         let built_in = catalog::provider(name);
         let name = built_in.map_or(name, |provider| provider.name);
@@ -80,11 +80,11 @@ impl Providers {
             }
             return Err(Diagnostic::new(message));
         };
-        let address = built_in_address(built_in, built_in.api, env)?;
+        let base = built_in_url(built_in, built_in.api, env)?;
         Ok(provider(
             name,
             built_in.api,
-            address,
+            base,
             key_variable(built_in, env),
         ))
     }
@@ -123,13 +123,13 @@ impl Providers {
 fn read_provider(node: &Node, source: &mut Source<'_>) -> Result<Provider> {
     let name = node.key.as_str();
     if name.is_empty() || name.contains(':') || names::same(name, SCRIPT) {
-        return Err(node.problem(format!(
+        return Err(node.diagnostic(format!(
             "{} cannot name a provider; choose a name without a colon, other than `{SCRIPT}`",
             quoted(name)
         )));
     }
     if let Some(key) = section::peek(node, "api_key") {
-        return Err(key.problem("keys are not kept in this file; put the key in a variable and give its name as `api_key_env`"));
+        return Err(key.diagnostic("keys are not kept in this file; put the key in a variable and give its name as `api_key_env`"));
     }
     let section = KEYS.check(node, source)?;
     let built_in = catalog::provider(name);
@@ -138,7 +138,7 @@ fn read_provider(node: &Node, source: &mut Source<'_>) -> Result<Provider> {
         let or_typo = names::nearest(name, names).map_or_else(String::new, |near| {
             format!("; or did you mean the built-in `{near}`?")
         });
-        node.problem(format!(
+        node.diagnostic(format!(
             "the provider {} needs {what}{or_typo}",
             quoted(name)
         ))
@@ -149,18 +149,18 @@ fn read_provider(node: &Node, source: &mut Source<'_>) -> Result<Provider> {
         .ok_or_else(|| {
             needs("an `api`: openai-chat (most servers), openai-responses, anthropic or gemini")
         })?;
-    let address = match (section.get("base_url"), built_in) {
-        (Some(url), _) => Address {
+    let base = match (section.get("base_url"), built_in) {
+        (Some(url), _) => BaseUrl {
             url: base_url::normalise(url.text()?, api).map_err(|expected| url.must_be(expected))?,
             variable: None,
         },
-        (None, Some(built_in)) => built_in_address(built_in, api, source.env)?,
+        (None, Some(built_in)) => built_in_url(built_in, api, source.env)?,
         (None, None) => return Err(needs("a `base_url`, such as http://127.0.0.1:8080/v1")),
     };
     let api_key_env = (section.read("api_key_env", |name| variable_name(name, source.env))?)
         .or_else(|| key_variable(built_in?, source.env));
     let name = built_in.map_or(name, |provider| provider.name);
-    let provider = provider(name, api, address, api_key_env);
+    let provider = provider(name, api, base, api_key_env);
     if provider.needs_key && provider.api_key_env.is_none() {
         return Err(needs(
             "an `api_key_env`: this host refuses calls without a key",
@@ -170,32 +170,32 @@ fn read_provider(node: &Node, source: &mut Source<'_>) -> Result<Provider> {
 }
 
 /// A base URL, and the variable that sets it unless the file does.
-struct Address {
+struct BaseUrl {
     url: String,
     variable: Option<&'static str>,
 }
 
-fn provider(name: &str, api: Api, address: Address, api_key_env: Option<&str>) -> Provider {
+fn provider(name: &str, api: Api, base: BaseUrl, api_key_env: Option<&str>) -> Provider {
     let is_vendors_own = (catalog::PROVIDERS.iter())
-        .any(|vendor| vendor.name != catalog::OLLAMA && vendor.base_url == address.url);
+        .any(|vendor| vendor.name != catalog::OLLAMA && vendor.base_url == base.url);
     Provider {
         name: name.to_owned(),
         api,
-        base_url: address.url,
-        base_url_variable: address.variable,
+        base_url: base.url,
+        base_url_variable: base.variable,
         api_key_env: api_key_env.map(str::to_owned),
         needs_key: is_vendors_own,
     }
 }
 
-fn built_in_address(provider: &BuiltInProvider, api: Api, env: &Environment) -> Result<Address> {
+fn built_in_url(provider: &BuiltInProvider, api: Api, env: &Environment) -> Result<BaseUrl> {
     let variable = provider.base_url_variable;
     match env.var(variable) {
         None => Ok(provider.base_url.to_owned()),
         Some(host) if provider.name == catalog::OLLAMA => base_url::from_ollama_host(&host),
         Some(url) => base_url::normalise(&url, api),
     }
-    .map(|url| Address {
+    .map(|url| BaseUrl {
         url,
         variable: Some(variable),
     })

@@ -10,7 +10,7 @@ use super::{ToolName, Variables};
 #[derive(Debug, Clone)]
 pub(crate) struct AgentConfig {
     pub(crate) name: String,
-    /// Tells other agents what to delegate to this one.
+    /// Tells other agents what to delegate to this agent.
     pub(crate) description: Option<String>,
     pub(crate) kind: AgentKind,
 }
@@ -42,8 +42,8 @@ pub(crate) struct ModelAgentConfig {
     pub(crate) tools: Vec<ToolName>,
     /// Servers for this agent alone.
     pub(crate) mcp_servers: Vec<McpServerConfig>,
-    /// Whether it also gets the pool's and the editor's servers. False for an
-    /// agent limited to single tools, so that a read-only agent stays so.
+    /// Whether the agent also gets the pool's and the editor's servers. False for an
+    /// agent limited to single tools, so that a read-only agent stays read-only.
     pub(crate) uses_shared_mcp: bool,
 }
 
@@ -67,7 +67,7 @@ pub(crate) enum AcpPermission {
     Reject,
 }
 
-/// Agents that are called as one.
+/// Agents that take a task together.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct TeamConfig {
     pub(crate) name: String,
@@ -151,7 +151,7 @@ impl From<HttpModelConfig> for ModelChoice {
     }
 }
 
-/// A file of steps that stands in for a model.
+/// A file of steps that replaces a model.
 #[derive(Debug, Clone)]
 pub(crate) struct ScriptSource {
     /// Names the script in errors.
@@ -172,7 +172,7 @@ pub(crate) struct HttpModelConfig {
     pub(crate) reasoning_effort: Option<ReasoningEffort>,
     /// How long the endpoint may stay silent.
     pub(crate) stall_timeout: Duration,
-    /// How often a failed call is made again.
+    /// How many times a failed call is retried.
     pub(crate) max_retries: u32,
 }
 
@@ -195,7 +195,7 @@ pub(crate) struct Provider {
     pub(crate) base_url_variable: Option<&'static str>,
     /// The variable that holds the key. It is read at each call and never kept here.
     pub(crate) api_key_env: Option<String>,
-    /// Whether a call without a key is pointless: true for the vendors' own hosts.
+    /// Whether the endpoint requires a key: true for the vendors' own hosts.
     pub(crate) needs_key: bool,
 }
 

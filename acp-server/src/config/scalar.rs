@@ -79,6 +79,6 @@ impl Node {
         (choices.iter())
             .find(|(name, _)| names::same(name, text))
             .map(|(_, choice)| *choice)
-            .ok_or_else(|| self.problem(names::unknown(text, what, names)))
+            .ok_or_else(|| self.diagnostic(names::unknown(text, what, names)))
     }
 }

@@ -1,4 +1,4 @@
-//! A mapping with fixed keys, and what becomes of the others.
+//! Reads a mapping with fixed keys, and reports unknown keys.
 
 use super::error::{Diagnostic, Result};
 use super::names::{self, quoted};
@@ -13,11 +13,11 @@ pub(super) struct Keys {
     pub(super) ignored: Ignored,
 }
 
-/// Which other keys get a warning. The rest are errors.
+/// Which unknown keys get a warning. The rest are errors.
 pub(super) enum Ignored {
-    /// Those in any of these lists.
+    /// The keys in any of these lists.
     Only(&'static [&'static [&'static str]]),
-    /// All but near misses of a known key.
+    /// All but typos of a known key.
     AllButTypos,
 }
 
@@ -35,7 +35,7 @@ impl Keys {
     ) -> Result<Section<'a>> {
         let entries = node.entries()?;
         for entry in entries {
-            if let Some(warning) = self.judge(entry)? {
+            if let Some(warning) = self.check_key(entry)? {
                 source.warn(warning);
             }
         }
@@ -45,15 +45,15 @@ impl Keys {
         })
     }
 
-    fn judge(&self, entry: &Node) -> Result<Option<Diagnostic>> {
+    fn check_key(&self, entry: &Node) -> Result<Option<Diagnostic>> {
         let key = entry.key.as_str();
-        // The usual homes for anchors, and for an editor's schema.
+        // The usual keys for YAML anchors, and for an editor's schema.
         let is_users_own = key.starts_with("x-") || key.starts_with(['.', '_', '$']);
         if self.known.contains(&key) || is_users_own {
             return Ok(None);
         }
         if key.starts_with(char::is_whitespace) {
-            return Err(entry.problem("this line is indented with a special space, such as a no-break one; use plain spaces"));
+            return Err(entry.diagnostic("this line is indented with a special space, such as a no-break one; use plain spaces"));
         }
         let known = self.known.iter().copied();
         let is_ignored = match self.ignored {
@@ -61,14 +61,14 @@ impl Keys {
             Ignored::AllButTypos => names::nearest(key, known.clone()).is_none(),
         };
         if is_ignored {
-            return Ok(Some(means_nothing(entry, key)));
+            return Ok(Some(ignored_warning(entry, key)));
         }
-        Err(entry.problem(names::unknown(key, &format!("a key of {}", self.of), known)))
+        Err(entry.diagnostic(names::unknown(key, &format!("a key of {}", self.of), known)))
     }
 }
 
 impl<'a> Section<'a> {
-    /// The value of a key. One left empty, or set to `~`, counts as omitted.
+    /// The value of a key. A key left empty, or set to `~`, counts as omitted.
     pub(super) fn get(&self, key: &str) -> Option<&'a Node> {
         self.written(key).filter(|node| !node.is_null())
     }
@@ -82,10 +82,10 @@ impl<'a> Section<'a> {
     /// The value of a key that has two spellings.
     pub(super) fn either(&self, key: &str, alias: &str) -> Result<Option<&'a Node>> {
         match (self.get(key), self.get(alias)) {
-            (Some(_), Some(twin)) => Err(twin.problem(format!(
+            (Some(_), Some(duplicate)) => Err(duplicate.diagnostic(format!(
                 "`{alias}` and `{key}` set the same thing; keep only `{key}`"
             ))),
-            (node, twin) => Ok(node.or(twin)),
+            (node, duplicate) => Ok(node.or(duplicate)),
         }
     }
 
@@ -110,8 +110,8 @@ pub(super) fn peek<'a>(node: &'a Node, key: &str) -> Option<&'a Node> {
 }
 
 /// The warning for something that only another program reads.
-pub(super) fn means_nothing(node: &Node, name: &str) -> Diagnostic {
-    node.problem(format!(
+pub(super) fn ignored_warning(node: &Node, name: &str) -> Diagnostic {
+    node.diagnostic(format!(
         "{} means nothing to acp-server and is ignored",
         quoted(name)
     ))

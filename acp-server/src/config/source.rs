@@ -28,14 +28,14 @@ impl<'a> Source<'a> {
         }
     }
 
-    pub(super) fn warn(&mut self, problem: Diagnostic) {
-        self.warnings.push(problem);
+    pub(super) fn warn(&mut self, warning: Diagnostic) {
+        self.warnings.push(warning);
     }
 
-    /// Replaces an earlier warning with one that says more.
-    pub(super) fn warn_instead(&mut self, earlier: &Diagnostic, problem: Diagnostic) {
+    /// Replaces an earlier warning with a more specific warning.
+    pub(super) fn warn_instead(&mut self, earlier: &Diagnostic, warning: Diagnostic) {
         self.warnings.retain(|other| other != earlier);
-        self.warn(problem);
+        self.warn(warning);
     }
 
     /// The warnings in the file's order, once each even where an anchor repeats them.
@@ -43,7 +43,7 @@ impl<'a> Source<'a> {
         self.warnings
             .sort_by(|a, b| (a.line, &a.message).cmp(&(b.line, &b.message)));
         let mut lines: Vec<_> = (self.warnings.into_iter())
-            .map(|problem| problem.in_file(self.file).to_string())
+            .map(|warning| warning.in_file(self.file).to_string())
             .collect();
         lines.dedup();
         lines
@@ -67,18 +67,18 @@ impl<'a> Source<'a> {
         Ok(path.components().collect())
     }
 
-    /// Reads a file that the configuration names, and says where it was found.
+    /// Reads a file that the configuration names. Returns its path and text.
     pub(super) fn read_named_file(&self, written: &str) -> Result<(PathBuf, String)> {
         let path = self.resolve(written)?;
         match read_text(&path, MAX_NAMED_FILE_MEBIBYTES) {
             Ok(text) => Ok((path, text)),
-            Err(problem) => Err(Diagnostic::new(problem.in_file(Some(&path)).to_string())),
+            Err(error) => Err(Diagnostic::new(error.in_file(Some(&path)).to_string())),
         }
     }
 }
 
 /// Whether nothing is at `path`. A broken link, or a folder that cannot be
-/// entered, is something: the user should hear of it.
+/// entered, is not absent, so that the user gets an error.
 pub(super) fn is_absent(path: &Path) -> bool {
     path.symlink_metadata()
         .is_err_and(|error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
@@ -110,7 +110,7 @@ pub(super) fn too_large(max_mebibytes: usize) -> Diagnostic {
 }
 
 fn decode(bytes: &[u8]) -> Result<String> {
-    // Without a byte-order mark, YAML tells UTF-16 by the zero in its first character.
+    // Without a byte-order mark, YAML detects UTF-16 by the zero in its first character.
     let guess: &Encoding = match bytes {
         [0, _, ..] => UTF_16BE,
         [_, 0, ..] => UTF_16LE,

@@ -24,7 +24,7 @@ pub(super) const MODES: &[(&str, TeamMode)] = &[
 const MAX_TEAMS: usize = 256;
 
 /// A team as written, with each member's line.
-struct Draft<'a> {
+struct ParsedTeam<'a> {
     node: &'a Node,
     mode: TeamMode,
     description: Option<String>,
@@ -39,37 +39,41 @@ pub(super) fn read<'a>(
     source: &mut Source<'_>,
 ) -> Result<Vec<Arc<TeamConfig>>> {
     if let Some(extra) = entries.get(MAX_TEAMS) {
-        return Err(extra.problem(format!("there are over {MAX_TEAMS} teams; remove some")));
+        return Err(extra.diagnostic(format!("there are over {MAX_TEAMS} teams; remove some")));
     }
     let mut names = [agents, left_out].concat();
-    if let Some(twin) = entries
+    if let Some(duplicate) = entries
         .iter()
         .find(|team| names.contains(&team.key.as_str()))
     {
-        return Err(twin.problem(format!(
+        return Err(duplicate.diagnostic(format!(
             "{} names both an agent and a team; rename the team, say to {}",
-            quoted(&twin.key),
-            quoted(&format!("{}-team", twin.key))
+            quoted(&duplicate.key),
+            quoted(&format!("{}-team", duplicate.key))
         )));
     }
     names.extend(entries.iter().map(|team| team.key.as_str()));
-    let drafts = entries.iter().map(|team| read_team(team, &names, source));
-    let drafts = drafts.collect::<Result<Vec<_>>>()?;
+    let teams = entries.iter().map(|team| read_team(team, &names, source));
+    let teams = teams.collect::<Result<Vec<_>>>()?;
 
-    let mut walk = Walk {
-        drafts: &drafts,
+    let mut check = TeamCheck {
+        teams: &teams,
         path: Vec::new(),
-        whole: Vec::new(),
+        usable: Vec::new(),
         left_out: left_out.to_vec(),
     };
-    for draft in &drafts {
-        walk.visit(draft, source)?;
+    for team in &teams {
+        check.visit(team, source)?;
     }
-    let whole = (drafts.iter()).filter(|draft| walk.whole.contains(&draft.node.key.as_str()));
-    Ok(whole.map(Draft::finish).collect())
+    let usable = (teams.iter()).filter(|team| check.usable.contains(&team.node.key.as_str()));
+    Ok(usable.map(ParsedTeam::to_config).collect())
 }
 
-fn read_team<'a>(node: &'a Node, names: &[&'a str], source: &mut Source<'_>) -> Result<Draft<'a>> {
+fn read_team<'a>(
+    node: &'a Node,
+    names: &[&'a str],
+    source: &mut Source<'_>,
+) -> Result<ParsedTeam<'a>> {
     agent::check_name(node, &KEYS)?;
     let section = KEYS.check(node, source)?;
     let mut members = Vec::new();
@@ -83,19 +87,19 @@ fn read_team<'a>(node: &'a Node, names: &[&'a str], source: &mut Source<'_>) -> 
         };
         for name in written {
             let name = names::find(name, "an agent or team of this pool", names, |name| name)
-                .map_err(|message| item.problem(message))?;
+                .map_err(|message| item.diagnostic(message))?;
             members.push((*name, item));
         }
     }
     if members.is_empty() {
-        return Err(node.problem(format!(
+        return Err(node.diagnostic(format!(
             "the team {} is empty; list its agents, as in `members: [{}]`",
             quoted(&node.key),
             names.first().unwrap_or(&"")
         )));
     }
     let mode = section.read("mode", |mode| mode.choice("a team's mode", MODES))?;
-    Ok(Draft {
+    Ok(ParsedTeam {
         node,
         mode: mode.unwrap_or(TeamMode::Parallel),
         description: agent::read_description(node)?,
@@ -103,8 +107,8 @@ fn read_team<'a>(node: &'a Node, names: &[&'a str], source: &mut Source<'_>) -> 
     })
 }
 
-impl Draft<'_> {
-    fn finish(&self) -> Arc<TeamConfig> {
+impl ParsedTeam<'_> {
+    fn to_config(&self) -> Arc<TeamConfig> {
         Arc::new(TeamConfig {
             name: self.node.key.clone(),
             description: self.description.clone(),
@@ -114,29 +118,29 @@ impl Draft<'_> {
     }
 }
 
-/// A depth-first search for cycles, and for teams that miss a member.
-struct Walk<'a> {
-    drafts: &'a [Draft<'a>],
+/// A depth-first search for cycles, and for teams with a member that is left out.
+struct TeamCheck<'a> {
+    teams: &'a [ParsedTeam<'a>],
     path: Vec<&'a str>,
-    whole: Vec<&'a str>,
+    usable: Vec<&'a str>,
     left_out: Vec<&'a str>,
 }
 
-impl<'a> Walk<'a> {
-    fn visit(&mut self, team: &'a Draft<'a>, source: &mut Source<'_>) -> Result<()> {
+impl<'a> TeamCheck<'a> {
+    fn visit(&mut self, team: &'a ParsedTeam<'a>, source: &mut Source<'_>) -> Result<()> {
         let name = team.node.key.as_str();
-        if self.whole.contains(&name) || self.left_out.contains(&name) {
+        if self.usable.contains(&name) || self.left_out.contains(&name) {
             return Ok(());
         }
         self.path.push(name);
         for &(member, node) in &team.members {
             if let Some(start) = self.path.iter().position(|outer| *outer == member) {
-                return Err(node.problem(format!(
+                return Err(node.diagnostic(format!(
                     "the team `{member}` contains itself ({} → {member}); remove `{member}` from `{name}`",
                     self.path[start..].join(" → ")
                 )));
             }
-            if let Some(inner) = self.drafts.iter().find(|inner| inner.node.key == member) {
+            if let Some(inner) = self.teams.iter().find(|inner| inner.node.key == member) {
                 self.visit(inner, source)?;
             }
         }
@@ -145,12 +149,12 @@ impl<'a> Walk<'a> {
         // A chain that skipped a step would give a wrong answer that looks right.
         match (team.members.iter()).find(|(member, _)| self.left_out.contains(member)) {
             Some((member, node)) => {
-                source.warn(node.problem(format!(
+                source.warn(node.diagnostic(format!(
                     "`{member}` is left out, and so is its team `{name}`"
                 )));
                 self.left_out.push(name);
             }
-            None => self.whole.push(name),
+            None => self.usable.push(name),
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use super::source::Source;
 use super::yaml::{Node, Value};
 use super::{ToolName, agentpool};
 
-/// Each has `plan`, which changes nothing, so that only an agent limited to single tools lacks it.
+/// Every toolset includes the harmless `plan`, so only an agent limited to single tools lacks it.
 pub(super) const TOOLSETS: &[(&str, &[ToolName])] = &[
     ("subagent", &[ToolName::Task, ToolName::Plan]),
     (
@@ -35,7 +35,7 @@ pub(super) const KEYS: Keys = Keys {
 /// Omitting the key grants every tool; commenting out its last item must not.
 pub(super) fn check_not_empty(node: &Node) -> Result<()> {
     if node.is_null() {
-        return Err(node.problem(format!(
+        return Err(node.diagnostic(format!(
             "{} is empty; write `[]` for no tools, or remove it for all of them",
             quoted(&node.key)
         )));
@@ -70,35 +70,29 @@ pub(super) fn has_toolset(node: &Node) -> bool {
     (node.items().iter().filter(is_on))
         .filter_map(|item| section::peek(item, "type").unwrap_or(item).text().ok())
         .flat_map(|names| names.split(','))
-        .any(|name| {
-            TOOLSETS
-                .iter()
-                .any(|(toolset, _)| names::same(toolset, name))
-        })
+        .any(|name| toolset(name).is_some())
 }
 
-/// The tools that a name stands for: none, with a warning, for one of AgentPool's.
+/// The tools that a name stands for: none, with a warning, for a tool of AgentPool.
 fn named(name: &str, node: &Node, source: &mut Source<'_>) -> Result<Vec<ToolName>> {
     if let Some(tool) = tool(name) {
         return Ok(vec![tool]);
     }
-    if let Some((_, tools)) = TOOLSETS
-        .iter()
-        .find(|(toolset, _)| names::same(toolset, name))
-    {
+    if let Some(tools) = toolset(name) {
         return Ok(tools.to_vec());
     }
     let known = (TOOLSETS.iter().map(|(name, _)| *name)).chain(ToolName::ALL.map(ToolName::name));
     let is_python_path = name.contains([':', '.']) && names::nearest(name, known.clone()).is_none();
-    if is_python_path
-        || agentpool::TOOLS
-            .iter()
-            .any(|theirs| names::same(theirs, name))
-    {
-        source.warn(section::means_nothing(node, name));
+    if is_python_path || names::contains(agentpool::TOOLS, name) {
+        source.warn(section::ignored_warning(node, name));
         return Ok(Vec::new());
     }
-    Err(node.problem(names::unknown(name, "a tool or toolset", known)))
+    Err(node.diagnostic(names::unknown(name, "a tool or toolset", known)))
+}
+
+fn toolset(name: &str) -> Option<&'static [ToolName]> {
+    let found = TOOLSETS.iter().find(|(known, _)| names::same(known, name));
+    found.map(|(_, tools)| *tools)
 }
 
 pub(super) fn tool(name: &str) -> Option<ToolName> {
@@ -123,7 +117,7 @@ fn read_toolset(node: &Node, source: &mut Source<'_>) -> Result<Vec<ToolName>> {
         .iter()
         .find_map(|key| section::peek(node, key))
     {
-        source.warn(option.problem(format!(
+        source.warn(option.diagnostic(format!(
             "`{}` cannot be honoured, so `{name}` is left out; remove it to use these tools on this machine",
             option.key
         )));
@@ -139,15 +133,15 @@ fn read_toolset(node: &Node, source: &mut Source<'_>) -> Result<Vec<ToolName>> {
         let is_on = switch.flag()?;
         let known = ToolName::ALL.map(ToolName::name);
         match tool(&switch.key) {
-            Some(tool) if !own.contains(&tool) => source.warn(switch.problem(format!(
+            Some(tool) if !own.contains(&tool) => source.warn(switch.diagnostic(format!(
                 "`{}` is not part of `{name}`, so this switch is ignored",
                 tool.name()
             ))),
             Some(tool) => tools.retain(|kept| is_on || *kept != tool),
             None if names::nearest(&switch.key, known).is_some() => {
-                return Err(switch.problem(names::unknown(&switch.key, "a tool", known)));
+                return Err(switch.diagnostic(names::unknown(&switch.key, "a tool", known)));
             }
-            None => source.warn(section::means_nothing(switch, &switch.key)),
+            None => source.warn(section::ignored_warning(switch, &switch.key)),
         }
     }
     Ok(tools)

@@ -41,14 +41,14 @@ pub(super) fn read(text: &str, mut source: Source<'_>) -> std::result::Result<Co
             warnings: source.into_warnings(),
             ..config
         }),
-        Err(problem) => Err(problem.in_file(source.file)),
+        Err(error) => Err(error.in_file(source.file)),
     }
 }
 
 fn read_sections(text: &str, source: &mut Source<'_>) -> Result<Config> {
     let root = yaml::parse(text)?;
     let entries = (root.entries()).map_err(|_| {
-        root.problem(
+        root.diagnostic(
             "the file must hold sections, such as `agents:`, with their keys indented below",
         )
     })?;
@@ -113,7 +113,7 @@ fn check_placement(entry: &Node) -> Result<()> {
         &SERVER_KEYS,
     ];
     match sections.iter().find(|keys| keys.known.contains(&key)) {
-        Some(keys) => Err(entry.problem(format!(
+        Some(keys) => Err(entry.diagnostic(format!(
             "`{key}` is a key of {}; move it there and indent it",
             keys.of
         ))),
@@ -123,7 +123,7 @@ fn check_placement(entry: &Node) -> Result<()> {
 
 fn read_display_mode(server: &Node, source: &mut Source<'_>) -> Result<DisplayMode> {
     if let Some(entry) = KEYS.known.iter().find_map(|key| section::peek(server, key)) {
-        return Err(entry.problem(format!(
+        return Err(entry.diagnostic(format!(
             "`{}` is a key of the top level; remove its indentation",
             entry.key
         )));
@@ -132,7 +132,7 @@ fn read_display_mode(server: &Node, source: &mut Source<'_>) -> Result<DisplayMo
     if let Some(kind) = section.get("type") {
         let name = kind.text()?;
         if !names::same(name, "acp") {
-            source.warn(section::means_nothing(kind, &format!("type: {name}")));
+            source.warn(section::ignored_warning(kind, &format!("type: {name}")));
         }
     }
     let modes: Vec<_> = DisplayMode::ALL

@@ -12,10 +12,10 @@ use super::yaml::{Node, Value};
 ///
 /// Values are often secrets, so they are looked up only when needed and never printed.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub(crate) struct Variables(Vec<(String, Vec<Part>)>);
+pub(crate) struct Variables(Vec<(String, Vec<ValuePart>)>);
 
 #[derive(Clone, PartialEq, Eq)]
-enum Part {
+enum ValuePart {
     Text(String),
     Reference {
         variable: String,
@@ -29,20 +29,20 @@ impl Variables {
         let pairs = pairs.into_iter();
         Self(
             pairs
-                .map(|(name, value)| (name, vec![Part::Text(value)]))
+                .map(|(name, value)| (name, vec![ValuePart::Text(value)]))
                 .collect(),
         )
     }
 
-    /// The variables that the values refer to, bar those that have a default and are not set now.
-    pub(crate) fn needs(&self) -> impl Iterator<Item = &String> {
+    /// The variables that the values refer to, except unset variables that have a default.
+    pub(crate) fn referenced(&self) -> impl Iterator<Item = &String> {
         let env = Environment::of_process();
         let parts = self.0.iter().flat_map(|(_, parts)| parts);
         parts.filter_map(move |part| match part {
-            Part::Reference { variable, default } => {
+            ValuePart::Reference { variable, default } => {
                 (default.is_none() || env.var(variable).is_some()).then_some(variable)
             }
-            Part::Text(_) => None,
+            ValuePart::Text(_) => None,
         })
     }
 
@@ -56,9 +56,9 @@ impl Variables {
         &self,
         env: &Environment,
     ) -> std::result::Result<Vec<(String, String)>, String> {
-        let expand = |name: &str, part: &Part| match part {
-            Part::Text(text) => Ok(text.clone()),
-            Part::Reference { variable, default } => {
+        let expand = |name: &str, part: &ValuePart| match part {
+            ValuePart::Text(text) => Ok(text.clone()),
+            ValuePart::Reference { variable, default } => {
                 (env.var(variable).or_else(|| default.clone())).ok_or_else(|| {
                     format!(
                         "{variable} is not set, and `{name}` needs it; set it in the environment \
@@ -95,9 +95,9 @@ impl Variables {
     ) -> Result<Self> {
         let entries = node.map(Node::entries).transpose()?.unwrap_or_default();
         let pairs = entries.iter().map(|entry| {
-            // Not quoted: `{TOKEN=secret}` is all key.
+            // The message omits the key: in `{TOKEN=secret}`, the key holds the secret.
             if entry.key.is_empty() || !entry.key.chars().all(is_allowed) {
-                return Err(entry.problem(format!(
+                return Err(entry.diagnostic(format!(
                     "this is not the name of {what}; write `NAME: value`"
                 )));
             }
@@ -114,7 +114,7 @@ impl fmt::Debug for Variables {
     }
 }
 
-fn read_value(entry: &Node, source: &mut Source<'_>) -> Result<Vec<Part>> {
+fn read_value(entry: &Node, source: &mut Source<'_>) -> Result<Vec<ValuePart>> {
     let Value::Scalar(text) = &entry.value else {
         return Err(
             entry.must_be("text in quotes, such as \"${NAME}\", or \"\" for an empty value")
@@ -125,7 +125,7 @@ fn read_value(entry: &Node, source: &mut Source<'_>) -> Result<Vec<Part>> {
         .next()
         .and_then(|word| word.strip_prefix('$'));
     if last_word.is_some_and(|name| is_identifier(name) && !name.contains(char::is_lowercase)) {
-        source.warn(entry.problem(format!(
+        source.warn(entry.diagnostic(format!(
             "the `$` in {} is passed on as it is; write `${{NAME}}` to use a variable",
             quoted(&entry.key)
         )));
@@ -135,11 +135,11 @@ fn read_value(entry: &Node, source: &mut Source<'_>) -> Result<Vec<Part>> {
     })
 }
 
-fn parse(mut text: &str) -> Option<Vec<Part>> {
+fn parse(mut text: &str) -> Option<Vec<ValuePart>> {
     let mut parts = Vec::new();
     while let Some((before, after)) = text.split_once("${") {
         if before.ends_with('$') {
-            parts.push(Part::Text(format!("{before}{{")));
+            parts.push(ValuePart::Text(format!("{before}{{")));
             text = after;
             continue;
         }
@@ -151,14 +151,14 @@ fn parse(mut text: &str) -> Option<Vec<Part>> {
         if !is_identifier(variable) || reference.contains("${") {
             return None;
         }
-        parts.push(Part::Text(before.to_owned()));
-        parts.push(Part::Reference {
+        parts.push(ValuePart::Text(before.to_owned()));
+        parts.push(ValuePart::Reference {
             variable: variable.to_owned(),
             default: default.map(str::to_owned),
         });
         text = rest;
     }
-    parts.push(Part::Text(text.to_owned()));
+    parts.push(ValuePart::Text(text.to_owned()));
     Some(parts)
 }
 

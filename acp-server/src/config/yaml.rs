@@ -24,7 +24,7 @@ const MAX_DEPTH: usize = 32;
 /// A value, with anchors and merge keys resolved.
 #[derive(Debug)]
 pub(super) struct Node {
-    /// The key that it stands under. A list's items share the list's.
+    /// The key of this value. A list item has the key of its list.
     pub(super) key: String,
     pub(super) line: u64,
     pub(super) value: Value,
@@ -39,13 +39,13 @@ pub(super) enum Value {
 }
 
 impl Node {
-    pub(super) fn problem(&self, message: impl Into<String>) -> Diagnostic {
+    pub(super) fn diagnostic(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::at(self.line, message)
     }
 
-    /// Says what this key takes. It never repeats the value, which could be a secret.
+    /// An error that says what this key takes. It omits the value, which could be a secret.
     pub(super) fn must_be(&self, expected: impl fmt::Display) -> Diagnostic {
-        self.problem(format!("{} must be {expected}", quoted(&self.key)))
+        self.diagnostic(format!("{} must be {expected}", quoted(&self.key)))
     }
 
     pub(super) fn is_null(&self) -> bool {
@@ -98,12 +98,12 @@ pub(super) fn parse(text: &str) -> Result<Node> {
         with_snippet: false,
     };
     let root: Spanned<Parsed> = serde_saphyr::from_str_with_options(text, options)
-        .map_err(|error| explain(&error, text))?;
+        .map_err(|error| to_diagnostic(&error, text))?;
     let line = root.defined.line().max(1);
-    Ok(locate(root, String::new(), line, text))
+    Ok(to_node(root, String::new(), line, text))
 }
 
-fn explain(error: &Error, text: &str) -> Diagnostic {
+fn to_diagnostic(error: &Error, text: &str) -> Diagnostic {
     let line = error
         .location()
         .map(|at| at.line())
@@ -164,7 +164,7 @@ fn syntax_advice(text: &str, line: u64) -> &'static str {
         .unwrap_or("check the indentation, and quote text that holds `: `")
 }
 
-fn locate(parsed: Spanned<Parsed>, key: String, line: u64, text: &str) -> Node {
+fn to_node(parsed: Spanned<Parsed>, key: String, line: u64, text: &str) -> Node {
     let value = match parsed.value {
         Parsed::Null => Value::Null,
         Parsed::Text(text) => Value::Scalar(text),
@@ -175,13 +175,13 @@ fn locate(parsed: Spanned<Parsed>, key: String, line: u64, text: &str) -> Node {
         Parsed::List(items) => {
             let located = items.into_iter().map(|item| {
                 let line = item.defined.line();
-                locate(item, key.clone(), line, text)
+                to_node(item, key.clone(), line, text)
             });
             Value::List(located.collect())
         }
         Parsed::Map(entries) => {
             let located = (entries.into_iter())
-                .map(|(key, value)| locate(value, key.value, key.defined.line(), text));
+                .map(|(key, value)| to_node(value, key.value, key.defined.line(), text));
             Value::Map(located.collect())
         }
     };
@@ -198,7 +198,7 @@ fn source_text(span: serde_saphyr::Span, text: &str) -> Option<&str> {
 enum Parsed {
     Null,
     Text(String),
-    /// A number or a boolean, which has lost its spelling.
+    /// A number or a boolean, without its original text.
     Typed(String),
     List(Vec<Spanned<Self>>),
     Map(Vec<(Spanned<String>, Spanned<Self>)>),

@@ -9,7 +9,7 @@ use event_converter::DisplayMode;
 use session_manager::{Limits, Store};
 
 use super::terminal::{self, paint};
-use super::turn::{self, Format, Job};
+use super::turn::{self, Format, PromptJob};
 use crate::config::{
     AgentConfig, AgentKind, Config, ModelAgentConfig, ModelChoice, ScriptSource, ToolName,
 };
@@ -31,12 +31,12 @@ const NEXT_STEP: &str = "For a real model, set a key such as ANTHROPIC_API_KEY o
 const TOOL_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) async fn demo() -> ExitCode {
-    // The demo goes on without these two remarks if stderr is closed.
+    // The demo goes on without these two notes if stderr is closed.
     let _ = writeln!(io::stderr(), "{}\n", paint(INTRODUCTION).bold());
-    let job = Job {
-        config: pool(terminal::is_live()),
+    let job = PromptJob {
+        config: pool(terminal::can_redraw()),
         store: Store::in_memory(),
-        continues: None,
+        resumed: None,
         command: None,
         prompt: "Look through this folder.".to_owned(),
         permission_mode: PermissionMode::ReadOnly,

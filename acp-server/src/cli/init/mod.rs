@@ -2,56 +2,58 @@
 //!
 //! Stdout gets the settings alone. No key's value is written or printed.
 
-mod pool;
+mod detected;
 mod snippet;
 
 use std::io::{self, Write};
 use std::path::Path;
 
-use self::pool::Found;
-use self::snippet::Launch;
-use super::args::Editor;
+use self::detected::Detected;
+use self::snippet::EditorEntry;
+use super::args::EditorName;
 use super::data_dir::DataDir;
-use super::output::{Output, Result, remark};
+use super::output::{Result, Stdout, print_note};
 use super::terminal::text;
 use crate::config::{Config, default_file};
 
-pub(super) fn init(editor: Option<Editor>, data_dir: &DataDir, out: &mut Output) -> Result {
+pub(super) fn init(editor: Option<EditorName>, data_dir: &DataDir, out: &mut Stdout) -> Result {
     let file = default_file()?;
-    let found = Found::on_this_machine()?;
+    let found = Detected::on_this_machine()?;
     let shown = text::path(&file);
-    remark(&found.describe());
+    print_note(&found.describe());
 
-    // A link that leads nowhere is the user's too.
+    // A broken symlink is kept too.
     if file.symlink_metadata().is_ok() {
-        remark(&format!(
+        print_note(&format!(
             "{shown} exists and was left as it is. For a new one, move it away and run this again."
         ));
     } else {
         write_new(&file, &found.to_yaml())?;
-        remark(&format!("Wrote {shown}."));
+        print_note(&format!("Wrote {shown}."));
     }
     let pool = Config::load(Some(&file))
-        .inspect_err(|error| remark(&format!("It cannot be used yet: {error}")))
+        .inspect_err(|error| print_note(&format!("It cannot be used yet: {error}")))
         .ok();
     if let Some(unused) = pool.as_ref().and_then(|pool| found.unused_by(pool)) {
-        remark(&unused);
+        print_note(&unused);
     }
 
-    let launch = Launch::new(&file, data_dir, &found, pool.as_ref())?;
-    let chosen = editor.unwrap_or(Editor::Zed);
-    remark(&format!("\n{}\n", snippet::place(chosen)));
-    writeln!(out, "{}", launch.settings(chosen))?;
+    let entry = EditorEntry::new(&file, data_dir, &found, pool.as_ref())?;
+    let chosen = editor.unwrap_or(EditorName::Zed);
+    print_note(&format!("\n{}\n", snippet::instructions(chosen)));
+    writeln!(out, "{}", entry.settings(chosen))?;
     out.flush()?;
 
-    remark("");
-    if let Some(advice) = launch.advice(chosen) {
-        remark(&advice);
+    print_note("");
+    if let Some(advice) = entry.advice(chosen) {
+        print_note(&advice);
     }
     if editor.is_none() {
-        remark("For another editor, run this again with --editor jetbrains or --editor neovim.");
+        print_note(
+            "For another editor, run this again with --editor jetbrains or --editor neovim.",
+        );
     }
-    remark("Next, `acp-server doctor` tries every key and agent.");
+    print_note("Next, `acp-server doctor` tries every key and agent.");
     Ok(())
 }
 
@@ -63,7 +65,7 @@ fn write_new(file: &Path, yaml: &str) -> Result {
             format!("{lookalike} is not read; rename it to {file}, or move it away").into(),
         );
     }
-    let written = write_whole(file, yaml).map_err(|error| {
+    let written = write_atomically(file, yaml).map_err(|error| {
         format!(
             "cannot write {}: {}; make its folder writable, or set ACP_SERVER_CONFIG to another file",
             text::path(file),
@@ -73,12 +75,12 @@ fn write_new(file: &Path, yaml: &str) -> Result {
     Ok(written?)
 }
 
-/// Leaves all of the file or none, and never replaces one that has appeared meanwhile.
-fn write_whole(file: &Path, text: &str) -> io::Result<()> {
+/// Never replaces a file, even one created in the meantime.
+fn write_atomically(file: &Path, text: &str) -> io::Result<()> {
     let folder = file.parent().ok_or(io::ErrorKind::IsADirectory)?;
     std::fs::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(text.as_bytes())?;
-    draft.persist_noclobber(file)?;
+    let mut temporary = tempfile::NamedTempFile::new_in(folder)?;
+    temporary.write_all(text.as_bytes())?;
+    temporary.persist_noclobber(file)?;
     Ok(())
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::pool::Found;
-use crate::cli::args::Editor;
+use super::detected::Detected;
+use crate::cli::args::EditorName;
 use crate::cli::data_dir::DataDir;
 use crate::cli::inventory;
 use crate::cli::terminal::text::printable_json;
@@ -14,31 +14,31 @@ use crate::config::{Config, Variables};
 
 const PLACEHOLDER: &str = "PASTE-IT-HERE";
 
-/// All that this shell would give the server, and an editor started from the desktop may not.
-pub(super) struct Launch {
+/// The command that starts the server, with the variables that a desktop editor may lack.
+pub(super) struct EditorEntry {
     command: String,
     args: Vec<String>,
     env: BTreeMap<String, String>,
 }
 
-pub(super) fn place(editor: Editor) -> &'static str {
+pub(super) fn instructions(editor: EditorName) -> &'static str {
     match editor {
-        Editor::Zed => {
+        EditorName::Zed => {
             "Merge this into Zed's settings.json, without the outer braces if it has settings.\n\
              Then choose acp-server under + in the agent panel:"
         }
-        Editor::Jetbrains => {
+        EditorName::Jetbrains => {
             "Merge this into ~/.jetbrains/acp.json, then pick acp-server in AI Chat:"
         }
-        Editor::Neovim => "Add this to your setup of avante.nvim:",
+        EditorName::Neovim => "Add this to your setup of avante.nvim:",
     }
 }
 
-impl Launch {
+impl EditorEntry {
     pub(super) fn new(
         file: &Path,
         data_dir: &DataDir,
-        found: &Found,
+        found: &Detected,
         pool: Option<&Config>,
     ) -> Result<Self, String> {
         let command = std::env::current_exe()
@@ -59,25 +59,26 @@ impl Launch {
             .chain(found.keys.iter().map(|key| &key.key_variable));
         let names = (providers.iter().map(|provider| &*provider.name))
             .chain(found.keys.iter().map(|key| key.name));
-        let mut env = settings_of(&names.collect::<Vec<_>>());
+        let mut env = endpoint_variables(&names.collect::<Vec<_>>());
         env.extend(keys.map(|name| (name.clone(), PLACEHOLDER.to_owned())));
-        let needs = (pool.into_iter().flat_map(inventory::variables)).flat_map(Variables::needs);
-        for name in needs.filter(|name| !is_the_systems(name)) {
+        let referenced =
+            (pool.into_iter().flat_map(inventory::variables)).flat_map(Variables::referenced);
+        for name in referenced.filter(|name| !is_system_variable(name)) {
             env.entry(name.clone()).or_insert(PLACEHOLDER.to_owned());
         }
         let command = utf8(&command)?;
         Ok(Self { command, args, env })
     }
 
-    pub(super) fn settings(&self, editor: Editor) -> String {
+    pub(super) fn settings(&self, editor: EditorName) -> String {
         let Self { command, args, env } = self;
         let server = match editor {
-            Editor::Zed => {
+            EditorName::Zed => {
                 let args = [&args[..], &["--subagent-display-mode".into(), "zed".into()]].concat();
                 json!({"type": "custom", "command": command, "args": args, "env": env})
             }
-            Editor::Jetbrains => json!({"command": command, "args": args, "env": env}),
-            Editor::Neovim => return self.avante(),
+            EditorName::Jetbrains => json!({"command": command, "args": args, "env": env}),
+            EditorName::Neovim => return self.avante(),
         };
         printable_json(&format!(
             "{:#}",
@@ -85,10 +86,10 @@ impl Launch {
         ))
     }
 
-    pub(super) fn advice(&self, editor: Editor) -> Option<String> {
+    pub(super) fn advice(&self, editor: EditorName) -> Option<String> {
         self.env.values().find(|value| *value == PLACEHOLDER)?;
         Some(match editor {
-            Editor::Neovim => "Start Neovim from a shell that has your keys.".to_owned(),
+            EditorName::Neovim => "Start Neovim from a shell that has your keys.".to_owned(),
             _ => format!(
                 "Replace each {PLACEHOLDER}: an editor started from the desktop may lack your \
                  shell's variables.\nDelete the line of one that the editor has, or that you will not use."
@@ -117,7 +118,7 @@ impl Launch {
 }
 
 /// Whether every program reads this variable, so that a placeholder left in it would do harm.
-fn is_the_systems(name: &str) -> bool {
+fn is_system_variable(name: &str) -> bool {
     const NAMES: &str =
         "APPDATA HOME LANG LOCALAPPDATA PATH PWD SHELL TEMP TMP TMPDIR TZ USER USERPROFILE";
     let name = name.to_ascii_uppercase();
@@ -128,7 +129,7 @@ fn is_the_systems(name: &str) -> bool {
 
 /// The variables that choose a model or move a provider's endpoint. Without the
 /// latter, a gateway's key would go to the vendor.
-fn settings_of(providers: &[&str]) -> BTreeMap<String, String> {
+fn endpoint_variables(providers: &[&str]) -> BTreeMap<String, String> {
     let is_setting = |name: &str| {
         let moves = |provider: &&str| {
             let vendor = provider
@@ -144,14 +145,12 @@ fn settings_of(providers: &[&str]) -> BTreeMap<String, String> {
         let name = name.into_string().ok().filter(|name| is_setting(name))?;
         let value = value.into_string().ok()?;
         let may_hold_a_secret = name != "ACP_SERVER_MODEL" && value.contains(['@', '?']);
-        Some((
-            name,
-            if may_hold_a_secret {
-                PLACEHOLDER.to_owned()
-            } else {
-                value
-            },
-        ))
+        let value = if may_hold_a_secret {
+            PLACEHOLDER.to_owned()
+        } else {
+            value
+        };
+        Some((name, value))
     });
     variables.collect()
 }

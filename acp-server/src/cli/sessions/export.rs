@@ -6,11 +6,11 @@ use acp_schema::{ToolCall, ToolCallContent};
 use serde_json::{Value, json};
 use session_manager::{Store, StoredSession};
 
-use super::transcript::{Entry, Transcript, Turn, block_text};
+use super::transcript::{TranscriptBuilder, TranscriptTurn, TurnEntry, block_text};
 use super::{markdown, status};
 use crate::cli::args::ExportFormat;
 use crate::cli::json;
-use crate::cli::output::{Output, Result};
+use crate::cli::output::{Result, Stdout};
 
 /// Rises only when a key is removed or changes its meaning.
 const JSON_VERSION: u32 = 1;
@@ -19,12 +19,13 @@ pub(super) async fn export(
     store: &Store,
     session: &StoredSession,
     format: ExportFormat,
-    out: &mut Output,
+    out: &mut Stdout,
 ) -> Result {
     match format {
         ExportFormat::Markdown => {
             out.write_all(markdown::heading(session).as_bytes())?;
-            let write = |number, turn: Turn| write!(out, "{}", markdown::turn(number, &turn));
+            let write =
+                |number, turn: TranscriptTurn| write!(out, "{}", markdown::turn(number, &turn));
             for_each_turn(store, session, write).await
         }
         ExportFormat::Json => {
@@ -33,7 +34,7 @@ pub(super) async fn export(
                 out,
                 r#"{{"version":{JSON_VERSION},"session":{summary},"turns":["#
             )?;
-            let write = |number, turn: Turn| {
+            let write = |number, turn: TranscriptTurn| {
                 let comma = if number == 1 { "" } else { "," };
                 write!(out, "{comma}\n{}", json::text(&turn_json(&turn)))
             };
@@ -46,9 +47,10 @@ pub(super) async fn export(
 async fn for_each_turn(
     store: &Store,
     session: &StoredSession,
-    mut write: impl FnMut(usize, Turn) -> io::Result<()>,
+    mut write: impl FnMut(usize, TranscriptTurn) -> io::Result<()>,
 ) -> Result {
-    let (mut history, mut transcript) = (store.history(&session.id), Transcript::of(session));
+    let (mut history, mut transcript) =
+        (store.history(&session.id), TranscriptBuilder::of(session));
     let mut number = 0;
     let mut write = |turn| {
         number += 1;
@@ -62,7 +64,7 @@ async fn for_each_turn(
     Ok(transcript.finish().map_or(Ok(()), write)?)
 }
 
-fn turn_json(turn: &Turn) -> Value {
+fn turn_json(turn: &TranscriptTurn) -> Value {
     json!({
         "session_id": turn.session_id,
         "agent": turn.agent,
@@ -77,18 +79,18 @@ fn turn_json(turn: &Turn) -> Value {
     })
 }
 
-fn entry_json(entry: &Entry) -> Value {
+fn entry_json(entry: &TurnEntry) -> Value {
     match entry {
-        Entry::Text(text) => json!({"type": "text", "text": text}),
-        Entry::Thought(text) => json!({"type": "thought", "text": text}),
-        Entry::Notice(text) => json!({"type": "notice", "text": text}),
-        Entry::Plan(plan) => {
+        TurnEntry::Text(text) => json!({"type": "text", "text": text}),
+        TurnEntry::Thought(text) => json!({"type": "thought", "text": text}),
+        TurnEntry::Notice(text) => json!({"type": "notice", "text": text}),
+        TurnEntry::Plan(plan) => {
             let steps = plan.entries.iter();
             let steps = steps.map(|step| json!({"text": step.content, "status": step.status}));
             json!({"type": "plan", "steps": steps.collect::<Value>()})
         }
-        Entry::Call(call) => call_json(call),
-        Entry::Task(task) => json!({"type": "task", "task": turn_json(task)}),
+        TurnEntry::Call(call) => call_json(call),
+        TurnEntry::Task(task) => json!({"type": "task", "task": turn_json(task)}),
     }
 }
 

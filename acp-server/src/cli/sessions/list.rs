@@ -8,13 +8,13 @@ use session_manager::{Store, StoredSession};
 
 use super::{lookup, status};
 use crate::cli::json;
-use crate::cli::output::{Output, Result, remark};
+use crate::cli::output::{Result, Stdout, print_note};
 use crate::cli::terminal::table;
 use crate::cli::terminal::text::{self, one_line};
 
 const FOLDER_CHARS: usize = 24;
 
-pub(super) async fn list(store: &Store, here: bool, as_json: bool, out: &mut Output) -> Result {
+pub(super) async fn list(store: &Store, here: bool, as_json: bool, out: &mut Stdout) -> Result {
     let mut sessions = Vec::new();
     if here {
         for folder in names_of_current_folder()? {
@@ -30,7 +30,7 @@ pub(super) async fn list(store: &Store, here: bool, as_json: bool, out: &mut Out
         return Ok(writeln!(out, "{}", json::text(&sessions))?);
     }
     if sessions.is_empty() {
-        remark(match here {
+        print_note(match here {
             true => "No sessions in this folder. Leave out --here to list every folder's.",
             false => "No sessions yet. Start one in your editor, or with `acp-server run`.",
         });
@@ -61,7 +61,7 @@ fn row(session: &StoredSession, with_folder: bool) -> [String; 5] {
     ]
 }
 
-/// The end of a path says the most.
+/// Keeps the end of the path, which is the most specific part.
 fn short_folder(folder: &Path) -> String {
     let folder = text::path(folder);
     match folder.char_indices().nth_back(FOLDER_CHARS - 2) {

@@ -1,4 +1,4 @@
-//! Finds sessions by as much of an id as a person cares to type.
+//! Finds sessions by a full or partial id.
 
 use std::path::Path;
 
@@ -22,7 +22,7 @@ pub(crate) fn short(id: &SessionId) -> &str {
         .floor_char_boundary(id.0.len().saturating_sub(SHORT_CHARS))..]
 }
 
-/// The session with this id, else the one root whose id starts or ends so, else the one subagent.
+/// The session with this id, else the only root, or only subagent, whose id starts or ends with it.
 pub(in crate::cli) async fn find(store: &Store, written: &str) -> Result<StoredSession> {
     let part = written.trim().to_lowercase();
     let unknown = || {
@@ -41,7 +41,8 @@ pub(in crate::cli) async fn find(store: &Store, written: &str) -> Result<StoredS
         return Err(format!("`{written}` is too short to name a session; {fix}").into());
     }
 
-    let fits = |one: &StoredSession| one.id.0.starts_with(&part) || one.id.0.ends_with(&part);
+    let fits =
+        |session: &StoredSession| session.id.0.starts_with(&part) || session.id.0.ends_with(&part);
     let (mut found, others): (Vec<_>, Vec<_>) =
         roots(store, None).await?.into_iter().partition(fits);
     if found.is_empty() {

@@ -10,10 +10,10 @@ use session_manager::StoredSession;
 use similar::TextDiff;
 
 use super::status;
-use super::transcript::{Entry, Turn, block_text};
+use super::transcript::{TranscriptTurn, TurnEntry, block_text};
 use crate::cli::terminal::text::{self, one_line, printable};
 
-/// Past this a diff is still right, but no longer the shortest.
+/// After this timeout a diff is correct but not minimal.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) fn heading(session: &StoredSession) -> String {
@@ -26,26 +26,26 @@ pub(super) fn heading(session: &StoredSession) -> String {
     )
 }
 
-pub(super) fn turn(number: usize, turn: &Turn) -> String {
+pub(super) fn turn(number: usize, turn: &TranscriptTurn) -> String {
     let markdown = format!("\n## Turn {number}\n\n{}\n", body(turn));
     printable(&markdown.replace("\r\n", "\n"))
 }
 
-fn body(turn: &Turn) -> String {
+fn body(turn: &TranscriptTurn) -> String {
     let agent = format!("**{}**", inline(&turn.agent));
-    let mut blocks = vec!["**Prompt**".to_owned(), closed(&turn.prompt), agent];
+    let mut blocks = vec!["**Prompt**".to_owned(), close_fences(&turn.prompt), agent];
     blocks.extend(turn.entries.iter().map(entry));
     blocks.push(ending(turn));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n")
 }
 
-fn entry(entry: &Entry) -> String {
+fn entry(entry: &TurnEntry) -> String {
     match entry {
-        Entry::Text(text) => closed(text),
-        Entry::Thought(text) => quoted(&format!("*Thinking*\n\n{}", text.trim())),
-        Entry::Notice(text) => format!("*{}*", inline(text)),
-        Entry::Plan(plan) => {
+        TurnEntry::Text(text) => close_fences(text),
+        TurnEntry::Thought(text) => blockquote(&format!("*Thinking*\n\n{}", text.trim())),
+        TurnEntry::Notice(text) => format!("*{}*", inline(text)),
+        TurnEntry::Plan(plan) => {
             let steps = plan.entries.iter().map(|step| {
                 let is_done = step.status == PlanEntryStatus::Completed;
                 let mark = if is_done { 'x' } else { ' ' };
@@ -53,16 +53,16 @@ fn entry(entry: &Entry) -> String {
             });
             format!("**Plan**\n{}", steps.collect::<String>())
         }
-        Entry::Call(call) => tool_call(call),
-        Entry::Task(task) => {
+        TurnEntry::Call(call) => tool_call(call),
+        TurnEntry::Task(task) => {
             let description = inline(task.description.as_deref().unwrap_or_default());
             let title = format!("### Task for {}: {description}", inline(&task.agent));
-            format!("{title}\n\n{}", quoted(&body(task)))
+            format!("{title}\n\n{}", blockquote(&body(task)))
         }
     }
 }
 
-fn ending(turn: &Turn) -> String {
+fn ending(turn: &TranscriptTurn) -> String {
     let outcome = turn.outcome.as_ref().unwrap_or(&Outcome::RunningElsewhere);
     let mut figures = vec![text::duration(turn.duration)];
     figures.extend(turn.usage.summary());
@@ -109,7 +109,7 @@ fn unified(diff: &Diff) -> String {
     }
 }
 
-/// One code block, which most tools have made of their output already.
+/// A tool's output as one code block. Most tools have fenced their output already.
 fn output(text: &str) -> String {
     let text = text.trim_end();
     let mut open = open_fences(text).skip(1);
@@ -132,8 +132,8 @@ fn fenced(language: &str, text: &str) -> String {
     )
 }
 
-/// Markdown with any fence that it leaves open closed, as after a cancel.
-fn closed(text: &str) -> String {
+/// Closes a code fence that the text leaves open, as after a cancel.
+fn close_fences(text: &str) -> String {
     let text = text.trim_start_matches(['\r', '\n']).trim_end();
     match open_fences(text).last().flatten() {
         Some(fence) => format!("{text}\n{fence}"),
@@ -161,7 +161,7 @@ fn open_fences(text: &str) -> impl Iterator<Item = Option<&str>> {
     })
 }
 
-fn quoted(text: &str) -> String {
+fn blockquote(text: &str) -> String {
     let lines = text.lines().map(|line| match line {
         "" => ">".to_owned(),
         line => format!("> {line}"),
@@ -244,7 +244,7 @@ mod tests {
             ("```inline``` code", ""),
             ("```\nb\n```", ""),
         ] {
-            assert_eq!(closed(text), format!("{text}{closing}"));
+            assert_eq!(close_fences(text), format!("{text}{closing}"));
         }
     }
 

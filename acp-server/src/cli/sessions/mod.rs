@@ -14,13 +14,14 @@ use session_manager::{Store, StoreError};
 
 use super::args::{ExportFormat, SessionsCommand};
 use super::data_dir::DataDir;
-use super::output::{Output, Result};
-use super::terminal::text::{count, one_line};
+use super::output::{Result, Stdout};
+use super::terminal::text::one_line;
+use crate::text::display::counted;
 
 pub(super) async fn sessions(
     command: SessionsCommand,
     data_dir: &DataDir,
-    out: &mut Output,
+    out: &mut Stdout,
 ) -> Result {
     let store = data_dir.store()?;
     match command {
@@ -38,7 +39,7 @@ pub(super) async fn sessions(
     }
 }
 
-async fn delete(store: &Store, id: &str, out: &mut Output) -> Result {
+async fn delete(store: &Store, id: &str, out: &mut Stdout) -> Result {
     let session = lookup::find(store, id).await?;
     let children = store.family(&session.id).await?.len().saturating_sub(1);
     store
@@ -53,7 +54,7 @@ async fn delete(store: &Store, id: &str, out: &mut Output) -> Result {
     let title = one_line(status::title(&session));
     write!(out, "Deleted {} ({title})", session.id)?;
     if children > 0 {
-        write!(out, " and its {}", count(children, "subagent"))?;
+        write!(out, " and its {}", counted(children, "subagent"))?;
     }
     Ok(writeln!(out, ".")?)
 }

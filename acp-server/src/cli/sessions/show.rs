@@ -10,13 +10,13 @@ use session_manager::{Store, StoredSession};
 
 use super::{lookup, status};
 use crate::cli::json;
-use crate::cli::output::{Output, Result};
+use crate::cli::output::{Result, Stdout};
 use crate::cli::terminal::table;
 use crate::cli::terminal::text::{self, one_line};
 
-struct Node<'a> {
+struct SessionNode<'a> {
     session: &'a StoredSession,
-    /// With that of its descendants.
+    /// Includes the descendants' usage.
     usage: Usage,
     children: Vec<Self>,
 }
@@ -25,10 +25,10 @@ pub(super) async fn show(
     store: &Store,
     session: &StoredSession,
     as_json: bool,
-    out: &mut Output,
+    out: &mut Stdout,
 ) -> Result {
     let family = store.family(&session.id).await?;
-    let tree = Node::new(session, &family, &own_usage(store, session).await?);
+    let tree = SessionNode::new(session, &family, &own_usage(store, session).await?);
     if as_json {
         return Ok(writeln!(out, "{}", json::text(&tree.to_json()))?);
     }
@@ -47,7 +47,10 @@ pub(super) async fn show(
     let task = tree.children.first().map_or("", |_| "TASK");
     let mut rows = vec![["AGENT", "ID", "STATUS", "TIME", usage, task].map(str::to_owned)];
     let mut errors = Vec::new();
-    tree.add_rows(("", ""), &mut rows, &mut errors);
+    for (branch, node) in text::branches(&tree, &|node| &node.children) {
+        rows.push(node.row(&branch));
+        errors.extend(node.error_line());
+    }
     table::print(out, &rows)?;
     if !errors.is_empty() {
         writeln!(out, "\n{}", errors.join("\n"))?;
@@ -61,22 +64,22 @@ async fn own_usage(store: &Store, session: &StoredSession) -> Result<HashMap<Ses
     while let Some(page) = history.next_page().await? {
         for stored in page {
             if let (child, AgentEvent::Usage(usage)) = stored.event.into_parts() {
-                let speaker = child.unwrap_or_else(|| session.root_id.clone());
-                totals.entry(speaker).or_default().add(&usage);
+                let sender = child.unwrap_or_else(|| session.root_id.clone());
+                totals.entry(sender).or_default().add(&usage);
             }
         }
     }
     Ok(totals)
 }
 
-impl<'a> Node<'a> {
+impl<'a> SessionNode<'a> {
     fn new(
         session: &'a StoredSession,
         family: &'a [StoredSession],
         own_usage: &HashMap<SessionId, Usage>,
     ) -> Self {
         let children: Vec<_> = (family.iter())
-            .filter(|one| one.parent_id.as_ref() == Some(&session.id))
+            .filter(|session| session.parent_id.as_ref() == Some(&session.id))
             .map(|child| Self::new(child, family, own_usage))
             .collect();
         let mut usage = own_usage.get(&session.id).cloned().unwrap_or_default();
@@ -95,31 +98,24 @@ impl<'a> Node<'a> {
         value
     }
 
-    /// `branch` goes before this row, and `trunk` before those of its descendants.
-    fn add_rows(
-        &self,
-        (branch, trunk): (&str, &str),
-        rows: &mut Vec<[String; 6]>,
-        errors: &mut Vec<String>,
-    ) {
+    fn error_line(&self) -> Option<String> {
         let session = self.session;
+        let error = one_line(status::error(session.outcome.as_ref())?);
         let (agent, id) = (one_line(&session.setup.agent), lookup::short(&session.id));
-        if let Some(error) = status::error(session.outcome.as_ref()) {
-            errors.push(format!("{agent} ({id}) failed: {}", one_line(error)));
-        }
+        Some(format!("{agent} ({id}) failed: {error}"))
+    }
+
+    fn row(&self, branch: &str) -> [String; 6] {
+        let session = self.session;
         let time = (!session.is_running).then(|| text::duration(session.worked));
         let task = (!branch.is_empty()).then(|| one_line(status::title(session)));
-        rows.push([
-            format!("{branch}{agent}"),
-            id.to_owned(),
+        [
+            format!("{branch}{}", one_line(&session.setup.agent)),
+            lookup::short(&session.id).to_owned(),
             status::label(session).to_owned(),
             time.unwrap_or_default(),
             one_line(&self.usage.summary().unwrap_or_default()),
             task.unwrap_or_default(),
-        ]);
-        for (index, child) in self.children.iter().enumerate() {
-            let (branch, below) = text::branch(trunk, index + 1 == self.children.len());
-            child.add_rows((&branch, &below), rows, errors);
-        }
+        ]
     }
 }

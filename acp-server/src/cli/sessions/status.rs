@@ -1,4 +1,4 @@
-//! A stored session's particulars, in words and in JSON.
+//! A stored session's title and status, as text and as JSON.
 
 use std::time::{Duration, SystemTime};
 
@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 use session_manager::StoredSession;
 
 use crate::cli::json;
-use crate::cli::terminal::text::count;
+use crate::text::display::counted;
 
 pub(super) fn title(session: &StoredSession) -> &str {
     session.title.as_deref().unwrap_or("Untitled")
 }
 
-/// How the latest turn or task stands.
+/// The status of the latest turn or task.
 pub(super) fn label(session: &StoredSession) -> &'static str {
     match &session.outcome {
         _ if session.is_running => "running",
@@ -61,8 +61,8 @@ fn ago(elapsed: Duration) -> String {
     match minutes {
         0 => "just now".to_owned(),
         1..60 => format!("{minutes} min ago"),
-        60..1440 => format!("{} ago", count(minutes / 60, "hour")),
-        _ => format!("{} ago", count(minutes / 1440, "day")),
+        60..1440 => format!("{} ago", counted(minutes / 60, "hour")),
+        _ => format!("{} ago", counted(minutes / 1440, "day")),
     }
 }
 

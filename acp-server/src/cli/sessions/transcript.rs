@@ -1,4 +1,4 @@
-//! Sorts a log, in which agents interleave, into turns with each task in one piece.
+//! Sorts a log, in which agents interleave, into turns with nested tasks.
 
 use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
@@ -11,10 +11,10 @@ use session_manager::StoredSession;
 
 /// A root's turn, or a subagent's task.
 #[derive(Debug, Clone)]
-pub(super) struct Turn {
+pub(super) struct TranscriptTurn {
     pub(super) session_id: SessionId,
     pub(super) agent: String,
-    /// A task's few words. A root's turn has none.
+    /// A task's short description. A root's turn has none.
     pub(super) description: Option<String>,
     pub(super) prompt: String,
     pub(super) started_at: SystemTime,
@@ -22,39 +22,39 @@ pub(super) struct Turn {
     pub(super) duration: Duration,
     /// `None` while it runs.
     pub(super) outcome: Option<Outcome>,
-    /// With that of its tasks.
+    /// Includes the usage of its tasks.
     pub(super) usage: Usage,
-    pub(super) entries: Vec<Entry>,
+    pub(super) entries: Vec<TurnEntry>,
 }
 
 #[derive(Debug, Clone)]
-pub(super) enum Entry {
+pub(super) enum TurnEntry {
     Text(String),
     Thought(String),
     Notice(String),
     Plan(Plan),
     Call(Box<ToolCall>),
-    Task(Box<Turn>),
+    Task(Box<TranscriptTurn>),
 }
 
-/// Takes one session's history. It holds one turn at a time.
-pub(super) struct Transcript {
-    subject: SessionId,
+/// Builds turns from one session's history, with one turn in memory at a time.
+pub(super) struct TranscriptBuilder {
+    session_id: SessionId,
     agent: String,
     root: SessionId,
-    /// The subject's turn, then the tasks under it that have not ended, each after its parent.
-    open: Vec<Open>,
+    /// The session's turn, then the tasks under it that have not ended, each after its parent.
+    open: Vec<OpenTurn>,
 }
 
-struct Open {
-    turn: Turn,
-    /// The parent, and the entry of its turn that this task is.
-    place: Option<(SessionId, usize)>,
+struct OpenTurn {
+    turn: TranscriptTurn,
+    /// The parent's id, and the index of this task in the parent's entries.
+    parent_entry: Option<(SessionId, usize)>,
     /// The latest entry with each id.
     calls: HashMap<ToolCallId, usize>,
 }
 
-impl Turn {
+impl TranscriptTurn {
     fn new(session_id: SessionId, agent: String, prompt: String, at: SystemTime) -> Self {
         Self {
             session_id,
@@ -74,41 +74,45 @@ impl Turn {
     }
 }
 
-impl Transcript {
+impl TranscriptBuilder {
     pub(super) fn of(session: &StoredSession) -> Self {
         Self {
-            subject: session.id.clone(),
+            session_id: session.id.clone(),
             agent: session.setup.agent.clone(),
             root: session.root_id.clone(),
             open: Vec::new(),
         }
     }
 
-    /// Gives the subject's turn that this event ends, if it ends one.
-    pub(super) fn push(&mut self, event: AgentEvent, at: SystemTime) -> Option<Turn> {
+    /// Returns the session's turn if this event ends it.
+    pub(super) fn push(&mut self, event: AgentEvent, at: SystemTime) -> Option<TranscriptTurn> {
         let (child, event) = event.into_parts();
-        let speaker = child.unwrap_or_else(|| self.root.clone());
-        let index = self.position(&speaker);
+        let sender = child.unwrap_or_else(|| self.root.clone());
+        let index = self.position(&sender);
         if let Some(open) = index.map(|index| &mut self.open[index]) {
             open.turn.duration = at.duration_since(open.turn.started_at).unwrap_or_default();
         }
         match event {
-            AgentEvent::Prompt(blocks) if speaker == self.subject => {
+            AgentEvent::Prompt(blocks) if sender == self.session_id => {
                 let prompt = blocks.iter().map(block_text).collect::<Vec<_>>().join("\n");
-                self.begin(Turn::new(speaker, self.agent.clone(), prompt, at))
+                self.begin(TranscriptTurn::new(sender, self.agent.clone(), prompt, at))
             }
             AgentEvent::SpawnSessionStart(spawn) => {
-                let mut task =
-                    Turn::new(spawn.child_session_id, spawn.source_name, spawn.prompt, at);
+                let mut task = TranscriptTurn::new(
+                    spawn.child_session_id,
+                    spawn.source_name,
+                    spawn.prompt,
+                    at,
+                );
                 task.description = Some(spawn.description);
                 if self.position(&task.session_id).is_some() {
                     return None;
                 }
-                if task.session_id == self.subject {
+                if task.session_id == self.session_id {
                     return self.begin(task);
                 }
                 let entry = self.open[index?].add_task(task.clone(), spawn.tool_call_id);
-                self.open.push(Open::new(task, Some((speaker, entry))));
+                self.open.push(OpenTurn::new(task, Some((sender, entry))));
                 None
             }
             AgentEvent::StreamComplete(outcome) => {
@@ -125,34 +129,36 @@ impl Transcript {
         }
     }
 
-    /// Gives the turn that is open, as far as it has come.
-    pub(super) fn finish(&mut self) -> Option<Turn> {
+    /// Returns the unfinished turn, if there is one.
+    pub(super) fn finish(&mut self) -> Option<TranscriptTurn> {
         (0..self.open.len())
             .rev()
             .find_map(|index| self.close(index))
     }
 
-    fn begin(&mut self, turn: Turn) -> Option<Turn> {
+    fn begin(&mut self, turn: TranscriptTurn) -> Option<TranscriptTurn> {
         let unended = self.finish();
-        self.open.push(Open::new(turn, None));
+        self.open.push(OpenTurn::new(turn, None));
         unended
     }
 
-    /// Puts a task in its place, or gives back a turn that has none.
-    fn close(&mut self, index: usize) -> Option<Turn> {
-        let Open {
-            mut turn, place, ..
+    /// Moves a task into its parent's entries, or returns a turn that has no parent.
+    fn close(&mut self, index: usize) -> Option<TranscriptTurn> {
+        let OpenTurn {
+            mut turn,
+            parent_entry,
+            ..
         } = self.open.remove(index);
         if turn.outcome.is_some() {
-            turn.entries.iter_mut().for_each(Entry::fail_if_open);
+            turn.entries.iter_mut().for_each(TurnEntry::fail_if_open);
         }
-        let Some((parent, entry)) = place else {
+        let Some((parent, entry)) = parent_entry else {
             return Some(turn);
         };
         let parent = self.position(&parent)?;
         let parent = &mut self.open[parent].turn;
         parent.usage.add(&turn.usage);
-        *parent.entries.get_mut(entry)? = Entry::Task(Box::new(turn));
+        *parent.entries.get_mut(entry)? = TurnEntry::Task(Box::new(turn));
         None
     }
 
@@ -161,15 +167,19 @@ impl Transcript {
     }
 }
 
-impl Open {
-    fn new(turn: Turn, place: Option<(SessionId, usize)>) -> Self {
+impl OpenTurn {
+    fn new(turn: TranscriptTurn, parent_entry: Option<(SessionId, usize)>) -> Self {
         let calls = HashMap::new();
-        Self { turn, place, calls }
+        Self {
+            turn,
+            parent_entry,
+            calls,
+        }
     }
 
-    /// Gives the task's entry, which is that of the call that stands for it, if one does.
-    fn add_task(&mut self, task: Turn, call: Option<ToolCallId>) -> usize {
-        let (entries, task) = (&mut self.turn.entries, Entry::Task(Box::new(task)));
+    /// Adds a task, replacing the tool call that started it. Returns the entry's index.
+    fn add_task(&mut self, task: TranscriptTurn, call: Option<ToolCallId>) -> usize {
+        let (entries, task) = (&mut self.turn.entries, TurnEntry::Task(Box::new(task)));
         let Some(index) = call.and_then(|call| self.calls.remove(&call)) else {
             entries.push(task);
             return entries.len() - 1;
@@ -181,20 +191,20 @@ impl Open {
     fn record(&mut self, event: AgentEvent) {
         let entries = &mut self.turn.entries;
         match (event, entries.last_mut()) {
-            (AgentEvent::Text(more), Some(Entry::Text(text)))
-            | (AgentEvent::Thought(more), Some(Entry::Thought(text))) => text.push_str(&more),
-            (AgentEvent::Text(text), _) => entries.push(Entry::Text(text)),
-            (AgentEvent::Thought(text), _) => entries.push(Entry::Thought(text)),
-            (AgentEvent::Notice(text), _) => entries.push(Entry::Notice(text)),
-            (AgentEvent::Plan(plan), _) => entries.push(Entry::Plan(plan)),
+            (AgentEvent::Text(more), Some(TurnEntry::Text(text)))
+            | (AgentEvent::Thought(more), Some(TurnEntry::Thought(text))) => text.push_str(&more),
+            (AgentEvent::Text(text), _) => entries.push(TurnEntry::Text(text)),
+            (AgentEvent::Thought(text), _) => entries.push(TurnEntry::Thought(text)),
+            (AgentEvent::Notice(text), _) => entries.push(TurnEntry::Notice(text)),
+            (AgentEvent::Plan(plan), _) => entries.push(TurnEntry::Plan(plan)),
             (AgentEvent::Usage(usage), _) => self.turn.usage.add(&usage),
             (AgentEvent::ToolCallStart(call), _) => {
                 self.calls.insert(call.tool_call_id.clone(), entries.len());
-                entries.push(Entry::Call(call));
+                entries.push(TurnEntry::Call(call));
             }
             (AgentEvent::ToolCallProgress(update), _) => {
                 if let Some(&index) = self.calls.get(&update.tool_call_id)
-                    && let Entry::Call(call) = &mut entries[index]
+                    && let TurnEntry::Call(call) = &mut entries[index]
                 {
                     call.update(update.fields);
                 }
@@ -204,7 +214,7 @@ impl Open {
     }
 }
 
-impl Entry {
+impl TurnEntry {
     fn fail_if_open(&mut self) {
         if let Self::Call(call) = self
             && call.status != ToolCallStatus::Completed
@@ -272,11 +282,11 @@ mod tests {
         ]
     }
 
-    fn outline(turn: &Turn) -> String {
+    fn outline(turn: &TranscriptTurn) -> String {
         let entries = turn.entries.iter().map(|entry| match entry {
-            Entry::Text(text) => text.clone(),
-            Entry::Call(call) => format!("{}={:?}", call.title, call.status),
-            Entry::Task(task) => outline(task),
+            TurnEntry::Text(text) => text.clone(),
+            TurnEntry::Call(call) => format!("{}={:?}", call.title, call.status),
+            TurnEntry::Task(task) => outline(task),
             other => panic!("{other:?}"),
         });
         let (entries, tokens) = (entries.collect::<Vec<_>>(), turn.usage.total_tokens());
@@ -288,10 +298,10 @@ mod tests {
         )
     }
 
-    fn turns_of(subject: &'static str) -> Vec<String> {
-        let mut transcript = Transcript {
-            subject: subject.into(),
-            agent: subject.into(),
+    fn turns_of(session_id: &'static str) -> Vec<String> {
+        let mut transcript = TranscriptBuilder {
+            session_id: session_id.into(),
+            agent: session_id.into(),
             root: "root".into(),
             open: Vec::new(),
         };
@@ -302,7 +312,7 @@ mod tests {
     }
 
     #[test]
-    fn each_task_is_in_one_piece_where_it_was_given() {
+    fn a_task_is_nested_where_it_was_delegated() {
         let first = "root completed 3 [a completed 0 [a1a2, first=Completed], \
                      b completed 3 [b1, second=Failed, c completed 3 []], Done]";
         assert_eq!(

@@ -12,7 +12,7 @@ use rustix::termios::{self, LocalModes, OptionalActions, QueueSelector};
 #[derive(Debug)]
 pub(crate) struct Keyboard {
     tty: File,
-    muted: bool,
+    is_echo_off: bool,
 }
 
 impl Keyboard {
@@ -28,19 +28,19 @@ impl Keyboard {
         };
         let keyboard = Self {
             tty: tty.ok()?,
-            muted: false,
+            is_echo_off: false,
         };
         (!keyboard.in_background()).then_some(keyboard)
     }
 
     /// Turns the echo off, since an echoed Enter would displace the frame.
-    pub(crate) fn mute(&mut self) {
-        self.muted |= self.set_echo(false);
+    pub(crate) fn echo_off(&mut self) {
+        self.is_echo_off |= self.set_echo(false);
     }
 
-    /// Prepares for an answer: forgets what was typed before, and echoes what comes.
-    pub(crate) fn listen(&mut self) -> io::Result<()> {
-        self.unmute();
+    /// Discards pending input and restores the echo.
+    pub(crate) fn reset_input(&mut self) -> io::Result<()> {
+        self.restore_echo();
         Ok(termios::tcflush(&self.tty, QueueSelector::IFlush)?)
     }
 
@@ -55,13 +55,13 @@ impl Keyboard {
         Ok((length > 0).then(|| String::from_utf8_lossy(&line[..length]).into_owned()))
     }
 
-    fn unmute(&mut self) {
-        if std::mem::take(&mut self.muted) {
+    fn restore_echo(&mut self) {
+        if std::mem::take(&mut self.is_echo_off) {
             self.set_echo(true);
         }
     }
 
-    /// Whether this changed the setting.
+    /// Returns whether the setting changed.
     fn set_echo(&self, on: bool) -> bool {
         let Ok(mut settings) = termios::tcgetattr(&self.tty) else {
             return false;
@@ -82,6 +82,6 @@ impl Keyboard {
 
 impl Drop for Keyboard {
     fn drop(&mut self) {
-        self.unmute();
+        self.restore_echo();
     }
 }

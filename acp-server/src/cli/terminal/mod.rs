@@ -1,4 +1,4 @@
-//! The user's terminal, or whatever stands in its place. Nothing here knows of agents.
+//! Terminal input and output, also when redirected. Nothing here knows of agents.
 
 #[cfg_attr(not(unix), path = "no_keyboard.rs")]
 mod keyboard;
@@ -13,7 +13,7 @@ use console::{StyledObject, Term};
 pub(super) use self::keyboard::Keyboard;
 pub(super) use self::printer::Printer;
 
-/// The room on a terminal, in character cells.
+/// The size of a terminal, in character cells.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Size {
     pub(super) width: usize,
@@ -29,11 +29,11 @@ pub(super) fn size() -> Size {
 }
 
 /// Whether what was written to stderr can be redrawn.
-pub(super) fn is_live() -> bool {
+pub(super) fn can_redraw() -> bool {
     io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
 }
 
-/// Takes colours only if stderr does.
+/// Styles text, with colours only if stderr supports them.
 pub(super) fn paint<T>(text: T) -> StyledObject<T> {
     console::style(text).for_stderr()
 }

@@ -10,11 +10,11 @@ impl Keyboard {
         None
     }
 
-    pub(crate) fn mute(&mut self) {
+    pub(crate) fn echo_off(&mut self) {
         match *self {}
     }
 
-    pub(crate) fn listen(&mut self) -> io::Result<()> {
+    pub(crate) fn reset_input(&mut self) -> io::Result<()> {
         match *self {}
     }
 

@@ -1,6 +1,6 @@
-//! All that a turn writes to stdout and stderr, in one order.
+//! Writes a turn's output to stdout and stderr, in order.
 //!
-//! Lasting text scrolls up past a frame that is redrawn at the bottom. A thread
+//! Permanent text scrolls up past a frame that is redrawn at the bottom. A thread
 //! does the writing, so that a reader who pauses stops neither the agents nor Ctrl-C.
 
 use std::io::{self, Write};
@@ -12,10 +12,10 @@ use super::text;
 
 /// A handle to the writing thread.
 #[derive(Debug, Clone)]
-pub(crate) struct Printer(mpsc::Sender<Order>);
+pub(crate) struct Printer(mpsc::Sender<PrintOp>);
 
 #[derive(Debug)]
-enum Order {
+enum PrintOp {
     Stdout(String),
     Stderr(String),
     Frame(Vec<String>),
@@ -26,13 +26,13 @@ enum Order {
 
 impl Printer {
     pub(crate) fn start() -> io::Result<Self> {
-        let (sender, orders) = mpsc::channel();
+        let (sender, ops) = mpsc::channel();
         std::thread::Builder::new().spawn(move || {
             let mut screen = Screen::new(io::stdout(), io::stderr());
-            while let Ok(order) = orders.recv() {
+            while let Ok(op) = ops.recv() {
                 let width = super::size().width;
-                screen.obey(order, width);
-                orders.try_iter().for_each(|next| screen.obey(next, width));
+                screen.apply(op, width);
+                ops.try_iter().for_each(|next| screen.apply(next, width));
                 screen.draw();
             }
         })?;
@@ -41,38 +41,38 @@ impl Printer {
 
     /// Writes whole lines to stdout.
     pub(crate) fn output(&self, lines: String) {
-        self.send(Order::Stdout(lines));
+        self.send(PrintOp::Stdout(lines));
     }
 
     /// Writes a line to stderr.
     pub(crate) fn line(&self, line: &str) {
-        self.send(Order::Stderr(format!("{line}\n")));
+        self.send(PrintOp::Stderr(format!("{line}\n")));
     }
 
     /// Replaces the frame, which must fit the terminal.
     pub(crate) fn frame(&self, lines: Vec<String>) {
-        self.send(Order::Frame(lines));
+        self.send(PrintOp::Frame(lines));
     }
 
     /// Writes a question, and holds back all other text until [`resume`](Self::resume).
     pub(crate) fn ask(&self, question: String) {
-        self.send(Order::Ask(question));
+        self.send(PrintOp::Ask(question));
     }
 
     pub(crate) fn resume(&self) {
-        self.send(Order::Resume);
+        self.send(PrintOp::Resume);
     }
 
-    /// Waits until all is written. Fails if stdout did, unless its reader just left.
+    /// Waits until all is written. Fails if stdout did, other than by a closed pipe.
     pub(crate) async fn flush(&self) -> io::Result<()> {
         let (sender, flushed) = oneshot::channel();
-        self.send(Order::Flush(sender));
+        self.send(PrintOp::Flush(sender));
         flushed.await.map_err(io::Error::other)?
     }
 
-    fn send(&self, order: Order) {
+    fn send(&self, op: PrintOp) {
         // If the thread is gone, `flush` says so.
-        let _ = self.0.send(order);
+        let _ = self.0.send(op);
     }
 }
 
@@ -95,10 +95,10 @@ struct Screen<Out, Err> {
     frame: Vec<String>,
     /// The width of each line of the frame that is on the terminal now.
     drawn: Vec<usize>,
-    /// Goes out with the next write to stderr, so that the frame does not flicker.
-    eraser: String,
-    /// What waits for the answer to an open question.
-    held: Option<Vec<Order>>,
+    /// Escape codes sent with the next write to stderr, so that the frame does not flicker.
+    pending_erase: String,
+    /// Output held back while a question is open.
+    held: Option<Vec<PrintOp>>,
 }
 
 impl<Out: Write, Err: Write> Screen<Out, Err> {
@@ -109,28 +109,28 @@ impl<Out: Write, Err: Write> Screen<Out, Err> {
             stdout_error: None,
             frame: Vec::new(),
             drawn: Vec::new(),
-            eraser: String::new(),
+            pending_erase: String::new(),
             held: None,
         }
     }
 
-    fn obey(&mut self, order: Order, width: usize) {
+    fn apply(&mut self, op: PrintOp, width: usize) {
         self.erase(width);
-        match (order, &mut self.held) {
-            (order @ (Order::Stdout(_) | Order::Stderr(_)), Some(held)) => held.push(order),
-            (Order::Stdout(text), None) => self.write_stdout(&text),
-            (Order::Stderr(text), None) => self.write_stderr(&text),
-            (Order::Frame(lines), _) => self.frame = lines,
-            (Order::Ask(question), held) => {
+        match (op, &mut self.held) {
+            (op @ (PrintOp::Stdout(_) | PrintOp::Stderr(_)), Some(held)) => held.push(op),
+            (PrintOp::Stdout(text), None) => self.write_stdout(&text),
+            (PrintOp::Stderr(text), None) => self.write_stderr(&text),
+            (PrintOp::Frame(lines), _) => self.frame = lines,
+            (PrintOp::Ask(question), held) => {
                 held.get_or_insert_default();
                 self.write_stderr(&question);
             }
-            (Order::Resume, held) => {
-                for order in held.take().unwrap_or_default() {
-                    self.obey(order, width);
+            (PrintOp::Resume, held) => {
+                for op in held.take().unwrap_or_default() {
+                    self.apply(op, width);
                 }
             }
-            (Order::Flush(done), _) => {
+            (PrintOp::Flush(done), _) => {
                 self.write_stderr("");
                 let _ = done.send(self.stdout_error.take().map_or(Ok(()), Err));
             }
@@ -143,7 +143,7 @@ impl<Out: Write, Err: Write> Screen<Out, Err> {
         let rows: usize = self.drawn.drain(..).map(rows_of).sum();
         if rows > 0 {
             // Clearing the whole screen from its corner would copy it to tmux's history.
-            self.eraser = format!("\r\x1b[J{}", "\x1b[A\x1b[K".repeat(rows));
+            self.pending_erase = format!("\r\x1b[J{}", "\x1b[A\x1b[K".repeat(rows));
         }
     }
 
@@ -169,7 +169,7 @@ impl<Out: Write, Err: Write> Screen<Out, Err> {
     }
 
     fn write_stderr(&mut self, text: &str) {
-        let text = std::mem::take(&mut self.eraser) + text;
+        let text = std::mem::take(&mut self.pending_erase) + text;
         // There is nowhere to report that stderr has failed.
         let _ = self.stderr.write_all(text.as_bytes());
     }
@@ -179,10 +179,10 @@ impl<Out: Write, Err: Write> Screen<Out, Err> {
 mod tests {
     use super::*;
 
-    fn stderr_after(orders: impl IntoIterator<Item = (Order, usize)>) -> String {
+    fn stderr_after(ops: impl IntoIterator<Item = (PrintOp, usize)>) -> String {
         let mut screen = Screen::new(io::sink(), Vec::new());
-        for (order, width) in orders {
-            screen.obey(order, width);
+        for (op, width) in ops {
+            screen.apply(op, width);
             screen.draw();
         }
         String::from_utf8(screen.stderr)
@@ -194,24 +194,24 @@ mod tests {
     #[test]
     fn text_goes_above_the_frame_also_after_a_resize() {
         let written = stderr_after([
-            (Order::Frame(vec!["frame".into()]), 80),
-            (Order::Stderr("a\n".into()), 80),
-            (Order::Frame(Vec::new()), 3),
+            (PrintOp::Frame(vec!["frame".into()]), 80),
+            (PrintOp::Stderr("a\n".into()), 80),
+            (PrintOp::Frame(Vec::new()), 3),
         ]);
         assert_eq!(written, "frame\n↑a\nframe\n↑↑");
     }
 
     #[test]
     fn nothing_is_written_over_a_question() {
-        let orders = [
-            Order::Frame(vec!["old".into()]),
-            Order::Ask("ok? ".into()),
-            Order::Stderr("later\n".into()),
-            Order::Frame(vec!["new".into()]),
-            Order::Ask("again? ".into()),
-            Order::Resume,
+        let ops = [
+            PrintOp::Frame(vec!["old".into()]),
+            PrintOp::Ask("ok? ".into()),
+            PrintOp::Stderr("later\n".into()),
+            PrintOp::Frame(vec!["new".into()]),
+            PrintOp::Ask("again? ".into()),
+            PrintOp::Resume,
         ];
-        let written = stderr_after(orders.map(|order| (order, 80)));
+        let written = stderr_after(ops.map(|op| (op, 80)));
         assert_eq!(written, "old\n↑ok? again? later\nnew\n");
     }
 }

@@ -1,14 +1,14 @@
-//! Text for the terminal: what comes from models, tools and file names made safe, and figures made short.
+//! Formats text for the terminal, and makes text from models, tools and file names safe.
 
 use std::borrow::Cow;
 use std::path::Path;
 use std::time::Duration;
 
-/// Replaces what a terminal would obey with a visible stand-in. Keeps newlines and tabs.
+/// Replaces control characters with visible symbols. Keeps newlines and tabs.
 ///
-/// It works on single characters, so a sequence split between two chunks is disarmed too.
+/// It works on single characters, so a sequence split between two chunks is harmless too.
 pub(crate) fn printable(text: &str) -> String {
-    text.chars().map(|c| stand_in(c).unwrap_or(c)).collect()
+    text.chars().map(|c| replacement(c).unwrap_or(c)).collect()
 }
 
 /// [`printable`] text on one line, with single spaces.
@@ -20,7 +20,7 @@ pub(crate) fn one_line(text: &str) -> String {
 pub(crate) fn printable_json(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
-        match stand_in(c) {
+        match replacement(c) {
             Some(_) => escaped.push_str(&format!("\\u{:04x}", u32::from(c))),
             None => escaped.push(c),
         }
@@ -58,10 +58,6 @@ pub(crate) fn duration(time: Duration) -> String {
     }
 }
 
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 /// A path on one line, with `~` for the home folder.
 pub(crate) fn path(path: &Path) -> String {
     let home = etcetera::home_dir()
@@ -74,15 +70,26 @@ pub(crate) fn path(path: &Path) -> String {
     printable(&short.to_string_lossy()).replace(['\n', '\t'], " ")
 }
 
-/// What goes before a child's row in a tree, and before the rows of its descendants.
-pub(crate) fn branch(trunk: &str, is_last: bool) -> (String, String) {
-    match is_last {
-        true => (format!("{trunk}└─ "), format!("{trunk}   ")),
-        false => (format!("{trunk}├─ "), format!("{trunk}│  ")),
+/// The nodes of a tree in depth-first order, each with the branch to draw before its row.
+pub(crate) fn branches<'a, T>(
+    root: &'a T,
+    children: &impl Fn(&'a T) -> &'a [T],
+) -> Vec<(String, &'a T)> {
+    let (mut rows, nodes) = (vec![(String::new(), root)], children(root));
+    for (number, child) in (1..).zip(nodes) {
+        let (mut prefix, indent) = match number == nodes.len() {
+            true => ("└─ ", "   "),
+            false => ("├─ ", "│  "),
+        };
+        for (branch, node) in branches(child, children) {
+            rows.push((format!("{prefix}{branch}"), node));
+            prefix = indent;
+        }
     }
+    rows
 }
 
-fn stand_in(c: char) -> Option<char> {
+fn replacement(c: char) -> Option<char> {
     const CONTROL_PICTURES: u32 = 0x2400;
     match c {
         '\n' | '\t' => None,

@@ -1,15 +1,15 @@
-//! The lead's text, handed out in whole lines so that other output can come between them.
+//! The lead's text, released in whole lines so that other output can come between them.
 
 #[derive(Debug, Default)]
-pub(super) struct Answer {
+pub(super) struct AnswerBuffer {
     text: String,
-    /// How much of `text` has been handed out, and how much of it is whole lines.
+    /// The bytes of `text` already taken, and the bytes that form whole lines.
     taken: usize,
     whole: usize,
     paragraph_ended: bool,
 }
 
-impl Answer {
+impl AnswerBuffer {
     pub(super) fn push(&mut self, chunk: &str) {
         let mut chunk = chunk;
         if self.text.is_empty() || self.paragraph_ended {
@@ -58,7 +58,7 @@ mod tests {
 
     #[test]
     fn lines_are_handed_out_whole_and_once() {
-        let mut answer = Answer::default();
+        let mut answer = AnswerBuffer::default();
         answer.push("one\ntw");
         assert_eq!(answer.take_lines(), "one\n");
         answer.push("o");
@@ -71,7 +71,7 @@ mod tests {
     #[test]
     fn one_blank_line_stands_for_any_number_of_tool_calls() {
         for before in ["Looking.", "Looking.\n", "Looking.\n\n"] {
-            let mut answer = Answer::default();
+            let mut answer = AnswerBuffer::default();
             answer.end_paragraph();
             answer.push(before);
             answer.end_paragraph();

@@ -17,24 +17,25 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::Job;
+use super::PromptJob;
 use crate::protocol::Server;
 
 const PIPE_BYTES: usize = 64 * 1024;
 
-pub(super) type Responder = agent_client_protocol::v1::Responder<RequestPermissionResponse>;
+pub(super) type PermissionResponder =
+    agent_client_protocol::v1::Responder<RequestPermissionResponse>;
 
-/// What the server says during a turn.
-pub(super) enum Event {
+/// A message from the server during a turn.
+pub(super) enum ServerEvent {
     Opened(SessionId),
     Update(Box<SessionNotification>),
-    Permission(Box<RequestPermissionRequest>, Box<Responder>),
+    Permission(Box<RequestPermissionRequest>, Box<PermissionResponder>),
 }
 
 /// Runs the job's turn. All its events are sent, and all its work has ended, on return.
 pub(super) async fn run(
-    job: Job,
-    events: mpsc::Sender<Event>,
+    job: PromptJob,
+    events: mpsc::Sender<ServerEvent>,
     cancel: CancellationToken,
 ) -> Result<PromptResponse, String> {
     let cwd = crate::cli::current_folder()?;
@@ -55,7 +56,7 @@ pub(super) async fn run(
         .v1()
         .on_receive_notification(
             async move |update: SessionNotification, _| {
-                forward(&updates, Event::Update(Box::new(update))).await
+                forward(&updates, ServerEvent::Update(Box::new(update))).await
             },
             agent_client_protocol::on_receive_notification!(),
         )
@@ -63,7 +64,7 @@ pub(super) async fn run(
             async move |request: RequestPermissionRequest, responder, _| {
                 forward(
                     &requests,
-                    Event::Permission(Box::new(request), Box::new(responder)),
+                    ServerEvent::Permission(Box::new(request), Box::new(responder)),
                 )
                 .await
             },
@@ -73,7 +74,7 @@ pub(super) async fn run(
             transport(to_server, from_server),
             async |server: ConnectionTo<Agent>| {
                 initialize(&server).await?;
-                let session = match job.continues {
+                let session = match job.resumed {
                     Some(stored) => resume(&server, stored, lead).await?,
                     None => {
                         let opened = server.send_request(NewSessionRequest::new(cwd));
@@ -83,7 +84,7 @@ pub(super) async fn run(
                 let mode = SetSessionModeRequest::new(session.clone(), job.permission_mode.id());
                 let turn = async {
                     server.send_request(mode).block_task().await?;
-                    forward(&events, Event::Opened(session.clone())).await?;
+                    forward(&events, ServerEvent::Opened(session.clone())).await?;
                     prompt(&server, session.clone(), job.prompt, &cancel).await
                 };
                 match turn.await {
@@ -102,7 +103,8 @@ pub(super) async fn run(
     })
 }
 
-/// Left open, a session that cannot be saved would log that, often in the words of `error`.
+/// Closes the session after `error`. An open session that cannot be saved would log
+/// the failure, often repeating `error`.
 async fn close_after(mut error: Error, server: &ConnectionTo<Agent>, session: SessionId) -> Error {
     let closed = server.send_request(CloseSessionRequest::new(session));
     if let Err(unsaved) = closed.block_task().await
@@ -155,7 +157,7 @@ async fn prompt(
     }
 }
 
-async fn forward(events: &mpsc::Sender<Event>, event: Event) -> Result<(), Error> {
+async fn forward(events: &mpsc::Sender<ServerEvent>, event: ServerEvent) -> Result<(), Error> {
     events
         .send(event)
         .await

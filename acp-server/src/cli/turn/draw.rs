@@ -1,13 +1,14 @@
-//! Lays the tree out as lines of text. The time and the room are arguments.
+//! Lays the tree out as lines of text. The time and the size are arguments.
 
 use std::time::Duration;
 
 use acp_schema::{StopReason, ToolCall, ToolKind};
 use console::{Alignment, measure_text_width, pad_str};
 
-use super::tree::{Activity, Agent, AgentId, LEAD, Outcome, State, Tree};
-use crate::cli::terminal::text::{self, count, duration, fit, one_line};
+use super::tree::{Activity, AgentId, AgentNode, AgentOutcome, AgentStatus, LEAD, Tree};
+use crate::cli::terminal::text::{self, duration, fit, one_line};
 use crate::cli::terminal::{Size, paint};
+use crate::text::display::counted;
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 const SPIN_MILLIS: u128 = 80;
@@ -16,8 +17,8 @@ const GAP: &str = "  ";
 /// A description cut shorter than this says nothing, and is left out.
 const MIN_DESCRIPTION_WIDTH: usize = 12;
 
-struct Row {
-    /// The branch, the state's sign and the name.
+struct TreeRow {
+    /// The branch, the state's icon and the name.
     head: String,
     time: String,
     description: String,
@@ -27,11 +28,14 @@ struct Row {
 
 /// One line for each agent, as far as `size` has room.
 pub(super) fn tree(tree: &Tree, now: Duration, size: Size) -> Vec<String> {
-    let mut rows = Vec::new();
-    add_rows(tree, LEAD, ("", ""), now, &mut rows);
+    let agents = text::branches(&LEAD, &|&id| &tree.agent(id).children);
+    let mut rows = agents
+        .iter()
+        .map(|(branch, id)| row(tree, **id, branch, now))
+        .collect();
     let hidden = shorten(&mut rows, size.height);
 
-    let widest = |column: fn(&Row) -> &str| {
+    let widest = |column: fn(&TreeRow) -> &str| {
         let widths = rows.iter().map(|row| measure_text_width(column(row)));
         widths.max().unwrap_or(0)
     };
@@ -62,15 +66,15 @@ pub(super) fn tree(tree: &Tree, now: Duration, size: Size) -> Vec<String> {
 }
 
 /// How a task ended, as words that follow the agent's name.
-pub(super) fn outcome(outcome: &Outcome) -> String {
+pub(super) fn outcome(outcome: &AgentOutcome) -> String {
     match outcome {
-        Outcome::Stopped(StopReason::EndTurn) => "done".into(),
-        Outcome::Stopped(StopReason::Cancelled) => "cancelled".into(),
-        Outcome::Stopped(StopReason::MaxTokens) => "stopped at the token limit".into(),
-        Outcome::Stopped(StopReason::MaxTurnRequests) => "stopped at the step limit".into(),
-        Outcome::Stopped(StopReason::Refusal) => "refused".into(),
-        Outcome::Stopped(_) => "stopped".into(),
-        Outcome::Failed(reason) => format!("failed: {}", one_line(reason)),
+        AgentOutcome::Stopped(StopReason::EndTurn) => "done".into(),
+        AgentOutcome::Stopped(StopReason::Cancelled) => "cancelled".into(),
+        AgentOutcome::Stopped(StopReason::MaxTokens) => "stopped at the token limit".into(),
+        AgentOutcome::Stopped(StopReason::MaxTurnRequests) => "stopped at the step limit".into(),
+        AgentOutcome::Stopped(StopReason::Refusal) => "refused".into(),
+        AgentOutcome::Stopped(_) => "stopped".into(),
+        AgentOutcome::Failed(reason) => format!("failed: {}", one_line(reason)),
     }
 }
 
@@ -82,34 +86,23 @@ pub(super) fn title(call: &ToolCall) -> String {
     }
 }
 
-/// `branch` goes before this agent's row, and `trunk` before those of its descendants.
-fn add_rows(
-    tree: &Tree,
-    id: AgentId,
-    (branch, trunk): (&str, &str),
-    now: Duration,
-    rows: &mut Vec<Row>,
-) {
+fn row(tree: &Tree, id: AgentId, branch: &str, now: Duration) -> TreeRow {
     let agent = tree.agent(id);
     let (branch, name) = (paint(branch).dim(), paint(one_line(&agent.label)).bold());
-    rows.push(Row {
-        head: format!("{branch}{} {name}", sign(&agent.state, now)),
+    TreeRow {
+        head: format!("{branch}{} {name}", icon(&agent.state, now)),
         time: match agent.state {
-            State::Queued => String::new(),
+            AgentStatus::Queued => String::new(),
             _ => duration(agent.elapsed(now)),
         },
         description: one_line(&agent.description),
         status: paint(status(tree, id)).dim().to_string(),
         ended: agent.has_ended(),
-    });
-    for child in &agent.children {
-        let (branch, below) = text::branch(trunk, Some(child) == agent.children.last());
-        add_rows(tree, *child, (&branch, &below), now, rows);
     }
 }
 
-/// Drops rows until they and a line about the rest fit, ended agents first. Gives their number.
-fn shorten(rows: &mut Vec<Row>, height: usize) -> usize {
+/// Drops rows, ended agents first, to fit `height` with a summary line. Returns how many.
+fn shorten(rows: &mut Vec<TreeRow>, height: usize) -> usize {
     let all = rows.len();
     if all > height {
         let kept = height.saturating_sub(1).max(1);
@@ -125,15 +118,15 @@ fn cell(text: &str, width: usize) -> String {
     pad_str(&fit(text, width), width, Alignment::Left, None).into_owned()
 }
 
-fn sign(state: &State, now: Duration) -> impl std::fmt::Display {
+fn icon(state: &AgentStatus, now: Duration) -> impl std::fmt::Display {
     let turns = (now.as_millis() / SPIN_MILLIS) as usize;
     match state {
-        State::Queued => paint('·').dim(),
-        State::Running => paint(SPINNER[turns % SPINNER.len()]).cyan(),
-        State::NeedsPermission => paint('?').yellow(),
-        State::Ended(Outcome::Stopped(StopReason::EndTurn)) => paint('✓').green(),
-        State::Ended(Outcome::Stopped(StopReason::Cancelled)) => paint('-').yellow(),
-        State::Ended(_) => paint('✗').red(),
+        AgentStatus::Queued => paint('·').dim(),
+        AgentStatus::Running => paint(SPINNER[turns % SPINNER.len()]).cyan(),
+        AgentStatus::NeedsPermission => paint('?').yellow(),
+        AgentStatus::Ended(AgentOutcome::Stopped(StopReason::EndTurn)) => paint('✓').green(),
+        AgentStatus::Ended(AgentOutcome::Stopped(StopReason::Cancelled)) => paint('-').yellow(),
+        AgentStatus::Ended(_) => paint('✗').red(),
     }
 }
 
@@ -142,21 +135,21 @@ fn status(tree: &Tree, id: AgentId) -> String {
     // The command's last line gives the total.
     let usage = agent.usage.summary().filter(|_| id != LEAD);
     match &agent.state {
-        State::Queued => "queued".into(),
-        State::Running => activity(tree, agent),
-        State::NeedsPermission => "waiting for permission".into(),
-        State::Ended(ended @ Outcome::Stopped(_)) => {
-            let calls = (agent.call_count > 0).then(|| count(agent.call_count, "tool call"));
+        AgentStatus::Queued => "queued".into(),
+        AgentStatus::Running => activity(tree, agent),
+        AgentStatus::NeedsPermission => "waiting for permission".into(),
+        AgentStatus::Ended(ended @ AgentOutcome::Stopped(_)) => {
+            let calls = (agent.call_count > 0).then(|| counted(agent.call_count, "tool call"));
             let parts = [Some(outcome(ended)), usage.as_deref().map(one_line), calls];
             parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
         }
         // The command's last line gives the lead's reason in full.
-        State::Ended(Outcome::Failed(_)) if id == LEAD => "failed".into(),
-        State::Ended(ended) => outcome(ended),
+        AgentStatus::Ended(AgentOutcome::Failed(_)) if id == LEAD => "failed".into(),
+        AgentStatus::Ended(ended) => outcome(ended),
     }
 }
 
-fn activity(tree: &Tree, agent: &Agent) -> String {
+fn activity(tree: &Tree, agent: &AgentNode) -> String {
     let children = agent.children.iter();
     let busy = children.filter(|&&id| !tree.agent(id).has_ended()).count();
     match (&agent.open_calls[..], agent.activity) {
@@ -164,7 +157,7 @@ fn activity(tree: &Tree, agent: &Agent) -> String {
         ([call, rest @ ..], _) => format!("{} (+{})", title(call), rest.len()),
         ([], Activity::Thinking) => "thinking".into(),
         ([], Activity::Writing) => "writing".into(),
-        ([], Activity::Working) if busy > 0 => format!("waiting for {}", count(busy, "subagent")),
+        ([], Activity::Working) if busy > 0 => format!("waiting for {}", counted(busy, "subagent")),
         ([], Activity::Working) => "working".into(),
     }
 }

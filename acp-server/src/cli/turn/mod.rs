@@ -1,7 +1,7 @@
 //! One prompt, sent to a server in this process and shown on the terminal.
 //!
-//! `client` turns the protocol into events, `tree` keeps what they say, `view`
-//! shows it and `permissions` asks the user. This file is the loop that joins them.
+//! `client` turns the protocol into events, `tree` builds the state from them, `view`
+//! shows the state and `permissions` asks the user. This file is the loop that joins them.
 
 mod answer;
 mod client;
@@ -24,11 +24,11 @@ use tokio::sync::mpsc;
 use tokio::time::MissedTickBehavior;
 use tokio_util::sync::CancellationToken;
 
-use self::client::Event;
-use self::permissions::Permissions;
-use self::report::Report;
-use self::tree::{Outcome, Tree};
-use self::view::View;
+use self::client::ServerEvent;
+use self::permissions::PermissionPrompts;
+use self::report::JsonReport;
+use self::tree::{AgentOutcome, Tree};
+use self::view::TurnView;
 use super::signals::StopSignals;
 use super::terminal::{Printer, paint, text};
 use super::{fail, logging};
@@ -42,39 +42,39 @@ const EVENT_QUEUE: usize = 64;
 const LAST_OUTPUT_GRACE: Duration = Duration::from_secs(1);
 
 /// A prompt, and the pool that is to work on it.
-pub(super) struct Job {
+pub(super) struct PromptJob {
     pub(super) config: Config,
     pub(super) store: Store,
-    /// The session to go on with, in its own folder. A new one is in the current folder.
-    pub(super) continues: Option<StoredSession>,
-    /// The start of a command line that continues the session, unless it is not kept.
+    /// The session to resume, in its own folder. A new session is in the current folder.
+    pub(super) resumed: Option<StoredSession>,
+    /// The start of a command line that continues the session, if the session is stored.
     pub(super) command: Option<String>,
     pub(super) prompt: String,
     pub(super) permission_mode: PermissionMode,
 }
 
-/// What stdout gets.
+/// The format of stdout.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Format {
     Text,
     Json,
 }
 
-struct Turn {
+struct TerminalTurn {
     began: Instant,
     tree: Tree,
-    view: View,
-    permissions: Permissions,
+    view: TurnView,
+    permissions: PermissionPrompts,
     /// The exit code of the signal that cancelled the turn.
     signal: Option<u8>,
 }
 
 /// Runs the job to its end, or until a signal cancels it.
-pub(super) async fn run(job: Job, format: Format) -> ExitCode {
+pub(super) async fn run(job: PromptJob, format: Format) -> ExitCode {
     let mut signals = StopSignals::listen();
     let printer = match Printer::start() {
         Ok(printer) => printer,
-        Err(error) => return refuse(&format!("cannot start: {error}"), format),
+        Err(error) => return fail_to_start(&format!("cannot start: {error}"), format),
     };
     let log = printer.clone();
     logging::init(move || log.clone());
@@ -83,14 +83,14 @@ pub(super) async fn run(job: Job, format: Format) -> ExitCode {
         printer.line(&format!("{label} {}", text::one_line(warning)));
     }
 
-    let mut turn = Turn {
+    let mut turn = TerminalTurn {
         began: Instant::now(),
         tree: Tree::new(&job.config.lead.name),
-        view: View::new(printer.clone(), format, job.command.clone()),
-        permissions: Permissions::new(printer.clone()),
+        view: TurnView::new(printer.clone(), format, job.command.clone()),
+        permissions: PermissionPrompts::new(printer.clone()),
         signal: None,
     };
-    let outcome = turn.follow(job, &mut signals).await;
+    let outcome = turn.drive(job, &mut signals).await;
     let signal = turn.signal;
     turn.finish(&outcome);
 
@@ -102,23 +102,23 @@ pub(super) async fn run(job: Job, format: Format) -> ExitCode {
         code = signals.next() => ExitCode::from(code),
         flushed = printer.flush() => match (flushed, outcome) {
             (Err(error), _) => fail(format_args!("cannot write the answer: {error}")),
-            (Ok(()), Outcome::Stopped(StopReason::EndTurn)) => ExitCode::SUCCESS,
+            (Ok(()), AgentOutcome::Stopped(StopReason::EndTurn)) => ExitCode::SUCCESS,
             (Ok(()), _) => ExitCode::FAILURE,
         },
     }
 }
 
 /// Reports that no turn could begin.
-pub(super) fn refuse(error: &str, format: Format) -> ExitCode {
+pub(super) fn fail_to_start(error: &str, format: Format) -> ExitCode {
     if format == Format::Json {
         // The error goes to stderr too, so a failure to write it here loses nothing.
-        let _ = io::stdout().write_all(Report::of_error(error).to_line().as_bytes());
+        let _ = io::stdout().write_all(JsonReport::of_error(error).to_line().as_bytes());
     }
     fail(error)
 }
 
-impl Turn {
-    async fn follow(&mut self, job: Job, signals: &mut StopSignals) -> Outcome {
+impl TerminalTurn {
+    async fn drive(&mut self, job: PromptJob, signals: &mut StopSignals) -> AgentOutcome {
         let (sender, mut events) = mpsc::channel(EVENT_QUEUE);
         let cancel = CancellationToken::new();
         let mut client = pin!(client::run(job, sender, cancel.clone()));
@@ -146,23 +146,24 @@ impl Turn {
         while let Ok(event) = events.try_recv() {
             self.handle(event);
         }
-        ended.map_or_else(Outcome::Failed, |response| {
-            self.tree.count_tokens(response.usage.as_ref());
-            Outcome::Stopped(response.stop_reason)
+        ended.map_or_else(AgentOutcome::Failed, |response| {
+            self.tree.set_tokens(response.usage.as_ref());
+            AgentOutcome::Stopped(response.stop_reason)
         })
     }
 
-    fn handle(&mut self, event: Event) {
+    fn handle(&mut self, event: ServerEvent) {
         match event {
-            Event::Opened(session) => self.tree.open(session),
-            Event::Update(message) => {
+            ServerEvent::Opened(session) => self.tree.open(session),
+            ServerEvent::Update(message) => {
                 let now = self.began.elapsed();
-                if let Some((id, news)) = self.tree.apply(&message.session_id, message.update, now)
+                if let Some((id, change)) =
+                    self.tree.apply(&message.session_id, message.update, now)
                 {
-                    self.view.tell(&self.tree, id, news, now);
+                    self.view.show_change(&self.tree, id, change, now);
                 }
             }
-            Event::Permission(request, responder) => {
+            ServerEvent::Permission(request, responder) => {
                 self.permissions.add(&mut self.tree, *request, *responder);
                 if self.signal.is_some() {
                     self.permissions.cancel_all();
@@ -171,8 +172,8 @@ impl Turn {
         }
     }
 
-    /// Prints the result and gives the terminal back.
-    fn finish(mut self, outcome: &Outcome) {
+    /// Prints the result and restores the terminal.
+    fn finish(mut self, outcome: &AgentOutcome) {
         let now = self.began.elapsed();
         self.permissions.cancel_all();
         self.tree.finish(outcome.clone(), now);

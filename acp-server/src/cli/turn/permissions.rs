@@ -1,4 +1,4 @@
-//! Puts permission requests to the user, one at a time.
+//! Shows permission requests to the user, one at a time.
 
 use std::collections::VecDeque;
 use std::io::{self, IsTerminal};
@@ -8,37 +8,37 @@ use acp_schema::{
     RequestPermissionResponse, SelectedPermissionOutcome, ToolCall, ToolKind,
 };
 
-use super::client::Responder;
+use super::client::PermissionResponder;
 use super::tree::{AgentId, LEAD, Tree};
 use super::{draw, question};
 use crate::cli::terminal::text::one_line;
 use crate::cli::terminal::{self, Keyboard, Printer};
 
-pub(super) struct Permissions {
+pub(super) struct PermissionPrompts {
     printer: Printer,
     keyboard: Option<Keyboard>,
-    /// The one on the screen.
-    asked: Option<Request>,
-    waiting: VecDeque<Request>,
-    /// Those of a cancelled turn, until the server has heard of the cancel.
-    abandoned: Vec<Request>,
+    /// The request on the screen.
+    asked: Option<PendingPermission>,
+    waiting: VecDeque<PendingPermission>,
+    /// The requests of a cancelled turn, until the server has handled the cancel.
+    cancelled: Vec<PendingPermission>,
 }
 
-struct Request {
+struct PendingPermission {
     agent: AgentId,
     call: ToolCall,
     options: Vec<PermissionOption>,
-    responder: Responder,
+    responder: PermissionResponder,
 }
 
-impl Permissions {
+impl PermissionPrompts {
     pub(super) fn new(printer: Printer) -> Self {
         let mut permissions = Self {
             printer,
             keyboard: Keyboard::open(),
             asked: None,
             waiting: VecDeque::new(),
-            abandoned: Vec::new(),
+            cancelled: Vec::new(),
         };
         permissions.resume();
         permissions
@@ -48,12 +48,12 @@ impl Permissions {
         &mut self,
         tree: &mut Tree,
         request: RequestPermissionRequest,
-        responder: Responder,
+        responder: PermissionResponder,
     ) {
         let agent = tree.find(&request.session_id).unwrap_or(LEAD);
-        let request = Request {
+        let request = PendingPermission {
             agent,
-            call: tree.call_to_permit(agent, request.tool_call),
+            call: tree.merge_call(agent, request.tool_call),
             options: request.options,
             responder,
         };
@@ -68,13 +68,13 @@ impl Permissions {
 
     /// Takes an answer if one was typed, and asks the next question if none is open.
     pub(super) fn poll(&mut self, tree: &Tree) {
-        if let Some(request) = self.asked.take_if(|request| request.is_moot(tree)) {
+        if let Some(request) = self.asked.take_if(|request| request.is_stale(tree)) {
             self.withdraw(request);
         }
-        self.abandoned
-            .extract_if(.., |request| request.is_moot(tree))
-            .for_each(Request::cancel);
-        if self.converse(tree).is_err() {
+        self.cancelled
+            .extract_if(.., |request| request.is_stale(tree))
+            .for_each(PendingPermission::cancel);
+        if self.read_or_ask(tree).is_err() {
             self.keyboard = None;
             self.waiting.extend(self.asked.take());
             self.resume();
@@ -84,16 +84,16 @@ impl Permissions {
         }
     }
 
-    /// Gives up every request. Each is answered once its work has stopped: an answer that
+    /// Cancels every request. Each is answered once its work has stopped: an answer that
     /// overtook `session/cancel` would let the agent go on to its next step.
     pub(super) fn cancel_all(&mut self) {
         if let Some(request) = self.asked.take() {
             self.withdraw(request);
         }
-        self.abandoned.extend(self.waiting.drain(..));
+        self.cancelled.extend(self.waiting.drain(..));
     }
 
-    fn converse(&mut self, tree: &Tree) -> io::Result<()> {
+    fn read_or_ask(&mut self, tree: &Tree) -> io::Result<()> {
         let Some(keyboard) = &mut self.keyboard else {
             return Ok(());
         };
@@ -113,11 +113,11 @@ impl Permissions {
             return Ok(());
         }
 
-        while let Some(request) = self.waiting.pop_front_if(|request| request.is_moot(tree)) {
+        while let Some(request) = self.waiting.pop_front_if(|request| request.is_stale(tree)) {
             request.cancel();
         }
         if let Some(request) = self.waiting.front() {
-            keyboard.listen()?;
+            keyboard.reset_input()?;
             let details = question::details(tree.agent(request.agent), &request.call);
             self.printer
                 .ask(details + &question::choices(&request.options));
@@ -126,11 +126,11 @@ impl Permissions {
         Ok(())
     }
 
-    fn withdraw(&mut self, request: Request) {
-        self.abandoned.push(request);
+    fn withdraw(&mut self, request: PendingPermission) {
+        self.cancelled.push(request);
         if let Some(keyboard) = &mut self.keyboard {
             // Half an answer should not reach the shell. If it does, it is only typed there.
-            let _ = keyboard.listen();
+            let _ = keyboard.reset_input();
         }
         self.printer.ask(" (cancelled)\n".to_owned());
         self.resume();
@@ -140,14 +140,14 @@ impl Permissions {
         self.printer.resume();
         // A pager that reads our stdout sets the terminal up for itself.
         if let Some(keyboard) = &mut self.keyboard
-            && terminal::is_live()
+            && terminal::can_redraw()
             && io::stdout().is_terminal()
         {
-            keyboard.mute();
+            keyboard.echo_off();
         }
     }
 
-    fn reject_unasked(&self, tree: &Tree, request: Request) {
+    fn reject_unasked(&self, tree: &Tree, request: PendingPermission) {
         let modes = match request.call.kind {
             ToolKind::Edit => "accept-edits (inside this folder) or allow-all",
             _ => "allow-all",
@@ -161,9 +161,9 @@ impl Permissions {
     }
 }
 
-impl Request {
-    /// Whether the work that asked has stopped waiting.
-    fn is_moot(&self, tree: &Tree) -> bool {
+impl PendingPermission {
+    /// Whether the tool call no longer waits for the answer.
+    fn is_stale(&self, tree: &Tree) -> bool {
         self.responder.cancellation().is_cancelled()
             || !tree.agent(self.agent).is_calling(&self.call.tool_call_id)
     }

@@ -1,4 +1,4 @@
-//! Tells of a plan once, and after that only of its progress.
+//! Shows a plan's steps once, and then only its progress.
 
 use acp_schema::{PlanEntry, PlanEntryStatus};
 

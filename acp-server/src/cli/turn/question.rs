@@ -1,4 +1,4 @@
-//! The words of a permission prompt, and the meaning of what is typed in reply.
+//! Formats a permission prompt, and parses the reply.
 
 use std::time::Duration;
 
@@ -8,15 +8,15 @@ use acp_schema::{
 use similar::{ChangeTag, TextDiff};
 
 use super::draw;
-use super::tree::Agent;
+use super::tree::AgentNode;
 use crate::cli::terminal::paint;
 use crate::cli::terminal::text::{one_line, printable};
 
-/// Past this the diff is still right, but no longer the shortest.
+/// After this timeout the diff is correct but not minimal.
 const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 
-/// Who asks, and all that would happen. Nothing is cut, since the user vouches for it.
-pub(super) fn details(agent: &Agent, call: &ToolCall) -> String {
+/// Who asks, and all that would happen. Nothing is cut, since the user approves this text.
+pub(super) fn details(agent: &AgentNode, call: &ToolCall) -> String {
     let name = paint(one_line(&agent.label)).bold();
     let task = match agent.description.as_str() {
         "" => String::new(),
@@ -135,7 +135,7 @@ mod tests {
     fn a_command_is_shown_once() {
         let asked = |content: Vec<ToolCallContent>| {
             let call = ToolCall::new("t", "ls").kind(ToolKind::Execute);
-            let text = details(&Agent::default(), &call.content(content));
+            let text = details(&AgentNode::default(), &call.content(content));
             console::strip_ansi_codes(&text).into_owned()
         };
         assert!(asked(vec!["```sh\nls\n```".into()]).ends_with("asks: Run this command\n│ ls\n"));

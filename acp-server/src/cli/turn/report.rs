@@ -5,11 +5,11 @@ use std::time::Duration;
 use acp_schema::{SessionId, StopReason};
 use serde::Serialize;
 
-use super::tree::{AgentId, LEAD, Outcome, State, Tree};
+use super::tree::{AgentId, AgentOutcome, AgentStatus, LEAD, Tree};
 use crate::cli::json;
 
 #[derive(Debug, Default, Serialize)]
-pub(super) struct Report<'a> {
+pub(super) struct JsonReport<'a> {
     #[serde(flatten)]
     lead: AgentReport<'a>,
     answer: &'a str,
@@ -21,7 +21,7 @@ struct AgentReport<'a> {
     agent: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<&'a str>,
-    stop_reason: Ending,
+    stop_reason: JsonStopReason,
     error: Option<&'a str>,
     duration_ms: u64,
     tool_calls: usize,
@@ -31,14 +31,14 @@ struct AgentReport<'a> {
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Ending {
+enum JsonStopReason {
     #[default]
     Error,
     #[serde(untagged)]
     Stopped(StopReason),
 }
 
-impl<'a> Report<'a> {
+impl<'a> JsonReport<'a> {
     pub(super) fn of(tree: &'a Tree, answer: &'a str, now: Duration) -> Self {
         let lead = AgentReport::of(tree, LEAD, now);
         Self { lead, answer }
@@ -60,9 +60,13 @@ impl<'a> AgentReport<'a> {
     fn of(tree: &'a Tree, id: AgentId, now: Duration) -> Self {
         let agent = tree.agent(id);
         let (stop_reason, error) = match &agent.state {
-            State::Ended(Outcome::Stopped(reason)) => (Ending::Stopped(*reason), None),
-            State::Ended(Outcome::Failed(error)) => (Ending::Error, Some(error.as_str())),
-            _ => (Ending::Stopped(StopReason::Cancelled), None),
+            AgentStatus::Ended(AgentOutcome::Stopped(reason)) => {
+                (JsonStopReason::Stopped(*reason), None)
+            }
+            AgentStatus::Ended(AgentOutcome::Failed(error)) => {
+                (JsonStopReason::Error, Some(error.as_str()))
+            }
+            _ => (JsonStopReason::Stopped(StopReason::Cancelled), None),
         };
         let children = agent.children.iter();
         Self {
@@ -86,15 +90,15 @@ mod tests {
     use super::*;
     use crate::cli::turn::tree::tests::busy_tree;
 
-    fn parsed(report: &Report) -> Value {
+    fn parsed(report: &JsonReport) -> Value {
         serde_json::from_str(&report.to_line()).unwrap()
     }
 
     #[test]
     fn subagents_nest_with_their_outcomes() {
         let (mut tree, now) = (busy_tree(), Duration::from_secs(5));
-        tree.finish(Outcome::Stopped(StopReason::EndTurn), now);
-        let report = parsed(&Report::of(&tree, "Done.", now));
+        tree.finish(AgentOutcome::Stopped(StopReason::EndTurn), now);
+        let report = parsed(&JsonReport::of(&tree, "Done.", now));
 
         assert_eq!(report["session_id"], "L");
         assert_eq!(report["stop_reason"], "end_turn");
@@ -120,6 +124,6 @@ mod tests {
             "session_id": null, "agent": null, "stop_reason": "error", "error": "bad file",
             "duration_ms": 0, "tool_calls": 0, "usage": null, "subagents": [], "answer": "",
         });
-        assert_eq!(parsed(&Report::of_error("bad file")), expected);
+        assert_eq!(parsed(&JsonReport::of_error("bad file")), expected);
     }
 }

@@ -1,7 +1,7 @@
-//! What is known of a turn's agents, from the server's updates.
+//! The state of a turn's agents, built from the server's updates.
 //!
 //! There is no I/O or clock here: `now` is the time since the turn began. Text
-//! is kept as it came, and whoever shows it makes it safe.
+//! is kept as it came, and is made safe when shown.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use acp_schema::{
 };
 use event_converter::Usage;
 
-/// A place in a [`Tree`].
+/// An index into a [`Tree`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct AgentId(usize);
 
@@ -21,38 +21,38 @@ pub(super) const LEAD: AgentId = AgentId(0);
 /// The lead and its descendants.
 #[derive(Debug)]
 pub(super) struct Tree {
-    agents: Vec<Agent>,
+    agents: Vec<AgentNode>,
     sessions: HashMap<SessionId, AgentId>,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Agent {
+pub(super) struct AgentNode {
     pub(super) session_id: Option<SessionId>,
     pub(super) name: String,
     /// The name, numbered from its second use so that lines about it can be told apart.
     pub(super) label: String,
     pub(super) description: String,
     pub(super) children: Vec<AgentId>,
-    pub(super) state: State,
+    pub(super) state: AgentStatus,
     pub(super) activity: Activity,
     /// The tool calls that have not ended, oldest first.
     pub(super) open_calls: Vec<ToolCall>,
     pub(super) call_count: usize,
     pub(super) plan: Vec<PlanEntry>,
-    /// With its descendants', and in all turns of the session.
+    /// Includes its descendants, and all turns of the session.
     pub(super) usage: Usage,
-    /// The time of its earlier tasks, and the start of the present one.
+    /// The time of its earlier tasks, and the start of the current task.
     worked: Duration,
     working_since: Option<Duration>,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) enum State {
+pub(super) enum AgentStatus {
     #[default]
     Queued,
     Running,
     NeedsPermission,
-    Ended(Outcome),
+    Ended(AgentOutcome),
 }
 
 /// What the agent's model did last.
@@ -65,17 +65,17 @@ pub(super) enum Activity {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum Outcome {
+pub(super) enum AgentOutcome {
     Stopped(StopReason),
     Failed(String),
 }
 
-/// What an update brought that is worth telling.
+/// A change in the tree that the view may report.
 #[derive(Debug, PartialEq)]
-pub(super) enum News {
+pub(super) enum TreeChange {
     Started,
-    Ended(Outcome),
-    Said(String),
+    Ended(AgentOutcome),
+    Text(String),
     Delegated,
     CallStarted,
     CallEnded(Box<ToolCall>),
@@ -85,12 +85,12 @@ pub(super) enum News {
 
 impl Tree {
     pub(super) fn new(lead: &str) -> Self {
-        let mut lead = Agent {
+        let mut lead = AgentNode {
             name: lead.to_owned(),
             label: lead.to_owned(),
-            ..Agent::default()
+            ..AgentNode::default()
         };
-        lead.enter(State::Running, Duration::ZERO);
+        lead.enter(AgentStatus::Running, Duration::ZERO);
         Self {
             agents: vec![lead],
             sessions: HashMap::new(),
@@ -102,11 +102,11 @@ impl Tree {
         self.sessions.insert(session, LEAD);
     }
 
-    pub(super) fn agent(&self, id: AgentId) -> &Agent {
+    pub(super) fn agent(&self, id: AgentId) -> &AgentNode {
         &self.agents[id.0]
     }
 
-    /// The agent of a session. What comes before the lead's session is known is the lead's.
+    /// The agent of a session. Until the lead's session id is known, every id maps to the lead.
     pub(super) fn find(&self, session: &SessionId) -> Option<AgentId> {
         let before_open = self.sessions.is_empty().then_some(LEAD);
         self.sessions.get(session).copied().or(before_open)
@@ -117,15 +117,15 @@ impl Tree {
         session: &SessionId,
         update: SessionUpdate,
         now: Duration,
-    ) -> Option<(AgentId, News)> {
+    ) -> Option<(AgentId, TreeChange)> {
         let id = self.find(session)?;
         let agent = &mut self.agents[id.0];
-        let news = match update {
+        let change = match update {
             SessionUpdate::SubagentUpdate(update) => return self.update_child(id, update, now),
             SessionUpdate::AgentMessageChunk(chunk) => {
                 agent.activity = Activity::Writing;
                 match chunk.content {
-                    ContentBlock::Text(content) => Some(News::Said(content.text)),
+                    ContentBlock::Text(content) => Some(TreeChange::Text(content.text)),
                     _ => None,
                 }
             }
@@ -137,14 +137,14 @@ impl Tree {
                 if message.sender_session_id.value() == Some(session) =>
             {
                 agent.activity = Activity::Working;
-                Some(News::Delegated)
+                Some(TreeChange::Delegated)
             }
             SessionUpdate::ToolCall(call) => Some(agent.start_call(call)),
             SessionUpdate::ToolCallUpdate(update) => agent.update_call(update),
-            SessionUpdate::Notice(notice) => Some(News::Notice(notice)),
+            SessionUpdate::Notice(notice) => Some(TreeChange::Notice(notice)),
             SessionUpdate::Plan(plan) => {
                 let before = std::mem::replace(&mut agent.plan, plan.entries);
-                Some(News::Planned { before })
+                Some(TreeChange::Planned { before })
             }
             SessionUpdate::UsageUpdate(update) => {
                 agent.usage.cost = update.cost.or(agent.usage.cost.take());
@@ -152,11 +152,11 @@ impl Tree {
             }
             _ => None,
         };
-        Some((id, news?))
+        Some((id, change?))
     }
 
-    /// The whole of the call that a permission request gives a part of.
-    pub(super) fn call_to_permit(&mut self, id: AgentId, part: ToolCallUpdate) -> ToolCall {
+    /// The known call, updated with the fields in a permission request.
+    pub(super) fn merge_call(&mut self, id: AgentId, part: ToolCallUpdate) -> ToolCall {
         let agent = &mut self.agents[id.0];
         let index = agent.call_index(&part.tool_call_id).unwrap_or_else(|| {
             agent.start_call(ToolCall::new(part.tool_call_id, ""));
@@ -167,22 +167,25 @@ impl Tree {
         call
     }
 
-    /// Makes the end of a call no news, for one whose fate has been told already.
+    /// Stops tracking a call, so that a result already reported is not reported again.
     pub(super) fn forget_call(&mut self, id: AgentId, call: &ToolCallId) {
         let calls = &mut self.agents[id.0].open_calls;
         calls.retain(|open| open.tool_call_id != *call);
     }
 
     /// Takes the session's total from the prompt's response.
-    pub(super) fn count_tokens(&mut self, tokens: Option<&acp_schema::Usage>) {
-        self.agents[LEAD.0].count_tokens(tokens);
+    pub(super) fn set_tokens(&mut self, tokens: Option<&acp_schema::Usage>) {
+        self.agents[LEAD.0].set_tokens(tokens);
     }
 
     /// Ends the lead, and with it any agent that the server did not report on.
-    pub(super) fn finish(&mut self, outcome: Outcome, now: Duration) {
-        self.agents[LEAD.0].enter(State::Ended(outcome), now);
+    pub(super) fn finish(&mut self, outcome: AgentOutcome, now: Duration) {
+        self.agents[LEAD.0].enter(AgentStatus::Ended(outcome), now);
         for agent in self.agents.iter_mut().filter(|agent| !agent.has_ended()) {
-            agent.enter(State::Ended(Outcome::Stopped(StopReason::Cancelled)), now);
+            agent.enter(
+                AgentStatus::Ended(AgentOutcome::Stopped(StopReason::Cancelled)),
+                now,
+            );
         }
     }
 
@@ -191,7 +194,7 @@ impl Tree {
         parent: AgentId,
         update: SubagentUpdate,
         now: Duration,
-    ) -> Option<(AgentId, News)> {
+    ) -> Option<(AgentId, TreeChange)> {
         let id = match self.sessions.get(&update.session_id) {
             Some(&id) => id,
             None => {
@@ -204,11 +207,11 @@ impl Tree {
             child.description = description;
         }
         let state = match update.state.take()? {
-            StateUpdate::Running(_) => State::Running,
-            StateUpdate::RequiresAction(_) => State::NeedsPermission,
+            StateUpdate::Running(_) => AgentStatus::Running,
+            StateUpdate::RequiresAction(_) => AgentStatus::NeedsPermission,
             StateUpdate::Idle(idle) => {
-                child.count_tokens(idle.usage.as_deref());
-                State::Ended(outcome(idle.stop_reason))
+                child.set_tokens(idle.usage.as_deref());
+                AgentStatus::Ended(outcome(idle.stop_reason))
             }
             _ => return None,
         };
@@ -219,13 +222,13 @@ impl Tree {
         let id = AgentId(self.agents.len());
         let label = match self.agents.iter().filter(|a| a.name == name).count() {
             0 => name.to_owned(),
-            namesakes => format!("{name}#{}", namesakes + 1),
+            same_name => format!("{name}#{}", same_name + 1),
         };
-        self.agents.push(Agent {
+        self.agents.push(AgentNode {
             session_id: Some(session.clone()),
             name: name.to_owned(),
             label,
-            ..Agent::default()
+            ..AgentNode::default()
         });
         self.agents[parent.0].children.push(id);
         self.sessions.insert(session, id);
@@ -233,39 +236,39 @@ impl Tree {
     }
 }
 
-impl Agent {
+impl AgentNode {
     pub(super) fn elapsed(&self, now: Duration) -> Duration {
         self.worked + now.saturating_sub(self.working_since.unwrap_or(now))
     }
 
     pub(super) fn has_ended(&self) -> bool {
-        matches!(self.state, State::Ended(_))
+        matches!(self.state, AgentStatus::Ended(_))
     }
 
     pub(super) fn is_calling(&self, id: &ToolCallId) -> bool {
         self.call_index(id).is_some()
     }
 
-    fn enter(&mut self, state: State, now: Duration) -> Option<News> {
-        let news = match &state {
-            State::Ended(outcome) => {
+    fn enter(&mut self, state: AgentStatus, now: Duration) -> Option<TreeChange> {
+        let change = match &state {
+            AgentStatus::Ended(outcome) => {
                 self.worked = self.elapsed(now);
                 self.working_since = None;
                 self.activity = Activity::Working;
                 self.open_calls.clear();
-                (!self.has_ended()).then(|| News::Ended(outcome.clone()))
+                (!self.has_ended()).then(|| TreeChange::Ended(outcome.clone()))
             }
             _ if self.working_since.is_none() => {
                 self.working_since = Some(now);
-                Some(News::Started)
+                Some(TreeChange::Started)
             }
             _ => None,
         };
         self.state = state;
-        news
+        change
     }
 
-    fn count_tokens(&mut self, tokens: Option<&acp_schema::Usage>) {
+    fn set_tokens(&mut self, tokens: Option<&acp_schema::Usage>) {
         if let Some(tokens) = tokens {
             self.usage.input_tokens = tokens.input_tokens;
             self.usage.output_tokens = tokens.output_tokens;
@@ -277,31 +280,31 @@ impl Agent {
         calls.position(|call| call.tool_call_id == *id)
     }
 
-    fn start_call(&mut self, call: ToolCall) -> News {
+    fn start_call(&mut self, call: ToolCall) -> TreeChange {
         self.activity = Activity::Working;
         self.call_count += 1;
-        if is_over(&call) {
-            return News::CallEnded(Box::new(call));
+        if has_ended(&call) {
+            return TreeChange::CallEnded(Box::new(call));
         }
         self.open_calls.push(call);
-        News::CallStarted
+        TreeChange::CallStarted
     }
 
-    fn update_call(&mut self, update: ToolCallUpdate) -> Option<News> {
+    fn update_call(&mut self, update: ToolCallUpdate) -> Option<TreeChange> {
         let index = self.call_index(&update.tool_call_id)?;
         self.open_calls[index].update(update.fields);
-        is_over(&self.open_calls[index])
-            .then(|| News::CallEnded(Box::new(self.open_calls.remove(index))))
+        has_ended(&self.open_calls[index])
+            .then(|| TreeChange::CallEnded(Box::new(self.open_calls.remove(index))))
     }
 }
 
-fn is_over(call: &ToolCall) -> bool {
+fn has_ended(call: &ToolCall) -> bool {
     use ToolCallStatus::{Completed, Failed};
     matches!(call.status, Completed | Failed)
 }
 
-fn outcome(reason: Option<IdleStopReason>) -> Outcome {
-    Outcome::Stopped(match reason {
+fn outcome(reason: Option<IdleStopReason>) -> AgentOutcome {
+    AgentOutcome::Stopped(match reason {
         Some(IdleStopReason::EndTurn) => StopReason::EndTurn,
         Some(IdleStopReason::MaxTokens) => StopReason::MaxTokens,
         Some(IdleStopReason::MaxTurnRequests) => StopReason::MaxTurnRequests,
@@ -310,9 +313,9 @@ fn outcome(reason: Option<IdleStopReason>) -> Outcome {
         Some(IdleStopReason::Error(ErrorStopReason {
             error: Some(error), ..
         })) => {
-            return Outcome::Failed(error.message);
+            return AgentOutcome::Failed(error.message);
         }
-        _ => return Outcome::Failed("no reason was given".to_owned()),
+        _ => return AgentOutcome::Failed("no reason was given".to_owned()),
     })
 }
 
@@ -322,7 +325,7 @@ pub(super) mod tests {
 
     use super::*;
 
-    fn apply(tree: &mut Tree, second: u64, session: &str, update: Value) -> Option<News> {
+    fn apply(tree: &mut Tree, second: u64, session: &str, update: Value) -> Option<TreeChange> {
         let update = serde_json::from_value(update).unwrap();
         let now = Duration::from_secs(second);
         Some(tree.apply(&SessionId::new(session), update, now)?.1)
@@ -367,7 +370,7 @@ pub(super) mod tests {
         let again = child("A", "explorer", "More", json!({"state": "running"}));
         assert_eq!(
             apply(&mut tree, 10, "L", again.clone()),
-            Some(News::Started)
+            Some(TreeChange::Started)
         );
         assert_eq!(apply(&mut tree, 11, "L", again), None);
 
@@ -378,7 +381,7 @@ pub(super) mod tests {
     }
 
     #[test]
-    fn the_end_of_a_forgotten_call_is_no_news() {
+    fn the_end_of_a_forgotten_call_is_not_reported() {
         let mut tree = busy_tree();
         tree.forget_call(tree.find(&"B".into()).unwrap(), &"t".into());
         let end = json!({"sessionUpdate": "tool_call_update", "toolCallId": "t",
@@ -393,8 +396,8 @@ pub(super) mod tests {
                          "status": "completed"});
         assert_eq!(apply(&mut tree, 5, "L", end.clone()), None);
         assert_eq!(apply(&mut tree, 5, "unknown", end.clone()), None);
-        let news = apply(&mut tree, 5, "B", end.clone());
-        assert!(matches!(news, Some(News::CallEnded(_))), "{news:?}");
+        let change = apply(&mut tree, 5, "B", end.clone());
+        assert!(matches!(change, Some(TreeChange::CallEnded(_))), "{change:?}");
         assert_eq!(apply(&mut tree, 5, "B", end), None);
     }
 }

@@ -1,13 +1,13 @@
-//! Decides what of a turn is shown, and on which stream.
+//! Decides which events of a turn are shown, and on which stream.
 
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use acp_schema::{ContentBlock, StopReason, ToolCall, ToolCallContent, ToolCallStatus, ToolKind};
 
-use super::answer::Answer;
-use super::report::Report;
-use super::tree::{AgentId, LEAD, News, Outcome, Tree};
+use super::answer::AnswerBuffer;
+use super::report::JsonReport;
+use super::tree::{AgentId, AgentOutcome, LEAD, Tree, TreeChange};
 use super::{Format, draw, plan};
 use crate::cli::sessions::lookup;
 use crate::cli::terminal::text::{self, fit, one_line, printable};
@@ -16,37 +16,43 @@ use crate::cli::terminal::{self, Printer, Size, paint};
 /// Where a tool's title or its reason for failing is cut.
 const MAX_DETAIL_WIDTH: usize = 200;
 
-pub(super) struct View {
+pub(super) struct TurnView {
     printer: Printer,
     format: Format,
     /// Whether stderr has a tree that is redrawn. If not, it gets a line for each event.
-    live: bool,
+    redraws: bool,
     /// Whether the answer is printed as it comes.
     streams: bool,
-    answer: Answer,
+    answer: AnswerBuffer,
     /// See [`Job::command`](super::Job::command).
     command: Option<String>,
 }
 
-impl View {
+impl TurnView {
     pub(super) fn new(printer: Printer, format: Format, command: Option<String>) -> Self {
-        let live = terminal::is_live();
+        let redraws = terminal::can_redraw();
         Self {
             printer,
             format,
-            live,
+            redraws,
             // Through `| tee`, the answer would reach the terminal in the middle of the tree.
-            streams: format == Format::Text && (!live || io::stdout().is_terminal()),
-            answer: Answer::default(),
+            streams: format == Format::Text && (!redraws || io::stdout().is_terminal()),
+            answer: AnswerBuffer::default(),
             command,
         }
     }
 
-    pub(super) fn tell(&mut self, tree: &Tree, id: AgentId, news: News, now: Duration) {
+    pub(super) fn show_change(
+        &mut self,
+        tree: &Tree,
+        id: AgentId,
+        change: TreeChange,
+        now: Duration,
+    ) {
         if id == LEAD {
-            match &news {
-                News::Said(text) => self.answer.push(text),
-                News::Notice(_) => {}
+            match &change {
+                TreeChange::Text(text) => self.answer.push(text),
+                TreeChange::Notice(_) => {}
                 _ => self.answer.end_paragraph(),
             }
         }
@@ -54,9 +60,9 @@ impl View {
             self.print_answer();
         }
 
-        if !self.live || outlasts_the_tree(&news) {
+        if !self.redraws || needs_own_line(&change) {
             let label = one_line(&tree.agent(id).label);
-            if let Some(event) = describe(tree, id, &news, now) {
+            if let Some(event) = describe(tree, id, &change, now) {
                 let line = paint(format!("[{label}] {event}")).dim();
                 self.printer.line(&line.to_string());
             }
@@ -64,10 +70,10 @@ impl View {
     }
 
     pub(super) fn redraw(&self, tree: &Tree, now: Duration) {
-        if !self.live {
+        if !self.redraws {
             return;
         }
-        let Size { width, height } = room();
+        let Size { width, height } = usable_size();
         let mut frame = Vec::new();
         if self.streams {
             frame = text::wrap(&for_stdout(self.answer.open_line()), width);
@@ -79,17 +85,17 @@ impl View {
         self.printer.frame(frame);
     }
 
-    /// Leaves the answer, the whole tree, how to go on and, if the turn fell short, the reason.
-    pub(super) fn finish(mut self, tree: &Tree, outcome: &Outcome, now: Duration) {
+    /// Prints the answer, the final tree, the command to continue, and any error.
+    pub(super) fn finish(mut self, tree: &Tree, outcome: &AgentOutcome, now: Duration) {
         self.printer.frame(Vec::new());
         self.answer.end_paragraph();
         if self.streams {
             self.print_answer();
         }
-        if self.live && !failed_alone(tree, outcome) {
+        if self.redraws && !failed_without_subagents(tree, outcome) {
             let size = Size {
                 height: usize::MAX,
-                ..room()
+                ..usable_size()
             };
             self.printer.line("");
             self.printer.line(&draw::tree(tree, now, size).join("\n"));
@@ -97,24 +103,24 @@ impl View {
         match self.format {
             Format::Text => self.print_answer(),
             Format::Json => {
-                let report = Report::of(tree, self.answer.text(), now);
+                let report = JsonReport::of(tree, self.answer.text(), now);
                 self.printer.output(report.to_line());
             }
         }
 
-        if self.format == Format::Text && !failed_alone(tree, outcome) {
+        if self.format == Format::Text && !failed_without_subagents(tree, outcome) {
             self.print_session(tree);
         }
 
         match outcome {
-            Outcome::Stopped(StopReason::EndTurn) => {}
-            Outcome::Stopped(StopReason::Cancelled) if self.live => {}
-            Outcome::Stopped(StopReason::Cancelled) => self.printer.line("cancelled"),
-            Outcome::Stopped(reason) => {
-                let message = stopped_short(&tree.agent(LEAD).label, *reason);
+            AgentOutcome::Stopped(StopReason::EndTurn) => {}
+            AgentOutcome::Stopped(StopReason::Cancelled) if self.redraws => {}
+            AgentOutcome::Stopped(StopReason::Cancelled) => self.printer.line("cancelled"),
+            AgentOutcome::Stopped(reason) => {
+                let message = early_stop_message(&tree.agent(LEAD).label, *reason);
                 self.printer.line(&terminal::error_line(&message));
             }
-            Outcome::Failed(error) => self.printer.line(&terminal::error_line(error)),
+            AgentOutcome::Failed(error) => self.printer.line(&terminal::error_line(error)),
         }
     }
 
@@ -141,7 +147,7 @@ impl View {
 }
 
 /// The terminal, less the cursor's row and the last column, where some terminals wrap early.
-fn room() -> Size {
+fn usable_size() -> Size {
     let size = terminal::size();
     Size {
         width: size.width.saturating_sub(1),
@@ -154,51 +160,56 @@ fn for_stdout(answer: &str) -> String {
 }
 
 /// Whether the tree would only say "failed", just above the error.
-fn failed_alone(tree: &Tree, outcome: &Outcome) -> bool {
-    matches!(outcome, Outcome::Failed(_)) && tree.agent(LEAD).children.is_empty()
+fn failed_without_subagents(tree: &Tree, outcome: &AgentOutcome) -> bool {
+    matches!(outcome, AgentOutcome::Failed(_)) && tree.agent(LEAD).children.is_empty()
 }
 
-fn stopped_short(lead: &str, reason: StopReason) -> String {
+fn early_stop_message(lead: &str, reason: StopReason) -> String {
     let fix = match reason {
         StopReason::MaxTokens => "; ask for less, or raise its `max_tokens` in agents.yml",
         StopReason::MaxTurnRequests => "; ask for less, or raise `limits.max_steps` in agents.yml",
         _ => "",
     };
-    format!("{lead} {}{fix}", draw::outcome(&Outcome::Stopped(reason)))
+    format!(
+        "{lead} {}{fix}",
+        draw::outcome(&AgentOutcome::Stopped(reason))
+    )
 }
 
-/// Whether the user still wants this once the tree has moved on: plans, changes and trouble.
-fn outlasts_the_tree(news: &News) -> bool {
-    match news {
-        News::CallEnded(call) => {
+/// Whether the event stays on screen after the tree is redrawn: plans, changes and errors.
+fn needs_own_line(change: &TreeChange) -> bool {
+    match change {
+        TreeChange::CallEnded(call) => {
             call.status == ToolCallStatus::Failed
                 || !matches!(call.kind, ToolKind::Read | ToolKind::Search)
         }
-        News::Ended(Outcome::Failed(_)) | News::Notice(_) | News::Planned { .. } => true,
+        TreeChange::Ended(AgentOutcome::Failed(_))
+        | TreeChange::Notice(_)
+        | TreeChange::Planned { .. } => true,
         _ => false,
     }
 }
 
-fn describe(tree: &Tree, id: AgentId, news: &News, now: Duration) -> Option<String> {
+fn describe(tree: &Tree, id: AgentId, change: &TreeChange, now: Duration) -> Option<String> {
     let agent = tree.agent(id);
-    Some(match news {
-        News::Started => format!("started: {}", one_line(&agent.description)),
-        News::Ended(outcome) => {
+    Some(match change {
+        TreeChange::Started => format!("started: {}", one_line(&agent.description)),
+        TreeChange::Ended(outcome) => {
             let mut figures = vec![text::duration(agent.elapsed(now))];
             figures.extend(agent.usage.summary().as_deref().map(one_line));
             format!("{} ({})", draw::outcome(outcome), figures.join(", "))
         }
-        News::CallEnded(call) if call.status == ToolCallStatus::Failed => {
+        TreeChange::CallEnded(call) if call.status == ToolCallStatus::Failed => {
             let reason = last_line(call).map_or("no reason was given", cause);
             format!("{} failed: {}", detail(&draw::title(call)), detail(reason))
         }
-        News::CallEnded(call) => detail(&draw::title(call)),
-        News::Notice(notice) => match &notice.description {
+        TreeChange::CallEnded(call) => detail(&draw::title(call)),
+        TreeChange::Notice(notice) => match &notice.description {
             Some(description) => one_line(&format!("{}: {description}", notice.title)),
             None => one_line(&notice.title),
         },
-        News::Planned { before } => plan::change(before, &agent.plan)?,
-        News::Said(_) | News::Delegated | News::CallStarted => return None,
+        TreeChange::Planned { before } => plan::change(before, &agent.plan)?,
+        TreeChange::Text(_) | TreeChange::Delegated | TreeChange::CallStarted => return None,
     })
 }
 
@@ -239,8 +250,8 @@ mod tests {
             .kind(kind)
             .status(ToolCallStatus::Failed)
             .content(vec![text.into()]);
-        let news = News::CallEnded(Box::new(call));
-        describe(&busy_tree(), LEAD, &news, Duration::ZERO).unwrap()
+        let change = TreeChange::CallEnded(Box::new(call));
+        describe(&busy_tree(), LEAD, &change, Duration::ZERO).unwrap()
     }
 
     #[test]
@@ -257,15 +268,20 @@ mod tests {
 
     #[test]
     fn a_limit_names_its_setting() {
-        assert!(stopped_short("lead", StopReason::MaxTurnRequests).contains("`limits.max_steps`"));
-        assert!(stopped_short("lead", StopReason::MaxTokens).contains("`max_tokens`"));
-        assert_eq!(stopped_short("lead", StopReason::Refusal), "lead refused");
+        assert!(
+            early_stop_message("lead", StopReason::MaxTurnRequests).contains("`limits.max_steps`")
+        );
+        assert!(early_stop_message("lead", StopReason::MaxTokens).contains("`max_tokens`"));
+        assert_eq!(
+            early_stop_message("lead", StopReason::Refusal),
+            "lead refused"
+        );
     }
 
     #[test]
     fn a_failure_keeps_the_tree_only_if_there_were_subagents() {
-        let failed = Outcome::Failed("no key".into());
-        assert!(failed_alone(&Tree::new("lead"), &failed));
-        assert!(!failed_alone(&busy_tree(), &failed));
+        let failed = AgentOutcome::Failed("no key".into());
+        assert!(failed_without_subagents(&Tree::new("lead"), &failed));
+        assert!(!failed_without_subagents(&busy_tree(), &failed));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Setting, front_matter, model, tools};
+use super::{MarkdownContext, front_matter, model, tools};
 use crate::config::error::{Diagnostic, Result};
 use crate::config::section::{Ignored, Keys};
 use crate::config::source::Source;
@@ -25,7 +25,7 @@ const KEYS: Keys = Keys {
 };
 
 /// Keys that only say how another program lists the agent.
-const DECORATIONS: &[&str] = &["color", "mode"];
+const COSMETIC_KEYS: &[&str] = &["color", "mode"];
 
 /// Every description is in each request of every agent that can delegate.
 const MAX_DESCRIPTION_CHARS: usize = 4096;
@@ -33,15 +33,16 @@ const MAX_DESCRIPTION_CHARS: usize = 4096;
 pub(super) fn read(
     text: &str,
     path: &Path,
-    setting: Setting<'_>,
+    context: MarkdownContext<'_>,
     source: &mut Source<'_>,
 ) -> Result<AgentConfig> {
     let (mut front, body) = front_matter::parse(text)?;
     match &mut front.value {
-        Value::Map(entries) => entries.retain(|entry| !DECORATIONS.contains(&entry.key.as_str())),
+        Value::Map(entries) => entries.retain(|entry| !COSMETIC_KEYS.contains(&entry.key.as_str())),
         _ => {
-            return Err(front
-                .problem("the front matter must be `key: value` lines, such as `name: reviewer`"));
+            return Err(front.diagnostic(
+                "the front matter must be `key: value` lines, such as `name: reviewer`",
+            ));
         }
     }
     let section = KEYS.check(&front, source)?;
@@ -53,16 +54,16 @@ pub(super) fn read(
     }
     // Claude Code writes a description's line breaks as `\n`.
     let description = agent::read_description(&front)?.map(|text| text.replace("\\n", "\n"));
-    let grant = tools::read(&section, setting, source)?;
+    let access = tools::read(&section, context, source)?;
     Ok(AgentConfig {
         name: name.to_owned(),
         description: description.map(|text| text.chars().take(MAX_DESCRIPTION_CHARS).collect()),
         kind: AgentKind::Model(ModelAgentConfig {
-            model: model::read(section.get("model"), setting, source)?,
+            model: model::read(section.get("model"), context, source)?,
             system_prompt: Some(body).filter(|body| !body.is_empty()),
-            tools: grant.tools,
+            tools: access.tools,
             mcp_servers: Vec::new(),
-            uses_shared_mcp: grant.uses_shared_mcp,
+            uses_shared_mcp: access.uses_shared_mcp,
         }),
     })
 }

@@ -1,6 +1,6 @@
-//! Finding and reading agent files, within bounds.
+//! Finding and reading agent files, within size limits.
 //!
-//! A `fence` is a folder, with its links resolved, that no link may lead out of.
+//! A `boundary` is a folder, with its links resolved, that no link may lead out of.
 
 use std::path::{Path, PathBuf};
 
@@ -9,24 +9,24 @@ use crate::config::source;
 
 const MAX_FILES: usize = 128;
 const MAX_KIBIBYTES: u64 = 128;
-/// Names looked at in all, which also ends a loop of links.
+/// The most folder entries to read, which also ends a loop of links.
 const MAX_ENTRIES: usize = 2048;
 
 /// The Markdown files in `folder` and below it, sorted.
 pub(super) fn list(
     folder: &Path,
-    fence: Option<&Path>,
+    boundary: Option<&Path>,
     warnings: &mut Vec<String>,
 ) -> Vec<PathBuf> {
     let mut warn =
-        |problem: Diagnostic, path: &Path| warnings.push(problem.in_file(Some(path)).to_string());
+        |warning: Diagnostic, path: &Path| warnings.push(warning.in_file(Some(path)).to_string());
     if source::is_absent(folder) {
         return Vec::new();
     }
     let (mut files, mut visited) = (Vec::new(), Vec::new());
     let (mut folders, mut budget) = (vec![folder.to_owned()], MAX_ENTRIES);
     while let Some(next) = folders.pop() {
-        let entries = resolve(&next, fence).and_then(|real| {
+        let entries = resolve(&next, boundary).and_then(|real| {
             if visited.contains(&real) {
                 return Ok(Vec::new());
             }
@@ -34,8 +34,8 @@ pub(super) fn list(
             visited.push(real);
             Ok(entries.flatten().take(budget).collect())
         });
-        let entries = entries.unwrap_or_else(|problem| {
-            warn(problem, &next);
+        let entries = entries.unwrap_or_else(|warning| {
+            warn(warning, &next);
             Vec::new()
         });
         budget -= entries.len();
@@ -63,8 +63,8 @@ pub(super) fn list(
     files
 }
 
-pub(super) fn read(path: &Path, fence: Option<&Path>) -> Result<String> {
-    let real = resolve(path, fence)?;
+pub(super) fn read(path: &Path, boundary: Option<&Path>) -> Result<String> {
+    let real = resolve(path, boundary)?;
     let file = real.metadata().map_err(|error| unreadable(&error))?;
     // Opening a pipe would wait for ever.
     if !file.is_file() {
@@ -78,9 +78,9 @@ pub(super) fn read(path: &Path, fence: Option<&Path>) -> Result<String> {
     source::read_text(&real, 1)
 }
 
-fn resolve(path: &Path, fence: Option<&Path>) -> Result<PathBuf> {
+fn resolve(path: &Path, boundary: Option<&Path>) -> Result<PathBuf> {
     let real = path.canonicalize().map_err(|error| unreadable(&error))?;
-    if fence.is_some_and(|fence| !real.starts_with(fence)) {
+    if boundary.is_some_and(|boundary| !real.starts_with(boundary)) {
         return Err(Diagnostic::new(
             "this links to a place outside the workspace and is not read; \
              copy it here, or link it from ~/.claude/agents",

@@ -31,14 +31,14 @@ const CLAUDE_KEYS: &[&str] = &[
 /// Gives the front matter, with the file's line numbers, and the text after it.
 pub(in crate::config) fn parse(text: &str) -> Result<(Node, String)> {
     let mut lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
-    let is_rule = |line: &str| line.trim_end() == "---";
+    let is_delimiter = |line: &str| line.trim_end() == "---";
     let start = (lines.iter().position(|line| !line.trim().is_empty()))
-        .filter(|&start| is_rule(lines[start]))
+        .filter(|&start| is_delimiter(lines[start]))
         .ok_or_else(|| {
             Diagnostic::at(1, "there is no front matter; start with `name:` and `description:` between two `---` lines")
         })?;
     lines[..=start].fill("");
-    let end = (lines.iter().position(|line| is_rule(line))).ok_or_else(|| {
+    let end = (lines.iter().position(|line| is_delimiter(line))).ok_or_else(|| {
         Diagnostic::at(
             start as u64 + 1,
             "the front matter does not end; put a `---` line after it",
@@ -51,7 +51,7 @@ pub(in crate::config) fn parse(text: &str) -> Result<(Node, String)> {
     Ok((yaml::parse(&front)?, body.trim().to_owned()))
 }
 
-/// A near miss counts, so that a misspelt `tools` is reported and not swallowed.
+/// A typo counts, so that a misspelt `tools` is reported and not swallowed.
 fn starts_key(line: &str) -> bool {
     line.split_once(':').is_some_and(|(key, _)| {
         key.starts_with(char::is_alphabetic)
@@ -60,7 +60,7 @@ fn starts_key(line: &str) -> bool {
     })
 }
 
-/// One key and the lines after it, as YAML of as many lines.
+/// One key and the lines after it, as valid YAML with the same number of lines.
 fn repair(lines: &[&str]) -> String {
     let block = lines.join("\n");
     let Some((key, value)) = block.split_once(':') else {

@@ -2,7 +2,7 @@
 //!
 //! Invariant: a workspace may be a stranger's. Its agents bring a prompt and
 //! nothing that runs, replace none of the pool's agents, and have no tool or
-//! endpoint that the pool lacks. A bad file costs only itself.
+//! endpoint that the pool lacks. A bad file is skipped with a warning.
 
 mod definition;
 mod files;
@@ -25,29 +25,29 @@ const MAX_WARNINGS: usize = 10;
 
 /// Whose folder a file is in.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Owner {
+enum FolderOwner {
     User,
     Workspace,
 }
 
-/// What a file is read against.
+/// What a file needs from the pool to become an agent.
 #[derive(Clone, Copy)]
-struct Setting<'a> {
+struct MarkdownContext<'a> {
     pool: &'a Config,
     inherited: &'a ModelChoice,
-    owner: Owner,
+    owner: FolderOwner,
 }
 
 impl Config {
-    /// The pool for a session in `cwd`: this one, and the Markdown agents of
-    /// that folder and the home folder. Its warnings are only the new ones.
+    /// The pool for a session in `cwd`: this pool plus the Markdown agents of
+    /// that folder and the home folder. It holds only the new warnings.
     /// Blocks on the disk.
     pub(crate) fn in_workspace(&self, cwd: &Path) -> Self {
         let mut pool = Self {
             warnings: Vec::new(),
             ..self.clone()
         };
-        // Without a model they could only fail.
+        // Without a model, Markdown agents could only fail.
         let Some(inherited) = model::inherited(self) else {
             return pool;
         };
@@ -55,15 +55,18 @@ impl Config {
         let home = self.origin.env.home().and_then(resolve);
         let workspace = resolve(cwd).filter(|cwd| Some(cwd) != home.as_ref());
 
-        // As in Claude Code, a project's agent hides the user's of the same name.
-        for (root, owner) in [(workspace, Owner::Workspace), (home, Owner::User)] {
+        // As in Claude Code, a project's agent hides the user's agent of the same name.
+        for (root, owner) in [
+            (workspace, FolderOwner::Workspace),
+            (home, FolderOwner::User),
+        ] {
             let Some(root) = root else { continue };
-            let setting = Setting {
+            let context = MarkdownContext {
                 pool: self,
                 inherited: &inherited,
                 owner,
             };
-            for agent in read_folder(&root, setting, &mut pool.warnings) {
+            for agent in read_folder(&root, context, &mut pool.warnings) {
                 if !pool.has_name(&agent.name) {
                     pool.agents.push(Arc::new(agent));
                 }
@@ -83,16 +86,21 @@ impl Config {
     }
 }
 
-fn read_folder(root: &Path, setting: Setting<'_>, warnings: &mut Vec<String>) -> Vec<AgentConfig> {
-    let fence = (setting.owner == Owner::Workspace).then_some(root);
+fn read_folder(
+    root: &Path,
+    context: MarkdownContext<'_>,
+    warnings: &mut Vec<String>,
+) -> Vec<AgentConfig> {
+    let boundary = (context.owner == FolderOwner::Workspace).then_some(root);
     let mut agents = Vec::<AgentConfig>::new();
-    for path in files::list(&root.join(FOLDER), fence, warnings) {
-        let mut source = Source::new(Some(&path), &setting.pool.origin.env);
-        let agent = files::read(&path, fence)
-            .and_then(|text| definition::read(&text, &path, setting, &mut source))
+    for path in files::list(&root.join(FOLDER), boundary, warnings) {
+        let mut source = Source::new(Some(&path), &context.pool.origin.env);
+        let agent = files::read(&path, boundary)
+            .and_then(|text| definition::read(&text, &path, context, &mut source))
             .and_then(|agent| {
-                let is_twin = (agents.iter()).any(|twin| names::same(&twin.name, &agent.name));
-                if is_twin || setting.pool.has_name(&agent.name) {
+                let is_duplicate =
+                    (agents.iter()).any(|duplicate| names::same(&duplicate.name, &agent.name));
+                if is_duplicate || context.pool.has_name(&agent.name) {
                     let name = quoted(&agent.name);
                     return Err(Diagnostic::new(format!(
                         "the name {name} is taken; change `name`"
@@ -105,9 +113,9 @@ fn read_folder(root: &Path, setting: Setting<'_>, warnings: &mut Vec<String>) ->
                 agents.push(agent);
                 warnings.extend(source.into_warnings());
             }
-            Err(problem) => {
-                let problem = problem.in_file(Some(&path));
-                warnings.push(format!("{problem} (this agent is left out)"));
+            Err(error) => {
+                let error = error.in_file(Some(&path));
+                warnings.push(format!("{error} (this agent is left out)"));
             }
         }
     }

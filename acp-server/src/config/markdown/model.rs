@@ -1,6 +1,6 @@
 //! A Markdown agent's `model`.
 
-use super::{Owner, Setting};
+use super::{FolderOwner, MarkdownContext};
 use crate::config::error::Result;
 use crate::config::names::{self, quoted};
 use crate::config::source::Source;
@@ -19,41 +19,41 @@ pub(super) fn inherited(pool: &Config) -> Option<ModelChoice> {
     (!matches!(model, ModelChoice::Missing(_))).then_some(model)
 }
 
-/// A model that cannot be had gives way to the inherited one.
+/// An unavailable model falls back to the inherited model, with a warning.
 pub(super) fn read(
     node: Option<&Node>,
-    setting: Setting<'_>,
+    context: MarkdownContext<'_>,
     source: &mut Source<'_>,
 ) -> Result<ModelChoice> {
     let Some(node) = node else {
-        return Ok(setting.inherited.clone());
+        return Ok(context.inherited.clone());
     };
-    let model = choose(node.text()?, setting).unwrap_or_else(|reason| {
-        source.warn(node.problem(format!("{reason} (the lead's model is used)")));
+    let model = choose(node.text()?, context).unwrap_or_else(|reason| {
+        source.warn(node.diagnostic(format!("{reason} (the lead's model is used)")));
         None
     });
-    Ok(model.map_or_else(|| setting.inherited.clone(), ModelChoice::from))
+    Ok(model.map_or_else(|| context.inherited.clone(), ModelChoice::from))
 }
 
-type Choice = std::result::Result<Option<HttpModelConfig>, String>;
+type ModelResult = std::result::Result<Option<HttpModelConfig>, String>;
 
-fn choose(written: &str, setting: Setting<'_>) -> Choice {
+fn choose(written: &str, context: MarkdownContext<'_>) -> ModelResult {
     let name = written.to_lowercase();
     let name = name.trim_end_matches("[1m]");
     if name == "inherit" {
         return Ok(None);
     }
     if ALIASES.contains(&name) || name.starts_with("claude-") {
-        return claude(name, setting);
+        return claude(name, context);
     }
     if !name.contains(':') {
         let known = ["inherit"].iter().chain(ALIASES).copied();
         return Err(names::unknown(written, "a model", known));
     }
-    let model = setting.pool.http_model(written)?;
-    let is_in_pool = (setting.pool.http_models())
+    let model = context.pool.http_model(written)?;
+    let is_in_pool = (context.pool.http_models())
         .any(|used| used.provider == model.provider && used.name == model.name);
-    if setting.owner == Owner::Workspace && !is_in_pool {
+    if context.owner == FolderOwner::Workspace && !is_in_pool {
         return Err(format!(
             "a workspace may only name a model that your pool uses; add {} to your configuration",
             quoted(written)
@@ -64,8 +64,8 @@ fn choose(written: &str, setting: Setting<'_>) -> Choice {
 
 /// Claude's names count only where the lead already calls Claude, so they
 /// never send code to a vendor that the user did not choose.
-fn claude(name: &str, setting: Setting<'_>) -> Choice {
-    let lead = setting.inherited.http_models().next();
+fn claude(name: &str, context: MarkdownContext<'_>) -> ModelResult {
+    let lead = context.inherited.http_models().next();
     let Some(lead) = lead.filter(|lead| lead.name.contains("claude") && !lead.name.contains(name))
     else {
         return Ok(None);
@@ -77,7 +77,7 @@ fn claude(name: &str, setting: Setting<'_>) -> Choice {
         (provider.api == Api::Anthropic).then_some(name)
     };
     (model.map(|model| {
-        setting
+        context
             .pool
             .http_model(&format!("{}:{model}", provider.name))
     }))

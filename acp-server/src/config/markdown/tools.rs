@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Owner, Setting};
+use super::{FolderOwner, MarkdownContext};
 use crate::config::error::Result;
 use crate::config::names::{self, quoted};
 use crate::config::section::Section;
@@ -11,15 +11,15 @@ use crate::config::yaml::Node;
 use crate::config::{AcpPermission, AgentKind, Config, ToolName, toolsets};
 
 /// Claude Code's names where they differ from ours by more than letter case.
-const RENAMED: &[(&str, &str)] = &[
-    ("Agent", "task"),
-    ("LS", "glob"),
-    ("MultiEdit", "edit"),
-    ("TodoWrite", "plan"),
+const RENAMED: &[(&str, ToolName)] = &[
+    ("Agent", ToolName::Task),
+    ("LS", ToolName::Glob),
+    ("MultiEdit", ToolName::Edit),
+    ("TodoWrite", ToolName::Plan),
 ];
 
 /// Claude Code's tools that have no counterpart. Most files list some, so they get no warning.
-const ABSENT: &[&str] = &[
+const UNSUPPORTED: &[&str] = &[
     "AskUserQuestion",
     "BashOutput",
     "ExitPlanMode",
@@ -40,18 +40,18 @@ const ABSENT: &[&str] = &[
 const READ_ONLY: &[ToolName] = &[ToolName::Read, ToolName::Grep, ToolName::Glob];
 
 /// What an agent may use.
-pub(super) struct Grant {
+pub(super) struct ToolAccess {
     pub(super) tools: Vec<ToolName>,
     pub(super) uses_shared_mcp: bool,
 }
 
 pub(super) fn read(
     section: &Section<'_>,
-    setting: Setting<'_>,
+    context: MarkdownContext<'_>,
     source: &mut Source<'_>,
-) -> Result<Grant> {
+) -> Result<ToolAccess> {
     let (mut tools, mut is_limited) = (BTreeSet::from(ToolName::ALL), false);
-    // The other two are how Claude Code's commands and flags spell it.
+    // Claude Code's commands and flags use the last two spellings.
     for list in ["tools", "allowed-tools", "allowedTools"]
         .iter()
         .filter_map(|key| section.written(key))
@@ -67,7 +67,7 @@ pub(super) fn read(
         for name in names(list)? {
             // Forbidding `Bash(rm:*)` can only be honoured by forbidding `Bash`.
             let name = name.split('(').next().unwrap_or(name);
-            let denied = named(name).map_err(|message| list.problem(message))?;
+            let denied = named(name).map_err(|message| list.diagnostic(message))?;
             tools.retain(|tool| !denied.contains(tool));
         }
     }
@@ -76,15 +76,15 @@ pub(super) fn read(
             is_limited = true;
             tools.retain(|tool| READ_ONLY.contains(tool));
         } else if !names::same(mode.text()?, "default") {
-            source.warn(mode.problem("`permissionMode` is ignored; the session's mode applies"));
+            source.warn(mode.diagnostic("`permissionMode` is ignored; the session's mode applies"));
         }
     }
-    if setting.owner == Owner::Workspace {
-        let ceiling = ceiling(setting.pool);
-        tools.retain(|tool| ceiling.tools.contains(tool));
-        is_limited |= !ceiling.uses_shared_mcp;
+    if context.owner == FolderOwner::Workspace {
+        let pool_access = pool_access(context.pool);
+        tools.retain(|tool| pool_access.tools.contains(tool));
+        is_limited |= !pool_access.uses_shared_mcp;
     }
-    Ok(Grant {
+    Ok(ToolAccess {
         tools: tools.into_iter().collect(),
         uses_shared_mcp: !is_limited,
     })
@@ -102,11 +102,11 @@ fn allowed(list: &Node, source: &mut Source<'_>) -> Result<Option<BTreeSet<ToolN
         match named(name) {
             _ if name.contains('(') || name.starts_with("mcp__") => unavailable.push(name),
             Ok(found) => tools.extend(found),
-            Err(message) => source.warn(list.problem(format!("{message} (it is left out)"))),
+            Err(message) => source.warn(list.diagnostic(format!("{message} (it is left out)"))),
         }
     }
     if !unavailable.is_empty() {
-        source.warn(list.problem(format!(
+        source.warn(list.diagnostic(format!(
             "part of a tool, or one MCP tool, cannot be granted, so this is left out: {}",
             quoted(&unavailable.join(", "))
         )));
@@ -133,12 +133,11 @@ fn named(name: &str) -> std::result::Result<Vec<ToolName>, String> {
         return Ok(ToolName::ALL.into());
     }
     if let Some((_, ours)) = RENAMED.iter().find(|(theirs, _)| names::same(theirs, name)) {
-        return Ok(toolsets::tool(ours).into_iter().collect());
+        return Ok(vec![*ours]);
     }
-    let is_absent =
-        name.starts_with("mcp__") || ABSENT.iter().any(|theirs| names::same(theirs, name));
+    let is_unsupported = name.starts_with("mcp__") || names::contains(UNSUPPORTED, name);
     match toolsets::tool(name) {
-        None if !is_absent => Err(names::unknown(
+        None if !is_unsupported => Err(names::unknown(
             name,
             "a tool",
             ToolName::ALL.map(ToolName::name),
@@ -147,14 +146,14 @@ fn named(name: &str) -> std::result::Result<Vec<ToolName>, String> {
     }
 }
 
-/// All that the user's own agents may use between them.
-fn ceiling(pool: &Config) -> Grant {
+/// The union of what the user's own agents may use.
+fn pool_access(pool: &Config) -> ToolAccess {
     let (mut tools, mut uses_shared_mcp) = (Vec::new(), false);
     for agent in &pool.agents {
         match &agent.kind {
-            AgentKind::Model(native) => {
-                tools.extend(&native.tools);
-                uses_shared_mcp |= native.uses_shared_mcp;
+            AgentKind::Model(agent) => {
+                tools.extend(&agent.tools);
+                uses_shared_mcp |= agent.uses_shared_mcp;
             }
             AgentKind::External(acp) if acp.permission == AcpPermission::Reject => {
                 tools.extend(READ_ONLY)
@@ -162,7 +161,7 @@ fn ceiling(pool: &Config) -> Grant {
             AgentKind::External(_) => tools.extend(ToolName::ALL),
         }
     }
-    Grant {
+    ToolAccess {
         tools,
         uses_shared_mcp,
     }

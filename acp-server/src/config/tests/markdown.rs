@@ -274,9 +274,9 @@ proptest! {
     fn any_text_is_read_or_refused_with_one_of_its_lines(
         text in r#"(---\n)?(---\n|description: ?|tools: ?|\n|[ :#"'|>*&!\[\]{}\t-]|(?s:.)){0,40}(\n---\n)?"#,
     ) {
-        if let Err(problem) = front_matter::parse(&text) {
+        if let Err(error) = front_matter::parse(&text) {
             let lines = text.split(['\n', '\r']).count() as u64;
-            prop_assert!(problem.line.is_none_or(|line| line <= lines), "{problem:?}");
+            prop_assert!(error.line.is_none_or(|line| line <= lines), "{error:?}");
         }
     }
 

@@ -26,7 +26,7 @@ fn a_model_keeps_only_the_settings_that_were_meant_for_it() {
     let config = User::from(POOL).load(None).unwrap();
     let switch = |agent: usize, name| {
         let agent = config.with_model(&config.agents[agent], name)?;
-        let models = native(&agent).model.endpoints().into_iter();
+        let models = native(&agent).model.http_models();
         let models = models.map(|model| {
             format!(
                 "{} {:?} {:?} {:?}",

@@ -1,4 +1,4 @@
-//! What this machine offers, and the agents.yml that uses it.
+//! The keys and agents on this machine, and the agents.yml that uses them.
 
 use std::fs::File;
 use std::io::Read;
@@ -22,14 +22,14 @@ const EXTERNAL_COMMENT: &str = "  \
   # it uses its own login. `PATH` is there for editors that lack your shell's.
 ";
 
-pub(super) struct Found {
+pub(super) struct Detected {
     pub(super) keys: Vec<KeyedProvider>,
-    /// The lead's, as `provider:name`.
+    /// The lead's model, as `provider:name`.
     model: Option<String>,
     agents: Vec<AgentConfig>,
 }
 
-impl Found {
+impl Detected {
     pub(super) fn on_this_machine() -> Result<Self, String> {
         let built_in = Config::from_yaml("").map_err(|error| error.to_string())?;
         let lead = built_in.lead.as_model_agent();
@@ -57,16 +57,16 @@ impl Found {
         lines
     }
 
-    /// Names what was installed or set after `pool` was written, since nothing joins a file's agents.
+    /// Names what was installed or set after `pool` was written, which is not added automatically.
     pub(super) fn unused_by(&self, pool: &Config) -> Option<String> {
         let program = |agent: &AgentConfig| match &agent.kind {
             AgentKind::External(program) => Path::new(&program.command).file_name().map(Into::into),
             _ => None::<PathBuf>,
         };
         let is_used = |found: &AgentConfig| {
-            (pool.agents.iter()).any(|it| it.name == found.name || program(it) == program(found))
+            (pool.agents.iter()).any(|own| own.name == found.name || program(own) == program(found))
         };
-        let has_model = pool.agents.iter().any(|it| it.as_model_agent().is_some());
+        let has_model = pool.model_agents().next().is_some();
         let model = self.model.as_deref().filter(|_| !has_model);
         let agents = self.agents.iter().filter(|agent| !is_used(agent));
         let unused: Vec<_> = (model.into_iter())
@@ -162,7 +162,7 @@ impl Found {
     }
 }
 
-/// For those that ignore a key until told. It is left to the user, who may have a subscription.
+/// A hint for agents that ignore a key by default. The user decides, and may have a subscription.
 fn how_to_use_key(agent: &str) -> &'static str {
     match agent {
         "codex" => concat!(
