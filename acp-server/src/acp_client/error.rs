@@ -7,6 +7,8 @@ use std::time::Duration;
 use acp_schema::{Error, ErrorCode};
 use serde_json::json;
 
+use super::vendors::VENDORS;
+
 const MAX_MESSAGE_BYTES: usize = 2000;
 
 /// It displays as one line for the user.
@@ -45,7 +47,7 @@ impl fmt::Display for AgentError {
 
 /// Why a request to a program got no result.
 #[derive(Debug, Clone)]
-pub(crate) enum Cause {
+pub(crate) enum RequestFailure {
     Exited(Option<ExitStatus>),
     /// What it did against the protocol, as a predicate.
     Misbehaved(&'static str),
@@ -53,7 +55,7 @@ pub(crate) enum Cause {
     Refused(Error),
 }
 
-impl Cause {
+impl RequestFailure {
     pub(crate) fn needs_login(&self) -> bool {
         matches!(self, Self::Refused(error) if error.code == ErrorCode::AuthRequired)
     }
@@ -64,10 +66,9 @@ impl Cause {
             return None;
         };
         let mut data = error.data.clone().unwrap_or_default();
-        // Qwen Code repeats its login methods, which the steps give in words.
-        if let Some(fields) = data.as_object_mut() {
-            fields.remove("authMethods");
-        }
+        VENDORS
+            .iter()
+            .for_each(|vendor| vendor.trim_error(&mut data));
         let mut message = error.message.clone();
         if !data.is_null() && data != json!({}) {
             message += &format!(" {data}");
@@ -77,7 +78,7 @@ impl Cause {
     }
 }
 
-impl fmt::Display for Cause {
+impl fmt::Display for RequestFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Exited(Some(status)) => write!(f, "its process ended ({status})"),

@@ -7,7 +7,7 @@ use acp_schema::{Error, ErrorCode};
 use serde::de::DeserializeOwned;
 use serde_json::{Deserializer, Value};
 
-use super::error::Cause;
+use super::error::RequestFailure;
 
 /// Each false start may cost a pass over the line.
 const MAX_FALSE_STARTS: usize = 16;
@@ -57,7 +57,7 @@ pub(crate) fn take(value: &mut Value, key: &str) -> Value {
 }
 
 /// The result or the error of a response, however the error is spelled.
-pub(crate) fn answer_in(mut response: Value) -> Result<Value, Cause> {
+pub(crate) fn answer_in(mut response: Value) -> Result<Value, RequestFailure> {
     let mut error = take(&mut response, "error");
     if error.is_null() {
         return Ok(take(&mut response, "result"));
@@ -69,15 +69,18 @@ pub(crate) fn answer_in(mut response: Value) -> Result<Value, Cause> {
         code.unwrap_or(ErrorCode::InternalError).into(),
         message.unwrap_or_default(),
     );
-    Err(Cause::Refused(error.data(data)))
+    Err(RequestFailure::Refused(error.data(data)))
 }
 
 /// About how many bytes of memory a value takes.
-pub(crate) fn weight(value: &Value) -> usize {
+pub(crate) fn memory_size(value: &Value) -> usize {
     let within = match value {
         Value::String(text) => text.len(),
-        Value::Array(items) => items.iter().map(weight).sum(),
-        Value::Object(fields) => fields.iter().map(|(key, it)| key.len() + weight(it)).sum(),
+        Value::Array(items) => items.iter().map(memory_size).sum(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, it)| key.len() + memory_size(it))
+            .sum(),
         _ => 0,
     };
     size_of::<Value>() + within

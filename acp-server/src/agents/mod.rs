@@ -9,7 +9,7 @@ mod pool;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use acp_schema::{ContentBlock, PermissionOption, PermissionOptionId, SessionId, ToolCallId};
+use acp_schema::{ContentBlock, PermissionOption, PermissionOptionId, ToolCallId};
 use async_trait::async_trait;
 use event_converter::{AgentEvent, Outcome};
 use session_manager::Scope;

@@ -9,7 +9,7 @@ use super::model_agent::ModelAgent;
 use crate::config::{AgentConfig, AgentKind, Config, TeamConfig};
 
 /// The agents and teams that a session can lead with or delegate to.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct Pool {
     delegates: Vec<Delegate>,
     pub(super) roster: Roster,

@@ -34,8 +34,8 @@ use futures::stream::{self, BoxStream};
 use self::call::Call;
 pub(crate) use self::check::check;
 use self::endpoint::Endpoint;
-use self::model::{Model, ModelEvent, ModelRequest};
 pub(crate) use self::model::ToolSpec;
+use self::model::{Model, ModelEvent, ModelRequest};
 use self::transport::Network;
 use crate::config::HttpModelConfig;
 

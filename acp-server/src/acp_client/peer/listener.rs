@@ -5,26 +5,26 @@ use std::sync::Arc;
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 
-use super::{Call, Connection};
-use crate::acp_client::error::Cause;
+use super::{Connection, RpcCall};
+use crate::acp_client::error::RequestFailure;
 use crate::acp_client::wire;
 
 /// Each item holds its share of the reader's room until it is taken.
-pub(crate) type Sender = mpsc::UnboundedSender<(Heard, OwnedSemaphorePermit)>;
+pub(crate) type Sender = mpsc::UnboundedSender<(PromptMessage, OwnedSemaphorePermit)>;
 
-pub(crate) struct Listener {
-    heard: mpsc::UnboundedReceiver<(Heard, OwnedSemaphorePermit)>,
+pub(crate) struct PromptListener {
+    message: mpsc::UnboundedReceiver<(PromptMessage, OwnedSemaphorePermit)>,
     /// What ended the last run of chunks.
-    ahead: Option<Heard>,
-    line: Arc<Connection>,
+    ahead: Option<PromptMessage>,
+    connection: Arc<Connection>,
 }
 
-pub(crate) enum Heard {
-    Call(Call),
-    End(Result<Value, Cause>),
+pub(crate) enum PromptMessage {
+    Call(RpcCall),
+    End(Result<Value, RequestFailure>),
 }
 
-impl Heard {
+impl PromptMessage {
     fn as_update(&mut self) -> Option<&mut Value> {
         match self {
             Self::Call(call) if call.method == "session/update" => Some(&mut call.params),
@@ -33,27 +33,27 @@ impl Heard {
     }
 }
 
-impl Listener {
-    pub(crate) fn new(line: Arc<Connection>) -> (Sender, Self) {
-        let (sender, heard) = mpsc::unbounded_channel();
+impl PromptListener {
+    pub(super) fn new(connection: Arc<Connection>) -> (Sender, Self) {
+        let (sender, message) = mpsc::unbounded_channel();
         (
             sender,
             Self {
-                heard,
+                message,
                 ahead: None,
-                line,
+                connection,
             },
         )
     }
 
     /// Chunks of text that have already arrived come as one. Safe to drop and call again.
-    pub(crate) async fn next(&mut self) -> Heard {
+    pub(crate) async fn next(&mut self) -> PromptMessage {
         let mut first = match self.ahead.take() {
-            Some(heard) => heard,
+            Some(message) => message,
             None => self.receive().await,
         };
         while let Some(run) = first.as_update()
-            && let Ok((mut next, _room)) = self.heard.try_recv()
+            && let Ok((mut next, _room)) = self.message.try_recv()
         {
             if !next
                 .as_update()
@@ -66,13 +66,13 @@ impl Listener {
         first
     }
 
-    async fn receive(&mut self) -> Heard {
+    async fn receive(&mut self) -> PromptMessage {
         tokio::select! {
             biased;
-            Some((heard, _room)) = self.heard.recv() => heard,
-            cause = self.line.broken.wait() => match self.heard.try_recv() {
-                Ok((heard, _room)) => heard,
-                Err(_) => Heard::End(Err(cause.clone())),
+            Some((message, _room)) = self.message.recv() => message,
+            cause = self.connection.broken.wait() => match self.message.try_recv() {
+                Ok((message, _room)) => message,
+                Err(_) => PromptMessage::End(Err(cause.clone())),
             },
         }
     }

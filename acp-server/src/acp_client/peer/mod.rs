@@ -24,8 +24,8 @@ use tokio::process::{ChildStdin, ChildStdout, Command};
 use tokio::sync::{Semaphore, SetOnce, mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 
-pub(crate) use self::listener::{Heard, Listener};
-use super::error::Cause;
+pub(crate) use self::listener::{PromptListener, PromptMessage};
+use super::error::RequestFailure;
 use super::wire::{self, take};
 use crate::os::process::PipedProcess;
 use crate::text::lines::{Line, LineReader};
@@ -34,7 +34,7 @@ const MAX_LINE_BYTES: usize = 32 * 1024 * 1024;
 /// How far reading may be ahead of a turn, which waits while the editor is behind.
 const READ_AHEAD_BYTES: usize = 128 * 1024;
 /// How long a closed pipe and an exit wait for each other.
-const SETTLE: Duration = Duration::from_millis(500);
+const EXIT_LAG: Duration = Duration::from_millis(500);
 
 pub(crate) const REQUEST_PERMISSION: &str = "session/request_permission";
 
@@ -42,17 +42,17 @@ pub(crate) const REQUEST_PERMISSION: &str = "session/request_permission";
 pub(crate) type Exit = Shared<BoxFuture<'static, Option<ExitStatus>>>;
 
 /// Sees each call first, in a turn or not, and gives back what it has no use for.
-pub(crate) type Filter = Box<dyn Fn(Call) -> Option<Call> + Send + Sync>;
+pub(crate) type Filter = Box<dyn Fn(RpcCall) -> Option<RpcCall> + Send + Sync>;
 
 /// A running program. Dropping this closes its input and ends it.
 pub(crate) struct Peer {
-    line: Arc<Connection>,
+    connection: Arc<Connection>,
     process: Mutex<Option<PipedProcess>>,
     pub(crate) exit: Exit,
 }
 
 /// A request or a notification from the program.
-pub(crate) struct Call {
+pub(crate) struct RpcCall {
     pub(crate) method: String,
     pub(crate) params: Value,
     pub(crate) responder: Option<Responder>,
@@ -62,20 +62,20 @@ pub(crate) struct Call {
 pub(crate) struct Responder {
     pub(crate) id: Value,
     answer: Result<Value, Error>,
-    line: Arc<Connection>,
+    connection: Arc<Connection>,
 }
 
-type Turn = (u64, listener::Sender);
+type OpenPrompt = (u64, listener::Sender);
 
 #[derive(Default)]
 struct Connection {
     outgoing: Mutex<Option<mpsc::UnboundedSender<String>>>,
     unwritten_bytes: AtomicUsize,
     last_id: AtomicU64,
-    pending: Mutex<HashMap<u64, oneshot::Sender<Result<Value, Cause>>>>,
+    pending: Mutex<HashMap<u64, oneshot::Sender<Result<Value, RequestFailure>>>>,
     /// The open prompt. What comes while there is none belongs to no turn, and is dropped.
-    turn: Mutex<Option<Turn>>,
-    broken: SetOnce<Cause>,
+    turn: Mutex<Option<OpenPrompt>>,
+    broken: SetOnce<RequestFailure>,
 }
 
 impl Peer {
@@ -83,12 +83,12 @@ impl Peer {
         let (process, stdin, stdout) = PipedProcess::spawn(command)?;
         let exit = process.exited().boxed().shared();
         let (outgoing, lines) = mpsc::unbounded_channel();
-        let line = Arc::<Connection>::default();
-        *line.outgoing.lock() = Some(outgoing);
-        tokio::spawn(Arc::clone(&line).write(lines, stdin, exit.clone()));
-        tokio::spawn(Arc::clone(&line).read(stdout, filter, exit.clone()));
+        let connection = Arc::<Connection>::default();
+        *connection.outgoing.lock() = Some(outgoing);
+        tokio::spawn(Arc::clone(&connection).write(lines, stdin, exit.clone()));
+        tokio::spawn(Arc::clone(&connection).read(stdout, filter, exit.clone()));
         Ok(Self {
-            line,
+            connection,
             process: Mutex::new(Some(process)),
             exit,
         })
@@ -98,35 +98,35 @@ impl Peer {
         &self,
         method: &str,
         params: impl Serialize,
-    ) -> Result<Value, Cause> {
+    ) -> Result<Value, RequestFailure> {
         let (sender, answer) = oneshot::channel();
         // The lock is taken first, or another thread could read the answer before it is expected.
-        self.line
+        self.connection
             .pending
             .lock()
-            .insert(self.line.request(method, params), sender);
+            .insert(self.connection.request(method, params), sender);
         tokio::select! {
             biased;
             Ok(answer) = answer => answer,
-            cause = self.line.broken.wait() => Err(cause.clone()),
+            cause = self.connection.broken.wait() => Err(cause.clone()),
         }
     }
 
-    pub(crate) fn prompt(&self, params: impl Serialize) -> Listener {
-        let (sender, listener) = Listener::new(Arc::clone(&self.line));
-        let mut turn = self.line.turn.lock();
-        *turn = Some((self.line.request("session/prompt", params), sender));
+    pub(crate) fn prompt(&self, params: impl Serialize) -> PromptListener {
+        let (sender, listener) = PromptListener::new(Arc::clone(&self.connection));
+        let mut turn = self.connection.turn.lock();
+        *turn = Some((self.connection.request("session/prompt", params), sender));
         listener
     }
 
     pub(crate) fn cancel(&self, session: impl Serialize) {
         let params = json!({"sessionId": session});
-        self.line
+        self.connection
             .send(&json!({"jsonrpc": "2.0", "method": "session/cancel", "params": params}));
     }
 
     pub(crate) fn is_broken(&self) -> bool {
-        self.line.broken.initialized()
+        self.connection.broken.initialized()
     }
 
     pub(crate) fn stderr_tail(&self) -> String {
@@ -136,8 +136,9 @@ impl Peer {
 
     /// Begins the teardown. What was sent before is still written.
     pub(crate) fn close(&self) {
-        self.line.fail(Cause::Misbehaved("was stopped"));
-        self.line.outgoing.lock().take();
+        self.connection
+            .fail(RequestFailure::Misbehaved("was stopped"));
+        self.connection.outgoing.lock().take();
         self.process.lock().take();
     }
 }
@@ -156,7 +157,7 @@ impl Responder {
 
 impl Drop for Responder {
     fn drop(&mut self) {
-        self.line.send(&match &self.answer {
+        self.connection.send(&match &self.answer {
             Ok(result) => json!({"jsonrpc": "2.0", "id": self.id, "result": result}),
             Err(error) => json!({"jsonrpc": "2.0", "id": self.id, "error": error}),
         });
@@ -176,7 +177,7 @@ impl Connection {
             .unwritten_bytes
             .fetch_add(line.len(), Ordering::Relaxed);
         if unwritten > MAX_LINE_BYTES {
-            self.fail(Cause::Misbehaved("does not read its input"));
+            self.fail(RequestFailure::Misbehaved("does not read its input"));
         } else if let Some(outgoing) = &*self.outgoing.lock() {
             // If the writer is gone, it reports why.
             let _ = outgoing.send(line);
@@ -184,7 +185,7 @@ impl Connection {
     }
 
     /// The first cause stands.
-    fn fail(&self, cause: Cause) {
+    fn fail(&self, cause: RequestFailure) {
         let _ = self.broken.set(cause);
     }
 
@@ -197,8 +198,8 @@ impl Connection {
         while let Some(line) = lines.recv().await {
             if stdin.write_all(line.as_bytes()).await.is_err() {
                 // After an exit, the reader first passes on what is left.
-                if timeout(2 * SETTLE, exit).await.is_err() {
-                    self.fail(Cause::Misbehaved("closed its input"));
+                if timeout(2 * EXIT_LAG, exit).await.is_err() {
+                    self.fail(RequestFailure::Misbehaved("closed its input"));
                 }
                 return;
             }
@@ -212,7 +213,7 @@ impl Connection {
         let mut reader = LineReader::new(stdout, MAX_LINE_BYTES);
         let room = Arc::new(Semaphore::new(READ_AHEAD_BYTES));
         // A descendant may keep the pipe open after the exit.
-        let mut gone = pin!(exit.clone().then(|_| sleep(SETTLE)).fuse());
+        let mut gone = pin!(exit.clone().then(|_| sleep(EXIT_LAG)).fuse());
         loop {
             let line = tokio::select! {
                 biased;
@@ -225,19 +226,19 @@ impl Connection {
                 Ok(None) | Err(_) => break,
             };
             let Some(messages) = messages else {
-                return self.fail(Cause::Misbehaved(
+                return self.fail(RequestFailure::Misbehaved(
                     "wrote a line of more than 32 MiB or a million values",
                 ));
             };
             let share = (length / messages.len().max(1)).min(READ_AHEAD_BYTES) as u32;
             for message in messages {
-                let Some((turn, heard)) = self.route(message, filter.as_ref()) else {
+                let Some((turn, message)) = self.route(message, filter.as_ref()) else {
                     // Whoever got an answer acts on it before the next message counts.
                     tokio::task::yield_now().await;
                     continue;
                 };
                 if let Ok(share) = Arc::clone(&room).acquire_many_owned(share).await {
-                    let _ = turn.1.send((heard, share));
+                    let _ = turn.1.send((message, share));
                 }
             }
             // A descendant outside the group may write for ever.
@@ -247,9 +248,9 @@ impl Connection {
             // Lines in the buffer cost the runtime no budget, and noise must not starve a cancel.
             tokio::task::coop::consume_budget().await;
         }
-        self.fail(match timeout(2 * SETTLE, exit).await {
-            Ok(status) => Cause::Exited(status),
-            Err(_) => Cause::Misbehaved("closed its output"),
+        self.fail(match timeout(2 * EXIT_LAG, exit).await {
+            Ok(status) => RequestFailure::Exited(status),
+            Err(_) => RequestFailure::Misbehaved("closed its output"),
         });
     }
 
@@ -258,7 +259,7 @@ impl Connection {
         self: &Arc<Self>,
         mut message: Value,
         filter: Option<&Filter>,
-    ) -> Option<(Turn, Heard)> {
+    ) -> Option<(OpenPrompt, PromptMessage)> {
         if self.broken.initialized() {
             return None;
         }
@@ -267,7 +268,7 @@ impl Connection {
             let id = id.as_u64().or_else(|| id.as_str()?.parse().ok())?;
             let answer = wire::answer_in(message);
             if let Some(turn) = self.turn.lock().take_if(|turn| turn.0 == id) {
-                return Some((turn, Heard::End(answer)));
+                return Some((turn, PromptMessage::End(answer)));
             }
             let _ = self.pending.lock().remove(&id)?.send(answer);
             return None;
@@ -278,10 +279,10 @@ impl Connection {
                 REQUEST_PERMISSION => Ok(json!({"outcome": {"outcome": "cancelled"}})),
                 _ => Err(Error::method_not_found()),
             },
-            line: Arc::clone(self),
+            connection: Arc::clone(self),
         });
         let params = take(&mut message, "params");
-        let call = Call {
+        let call = RpcCall {
             method,
             params,
             responder,
@@ -290,6 +291,6 @@ impl Connection {
             Some(filter) => filter(call)?,
             None => call,
         };
-        Some((self.turn.lock().clone()?, Heard::Call(call)))
+        Some((self.turn.lock().clone()?, PromptMessage::Call(call)))
     }
 }

@@ -8,21 +8,21 @@ use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
 use super::turn::NestedAgents;
-use crate::acp_client::error::{AgentError, Cause};
-use crate::acp_client::program::Program;
+use crate::acp_client::error::{AgentError, RequestFailure};
+use crate::acp_client::process::AgentProcess;
 use crate::acp_client::wire;
 
 pub(super) struct Conversation {
-    pub(super) program: Arc<Program>,
+    pub(super) program: Arc<AgentProcess>,
     /// The agent's own id for it.
     pub(super) id: SessionId,
     /// The answer to the request that opened it, with its modes and options.
     pub(super) opening: Value,
     /// The last cost that it reported, which is a running total.
     pub(super) cost: f64,
-    pub(super) relatives: NestedAgents,
+    pub(super) nested_agents: NestedAgents,
     /// Ends when a cancelled prompt is answered, or the process is stopped for not answering.
-    pub(super) winding_up: Option<JoinHandle<()>>,
+    pub(super) cancelling: Option<JoinHandle<()>>,
 }
 
 /// What is stored of a conversation, so that another process can continue it.
@@ -45,7 +45,7 @@ impl ResumePoint {
 
 impl Conversation {
     pub(super) async fn new(
-        program: Arc<Program>,
+        program: Arc<AgentProcess>,
         servers: &[McpServer],
     ) -> Result<Self, AgentError> {
         Self::open(program, "session/new", None, servers).await
@@ -53,13 +53,13 @@ impl Conversation {
 
     /// Continues a conversation for our session `owner`.
     pub(super) async fn resume(
-        program: Arc<Program>,
-        bookmark: &ResumePoint,
+        program: Arc<AgentProcess>,
+        resume_point: &ResumePoint,
         owner: &SessionId,
         servers: &[McpServer],
     ) -> Result<Self, AgentError> {
         let offers = &program.about.agent_capabilities;
-        let is_fork = bookmark.owner != *owner;
+        let is_fork = resume_point.owner != *owner;
         let method = match &offers.session_capabilities {
             session if is_fork => session.fork.as_ref().map(|_| "session/fork"),
             session if session.resume.is_some() => Some("session/resume"),
@@ -75,13 +75,13 @@ impl Conversation {
             return Err(failure);
         };
         let mut conversation =
-            Self::open(program, method, Some(&bookmark.session), servers).await?;
-        conversation.cost = bookmark.cost;
+            Self::open(program, method, Some(&resume_point.session), servers).await?;
+        conversation.cost = resume_point.cost;
         Ok(conversation)
     }
 
     async fn open(
-        program: Arc<Program>,
+        program: Arc<AgentProcess>,
         method: &str,
         past: Option<&SessionId>,
         servers: &[McpServer],
@@ -102,19 +102,20 @@ impl Conversation {
         let mut opening = program.request(method, params).await?;
         let same = past.filter(|_| method != "session/fork").cloned();
         let id = same.or_else(|| wire::read(wire::take(&mut opening, "sessionId")));
-        let id =
-            id.ok_or_else(|| program.explain(method, &Cause::Misbehaved("gave no session id")))?;
+        let id = id.ok_or_else(|| {
+            program.explain(method, &RequestFailure::Misbehaved("gave no session id"))
+        })?;
         Ok(Self {
             program,
             id,
             opening,
             cost: 0.0,
-            relatives: NestedAgents::default(),
-            winding_up: None,
+            nested_agents: NestedAgents::default(),
+            cancelling: None,
         })
     }
 
-    pub(super) fn bookmark(&self, owner: &SessionId) -> ResumePoint {
+    pub(super) fn resume_point(&self, owner: &SessionId) -> ResumePoint {
         ResumePoint {
             owner: owner.clone(),
             session: self.id.clone(),
@@ -125,9 +126,9 @@ impl Conversation {
 
     /// Waits for a cancelled prompt to end, and says whether the next can be sent.
     pub(super) async fn is_ready(&mut self) -> bool {
-        if let Some(winding_up) = &mut self.winding_up {
-            let _ = winding_up.await;
-            self.winding_up = None;
+        if let Some(cancelling) = &mut self.cancelling {
+            let _ = cancelling.await;
+            self.cancelling = None;
         }
         !self.program.peer.is_broken()
     }
@@ -162,7 +163,7 @@ mod tests {
     #[test]
     fn a_bookmark_of_format_version_1_is_read() {
         let stored = r#"{"owner":"ours","session":"theirs","cost":0.5,"stamp":7}"#;
-        let bookmark: ResumePoint = serde_json::from_str(stored).unwrap();
-        assert_eq!(serde_json::to_string(&bookmark).unwrap(), stored);
+        let resume_point: ResumePoint = serde_json::from_str(stored).unwrap();
+        assert_eq!(serde_json::to_string(&resume_point).unwrap(), stored);
     }
 }

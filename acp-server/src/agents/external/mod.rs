@@ -1,10 +1,9 @@
 //! Other programs that speak ACP, as subagents and as the lead.
-//!
-//! Invariant: a program's output is untrusted input. Whatever it writes, or
-//! fails to read, costs bounded memory and can fail only its own work.
 
 mod asking;
+mod consent;
 mod conversation;
+mod permission;
 
 pub(crate) mod lead;
 
@@ -16,7 +15,7 @@ use std::time::Duration;
 
 use self::conversation::Conversation;
 
-use crate::acp_client::program::Launch;
+use crate::acp_client::process::LaunchSpec;
 
 pub(super) use self::subagent::{Roster, Subagent};
 use crate::config::{Config, ExternalAgentConfig};
@@ -30,8 +29,8 @@ pub(crate) async fn check(
     cwd: &Path,
 ) -> Result<(), String> {
     let workspace = Workspace::new(cwd.to_owned(), Vec::new()).withholding(config.key_variables());
-    let mut launch = Launch::new(name, agent, &workspace, &config.limits, 1);
-    launch.patience = Duration::from_secs(30);
+    let mut launch = LaunchSpec::new(name, agent, &workspace, &config.limits, 1);
+    launch.request_timeout = Duration::from_secs(30);
     let opened = async { Conversation::new(launch.start(None).await?, &[]).await };
     let result = opened.await.map(drop);
     crate::os::process::teardowns_finished().await;

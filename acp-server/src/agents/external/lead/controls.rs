@@ -8,7 +8,7 @@ use acp_schema::{
 use serde_json::Value;
 use tokio::sync::watch;
 
-use crate::acp_client::program::Program;
+use crate::acp_client::process::AgentProcess;
 use crate::acp_client::wire::{read, take};
 
 /// Keeps the lead's ids apart from ours.
@@ -110,7 +110,7 @@ impl Controls {
 /// Asks the lead to change an option, which has the editor's id for it.
 pub(super) async fn set(
     controls: &watch::Sender<Controls>,
-    lead: &Program,
+    lead: &AgentProcess,
     session: &SessionId,
     id: &str,
     value: SessionConfigOptionValue,
@@ -141,7 +141,7 @@ pub(super) async fn set(
 pub(super) async fn restore(
     controls: &watch::Sender<Controls>,
     before: &Controls,
-    lead: &Program,
+    lead: &AgentProcess,
     session: &SessionId,
 ) -> Vec<String> {
     let mut lost = Vec::new();

@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::Controls;
-use crate::acp_client::peer::{Call, Filter, Responder};
-use crate::acp_client::wire::{take, weight};
-use crate::agents::external::turn::tail_of;
+use super::controls::Controls;
+use crate::acp_client::peer::{Filter, Responder, RpcCall};
+use crate::acp_client::tool_call::tail_of;
+use crate::acp_client::wire::{memory_size, take};
+use crate::editor::RawEditorRpc;
 use crate::text::display::fenced;
 
 const MAX_OPEN_REQUESTS: usize = 256;
@@ -109,7 +110,7 @@ impl EditorProxy {
         Some(fenced("", &terminal.output))
     }
 
-    fn intercept(self: &Arc<Self>, mut call: Call) -> Option<Call> {
+    fn intercept(self: &Arc<Self>, mut call: RpcCall) -> Option<RpcCall> {
         let offers = self.editor.capabilities();
         let in_session = !call.params["sessionId"].is_null();
         let (is_offered, needs_turn) = match &*call.method {
@@ -155,7 +156,7 @@ impl EditorProxy {
             true => self.turn.lock().child_token(),
             false => self.gone.child_token(),
         };
-        let bytes = weight(&call.params) + weight(&responder.id);
+        let bytes = memory_size(&call.params) + memory_size(&responder.id);
         let share = bytes.clamp(MAX_OPEN_BYTES / MAX_OPEN_REQUESTS, MAX_OPEN_BYTES);
         let share = Arc::clone(&self.room).try_acquire_many_owned(share as u32);
         match (share, call.params) {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use acp_schema::{AuthMethod, McpCapabilities};
 use serde::{Deserialize, Serialize};
 
-use crate::acp_client::program::{Launch, Program};
+use crate::acp_client::process::{AgentProcess, LaunchSpec};
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub(super) struct Introduction {
@@ -18,7 +18,7 @@ pub(super) struct Introduction {
 }
 
 impl Introduction {
-    pub(super) fn of(lead: &Program) -> Self {
+    pub(super) fn of(lead: &AgentProcess) -> Self {
         Self {
             methods: lead.about.auth_methods.clone(),
             mcp: lead.about.agent_capabilities.mcp_capabilities.clone(),
@@ -26,7 +26,7 @@ impl Introduction {
     }
 
     /// Its file beside the database. Another command line has another.
-    pub(super) fn file(database: &Path, lead: &Launch) -> PathBuf {
+    pub(super) fn file(database: &Path, lead: &LaunchSpec) -> PathBuf {
         let mut hasher = DefaultHasher::new();
         (&lead.name, lead.command_line(&[])).hash(&mut hasher);
         database.with_file_name(format!("lead-{:016x}.json", hasher.finish()))

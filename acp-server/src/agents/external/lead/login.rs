@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use super::editor_proxy::{self, EditorProxy};
 use super::introduction::Introduction;
 use crate::acp_client::error::AgentError;
-use crate::acp_client::program::{Launch, Program};
+use crate::acp_client::process::{AgentProcess, LaunchSpec};
 use crate::config::{AgentKind, Config};
 use crate::editor::RawEditorRpc;
 use crate::workspace::Workspace;
@@ -27,7 +27,7 @@ const TERMINAL_AUTH: &str = "terminal-auth";
 #[derive(Default)]
 pub(crate) struct Login {
     /// `None` for a lead that is a model.
-    launch: Option<Launch>,
+    launch: Option<LaunchSpec>,
     /// Where its [`Introduction`] is kept.
     file: Option<PathBuf>,
     methods: OnceLock<Vec<AuthMethod>>,
@@ -43,7 +43,7 @@ impl Login {
         let home = std::env::home_dir().filter(|home| home.is_absolute() && home.is_dir());
         let place = Workspace::new(home.unwrap_or_else(|| "/".into()), Vec::new());
         let place = place.withholding(config.key_variables());
-        let launch = Launch::new(&config.lead.name, agent, &place, &config.limits, 0);
+        let launch = LaunchSpec::new(&config.lead.name, agent, &place, &config.limits, 0);
         Self {
             file: database.map(|it| Introduction::file(it, &launch)),
             launch: Some(launch),
@@ -98,13 +98,13 @@ impl Login {
     }
 
     /// Keeps what a session's process has said of itself, for the next connection.
-    pub(super) async fn remember(&self, program: &Program) {
+    pub(super) async fn remember(&self, program: &AgentProcess) {
         if let Some(file) = self.file.as_ref().filter(|_| self.is_for(program)) {
             Introduction::of(program).write(file).await;
         }
     }
 
-    fn is_for(&self, program: &Program) -> bool {
+    fn is_for(&self, program: &AgentProcess) -> bool {
         let name = &program.launch.name;
         self.launch.as_ref().is_some_and(|it| it.name == *name)
     }
@@ -134,7 +134,7 @@ impl Login {
     }
 
     /// Sends another process the request that this lead has accepted, and says whether that worked.
-    pub(super) async fn repeat(&self, program: &Program) -> bool {
+    pub(super) async fn repeat(&self, program: &AgentProcess) -> bool {
         let accepted = self
             .accepted
             .lock()
@@ -150,7 +150,7 @@ impl Login {
         &self,
         editor: Arc<dyn RawEditorRpc>,
         request_id: Value,
-    ) -> Option<Result<Arc<Program>, AgentError>> {
+    ) -> Option<Result<Arc<AgentProcess>, AgentError>> {
         let mut launch = self.launch.clone()?;
         editor_proxy::offer(&mut launch.capabilities, editor.capabilities());
         let proxy = EditorProxy::new(editor, ("requestId", request_id), watch::Sender::default());
@@ -165,7 +165,7 @@ pub(super) fn runs_logins(editor: &dyn RawEditorRpc) -> bool {
 }
 
 /// An editor would add a terminal method's arguments to our command, so the whole command is spelled out.
-fn for_editor(method: &AuthMethod, lead: &Launch, runs_terminals: bool) -> AuthMethod {
+fn for_editor(method: &AuthMethod, lead: &LaunchSpec, runs_terminals: bool) -> AuthMethod {
     let AuthMethod::Terminal(method) = method else {
         return method.clone();
     };

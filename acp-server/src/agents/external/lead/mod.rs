@@ -24,7 +24,7 @@ pub(crate) use self::login::Login;
 use super::conversation::{Conversation, ResumePoint};
 use super::turn::{self, Role};
 use crate::acp_client::error::AgentError;
-use crate::acp_client::program::{Launch, Program};
+use crate::acp_client::process::{AgentProcess, LaunchSpec};
 use crate::agents::{Agent, Context, SessionServices};
 use crate::config::ExternalAgentConfig;
 use crate::editor::RawEditorRpc;
@@ -41,13 +41,13 @@ pub(crate) struct Seat {
 
 pub(crate) struct ExternalLead {
     seat: Arc<Seat>,
-    launch: Launch,
+    launch: LaunchSpec,
     controls: watch::Sender<Controls>,
     bridge: Option<Bridge>,
     /// Held while it opens, and for a whole turn.
     state: tokio::sync::Mutex<State>,
     /// The process and its session, for requests that must not wait for a turn's end.
-    current: Mutex<Option<(Arc<Program>, SessionId)>>,
+    current: Mutex<Option<(Arc<AgentProcess>, SessionId)>>,
     /// What the user is told at the next turn.
     notices: Mutex<Vec<String>>,
     needs_login: AtomicBool,
@@ -57,8 +57,8 @@ pub(crate) struct ExternalLead {
 #[derive(Default)]
 struct State {
     open: Option<(Conversation, Arc<EditorProxy>)>,
-    /// The stored bookmark, as of the open conversation's start or last turn.
-    bookmark: Option<ResumePoint>,
+    /// The stored resume_point, as of the open conversation's start or last turn.
+    resume_point: Option<ResumePoint>,
 }
 
 impl ExternalLead {
@@ -66,7 +66,7 @@ impl ExternalLead {
         let SessionServices {
             pool, workspace, ..
         } = &*seat.services;
-        let mut launch = Launch::new(name, agent, workspace, &seat.limits, 0);
+        let mut launch = LaunchSpec::new(name, agent, workspace, &seat.limits, 0);
         editor_proxy::offer(&mut launch.capabilities, seat.editor.capabilities());
         launch.secrets = servers::secrets(seat.services.mcp.of_editor());
         let mut notices = Vec::new();
@@ -151,7 +151,7 @@ impl ExternalLead {
             .pop()
             .flatten();
         // Otherwise another server has had a turn, which this process knows nothing of.
-        let is_current = stored == state.bookmark;
+        let is_current = stored == state.resume_point;
         if let Some((conversation, _)) = &mut state.open
             && conversation.is_ready().await
             && is_current
@@ -168,14 +168,14 @@ impl ExternalLead {
         self.note_login(&opened);
         *state = State {
             open: Some(opened?),
-            bookmark: stored,
+            resume_point: stored,
         };
         Ok(state)
     }
 
     async fn start(
         &self,
-        bookmark: Option<&ResumePoint>,
+        resume_point: Option<&ResumePoint>,
     ) -> Result<(Conversation, Arc<EditorProxy>), AgentError> {
         let (
             Seat {
@@ -196,12 +196,12 @@ impl ExternalLead {
         login.remember(&program).await;
         // Some agents keep a login only in the process that got it.
         let has_repeated = self.needs_login() && login.repeat(&program).await;
-        let mut opened = self.converse(&program, bookmark).await;
+        let mut opened = self.converse(&program, resume_point).await;
         if !has_repeated
             && opened.as_ref().is_err_and(|it| it.needs_login)
             && login.repeat(&program).await
         {
-            opened = self.converse(&program, bookmark).await;
+            opened = self.converse(&program, resume_point).await;
         }
         let mut conversation = opened?;
         proxy.serve(conversation.id.clone(), conversation.opening.take());
@@ -214,13 +214,13 @@ impl ExternalLead {
 
     async fn converse(
         &self,
-        program: &Arc<Program>,
-        bookmark: Option<&ResumePoint>,
+        program: &Arc<AgentProcess>,
+        resume_point: Option<&ResumePoint>,
     ) -> Result<Conversation, AgentError> {
         let (mut servers, mut notices) =
             servers::for_lead(self.seat.services.mcp.of_editor(), program);
         servers.extend(self.bridge.as_ref().map(Bridge::server));
-        let resumed = match bookmark {
+        let resumed = match resume_point {
             Some(it) => Some(
                 Conversation::resume(Arc::clone(program), it, self.seat.tree.id(), &servers).await,
             ),
@@ -247,7 +247,7 @@ impl ExternalLead {
         };
         let State {
             open: Some((conversation, proxy)),
-            bookmark,
+            resume_point,
         } = &mut *state?
         else {
             return Ok(Outcome::Cancelled);
@@ -259,9 +259,9 @@ impl ExternalLead {
 
         let mut keep = |new: Option<ResumePoint>| {
             scope.remember_only(&self.topic(), &new);
-            std::mem::replace(bookmark, new)
+            std::mem::replace(resume_point, new)
         };
-        let before = keep(Some(conversation.bookmark(scope.id())));
+        let before = keep(Some(conversation.resume_point(scope.id())));
         let _attached = self.bridge.as_ref().map(|bridge| bridge.attach(cx));
         let _open = proxy.open_for(scope.stop());
         let role = Role::Lead {
@@ -274,7 +274,7 @@ impl ExternalLead {
         keep(if self.needs_login() {
             before
         } else {
-            Some(conversation.bookmark(scope.id()))
+            Some(conversation.resume_point(scope.id()))
         });
         result
     }

@@ -2,12 +2,15 @@
 
 use acp_schema::{McpServer, McpServerHttp, McpServerSse, McpServerStdio};
 
-use crate::acp_client::program::Program;
+use crate::acp_client::process::AgentProcess;
 use crate::agents::external::turn::could_pass_for_pool;
 use crate::mcp::Secrets;
 
 /// Those that the lead can reach, and a line for the user on each of the others.
-pub(super) fn for_lead(servers: &[McpServer], lead: &Program) -> (Vec<McpServer>, Vec<String>) {
+pub(super) fn for_lead(
+    servers: &[McpServer],
+    lead: &AgentProcess,
+) -> (Vec<McpServer>, Vec<String>) {
     let takes = &lead.about.agent_capabilities.mcp_capabilities;
     let (mut passed, mut notices) = (Vec::new(), Vec::new());
     for mut server in servers.iter().cloned() {

@@ -1,28 +1,22 @@
 //! The tool calls of an agent and of its own subagents.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-
 use acp_schema::{
     SessionId, ToolCall, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate,
-    ToolCallUpdateFields, ToolKind,
+    ToolCallUpdateFields,
 };
-use serde_json::Value;
 
 use super::nested::NestedAgentId;
 use super::pool_calls::is_pool_call;
-use super::{Role, Turn};
-use crate::acp_client::wire;
-use crate::text::display::{MAX_OUTPUT_BYTES, fenced};
-
-/// The titles, from opencode and Codex, that leave out the file.
-const VAGUE_TITLES: [&str; 4] = ["read", "edit", "write", "Editing files"];
+use super::{ExternalTurn, Role};
+use crate::acp_client::tool_call::{tail_of, title_with_files};
+use crate::acp_client::vendors::VendorMeta;
+use crate::text::display::fenced;
 
 /// The agent's ids for a session and for a call in it.
 pub(super) type CallKey = (SessionId, ToolCallId);
 
 pub(super) struct OpenCall {
-    /// `None` for the agent itself.
+    /// The subagent that makes the call, or `None` for the agent itself.
     pub(super) speaker: Option<NestedAgentId>,
     /// With every change applied.
     pub(super) state: ToolCall,
@@ -30,7 +24,7 @@ pub(super) struct OpenCall {
     pub(super) is_hidden: bool,
     /// Whether it has a row. Until then, each change decides anew whether it is hidden.
     is_shown: bool,
-    output: Output,
+    output: CommandOutput,
 }
 
 impl OpenCall {
@@ -40,27 +34,25 @@ impl OpenCall {
             state: ToolCall::new(id.clone(), "Tool call"),
             is_hidden: false,
             is_shown: false,
-            output: Output::default(),
+            output: CommandOutput::default(),
         }
     }
 }
 
-/// A command's output, where that comes only in `_meta`, as Codex's does.
+/// A command's output, where that comes only in `_meta`.
 #[derive(Default)]
-struct Output {
+struct CommandOutput {
     tail: String,
     bytes: usize,
     bytes_shown: usize,
 }
 
-impl Output {
-    fn read(&mut self, meta: &Value) {
-        let keys = ["terminal_output_delta", "terminal_output"];
-        if let Some(data) = keys.iter().find_map(|key| meta[key]["data"].as_str()) {
+impl CommandOutput {
+    fn read(&mut self, meta: &VendorMeta) {
+        if let Some(data) = &meta.output {
             self.push(data);
         }
-        let code = meta["terminal_exit"]["exit_code"].as_i64();
-        if let Some(code) = code.filter(|code| *code != 0) {
+        if let Some(code) = meta.exit_code.filter(|code| *code != 0) {
             let ends_line = self.tail.is_empty() || self.tail.ends_with('\n');
             let gap = if ends_line { "" } else { "\n" };
             self.push(&format!("{gap}[Exit code {code}.]"));
@@ -82,31 +74,27 @@ impl Output {
     }
 }
 
-impl Turn<'_> {
+impl ExternalTurn<'_> {
     pub(super) async fn on_tool_call(
         &mut self,
         session: SessionId,
         speaker: Option<NestedAgentId>,
-        mut update: Value,
+        mut update: ToolCallUpdate,
+        meta: VendorMeta,
         is_start: bool,
     ) {
-        let meta = wire::take(&mut update, "_meta");
-        let Some(mut update) = wire::read::<ToolCallUpdate>(update) else {
-            return;
-        };
         let key = (session, update.tool_call_id);
-        // A late change must not open a row, which would also push the answer aside.
+        // A late update must not open a row: the text before a row no longer counts as the answer.
         if !is_start && !self.calls.contains_key(&key) {
             return;
         }
         let call = self.calls.entry(key.clone());
         let call = call.or_insert_with(|| OpenCall::new(&key.1, speaker.clone()));
         call.output.read(&meta);
-        // Qwen Code names the tool in `_meta`, and calls MCP tools through one that it announces first.
-        match meta["toolName"].as_str() {
-            Some("tool_call") if meta["phase"] == "preparing" => return,
-            name => update.fields.name = update.fields.name.or(name.map(str::to_owned)),
+        if meta.is_placeholder {
+            return;
         }
+        update.fields.name = update.fields.name.or(meta.tool_name);
         self.change_call(&key, speaker, update.fields).await;
     }
 
@@ -128,7 +116,7 @@ impl Turn<'_> {
         // Agents retitle a call by its result, which does not make it another tool.
         let result_title = fields.title.take_if(|_| has_ended && call.is_hidden);
         call.state.update(fields.clone());
-        call.is_hidden = is_new && self.is_ours(&call.state);
+        call.is_hidden = is_new && self.is_pool_call(&call.state);
         call.is_shown = !call.is_hidden;
         if let Some(title) = result_title {
             call.state.title = title;
@@ -148,10 +136,10 @@ impl Turn<'_> {
             self.end_tagged(&key.0, &call.state).await;
         }
         // The call may have started before its subagent's present card did.
-        if let Some(kin) = call.speaker.as_ref().filter(|_| !call.is_hidden)
-            && let Some(mirrored) = self.mirror_of(kin).await
+        if let Some(nested_id) = call.speaker.as_ref().filter(|_| !call.is_hidden)
+            && let Some(mirrored) = self.mirror_of(nested_id).await
         {
-            is_new = mirrored.meets(&key.1, has_ended);
+            is_new = mirrored.track_call(&key.1, has_ended);
         }
         if !call.is_hidden && (is_new || fields != ToolCallUpdateFields::new()) {
             let event = match is_new {
@@ -165,7 +153,7 @@ impl Turn<'_> {
         }
     }
 
-    fn is_ours(&self, call: &ToolCall) -> bool {
+    fn is_pool_call(&self, call: &ToolCall) -> bool {
         matches!(
             self.role,
             Role::Lead {
@@ -217,41 +205,6 @@ impl Turn<'_> {
     }
 }
 
-/// A better title for a read or an edit whose own lacks the file, or is nothing but its path.
-fn title_with_files(call: &ToolCall, cwd: &Path) -> Option<String> {
-    let verb = match call.kind {
-        ToolKind::Read => "Read",
-        ToolKind::Edit => "Edit",
-        _ => return None,
-    };
-    let paths: BTreeSet<_> = paths_of(call).map(|path| cwd.join(path)).collect();
-    let first = paths.first()?;
-    if !VAGUE_TITLES.contains(&&*call.title) && !first.ends_with(&call.title) {
-        return None;
-    }
-    let name = first.strip_prefix(cwd).unwrap_or(first);
-    let name = if first == cwd { Path::new(".") } else { name }.display();
-    Some(match paths.len() - 1 {
-        0 => format!("{verb} {name}"),
-        others => format!("{verb} {name} and {others} more"),
-    })
-}
-
-/// The files that a call names, in its locations and its diffs.
-pub(super) fn paths_of(call: &ToolCall) -> impl Iterator<Item = &PathBuf> {
-    let diffs = call.content.iter().filter_map(|item| match item {
-        ToolCallContent::Diff(diff) => Some(&diff.path),
-        _ => None,
-    });
-    let locations = call.locations.iter().map(|location| &location.path);
-    locations.chain(diffs)
-}
-
 fn is_terminal(content: &ToolCallContent) -> bool {
     matches!(content, ToolCallContent::Terminal(_))
-}
-
-/// As much of a command's output as a row shows.
-pub(crate) fn tail_of(output: &str) -> &str {
-    &output[output.ceil_char_boundary(output.len().saturating_sub(MAX_OUTPUT_BYTES))..]
 }

@@ -1,4 +1,4 @@
-//! Opens and ends the children of ours that stand for an agent's own subagents.
+//! Opens and ends the mirrors, which stand for an agent's own subagents.
 
 use std::collections::HashSet;
 
@@ -6,11 +6,11 @@ use acp_schema::ToolCallId;
 use event_converter::{Outcome, one_line};
 use session_manager::Mirror;
 
-use super::Turn;
-use super::nested::{NestedAgentId, State};
+use super::ExternalTurn;
+use super::nested::{NestedAgentId, NestedState};
 use crate::agents::Context;
 
-pub(super) struct Mirrored {
+pub(super) struct OpenMirror {
     mirror: Mirror,
     pub(super) cx: Context,
     /// Whether it has said something since its last tool call.
@@ -18,9 +18,9 @@ pub(super) struct Mirrored {
     open_calls: HashSet<ToolCallId>,
 }
 
-impl Mirrored {
-    /// Notes a change of a call. Returns whether that is the first that this mirror sees of it.
-    pub(super) fn meets(&mut self, call: &ToolCallId, has_ended: bool) -> bool {
+impl OpenMirror {
+    /// Records an update of a call. Returns whether the call is new to this mirror.
+    pub(super) fn track_call(&mut self, call: &ToolCallId, has_ended: bool) -> bool {
         if has_ended {
             !self.open_calls.remove(call)
         } else {
@@ -29,52 +29,52 @@ impl Mirrored {
     }
 }
 
-impl Turn<'_> {
+impl ExternalTurn<'_> {
     /// The open mirror of a subagent that is at work. It and its ancestors are opened if need be.
-    pub(super) async fn mirror_of(&mut self, kin: &NestedAgentId) -> Option<&mut Mirrored> {
-        let (mut unopened, mut next) = (Vec::new(), Some(kin));
-        while let Some(kin) = next.filter(|kin| !self.mirrors.contains_key(kin)) {
-            let relative = self.conversation.relatives.0.get(kin)?;
-            match relative.state {
-                State::Working => unopened.push(kin.clone()),
-                State::Idle if !unopened.is_empty() => {}
+    pub(super) async fn mirror_of(&mut self, nested_id: &NestedAgentId) -> Option<&mut OpenMirror> {
+        let (mut unopened, mut next) = (Vec::new(), Some(nested_id));
+        while let Some(nested_id) = next.filter(|nested_id| !self.mirrors.contains_key(nested_id)) {
+            let nested = self.conversation.nested_agents.0.get(nested_id)?;
+            match nested.state {
+                NestedState::Working => unopened.push(nested_id.clone()),
+                NestedState::Idle if !unopened.is_empty() => {}
                 _ => return None,
             }
-            next = relative.parent.as_ref();
+            next = nested.parent.as_ref();
         }
         let mut parent = next.map_or(self.cx, |open| &self.mirrors[open].cx).clone();
-        for kin in unopened.into_iter().rev() {
-            parent = self.open_mirror(kin, &parent).await?;
+        for nested_id in unopened.into_iter().rev() {
+            parent = self.open_mirror(nested_id, &parent).await?;
         }
-        self.mirrors.get_mut(kin)
+        self.mirrors.get_mut(nested_id)
     }
 
-    async fn open_mirror(&mut self, kin: NestedAgentId, parent: &Context) -> Option<Context> {
-        let relative = self.conversation.relatives.0.get_mut(&kin)?;
-        let mut task = relative.task.clone();
-        relative.task.prompt.clear();
-        relative.task.tool_call_id = None;
+    async fn open_mirror(&mut self, nested_id: NestedAgentId, parent: &Context) -> Option<Context> {
+        let nested = self.conversation.nested_agents.0.get_mut(&nested_id)?;
+        let mut task = nested.task.clone();
+        nested.task.prompt.clear();
+        nested.task.tool_call_id = None;
         if task.description.is_empty() {
             task.description = one_line(&task.prompt);
         }
-        if let Some(handle) = &relative.handle {
+        if let Some(handle) = &nested.handle {
             task.follows = parent.scope.past_child(handle).await.ok().flatten();
         }
         let name = task.agent.clone();
         let Ok(mirror) = parent.scope.mirror(task) else {
-            relative.state = State::Idle;
+            nested.state = NestedState::Idle;
             return None;
         };
-        relative.handle = Some(mirror.handle().clone());
+        nested.handle = Some(mirror.handle().clone());
         let cx = Context::new(&name, mirror.scope().clone(), parent.services.clone());
-        let (stop, stopped) = (cx.scope.stop().clone(), kin.clone());
+        let (stop, stopped) = (cx.scope.stop().clone(), nested_id.clone());
         self.stops.spawn(async move {
             stop.cancelled().await;
             stopped
         });
         self.mirrors.insert(
-            kin,
-            Mirrored {
+            nested_id,
+            OpenMirror {
                 mirror,
                 cx: cx.clone(),
                 has_answered: false,
@@ -84,15 +84,15 @@ impl Turn<'_> {
         Some(cx)
     }
 
-    /// Passes on the user's cancel of a mirror. One that we ended is no longer listed.
-    pub(super) fn on_stop(&mut self, kin: &NestedAgentId) {
-        let is_stopped = |it: &Mirrored| it.cx.scope.stop().is_cancelled();
-        if self.mirrors.get(kin).is_some_and(is_stopped)
-            && let Some(relative) = self.conversation.relatives.0.get_mut(kin)
+    /// Passes on the user's cancel of a mirror. A mirror that we ended ourselves is not in `mirrors`.
+    pub(super) fn on_stop(&mut self, nested_id: &NestedAgentId) {
+        let is_stopped = |it: &OpenMirror| it.cx.scope.stop().is_cancelled();
+        if self.mirrors.get(nested_id).is_some_and(is_stopped)
+            && let Some(nested) = self.conversation.nested_agents.0.get_mut(nested_id)
         {
-            self.mirrors.remove(kin);
-            relative.state = State::Stopped;
-            if let NestedAgentId::Session(id) = kin {
+            self.mirrors.remove(nested_id);
+            nested.state = NestedState::Stopped;
+            if let NestedAgentId::Session(id) = nested_id {
                 self.conversation.program.peer.cancel(id);
             }
         }
@@ -100,12 +100,12 @@ impl Turn<'_> {
 
     /// A tagged subagent in the background never says that it has ended, unless by its answer.
     pub(super) async fn end_mirrors(&mut self, has_succeeded: bool) {
-        let is_done = |kin: &NestedAgentId, it: &Mirrored| {
-            has_succeeded && it.has_answered && matches!(kin, NestedAgentId::Tagged(_))
+        let is_done = |nested_id: &NestedAgentId, it: &OpenMirror| {
+            has_succeeded && it.has_answered && matches!(nested_id, NestedAgentId::Tagged(_))
         };
         let mut done: Vec<_> = self
             .mirrors
-            .extract_if(|kin, it| is_done(kin, it))
+            .extract_if(|nested_id, it| is_done(nested_id, it))
             .map(|(_, it)| it)
             .collect();
         done.sort_by_key(|it| std::cmp::Reverse(it.cx.scope.depth()));
@@ -114,14 +114,19 @@ impl Turn<'_> {
         }
     }
 
-    pub(super) async fn end_mirror(&mut self, kin: &NestedAgentId, outcome: Outcome, then: State) {
-        if let Some(relative) = self.conversation.relatives.0.get_mut(kin) {
-            relative.state = then;
+    pub(super) async fn end_mirror(
+        &mut self,
+        nested_id: &NestedAgentId,
+        outcome: Outcome,
+        then: NestedState,
+    ) {
+        if let Some(nested) = self.conversation.nested_agents.0.get_mut(nested_id) {
+            nested.state = then;
         }
-        let speaker = Some(kin.clone());
+        let speaker = Some(nested_id.clone());
         self.calls.retain(|_, call| call.speaker != speaker);
         self.messages.remove(&speaker);
-        if let Some(mirrored) = self.mirrors.remove(kin) {
+        if let Some(mirrored) = self.mirrors.remove(nested_id) {
             mirrored.mirror.end(outcome).await;
             // Its descendants have ended here with it, but the user has not cancelled their work.
             self.mirrors

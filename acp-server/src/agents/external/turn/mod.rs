@@ -14,14 +14,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use acp_schema::{ContentBlock, PromptRequest};
-use event_converter::{AgentEvent, Outcome, Usage};
+use event_converter::{AgentEvent, Outcome};
 use serde_json::Value;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-pub(super) use self::calls::tail_of;
 use self::calls::{CallKey, OpenCall};
-use self::mirrors::Mirrored;
+use self::mirrors::OpenMirror;
 use self::nested::NestedAgentId;
 pub(super) use self::nested::NestedAgents;
 use self::permission::Questions;
@@ -29,8 +28,9 @@ pub(super) use self::pool_calls::could_pass_for_pool;
 use self::quota::Quota;
 use super::conversation::Conversation;
 use super::lead::EditorProxy;
-use crate::acp_client::error::{AgentError, Cause};
-use crate::acp_client::peer::{Call, Heard, Listener, REQUEST_PERMISSION};
+use crate::acp_client::error::{AgentError, RequestFailure};
+use crate::acp_client::incoming::{Incoming, read_prompt_response};
+use crate::acp_client::peer::{PromptListener, PromptMessage, RpcCall};
 use crate::acp_client::wire;
 use crate::agents::Context;
 
@@ -47,22 +47,22 @@ pub(super) enum Role<'a> {
     },
 }
 
-struct Turn<'a> {
+struct ExternalTurn<'a> {
     cx: &'a Context,
     role: Role<'a>,
     conversation: &'a mut Conversation,
     calls: HashMap<CallKey, OpenCall>,
-    mirrors: HashMap<NestedAgentId, Mirrored>,
-    /// Each ends when its mirror is stopped.
+    mirrors: HashMap<NestedAgentId, OpenMirror>,
+    /// One task for each mirror, which ends when that mirror is stopped.
     stops: JoinSet<NestedAgentId>,
     questions: Questions,
     /// By speaker, the id of the message that is being streamed.
     messages: HashMap<Option<NestedAgentId>, String>,
     text_bytes: usize,
-    tally: Quota,
+    quota: Quota,
 }
 
-/// Returns at once when the scope is stopped. [`Conversation::is_ready`] waits for the agent to follow.
+/// Returns at once when the scope is stopped. [`Conversation::is_ready`] waits for the agent to confirm the cancel.
 pub(super) async fn run(
     conversation: &mut Conversation,
     prompt: Vec<ContentBlock>,
@@ -77,7 +77,7 @@ pub(super) async fn run(
     let request = PromptRequest::new(conversation.id.clone(), prompt.collect());
     let mut listener = program.peer.prompt(request);
     cx.scope.heartbeat();
-    let mut turn = Turn {
+    let mut turn = ExternalTurn {
         cx,
         role,
         conversation,
@@ -87,14 +87,14 @@ pub(super) async fn run(
         questions: Questions::default(),
         messages: HashMap::new(),
         text_bytes: 0,
-        tally: Quota::default(),
+        quota: Quota::default(),
     };
     let Some(answer) = turn.follow(&mut listener).await else {
         program.peer.cancel(&turn.conversation.id);
         turn.end_questions().await;
         let program = Arc::downgrade(&program);
-        turn.conversation.winding_up = Some(tokio::spawn(async move {
-            let answered = async { while let Heard::Call(_) = listener.next().await {} };
+        turn.conversation.cancelling = Some(tokio::spawn(async move {
+            let answered = async { while let PromptMessage::Call(_) = listener.next().await {} };
             if timeout(CANCEL_GRACE, answered).await.is_err() {
                 program.upgrade().inspect(|it| it.peer.close());
             }
@@ -115,13 +115,16 @@ pub(super) async fn run(
     result
 }
 
-impl Turn<'_> {
+impl ExternalTurn<'_> {
     /// The agent's answer, or `None` if the scope is stopped first.
-    async fn follow(&mut self, listener: &mut Listener) -> Option<Result<Value, Cause>> {
+    async fn follow(
+        &mut self,
+        listener: &mut PromptListener,
+    ) -> Option<Result<Value, RequestFailure>> {
         let scope = &self.cx.scope;
         loop {
             let (asks, works) = (self.questions.any_open(), !self.calls.is_empty());
-            // We cannot time out another program's tool, but one that hangs must not stop the clock for good.
+            // An open call pauses `idle_timeout`, but only for `tool_timeout`, in case the call hangs.
             let hold_idle_clock = async {
                 if asks || works {
                     let _waiting = scope.waiting();
@@ -137,15 +140,15 @@ impl Turn<'_> {
             tokio::select! {
                 biased;
                 () = scope.stop().cancelled() => return None,
-                Some(Ok(kin)) = self.stops.join_next() => self.on_stop(&kin),
+                Some(Ok(nested_id)) = self.stops.join_next() => self.on_stop(&nested_id),
                 Some(()) = self.questions.next_answered() => scope.heartbeat(),
-                heard = listener.next() => match heard {
-                    Heard::End(answer) => return Some(answer),
-                    Heard::Call(call) => {
-                        self.tally.count(&call.params);
+                message = listener.next() => match message {
+                    PromptMessage::End(answer) => return Some(answer),
+                    PromptMessage::Call(call) => {
+
                         self.on_call(call).await;
-                        if let Some(excess) = self.excess() {
-                            return Some(Err(Cause::Misbehaved(excess)));
+                        if let Some(exceeded_limit) = self.exceeded_limit() {
+                            return Some(Err(RequestFailure::Misbehaved(exceeded_limit)));
                         }
                     }
                 },
@@ -154,35 +157,30 @@ impl Turn<'_> {
         }
     }
 
-    async fn on_call(
-        &mut self,
-        Call {
-            method,
-            params,
-            responder,
-        }: Call,
-    ) {
-        match (&*method, responder) {
-            ("session/update", _) => self.on_update(params).await,
-            (REQUEST_PERMISSION, Some(responder)) => self.on_permission(params, responder).await,
-            ("$/cancel_request", _) => self.questions.withdraw_request(&params["requestId"]),
-            _ => tracing::debug!(method, "an agent called a method that it was not offered"),
+    async fn on_call(&mut self, call: RpcCall) {
+        self.quota.unmeasured_bytes += wire::memory_size(&call.params);
+        let Some(incoming) = Incoming::read(call) else {
+            return;
+        };
+        self.quota.count(&incoming);
+        match incoming {
+            Incoming::Update(session, update, meta) => self.on_update(session, update, meta).await,
+            Incoming::Permission(request, meta, responder) => {
+                self.on_permission(request, meta, responder).await
+            }
+            Incoming::CancelRequest(id) => self.questions.withdraw_request(&id),
         }
     }
 
-    async fn outcome(&self, mut response: Value) -> Result<Outcome, Cause> {
-        if let Some(used) =
-            wire::read::<Option<acp_schema::Usage>>(wire::take(&mut response, "usage")).flatten()
-        {
-            // Agents differ on whether the input counts cached tokens; the total does.
-            let read = used.total_tokens.saturating_sub(used.output_tokens);
-            let usage = Usage::new(read.max(used.input_tokens), used.output_tokens);
+    async fn outcome(&self, response: Value) -> Result<Outcome, RequestFailure> {
+        let (outcome, usage) = read_prompt_response(response);
+        if let Some(usage) = usage {
             self.cx.scope.emit(usage.into()).await;
         }
-        outcome_of(&response["stopReason"]).ok_or(Cause::Misbehaved("gave an unknown stop reason"))
+        outcome.ok_or(RequestFailure::Misbehaved("gave an unknown stop reason"))
     }
 
-    /// Withdraws those that are open, and tells a parent what was denied.
+    /// Withdraws the open permission requests, and tells a parent what was denied.
     async fn end_questions(&mut self) {
         self.questions.withdraw_all().await;
         if let (Role::Subagent, Some(denied)) = (self.role, self.questions.denied()) {
@@ -190,15 +188,4 @@ impl Turn<'_> {
             self.cx.scope.emit(AgentEvent::Notice(denied)).await;
         }
     }
-}
-
-fn outcome_of(stop_reason: &Value) -> Option<Outcome> {
-    Some(match stop_reason.as_str()? {
-        "end_turn" => Outcome::Completed,
-        "max_tokens" => Outcome::MaxTokens,
-        "max_turn_requests" => Outcome::MaxSteps,
-        "refusal" => Outcome::Refusal,
-        "cancelled" => Outcome::Cancelled,
-        _ => return None,
-    })
 }

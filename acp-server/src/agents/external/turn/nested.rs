@@ -1,4 +1,4 @@
-//! An agent's own subagents, which become our mirrors.
+//! An agent's own subagents, which are shown as mirrors: children that we display but do not run.
 //!
 //! In the protocol's form, each has a session. In the two tagged forms, its
 //! updates are on the agent's session and name the tool call that started it.
@@ -7,15 +7,15 @@ use std::collections::HashMap;
 
 use acp_schema::{ContentBlock, SessionId, ToolCall, ToolCallContent, ToolCallId, ToolCallStatus};
 use event_converter::{AgentEvent, Outcome, one_line};
-use serde_json::Value;
+
 use session_manager::Task;
 
-use super::updates::text_of;
-use super::{Turn, outcome_of};
-use crate::acp_client::wire::take;
+use super::ExternalTurn;
+use crate::acp_client::incoming::{Activity, SessionMessage, SubagentUpdate};
+use crate::acp_client::vendors::{VendorMeta, correct_subagent};
 
-/// Any more are not shown.
-const MAX_RELATIVES: usize = 4096;
+/// Further subagents are not shown.
+const MAX_NESTED_AGENTS: usize = 4096;
 const MAX_STREAMED_PROMPT_BYTES: usize = 64 * 1024;
 
 /// How an agent names one of its subagents.
@@ -34,143 +34,146 @@ pub(super) struct NestedAgent {
     pub(super) parent: Option<NestedAgentId>,
     /// What its next mirror is opened with.
     pub(super) task: Task,
-    /// That of its last mirror.
+    /// The session id of its last mirror.
     pub(super) handle: Option<SessionId>,
-    pub(super) state: State,
+    pub(super) state: NestedState,
 }
 
 #[derive(PartialEq)]
-pub(super) enum State {
-    /// Its next word opens a mirror, if it has none. By then its name and task are known.
+pub(super) enum NestedState {
+    /// Its next update opens a mirror if it has none. By then its name and task are known.
     Working,
     Idle,
-    /// The user has stopped it, and the agent has yet to follow.
+    /// The user has stopped it, and the agent has not confirmed that yet.
     Stopped,
 }
 
 impl NestedAgents {
     fn add(
         &mut self,
-        kin: &NestedAgentId,
+        nested_id: &NestedAgentId,
         parent: Option<NestedAgentId>,
         task: Task,
     ) -> Option<&mut NestedAgent> {
-        if self.0.len() < MAX_RELATIVES {
-            self.0.entry(kin.clone()).or_insert(NestedAgent {
+        if self.0.len() < MAX_NESTED_AGENTS {
+            self.0.entry(nested_id.clone()).or_insert(NestedAgent {
                 parent,
                 task,
                 handle: None,
-                state: State::Working,
+                state: NestedState::Working,
             });
         }
-        self.0.get_mut(kin)
+        self.0.get_mut(nested_id)
     }
 }
 
-impl Turn<'_> {
-    /// Whose update this is: `Some(None)` for the agent itself, and `None` for a stranger.
+impl ExternalTurn<'_> {
+    /// Whose update this is: `Some(None)` for the agent itself, and `None` for an unknown session.
     pub(super) fn speaker_of(
         &mut self,
         session: &SessionId,
-        update: &Value,
+        meta: &VendorMeta,
     ) -> Option<Option<NestedAgentId>> {
-        let relatives = &mut self.conversation.relatives;
+        let nested_agents = &mut self.conversation.nested_agents;
         if *session != self.conversation.id {
-            let kin = NestedAgentId::Session(session.clone());
-            return relatives.0.contains_key(&kin).then_some(Some(kin));
+            let nested_id = NestedAgentId::Session(session.clone());
+            return nested_agents
+                .0
+                .contains_key(&nested_id)
+                .then_some(Some(nested_id));
         }
-        let meta = &update["_meta"];
-        let claude = meta["claudeCode"]["parentToolUseId"].as_str();
-        let Some(tag) = claude.or(meta["parentToolCallId"].as_str()) else {
+        let Some(tag) = &meta.parent_call else {
             return Some(None);
         };
-        let kin = NestedAgentId::Tagged(tag.to_owned().into());
-        if !relatives.0.contains_key(&kin) {
-            let call = self.calls.get(&(session.clone(), tag.to_owned().into()));
+        let nested_id = NestedAgentId::Tagged(tag.clone());
+        if !nested_agents.0.contains_key(&nested_id) {
+            let call = self.calls.get(&(session.clone(), tag.clone()));
             let task = task_of(call.map(|call| &call.state), meta);
-            relatives.add(&kin, call.and_then(|call| call.speaker.clone()), task)?;
+            nested_agents.add(&nested_id, call.and_then(|call| call.speaker.clone()), task)?;
         }
-        Some(Some(kin))
+        Some(Some(nested_id))
     }
 
-    pub(super) async fn on_subagent(&mut self, parent: Option<NestedAgentId>, update: &Value) {
-        let Some(id) = update["sessionId"]
-            .as_str()
-            .filter(|id| **id != *self.conversation.id.0)
-        else {
+    pub(super) async fn on_subagent(
+        &mut self,
+        parent: Option<NestedAgentId>,
+        update: SubagentUpdate,
+    ) {
+        if update.session == self.conversation.id {
             return;
-        };
-        let kin = NestedAgentId::Session(id.to_owned().into());
-        let Some(relative) =
+        }
+        let nested_id = NestedAgentId::Session(update.session);
+        let Some(nested) =
             self.conversation
-                .relatives
-                .add(&kin, parent, Task::new("subagent", "", ""))
+                .nested_agents
+                .add(&nested_id, parent, Task::new("subagent", "", ""))
         else {
             return;
         };
-        let task = &mut relative.task;
-        for (field, key) in [
-            (&mut task.agent, "title"),
-            (&mut task.description, "description"),
-        ] {
-            if let Some(text) = update[key].as_str().filter(|text| !text.trim().is_empty()) {
-                *field = one_line(text);
-            }
+        let task = &mut nested.task;
+        if let Some(name) = update.name {
+            task.agent = name;
         }
-        // Claude Code has the task as the title, and the agent's name as the description.
-        if task.agent.contains(' ')
-            && !task.description.is_empty()
-            && !task.description.contains(' ')
-        {
-            std::mem::swap(&mut task.agent, &mut task.description);
+        if let Some(description) = update.description {
+            task.description = description;
         }
-        if let Some(cwd) = update["cwd"].as_str() {
+        correct_subagent(&mut task.agent, &mut task.description);
+        if let Some(cwd) = update.cwd {
             let own = self.conversation.program.launch.cwd();
             task.cwd = Some(own.join(cwd)).filter(|cwd| cwd != own);
         }
-        let state = &update["state"];
-        match state["state"].as_str() {
-            Some("running" | "requires_action") if relative.state == State::Idle => {
-                relative.state = State::Working
+        match update.activity {
+            Some(Activity::Working) if nested.state == NestedState::Idle => {
+                nested.state = NestedState::Working
             }
-            // Without a stop reason, one that has had no work has not finished any.
-            Some("idle") if state["stopReason"].is_null() && !self.mirrors.contains_key(&kin) => {
-                relative.state = State::Idle
+            // A subagent with no mirror and no stop reason has done no work.
+            Some(Activity::Idle(None)) if !self.mirrors.contains_key(&nested_id) => {
+                nested.state = NestedState::Idle
             }
-            Some("idle") => {
-                self.mirror_of(&kin).await;
-                self.end_mirror(&kin, idle_outcome(state), State::Idle)
-                    .await;
+            Some(Activity::Idle(outcome)) => {
+                self.mirror_of(&nested_id).await;
+                self.end_mirror(
+                    &nested_id,
+                    outcome.unwrap_or(Outcome::Completed),
+                    NestedState::Idle,
+                )
+                .await;
             }
             _ => {}
         }
     }
 
     /// A message to a subagent is its task, and one from it to its parent is its answer.
-    pub(super) async fn on_message(&mut self, speaker: Option<NestedAgentId>, mut message: Value) {
-        let Some(kin @ NestedAgentId::Session(id)) = &speaker else {
+    pub(super) async fn on_message(
+        &mut self,
+        speaker: Option<NestedAgentId>,
+        message: SessionMessage,
+    ) {
+        let Some(nested_id @ NestedAgentId::Session(id)) = &speaker else {
             return;
         };
-        let (text, is_whole) = match take(&mut message, "content") {
-            Value::Array(blocks) => (blocks.into_iter().filter_map(text_of).collect(), true),
-            block => (text_of(block).unwrap_or_default(), false),
-        };
-        let Some(relative) = self
+        let SessionMessage {
+            sender,
+            recipient,
+            text,
+            is_whole,
+        } = message;
+        let Some(nested) = self
             .conversation
-            .relatives
+            .nested_agents
             .0
-            .get_mut(kin)
+            .get_mut(nested_id)
             .filter(|_| !text.is_empty())
         else {
             return;
         };
-        let mirrored = self.mirrors.get(kin);
-        if message["senderSessionId"] == *id.0 {
-            let parent = match &relative.parent {
+        let mirrored = self.mirrors.get(nested_id);
+        if sender.as_ref() == Some(id) {
+            let parent = match &nested.parent {
                 Some(NestedAgentId::Session(parent)) => parent,
                 _ => &self.conversation.id,
             };
-            if message["recipientSessionId"] == *parent.0 {
+            if recipient.as_ref() == Some(parent) {
                 let gap = if mirrored.is_some_and(|it| it.has_answered) {
                     "\n\n"
                 } else {
@@ -180,10 +183,10 @@ impl Turn<'_> {
                     .await;
             }
         } else if mirrored.is_none() && is_whole {
-            relative.task.prompt = text;
-            self.mirror_of(kin).await;
-        } else if mirrored.is_none() && relative.task.prompt.len() < MAX_STREAMED_PROMPT_BYTES {
-            relative.task.prompt += &text;
+            nested.task.prompt = text;
+            self.mirror_of(nested_id).await;
+        } else if mirrored.is_none() && nested.task.prompt.len() < MAX_STREAMED_PROMPT_BYTES {
+            nested.task.prompt += &text;
         }
     }
 
@@ -193,8 +196,8 @@ impl Turn<'_> {
         if *session != self.conversation.id {
             return;
         }
-        let kin = NestedAgentId::Tagged(call.tool_call_id.clone());
-        if let Some(mirrored) = self.mirrors.get(&kin).filter(|it| !it.has_answered) {
+        let nested_id = NestedAgentId::Tagged(call.tool_call_id.clone());
+        if let Some(mirrored) = self.mirrors.get(&nested_id).filter(|it| !it.has_answered) {
             for item in &call.content {
                 if let ToolCallContent::Content(item) = item
                     && let ContentBlock::Text(block) = &item.content
@@ -212,23 +215,24 @@ impl Turn<'_> {
             _ => Outcome::Failed("the call that started it failed".to_owned()),
         };
         // It may go on in the background, and a later call may have the same id.
-        self.end_mirror(&kin, outcome, State::Working).await;
+        self.end_mirror(&nested_id, outcome, NestedState::Working)
+            .await;
         if self
             .conversation
-            .relatives
+            .nested_agents
             .0
             .values()
-            .all(|it| it.parent.as_ref() != Some(&kin))
+            .all(|it| it.parent.as_ref() != Some(&nested_id))
         {
-            self.conversation.relatives.0.remove(&kin);
+            self.conversation.nested_agents.0.remove(&nested_id);
         }
     }
 }
 
-fn task_of(call: Option<&ToolCall>, meta: &Value) -> Task {
+fn task_of(call: Option<&ToolCall>, meta: &VendorMeta) -> Task {
     let input = call.and_then(|call| call.raw_input.as_ref());
     let given = |key: &str| input?[key].as_str();
-    let agent = meta["subagentType"].as_str().or(given("subagent_type"));
+    let agent = meta.subagent_name.as_deref().or(given("subagent_type"));
     let description = given("description").or(call.map(|call| &*call.title));
     let mut task = Task::new(
         one_line(agent.unwrap_or("subagent")),
@@ -237,14 +241,4 @@ fn task_of(call: Option<&ToolCall>, meta: &Value) -> Task {
     );
     task.tool_call_id = call.map(|call| call.tool_call_id.clone());
     task
-}
-
-fn idle_outcome(state: &Value) -> Outcome {
-    if state["stopReason"].is_null() {
-        return Outcome::Completed;
-    }
-    outcome_of(&state["stopReason"]).unwrap_or_else(|| {
-        let reason = state["error"]["message"].as_str();
-        Outcome::Failed(one_line(reason.unwrap_or("its agent gave no reason")))
-    })
 }

@@ -1,10 +1,11 @@
 //! Bounds what an agent can make us keep during one turn.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::Turn;
+use super::ExternalTurn;
 use super::nested::NestedAgentId;
-use crate::acp_client::wire::weight;
+use crate::acp_client::incoming::{Incoming, Update};
+use crate::acp_client::wire::memory_size;
 
 const MIB: usize = 1024 * 1024;
 
@@ -13,57 +14,70 @@ const MIB: usize = 1024 * 1024;
 pub(super) struct Quota {
     /// Tool calls and permission requests.
     calls: usize,
-    /// The ids of those, which are kept after their end.
+    /// The size of their ids, which are kept after a call ends.
     id_bytes: usize,
-    /// What has come since its open work was last weighed, which is too slow to do for each message.
-    unweighed_bytes: usize,
+    /// What has arrived since the open calls were last measured, which is too slow to do for each message.
+    pub(super) unmeasured_bytes: usize,
 }
 
 impl Quota {
-    pub(super) fn count(&mut self, params: &Value) {
-        self.unweighed_bytes += weight(params);
-        let call = match &params["update"] {
-            update if update["sessionUpdate"] == "tool_call" => update,
-            _ => &params["toolCall"],
+    pub(super) fn count(&mut self, incoming: &Incoming) {
+        let call = match incoming {
+            Incoming::Update(
+                _,
+                Update::ToolCall {
+                    change,
+                    is_start: true,
+                },
+                _,
+            ) => change,
+            Incoming::Permission(request, ..) => &request.tool_call,
+            _ => return,
         };
-        if let Some(id) = call["toolCallId"].as_str() {
-            self.calls += 1;
-            self.id_bytes += id.len();
-        }
+        self.calls += 1;
+        self.id_bytes += call.tool_call_id.0.len();
     }
 }
 
-impl Turn<'_> {
-    /// What the agent has done too much of.
-    pub(super) fn excess(&mut self) -> Option<&'static str> {
+impl ExternalTurn<'_> {
+    /// The limit that the agent has exceeded, if any.
+    pub(super) fn exceeded_limit(&mut self) -> Option<&'static str> {
         if self.calls.len() > 1000 {
             return Some("left more than 1000 tool calls open");
         }
-        if self.tally.calls > 20_000 {
+        if self.quota.calls > 20_000 {
             return Some("made more than 20000 tool calls and permission requests in one turn");
         }
-        if self.text_bytes + self.tally.id_bytes > 64 * MIB {
+        if self.text_bytes + self.quota.id_bytes > 64 * MIB {
             return Some("wrote more than 64 MiB of text in one turn");
         }
-        if self.tally.unweighed_bytes < 16 * MIB {
+        if self.quota.unmeasured_bytes < 16 * MIB {
             return None;
         }
-        self.tally.unweighed_bytes = 0;
+        self.quota.unmeasured_bytes = 0;
         (self.held_bytes() > 128 * MIB)
             .then_some("left more than 128 MiB in open tool calls, requests and subagents")
     }
 
     fn held_bytes(&self) -> usize {
-        let calls = self.calls.values().map(|call| weight(&json!(call.state)));
-        let relatives = self.conversation.relatives.0.iter().map(|(kin, it)| {
-            let id = match kin {
-                NestedAgentId::Session(id) => &id.0,
-                NestedAgentId::Tagged(id) => &id.0,
-            };
-            let cwd = it.task.cwd.as_ref().map_or(0, |cwd| cwd.as_os_str().len());
-            id.len() + cwd + it.task.prompt.len()
-        });
+        let calls = self
+            .calls
+            .values()
+            .map(|call| memory_size(&json!(call.state)));
+        let nested_agents = self
+            .conversation
+            .nested_agents
+            .0
+            .iter()
+            .map(|(nested_id, it)| {
+                let id = match nested_id {
+                    NestedAgentId::Session(id) => &id.0,
+                    NestedAgentId::Tagged(id) => &id.0,
+                };
+                let cwd = it.task.cwd.as_ref().map_or(0, |cwd| cwd.as_os_str().len());
+                id.len() + cwd + it.task.prompt.len()
+            });
         let messages = self.messages.values().map(String::len);
-        calls.chain(relatives).chain(messages).sum::<usize>() + self.questions.held_bytes()
+        calls.chain(nested_agents).chain(messages).sum::<usize>() + self.questions.held_bytes()
     }
 }

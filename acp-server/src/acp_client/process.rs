@@ -15,7 +15,7 @@ use serde_json::Value;
 use session_manager::Limits;
 use tokio::process::Command;
 
-use super::error::{AgentError, Cause};
+use super::error::{AgentError, RequestFailure};
 use super::peer::{Filter, Peer};
 use super::wire;
 use crate::config::{ExternalAgentConfig, MAX_DEPTH_VARIABLE};
@@ -24,7 +24,7 @@ use crate::os::process::{folder_with, scrub_environment};
 use crate::workspace::Workspace;
 
 /// For each step of the start-up. The first may include a download by `npx`.
-const PATIENCE: Duration = Duration::from_mins(2);
+const REQUEST_TIMEOUT: Duration = Duration::from_mins(2);
 
 /// Counts the servers above a process. `max_depth` cannot stop a server that is its own lead.
 pub(crate) const NESTING_VARIABLE: &str = "ACP_SERVER_NESTING";
@@ -32,28 +32,28 @@ const MAX_NESTING: u32 = 8;
 
 /// How to start one agent in one place.
 #[derive(Clone)]
-pub(crate) struct Launch {
+pub(crate) struct LaunchSpec {
     pub(crate) name: String,
     pub(crate) agent: ExternalAgentConfig,
     pub(crate) workspace: Workspace,
     pub(crate) capabilities: ClientCapabilities,
-    pub(crate) patience: Duration,
+    pub(crate) request_timeout: Duration,
     /// Values besides those of `env` that are never shown or stored.
     pub(crate) secrets: Secrets,
     depth_left: u32,
 }
 
 /// A process that has answered `initialize`.
-pub(crate) struct Program {
+pub(crate) struct AgentProcess {
     pub(crate) peer: Peer,
     pub(crate) about: InitializeResponse,
-    pub(crate) launch: Launch,
+    pub(crate) launch: LaunchSpec,
     withheld: Vec<String>,
     /// The variable under its `env` that seems to hold a key.
     key_variable: Option<String>,
 }
 
-impl Launch {
+impl LaunchSpec {
     /// For an agent at `depth` in the tree, with no `fs` or `terminal`.
     pub(crate) fn new(
         name: &str,
@@ -71,7 +71,7 @@ impl Launch {
             agent: agent.clone(),
             workspace: workspace.clone(),
             capabilities,
-            patience: PATIENCE.min(limits.idle_timeout),
+            request_timeout: REQUEST_TIMEOUT.min(limits.idle_timeout),
             secrets: Secrets::default(),
             depth_left: limits.max_depth.saturating_sub(depth),
         }
@@ -102,7 +102,10 @@ impl Launch {
         found.into_os_string().into_string().ok()
     }
 
-    pub(crate) async fn start(&self, filter: Option<Filter>) -> Result<Arc<Program>, AgentError> {
+    pub(crate) async fn start(
+        &self,
+        filter: Option<Filter>,
+    ) -> Result<Arc<AgentProcess>, AgentError> {
         let spawned = self.clone().spawn(filter);
         let mut program = spawned
             .map_err(|why| AgentError::new(format!("`{}` could not start: {why}.", self.name)))?;
@@ -111,14 +114,14 @@ impl Launch {
             .client_capabilities(self.capabilities.clone())
             .client_info(us);
         let about = wire::read::<InitializeResponse>(program.request("initialize", request).await?);
-        let other_version = Cause::Misbehaved("does not speak version 1 of ACP");
+        let other_version = RequestFailure::Misbehaved("does not speak version 1 of ACP");
         program.about = about
             .filter(|about| about.protocol_version == ProtocolVersion::V1)
             .ok_or_else(|| program.explain("initialize", &other_version))?;
         Ok(Arc::new(program))
     }
 
-    fn spawn(mut self, filter: Option<Filter>) -> Result<Program, String> {
+    fn spawn(mut self, filter: Option<Filter>) -> Result<AgentProcess, String> {
         let cwd: PathBuf = self.cwd().into();
         // Looking up `.` inside it takes the same right as entering it.
         if !cwd.join(".").is_dir() {
@@ -163,7 +166,7 @@ impl Launch {
             let is_key = name.ends_with("KEY") || name.ends_with("TOKEN");
             (is_key && !value.is_empty()).then_some(name)
         });
-        Ok(Program {
+        Ok(AgentProcess {
             peer,
             key_variable,
             about: InitializeResponse::new(ProtocolVersion::V1),
@@ -183,21 +186,21 @@ impl Launch {
     }
 }
 
-impl Program {
+impl AgentProcess {
     /// A request that should be answered soon.
     pub(crate) async fn request(
         &self,
         method: &str,
         params: impl Serialize,
     ) -> Result<Value, AgentError> {
-        let limit = self.launch.patience;
+        let limit = self.launch.request_timeout;
         let answer = tokio::time::timeout(limit, self.peer.request(method, params)).await;
-        let answer = answer.unwrap_or(Err(Cause::Silent(limit)));
+        let answer = answer.unwrap_or(Err(RequestFailure::Silent(limit)));
         answer.map_err(|cause| self.explain(method, &cause))
     }
 
-    pub(crate) fn explain(&self, stage: &str, cause: &Cause) -> AgentError {
-        let Launch {
+    pub(crate) fn explain(&self, stage: &str, cause: &RequestFailure) -> AgentError {
+        let LaunchSpec {
             name,
             agent,
             secrets,
@@ -209,7 +212,7 @@ impl Program {
             _ if cause.needs_login() => {
                 summary = format!("`{name}` needs a login. {}", self.login_steps())
             }
-            Cause::Exited(Some(status)) if status.code() == Some(127) => {
+            RequestFailure::Exited(Some(status)) if status.code() == Some(127) => {
                 summary
                     .push_str(" A program that it needs is missing; set `PATH` under its `env`.");
             }
@@ -227,7 +230,7 @@ impl Program {
             summary,
             details: secrets.hide(&details.join("\n")),
             needs_login: cause.needs_login(),
-            is_refusal: matches!(cause, Cause::Refused(_)),
+            is_refusal: matches!(cause, RequestFailure::Refused(_)),
         }
     }
 
