@@ -1,5 +1,7 @@
 //! A pool of coding agents behind the Agent Client Protocol, with every subagent in view.
 //!
+//! The modules are layers, which `docs/architecture.md` lists.
+//!
 //! Invariant: data flows one way. Agents and tools emit events and know nothing
 //! of display modes; only the `protocol` module speaks to the editor. While the
 //! editor is not reading, agents wait, and a cancel still stops them.
@@ -39,6 +41,7 @@ mod models;
 mod os;
 mod permissions;
 pub mod protocol;
+mod session;
 mod text;
 mod tools;
 mod workspace;

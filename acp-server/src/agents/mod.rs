@@ -1,41 +1,87 @@
 //! The agents of the pool, behind one trait.
 
 pub(crate) mod delegation;
-pub(crate) mod direct;
 pub(crate) mod external;
+pub(crate) mod factory;
 mod model_agent;
-mod pool;
+pub(crate) mod pool;
+pub(crate) mod slash_command;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use acp_schema::{ContentBlock, PermissionOption, PermissionOptionId, ToolCallId};
+use acp_schema::{
+    AvailableCommand, ContentBlock, PermissionOption, PermissionOptionId, SessionConfigOption,
+    SessionConfigOptionValue, ToolCallId,
+};
 use async_trait::async_trait;
 use event_converter::{AgentEvent, Outcome};
+use futures::StreamExt;
+use futures::stream::{self, BoxStream};
 use session_manager::Scope;
 
-pub(crate) use self::pool::Pool;
+use self::pool::Pool;
+use crate::acp_client::AgentError;
+use crate::config::AgentConfig;
 use crate::editor::User;
 use crate::tools::Permissions;
 use crate::workspace::Workspace;
 
 /// One conversation with one agent of the pool.
+///
+/// Only `prompt` is required. The other methods are optional abilities of a lead.
 #[async_trait]
-pub(crate) trait Agent: Send {
+pub(crate) trait Agent: Send + Sync {
     /// Answers a prompt, as events on `cx.scope`. Returns at once when that scope is stopped.
-    async fn prompt(&mut self, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome;
+    async fn prompt(&self, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome;
+
+    /// Gets ready before the first prompt, so that [`Self::controls`] is complete.
+    async fn open(&self) -> Result<(), AgentError> {
+        Ok(())
+    }
+
+    /// Releases what the agent holds, after any running turn has ended.
+    async fn close(&self) {}
+
+    fn controls(&self) -> Controls {
+        Controls::default()
+    }
+
+    /// Yields whenever [`Self::controls`] may have changed.
+    fn control_changes(&self) -> BoxStream<'static, ()> {
+        stream::empty().boxed()
+    }
+
+    /// Sets one of the agent's own options. `None` if `id` cannot be one of them.
+    async fn set_option(
+        &self,
+        _id: &str,
+        _value: SessionConfigOptionValue,
+    ) -> Option<Result<(), String>> {
+        None
+    }
+
+    /// Whether the last start or prompt failed because the user is not logged in.
+    fn needs_login(&self) -> bool {
+        false
+    }
+
+    /// Whether the agent keeps its conversation to itself, so that another lead cannot continue it.
+    fn has_private_history(&self) -> bool {
+        false
+    }
 }
 
-/// Runs a turn or a task. It stays open until the agent has had the result of each task of its own.
-pub(crate) async fn run(agent: &mut dyn Agent, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome {
-    let mut outcome = agent.prompt(prompt, cx).await;
-    while outcome == Outcome::Completed
-        && let Some(results) = delegation::owed_results(cx).await
-        && !cx.scope.stop().is_cancelled()
-    {
-        outcome = agent.prompt(vec![results.into()], cx).await;
-    }
-    outcome
+/// The pickers and slash commands that a lead adds to its session's.
+#[derive(Default)]
+pub(crate) struct Controls {
+    pub(crate) options: Vec<SessionConfigOption>,
+    pub(crate) commands: Vec<AvailableCommand>,
+}
+
+/// Lets `delegation` start any kind of agent without importing the kinds, which import it.
+pub(crate) trait SubagentFactory: Send + Sync {
+    fn subagent(&self, config: &AgentConfig) -> Box<dyn Agent>;
 }
 
 /// What an agent works with during one turn or task. Clones share it.
@@ -47,13 +93,14 @@ pub(crate) struct Context {
     pub(crate) services: Arc<SessionServices>,
     jobs: Arc<delegation::Jobs>,
     steps: Arc<AtomicU32>,
-    /// What the parent must know besides the agent's own words, however the task ends.
+    /// What the parent must know besides the agent's answer, however the task ends.
     caveat: Arc<OnceLock<String>>,
 }
 
 /// What a root session shares with all its descendants.
 pub(crate) struct SessionServices {
     pub(crate) pool: Pool,
+    pub(crate) factory: Box<dyn SubagentFactory>,
     pub(crate) workspace: Workspace,
     pub(crate) permissions: Permissions,
     pub(crate) user: Arc<dyn User>,
@@ -80,7 +127,7 @@ impl Context {
 
     /// Lets the user choose among `options` for an open call. `None` if the work is stopped first.
     ///
-    /// If `settled` ends first, the question is withdrawn, and the error is what that gave.
+    /// If `settled` ends first, the request is withdrawn, and the error is the output of `settled`.
     pub(crate) async fn ask<T>(
         &self,
         call: &ToolCallId,

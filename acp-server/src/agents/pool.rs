@@ -1,21 +1,18 @@
-//! Turns the configuration into agents.
+//! The agents and teams that can be given a task.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::Agent;
-use super::external::{Roster, Subagent};
-use super::model_agent::ModelAgent;
-use crate::config::{AgentConfig, AgentKind, Config, TeamConfig};
+use crate::config::{AgentConfig, Config, TeamConfig};
+use crate::models::ToolSpec;
+use crate::tools::task;
 
 /// The agents and teams that a session can lead with or delegate to.
 #[derive(Default)]
 pub(crate) struct Pool {
     delegates: Vec<Delegate>,
-    pub(super) roster: Roster,
 }
 
-/// Someone who can be given a task.
+/// An agent or a team.
 #[derive(Debug, Clone)]
 pub(crate) enum Delegate {
     Agent(Arc<AgentConfig>),
@@ -48,7 +45,6 @@ impl Pool {
         let teams = config.teams.iter().cloned().map(Delegate::Team);
         Self {
             delegates: agents.chain(teams).collect(),
-            roster: Roster::default(),
         }
     }
 
@@ -59,7 +55,7 @@ impl Pool {
         all.filter(move |delegate| is_alone || delegate.name() != caller)
     }
 
-    /// The delegate that a model means. The error tells it whom there is.
+    /// The delegate that a model means. The error lists the valid names.
     pub(super) fn find_delegate(&self, caller: &str, name: &str) -> Result<Delegate, String> {
         let (name, all) = (name.trim(), || self.delegates_of(caller));
         let exact = all().find(|delegate| delegate.name() == name);
@@ -75,19 +71,11 @@ impl Pool {
         team.members.iter().filter_map(find).collect()
     }
 
-    /// The folder that an agent works in, if it has one of its own.
-    pub(super) fn folder_of(agent: &AgentConfig) -> Option<PathBuf> {
-        match &agent.kind {
-            AgentKind::External(agent) => agent.cwd.clone(),
-            AgentKind::Model(_) => None,
-        }
-    }
-
-    /// A new conversation with an agent. The error says why it cannot run.
-    pub(crate) fn start(agent: &AgentConfig) -> Result<Box<dyn Agent>, String> {
-        match &agent.kind {
-            AgentKind::Model(native) => Ok(Box::new(ModelAgent::new(native)?)),
-            AgentKind::External(external) => Ok(Box::new(Subagent::new(external))),
-        }
+    /// The delegation tools, as `caller` is offered them.
+    pub(crate) fn tool_specs(&self, caller: &str) -> Vec<ToolSpec> {
+        task::specs(
+            self.delegates_of(caller)
+                .map(|delegate| (delegate.name(), delegate.description())),
+        )
     }
 }

@@ -1,84 +1,44 @@
-//! Why a request is refused, and the JSON-RPC error for each cause.
+//! The JSON-RPC error for each cause, and the reading of params.
 
-use std::path::PathBuf;
-
-use acp_schema::SessionId;
 use agent_client_protocol::{Error, ErrorCode};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use session_manager::{StoreError, TurnError};
+use session_manager::StoreError;
 
-use crate::acp_client::AgentError;
+use crate::session::RequestError;
 
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Refusal {
-    #[error("send `initialize` first")]
-    NotInitialized,
-    #[error("this server has no method `{0}`")]
-    UnknownMethod(String),
-    #[error("{0}")]
-    InvalidParams(String),
-    #[error("`{}` is relative; give an absolute path", .0.display())]
-    RelativePath(PathBuf),
-    #[error("`{}` is not a folder; open the session in one that exists", .0.display())]
-    NoFolder(PathBuf),
-    #[error("there is no open session `{0}`; load it, or start one with `session/new`")]
-    UnknownSession(SessionId),
-    #[error("`{0}` is a subagent's session, which only its parent directs; use the root session")]
-    ChildSession(SessionId),
-    #[error(transparent)]
-    Turn(#[from] TurnError),
-    #[error(transparent)]
-    Store(#[from] StoreError),
-    /// The lead is another program, whose user has to log in.
-    #[error("{0}")]
-    LoginNeeded(String),
-    /// The request was sound, but the work failed.
-    #[error("{0}")]
-    Failed(String),
-}
-
-impl From<AgentError> for Refusal {
-    fn from(failure: AgentError) -> Self {
-        match failure.needs_login {
-            true => Self::LoginNeeded(failure.to_string()),
-            false => Self::Failed(failure.to_string()),
-        }
-    }
-}
-
-impl From<Refusal> for Error {
-    fn from(refusal: Refusal) -> Self {
-        let code = match refusal {
-            Refusal::NotInitialized
-            | Refusal::Turn(_)
-            | Refusal::Store(StoreError::RunningElsewhere) => ErrorCode::INVALID_REQUEST,
-            Refusal::UnknownMethod(_) => ErrorCode::METHOD_NOT_FOUND,
-            Refusal::InvalidParams(_)
-            | Refusal::RelativePath(_)
-            | Refusal::NoFolder(_)
-            | Refusal::ChildSession(_)
-            | Refusal::Store(StoreError::NotARoot { .. } | StoreError::InvalidCursor) => {
+impl From<RequestError> for Error {
+    fn from(error: RequestError) -> Self {
+        let code = match error {
+            RequestError::NotInitialized
+            | RequestError::Turn(_)
+            | RequestError::Store(StoreError::RunningElsewhere) => ErrorCode::INVALID_REQUEST,
+            RequestError::UnknownMethod(_) => ErrorCode::METHOD_NOT_FOUND,
+            RequestError::InvalidParams(_)
+            | RequestError::RelativePath(_)
+            | RequestError::NoFolder(_)
+            | RequestError::ChildSession(_)
+            | RequestError::Store(StoreError::NotARoot { .. } | StoreError::InvalidCursor) => {
                 ErrorCode::INVALID_PARAMS
             }
-            Refusal::UnknownSession(_) | Refusal::Store(StoreError::NotFound(_)) => {
+            RequestError::UnknownSession(_) | RequestError::Store(StoreError::NotFound(_)) => {
                 ErrorCode::RESOURCE_NOT_FOUND
             }
-            Refusal::LoginNeeded(_) => ErrorCode::AUTH_REQUIRED,
-            Refusal::Failed(_) | Refusal::Store(_) => ErrorCode::INTERNAL_ERROR,
+            RequestError::LoginNeeded(_) => ErrorCode::AUTH_REQUIRED,
+            RequestError::Failed(_) | RequestError::Store(_) => ErrorCode::INTERNAL_ERROR,
         };
-        let error = Self::new(code, refusal.to_string().replace(char::is_control, " "));
-        match refusal {
-            Refusal::UnknownSession(id) | Refusal::Store(StoreError::NotFound(id)) => {
-                error.data(json!({"sessionId": id}))
+        let rpc_error = Self::new(code, error.to_string().replace(char::is_control, " "));
+        match error {
+            RequestError::UnknownSession(id) | RequestError::Store(StoreError::NotFound(id)) => {
+                rpc_error.data(json!({"sessionId": id}))
             }
-            _ => error,
+            _ => rpc_error,
         }
     }
 }
 
 /// Reads a message's params. Unlike the SDK's, the error quotes no value, since one may be a secret.
-pub(super) fn parse_params<T: DeserializeOwned>(params: Value) -> Result<T, Refusal> {
+pub(super) fn parse_params<T: DeserializeOwned>(params: Value) -> Result<T, RequestError> {
     let params = if params.is_null() { json!({}) } else { params };
     serde_path_to_error::deserialize(params).map_err(|error| {
         let detail = error.inner().to_string();
@@ -87,7 +47,7 @@ pub(super) fn parse_params<T: DeserializeOwned>(params: Value) -> Result<T, Refu
             None if detail.starts_with("missing field") => detail,
             None => "this does not fit the protocol's schema".to_owned(),
         };
-        Refusal::InvalidParams(match error.path().to_string().as_str() {
+        RequestError::InvalidParams(match error.path().to_string().as_str() {
             "." => format!("invalid params: {problem}"),
             path => format!("invalid params at `{path}`: {problem}"),
         })

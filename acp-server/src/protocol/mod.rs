@@ -1,17 +1,12 @@
-//! The ACP server: one connection to an editor, with any number of sessions.
+//! The server side of ACP: one connection to an editor, with any number of sessions.
+//!
+//! This layer only translates between JSON-RPC and calls of the session layer.
 
 mod connection;
-mod controls;
-mod editor;
+mod editor_link;
 mod error;
-mod lead;
-mod pacer;
-mod presenter;
-mod queues;
-mod replayer;
 mod reply;
-mod session;
-mod sessions;
+mod session_methods;
 mod transport;
 
 use std::io;
@@ -22,12 +17,12 @@ use agent_client_protocol::{Agent, Builder, ConnectionTo, Dispatch, on_receive_d
 use session_manager::Store;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use self::connection::Connection;
-use self::sessions::Sessions;
+use self::connection::EditorConnection;
 use crate::config::{Config, ConfigError};
+use crate::session::Sessions;
 
 /// How long an editor that is leaving gets to read our last messages.
-const FAREWELL: Duration = Duration::from_secs(1);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Serves a pool of agents to one editor.
 #[derive(Debug)]
@@ -44,7 +39,7 @@ impl Server {
     }
 
     /// Speaks ACP until `input` ends, `output` is closed or `shutdown` resolves.
-    /// All work has been cancelled and wound up by the time this returns.
+    /// All work has been cancelled and has ended by the time this returns.
     ///
     /// # Errors
     ///
@@ -57,7 +52,7 @@ impl Server {
     ) -> io::Result<()> {
         let (lines, outbox, writer) = transport::open(input, output);
         let sessions = Sessions::new(self.config, self.store);
-        let connection = Arc::new(Connection::new(sessions, Arc::clone(&outbox)));
+        let connection = Arc::new(EditorConnection::new(sessions, Arc::clone(&outbox)));
         let handler = Arc::clone(&connection);
         let result = Builder::new(Agent)
             .on_receive_dispatch(
@@ -77,7 +72,7 @@ impl Server {
             .await;
         connection.close().await;
         outbox.finish();
-        let _ = tokio::time::timeout(FAREWELL, writer).await;
+        let _ = tokio::time::timeout(FLUSH_TIMEOUT, writer).await;
         crate::os::process::teardowns_finished().await;
         result.map_err(io::Error::other)
     }

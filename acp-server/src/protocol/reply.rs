@@ -1,4 +1,4 @@
-//! A response, which may take time and may have something follow it.
+//! A response, which may take time, and an action to run right after it.
 
 use agent_client_protocol::{Error, Responder};
 use futures::FutureExt;
@@ -7,11 +7,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tokio_util::task::TaskTracker;
 
-use super::error::Refusal;
+use crate::session::RequestError;
 
 pub(super) enum Reply {
     Now(Response),
-    Later(BoxFuture<'static, Result<Response, Refusal>>),
+    Later(BoxFuture<'static, Result<Response, RequestError>>),
 }
 
 pub(super) struct Response {
@@ -27,7 +27,7 @@ impl Response {
         }
     }
 
-    /// Runs `then` as soon as the response is in line for the editor.
+    /// Runs `then` as soon as the response is queued for the editor.
     pub(super) fn then(mut self, then: impl FnOnce() + Send + 'static) -> Self {
         self.then = Some(Box::new(then));
         self
@@ -40,7 +40,7 @@ impl Reply {
     }
 
     pub(super) fn later(
-        work: impl Future<Output = Result<Response, Refusal>> + Send + 'static,
+        work: impl Future<Output = Result<Response, RequestError>> + Send + 'static,
     ) -> Self {
         Self::Later(work.boxed())
     }
@@ -48,17 +48,17 @@ impl Reply {
 
 /// Responds at once, or on a task of `tasks`. `fence` is called right behind the response.
 pub(super) fn send(
-    reply: Result<Reply, Refusal>,
+    reply: Result<Reply, RequestError>,
     responder: Responder,
     tasks: &TaskTracker,
     fence: impl FnOnce() + Send + 'static,
 ) {
-    let respond = move |response: Result<Response, Refusal>| {
+    let respond = move |response: Result<Response, RequestError>| {
         let (result, then) = match response {
             Ok(response) => (Ok(response.result), response.then),
-            Err(refusal) => (Err(Error::from(refusal)), None),
+            Err(error) => (Err(Error::from(error)), None),
         };
-        // This fails only when the editor is gone, which ends the connection by another way.
+        // This fails only when the editor is gone, and then the connection closes anyway.
         let _ = responder.respond_with_result(result);
         fence();
         if let Some(then) = then {
@@ -68,6 +68,6 @@ pub(super) fn send(
     match reply {
         Ok(Reply::Later(work)) => drop(tasks.spawn(work.map(respond))),
         Ok(Reply::Now(response)) => respond(Ok(response)),
-        Err(refusal) => respond(Err(refusal)),
+        Err(error) => respond(Err(error)),
     }
 }

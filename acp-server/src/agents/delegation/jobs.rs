@@ -1,4 +1,4 @@
-//! The work that one agent has handed out during one turn or task.
+//! The work that one agent has delegated during one turn or task.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,15 +12,15 @@ use crate::tools::task::TaskResult;
 
 /// What one `task` call started: a child, or the members of a team. Clones share it.
 #[derive(Debug, Clone)]
-pub(super) struct Job(Arc<State>);
+pub(super) struct Job(Arc<JobState>);
 
 #[derive(Debug)]
-struct State {
+struct JobState {
     /// The id of the first child. A team has no session of its own.
     id: SessionId,
     stop: CancellationToken,
-    verdict: SetOnce<TaskResult>,
-    is_owed: AtomicBool,
+    result: SetOnce<TaskResult>,
+    is_undelivered: AtomicBool,
 }
 
 impl Job {
@@ -32,20 +32,20 @@ impl Job {
     ) -> Self {
         let job = Self::new(id, stop, None);
         let state = Arc::clone(&job.0);
-        tokio::spawn(async move { drop(state.verdict.set(work.await)) });
+        tokio::spawn(async move { drop(state.result.set(work.await)) });
         job
     }
 
-    pub(super) fn ended(id: SessionId, verdict: TaskResult) -> Self {
-        Self::new(id, CancellationToken::new(), Some(verdict))
+    pub(super) fn ended(id: SessionId, result: TaskResult) -> Self {
+        Self::new(id, CancellationToken::new(), Some(result))
     }
 
-    fn new(id: SessionId, stop: CancellationToken, verdict: Option<TaskResult>) -> Self {
-        Self(Arc::new(State {
+    fn new(id: SessionId, stop: CancellationToken, result: Option<TaskResult>) -> Self {
+        Self(Arc::new(JobState {
             id,
             stop,
-            verdict: SetOnce::new_with(verdict),
-            is_owed: AtomicBool::new(true),
+            result: SetOnce::new_with(result),
+            is_undelivered: AtomicBool::new(true),
         }))
     }
 
@@ -57,15 +57,15 @@ impl Job {
         self.0.stop.cancel();
     }
 
-    pub(super) async fn ended_at_last(&self) {
-        self.0.verdict.wait().await;
+    pub(super) async fn wait(&self) {
+        self.0.result.wait().await;
     }
 
-    /// The result, if there is one yet. The caller must pass it on, since it is then no longer owed.
-    pub(super) fn hand_over(&self) -> Option<TaskResult> {
-        let verdict = self.0.verdict.get()?.clone();
-        self.0.is_owed.store(false, Ordering::Relaxed);
-        Some(verdict)
+    /// The result, if there is one yet. It then counts as delivered, so the caller must pass it on.
+    pub(super) fn deliver(&self) -> Option<TaskResult> {
+        let result = self.0.result.get()?.clone();
+        self.0.is_undelivered.store(false, Ordering::Relaxed);
+        Some(result)
     }
 }
 
@@ -85,11 +85,11 @@ impl Jobs {
     }
 
     /// The jobs whose results the agent has not had.
-    pub(super) fn owed(&self) -> Vec<Job> {
+    pub(super) fn undelivered(&self) -> Vec<Job> {
         let jobs = self.0.lock();
-        let owed = jobs
+        let undelivered = jobs
             .iter()
-            .filter(|job| job.0.is_owed.load(Ordering::Relaxed));
-        owed.cloned().collect()
+            .filter(|job| job.0.is_undelivered.load(Ordering::Relaxed));
+        undelivered.cloned().collect()
     }
 }

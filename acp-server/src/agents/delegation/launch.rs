@@ -3,24 +3,24 @@
 use std::sync::{Arc, OnceLock};
 
 use acp_schema::SessionId;
-use event_converter::Outcome;
+
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
 use session_manager::{PastChild, Scope, Task};
 use tokio_util::sync::CancellationToken;
 
-use super::{Job, Options};
+use super::{Job, Options, run};
 use crate::agents::pool::Delegate;
-use crate::agents::{self, Context, Pool, SessionServices};
-use crate::config::{AgentConfig, TeamMode};
-use crate::tools::task::{self, TaskArguments, TaskResult};
+use crate::agents::{Context, SessionServices};
+use crate::config::{AgentConfig, AgentKind, TeamMode};
+use crate::tools::task::{TaskArguments, TaskResult};
 
 /// What the children of one call share.
-struct Launch {
+struct Launcher {
     parent: Scope,
     services: Arc<SessionServices>,
-    pattern: Task,
+    template: Task,
     options: Options,
     first_child: Mutex<Option<SessionId>>,
     stop: CancellationToken,
@@ -38,8 +38,8 @@ pub(super) async fn start(
         .services
         .pool
         .find_delegate(&cx.agent, &arguments.agent)?;
-    let mut pattern = Task::new("", arguments.description(), "");
-    pattern.background = arguments.background;
+    let mut template = Task::new("", arguments.description(), "");
+    template.background = arguments.background;
     if let Some(id) = arguments.session_id() {
         let past = past_child(&id, cx).await?;
         if past.agent != delegate.name() {
@@ -48,28 +48,28 @@ pub(super) async fn start(
                 past.agent
             ));
         }
-        pattern.follows = Some(past);
+        template.follows = Some(past);
     }
 
-    let launch = Arc::new(Launch {
+    let launch = Arc::new(Launcher {
         parent: cx.scope.clone(),
         services: Arc::clone(&cx.services),
-        pattern,
+        template,
         options,
         first_child: Mutex::default(),
         stop: cx.scope.stop().child_token(),
     });
     let is_team = matches!(delegate, Delegate::Team(_));
     let results = launch.start(delegate, arguments.prompt);
-    let verdict = results.map(move |results| match is_team {
-        true => task::team_result(results),
-        false => TaskResult::join(results.into_iter().map(|(_, verdict)| verdict)),
+    let result = results.map(move |results| match is_team {
+        true => TaskResult::Team(results),
+        false => TaskResult::Several(results.into_iter().map(|(_, result)| result).collect()),
     });
     let first_child = launch.first_child.lock().clone();
     match first_child {
-        Some(id) => Ok(Job::start(id, launch.stop.clone(), verdict)),
-        // What kept the first from starting keeps the rest too, so this does not wait.
-        None => Err(verdict.await.text),
+        Some(id) => Ok(Job::start(id, launch.stop.clone(), result)),
+        // Whatever stopped the first child from starting stops the others too, so this does not wait.
+        None => Err(result.await.for_model().text),
     }
 }
 
@@ -82,8 +82,8 @@ pub(super) async fn past_child(id: &SessionId, cx: &Context) -> Result<PastChild
     })
 }
 
-impl Launch {
-    /// Whoever does not wait for another starts before this returns.
+impl Launcher {
+    /// Every agent that does not wait for an earlier member starts before this returns.
     fn start(self: &Arc<Self>, delegate: Delegate, prompt: String) -> BoxFuture<'static, Results> {
         let team = match delegate {
             Delegate::Agent(agent) => return self.start_agent(agent, prompt),
@@ -99,7 +99,10 @@ impl Launch {
         async move {
             let mut results = join_all(first).await.concat();
             for member in members {
-                let prompt = task::relay_prompt(&prompt, &results);
+                let earlier = TaskResult::Team(results.clone()).for_model().text;
+                let prompt = format!(
+                    "{prompt}\n\nOthers have worked on this before you. Their results:\n\n{earlier}"
+                );
                 results.extend(this.start(member, prompt).await);
             }
             results
@@ -121,10 +124,7 @@ impl Launch {
                     caveat,
                     ..Context::new(&agent.name, scope, services)
                 };
-                match Pool::start(&agent) {
-                    Ok(mut agent) => agents::run(&mut *agent, prompt, &cx).await,
-                    Err(reason) => Outcome::Failed(reason),
-                }
+                run(&*cx.services.factory.subagent(&agent), prompt, &cx).await
             })
         };
         if let Ok(child) = &child {
@@ -134,25 +134,30 @@ impl Launch {
         }
         let stop = self.stop.clone();
         async move {
-            let verdict = match child {
+            let result = match child {
                 Ok(child) => {
                     if stop.run_until_cancelled(child.wait()).await.is_none() {
                         child.cancel();
                     }
-                    task::result(child.handle(), &child.wait().await, caveat.get())
+                    TaskResult::ended(child.handle(), &child.wait().await, caveat.get().cloned())
                 }
-                Err(error) => TaskResult::failure(format!("The task was not started: {error}.")),
+                Err(error) => TaskResult::NotStarted(error.to_string()),
             };
-            vec![(name, verdict)]
+            vec![(name, result)]
         }
         .boxed()
     }
 
     fn task_for(&self, agent: &AgentConfig, prompt: &str) -> Task {
-        let mut task = self.pattern.clone();
+        let mut task = self.template.clone();
         task.agent.clone_from(&agent.name);
         task.prompt = prompt.to_owned();
-        task.cwd = Pool::folder_of(agent).filter(|cwd| cwd != self.services.workspace.cwd());
+        if let AgentKind::External(external) = &agent.kind {
+            task.cwd = external
+                .cwd
+                .clone()
+                .filter(|cwd| cwd != self.services.workspace.cwd());
+        }
         task
     }
 }

@@ -5,15 +5,16 @@ mod launch;
 mod row;
 
 use acp_schema::{ContentBlock, SessionId, ToolCallId};
+use event_converter::Outcome;
 use futures::future::join_all;
 use tokio::time::{Instant, timeout_at};
 
 use self::jobs::Job;
 pub(super) use self::jobs::Jobs;
-pub(crate) use self::row::Row;
-use super::Context;
-use crate::models::ToolSpec;
-use crate::tools::task::{self, DelegationCall, TaskResult};
+pub(crate) use self::row::CallRow;
+use super::{Agent, Context};
+
+use crate::tools::task::{DelegationCall, TaskReply, TaskResult};
 
 /// What one call needs besides its arguments.
 #[derive(Default)]
@@ -22,31 +23,33 @@ pub(crate) struct Options {
     pub(crate) attachments: Vec<ContentBlock>,
     /// Until when the caller can wait. After that it gets an id for `task_wait`.
     pub(crate) deadline: Option<Instant>,
-    /// Is told the id of each child as it starts.
+    /// Called with the id of each child as it starts.
     pub(crate) on_start: Option<Box<OnStart>>,
 }
 
 type OnStart = dyn Fn(&SessionId) + Send + Sync;
 
-/// The three tools, as the agent of `cx` is offered them.
-pub(crate) fn specs(cx: &Context) -> Vec<ToolSpec> {
-    task::specs(
-        cx.services
-            .pool
-            .delegates_of(&cx.agent)
-            .map(|it| (it.name(), it.description())),
-    )
+/// Runs a turn or a task. It stays open until the agent has had the result of every task that it started.
+pub(crate) async fn run(agent: &dyn Agent, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome {
+    let mut outcome = agent.prompt(prompt, cx).await;
+    while outcome == Outcome::Completed
+        && let Some(results) = undelivered_results(cx).await
+        && !cx.scope.stop().is_cancelled()
+    {
+        outcome = agent.prompt(vec![results.into()], cx).await;
+    }
+    outcome
 }
 
 /// Carries out a request. The error means that nothing was done, and tells the model what to do instead.
 ///
-/// If this is dropped, the work goes on, and its result is still owed to the caller.
+/// If this is dropped, the work goes on, and its result stays undelivered.
 pub(crate) async fn call(
     request: DelegationCall,
     options: Options,
     cx: &Context,
 ) -> Result<TaskResult, String> {
-    Ok(wait_for(request, options, cx).await?.hand_over())
+    Ok(deliver(&wait_for(request, options, cx).await?))
 }
 
 /// As [`call`], with a row `id` for a request that has no card. That row also shows a refusal.
@@ -55,15 +58,23 @@ pub(crate) async fn call_in_row(
     request: DelegationCall,
     options: Options,
     cx: &Context,
-) -> Result<TaskResult, String> {
+) -> Result<TaskReply, String> {
     let Some(title) = request.title() else {
-        return call(request, options, cx).await;
+        return Ok(call(request, options, cx).await?.for_model());
     };
-    let row = Row::open(id.clone(), title.to_owned(), cx.scope.clone());
-    let deadline = options.deadline;
-    let awaited = wait_for(request, options, cx).await;
-    until(deadline, row.close(awaited.as_ref().err().cloned())).await;
-    Ok(awaited.map_or_else(TaskResult::failure, Awaited::hand_over))
+    let row = CallRow::open(id.clone(), title.to_owned(), cx.scope.clone());
+    let (deadline, is_cancel) = (
+        options.deadline,
+        matches!(request, DelegationCall::Cancel(_)),
+    );
+    let jobs = wait_for(request, options, cx).await;
+    until(deadline, row.close(jobs.as_ref().err().cloned())).await;
+    Ok(jobs.map_or_else(TaskReply::error, |jobs| {
+        let mut reply = deliver(&jobs).for_model();
+        // A cancelled task has failed, but the call that cancelled it has succeeded.
+        reply.is_error &= !is_cancel;
+        reply
+    }))
 }
 
 /// Does what was asked, and waits for the jobs that it concerns.
@@ -71,17 +82,14 @@ async fn wait_for(
     request: DelegationCall,
     options: Options,
     cx: &Context,
-) -> Result<Awaited, String> {
-    let (deadline, were_cancelled) = (
-        options.deadline,
-        matches!(request, DelegationCall::Cancel(_)),
-    );
+) -> Result<Vec<Job>, String> {
+    let deadline = options.deadline;
     let waits = !matches!(&request, DelegationCall::Task(arguments) if arguments.background);
     let jobs = match request {
         DelegationCall::Task(arguments) => {
             vec![cx.jobs.add(launch::start(arguments, options, cx).await?)]
         }
-        DelegationCall::Wait(ids) if ids.is_empty() => cx.jobs.owed(),
+        DelegationCall::Wait(ids) if ids.is_empty() => cx.jobs.undelivered(),
         DelegationCall::Wait(ids) => {
             let jobs = join_all(ids.iter().map(|id| find(id, cx))).await;
             jobs.into_iter().collect::<Result<_, _>>()?
@@ -94,12 +102,9 @@ async fn wait_for(
     };
     if waits {
         let _waiting = cx.scope.waiting();
-        until(deadline, join_all(jobs.iter().map(Job::ended_at_last))).await;
+        until(deadline, join_all(jobs.iter().map(Job::wait))).await;
     }
-    Ok(Awaited {
-        jobs,
-        were_cancelled,
-    })
+    Ok(jobs)
 }
 
 async fn until(deadline: Option<Instant>, work: impl Future) {
@@ -110,8 +115,8 @@ async fn until(deadline: Option<Instant>, work: impl Future) {
 }
 
 /// Waits for the tasks whose results the agent has not had, and gives those as a prompt.
-pub(super) async fn owed_results(cx: &Context) -> Option<String> {
-    cx.jobs.owed().first()?;
+async fn undelivered_results(cx: &Context) -> Option<String> {
+    cx.jobs.undelivered().first()?;
     let (id, all) = ("owed-results".into(), DelegationCall::Wait(Vec::new()));
     let results = call_in_row(&id, all, Options::default(), cx).await.ok()?;
     Some(format!(
@@ -121,10 +126,10 @@ pub(super) async fn owed_results(cx: &Context) -> Option<String> {
 }
 
 /// What became of the children that a call started before its process died.
-pub(crate) async fn recover(children: &[SessionId], cx: &Context) -> Option<TaskResult> {
+pub(crate) async fn recover(children: &[SessionId], cx: &Context) -> Option<TaskReply> {
     let jobs = join_all(children.iter().map(|id| find(id, cx))).await;
     let jobs: Vec<_> = jobs.into_iter().flatten().collect();
-    (!jobs.is_empty()).then(|| results_of(&jobs))
+    (!jobs.is_empty()).then(|| deliver(&jobs).for_model())
 }
 
 /// A job of this turn or task, or else what an earlier one left in the store.
@@ -134,31 +139,14 @@ async fn find(id: &SessionId, cx: &Context) -> Result<Job, String> {
     }
     let report = launch::past_child(id, cx).await?.report;
     let report = report.ok_or_else(|| format!("The task `{id}` cannot be reached from here."))?;
-    Ok(Job::ended(id.clone(), task::result(id, &report, None)))
+    Ok(Job::ended(id.clone(), TaskResult::ended(id, &report, None)))
 }
 
-/// The jobs of a call that waits no longer. Their results are still owed.
-struct Awaited {
-    jobs: Vec<Job>,
-    were_cancelled: bool,
-}
-
-impl Awaited {
-    /// No wait may follow this, or a call that is dropped there would lose the results.
-    fn hand_over(self) -> TaskResult {
-        let mut verdict = results_of(&self.jobs);
-        // A cancelled task has failed, but the call did as it was asked.
-        verdict.is_error &= !self.were_cancelled;
-        verdict
-    }
-}
-
-fn results_of(jobs: &[Job]) -> TaskResult {
-    if jobs.is_empty() {
-        return TaskResult::success("No task is running, and you have had every result.");
-    }
-    TaskResult::join(jobs.iter().map(|job| {
-        job.hand_over()
-            .unwrap_or_else(|| task::still_running(job.id()))
-    }))
+/// Marks the results as delivered. No `await` may follow: a caller dropped there would lose them.
+fn deliver(jobs: &[Job]) -> TaskResult {
+    let result = |job: &Job| {
+        job.deliver()
+            .unwrap_or_else(|| TaskResult::Running(job.id().clone()))
+    };
+    TaskResult::Several(jobs.iter().map(result).collect())
 }

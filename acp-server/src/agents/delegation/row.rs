@@ -5,13 +5,13 @@ use session_manager::Scope;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
-/// A row that ends even if it is dropped. A task of its own draws it, so nobody has to wait for a slow editor.
-pub(crate) struct Row {
+/// A row that ends even if it is dropped. A separate task emits it, so a slow editor delays no caller.
+pub(crate) struct CallRow {
     refusal: oneshot::Sender<Option<String>>,
     drawing: JoinHandle<()>,
 }
 
-impl Row {
+impl CallRow {
     pub(crate) fn open(id: ToolCallId, title: String, scope: Scope) -> Self {
         let (refusal, closed) = oneshot::channel();
         let drawing = tokio::spawn(async move {
@@ -31,7 +31,7 @@ impl Row {
 
     /// The result ends once the row is drawn, and may be dropped.
     pub(crate) fn close(self, refusal: Option<String>) -> JoinHandle<()> {
-        // Nobody listens only once the runtime shuts down.
+        // This fails only while the runtime shuts down.
         let _ = self.refusal.send(refusal);
         self.drawing
     }

@@ -17,11 +17,11 @@ use self::conversation::Conversation;
 
 use crate::acp_client::process::LaunchSpec;
 
-pub(super) use self::subagent::{Roster, Subagent};
+pub(super) use self::subagent::{ExternalSubagent, SubagentRegistry};
 use crate::config::{Config, ExternalAgentConfig};
 use crate::workspace::Workspace;
 
-/// Starts an agent in `cwd`, opens a session and ends it all. The error is one line, with the fix.
+/// Starts an agent in `cwd`, opens a session and stops the agent. The error is one line, with the fix.
 pub(crate) async fn check(
     name: &str,
     agent: &ExternalAgentConfig,

@@ -1,6 +1,7 @@
 //! An external agent that does one task in a process of its own.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use acp_schema::{ContentBlock, SessionId};
 use async_trait::async_trait;
@@ -21,51 +22,53 @@ use crate::tools::task;
 
 /// What one root session knows of its external subagents.
 #[derive(Default)]
-pub(crate) struct Roster {
+pub(crate) struct SubagentRegistry {
     consents: Consents,
     /// By child, a process that may still be saving the session that a follow-up needs.
     exits: Mutex<HashMap<SessionId, Exit>>,
 }
 
-pub(crate) struct Subagent {
+pub(crate) struct ExternalSubagent {
     agent: ExternalAgentConfig,
-    conversation: Option<Conversation>,
+    registry: Arc<SubagentRegistry>,
+    /// Opened by the first prompt.
+    conversation: tokio::sync::Mutex<Option<Conversation>>,
 }
 
 #[async_trait]
-impl Agent for Subagent {
-    async fn prompt(&mut self, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome {
+impl Agent for ExternalSubagent {
+    async fn prompt(&self, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome {
         let result = self.work(prompt, cx).await;
-        result.unwrap_or_else(|failure| task::failed(&failure.summary, &failure.details))
+        result.unwrap_or_else(|failure| {
+            task::failure_with_details(&failure.summary, &failure.details)
+        })
     }
 }
 
-impl Subagent {
-    pub(crate) fn new(agent: &ExternalAgentConfig) -> Self {
+impl ExternalSubagent {
+    pub(crate) fn new(agent: &ExternalAgentConfig, registry: Arc<SubagentRegistry>) -> Self {
         Self {
             agent: agent.clone(),
-            conversation: None,
+            registry,
+            conversation: tokio::sync::Mutex::default(),
         }
     }
 
-    async fn work(
-        &mut self,
-        prompt: Vec<ContentBlock>,
-        cx: &Context,
-    ) -> Result<Outcome, AgentError> {
-        let conversation = match self.conversation.take() {
+    async fn work(&self, prompt: Vec<ContentBlock>, cx: &Context) -> Result<Outcome, AgentError> {
+        let mut slot = self.conversation.lock().await;
+        let conversation = match slot.take() {
             Some(conversation) => conversation,
             None => match cx
                 .scope
                 .stop()
-                .run_until_cancelled(open(&self.agent, cx))
+                .run_until_cancelled(open(&self.agent, &self.registry, cx))
                 .await
             {
                 Some(opened) => opened?,
                 None => return Ok(Outcome::Cancelled),
             },
         };
-        let conversation = self.conversation.insert(conversation);
+        let conversation = slot.insert(conversation);
         let (scope, topic) = (&cx.scope, ResumePoint::topic(&cx.agent));
         scope.remember_only(&topic, &conversation.resume_point(scope.id()));
         let result = turn::run(conversation, prompt, Role::Subagent, cx).await;
@@ -74,7 +77,11 @@ impl Subagent {
     }
 }
 
-async fn open(agent: &ExternalAgentConfig, cx: &Context) -> Result<Conversation, AgentError> {
+async fn open(
+    agent: &ExternalAgentConfig,
+    registry: &SubagentRegistry,
+    cx: &Context,
+) -> Result<Conversation, AgentError> {
     let Context {
         scope, services, ..
     } = cx;
@@ -85,7 +92,7 @@ async fn open(agent: &ExternalAgentConfig, cx: &Context) -> Result<Conversation,
         scope.limits(),
         scope.depth(),
     );
-    get_consent(&services.pool.roster.consents, &launch, cx)
+    get_consent(&registry.consents, &launch, cx)
         .await
         .map_err(AgentError::new)?;
     // Each step has a deadline of its own.
@@ -96,7 +103,7 @@ async fn open(agent: &ExternalAgentConfig, cx: &Context) -> Result<Conversation,
     let resume_point = resume_points
         .map_err(|error| AgentError::new(error.to_string()))?
         .pop();
-    let exits = &services.pool.roster.exits;
+    let exits = &registry.exits;
     let earlier = exits.lock().remove(scope.id());
     if let Some(exit) = earlier {
         exit.await;

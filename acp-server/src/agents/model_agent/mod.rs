@@ -1,4 +1,4 @@
-//! A model agent: ask the model, run its tools, and again until it has none to run.
+//! A model agent: calls the model and runs its tool calls, until a reply has none.
 
 mod dialogue;
 mod history;
@@ -13,7 +13,7 @@ mod tool_calls;
 
 use std::sync::atomic::Ordering;
 
-use acp_schema::{AvailableCommand, AvailableCommandInput, ContentBlock, UnstructuredCommandInput};
+use acp_schema::ContentBlock;
 use async_trait::async_trait;
 use event_converter::{AgentEvent, Outcome};
 use futures::StreamExt;
@@ -22,7 +22,8 @@ use self::dialogue::Dialogue;
 use self::history::History;
 use self::models::{Candidate, Models};
 use self::tool_calls::Toolbox;
-use super::{Agent, Context, direct};
+use super::{Agent, Context};
+use super::{Controls, slash_command};
 use crate::config::ModelAgentConfig;
 use crate::models::conversation::{AssistantPart, Message, ToolRequest};
 use crate::models::model::{Finish, Reply};
@@ -31,28 +32,35 @@ const COMPACT: &str = "compact";
 
 pub(super) struct ModelAgent {
     config: ModelAgentConfig,
-    models: Vec<Candidate>,
+    /// The error says why the agent cannot run, which each prompt reports.
+    models: Result<Vec<Candidate>, String>,
 }
 
 impl ModelAgent {
-    pub(super) fn new(config: &ModelAgentConfig) -> Result<Self, String> {
-        Ok(Self {
+    pub(super) fn new(config: &ModelAgentConfig) -> Self {
+        Self {
             config: config.clone(),
-            models: Candidate::list(&config.model)?,
-        })
+            models: Candidate::list(&config.model),
+        }
     }
-}
-
-/// The slash command that a model carries out itself when it leads.
-pub(super) fn compact_command() -> AvailableCommand {
-    let input = UnstructuredCommandInput::new("what to focus on (optional)");
-    AvailableCommand::new(COMPACT, "Summarise the conversation, to free the context")
-        .input(AvailableCommandInput::Unstructured(input))
 }
 
 #[async_trait]
 impl Agent for ModelAgent {
-    async fn prompt(&mut self, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome {
+    fn controls(&self) -> Controls {
+        let description = "Summarise the conversation, to free the context";
+        let compact = slash_command::describe(COMPACT, description, "what to focus on (optional)");
+        Controls {
+            commands: vec![compact],
+            ..Controls::default()
+        }
+    }
+
+    async fn prompt(&self, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome {
+        let models = match &self.models {
+            Ok(models) => models,
+            Err(reason) => return Outcome::Failed(reason.clone()),
+        };
         let mut history = match History::load(cx).await {
             Ok(history) => history,
             Err(error) => return Outcome::Failed(error.to_string()),
@@ -72,7 +80,7 @@ impl Agent for ModelAgent {
             mcp_calls::tools(&self.config, cx).await,
             cx,
         );
-        let models = Models::new(&self.models, &cx.scope);
+        let models = Models::new(models, &cx.scope);
         let mut dialogue = Dialogue::new(history, models, &system, toolbox.specs(), &cx.scope);
         if let Some(focus) = focus {
             return dialogue.compact_all(&focus).await;
@@ -114,7 +122,7 @@ impl Agent for ModelAgent {
 
 /// What follows `/compact`, if the prompt is that command.
 fn compact_focus(prompt: &[ContentBlock]) -> Option<String> {
-    let (name, focus) = direct::split_command(prompt)?;
+    let (name, focus) = slash_command::split(prompt)?;
     name.eq_ignore_ascii_case(COMPACT).then(|| focus.to_owned())
 }
 

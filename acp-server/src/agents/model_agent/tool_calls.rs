@@ -36,7 +36,7 @@ impl<'a> Toolbox<'a> {
         tools.retain(|tool| *tool != ToolName::Task || cx.scope.can_delegate());
         let specs = tools.iter().flat_map(|tool| match tools::spec(*tool) {
             Some(spec) => vec![spec],
-            None => delegation::specs(cx),
+            None => cx.services.pool.tool_specs(&cx.agent),
         });
         Self {
             specs: specs.chain(mcp.iter().map(|it| it.spec.clone())).collect(),

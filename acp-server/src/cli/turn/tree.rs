@@ -397,7 +397,10 @@ pub(super) mod tests {
         assert_eq!(apply(&mut tree, 5, "L", end.clone()), None);
         assert_eq!(apply(&mut tree, 5, "unknown", end.clone()), None);
         let change = apply(&mut tree, 5, "B", end.clone());
-        assert!(matches!(change, Some(TreeChange::CallEnded(_))), "{change:?}");
+        assert!(
+            matches!(change, Some(TreeChange::CallEnded(_))),
+            "{change:?}"
+        );
         assert_eq!(apply(&mut tree, 5, "B", end), None);
     }
 }

@@ -13,15 +13,19 @@ mod tests;
 use std::io;
 use std::path::PathBuf;
 
+use std::sync::Arc;
+
 use acp_schema::{McpServer, McpServerStdio};
+use async_trait::async_trait;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use self::service::Service;
+use self::service::PoolService;
 use self::socket::Socket;
 pub(crate) use self::socket::relay;
-use crate::agents::{Context, Pool};
+
 use crate::models::ToolSpec;
-use crate::tools::task;
+use crate::tools::task::{DelegationCall, TaskReply};
 
 /// The server's name, which leads put into the titles of their calls.
 pub(crate) const NAME: &str = "pool";
@@ -31,27 +35,33 @@ pub(crate) const SUBCOMMAND: &str = "mcp-relay";
 
 /// A listening server. Dropping it ends its connections and removes its socket.
 pub(crate) struct Bridge {
-    service: Service,
+    service: PoolService,
     socket: Socket,
     program: PathBuf,
 }
 
-/// While this lives, calls run as one agent. Dropping it abandons those under way.
+/// While this lives, calls go to one [`Delegator`]. Dropping it abandons the running calls.
 #[must_use = "calls are refused once this is dropped"]
 pub(crate) struct Attachment {
-    service: Service,
+    service: PoolService,
     detached: CancellationToken,
 }
 
-/// The tools that `lead` is offered, which it lists before its first turn.
-pub(crate) fn specs(pool: &Pool, lead: &str) -> Vec<ToolSpec> {
-    let delegates = pool.delegates_of(lead);
-    task::specs(delegates.map(|it| (it.name(), it.description())))
+/// Carries out the calls that arrive.
+#[async_trait]
+pub(crate) trait Delegator: Send + Sync {
+    /// Answers a call of `tool` by `deadline`. `call` is an error if its arguments are invalid.
+    async fn delegate(
+        &self,
+        tool: &str,
+        call: Result<DelegationCall, String>,
+        deadline: Instant,
+    ) -> TaskReply;
 }
 
 impl Bridge {
     pub(crate) fn open(specs: Vec<ToolSpec>) -> io::Result<Self> {
-        let service = Service::new(specs);
+        let service = PoolService::new(specs);
         Ok(Self {
             program: this_program()?,
             socket: Socket::listen(service.clone())?,
@@ -65,9 +75,9 @@ impl Bridge {
         McpServer::Stdio(McpServerStdio::new(NAME, &self.program).args(args.into()))
     }
 
-    /// Lets calls run as the agent of `cx`.
-    pub(crate) fn attach(&self, cx: &Context) -> Attachment {
-        self.service.attach(cx)
+    /// Sends calls to `delegator` until the result is dropped.
+    pub(crate) fn attach(&self, delegator: Arc<dyn Delegator>) -> Attachment {
+        self.service.attach(delegator)
     }
 }
 

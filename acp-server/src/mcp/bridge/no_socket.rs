@@ -3,12 +3,12 @@
 use std::io;
 use std::path::Path;
 
-use super::service::Service;
+use super::service::PoolService;
 
 pub(super) enum Socket {}
 
 impl Socket {
-    pub(super) fn listen(_: Service) -> io::Result<Self> {
+    pub(super) fn listen(_: PoolService) -> io::Result<Self> {
         Err(unsupported())
     }
 

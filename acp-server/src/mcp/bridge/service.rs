@@ -1,7 +1,7 @@
 //! Answers the lead's MCP requests.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -17,15 +17,13 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::{Attachment, NAME};
-use crate::agents::Context;
-use crate::agents::delegation::{self, Row};
+use super::{Attachment, Delegator, NAME};
 use crate::mcp::watched::Watched;
 use crate::models::ToolSpec;
-use crate::tools::task::{DelegationCall, TaskResult};
+use crate::tools::task::{DelegationCall, TaskReply};
 
-/// The least patient leads give up on a call after 60 s.
-pub(super) const PATIENCE: Duration = Duration::from_secs(45);
+/// Some leads time a call out after 60 s.
+const MAX_WAIT: Duration = Duration::from_secs(45);
 
 pub(super) const MAX_LINE_BYTES: usize = 4 * 1024 * 1024;
 
@@ -39,23 +37,23 @@ const NO_TURN: &str = "Tasks can be started and awaited only while you answer a 
 
 /// What the connections of one bridge share.
 #[derive(Clone)]
-pub(super) struct Service {
+pub(super) struct PoolService {
     tools: Arc<[Tool]>,
     caller: Arc<Mutex<Option<Caller>>>,
 }
 
 #[derive(Clone)]
 struct Caller {
-    cx: Context,
+    delegator: Arc<dyn Delegator>,
     detached: CancellationToken,
 }
 
-struct Connection {
-    service: Service,
+struct LeadConnection {
+    service: PoolService,
     gone: CancellationToken,
 }
 
-impl Service {
+impl PoolService {
     pub(super) fn new(specs: Vec<ToolSpec>) -> Self {
         Self {
             tools: specs.into_iter().map(to_tool).collect(),
@@ -63,10 +61,10 @@ impl Service {
         }
     }
 
-    pub(super) fn attach(&self, cx: &Context) -> Attachment {
+    pub(super) fn attach(&self, delegator: Arc<dyn Delegator>) -> Attachment {
         let detached = CancellationToken::new();
         *self.caller.lock() = Some(Caller {
-            cx: cx.clone(),
+            delegator,
             detached: detached.clone(),
         });
         Attachment {
@@ -84,7 +82,7 @@ impl Service {
             gone: gone.clone(),
         };
         let service = self;
-        match (Connection { service, gone }).serve(transport).await {
+        match (LeadConnection { service, gone }).serve(transport).await {
             Ok(running) => drop(running.waiting().await),
             Err(error) => tracing::debug!(%error, "the lead's MCP handshake failed"),
         }
@@ -100,7 +98,7 @@ impl Drop for Attachment {
     }
 }
 
-impl ServerHandler for Connection {
+impl ServerHandler for LeadConnection {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new(NAME, env!("CARGO_PKG_VERSION")))
@@ -125,43 +123,26 @@ impl ServerHandler for Connection {
             return Err(ErrorData::invalid_params(problem, None));
         };
         let caller = self.service.caller.lock().clone();
-        let verdict = match caller {
-            None => TaskResult::failure(NO_TURN),
-            // A result that nobody would read must stay owed, so the call comes last.
-            Some(Caller { cx, detached }) => tokio::select! {
+        let reply = match caller {
+            None => TaskReply::error(NO_TURN),
+            // A result that nobody would read must stay undelivered, so the call comes last.
+            Some(Caller {
+                delegator,
+                detached,
+            }) => tokio::select! {
                 biased;
-                () = context.ct.cancelled() => TaskResult::failure("The call was cancelled."),
-                () = self.gone.cancelled() => TaskResult::failure("The connection has ended."),
-                () = detached.cancelled() => TaskResult::failure(NO_TURN),
-                verdict = carry_out(&call.name, request, &cx) => verdict,
+                () = context.ct.cancelled() => TaskReply::error("The call was cancelled."),
+                () = self.gone.cancelled() => TaskReply::error("The connection has ended."),
+                () = detached.cancelled() => TaskReply::error(NO_TURN),
+                reply = delegator.delegate(&call.name, request, Instant::now() + MAX_WAIT) => reply,
             },
         };
-        let content = vec![ContentBlock::text(verdict.text)];
-        Ok(match verdict.is_error {
+        let content = vec![ContentBlock::text(reply.text)];
+        Ok(match reply.is_error {
             true => CallToolResult::error(content).into(),
             false => CallToolResult::success(content).into(),
         })
     }
-}
-
-async fn carry_out(
-    tool: &str,
-    request: Result<DelegationCall, String>,
-    cx: &Context,
-) -> TaskResult {
-    static CALLS: AtomicU64 = AtomicU64::new(0);
-    let id = format!("pool-call-{}", CALLS.fetch_add(1, Ordering::Relaxed)).into();
-    let options = delegation::Options {
-        deadline: Some(Instant::now() + PATIENCE),
-        ..Default::default()
-    };
-    let result = async { delegation::call_in_row(&id, request?, options, cx).await }.await;
-    result.unwrap_or_else(|refusal| {
-        // The lead's own row for this call is hidden, so a refusal needs one.
-        let row = Row::open(id, format!("Refused call to {tool}"), cx.scope.clone());
-        row.close(Some(refusal.clone()));
-        TaskResult::failure(refusal)
-    })
 }
 
 /// No tool is marked read-only, though that would let leads call it in parallel: a task can edit.

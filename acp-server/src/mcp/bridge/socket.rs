@@ -12,7 +12,7 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::service::Service;
+use super::service::PoolService;
 
 /// Keeps a lack of file descriptors from becoming a busy loop.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
@@ -25,12 +25,12 @@ pub(super) struct Socket {
 }
 
 impl Socket {
-    pub(super) fn listen(service: Service) -> io::Result<Self> {
+    pub(super) fn listen(service: PoolService) -> io::Result<Self> {
         Self::listen_near(&std::env::temp_dir(), &service)
     }
 
     /// A socket's path holds only about 100 bytes, which a deep `parent` can exceed.
-    pub(super) fn listen_near(parent: &Path, service: &Service) -> io::Result<Self> {
+    pub(super) fn listen_near(parent: &Path, service: &PoolService) -> io::Result<Self> {
         let socket = Self::listen_in(parent, service);
         let socket = socket.or_else(|_| Self::listen_in("/tmp".as_ref(), service));
         socket.map_err(|error| {
@@ -42,7 +42,7 @@ impl Socket {
         })
     }
 
-    fn listen_in(parent: &Path, service: &Service) -> io::Result<Self> {
+    fn listen_in(parent: &Path, service: &PoolService) -> io::Result<Self> {
         let folder = tempfile::Builder::new()
             .prefix("acp-server-")
             .permissions(Permissions::from_mode(0o700))
@@ -63,7 +63,7 @@ impl Socket {
 }
 
 /// Serves any number of connections: a lead may restart its servers, or start one for each subagent.
-async fn accept(listener: UnixListener, service: Service) {
+async fn accept(listener: UnixListener, service: PoolService) {
     let mut connections = JoinSet::new();
     loop {
         match listener.accept().await {

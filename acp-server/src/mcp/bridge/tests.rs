@@ -12,7 +12,9 @@ use tokio::time::{Instant, sleep};
 
 use super::service::MAX_LINE_BYTES;
 use super::*;
-use crate::agents::SessionServices;
+use crate::agents::factory::Factory;
+use crate::agents::pool::Pool;
+use crate::agents::{Context, SessionServices};
 use crate::config::Config;
 use crate::editor::{Editor, User};
 use crate::mcp::Servers;
@@ -44,7 +46,7 @@ impl User for Nobody {
 struct Lead<S = DuplexStream>(BufReader<S>);
 
 impl Lead {
-    async fn of(service: &Service) -> Self {
+    async fn of(service: &PoolService) -> Self {
         let (ours, theirs) = tokio::io::duplex(4096);
         tokio::spawn(service.clone().answer(theirs));
         Self::greet(ours).await
@@ -103,8 +105,8 @@ fn pool(delay: &str) -> Pool {
     Pool::new(&config.unwrap())
 }
 
-fn service() -> Service {
-    Service::new(specs(&pool("1s"), "lead"))
+fn service() -> PoolService {
+    PoolService::new(pool("1s").tool_specs("lead"))
 }
 
 fn task(background: bool) -> Value {
@@ -122,6 +124,7 @@ async fn turn(delay: &str, test: impl AsyncFnOnce(Context)) -> Vec<AgentEvent> {
     limits.idle_timeout = 60 * MINUTE;
     let workspace = Workspace::new("/nowhere".into(), Vec::new());
     let services = Arc::new(SessionServices {
+        factory: Box::new(Factory::default()),
         pool: pool(delay),
         mcp: Servers::new(None, Vec::new(), workspace.clone()),
         workspace,
@@ -174,7 +177,7 @@ async fn tools_are_listed_before_any_turn_but_cannot_be_called() {
 async fn a_five_minute_task_runs_once_and_no_call_takes_50_seconds() {
     let events = turn("5m", async |cx| {
         let (service, start) = (service(), Instant::now());
-        let _attached = service.attach(&cx);
+        let _attached = service.attach(Arc::new(cx.clone()));
         let mut lead = Lead::of(&service).await;
         let mut result = lead.call("task", task(false)).await;
         while result.contains("still running") {
@@ -194,7 +197,7 @@ async fn an_abandoned_call_closes_its_row_and_leaves_its_result_owed() {
     for how in ["cancel", "hang up", "detach"] {
         let events = turn("3s", async |cx| {
             let service = service();
-            let attached = service.attach(&cx);
+            let attached = service.attach(Arc::new(cx.clone()));
             let mut lead = Lead::of(&service).await;
             lead.call("task", task(true)).await;
             lead.begin("task_wait", json!({})).await;
@@ -207,7 +210,7 @@ async fn an_abandoned_call_closes_its_row_and_leaves_its_result_owed() {
             }
             sleep(MINUTE).await;
 
-            let _attached = service.attach(&cx);
+            let _attached = service.attach(Arc::new(cx.clone()));
             let result = Lead::of(&service).await.call("task_wait", json!({})).await;
             assert!(result.starts_with("Done"), "{how}: {result}");
         })
@@ -221,7 +224,7 @@ async fn an_abandoned_call_closes_its_row_and_leaves_its_result_owed() {
 async fn bad_calls_are_refused_and_the_connection_goes_on() {
     let events = turn("1s", async |cx| {
         let service = service();
-        let _attached = service.attach(&cx);
+        let _attached = service.attach(Arc::new(cx.clone()));
         let mut lead = Lead::of(&service).await;
         lead.begin("task", json!({"prompt": "x".repeat(MAX_LINE_BYTES)}))
             .await;

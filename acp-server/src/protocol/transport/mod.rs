@@ -15,7 +15,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::task::AbortOnDropHandle;
 
 pub(super) use self::outbox::Outbox;
-use self::screening::Verdict;
+use self::screening::Screened;
 use crate::text::lines::LineReader;
 
 const MAX_LINE_BYTES: usize = 64 * 1024 * 1024;
@@ -38,9 +38,9 @@ pub(super) fn open(
                 .await
                 .inspect_err(|error| tracing::warn!("input ended: {error}"));
             match screening::screen(line.ok()??, MAX_LINE_BYTES) {
-                Verdict::Pass(line) => return Some((Ok(line), (reader, outbox))),
-                Verdict::Refuse(reply) => outbox.send_line(&reply),
-                Verdict::Skip => {}
+                Screened::Pass(line) => return Some((Ok(line), (reader, outbox))),
+                Screened::Refuse(reply) => outbox.send_line(&reply),
+                Screened::Skip => {}
             }
         }
     });

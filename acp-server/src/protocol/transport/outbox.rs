@@ -43,8 +43,8 @@ struct Queue {
     held: VecDeque<Vec<u8>>,
     /// The bytes that are ready, held or being written.
     unwritten: usize,
-    /// What [`Outbox::charge`] has added during the present write.
-    charged: usize,
+    /// What [`Outbox::count_unsent`] has added during the present write.
+    unsent: usize,
     is_finished: bool,
 }
 
@@ -109,10 +109,10 @@ impl Outbox {
     }
 
     /// Counts output that is not sent, so that an editor that has stopped reading stops that too.
-    pub(in crate::protocol) fn charge(&self, bytes: usize) {
+    pub(in crate::protocol) fn count_unsent(&self, bytes: usize) {
         let mut queue = self.queue.lock();
         if queue.unwritten > 0 {
-            queue.charged += bytes;
+            queue.unsent += bytes;
         }
     }
 
@@ -120,7 +120,7 @@ impl Outbox {
     pub(in crate::protocol) fn backlog(&self) -> Option<BoxFuture<'_, ()>> {
         let is_behind = || {
             let queue = self.queue.lock();
-            queue.unwritten + queue.charged > BUDGET_BYTES
+            queue.unwritten + queue.unsent > BUDGET_BYTES
         };
         let caught_up = async move {
             loop {
@@ -168,7 +168,7 @@ impl Outbox {
             }
             let mut queue = self.queue.lock();
             queue.unwritten -= batch.len();
-            queue.charged = 0;
+            queue.unsent = 0;
             self.drained.notify_waiters();
         }
     }
@@ -193,14 +193,14 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn producers_wait_until_the_editor_has_read() {
-        for (sent, charged) in [(BUDGET_BYTES, 0), (2000, BUDGET_BYTES)] {
+        for (sent, unsent) in [(BUDGET_BYTES, 0), (2000, BUDGET_BYTES)] {
             let (mut editor, output) = tokio::io::duplex(1024);
             let (outbox, _writer) = Outbox::start(output);
-            outbox.charge(2 * BUDGET_BYTES);
+            outbox.count_unsent(2 * BUDGET_BYTES);
             assert!(outbox.backlog().is_none(), "the editor has read all");
 
             outbox.notify(&saying(&"x".repeat(sent)));
-            outbox.charge(charged);
+            outbox.count_unsent(unsent);
             assert!(timeout(HOUR, outbox.backlog().unwrap()).await.is_err());
 
             let backlog = outbox.backlog().unwrap();

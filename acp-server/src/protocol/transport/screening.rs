@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::text::lines::Line;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Verdict {
+pub(super) enum Screened {
     /// Give this to the SDK.
     Pass(String),
     /// Send this to the peer.
@@ -16,7 +16,7 @@ pub(super) enum Verdict {
     Skip,
 }
 
-pub(super) fn screen(line: Line, limit: usize) -> Verdict {
+pub(super) fn screen(line: Line, limit: usize) -> Screened {
     let bytes = match line {
         Line::Whole(bytes) => bytes,
         Line::TooLong { head } => {
@@ -39,11 +39,11 @@ pub(super) fn screen(line: Line, limit: usize) -> Verdict {
         text.remove(0);
     }
     if text.trim().is_empty() {
-        return Verdict::Skip;
+        return Screened::Skip;
     }
     // A syntax error's text gives a position and quotes no input.
     match serde_json::from_str::<Value>(&text) {
-        Ok(_) => Verdict::Pass(text),
+        Ok(_) => Screened::Pass(text),
         Err(error) => {
             let problem =
                 format!("the message is not valid JSON ({error}); send one object a line");
@@ -53,7 +53,7 @@ pub(super) fn screen(line: Line, limit: usize) -> Verdict {
 }
 
 /// Fails the request that the message is or answers, so that nobody waits for ever.
-fn refuse(message: &[u8], problem: &str) -> Verdict {
+fn refuse(message: &[u8], problem: &str) -> Screened {
     tracing::warn!("refused a message: {problem}");
     let mut envelope = Envelope::default();
     // This reads up to the damage, and then fails.
@@ -61,9 +61,9 @@ fn refuse(message: &[u8], problem: &str) -> Verdict {
     let error = json!({"code": -32700, "message": problem});
     let failure = json!({"jsonrpc": "2.0", "id": envelope.id, "error": error}).to_string();
     if envelope.is_response && !envelope.id.is_null() {
-        Verdict::Pass(failure)
+        Screened::Pass(failure)
     } else {
-        Verdict::Refuse(failure)
+        Screened::Refuse(failure)
     }
 }
 
@@ -108,9 +108,9 @@ fn scalar_or_null(id: Value) -> Value {
 mod tests {
     use super::*;
 
-    fn check(line: Line, direction: fn(String) -> Verdict, id: &Value, problem: &str) {
+    fn check(line: Line, direction: fn(String) -> Screened, id: &Value, problem: &str) {
         let verdict = screen(line, 64 << 20);
-        let (Verdict::Pass(text) | Verdict::Refuse(text)) = &verdict else {
+        let (Screened::Pass(text) | Screened::Refuse(text)) = &verdict else {
             panic!("skipped");
         };
         let reply: Value = serde_json::from_str(text).unwrap();
@@ -134,25 +134,25 @@ mod tests {
     fn a_bad_request_is_refused_under_its_id_where_that_can_be_read() {
         check(
             whole(b"secret"),
-            Verdict::Refuse,
+            Screened::Refuse,
             &json!(null),
             "not valid JSON",
         );
         check(
             whole(br#"{"id":12"#),
-            Verdict::Refuse,
+            Screened::Refuse,
             &json!(null),
             "not valid JSON",
         );
         check(
             whole(br#"{"id":7,"params":"secret\ud800"}"#),
-            Verdict::Refuse,
+            Screened::Refuse,
             &json!(7),
             "not valid JSON",
         );
         check(
             whole(b"{\"params\":\"\xff\",\"id\":\"a\"}"),
-            Verdict::Refuse,
+            Screened::Refuse,
             &json!("a"),
             "UTF-8 at byte 11",
         );
@@ -163,7 +163,7 @@ mod tests {
         let head = br#"{"id":3,"result":{"content":"secret"#.to_vec();
         check(
             Line::TooLong { head },
-            Verdict::Pass,
+            Screened::Pass,
             &json!(3),
             "over 64 MiB",
         );
@@ -171,10 +171,10 @@ mod tests {
 
     #[test]
     fn blank_lines_and_a_byte_order_mark_are_no_fault() {
-        assert_eq!(screen(whole(b" \r"), 99), Verdict::Skip);
+        assert_eq!(screen(whole(b" \r"), 99), Screened::Skip);
         assert_eq!(
             screen(whole(b"\xEF\xBB\xBF{}"), 99),
-            Verdict::Pass("{}".into())
+            Screened::Pass("{}".into())
         );
     }
 }

@@ -18,15 +18,15 @@ const MODES: &str = "lead-mode";
 
 /// What the lead has last said of them.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Controls {
+pub(crate) struct LeadControls {
     options: Vec<SessionConfigOption>,
     modes: Option<SessionModeState>,
     pub(crate) commands: Vec<AvailableCommand>,
 }
 
-impl Controls {
+impl LeadControls {
     /// Whether this is the form of an id in [`Self::options`].
-    pub(crate) fn claims(id: &str) -> bool {
+    pub(crate) fn is_own_id(id: &str) -> bool {
         id == MODES || id.starts_with(PREFIX)
     }
 
@@ -109,7 +109,7 @@ impl Controls {
 
 /// Asks the lead to change an option, which has the editor's id for it.
 pub(super) async fn set(
-    controls: &watch::Sender<Controls>,
+    controls: &watch::Sender<LeadControls>,
     lead: &AgentProcess,
     session: &SessionId,
     id: &str,
@@ -139,8 +139,8 @@ pub(super) async fn set(
 /// Gives a restarted lead the settings that it had, so that a careful mode stays on.
 /// Returns a line for the user on each that it refuses.
 pub(super) async fn restore(
-    controls: &watch::Sender<Controls>,
-    before: &Controls,
+    controls: &watch::Sender<LeadControls>,
+    before: &LeadControls,
     lead: &AgentProcess,
     session: &SessionId,
 ) -> Vec<String> {

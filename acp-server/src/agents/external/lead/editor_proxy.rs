@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::controls::Controls;
+use super::controls::LeadControls;
 use crate::acp_client::peer::{Filter, Responder, RpcCall};
 use crate::acp_client::tool_call::tail_of;
 use crate::acp_client::wire::{memory_size, take};
@@ -21,7 +21,7 @@ const MAX_OPEN_REQUESTS: usize = 256;
 const MAX_OPEN_BYTES: usize = 64 * 1024 * 1024;
 /// How many released terminals are remembered, for the rows that still name them.
 const MAX_RELEASED: usize = 64;
-const MAX_VISITS: usize = 16;
+const MAX_URL_ELICITATIONS: usize = 16;
 
 pub(crate) struct EditorProxy {
     editor: Arc<dyn RawEditorRpc>,
@@ -29,20 +29,20 @@ pub(crate) struct EditorProxy {
     address: (&'static str, Value),
     /// The agent's id for our session.
     own_session: OnceLock<SessionId>,
-    controls: watch::Sender<Controls>,
+    controls: watch::Sender<LeadControls>,
     /// Cancelled between turns.
     turn: Mutex<CancellationToken>,
-    terminals: Mutex<VecDeque<Terminal>>,
-    room: Arc<Semaphore>,
+    terminals: Mutex<VecDeque<TrackedTerminal>>,
+    capacity: Arc<Semaphore>,
     /// By the agent's id for it, what withdraws an open request.
     open: Mutex<HashMap<String, CancellationToken>>,
     /// The latest elicitations that have sent the user to a URL, and are not complete.
-    visits: Mutex<VecDeque<Value>>,
+    url_elicitations: Mutex<VecDeque<Value>>,
     /// Fires when the process is gone.
     gone: CancellationToken,
 }
 
-struct Terminal {
+struct TrackedTerminal {
     id: Value,
     output: String,
     is_released: bool,
@@ -64,7 +64,7 @@ impl EditorProxy {
     pub(super) fn new(
         editor: Arc<dyn RawEditorRpc>,
         address: (&'static str, Value),
-        controls: watch::Sender<Controls>,
+        controls: watch::Sender<LeadControls>,
     ) -> Arc<Self> {
         let no_turn = CancellationToken::new();
         no_turn.cancel();
@@ -75,9 +75,9 @@ impl EditorProxy {
             controls,
             turn: Mutex::new(no_turn),
             terminals: Mutex::default(),
-            room: Arc::new(Semaphore::new(MAX_OPEN_BYTES)),
+            capacity: Arc::new(Semaphore::new(MAX_OPEN_BYTES)),
             open: Mutex::default(),
-            visits: Mutex::default(),
+            url_elicitations: Mutex::default(),
             gone: CancellationToken::new(),
         })
     }
@@ -97,7 +97,7 @@ impl EditorProxy {
     }
 
     /// Lets the agent write, run and ask until the guard is dropped or `stop` fires.
-    pub(super) fn open_for(&self, stop: &CancellationToken) -> DropGuard {
+    pub(super) fn begin_turn(&self, stop: &CancellationToken) -> DropGuard {
         let turn = stop.child_token();
         *self.turn.lock() = turn.clone();
         turn.drop_guard()
@@ -114,7 +114,7 @@ impl EditorProxy {
         let offers = self.editor.capabilities();
         let in_session = !call.params["sessionId"].is_null();
         let (is_offered, needs_turn) = match &*call.method {
-            "session/update" if Controls::is_changed_by(&call.params["update"]) => {
+            "session/update" if LeadControls::is_changed_by(&call.params["update"]) => {
                 if self
                     .own_session
                     .get()
@@ -127,9 +127,10 @@ impl EditorProxy {
             }
             // Nothing holds a notification back, so each needs a request before it.
             "elicitation/complete" => {
-                let (id, mut visits) = (&call.params["elicitationId"], self.visits.lock());
-                let visit = visits.iter().position(|it| it == id)?;
-                let params = json!({"elicitationId": visits.remove(visit)});
+                let (id, mut url_elicitations) =
+                    (&call.params["elicitationId"], self.url_elicitations.lock());
+                let elicitation = url_elicitations.iter().position(|it| it == id)?;
+                let params = json!({"elicitationId": url_elicitations.remove(elicitation)});
                 self.editor.notify(&call.method, params);
                 return None;
             }
@@ -158,7 +159,7 @@ impl EditorProxy {
         };
         let bytes = memory_size(&call.params) + memory_size(&responder.id);
         let share = bytes.clamp(MAX_OPEN_BYTES / MAX_OPEN_REQUESTS, MAX_OPEN_BYTES);
-        let share = Arc::clone(&self.room).try_acquire_many_owned(share as u32);
+        let share = Arc::clone(&self.capacity).try_acquire_many_owned(share as u32);
         match (share, call.params) {
             (Ok(share), Value::Object(mut params)) if !until.is_cancelled() => {
                 // The editor knows neither the agent's sessions, nor its calls, nor our requests to it.
@@ -184,10 +185,10 @@ impl EditorProxy {
     ) -> impl Future<Output = ()> {
         let (id, terminal) = (responder.id.to_string(), params["terminalId"].clone());
         self.open.lock().insert(id.clone(), until.clone());
-        if let Some(visit) = params.get("elicitationId") {
-            let mut visits = self.visits.lock();
-            visits.push_front(visit.clone());
-            visits.truncate(MAX_VISITS);
+        if let Some(elicitation) = params.get("elicitationId") {
+            let mut url_elicitations = self.url_elicitations.lock();
+            url_elicitations.push_front(elicitation.clone());
+            url_elicitations.truncate(MAX_URL_ELICITATIONS);
         }
         let request = self.editor.request(&method, params);
         async move {
@@ -207,7 +208,7 @@ impl EditorProxy {
     fn track(&self, method: &str, id: &Value, answer: &Value) {
         let mut terminals = self.terminals.lock();
         match (method, terminals.iter_mut().rfind(|it| it.id == *id)) {
-            ("terminal/create", _) => terminals.push_back(Terminal {
+            ("terminal/create", _) => terminals.push_back(TrackedTerminal {
                 id: answer["terminalId"].clone(),
                 output: String::new(),
                 is_released: false,
@@ -232,7 +233,7 @@ impl Drop for EditorProxy {
     fn drop(&mut self) {
         for terminal in self.terminals.get_mut().iter().filter(|it| !it.is_released) {
             let params = json!({"sessionId": self.address.1, "terminalId": terminal.id});
-            self.editor.tell("terminal/release", params);
+            self.editor.request_detached("terminal/release", params);
         }
     }
 }

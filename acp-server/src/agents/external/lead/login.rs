@@ -9,50 +9,50 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
+use super::cached_info::CachedLeadInfo;
 use super::editor_proxy::{self, EditorProxy};
-use super::introduction::Introduction;
 use crate::acp_client::error::AgentError;
 use crate::acp_client::process::{AgentProcess, LaunchSpec};
-use crate::config::{AgentKind, Config};
+use crate::config::{Config, ExternalAgentConfig};
 use crate::editor::RawEditorRpc;
 use crate::workspace::Workspace;
 
 /// An editor waits this long at most for our answer to `initialize`.
-const PATIENCE: Duration = Duration::from_secs(10);
+const START_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Zed's key for a login that it runs in a terminal, with any command.
 const TERMINAL_AUTH: &str = "terminal-auth";
 
 /// One connection's logins.
-#[derive(Default)]
 pub(crate) struct Login {
-    /// `None` for a lead that is a model.
-    launch: Option<LaunchSpec>,
-    /// Where its [`Introduction`] is kept.
+    launch: LaunchSpec,
+    /// Where the [`CachedLeadInfo`] is kept.
     file: Option<PathBuf>,
     methods: OnceLock<Vec<AuthMethod>>,
     accepted: Mutex<Option<AuthenticateRequest>>,
 }
 
 impl Login {
-    pub(crate) fn new(config: &Config, database: Option<&Path>) -> Self {
-        let AgentKind::External(agent) = &config.lead.kind else {
-            return Self::default();
-        };
+    pub(crate) fn new(
+        agent: &ExternalAgentConfig,
+        config: &Config,
+        database: Option<&Path>,
+    ) -> Self {
         // There is no workspace yet, and the server's own folder may be a stranger's repository.
         let home = std::env::home_dir().filter(|home| home.is_absolute() && home.is_dir());
-        let place = Workspace::new(home.unwrap_or_else(|| "/".into()), Vec::new());
-        let place = place.withholding(config.key_variables());
-        let launch = LaunchSpec::new(&config.lead.name, agent, &place, &config.limits, 0);
+        let workspace = Workspace::new(home.unwrap_or_else(|| "/".into()), Vec::new());
+        let workspace = workspace.withholding(config.key_variables());
+        let launch = LaunchSpec::new(&config.lead.name, agent, &workspace, &config.limits, 0);
         Self {
-            file: database.map(|it| Introduction::file(it, &launch)),
-            launch: Some(launch),
-            ..Self::default()
+            file: database.map(|it| CachedLeadInfo::file(it, &launch)),
+            launch,
+            methods: OnceLock::new(),
+            accepted: Mutex::default(),
         }
     }
 
-    pub(crate) fn is_for_a_program(&self) -> bool {
-        self.launch.is_some()
+    pub(super) fn is_for(&self, agent: &str) -> bool {
+        self.launch.name == agent
     }
 
     pub(crate) fn is_offered(&self) -> bool {
@@ -60,13 +60,13 @@ impl Login {
     }
 
     /// Adds the lead's login methods and MCP transports. If it fails to start, the first prompt says why.
-    pub(crate) async fn introduce(
+    pub(crate) async fn add_to_response(
         &self,
         response: &mut InitializeResponse,
         editor: Arc<dyn RawEditorRpc>,
     ) {
-        let runs_terminals = runs_logins(&*editor);
-        let (Some(launch), Some(lead)) = (&self.launch, self.introduction(editor).await) else {
+        let runs_terminals = editor_runs_logins(&*editor);
+        let Some(lead) = self.lead_info(editor).await else {
             return;
         };
         let methods = self.methods.get_or_init(|| lead.methods);
@@ -78,7 +78,7 @@ impl Login {
             {
                 response
                     .auth_methods
-                    .push(for_editor(method, launch, runs_terminals));
+                    .push(for_editor(method, &self.launch, runs_terminals));
             }
         }
         let ours = &mut response.agent_capabilities.mcp_capabilities;
@@ -87,26 +87,21 @@ impl Login {
     }
 
     /// From the lead's last session, or else from a process that starts only for this.
-    async fn introduction(&self, editor: Arc<dyn RawEditorRpc>) -> Option<Introduction> {
+    async fn lead_info(&self, editor: Arc<dyn RawEditorRpc>) -> Option<CachedLeadInfo> {
         if let Some(file) = &self.file
-            && let Some(kept) = Introduction::read(file).await
+            && let Some(kept) = CachedLeadInfo::read(file).await
         {
             return Some(kept);
         }
-        let started = tokio::time::timeout(PATIENCE, self.start(editor, Value::Null));
-        Some(Introduction::of(&*started.await.ok()??.ok()?))
+        let started = tokio::time::timeout(START_TIMEOUT, self.start(editor, Value::Null));
+        Some(CachedLeadInfo::of(&*started.await.ok()?.ok()?))
     }
 
     /// Keeps what a session's process has said of itself, for the next connection.
-    pub(super) async fn remember(&self, program: &AgentProcess) {
-        if let Some(file) = self.file.as_ref().filter(|_| self.is_for(program)) {
-            Introduction::of(program).write(file).await;
+    pub(super) async fn cache_info(&self, program: &AgentProcess) {
+        if let Some(file) = &self.file {
+            CachedLeadInfo::of(program).write(file).await;
         }
-    }
-
-    fn is_for(&self, program: &AgentProcess) -> bool {
-        let name = &program.launch.name;
-        self.launch.as_ref().is_some_and(|it| it.name == *name)
     }
 
     /// Passes on the editor's request `request_id`. `None` if no such method was offered.
@@ -118,10 +113,10 @@ impl Login {
     ) -> Option<Result<(), AgentError>> {
         let mut methods = self.methods.get()?.iter();
         if let AuthMethod::Terminal(_) = methods.find(|it| *it.id() == request.method_id)? {
-            // It has happened in a terminal or not at all, and the next start shows which.
+            // The editor runs this method itself. The lead's next start shows whether it worked.
             return Some(Ok(()));
         }
-        let lead = self.start(editor, request_id).await?;
+        let lead = self.start(editor, request_id).await;
         let logged_in = async {
             let lead = lead?;
             // The user may be in a browser, so there is no deadline.
@@ -133,13 +128,9 @@ impl Login {
         Some(logged_in.await)
     }
 
-    /// Sends another process the request that this lead has accepted, and says whether that worked.
+    /// Repeats the accepted login in a new process of the lead. Returns whether that worked.
     pub(super) async fn repeat(&self, program: &AgentProcess) -> bool {
-        let accepted = self
-            .accepted
-            .lock()
-            .clone()
-            .filter(|_| self.is_for(program));
+        let accepted = self.accepted.lock().clone();
         match accepted {
             Some(request) => program.request("authenticate", request).await.is_ok(),
             None => false,
@@ -150,16 +141,16 @@ impl Login {
         &self,
         editor: Arc<dyn RawEditorRpc>,
         request_id: Value,
-    ) -> Option<Result<Arc<AgentProcess>, AgentError>> {
-        let mut launch = self.launch.clone()?;
+    ) -> Result<Arc<AgentProcess>, AgentError> {
+        let mut launch = self.launch.clone();
         editor_proxy::offer(&mut launch.capabilities, editor.capabilities());
         let proxy = EditorProxy::new(editor, ("requestId", request_id), watch::Sender::default());
-        Some(launch.start(Some(proxy.filter())).await)
+        launch.start(Some(proxy.filter())).await
     }
 }
 
 /// Whether the editor runs a login in a terminal of its own, as Zed does.
-pub(super) fn runs_logins(editor: &dyn RawEditorRpc) -> bool {
+pub(super) fn editor_runs_logins(editor: &dyn RawEditorRpc) -> bool {
     let meta = editor.capabilities().meta.as_ref();
     meta.is_some_and(|it| it.get(TERMINAL_AUTH) == Some(&true.into()))
 }

@@ -1,8 +1,10 @@
 //! An external agent that leads a session, in a process that lives as long as the session.
 
+mod cached_info;
 mod controls;
+mod delegator;
 mod editor_proxy;
-mod introduction;
+
 mod login;
 mod servers;
 
@@ -12,40 +14,44 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use acp_schema::{ContentBlock, SessionConfigOptionValue, SessionId};
 use async_trait::async_trait;
 use event_converter::{AgentEvent, Outcome};
+use futures::StreamExt;
+use futures::stream::{self, BoxStream};
 use parking_lot::Mutex;
 use serde_json::json;
 use session_manager::{Limits, SessionTree};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::controls::Controls;
+use self::controls::LeadControls;
 pub(super) use self::editor_proxy::EditorProxy;
 pub(crate) use self::login::Login;
 use super::conversation::{Conversation, ResumePoint};
 use super::turn::{self, Role};
 use crate::acp_client::error::AgentError;
 use crate::acp_client::process::{AgentProcess, LaunchSpec};
-use crate::agents::{Agent, Context, SessionServices};
+use crate::agents::{Agent, Context, Controls, SessionServices};
 use crate::config::ExternalAgentConfig;
 use crate::editor::RawEditorRpc;
-use crate::mcp::bridge::{self, Bridge};
+use crate::mcp::bridge::Bridge;
 
-/// What a session gives to whichever external agent leads it.
-pub(crate) struct Seat {
+/// What a lead needs from its session.
+#[derive(Clone)]
+pub(crate) struct LeadDeps {
     pub(crate) tree: SessionTree,
     pub(crate) limits: Limits,
     pub(crate) services: Arc<SessionServices>,
     pub(crate) editor: Arc<dyn RawEditorRpc>,
-    pub(crate) login: Arc<Login>,
+    /// For the configured lead, which the user may have replaced with another.
+    pub(crate) login: Option<Arc<Login>>,
 }
 
 pub(crate) struct ExternalLead {
-    seat: Arc<Seat>,
+    deps: LeadDeps,
     launch: LaunchSpec,
-    controls: watch::Sender<Controls>,
+    controls: watch::Sender<LeadControls>,
     bridge: Option<Bridge>,
-    /// Held while it opens, and for a whole turn.
-    state: tokio::sync::Mutex<State>,
+    /// Held while the process starts, and for a whole turn.
+    state: tokio::sync::Mutex<LeadState>,
     /// The process and its session, for requests that must not wait for a turn's end.
     current: Mutex<Option<(Arc<AgentProcess>, SessionId)>>,
     /// What the user is told at the next turn.
@@ -55,28 +61,29 @@ pub(crate) struct ExternalLead {
 }
 
 #[derive(Default)]
-struct State {
+struct LeadState {
     open: Option<(Conversation, Arc<EditorProxy>)>,
     /// The stored resume_point, as of the open conversation's start or last turn.
     resume_point: Option<ResumePoint>,
 }
 
 impl ExternalLead {
-    pub(crate) fn new(name: &str, agent: &ExternalAgentConfig, seat: Arc<Seat>) -> Arc<Self> {
+    pub(crate) fn new(name: &str, agent: &ExternalAgentConfig, mut deps: LeadDeps) -> Self {
+        deps.login.take_if(|login| !login.is_for(name));
         let SessionServices {
             pool, workspace, ..
-        } = &*seat.services;
-        let mut launch = LaunchSpec::new(name, agent, workspace, &seat.limits, 0);
-        editor_proxy::offer(&mut launch.capabilities, seat.editor.capabilities());
-        launch.secrets = servers::secrets(seat.services.mcp.of_editor());
+        } = &*deps.services;
+        let mut launch = LaunchSpec::new(name, agent, workspace, &deps.limits, 0);
+        editor_proxy::offer(&mut launch.capabilities, deps.editor.capabilities());
+        launch.secrets = servers::secrets(deps.services.mcp.of_editor());
         let mut notices = Vec::new();
-        let bridge = (seat.limits.max_depth > 0).then(|| Bridge::open(bridge::specs(pool, name)));
+        let bridge = (deps.limits.max_depth > 0).then(|| Bridge::open(pool.tool_specs(name)));
         let bridge = bridge.transpose().unwrap_or_else(|error| {
             notices.push(format!("`{name}` cannot delegate: {error}"));
             None
         });
-        Arc::new(Self {
-            seat,
+        Self {
+            deps,
             launch,
             controls: watch::Sender::default(),
             bridge,
@@ -85,41 +92,10 @@ impl ExternalLead {
             notices: Mutex::new(notices),
             needs_login: AtomicBool::new(false),
             closed: CancellationToken::new(),
-        })
-    }
-
-    /// Starts the process before the first prompt, so that its options and commands are known.
-    pub(crate) async fn open(&self) -> Result<(), AgentError> {
-        let opened = self
-            .closed
-            .run_until_cancelled(async { self.ready().await.map(drop) });
-        opened.await.unwrap_or(Ok(()))
-    }
-
-    /// Ends the process, once a turn that is under way has ended.
-    pub(crate) async fn close(&self) {
-        self.closed.cancel();
-        self.state.lock().await.open = None;
-        if let Some((program, _)) = self.current.lock().take() {
-            program.peer.close();
         }
     }
 
-    pub(crate) fn controls(&self) -> watch::Receiver<Controls> {
-        self.controls.subscribe()
-    }
-
-    /// Whether the last start or prompt failed for want of a login.
-    pub(crate) fn needs_login(&self) -> bool {
-        self.needs_login.load(Ordering::Relaxed)
-    }
-
-    /// Sets one of the options of [`Controls::options`].
-    pub(crate) async fn set_option(
-        &self,
-        id: &str,
-        value: SessionConfigOptionValue,
-    ) -> Result<(), String> {
+    async fn send_option(&self, id: &str, value: SessionConfigOptionValue) -> Result<(), String> {
         let running = || {
             self.current
                 .lock()
@@ -127,8 +103,8 @@ impl ExternalLead {
                 .filter(|(it, _)| !it.peer.is_broken())
         };
         if running().is_none() {
-            // A turn that is starting the process keeps the lock until it ends.
-            let mut changes = self.controls();
+            // If a turn is starting the process, `open` waits for the end of that turn.
+            let mut changes = self.controls.subscribe();
             tokio::select! {
                 opened = self.open() => opened.map_err(|failure| failure.to_string())?,
                 _ = changes.wait_for(|_| running().is_some()) => {}
@@ -139,10 +115,10 @@ impl ExternalLead {
     }
 
     /// The state, with a conversation that can take a prompt.
-    async fn ready(&self) -> Result<tokio::sync::MutexGuard<'_, State>, AgentError> {
+    async fn ready(&self) -> Result<tokio::sync::MutexGuard<'_, LeadState>, AgentError> {
         let mut state = self.state.lock().await;
         let stored = self
-            .seat
+            .deps
             .tree
             .recall::<Option<ResumePoint>>(&self.topic())
             .await;
@@ -150,7 +126,7 @@ impl ExternalLead {
             .map_err(|error| AgentError::new(error.to_string()))?
             .pop()
             .flatten();
-        // Otherwise another server has had a turn, which this process knows nothing of.
+        // They differ if another server has run a turn, which this process has not seen.
         let is_current = stored == state.resume_point;
         if let Some((conversation, _)) = &mut state.open
             && conversation.is_ready().await
@@ -166,7 +142,7 @@ impl ExternalLead {
         }
         let opened = self.start(stored.as_ref()).await;
         self.note_login(&opened);
-        *state = State {
+        *state = LeadState {
             open: Some(opened?),
             resume_point: stored,
         };
@@ -178,14 +154,14 @@ impl ExternalLead {
         resume_point: Option<&ResumePoint>,
     ) -> Result<(Conversation, Arc<EditorProxy>), AgentError> {
         let (
-            Seat {
+            LeadDeps {
                 tree,
                 editor,
                 login,
                 ..
             },
             controls,
-        ) = (&*self.seat, &self.controls);
+        ) = (&self.deps, &self.controls);
         let before = controls.borrow().clone();
         let proxy = EditorProxy::new(
             Arc::clone(editor),
@@ -193,15 +169,19 @@ impl ExternalLead {
             controls.clone(),
         );
         let program = self.launch.start(Some(proxy.filter())).await?;
-        login.remember(&program).await;
+        if let Some(login) = login {
+            login.cache_info(&program).await;
+        }
+        let log_in_again = async || match login {
+            Some(login) => login.repeat(&program).await,
+            None => false,
+        };
         // Some agents keep a login only in the process that got it.
-        let has_repeated = self.needs_login() && login.repeat(&program).await;
-        let mut opened = self.converse(&program, resume_point).await;
-        if !has_repeated
-            && opened.as_ref().is_err_and(|it| it.needs_login)
-            && login.repeat(&program).await
+        let has_repeated = self.needs_login() && log_in_again().await;
+        let mut opened = self.open_conversation(&program, resume_point).await;
+        if !has_repeated && opened.as_ref().is_err_and(|it| it.needs_login) && log_in_again().await
         {
-            opened = self.converse(&program, resume_point).await;
+            opened = self.open_conversation(&program, resume_point).await;
         }
         let mut conversation = opened?;
         proxy.serve(conversation.id.clone(), conversation.opening.take());
@@ -212,17 +192,17 @@ impl ExternalLead {
         Ok((conversation, proxy))
     }
 
-    async fn converse(
+    async fn open_conversation(
         &self,
         program: &Arc<AgentProcess>,
         resume_point: Option<&ResumePoint>,
     ) -> Result<Conversation, AgentError> {
         let (mut servers, mut notices) =
-            servers::for_lead(self.seat.services.mcp.of_editor(), program);
+            servers::for_lead(self.deps.services.mcp.of_editor(), program);
         servers.extend(self.bridge.as_ref().map(Bridge::server));
         let resumed = match resume_point {
             Some(it) => Some(
-                Conversation::resume(Arc::clone(program), it, self.seat.tree.id(), &servers).await,
+                Conversation::resume(Arc::clone(program), it, self.deps.tree.id(), &servers).await,
             ),
             None => None,
         };
@@ -245,7 +225,7 @@ impl ExternalLead {
         let Some(state) = scope.stop().run_until_cancelled(self.ready()).await else {
             return Ok(Outcome::Cancelled);
         };
-        let State {
+        let LeadState {
             open: Some((conversation, proxy)),
             resume_point,
         } = &mut *state?
@@ -262,15 +242,18 @@ impl ExternalLead {
             std::mem::replace(resume_point, new)
         };
         let before = keep(Some(conversation.resume_point(scope.id())));
-        let _attached = self.bridge.as_ref().map(|bridge| bridge.attach(cx));
-        let _open = proxy.open_for(scope.stop());
+        let _attached = self
+            .bridge
+            .as_ref()
+            .map(|bridge| bridge.attach(Arc::new(cx.clone())));
+        let _open = proxy.begin_turn(scope.stop());
         let role = Role::Lead {
             proxy,
             delegates: self.bridge.is_some(),
         };
         let result = turn::run(conversation, prompt, role, cx).await;
         self.note_login(&result);
-        // An agent stores no session whose only prompt it refused.
+        // An agent does not store a session whose only prompt it refused.
         keep(if self.needs_login() {
             before
         } else {
@@ -290,13 +273,62 @@ impl ExternalLead {
 }
 
 #[async_trait]
-impl Agent for Arc<ExternalLead> {
-    async fn prompt(&mut self, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome {
+impl Agent for ExternalLead {
+    async fn open(&self) -> Result<(), AgentError> {
+        let opening = async { self.ready().await.map(drop) };
+        self.closed
+            .run_until_cancelled(opening)
+            .await
+            .unwrap_or(Ok(()))
+    }
+
+    async fn close(&self) {
+        self.closed.cancel();
+        self.state.lock().await.open = None;
+        if let Some((program, _)) = self.current.lock().take() {
+            program.peer.close();
+        }
+    }
+
+    fn controls(&self) -> Controls {
+        let controls = self.controls.borrow();
+        Controls {
+            options: controls.options(),
+            commands: controls.commands.clone(),
+        }
+    }
+
+    fn control_changes(&self) -> BoxStream<'static, ()> {
+        let next =
+            async |mut changes: watch::Receiver<_>| Some((changes.changed().await.ok()?, changes));
+        stream::unfold(self.controls.subscribe(), next).boxed()
+    }
+
+    async fn set_option(
+        &self,
+        id: &str,
+        value: SessionConfigOptionValue,
+    ) -> Option<Result<(), String>> {
+        match LeadControls::is_own_id(id) {
+            true => Some(self.send_option(id, value).await),
+            false => None,
+        }
+    }
+
+    fn needs_login(&self) -> bool {
+        self.needs_login.load(Ordering::Relaxed)
+    }
+
+    fn has_private_history(&self) -> bool {
+        true
+    }
+
+    async fn prompt(&self, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome {
         let result = self.answer(prompt, cx).await;
-        // Such an editor shows a button in place of this error's message. Others would show both.
+        // An editor that runs logins shows a button in place of the error, so the steps go in the text.
         if let Err(failure) = &result
             && failure.needs_login
-            && login::runs_logins(&*self.seat.editor)
+            && login::editor_runs_logins(&*self.deps.editor)
         {
             cx.scope
                 .emit(AgentEvent::Text(format!("\n\n{}", failure.summary)))

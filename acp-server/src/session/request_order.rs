@@ -8,10 +8,10 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 /// For each session, a token that fires when its latest request is done.
 #[derive(Default)]
-pub(super) struct Queues(Mutex<HashMap<SessionId, CancellationToken>>);
+pub(super) struct RequestOrder(Mutex<HashMap<SessionId, CancellationToken>>);
 
-impl Queues {
-    /// Takes the last place at once, and then waits to be first. Dropping the guard lets the next go.
+impl RequestOrder {
+    /// Joins the queue at once. The future waits for the earlier requests; dropping its guard lets the next one run.
     pub(super) fn join(&self, id: &SessionId) -> impl Future<Output = DropGuard> + use<> {
         let mut latest = self.0.lock();
         latest.retain(|_, done| !done.is_cancelled());

@@ -1,4 +1,4 @@
-//! Holds back text that the editor is not sent, and so cannot hold back itself.
+//! Limits the rate of text that is not sent to the editor, and so gets no back-pressure from it.
 //!
 //! A card shows only the tail of its child's text until the child ends. Without
 //! this, a runaway child could fill the memory before the editor's pipe is full.
@@ -10,22 +10,22 @@ use tokio::time::Instant;
 /// About 250,000 tokens a second, which no model reaches.
 const BYTES_PER_SECOND: f64 = 1024.0 * 1024.0;
 
-/// This much at that pace may come at once.
+/// This many seconds' worth of text may come at once.
 const BURST: Duration = Duration::from_secs(3);
 
-/// One huge message does not keep the other agents waiting for longer.
+/// The longest that one huge message can delay the other agents.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub(super) struct Pacer {
-    /// When the text that is not yet sent would have been, at the pace.
-    paid_until: Instant,
+    /// When all the text so far would have been sent, at [`BYTES_PER_SECOND`].
+    drained_at: Instant,
 }
 
 impl Pacer {
     pub(super) fn new() -> Self {
         Self {
-            paid_until: Instant::now(),
+            drained_at: Instant::now(),
         }
     }
 
@@ -33,14 +33,17 @@ impl Pacer {
     pub(super) fn record(&mut self, taken: usize, sent: usize) {
         let time = |bytes: usize| Duration::from_secs_f64(bytes as f64 / BYTES_PER_SECOND);
         let now = Instant::now();
-        let owed = self.paid_until.saturating_duration_since(now) + time(taken);
-        self.paid_until = now + owed.saturating_sub(time(sent)).min(BURST + LONGEST_WAIT);
+        let remaining = self.drained_at.saturating_duration_since(now) + time(taken);
+        self.drained_at = now
+            + remaining
+                .saturating_sub(time(sent))
+                .min(BURST + LONGEST_WAIT);
     }
 
     /// For how long agents must wait, if they must.
     pub(super) fn wait(&self) -> Option<Duration> {
-        let owed = self.paid_until.saturating_duration_since(Instant::now());
-        owed.checked_sub(BURST)
+        let remaining = self.drained_at.saturating_duration_since(Instant::now());
+        remaining.checked_sub(BURST)
     }
 }
 

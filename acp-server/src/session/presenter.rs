@@ -13,23 +13,23 @@ use session_manager::{SessionTree, Sink, StoreError};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::editor::Link;
 use super::pacer::Pacer;
 use super::replayer::{Audience, Replayer};
+use crate::editor::RawEditorRpc;
 
 /// By the time [`Sink::accept`] returns, the event's updates are in line for
 /// the editor, ahead of any later request or response.
 pub(super) struct Presenter {
-    state: Mutex<State>,
+    state: Mutex<DisplayState>,
     root: SessionId,
-    link: Link,
-    /// Held during a load. What names a row, or ends a turn, waits until the editor has the rows.
+    rpc: Arc<dyn RawEditorRpc>,
+    /// Held during a load. Permission requests and prompt responses wait for it, so they follow the replayed rows.
     loading: Arc<tokio::sync::Mutex<()>>,
     epoch: Instant,
     deadline: watch::Sender<Option<Instant>>,
 }
 
-struct State {
+struct DisplayState {
     converter: Converter,
     /// The sessions that are being replayed, or that the editor has closed.
     /// While the root is one of them, nothing is sent.
@@ -38,16 +38,20 @@ struct State {
     has_history: bool,
     /// Whether the converter's last event came from an agent of this process.
     is_live: bool,
-    /// Whether the last event was a missed one.
+    /// Whether the last event came from another process's turn.
     is_catching_up: bool,
     pacer: Pacer,
 }
 
 impl Presenter {
-    pub(super) fn start(root: SessionId, mode: DisplayMode, link: Link) -> Arc<Self> {
+    pub(super) fn start(
+        root: SessionId,
+        mode: DisplayMode,
+        rpc: Arc<dyn RawEditorRpc>,
+    ) -> Arc<Self> {
         let (deadline, deadlines) = watch::channel(None);
-        let state = State {
-            converter: Converter::new(root.clone(), mode, &link.capabilities),
+        let state = DisplayState {
+            converter: Converter::new(root.clone(), mode, rpc.capabilities()),
             muted: HashSet::new(),
             has_history: true,
             is_live: false,
@@ -57,7 +61,7 @@ impl Presenter {
         let presenter = Arc::new(Self {
             state: Mutex::new(state),
             root,
-            link,
+            rpc,
             loading: Arc::default(),
             epoch: Instant::now(),
             deadline,
@@ -66,13 +70,13 @@ impl Presenter {
         presenter
     }
 
-    /// Asks the converter something.
+    /// Reads the converter's state.
     pub(super) fn read<T>(&self, ask: impl FnOnce(&Converter) -> T) -> T {
         ask(&self.state.lock().converter)
     }
 
     /// Waits until no load is under way.
-    pub(super) async fn settled(&self) {
+    pub(super) async fn wait_for_load(&self) {
         drop(self.loading.lock().await);
     }
 
@@ -83,9 +87,9 @@ impl Presenter {
     ) -> Result<impl FnOnce() + Send + use<>, StoreError> {
         let loading = Arc::clone(&self.loading).lock_owned().await;
         let replayer = self.replayer(Audience::Everyone);
-        self.replay(tree, &self.root, &replayer, |state, is_here| {
-            state.converter = replayer.finish(is_here);
-            state.is_live = is_here;
+        self.replay(tree, &self.root, &replayer, |state, is_running_here| {
+            state.converter = replayer.finish(is_running_here);
+            state.is_live = is_running_here;
             state.muted.clear();
             state.has_history = true;
         })
@@ -105,8 +109,8 @@ impl Presenter {
     ) -> Result<(), StoreError> {
         let _loading = self.loading.lock().await;
         let replayer = self.replayer(Audience::Only(child.clone()));
-        self.replay(tree, child, &replayer, |state, is_here| {
-            replayer.finish(is_here);
+        self.replay(tree, child, &replayer, |state, is_running_here| {
+            replayer.finish(is_running_here);
             state.converter.set_loaded(child, true);
         })
         .await
@@ -130,13 +134,13 @@ impl Presenter {
     }
 
     pub(super) fn cleanup(&self) {
-        // All that can be open by now is a turn that runs elsewhere, whose rows have been ended.
+        // Only another process's turn can still be open, and its rows have been ended already.
         drop(self.state.lock().converter.cleanup());
     }
 
     fn replayer(&self, audience: Audience) -> Replayer {
         let mode = self.read(Converter::mode);
-        Replayer::new(self.root.clone(), mode, audience, self.link.clone())
+        Replayer::new(self.root.clone(), mode, audience, self.rpc.clone())
     }
 
     /// Mutes the live updates of `session` up to the moment when the replay has caught up with them.
@@ -145,13 +149,13 @@ impl Presenter {
         tree: &SessionTree,
         session: &SessionId,
         replayer: &Replayer,
-        joined: impl FnOnce(&mut State, bool) + Send,
+        joined: impl FnOnce(&mut DisplayState, bool) + Send,
     ) -> Result<(), StoreError> {
         self.state.lock().muted.insert(session.clone());
-        let joined = |is_here| {
+        let joined = |is_running_here| {
             self.present(|state, _| {
                 state.muted.remove(session);
-                joined(state, is_here);
+                joined(state, is_running_here);
                 Vec::new()
             });
         };
@@ -163,19 +167,19 @@ impl Presenter {
     }
 
     /// Returns how many bytes were sent.
-    fn present(&self, convert: impl FnOnce(&mut State, Duration) -> Vec<Output>) -> usize {
+    fn present(&self, convert: impl FnOnce(&mut DisplayState, Duration) -> Vec<Output>) -> usize {
         let mut state = self.state.lock();
         let mut sent = 0;
         for output in convert(&mut state, self.epoch.elapsed()) {
             match output {
                 Output::Notify(update) if state.shows(&self.root, &update.session_id) => {
-                    sent += self.link.outbox.notify(&update);
+                    sent += self.rpc.send_update(&update);
                 }
                 Output::Anomaly(anomaly) => tracing::warn!("ignored an event: {anomaly}"),
                 _ => {}
             }
         }
-        // The rows of work that is not ours have been ended, or were never shown.
+        // Only rows of this process's work are refreshed; others have been ended, or were never shown.
         let next = state.converter.next_deadline().filter(|_| state.is_live);
         let next = next.map(|at| self.epoch + at);
         self.deadline
@@ -184,7 +188,7 @@ impl Presenter {
     }
 }
 
-impl State {
+impl DisplayState {
     fn shows(&self, root: &SessionId, session: &SessionId) -> bool {
         !self.muted.contains(root) && !self.muted.contains(session)
     }
@@ -192,7 +196,7 @@ impl State {
 
 impl Sink for Presenter {
     fn backlog(&self) -> Option<BoxFuture<'_, ()>> {
-        let editor = self.link.outbox.backlog();
+        let editor = self.rpc.backlog();
         let Some(wait) = self.state.lock().pacer.wait() else {
             return editor;
         };
@@ -212,7 +216,7 @@ impl Sink for Presenter {
             outputs
         });
         self.state.lock().pacer.record(taken, sent);
-        self.link.outbox.charge(taken.saturating_sub(sent));
+        self.rpc.count_unsent(taken.saturating_sub(sent));
     }
 
     fn accept_missed(&self, event: AgentEvent) {

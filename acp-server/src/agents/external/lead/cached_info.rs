@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 use crate::acp_client::process::{AgentProcess, LaunchSpec};
 
 #[derive(PartialEq, Serialize, Deserialize)]
-pub(super) struct Introduction {
+pub(super) struct CachedLeadInfo {
     pub(super) methods: Vec<AuthMethod>,
     pub(super) mcp: McpCapabilities,
 }
 
-impl Introduction {
+impl CachedLeadInfo {
     pub(super) fn of(lead: &AgentProcess) -> Self {
         Self {
             methods: lead.about.auth_methods.clone(),

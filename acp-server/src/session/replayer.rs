@@ -1,12 +1,14 @@
 //! Sends stored events through a converter of their own.
 
+use std::sync::Arc;
+
 use acp_schema::SessionId;
 use event_converter::{AgentEvent, Converter, DisplayMode, Output};
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use session_manager::Sink;
 
-use super::editor::Link;
+use crate::editor::RawEditorRpc;
 
 /// The sessions whose updates a replay sends.
 pub(super) enum Audience {
@@ -19,12 +21,17 @@ pub(super) struct Replayer {
     converter: Mutex<Converter>,
     /// `None` for all.
     only: Option<SessionId>,
-    link: Link,
+    rpc: Arc<dyn RawEditorRpc>,
 }
 
 impl Replayer {
-    pub(super) fn new(root: SessionId, mode: DisplayMode, audience: Audience, link: Link) -> Self {
-        let converter = Converter::new(root.clone(), mode, &link.capabilities);
+    pub(super) fn new(
+        root: SessionId,
+        mode: DisplayMode,
+        audience: Audience,
+        rpc: Arc<dyn RawEditorRpc>,
+    ) -> Self {
+        let converter = Converter::new(root.clone(), mode, rpc.capabilities());
         let only = match audience {
             Audience::Everyone => (converter.mode() == DisplayMode::Zed).then_some(root),
             Audience::Only(child) => Some(child),
@@ -32,11 +39,11 @@ impl Replayer {
         Self {
             converter: Mutex::new(converter),
             only,
-            link,
+            rpc,
         }
     }
 
-    /// Ends the rows that nobody here will end, and hands over the converter.
+    /// Ends the open rows unless this process is running their work, and returns the converter.
     pub(super) fn finish(&self, is_running_here: bool) -> Converter {
         let mut converter = self.converter.lock();
         if !is_running_here {
@@ -47,11 +54,11 @@ impl Replayer {
 
     fn send(&self, outputs: Vec<Output>) {
         for output in outputs {
-            // Anomalies were logged when they happened, and a child's replay has others' events.
+            // Anomalies were logged when they happened, and a child's replay includes other agents' events.
             if let Output::Notify(update) = output
                 && self.only.as_ref().is_none_or(|it| *it == update.session_id)
             {
-                self.link.outbox.notify(&update);
+                self.rpc.send_update(&update);
             }
         }
     }
@@ -59,7 +66,7 @@ impl Replayer {
 
 impl Sink for Replayer {
     fn backlog(&self) -> Option<BoxFuture<'_, ()>> {
-        self.link.outbox.backlog()
+        self.rpc.backlog()
     }
 
     fn accept(&self, event: AgentEvent) {

@@ -1,0 +1,100 @@
+//! Runs a session's turns on the agent that leads it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use acp_schema::ContentBlock;
+use event_converter::{AgentEvent, Outcome};
+use parking_lot::Mutex;
+use session_manager::Scope;
+
+use super::lead_choice::{LeadChoice, SessionConfig};
+use super::slash_commands;
+use crate::acp_client::AgentError;
+use crate::agents::external::lead::LeadDeps;
+use crate::agents::{Agent, Context, delegation, factory};
+use crate::config::Config;
+
+/// How long a reply waits for the lead's options. After that, they follow as an update.
+const OPEN_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(super) struct Lead {
+    pub(super) config: Config,
+    deps: LeadDeps,
+    current: Mutex<(LeadChoice, Arc<dyn Agent>)>,
+    /// What the user is told at the next turn.
+    warnings: Mutex<Vec<String>>,
+    /// The name of the last turn's lead, and whether its history is private.
+    previous: Mutex<Option<(String, bool)>>,
+}
+
+impl Lead {
+    pub(super) fn new(setup: SessionConfig, deps: LeadDeps) -> Self {
+        let SessionConfig {
+            config,
+            lead,
+            is_reopened,
+        } = setup;
+        let agent = factory::lead(&lead.agent, &deps);
+        let previous = is_reopened.then(|| (lead.agent.name.clone(), agent.has_private_history()));
+        Self {
+            warnings: Mutex::new(config.warnings.clone()),
+            config,
+            deps,
+            current: Mutex::new((lead, agent)),
+            previous: Mutex::new(previous),
+        }
+    }
+
+    pub(super) fn choice(&self) -> LeadChoice {
+        self.current.lock().0.clone()
+    }
+
+    pub(super) fn agent(&self) -> Arc<dyn Agent> {
+        Arc::clone(&self.current.lock().1)
+    }
+
+    /// Applies from the next turn on.
+    pub(super) fn replace(&self, choice: LeadChoice) {
+        let agent = factory::lead(&choice.agent, &self.deps);
+        *self.current.lock() = (choice, agent);
+    }
+
+    /// Opens the agent in the background. The future waits a while for that, and gives its error.
+    pub(super) fn open(&self) -> impl Future<Output = Option<AgentError>> + use<> {
+        let agent = self.agent();
+        let opening = tokio::spawn(async move { agent.open().await });
+        async {
+            tokio::time::timeout(OPEN_TIMEOUT, opening)
+                .await
+                .ok()?
+                .ok()?
+                .err()
+        }
+    }
+
+    pub(super) async fn run(&self, prompt: Vec<ContentBlock>, scope: Scope) -> Outcome {
+        let (choice, agent) = self.current.lock().clone();
+        let name = &choice.agent.name;
+        let warnings = std::mem::take(&mut *self.warnings.lock());
+        for warning in warnings {
+            scope.emit(AgentEvent::Notice(warning)).await;
+        }
+        let cx = Context::new(name, scope, Arc::clone(&self.deps.services));
+        if let Some(outcome) = slash_commands::run(&prompt, &cx).await {
+            return outcome;
+        }
+
+        let is_private = agent.has_private_history();
+        let previous = self.previous.lock().replace((name.clone(), is_private));
+        if let Some((previous, was_private)) = previous
+            && previous != *name
+            && (is_private || was_private)
+        {
+            let notice = format!("`{name}` does not see what was said to `{previous}`.");
+            cx.scope.emit(AgentEvent::Notice(notice)).await;
+        }
+        let prompt = slash_commands::with_unseen_results(prompt, &cx).await;
+        delegation::run(&*agent, prompt, &cx).await
+    }
+}
