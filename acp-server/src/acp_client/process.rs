@@ -13,14 +13,13 @@ use event_converter::one_line;
 use serde::Serialize;
 use serde_json::Value;
 use session_manager::Limits;
-use tokio::process::Command;
 
 use super::error::{AgentError, RequestFailure};
 use super::peer::{Filter, Peer};
 use super::wire;
 use crate::config::{ExternalAgentConfig, MAX_DEPTH_VARIABLE};
 use crate::mcp::Secrets;
-use crate::os::process::{folder_with, scrub_environment};
+use crate::os::process::{CommandSpec, folder_with};
 use crate::workspace::Workspace;
 
 /// For each step of the start-up. The first may include a download by `npx`.
@@ -141,24 +140,23 @@ impl LaunchSpec {
         }
         let own = self.agent.env.expand()?;
 
-        let mut command = Command::new(&self.agent.command);
-        let withheld =
-            scrub_environment(&mut command, env::vars_os(), self.workspace.key_variables());
-        command
-            .args(&self.agent.args)
-            .current_dir(&cwd)
-            .env("PWD", &cwd)
-            .envs(own.iter().cloned())
-            .env(MAX_DEPTH_VARIABLE, self.depth_left.to_string())
-            .env(NESTING_VARIABLE, (nesting + 1).to_string());
-        let peer = Peer::spawn(command, filter).map_err(|error| self.why_not_spawned(&error))?;
+        let mut env = vec![("PWD".into(), cwd.clone().into())];
+        env.extend(own.iter().map(|(name, value)| (name.into(), value.into())));
+        env.push((
+            MAX_DEPTH_VARIABLE.into(),
+            self.depth_left.to_string().into(),
+        ));
+        env.push((NESTING_VARIABLE.into(), (nesting + 1).to_string().into()));
+        let spec = CommandSpec {
+            program: &self.agent.command,
+            args: &self.agent.args,
+            env,
+            cwd: &cwd,
+            key_variables: self.workspace.key_variables(),
+        };
+        let peer = Peer::spawn(&spec, filter).map_err(|error| self.why_not_spawned(&error))?;
 
-        let withheld = withheld
-            .iter()
-            .map(|name| name.to_string_lossy().into_owned());
-        let withheld = withheld
-            .filter(|name| own.iter().all(|(given, _)| given != name))
-            .collect();
+        let withheld = spec.withheld_variables();
         for (name, value) in &own {
             self.secrets.add(name, value);
         }

@@ -24,7 +24,7 @@ use self::pool::Pool;
 use crate::acp_client::AgentError;
 use crate::config::AgentConfig;
 use crate::editor::User;
-use crate::tools::Permissions;
+use crate::permissions::Permissions;
 use crate::workspace::Workspace;
 
 /// One conversation with one agent of the pool.

@@ -1,6 +1,6 @@
 //! Loose matching of names, and suggestions for a misspelt name.
 
-use crate::text::display::clip;
+use crate::text::cut::clip;
 
 /// Whether two names differ only in letter case and how their words are joined.
 pub(super) fn same(a: &str, b: &str) -> bool {

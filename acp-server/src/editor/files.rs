@@ -9,15 +9,16 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio_util::sync::CancellationToken;
 
+use super::Editor;
+use crate::os::stoppable::{Interrupted, blocking, until_stopped};
 use crate::text::encoding::Encoding;
 use crate::text::line_endings::is_mixed;
-use crate::tools::ToolContext;
-use crate::tools::context::Failure;
-use crate::workspace::Target;
 use crate::workspace::disk::{self, OnDisk};
+use crate::workspace::{FileError, Target};
 
-/// A file's text, and how to put a new text in its place.
+/// A file's text, with the encoding and the route by which to save it.
 #[derive(Debug)]
 pub(crate) struct Document {
     /// `None` if the file does not exist.
@@ -27,21 +28,22 @@ pub(crate) struct Document {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Purpose {
+pub(crate) enum OpenFor {
     Read,
     Change,
 }
 
 /// The file's current text, or `None` if it is too large to hold.
 pub(crate) async fn open(
-    cx: &ToolContext<'_>,
+    editor: &dyn Editor,
+    stop: &CancellationToken,
     target: &Target,
-    purpose: Purpose,
-) -> Result<Option<Document>, Failure> {
+    purpose: OpenFor,
+) -> Result<Option<Document>, FileError> {
     let owned = target.clone();
-    let on_disk = cx.blocking(move |_| {
+    let on_disk = blocking(stop, move |_| -> Result<_, FileError> {
         let (text, encoding) = match disk::load(&owned)? {
-            OnDisk::Huge => return Ok(None),
+            OnDisk::TooLarge => return Ok(None),
             OnDisk::Missing => (None, Encoding::Utf8),
             OnDisk::Text(text, encoding) => (Some(text), encoding),
         };
@@ -49,33 +51,33 @@ pub(crate) async fn open(
         Ok(Some(Document {
             text,
             encoding,
-            through_editor: plain && owned.in_workspace && !owned.in_git,
+            through_editor: plain && owned.is_ordinary(),
         }))
     });
-    let Some(mut document) = on_disk.await? else {
+    let Some(mut document) = on_disk.await?? else {
         return Ok(None);
     };
 
-    // A change starts from the place it is saved to: a buffer may lag behind the disk.
-    document.through_editor &= purpose == Purpose::Read || cx.editor.writes_files();
-    if document.through_editor && cx.editor.reads_files() {
-        match cx.until_stopped(cx.editor.read_file(&target.shown)).await? {
+    // A change is read from where it will be saved: a buffer may lag behind the disk.
+    document.through_editor &= purpose == OpenFor::Read || editor.writes_files();
+    if document.through_editor && editor.reads_files() {
+        match until_stopped(stop, editor.read_file(&target.shown)).await? {
             // Some editors open a missing file as an empty buffer.
             Ok(text) if text.is_empty() && document.text.is_none() => {}
             Ok(text) => document.text = Some(text),
             // Editors do not agree on the error for a missing file.
             Err(_) if document.text.is_none() => {}
-            // The disk has it, so it is outside the editor's project.
+            // The file is on the disk, so it is outside the editor's project.
             Err(error) if error.not_found => document.through_editor = false,
             Err(error) => {
-                return Err(target.failure(format!("could not be read by the editor: {error}")));
+                return Err(target.error(format!("could not be read by the editor: {error}")));
             }
         }
     }
     Ok(Some(document))
 }
 
-/// The right to change one file.
+/// An exclusive lock on one file, within this process.
 pub(crate) struct FileLock {
     _guard: OwnedMutexGuard<()>,
 }
@@ -102,29 +104,27 @@ impl FileLock {
 
 /// Replaces the text of `document`, which was opened under `lock`.
 pub(crate) async fn save(
-    cx: &ToolContext<'_>,
+    editor: &dyn Editor,
+    stop: &CancellationToken,
     target: &Target,
     document: &Document,
     text: String,
     lock: FileLock,
-) -> Result<(), Failure> {
+) -> Result<(), FileError> {
     if document.through_editor {
         let owned = target.clone();
-        cx.blocking(move |_| match disk::create_parent(&owned.real) {
-            Ok(_) => Ok(()),
-            Err(error) => Err(owned.io_failure(error)),
-        })
-        .await?;
-        let written = cx.until_stopped(cx.editor.write_file(&target.shown, text.clone()));
+        let created = blocking(stop, move |_| disk::create_parent(&owned.real).map(drop));
+        created.await?.map_err(|error| target.io_error(error))?;
+        let written = until_stopped(stop, editor.write_file(&target.shown, text.clone()));
         match written.await {
             Ok(Ok(())) => return Ok(()),
             // The path is outside the editor's project.
             Ok(Err(error)) if error.not_found && document.text.is_none() => {}
             Ok(Err(error)) => {
-                return Err(target.failure(format!("could not be written by the editor: {error}")));
+                return Err(target.error(format!("could not be written by the editor: {error}")));
             }
             Err(_) => {
-                return Err(target.failure(
+                return Err(target.error(
                     "may or may not have changed: the call was stopped before the editor answered.",
                 ));
             }
@@ -132,22 +132,28 @@ pub(crate) async fn save(
     }
 
     let (owned, encoding) = (target.clone(), document.encoding);
-    let staged = cx.blocking(move |_| {
+    let staged = blocking(stop, move |_| {
         let bytes = encode(&owned, encoding, &text)?;
-        disk::stage(&owned.real, &bytes).map_err(|error| owned.io_failure(error))
+        disk::stage(&owned.real, &bytes).map_err(|error| owned.io_error(error))
     });
-    let staged = staged.await?;
-    // The rename is quick and not raced with a stop, so the result is always true.
+    let staged = staged.await??;
+    // The rename is quick and not raced with a stop, so the result says what happened.
     let path = target.real.clone();
     let renamed = tokio::task::spawn_blocking(move || {
         let _lock = lock;
         staged.persist(path).map_err(|failed| failed.error)
     });
-    renamed.await?.map_err(|error| target.io_failure(error))
+    let renamed = renamed.await.map_err(Interrupted::from)?;
+    renamed.map_err(|error| target.io_error(error))
 }
 
-pub(crate) fn encode(target: &Target, encoding: Encoding, text: &str) -> Result<Vec<u8>, Failure> {
+/// The bytes to write for `text`.
+pub(crate) fn encode(
+    target: &Target,
+    encoding: Encoding,
+    text: &str,
+) -> Result<Vec<u8>, FileError> {
     encoding.encode(text).ok_or_else(|| {
-        target.failure("is in an 8-bit encoding that cannot hold the new text. Keep to ASCII.")
+        target.error("is in an 8-bit encoding that cannot hold the new text. Keep to ASCII.")
     })
 }

@@ -4,6 +4,7 @@ pub(crate) mod files;
 mod rpc;
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use acp_schema::{
     PermissionOption, PermissionOptionId, SessionId, TerminalExitStatus, TerminalId,
@@ -13,7 +14,7 @@ use async_trait::async_trait;
 
 pub(crate) use self::rpc::RawEditorRpc;
 
-/// The editor and the person at it, as agents reach them.
+/// How agents reach the user and the editor.
 #[async_trait]
 pub(crate) trait User: Send + Sync {
     /// Asks about a call for which `agent` has emitted `PermissionAsked`.
@@ -29,9 +30,9 @@ pub(crate) trait User: Send + Sync {
     fn editor(&self, agent: &SessionId) -> Box<dyn Editor>;
 }
 
-/// The editor's files and terminals, as far as it offers them.
+/// The editor's files and terminals, where the editor offers them.
 ///
-/// Every method is safe to drop, and none ends by itself on a cancel.
+/// Every method's future is safe to drop, and none ends by itself when the turn is cancelled.
 #[async_trait]
 pub(crate) trait Editor: Send + Sync {
     fn reads_files(&self) -> bool;
@@ -42,7 +43,7 @@ pub(crate) trait Editor: Send + Sync {
     async fn read_file(&self, path: &Path) -> Result<String, EditorError>;
     async fn write_file(&self, path: &Path, text: String) -> Result<(), EditorError>;
 
-    /// Starts a command. If this is dropped, a terminal that still opens is released.
+    /// Starts a command. If the future is dropped, a terminal that opens later is released.
     async fn create_terminal(
         &self,
         program: String,
@@ -60,11 +61,38 @@ pub(crate) trait Editor: Send + Sync {
     fn release_terminal(&self, id: &TerminalId);
 }
 
-/// The editor refused a request or failed at it.
+/// The editor answered a request with an error.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub(crate) struct EditorError {
     /// Whether the editor said that the file does not exist.
     pub(crate) not_found: bool,
     pub(crate) message: String,
+}
+
+/// Holds the terminal of one tool call, if the call opens one. Dropping this releases
+/// the terminal, after which an editor rejects any update that names it.
+pub(crate) struct TerminalLease<'a> {
+    editor: &'a dyn Editor,
+    id: OnceLock<TerminalId>,
+}
+
+impl<'a> TerminalLease<'a> {
+    pub(crate) fn new(editor: &'a dyn Editor) -> Self {
+        let id = OnceLock::new();
+        Self { editor, id }
+    }
+
+    /// Takes over the release of the terminal `id`.
+    pub(crate) fn hold(&self, id: TerminalId) -> &TerminalId {
+        self.id.get_or_init(|| id)
+    }
+}
+
+impl Drop for TerminalLease<'_> {
+    fn drop(&mut self) {
+        if let Some(id) = self.id.get() {
+            self.editor.release_terminal(id);
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! The Model Context Protocol, in both directions.
 //!
-//! Invariant: whatever a server does, it costs only its own tools, and what it
-//! says is shown or stored only once its variables and headers are hidden.
+//! Invariant: a server that fails or misbehaves affects only its own tools. Its output is
+//! shown or stored only after the values of its variables and headers are hidden.
 
 pub(crate) mod bridge;
 mod client;
@@ -11,8 +11,10 @@ mod schema;
 mod secrets;
 mod server;
 mod servers;
+mod tool;
 mod watched;
 
 pub(crate) use self::client::check;
 pub(crate) use self::secrets::Secrets;
-pub(crate) use self::servers::{McpTool, Servers};
+pub(crate) use self::servers::Servers;
+pub(crate) use self::tool::McpTool;

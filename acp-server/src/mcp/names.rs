@@ -3,19 +3,19 @@
 use std::collections::HashSet;
 
 const MAX_CHARS: usize = 64;
-/// Leaves most of a name to the tool's own.
+/// Leaves most of the 64 characters for the tool's own name.
 const MAX_SERVER_CHARS: usize = 24;
 
 /// The names that one agent's tools have so far.
 #[derive(Default)]
-pub(super) struct Names(HashSet<String>);
+pub(super) struct UniqueNames(HashSet<String>);
 
-impl Names {
+impl UniqueNames {
     /// `mcp__server__tool`, with a hash at its end if it is too long or taken.
     pub(super) fn add(&mut self, server: &str, tool: &str) -> String {
-        let mut prefix = plain(server);
+        let mut prefix = sanitize(server);
         prefix.truncate(MAX_SERVER_CHARS);
-        let mut name = format!("mcp__{prefix}__{}", plain(tool));
+        let mut name = format!("mcp__{prefix}__{}", sanitize(tool));
         let mut hash = 0;
         while name.len() > MAX_CHARS || self.0.contains(&name) {
             hash = fnv1a(&format!("{hash}/{server}/{tool}"));
@@ -28,7 +28,7 @@ impl Names {
     }
 }
 
-fn plain(name: &str) -> String {
+fn sanitize(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }
 
@@ -49,7 +49,7 @@ mod tests {
         fn names_are_valid_and_unique(
             tools in prop::collection::vec(("[a.é]{0,2}|a{30}", "[b /]{0,2}|b{70}"), 0..30),
         ) {
-            let (mut names, mut seen) = (Names::default(), HashSet::new());
+            let (mut names, mut seen) = (UniqueNames::default(), HashSet::new());
             for (server, tool) in tools {
                 let name = names.add(&server, &tool);
                 prop_assert!(name.len() <= 64);

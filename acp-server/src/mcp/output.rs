@@ -11,7 +11,7 @@ use crate::tools::ToolOutput;
 const MAX_IMAGE_BYTES: usize = 1024 * 1024;
 
 pub(super) fn convert(result: CallToolResult, secrets: &Secrets) -> ToolOutput {
-    // A server that sends both has put the same data in its text.
+    // A server that sends both text and structured content puts the same data in each.
     let has_text = result
         .content
         .iter()
@@ -35,7 +35,7 @@ pub(super) fn convert(result: CallToolResult, secrets: &Secrets) -> ToolOutput {
             _ => "[Audio or other content that cannot be shown]".to_owned(),
         });
     }
-    // Hidden first, or the cut could leave half a secret.
+    // Secrets are hidden before the cut, which could otherwise leave half of one.
     let text = capped(secrets.hide(&parts.join("\n\n")));
     let mut output = ToolOutput::error(match text.trim() {
         "" => "[The tool returned nothing]",

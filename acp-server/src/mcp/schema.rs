@@ -2,9 +2,8 @@
 //!
 //! A repair only ever loosens a schema. The server still checks each call.
 
-use serde_json::{Map, Value, json};
-
-type Schema = Map<String, Value>;
+use rmcp::model::JsonObject;
+use serde_json::{Value, json};
 
 const MAX_BYTES: usize = 64 * 1024;
 const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
@@ -13,7 +12,7 @@ const TYPES: [&str; 7] = [
 ];
 
 /// A tool's parameters as one plain object. The error says why there is no such form.
-pub(super) fn portable(schema: &Schema) -> Result<Value, &'static str> {
+pub(super) fn portable(schema: &JsonObject) -> Result<Value, &'static str> {
     let mut whole = Value::Object(schema.clone());
     if whole.to_string().len() > MAX_BYTES {
         return Err("its schema is over 64 KiB");
@@ -21,9 +20,9 @@ pub(super) fn portable(schema: &Schema) -> Result<Value, &'static str> {
     repair(&mut whole);
     let mut root = whole.as_object().cloned().unwrap_or_default();
 
-    // OpenAI and Anthropic take no alternatives at the top.
-    let (mut properties, mut required) = (Schema::new(), Vec::new());
-    let mut merge = |part: &Value, is_certain: bool| {
+    // OpenAI and Anthropic accept no combinators at the top level.
+    let (mut properties, mut required) = (JsonObject::new(), Vec::new());
+    let mut merge = |part: &Value, always_applies: bool| {
         let target = part["$ref"].as_str().and_then(|it| it.strip_prefix('#'));
         for part in [Some(part), target.and_then(|it| whole.pointer(it))]
             .into_iter()
@@ -33,7 +32,7 @@ pub(super) fn portable(schema: &Schema) -> Result<Value, &'static str> {
                 add_alternative(&mut properties, name, property);
             }
             for name in list(&part["required"]).iter().filter_map(Value::as_str) {
-                if is_certain && !required.iter().any(|it| it == name) {
+                if always_applies && !required.iter().any(|it| it == name) {
                     required.push(name.to_owned());
                 }
             }
@@ -45,10 +44,10 @@ pub(super) fn portable(schema: &Schema) -> Result<Value, &'static str> {
             .iter()
             .for_each(|part| merge(part, key == "allOf"));
     }
-    if !required.iter().all(|name| is_plain(name)) {
+    if !required.iter().all(|name| is_valid_name(name)) {
         return Err("it needs an argument whose name providers refuse");
     }
-    properties.retain(|name, _| is_plain(name));
+    properties.retain(|name, _| is_valid_name(name));
     required.retain(|name| properties.contains_key(name));
 
     let dropped = ["$schema", "$id", "$ref", "const", "enum", "not", "required"];
@@ -59,7 +58,7 @@ pub(super) fn portable(schema: &Schema) -> Result<Value, &'static str> {
     Ok(root.into())
 }
 
-fn add_alternative(properties: &mut Schema, name: &str, property: &Value) {
+fn add_alternative(properties: &mut JsonObject, name: &str, property: &Value) {
     let known = properties.entry(name).or_insert_with(|| property.clone());
     if known == property {
         return;
@@ -71,7 +70,7 @@ fn add_alternative(properties: &mut Schema, name: &str, property: &Value) {
 }
 
 /// Anthropic's rule for the names of arguments.
-fn is_plain(name: &str) -> bool {
+fn is_valid_name(name: &str) -> bool {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
     (1..=64).contains(&name.len()) && name.chars().all(is_allowed)
 }
@@ -80,7 +79,7 @@ fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Brings older drafts and common slips to draft 2020-12, at every depth.
+/// Brings older drafts and common mistakes to draft 2020-12, at every depth.
 fn repair(schema: &mut Value) {
     let Some(schema) = schema.as_object_mut() else {
         return;
@@ -139,7 +138,7 @@ mod tests {
     }
 
     #[test]
-    fn slips_are_repaired_but_arguments_named_like_keywords_stay() {
+    fn mistakes_are_repaired_but_arguments_named_like_keywords_stay() {
         let properties = json!({
             "required": {"type": "array", "required": true},
             "type": {"type": "any", "exclusiveMinimum": true},
@@ -152,7 +151,7 @@ mod tests {
             &["type"],
         );
 
-        let hopeless = json!({"properties": properties, "required": ["$filter"]});
-        assert!(portable(hopeless.as_object().unwrap()).is_err());
+        let unrepairable = json!({"properties": properties, "required": ["$filter"]});
+        assert!(portable(unrepairable.as_object().unwrap()).is_err());
     }
 }

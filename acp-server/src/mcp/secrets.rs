@@ -1,13 +1,13 @@
-//! Keeps the values that a server was given out of what it says.
+//! Hides the values of a server's variables and headers in its output.
 
 use std::path::Path;
 
 /// Shorter values, such as `true` or `8080`, would be found in any result.
-const MIN_IN_RESULTS: usize = 6;
-const MIN_IN_ERRORS: usize = 3;
+const MIN_BYTES_IN_RESULTS: usize = 6;
+const MIN_BYTES_IN_ERRORS: usize = 3;
 const MAX_QUOTE_CHARS: usize = 400;
 
-/// Longest first, since one value may hold another.
+/// The values to hide, longest first, since one value may contain another.
 #[derive(Clone, Default)]
 pub(crate) struct Secrets(Vec<Secret>);
 
@@ -19,6 +19,7 @@ struct Secret {
 }
 
 impl Secrets {
+    /// Adds `value` in each form that a server may print it in.
     pub(crate) fn add(&mut self, name: &str, value: &str) {
         let json = serde_json::Value::from(value).to_string();
         let escaped = &json[1..json.len() - 1];
@@ -28,7 +29,7 @@ impl Secrets {
             .filter(|(scheme, _)| is_scheme(scheme));
         let forms = [value, escaped, &encoded].into_iter().chain(value.lines());
         for text in forms.chain(token.map(|(_, token)| token)).map(str::trim) {
-            if text.len() < MIN_IN_ERRORS || self.0.iter().any(|it| it.text == text) {
+            if text.len() < MIN_BYTES_IN_ERRORS || self.0.iter().any(|it| it.text == text) {
                 continue;
             }
             // A model cannot use the paths that a server returns if their folder is hidden.
@@ -36,25 +37,30 @@ impl Secrets {
             self.0.push(Secret {
                 name: name.to_owned(),
                 text: text.to_owned(),
-                hidden_in_results: text.len() >= MIN_IN_RESULTS && !is_folder,
+                hidden_in_results: text.len() >= MIN_BYTES_IN_RESULTS && !is_folder,
             });
         }
         self.0.sort_by_key(|it| std::cmp::Reverse(it.text.len()));
     }
 
-    /// A tool's result or description, fit to pass on.
+    /// A tool's result or description, with each value replaced by its `[name]`.
     pub(crate) fn hide(&self, text: &str) -> String {
         replace(text, self.0.iter().filter(|it| it.hidden_in_results))
     }
 
     /// The end of an error or a log, on one line. `text` may start in the middle of a value.
     pub(super) fn quote(&self, text: &str) -> String {
-        let rests = self.0.iter().flat_map(|it| {
-            let rests = it.text.char_indices().map(|(start, _)| &it.text[start..]);
-            rests.skip(1).filter(|rest| rest.len() >= MIN_IN_RESULTS)
+        let suffixes = self.0.iter().flat_map(|secret| {
+            let suffixes = secret
+                .text
+                .char_indices()
+                .map(|(start, _)| &secret.text[start..]);
+            suffixes
+                .skip(1)
+                .filter(|suffix| suffix.len() >= MIN_BYTES_IN_RESULTS)
         });
-        let cut = rests
-            .filter(|rest| text.starts_with(rest))
+        let cut = suffixes
+            .filter(|suffix| text.starts_with(suffix))
             .map(str::len)
             .max();
         let text = replace(&text[cut.unwrap_or(0)..], self.0.iter());
@@ -77,8 +83,8 @@ fn is_scheme(word: &str) -> bool {
 }
 
 fn replace<'a>(text: &str, secrets: impl Iterator<Item = &'a Secret>) -> String {
-    secrets.fold(text.to_owned(), |text, it| {
-        text.replace(&it.text, &format!("[{}]", it.name))
+    secrets.fold(text.to_owned(), |text, secret| {
+        text.replace(&secret.text, &format!("[{}]", secret.name))
     })
 }
 

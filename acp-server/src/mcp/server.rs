@@ -1,4 +1,4 @@
-//! One server of a session: its life in the background, and the calls to it.
+//! One server of a session: its background task, and the calls to it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use rmcp::service::PeerRequestOptions;
 use rmcp::{Peer, RoleClient, ServiceError};
 use tokio::sync::SetOnce;
 
-use super::client::{Client, Problem, explain_http};
+use super::client::{McpClient, RequestFailure, explain_http};
 use super::secrets::Secrets;
 use super::{output, schema};
 use crate::config::{McpServerConfig, McpTransport};
@@ -21,45 +21,45 @@ use crate::tools::ToolOutput;
 use crate::workspace::Workspace;
 
 const MAX_DESCRIPTION_BYTES: usize = 4096;
-/// How long a failed call waits to learn why its server has gone.
-const POST_MORTEM: Duration = Duration::from_secs(2);
+/// How long a failed call waits to learn why its server disconnected.
+const FAILURE_REASON_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub(super) struct Server {
+pub(super) struct ManagedServer {
     pub(super) config: McpServerConfig,
-    /// Tells it from the session's other servers, which may have the same name.
+    /// Distinguishes the server from the session's others, which may have the same name.
     pub(super) number: usize,
-    ready: SetOnce<Ready>,
-    /// Why it can no longer be used.
-    lost: SetOnce<String>,
-    notices: Mutex<Vec<Notice>>,
+    ready: SetOnce<ReadyServer>,
+    /// Set to the reason once the server cannot be used.
+    failure: SetOnce<String>,
+    notices: Mutex<Vec<ServerNotice>>,
 }
 
-struct Ready {
+struct ReadyServer {
     peer: Peer<RoleClient>,
     /// Under the server's own names, and sorted by them.
     tools: Vec<ToolSpec>,
     secrets: Secrets,
 }
 
-struct Notice {
-    what: String,
-    /// The whole text, until the user has had it.
-    untold: Option<String>,
+struct ServerNotice {
+    problem: String,
+    /// The whole text, until it is taken to be shown.
+    unsent: Option<String>,
 }
 
-impl Server {
+impl ManagedServer {
     pub(super) fn new(config: McpServerConfig, number: usize) -> Arc<Self> {
         Arc::new(Self {
             config,
             number,
             ready: SetOnce::new(),
-            lost: SetOnce::new(),
+            failure: SetOnce::new(),
             notices: Mutex::default(),
         })
     }
 
-    /// Starts the server, and keeps it until it is lost or `closing` resolves.
-    pub(super) async fn live(
+    /// Starts the server, and keeps it until it fails or `closing` resolves.
+    pub(super) async fn run(
         self: Arc<Self>,
         workspace: Workspace,
         tool_timeout: Duration,
@@ -69,37 +69,37 @@ impl Server {
         let started = tokio::select! {
             biased;
             () = &mut closing => return,
-            started = Client::connect(&self.config, &workspace, tool_timeout) => started,
+            started = McpClient::connect(&self.config, &workspace, tool_timeout) => started,
         };
         let mut client = match started {
             Ok(client) => client,
-            Err(reason) => return self.lose(reason),
+            Err(reason) => return self.mark_failed(reason),
         };
-        let secrets = client.remote.secrets.clone();
-        let _ = self.ready.set(Ready {
-            tools: self.usable(std::mem::take(&mut client.tools), &secrets),
+        let secrets = client.diagnostics.secrets.clone();
+        let _ = self.ready.set(ReadyServer {
+            tools: self.usable_specs(std::mem::take(&mut client.tools), &secrets),
             peer: client.peer().clone(),
             secrets,
         });
         tokio::select! {
             () = closing => {}
-            reason = client.lost() => self.lose(reason),
+            reason = client.disconnected() => self.mark_failed(reason),
         }
         client.close().await;
     }
 
-    fn lose(&self, reason: String) {
+    fn mark_failed(&self, reason: String) {
         self.notify("is off until this session is reopened", &reason);
-        let _ = self.lost.set(reason);
+        let _ = self.failure.set(reason);
     }
 
-    fn usable(&self, mut tools: Vec<Tool>, secrets: &Secrets) -> Vec<ToolSpec> {
+    fn usable_specs(&self, mut tools: Vec<Tool>, secrets: &Secrets) -> Vec<ToolSpec> {
         tools.sort_by(|a, b| a.name.cmp(&b.name));
         tools.dedup_by(|a, b| a.name == b.name);
         let specs = tools.into_iter().filter_map(|tool| {
-            let parameters = schema::portable(&tool.input_schema).inspect_err(|why| {
+            let parameters = schema::portable(&tool.input_schema).inspect_err(|reason| {
                 let name = secrets.quote(&tool.name);
-                self.notify(&format!("has a tool that is left out, `{name}`"), why);
+                self.notify(&format!("has a tool that is left out, `{name}`"), reason);
             });
             let about = tool
                 .description
@@ -116,55 +116,56 @@ impl Server {
         specs.collect()
     }
 
-    /// Waits for the start. A server that is lost has no tools.
+    /// Waits for the start. A server that has failed has no tools.
     pub(super) async fn tools(&self) -> &[ToolSpec] {
         tokio::select! {
             biased;
-            _ = self.lost.wait() => &[],
+            _ = self.failure.wait() => &[],
             ready = self.ready.wait() => &ready.tools,
         }
     }
 
-    /// Has the user told `what` is wrong with this server, once, even if `why` changes.
-    pub(super) fn notify(&self, what: &str, why: &str) {
+    /// Queues a notice for the user, once for each `problem`, even if `reason` changes.
+    pub(super) fn notify(&self, problem: &str, reason: &str) {
         let mut notices = self.notices.lock();
-        if notices.iter().all(|it| it.what != what) {
+        if notices.iter().all(|notice| notice.problem != problem) {
             let name = event_converter::one_line(&self.config.name);
-            notices.push(Notice {
-                what: what.to_owned(),
-                untold: Some(format!("The MCP server `{name}` {what}: {why}.")),
+            notices.push(ServerNotice {
+                problem: problem.to_owned(),
+                unsent: Some(format!("The MCP server `{name}` {problem}: {reason}.")),
             });
         }
     }
 
-    /// What the user has yet to be told. The caller must tell it.
+    /// Takes the queued notices, which the caller must show to the user.
     pub(super) fn take_notices(&self) -> Vec<String> {
         let mut notices = self.notices.lock();
         notices
             .iter_mut()
-            .filter_map(|it| it.untold.take())
+            .filter_map(|notice| notice.unsent.take())
             .collect()
     }
 
-    /// Dropping this cancels the call at the server.
+    /// Dropping the future cancels the call at the server.
     pub(super) async fn call(&self, tool: &str, arguments: JsonObject) -> ToolOutput {
-        let Ready { peer, secrets, .. } = self.ready.wait().await;
+        let ReadyServer { peer, secrets, .. } = self.ready.wait().await;
         let result = tokio::select! {
             biased;
-            result = request(peer, tool, arguments) => result.map_err(Problem::from),
-            _ = self.lost.wait() => Err(Problem::Closed),
+            result = request(peer, tool, arguments) => result.map_err(RequestFailure::from),
+            _ = self.failure.wait() => Err(RequestFailure::Closed),
         };
         let reason = match (result, &self.config.transport) {
             (Ok(result), _) => return output::convert(result, secrets),
-            (Err(Problem::Answer(error)), _) => return output::failure(error, secrets),
-            // It may be back for the next call, so it keeps its tools.
-            (Err(Problem::Transport(error)), McpTransport::Http { .. }) => {
+            (Err(RequestFailure::Response(error)), _) => return output::failure(error, secrets),
+            // The server may be back for the next call, so it keeps its tools.
+            (Err(RequestFailure::Transport(error)), McpTransport::Http { .. }) => {
                 let reason = explain_http(&*error, secrets);
                 self.notify("is failing", &reason);
                 reason
             }
             (Err(_), _) => {
-                let reason = tokio::time::timeout(POST_MORTEM, self.lost.wait()).await;
+                let reason =
+                    tokio::time::timeout(FAILURE_REASON_TIMEOUT, self.failure.wait()).await;
                 reason.map_or_else(|_| "it no longer reads its input".to_owned(), Clone::clone)
             }
         };
@@ -195,6 +196,7 @@ async fn request(
     }
 }
 
+/// Sends `notifications/cancelled` for a request that is dropped before its response.
 struct CancelOnDrop<'a> {
     peer: &'a Peer<RoleClient>,
     id: Option<RequestId>,

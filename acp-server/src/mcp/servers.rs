@@ -6,40 +6,32 @@ use std::time::Duration;
 use acp_schema::McpServer;
 use event_converter::one_line;
 use parking_lot::Mutex;
-use rmcp::model::JsonObject;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::names::Names;
-use super::server::Server;
+use super::names::UniqueNames;
+use super::server::ManagedServer;
+use super::tool::McpTool;
 use crate::config::{Config, McpServerConfig, McpTransport, ModelAgentConfig, Variables};
 use crate::models::ToolSpec;
-use crate::tools::ToolOutput;
 use crate::workspace::Workspace;
 
 /// OpenAI refuses a request with more than 128 tools, ours included.
 const MAX_TOOLS: usize = 112;
 
-/// Each server starts when it is first needed, and at most once. Dropping this ends them.
+/// The MCP servers of a session. Each starts when it is first needed, and at most once.
+/// Dropping this ends them.
 pub(crate) struct Servers {
     from_editor: Vec<McpServer>,
-    /// The file's, then the editor's.
+    /// The configuration's servers, then the editor's.
     shared: Vec<McpServerConfig>,
-    started: Mutex<Vec<Arc<Server>>>,
-    /// What the user has yet to be told of servers that are never started.
+    started: Mutex<Vec<Arc<ManagedServer>>>,
+    /// Queued notices about the editor's servers that are not supported.
     skipped: Mutex<Vec<String>>,
     workspace: Workspace,
     tool_timeout: Duration,
     closing: CancellationToken,
-    lives: TaskTracker,
-}
-
-/// A server's tool, as one agent has it.
-pub(crate) struct McpTool {
-    pub(crate) spec: ToolSpec,
-    server: Arc<Server>,
-    /// The server's own name for it.
-    name: String,
+    tasks: TaskTracker,
 }
 
 impl Servers {
@@ -50,38 +42,38 @@ impl Servers {
     ) -> Self {
         let (mut usable, mut skipped) = (Vec::new(), Vec::new());
         for server in &from_editor {
-            match read(server) {
+            match config_of(server) {
                 Ok(server) => usable.push(server),
                 Err(notice) => skipped.push(notice),
             }
         }
         let from_file = config.map_or(&[][..], |config| &config.mcp_servers);
         Self {
-            shared: overlay(from_file, &usable).cloned().collect(),
+            shared: merge_by_name(from_file, &usable).cloned().collect(),
             from_editor,
             started: Mutex::default(),
             skipped: Mutex::new(skipped),
             workspace,
             tool_timeout: config.map(|it| it.limits).unwrap_or_default().tool_timeout,
             closing: CancellationToken::new(),
-            lives: TaskTracker::new(),
+            tasks: TaskTracker::new(),
         }
     }
 
-    /// The editor's list as it came, for an external lead to start for itself.
+    /// The editor's list, unchanged, for an external lead to start for itself.
     pub(crate) fn of_editor(&self) -> &[McpServer] {
         &self.from_editor
     }
 
     /// Starts the servers of `agent` in the background, unless they have been started.
     pub(crate) fn warm_up(&self, agent: &ModelAgentConfig) {
-        self.of(agent);
+        self.start_for(agent);
     }
 
     /// Waits until each server of `agent` has listed its tools or failed.
     pub(crate) async fn tools_for(&self, agent: &ModelAgentConfig) -> Vec<McpTool> {
-        let (mut tools, mut names) = (Vec::new(), Names::default());
-        for server in self.of(agent) {
+        let (mut tools, mut names) = (Vec::new(), UniqueNames::default());
+        for server in self.start_for(agent) {
             let (all, room) = (server.tools().await, MAX_TOOLS - tools.len());
             if all.len() > room {
                 let why = format!(
@@ -102,40 +94,46 @@ impl Servers {
         tools
     }
 
-    /// What the user has yet to be told. The caller must tell it.
+    /// Takes the queued notices, which the caller must show to the user.
     pub(crate) fn take_notices(&self) -> Vec<String> {
         let mut notices = std::mem::take(&mut *self.skipped.lock());
-        notices.extend(self.started.lock().iter().flat_map(|it| it.take_notices()));
+        notices.extend(
+            self.started
+                .lock()
+                .iter()
+                .flat_map(|server| server.take_notices()),
+        );
         notices
     }
 
-    /// Tells every server to end. A process that lingers is killed in the background.
+    /// Tells every server to end. A process that does not exit is killed in the background.
     pub(crate) async fn close(&self) {
         self.closing.cancel();
-        self.lives.close();
-        self.lives.wait().await;
+        self.tasks.close();
+        self.tasks.wait().await;
     }
 
-    fn of(&self, agent: &ModelAgentConfig) -> Vec<Arc<Server>> {
+    /// The servers that `agent` uses, each started if it is not yet.
+    fn start_for(&self, agent: &ModelAgentConfig) -> Vec<Arc<ManagedServer>> {
         let shared = if agent.uses_shared_mcp {
             &self.shared[..]
         } else {
             &[]
         };
-        overlay(&agent.mcp_servers, shared)
-            .map(|it| self.start(it))
+        merge_by_name(&agent.mcp_servers, shared)
+            .map(|config| self.start(config))
             .collect()
     }
 
-    fn start(&self, config: &McpServerConfig) -> Arc<Server> {
+    fn start(&self, config: &McpServerConfig) -> Arc<ManagedServer> {
         let mut started = self.started.lock();
-        if let Some(server) = started.iter().find(|it| it.config == *config) {
+        if let Some(server) = started.iter().find(|server| server.config == *config) {
             return Arc::clone(server);
         }
-        let server = Server::new(config.clone(), started.len());
+        let server = ManagedServer::new(config.clone(), started.len());
         let closing = self.closing.clone().cancelled_owned();
-        let life = Arc::clone(&server).live(self.workspace.clone(), self.tool_timeout, closing);
-        self.lives.spawn(life);
+        let task = Arc::clone(&server).run(self.workspace.clone(), self.tool_timeout, closing);
+        self.tasks.spawn(task);
         started.push(Arc::clone(&server));
         server
     }
@@ -147,25 +145,8 @@ impl Drop for Servers {
     }
 }
 
-impl McpTool {
-    /// The same for every agent of the session, and for no other tool.
-    pub(crate) fn key(&self) -> String {
-        format!("{}/{}", self.server.number, self.name)
-    }
-
-    /// Such as `tracker: create_issue`. It may hold any character.
-    pub(crate) fn title(&self) -> String {
-        format!("{}: {}", self.server.config.name, self.name)
-    }
-
-    /// Dropping this cancels the call at the server.
-    pub(crate) async fn call(&self, arguments: JsonObject) -> ToolOutput {
-        self.server.call(&self.name, arguments).await
-    }
-}
-
-/// `first`, then those of `rest` whose names it does not have.
-fn overlay<'a>(
+/// `first`, then the servers of `rest` whose names are not in `first`.
+fn merge_by_name<'a>(
     first: &'a [McpServerConfig],
     rest: &'a [McpServerConfig],
 ) -> impl Iterator<Item = &'a McpServerConfig> {
@@ -173,8 +154,8 @@ fn overlay<'a>(
     first.iter().chain(rest.iter().filter(is_new))
 }
 
-/// One of the editor's servers. The error is a notice for the user.
-fn read(server: &McpServer) -> Result<McpServerConfig, String> {
+/// Converts one of the editor's servers. The error is a notice for the user.
+fn config_of(server: &McpServer) -> Result<McpServerConfig, String> {
     let left_out = |which: &str| {
         format!(
             "{which} is left out: only stdio and streamable HTTP are supported; give it one of those."

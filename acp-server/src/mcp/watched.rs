@@ -1,16 +1,16 @@
-//! A transport that tells when its peer has gone.
+//! A transport that reports when its peer disconnects.
 
 use rmcp::service::{RxJsonRpcMessage, ServiceRole, TxJsonRpcMessage};
 use rmcp::transport::Transport;
 use tokio_util::sync::CancellationToken;
 
-/// Fires `gone` as soon as the input ends. rmcp itself lets calls run on for seconds.
-pub(super) struct Watched<T> {
+/// Fires `closed` as soon as the input ends. rmcp alone would let calls run on for seconds.
+pub(super) struct CloseWatcher<T> {
     pub(super) transport: T,
-    pub(super) gone: CancellationToken,
+    pub(super) closed: CancellationToken,
 }
 
-impl<R: ServiceRole, T: Transport<R>> Transport<R> for Watched<T> {
+impl<R: ServiceRole, T: Transport<R>> Transport<R> for CloseWatcher<T> {
     type Error = T::Error;
 
     fn send(
@@ -23,7 +23,7 @@ impl<R: ServiceRole, T: Transport<R>> Transport<R> for Watched<T> {
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<R>> {
         let message = self.transport.receive().await;
         if message.is_none() {
-            self.gone.cancel();
+            self.closed.cancel();
         }
         message
     }

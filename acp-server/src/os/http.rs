@@ -7,7 +7,7 @@ use reqwest::{Client, Url, redirect};
 
 const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 
-/// All that a client needs to know of the URLs that it will serve.
+/// The properties of a URL that decide a client's TLS and proxy settings.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Destination {
     pub(crate) is_secure: bool,
@@ -33,7 +33,7 @@ impl Destination {
         let build = move || {
             let mut builder = Client::builder().user_agent(USER_AGENT).redirect(redirects);
             if !self.is_secure {
-                // Left to itself, the builder fails on a system that has no certificates.
+                // By default, the builder fails on a system that has no certificates.
                 builder = builder.tls_certs_only([]);
             }
             if self.is_local {

@@ -1,4 +1,5 @@
-//! Child processes and HTTP clients.
+//! Child processes, HTTP clients and blocking work.
 
 pub(crate) mod http;
 pub(crate) mod process;
+pub(crate) mod stoppable;

@@ -1,14 +1,14 @@
 //! Which commands one "always allow" covers.
 //!
 //! Nothing here parses shell. A command is either a plain list of words that
-//! starts like a known routine, or it is covered only letter for letter.
+//! starts with a known prefix, or it is covered only by an exact match.
 
 use std::fmt;
 
 /// Commands whose arguments usually only choose what to build, test or show.
-/// `*` is one word that is no option, and becomes part of the scope.
+/// `*` is any word but an option, and becomes part of the scope.
 #[rustfmt::skip]
-const ROUTINES: &[&str] = &[
+const KNOWN_PREFIXES: &[&str] = &[
     "cargo build", "cargo check", "cargo clippy", "cargo doc", "cargo fmt", "cargo nextest run", "cargo test",
     "git blame", "git diff", "git log", "git show", "git status",
     "go build", "go test", "go vet",
@@ -17,7 +17,7 @@ const ROUTINES: &[&str] = &[
     "dotnet build", "dotnet test", "ls", "tsc",
 ];
 
-/// Options that, in every routine, only choose what it works on or how it reports.
+/// Options that, after every known prefix, only choose what to work on or how to report.
 /// Any other may write a file or run a program, and many have abbreviations too.
 #[rustfmt::skip]
 const HARMLESS_OPTIONS: &[&str] = &[
@@ -33,7 +33,7 @@ const HARMLESS_OPTIONS: &[&str] = &[
 /// Two commands share a grant exactly when their scopes are equal.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum CommandScope {
-    Routine(String),
+    Prefix(String),
     Exact(String),
 }
 
@@ -41,9 +41,11 @@ impl CommandScope {
     pub(crate) fn of(command: &str) -> Self {
         let words: Vec<_> = command.split(' ').filter(|word| !word.is_empty()).collect();
         if words.iter().all(|word| is_plain(word))
-            && let Some(start) = ROUTINES.iter().find_map(|routine| start(routine, &words))
+            && let Some(prefix) = KNOWN_PREFIXES
+                .iter()
+                .find_map(|known| match_prefix(known, &words))
         {
-            return Self::Routine(start.join(" "));
+            return Self::Prefix(prefix.join(" "));
         }
         Self::Exact(command.to_owned())
     }
@@ -52,33 +54,34 @@ impl CommandScope {
 impl fmt::Display for CommandScope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Routine(start) => write!(f, "`{start}` commands"),
+            Self::Prefix(prefix) => write!(f, "`{prefix}` commands"),
             Self::Exact(_) => f.write_str("this exact command"),
         }
     }
 }
 
-/// The first of `words`, if they spell `routine`.
-fn start<'a>(routine: &str, words: &'a [&'a str]) -> Option<&'a [&'a str]> {
-    let start = words.get(..routine.split(' ').count())?;
-    let mut pairs = routine.split(' ').zip(start);
+/// The start of `words`, if it matches `prefix`.
+fn match_prefix<'a>(prefix: &str, words: &'a [&'a str]) -> Option<&'a [&'a str]> {
+    let start = words.get(..prefix.split(' ').count())?;
+    let mut pairs = prefix.split(' ').zip(start);
     pairs
         .all(|(expected, word)| expected == *word || (expected == "*" && !word.starts_with('-')))
         .then_some(start)
 }
 
 /// Whether the shell takes `word` literally, it names nothing outside the
-/// workspace, and it does not change what a routine does.
+/// workspace, and it does not change what the command does.
 fn is_plain(word: &str) -> bool {
     let literal = |c: char| c.is_ascii_alphanumeric() || "-_./:=,@+".contains(c);
-    let leaves = |path: &str| path.starts_with('/') || path.split('/').any(|part| part == "..");
+    let leaves_workspace =
+        |path: &str| path.starts_with('/') || path.split('/').any(|part| part == "..");
     let name = word.split_once('=').map_or(word, |(name, _value)| name);
     let harmless = match name.strip_prefix('-') {
         Some(rest) => HARMLESS_OPTIONS.contains(&name) || rest.parse::<u32>().is_ok(),
         // `a=b` sets a build property, and `@a` reads more options from a file.
         None => name == word && !word.starts_with('@'),
     };
-    harmless && word.chars().all(literal) && !word.split(['=', ':', ',', '@']).any(leaves)
+    harmless && word.chars().all(literal) && !word.split(['=', ':', ',', '@']).any(leaves_workspace)
 }
 
 #[cfg(test)]
@@ -109,7 +112,7 @@ mod tests {
     }
 
     #[test]
-    fn options_that_write_or_run_something_are_no_part_of_a_routine() {
+    fn options_that_write_or_run_something_need_an_exact_match() {
         let covered: Vec<_> = [
             "cargo clippy --fix --allow-dirty",
             "ruff check --fix",
@@ -123,20 +126,20 @@ mod tests {
             "pytest @options",
         ]
         .into_iter()
-        .filter(|command| matches!(CommandScope::of(command), CommandScope::Routine(_)))
+        .filter(|command| matches!(CommandScope::of(command), CommandScope::Prefix(_)))
         .collect();
         assert_eq!(covered, [""; 0]);
     }
 
     #[test]
-    fn nothing_rides_on_a_routine() {
+    fn shell_syntax_and_outside_paths_need_an_exact_match() {
         #[rustfmt::skip]
-        let riders = [
+        let suffixes = [
             "; x", "&& x", "& x", "| x", "\nx", "$(x)", "`x`", "$X", "> x", "< x", "<(x)", "{a,b}",
             "*", "~", "'x'", "\\x", "/x", "../x", "--a=/x", "-O/x", "--output=x", "--output x",
         ];
-        for rider in riders {
-            let command = format!("git diff {rider}");
+        for suffix in suffixes {
+            let command = format!("git diff {suffix}");
             assert_eq!(CommandScope::of(&command), CommandScope::Exact(command));
         }
     }

@@ -53,7 +53,7 @@ impl fmt::Display for PermissionMode {
     }
 }
 
-/// A name that is no [`PermissionMode`].
+/// A name that matches no [`PermissionMode`].
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error(
     "no permission mode is named `{0}`; choose one of: {choices}",

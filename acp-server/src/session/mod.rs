@@ -34,7 +34,7 @@ use crate::agents::pool::Pool;
 use crate::editor::RawEditorRpc;
 use crate::mcp::Servers;
 use crate::permissions::PermissionMode;
-use crate::tools::Permissions;
+use crate::permissions::Permissions;
 use crate::workspace::Workspace;
 
 pub(crate) struct Session {

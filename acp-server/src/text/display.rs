@@ -1,10 +1,12 @@
-//! Makes untrusted text fit to show in a row.
+//! Formats untrusted text for a tool call's title, content and result.
 
-use std::borrow::Cow;
+use std::path::Path;
 
 use acp_schema::ToolCallContent;
 
-/// The most text that a call returns, notes aside.
+use super::cut::clip;
+
+/// The most text that a tool call returns, not counting notes.
 pub(crate) const MAX_OUTPUT_BYTES: usize = 32 * 1024;
 
 const MAX_TITLE_CHARS: usize = 120;
@@ -42,21 +44,26 @@ fn longest_backtick_run(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
-/// One short line.
+/// `text` as one line that is short enough for a title.
 pub(crate) fn title(text: &str) -> String {
     clip(&visible_line(text), MAX_TITLE_CHARS).into_owned()
 }
 
-/// [`visible`], with line breaks spelled out too. Spaces stay, since a user may approve this text.
+/// [`visible`], with line breaks escaped too. Spaces stay, since a user may approve this text.
 pub(crate) fn visible_line(text: &str) -> String {
     visible(text).replace('\n', "\\n")
 }
 
-/// Spells out the characters that could hide or reorder what the user approves.
+/// [`visible_line`] for a path.
+pub(crate) fn visible_path(path: &Path) -> String {
+    visible_line(&path.to_string_lossy())
+}
+
+/// Escapes the characters that could hide or reorder what the user approves.
 pub(crate) fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        if is_unseen(c) || (c.is_control() && c != '\n' && c != '\t') {
+        if is_invisible(c) || (c.is_control() && c != '\n' && c != '\t') {
             shown.extend(c.escape_default());
         } else {
             shown.push(c);
@@ -65,8 +72,8 @@ pub(crate) fn visible(text: &str) -> String {
     shown
 }
 
-/// Marks of direction, and characters that take no room.
-fn is_unseen(c: char) -> bool {
+/// Bidirectional controls and zero-width characters.
+fn is_invisible(c: char) -> bool {
     matches!(
         c,
         '\u{ad}'
@@ -77,14 +84,6 @@ fn is_unseen(c: char) -> bool {
             | '\u{feff}'
             | '\u{e0000}'..='\u{e007f}'
     )
-}
-
-/// The first `max_chars` characters, and an ellipsis if there were more.
-pub(crate) fn clip(text: &str, max_chars: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(max_chars) {
-        Some((end, _)) => format!("{}…", &text[..end]).into(),
-        None => text.into(),
-    }
 }
 
 /// `body`, then each note in brackets, after a blank line.
@@ -124,7 +123,7 @@ mod tests {
     }
 
     #[test]
-    fn hidden_characters_are_spelled_out() {
+    fn hidden_characters_are_escaped() {
         assert_eq!(visible("a\r\x1b\u{202e}\té\n"), "a\\r\\u{1b}\\u{202e}\té\n");
         assert_eq!(visible("\u{61c}\u{e0041}"), "\\u{61c}\\u{e0041}");
     }

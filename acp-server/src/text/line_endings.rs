@@ -4,13 +4,14 @@ use std::time::{Duration, Instant};
 
 use similar::Algorithm;
 
-/// After this, lines are paired by position, which only affects files with mixed endings.
-const DIFF_TIME: Duration = Duration::from_secs(1);
+/// After this timeout, lines are paired by position, which only affects files with mixed endings.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) fn to_lf(text: &str) -> String {
     text.replace("\r\n", "\n")
 }
 
+/// Whether `text` has both LF and CRLF endings.
 pub(crate) fn is_mixed(text: &str) -> bool {
     let crlf = text.matches("\r\n").count();
     crlf != 0 && crlf != text.matches('\n').count()
@@ -23,7 +24,7 @@ pub(crate) fn line_at(text: &str, offset: usize) -> usize {
 
 /// Gives the lines of `new`, which end in LF, the endings they had in `old`.
 ///
-/// An added line ends like the one before it, or with `fallback` if `old` has no ending.
+/// An added line ends like the line before it, or with `fallback` if `old` has no ending.
 pub(crate) fn restore(old: &str, new: &str, fallback: &str) -> String {
     let (old_lines, old_endings): (Vec<_>, Vec<_>) = old.split_inclusive('\n').map(split).unzip();
     let mut ending = match old_endings.first() {
@@ -35,7 +36,7 @@ pub(crate) fn restore(old: &str, new: &str, fallback: &str) -> String {
     }
 
     let new_lines: Vec<_> = new.split('\n').collect();
-    let deadline = Some(Instant::now() + DIFF_TIME);
+    let deadline = Some(Instant::now() + DIFF_TIMEOUT);
     let mut restored = String::with_capacity(new.len());
     for op in
         similar::capture_diff_slices_deadline(Algorithm::Myers, &old_lines, &new_lines, deadline)

@@ -52,10 +52,10 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
         Ok(Some(Line::TooLong { head }))
     }
 
-    async fn read_line(&mut self, most: usize) -> io::Result<Vec<u8>> {
+    async fn read_line(&mut self, max_bytes: usize) -> io::Result<Vec<u8>> {
         let mut line = Vec::new();
         (&mut self.input)
-            .take(most as u64)
+            .take(max_bytes as u64)
             .read_until(b'\n', &mut line)
             .await?;
         Ok(line)

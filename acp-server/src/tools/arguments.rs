@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
 
-use crate::text::display::clip;
+use crate::text::cut::clip;
 
 /// Errors quote the model's input, which can be a whole file.
 const MAX_PROBLEM_CHARS: usize = 400;
@@ -90,7 +90,7 @@ mod tests {
     }
 
     #[test]
-    fn certain_slips_are_repaired() {
+    fn unambiguous_mistakes_are_repaired() {
         for (raw, text, count, flag) in [
             (" ", "", 0, false),
             ("null", "", 0, false),

@@ -4,102 +4,116 @@ use std::sync::Arc;
 
 use acp_schema::{Diff, ToolCallContent, ToolCallLocation, ToolCallUpdateFields};
 
-use super::context::Failure;
-use super::permission::Need;
-use super::{ToolContext, ToolOutput};
-use crate::editor::files::{self, Document, FileLock, Purpose};
+use super::{ToolContext, ToolError, ToolOutput};
+use crate::editor::files::{self, Document, FileLock, OpenFor};
+use crate::permissions::{Action, Grant};
 use crate::text::line_endings::{line_at, to_lf};
-use crate::workspace::Target;
 use crate::workspace::disk::MAX_FILE_BYTES;
+use crate::workspace::{FileError, Target};
 
 /// The diff of a larger file holds only the lines around the change.
 const MAX_WHOLE_DIFF_BYTES: usize = 64 * 1024;
 const CONTEXT_LINES: usize = 3;
 
 /// A way to derive a file's new text from its current one.
-pub(super) trait Change: Send + Sync + 'static {
+pub(super) trait FileChange: Send + Sync + 'static {
     fn path(&self) -> &str;
 
     /// `current` is `None` if the file does not exist.
-    fn apply(&self, target: &Target, current: Option<&str>) -> Result<Applied, Failure>;
+    fn apply(&self, target: &Target, current: Option<&str>) -> Result<NewText, FileError>;
 }
 
-pub(super) struct Applied {
+/// The result of applying a [`FileChange`].
+pub(super) struct NewText {
     pub(super) text: String,
     /// What the model is told.
     pub(super) summary: String,
-    /// The text that is lost, or `None` for a new file. An approval holds while this stays the same.
+    /// The replaced text, or `None` for a new file. An approval holds while this stays the same.
     pub(super) replaced: Option<String>,
 }
 
-struct Plan {
+struct PreparedChange {
     document: Document,
-    applied: Applied,
+    new: NewText,
     diff: ToolCallContent,
     first_line: usize,
 }
 
-pub(super) async fn run(cx: &ToolContext<'_>, change: impl Change) -> Result<ToolOutput, Failure> {
+pub(super) async fn run(
+    cx: &ToolContext<'_>,
+    change: impl FileChange,
+) -> Result<ToolOutput, ToolError> {
     let change = Arc::new(change);
     let target = cx.resolve(change.path()).await?;
-    let need = Need::Change(&target);
+    let action = Action::Change(&target);
 
-    // No lock is held while the user thinks, so the plan is made again afterwards.
+    // No lock is held while the user is asked, so the change is prepared again afterwards.
     let mut approved = None;
-    if cx.permissions.must_ask(need)? {
-        match plan(cx, &target, &change).await {
+    if cx.must_ask(action)? {
+        match prepare(cx, &target, &change).await {
             Ok(preview) => {
-                cx.ask(need, Some(preview.diff)).await?;
-                approved = Some(preview.applied.replaced);
+                cx.ask(action, Grant::to_change(&target), Some(preview.diff))
+                    .await?;
+                approved = Some(preview.new.replaced);
             }
-            Err(failure) => {
-                // Even the reason tells the model something about an outside file.
-                if cx.permissions.must_ask(Need::Read(&target))? {
-                    cx.ask(Need::Read(&target), None).await?;
+            Err(error) => {
+                // Even the error tells the model something about an outside file.
+                if cx.must_ask(Action::Read(&target))? {
+                    cx.ask(Action::Read(&target), Grant::to_read(&target), None)
+                        .await?;
                 }
-                return Err(failure);
+                return Err(error);
             }
         }
     }
     cx.show_started().await?;
 
     let lock = cx.until_stopped(FileLock::acquire(&target)).await?;
-    cx.confirm(change.path(), &target).await?;
-    let plan = plan(cx, &target, &change).await?;
-    if approved.is_some_and(|approved| approved != plan.applied.replaced) {
-        return Err(target.failure(
-            "changed while the user was being asked, so nothing was written. Read it again.",
-        ));
+    cx.check_not_moved(change.path(), &target).await?;
+    let prepared = prepare(cx, &target, &change).await?;
+    if approved.is_some_and(|approved| approved != prepared.new.replaced) {
+        return Err(target
+            .error("changed while the user was being asked, so nothing was written. Read it again.")
+            .into());
     }
-    cx.permissions.refuse_if_read_only(need)?;
-    files::save(cx, &target, &plan.document, plan.applied.text, lock).await?;
+    cx.check_not_denied(action)?;
+    files::save(
+        cx.editor,
+        cx.stop,
+        &target,
+        &prepared.document,
+        prepared.new.text,
+        lock,
+    )
+    .await?;
 
-    let location = ToolCallLocation::new(target.shown).line(u32::try_from(plan.first_line).ok());
+    let location =
+        ToolCallLocation::new(target.shown).line(u32::try_from(prepared.first_line).ok());
     Ok(ToolOutput {
-        text: plan.applied.summary,
+        text: prepared.new.summary,
         is_error: false,
         row: ToolCallUpdateFields::new()
-            .content(vec![plan.diff])
+            .content(vec![prepared.diff])
             .locations(vec![location]),
     })
 }
 
-async fn plan(
+async fn prepare(
     cx: &ToolContext<'_>,
     target: &Target,
-    change: &Arc<impl Change>,
-) -> Result<Plan, Failure> {
-    let document = files::open(cx, target, Purpose::Change).await?;
+    change: &Arc<impl FileChange>,
+) -> Result<PreparedChange, ToolError> {
+    let document = files::open(cx.editor, cx.stop, target, OpenFor::Change).await?;
     let document = document.ok_or_else(|| too_large(target))?;
     let (target, change) = (target.clone(), Arc::clone(change));
     cx.blocking(move |_| {
-        let applied = change.apply(&target, document.text.as_deref())?;
+        let new = change.apply(&target, document.text.as_deref())?;
         // Fail before the user is asked, not after.
-        files::encode(&target, document.encoding, &applied.text)?;
-        let (diff, first_line) = diff(&target, document.text.as_deref(), &applied.text);
-        Ok(Plan {
+        files::encode(&target, document.encoding, &new.text)?;
+        let (diff, first_line) = diff(&target, document.text.as_deref(), &new.text);
+        Ok(PreparedChange {
             document,
-            applied,
+            new,
             diff: diff.into(),
             first_line,
         })
@@ -107,9 +121,9 @@ async fn plan(
     .await
 }
 
-pub(super) fn too_large(target: &Target) -> Failure {
+pub(super) fn too_large(target: &Target) -> FileError {
     let mebibytes = MAX_FILE_BYTES >> 20;
-    target.failure(format!(
+    target.error(format!(
         "is or would be over {mebibytes} MiB, too large for this tool. Use bash."
     ))
 }

@@ -1,48 +1,55 @@
-//! What every tool runs with, and the ways to wait that a stop can end.
-
-use std::fs::File;
-use std::io;
+//! What a running tool call works with.
 
 use acp_schema::{ToolCallStatus, ToolCallUpdateFields};
+use async_trait::async_trait;
+use futures::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
-use super::{Host, Permissions, TerminalLease};
-use crate::editor::Editor;
-use crate::workspace::Workspace;
+use super::ToolError;
+use crate::editor::{Editor, TerminalLease};
+use crate::os::stoppable;
+use crate::permissions::{Decision, Permissions};
+use crate::workspace::{Target, Workspace};
 
-/// The surroundings of one call.
-#[derive(Clone, Copy)]
+/// The session's services, as one call sees them.
 pub(crate) struct ToolContext<'a> {
     pub(crate) workspace: &'a Workspace,
     pub(crate) permissions: &'a Permissions,
-    pub(crate) host: &'a dyn Host,
+    pub(crate) host: &'a dyn ToolHost,
     pub(crate) editor: &'a dyn Editor,
     pub(crate) terminal: &'a TerminalLease<'a>,
-    /// Fires on a cancel or a time-out.
+    /// Fires on a cancel or a timeout.
     pub(crate) stop: &'a CancellationToken,
 }
 
-/// Why a call did not do its work, in words for the model.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Failure {
-    #[error("Stopped before it finished.")]
-    Stopped,
-    #[error("The user rejected this call. Do not try to get the same effect another way.")]
-    Rejected,
-    #[error("The request for permission was cancelled, so nothing was done.")]
-    Unanswered,
-    #[error("The session is read-only, so edits and commands are refused.")]
-    ReadOnly,
-    #[error("`{name}`: {error}")]
-    Io { name: String, error: io::Error },
-    #[error("{0}")]
-    Other(String),
+/// How one call reaches the user. A call's "row" is its entry in the editor's thread.
+#[async_trait]
+pub(crate) trait ToolHost: Send + Sync {
+    /// Updates the call's row. Waits while the editor is not reading.
+    async fn show(&self, fields: ToolCallUpdateFields);
+
+    /// Asks the user whether the call, as last shown, may go ahead.
+    async fn ask(&self, prompt: PermissionPrompt<'_>) -> PermissionAnswer;
 }
 
-impl From<tokio::task::JoinError> for Failure {
-    fn from(error: tokio::task::JoinError) -> Self {
-        Self::Other(format!("The tool failed unexpectedly: {error}"))
-    }
+/// A permission request, which also offers "Allow" and "Reject".
+pub(crate) struct PermissionPrompt<'a> {
+    /// The label of the option that also allows similar calls in this session.
+    pub(crate) always: String,
+    /// Resolves when a new mode or grant decides the request without the user.
+    pub(crate) settled: BoxFuture<'a, Decision>,
+}
+
+/// How a [`PermissionPrompt`] ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum PermissionAnswer {
+    Once,
+    Always,
+    Rejected,
+    /// The request was settled before the user answered.
+    Withdrawn,
+    /// The work was stopped, or the editor gave no usable answer.
+    Cancelled,
 }
 
 impl ToolContext<'_> {
@@ -50,47 +57,30 @@ impl ToolContext<'_> {
     pub(crate) async fn until_stopped<T>(
         &self,
         work: impl Future<Output = T>,
-    ) -> Result<T, Failure> {
-        tokio::select! {
-            biased;
-            () = self.stop.cancelled() => Err(Failure::Stopped),
-            output = work => Ok(output),
-        }
+    ) -> Result<T, ToolError> {
+        Ok(stoppable::until_stopped(self.stop, work).await?)
     }
 
-    /// Runs `work` off the async thread. Its token fires when nobody waits for it any more.
-    pub(crate) async fn blocking<T: Send + 'static>(
+    /// Runs `work` on a blocking thread. The token that `work` gets fires when this wait ends.
+    pub(super) async fn blocking<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&CancellationToken) -> Result<T, Failure> + Send + 'static,
-    ) -> Result<T, Failure> {
-        let abandoned = CancellationToken::new();
-        let _guard = abandoned.clone().drop_guard();
-        let task = async { tokio::task::spawn_blocking(move || work(&abandoned)).await };
-        self.until_stopped(task).await??
+        work: impl FnOnce(&CancellationToken) -> Result<T, ToolError> + Send + 'static,
+    ) -> Result<T, ToolError> {
+        stoppable::blocking(self.stop, work).await?
     }
 
-    pub(crate) async fn show(&self, fields: ToolCallUpdateFields) -> Result<(), Failure> {
+    pub(super) async fn show(&self, fields: ToolCallUpdateFields) -> Result<(), ToolError> {
         self.until_stopped(self.host.show(fields)).await
     }
 
-    /// Shows that the call is allowed and under way.
-    pub(crate) async fn show_started(&self) -> Result<(), Failure> {
+    /// Shows that the call is allowed and in progress.
+    pub(super) async fn show_started(&self) -> Result<(), ToolError> {
         self.show(ToolCallUpdateFields::new().status(ToolCallStatus::InProgress))
             .await
     }
-}
 
-/// A file whose reads fail once `stop` fires, so that no scan outlasts its call.
-pub(crate) struct Interruptible<'a> {
-    pub(crate) file: File,
-    pub(crate) stop: &'a CancellationToken,
-}
-
-impl io::Read for Interruptible<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.stop.is_cancelled() {
-            return Err(io::Error::other(Failure::Stopped));
-        }
-        self.file.read(buffer)
+    pub(super) async fn resolve(&self, path: &str) -> Result<Target, ToolError> {
+        let (workspace, path) = (self.workspace.clone(), path.to_owned());
+        self.blocking(move |_| Ok(workspace.resolve(&path)?)).await
     }
 }

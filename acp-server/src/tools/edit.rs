@@ -2,18 +2,21 @@
 
 use acp_schema::{ToolCallUpdateFields, ToolKind};
 use serde::Deserialize;
+use serde_json::json;
 
-use super::change::{self, Applied, Change};
-use super::context::Failure;
-use super::{ToolContext, ToolOutput};
+use super::change::{self, FileChange, NewText};
+use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, object_spec, string};
+use super::{ToolContext, ToolError, ToolOutput};
+use crate::config::ToolName;
+use crate::models::ToolSpec;
 use crate::text::display::counted;
 use crate::text::line_endings::{line_at, restore, to_lf};
 use crate::workspace::disk::{self, MAX_FILE_BYTES};
-use crate::workspace::{Target, Workspace};
+use crate::workspace::{FileError, Target, Workspace};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Edit {
+pub(super) struct EditTool {
     #[serde(alias = "file_path")]
     path: String,
     #[serde(alias = "old_string")]
@@ -24,12 +27,28 @@ pub(super) struct Edit {
     replace_all: bool,
 }
 
-impl Edit {
-    pub(super) fn row(&self, workspace: &Workspace) -> ToolCallUpdateFields {
-        workspace.file_row("Edit", ToolKind::Edit, &self.path, None)
+impl Tool for EditTool {
+    const EFFECT: Effect = Effect::ChangesFile;
+
+    fn spec() -> ToolSpec {
+        object_spec(
+            ToolName::Edit.name(),
+            "Replace text in a file. Read the file first.",
+            json!({
+                "path": string(PATH_DESCRIPTION),
+                "old_text": string("Exact text to replace, with its indentation and without line numbers. Must occur once, unless replace_all"),
+                "new_text": string("Text to put in its place"),
+                "replace_all": {"type": "boolean", "description": "Replace every occurrence"},
+            }),
+            &["path", "old_text", "new_text"],
+        )
     }
 
-    pub(super) async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, Failure> {
+    fn row(&self, workspace: &Workspace) -> ToolCallUpdateFields {
+        file_row(workspace, "Edit", ToolKind::Edit, &self.path, None)
+    }
+
+    async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
         let problem = if self.old_text.is_empty() {
             "old_text is empty. To create or replace a whole file, use write."
         } else if to_lf(&self.old_text) == to_lf(&self.new_text) {
@@ -37,22 +56,22 @@ impl Edit {
         } else {
             return change::run(cx, self).await;
         };
-        Err(Failure::Other(problem.to_owned()))
+        Err(ToolError::Other(problem.to_owned()))
     }
 }
 
-impl Change for Edit {
+impl FileChange for EditTool {
     fn path(&self) -> &str {
         &self.path
     }
 
-    fn apply(&self, target: &Target, current: Option<&str>) -> Result<Applied, Failure> {
+    fn apply(&self, target: &Target, current: Option<&str>) -> Result<NewText, FileError> {
         let current = current.ok_or_else(|| disk::missing(target))?;
         let (view, old, new) = (to_lf(current), to_lf(&self.old_text), to_lf(&self.new_text));
 
         let starts: Vec<_> = view.match_indices(&old).map(|(start, _)| start).collect();
         let Some(&first) = starts.first() else {
-            return Err(target.failure(not_found(&view, &old)));
+            return Err(target.error(not_found(&view, &old)));
         };
         let line = line_at(&view, first);
         // Searching from the end also finds a second match that overlaps the first.
@@ -60,7 +79,7 @@ impl Change for Edit {
             .rfind(&old)
             .filter(|&last| last != first && !self.replace_all)
         {
-            return Err(target.failure(format!(
+            return Err(target.error(format!(
                 "has old_text more than once, first at line {line} and last at line {}. \
                  Add nearby lines to make it unique, or set replace_all.",
                 line_at(&view, last)
@@ -73,7 +92,7 @@ impl Change for Edit {
         }
 
         let count = counted(starts.len(), "replacement");
-        Ok(Applied {
+        Ok(NewText {
             text: splice(current, &view, &starts, old.len(), &new),
             summary: format!("Edited `{}`: {count}, from line {line}.", target.name),
             replaced: Some(old.repeat(starts.len())),
@@ -82,7 +101,7 @@ impl Change for Edit {
 }
 
 /// Replaces `length` bytes at each of `starts` in `view`, which is `text` with LF
-/// endings. All else is copied from `text`.
+/// endings. Everything else is copied from `text`.
 fn splice(text: &str, view: &str, starts: &[usize], length: usize, new: &str) -> String {
     // Each line break's offset in the view, and in the text after any CR.
     let breaks: Vec<_> = (view.match_indices('\n').zip(text.match_indices('\n')))
@@ -109,7 +128,7 @@ fn splice(text: &str, view: &str, starts: &[usize], length: usize, new: &str) ->
     spliced + &text[copied..]
 }
 
-/// Points at the usual cause, which is wrong white space.
+/// The error for a missing `old_text`, with a hint if only white space differs.
 fn not_found(view: &str, old: &str) -> String {
     let squeeze = |text: &str| text.split_whitespace().collect::<String>();
     let hint = match squeeze(old) {

@@ -2,28 +2,43 @@
 
 use acp_schema::{ToolCallUpdateFields, ToolKind};
 use serde::Deserialize;
+use serde_json::json;
 
-use super::context::Failure;
 use super::search::{Search, compile_glob};
-use super::{ToolContext, ToolOutput};
+use super::tool::{Effect, Tool, object_spec, string};
+use super::{ToolContext, ToolError, ToolOutput};
+use crate::config::ToolName;
+use crate::models::ToolSpec;
 use crate::text::display::code_span;
+use crate::workspace::Workspace;
 
 const MAX_PATHS: usize = 500;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Glob {
+pub(super) struct GlobTool {
     pattern: String,
 }
 
-impl Glob {
-    pub(super) fn row(&self) -> ToolCallUpdateFields {
+impl Tool for GlobTool {
+    const EFFECT: Effect = Effect::Reads;
+
+    fn spec() -> ToolSpec {
+        object_spec(
+            ToolName::Glob.name(),
+            "List the files whose paths match a pattern. Skips files ignored by git.",
+            json!({"pattern": string("Such as src/**/*.rs. * stays in one folder, ** crosses folders")}),
+            &["pattern"],
+        )
+    }
+
+    fn row(&self, _: &Workspace) -> ToolCallUpdateFields {
         ToolCallUpdateFields::new()
             .title(format!("Find {}", code_span(&self.pattern)))
             .kind(ToolKind::Search)
     }
 
-    pub(super) async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, Failure> {
+    async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
         let (folder, pattern) = split(&self.pattern);
         let matcher = compile_glob(pattern)?;
         let search = Search {
@@ -43,7 +58,7 @@ impl Glob {
     }
 }
 
-/// The folder that a pattern starts with, which is judged like any path, and the rest.
+/// The folder that a pattern starts with, which needs permission like any path, and the rest.
 fn split(pattern: &str) -> (&str, &str) {
     let literal = pattern
         .split(['*', '?', '[', '{', '\\'])

@@ -9,24 +9,29 @@ use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 use serde::Deserialize;
+use serde_json::json;
 
-use super::context::{Failure, Interruptible};
-use super::search::{Found, Search, compile_glob};
-use super::{ToolContext, ToolOutput};
-use crate::text::display::{clip, code_span, literal};
+use super::search::{FoundFile, Search, compile_glob};
+use super::tool::{Effect, Tool, object_spec, string};
+use super::{ToolContext, ToolError, ToolOutput};
+use crate::config::ToolName;
+use crate::models::ToolSpec;
+use crate::os::stoppable::StoppableFile;
+use crate::text::cut::clip;
+use crate::text::display::{code_span, literal};
 use crate::text::encoding::decode_line;
 use crate::workspace::Workspace;
 
 const MAX_MATCHES: usize = 200;
 const MAX_EXCERPT_CHARS: usize = 300;
 /// How much of a long line is shown before its match.
-const LEAD_BYTES: usize = 100;
+const BYTES_BEFORE_MATCH: usize = 100;
 /// A file with a longer line is skipped.
 const MAX_LINE_BYTES: usize = 16 * 1024 * 1024;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Grep {
+pub(super) struct GrepTool {
     pattern: String,
     #[serde(default)]
     path: String,
@@ -34,8 +39,23 @@ pub(super) struct Grep {
     glob: String,
 }
 
-impl Grep {
-    pub(super) fn row(&self, workspace: &Workspace) -> ToolCallUpdateFields {
+impl Tool for GrepTool {
+    const EFFECT: Effect = Effect::Reads;
+
+    fn spec() -> ToolSpec {
+        object_spec(
+            ToolName::Grep.name(),
+            "Search the contents of files. Returns path:line:text. Skips files ignored by git.",
+            json!({
+                "pattern": string("Regular expression for one line. Start with (?i) to ignore case"),
+                "path": string("File or folder to search. Default: the workspace"),
+                "glob": string("Search only files that match, such as *.rs"),
+            }),
+            &["pattern"],
+        )
+    }
+
+    fn row(&self, workspace: &Workspace) -> ToolCallUpdateFields {
         let mut row = ToolCallUpdateFields::new().kind(ToolKind::Search);
         let mut heading = format!("Search for {}", code_span(&self.pattern));
         let path = workspace.absolute(&self.path);
@@ -49,8 +69,8 @@ impl Grep {
         row.title(heading)
     }
 
-    pub(super) async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, Failure> {
-        let filter = Filter::new(&self.glob)?;
+    async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
+        let filter = GlobFilter::new(&self.glob)?;
         let matcher = cx.blocking(move |_| compile(&self.pattern)).await?;
         let search = Search {
             root: cx.start_reading(&self.path).await?,
@@ -65,19 +85,23 @@ impl Grep {
             .build();
         search
             .run(cx, move |found, results| {
-                // A link could lead outside, and a FIFO or device could block.
+                // A link could ellipsis outside, and a FIFO or device could block.
                 let regular = found.entry.file_type().is_some_and(|kind| kind.is_file());
-                if !regular || filter.as_ref().is_some_and(|filter| !filter.admits(&found)) {
+                if !regular
+                    || filter
+                        .as_ref()
+                        .is_some_and(|filter| !filter.matches(&found))
+                {
                     return;
                 }
-                let Found {
+                let FoundFile {
                     entry, name, stop, ..
                 } = found;
                 let sink = sinks::Bytes(|number, line| {
                     Ok(results.push(&format!("{name}:{number}:{}", excerpt(&matcher, line))))
                 });
                 let searched = File::open(entry.path()).and_then(|file| {
-                    searcher.search_reader(&matcher, Interruptible { file, stop }, sink)
+                    searcher.search_reader(&matcher, StoppableFile { file, stop }, sink)
                 });
                 if searched.is_err() && !stop.is_cancelled() {
                     results.skip();
@@ -87,7 +111,7 @@ impl Grep {
     }
 }
 
-fn compile(pattern: &str) -> Result<RegexMatcher, Failure> {
+fn compile(pattern: &str) -> Result<RegexMatcher, ToolError> {
     RegexMatcherBuilder::new()
         .multi_line(true)
         // In this order: `$` matches before CRLF, while lines are split at LF.
@@ -95,7 +119,7 @@ fn compile(pattern: &str) -> Result<RegexMatcher, Failure> {
         .line_terminator(Some(b'\n'))
         .build(pattern)
         .map_err(|error| {
-            Failure::Other(format!(
+            ToolError::Other(format!(
                 "Invalid pattern: {}\nIt is matched against one line at a time. \
                  Put a backslash before a literal ( ) [ ] {{ }} . * + ? or |.",
                 clip(&error.to_string(), 600)
@@ -103,11 +127,11 @@ fn compile(pattern: &str) -> Result<RegexMatcher, Failure> {
         })
 }
 
-/// The line, or for a long one the part around its first match.
+/// The line, or for a long line the part around its first match.
 fn excerpt(matcher: &RegexMatcher, line: &[u8]) -> String {
     let mut start = match matcher.find(line) {
         Ok(Some(found)) if found.end() > MAX_EXCERPT_CHARS => {
-            found.start().saturating_sub(LEAD_BYTES)
+            found.start().saturating_sub(BYTES_BEFORE_MATCH)
         }
         _ => 0,
     };
@@ -119,18 +143,18 @@ fn excerpt(matcher: &RegexMatcher, line: &[u8]) -> String {
     let part = &line[start..end];
     let part = part.strip_suffix(b"\n").unwrap_or(part);
     let text = decode_line(part.strip_suffix(b"\r").unwrap_or(part));
-    let lead = if start > 0 { "…" } else { "" };
-    format!("{lead}{}", clip(&text, MAX_EXCERPT_CHARS))
+    let ellipsis = if start > 0 { "…" } else { "" };
+    format!("{ellipsis}{}", clip(&text, MAX_EXCERPT_CHARS))
 }
 
 /// The `glob` argument. With no slash it matches file names, and `!` negates it.
-struct Filter {
+struct GlobFilter {
     matcher: GlobMatcher,
     negated: bool,
 }
 
-impl Filter {
-    fn new(glob: &str) -> Result<Option<Self>, Failure> {
+impl GlobFilter {
+    fn new(glob: &str) -> Result<Option<Self>, ToolError> {
         if glob.is_empty() {
             return Ok(None);
         }
@@ -141,7 +165,7 @@ impl Filter {
         }))
     }
 
-    fn admits(&self, found: &Found<'_>) -> bool {
+    fn matches(&self, found: &FoundFile<'_>) -> bool {
         // Models write the glob from the searched folder or from the workspace.
         let spellings = [
             Path::new(found.entry.file_name()),

@@ -2,27 +2,47 @@
 
 use acp_schema::{Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus};
 use serde::Deserialize;
+use serde_json::json;
 
 use super::parse_arguments;
+use super::tool::{object_spec, string};
 use crate::config::ToolName;
+use crate::models::ToolSpec;
+
+pub(super) fn spec() -> ToolSpec {
+    object_spec(
+        ToolName::Plan.name(),
+        "Show the user your plan for work of several steps, and keep it current. \
+         Send the whole list each time.",
+        json!({"entries": {"type": "array", "items": {
+            "type": "object",
+            "properties": {
+                "content": string("The step, in one line"),
+                "status": {"type": "string", "enum": ["pending", "in_progress", "completed"]},
+            },
+            "required": ["content", "status"],
+        }}}),
+        &["entries"],
+    )
+}
 
 /// The aliases are what models have learnt from other agents' tools.
 #[derive(Deserialize)]
-struct Arguments {
+struct PlanArguments {
     #[serde(alias = "todos", alias = "plan", alias = "steps")]
-    entries: Vec<Entry>,
+    entries: Vec<PlanStep>,
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct PlanStep {
     #[serde(alias = "step")]
     content: String,
-    status: Option<Status>,
+    status: Option<StepStatus>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Status {
+enum StepStatus {
     Pending,
     #[serde(alias = "in-progress")]
     InProgress,
@@ -32,12 +52,12 @@ enum Status {
 
 /// The plan that a call holds. The error is for the model.
 pub(crate) fn parse(raw_arguments: &str) -> Result<Plan, String> {
-    let Arguments { entries } = parse_arguments(ToolName::Plan.name(), raw_arguments)?;
+    let PlanArguments { entries } = parse_arguments(ToolName::Plan.name(), raw_arguments)?;
     let entries = entries.into_iter().map(|entry| {
         let status = match entry.status {
-            None | Some(Status::Pending) => PlanEntryStatus::Pending,
-            Some(Status::InProgress) => PlanEntryStatus::InProgress,
-            Some(Status::Completed) => PlanEntryStatus::Completed,
+            None | Some(StepStatus::Pending) => PlanEntryStatus::Pending,
+            Some(StepStatus::InProgress) => PlanEntryStatus::InProgress,
+            Some(StepStatus::Completed) => PlanEntryStatus::Completed,
         };
         PlanEntry::new(entry.content, PlanEntryPriority::Medium, status)
     });

@@ -7,14 +7,19 @@ use std::num::NonZeroUsize;
 use acp_schema::{ToolCallUpdateFields, ToolKind};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Deserialize;
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::context::{Failure, Interruptible};
-use super::{ToolContext, ToolOutput};
-use crate::editor::files::{self, Purpose};
-use crate::text::display::{MAX_OUTPUT_BYTES, clip, counted, with_notes};
+use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, object_spec, string};
+use super::{ToolContext, ToolError, ToolOutput};
+use crate::config::ToolName;
+use crate::editor::files::{self, OpenFor};
+use crate::models::ToolSpec;
+use crate::os::stoppable::StoppableFile;
+use crate::text::cut::clip;
+use crate::text::display::{MAX_OUTPUT_BYTES, counted, with_notes};
 use crate::text::encoding::{Encoding, decode_line};
-use crate::workspace::{Target, Workspace, disk};
+use crate::workspace::{FileError, Target, Workspace, disk};
 
 const MAX_LINES: usize = 2000;
 const MAX_LINE_CHARS: usize = 2000;
@@ -23,22 +28,37 @@ const MAX_LINE_BYTES: u64 = 4 * (MAX_LINE_CHARS as u64 + 1);
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Read {
+pub(super) struct ReadTool {
     #[serde(alias = "file_path")]
     path: String,
     offset: Option<usize>,
     limit: Option<NonZeroUsize>,
 }
 
-impl Read {
-    pub(super) fn row(&self, workspace: &Workspace) -> ToolCallUpdateFields {
-        let line = self.offset.and_then(|line| line.max(1).try_into().ok());
-        workspace.file_row("Read", ToolKind::Read, &self.path, line)
+impl Tool for ReadTool {
+    const EFFECT: Effect = Effect::Reads;
+
+    fn spec() -> ToolSpec {
+        object_spec(
+            ToolName::Read.name(),
+            "Read a text file. Each line comes after its number and a tab, which are not in the file.",
+            json!({
+                "path": string(PATH_DESCRIPTION),
+                "offset": {"type": "integer", "description": "First line to read, from 1"},
+                "limit": {"type": "integer", "description": "Most lines to read"},
+            }),
+            &["path"],
+        )
     }
 
-    pub(super) async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, Failure> {
+    fn row(&self, workspace: &Workspace) -> ToolCallUpdateFields {
+        let line = self.offset.and_then(|line| line.max(1).try_into().ok());
+        file_row(workspace, "Read", ToolKind::Read, &self.path, line)
+    }
+
+    async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
         let target = cx.start_reading(&self.path).await?;
-        let document = files::open(cx, &target, Purpose::Read).await?;
+        let document = files::open(cx.editor, cx.stop, &target, OpenFor::Read).await?;
         cx.blocking(move |stop| {
             let page = match document {
                 Some(document) => {
@@ -55,9 +75,12 @@ impl Read {
         })
         .await
     }
+}
 
-    fn page(&self, target: &Target, mut reader: impl BufRead) -> Result<Page, Failure> {
-        let failed = |error| target.io_failure(error);
+impl ReadTool {
+    /// The lines that `offset` and `limit` select, numbered.
+    fn page(&self, target: &Target, mut reader: impl BufRead) -> Result<Page, FileError> {
+        let failed = |error| target.io_error(error);
         let first = self.offset.unwrap_or(1).max(1);
         let limit = self
             .limit
@@ -92,7 +115,7 @@ impl Read {
             0 => page.notes.push("The file is empty.".to_owned()),
             total if page.lines.is_empty() => {
                 let lines = counted(total, "line");
-                return Err(target.failure(format!("has {lines}; offset {first} is past its end.")));
+                return Err(target.error(format!("has {lines}; offset {first} is past its end.")));
             }
             _ => {}
         }
@@ -120,11 +143,11 @@ fn next_line(reader: &mut impl BufRead) -> io::Result<Option<String>> {
     Ok(Some(decode_line(&line)))
 }
 
-/// Opens a file that is too large to hold, judging it by its start.
-fn stream(target: &Target, stop: &CancellationToken) -> Result<impl BufRead, Failure> {
-    let failed = |error| target.io_failure(error);
+/// Opens a file that is too large for memory. Only its start is checked for binary data.
+fn stream(target: &Target, stop: &CancellationToken) -> Result<impl BufRead, FileError> {
+    let failed = |error| target.io_error(error);
     let file = File::open(&target.real).map_err(failed)?;
-    let decoded = DecodeReaderBytesBuilder::new().build(Interruptible { file, stop });
+    let decoded = DecodeReaderBytesBuilder::new().build(StoppableFile { file, stop });
     let mut start = Vec::new();
     let mut reader = BufReader::new(decoded);
     let sample = (&mut reader).take(MAX_LINE_BYTES).read_to_end(&mut start);

@@ -9,9 +9,10 @@ use ignore::{DirEntry, WalkBuilder};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::context::Failure;
-use super::{ToolContext, ToolOutput};
-use crate::text::display::{MAX_OUTPUT_BYTES, clip, counted, with_notes};
+use super::{ToolContext, ToolError, ToolOutput};
+use crate::os::stoppable::Interrupted;
+use crate::text::cut::clip;
+use crate::text::display::{MAX_OUTPUT_BYTES, counted, with_notes};
 use crate::workspace::{Target, disk};
 
 /// One search of a file or folder.
@@ -23,8 +24,8 @@ pub(super) struct Search {
     pub(super) note_if_full: &'static str,
 }
 
-/// Something other than a folder that the walk came to.
-pub(super) struct Found<'a> {
+/// An entry of the walk that is not a folder.
+pub(super) struct FoundFile<'a> {
     pub(super) entry: &'a DirEntry,
     /// The path from the root of the search.
     pub(super) relative: &'a Path,
@@ -35,20 +36,20 @@ pub(super) struct Found<'a> {
 
 /// The results so far. They are shared, so that a stopped call can return them at once.
 #[derive(Default)]
-pub(super) struct Results {
+pub(super) struct SearchResults {
     max_lines: usize,
-    state: Mutex<State>,
+    state: Mutex<ResultList>,
 }
 
 #[derive(Default)]
-struct State {
+struct ResultList {
     text: String,
     lines: usize,
     full: bool,
     skipped: usize,
 }
 
-impl Results {
+impl SearchResults {
     /// Adds a line, and returns whether there was room.
     pub(super) fn push(&self, line: &str) -> bool {
         let mut state = self.state.lock();
@@ -72,21 +73,22 @@ impl Search {
     pub(super) async fn run(
         self,
         cx: &ToolContext<'_>,
-        mut visit: impl FnMut(Found<'_>, &Results) + Send + 'static,
-    ) -> Result<ToolOutput, Failure> {
+        mut visit: impl FnMut(FoundFile<'_>, &SearchResults) + Send + 'static,
+    ) -> Result<ToolOutput, ToolError> {
         if self.root.in_git {
             return Err(self
                 .root
-                .failure("is git's own data, which is not searched."));
+                .error("is git's own data, which is not searched.")
+                .into());
         }
-        let results = Arc::new(Results {
+        let results = Arc::new(SearchResults {
             max_lines: self.max_results,
-            ..Results::default()
+            ..SearchResults::default()
         });
         let (shared, workspace, root) = (Arc::clone(&results), cx.workspace.clone(), self.root);
         let walked = cx.blocking(move |stop| {
-            if !root.real.try_exists().map_err(|e| root.io_failure(e))? {
-                return Err(disk::missing(&root));
+            if !root.real.try_exists().map_err(|e| root.io_error(e))? {
+                return Err(disk::missing(&root).into());
             }
             for entry in walk(&root.real, self.max_depth) {
                 if stop.is_cancelled() || shared.state.lock().full {
@@ -102,7 +104,7 @@ impl Search {
                         let shown: PathBuf = root.shown.iter().chain(relative).collect();
                         let name = workspace.name(&shown);
                         visit(
-                            Found {
+                            FoundFile {
                                 entry,
                                 relative,
                                 name,
@@ -119,14 +121,14 @@ impl Search {
         });
         let stopped = match walked.await {
             Ok(()) => false,
-            Err(Failure::Stopped) => true,
-            Err(failure) => return Err(failure),
+            Err(ToolError::Interrupted(Interrupted::Stopped)) => true,
+            Err(error) => return Err(error),
         };
 
         let state = results.state.lock();
         let mut notes = Vec::new();
         if stopped {
-            notes.push(Failure::Stopped.to_string());
+            notes.push(Interrupted::Stopped.to_string());
         } else if state.full {
             notes.push(format!(
                 "Only the first {} are shown. {}",
@@ -162,13 +164,13 @@ fn walk(root: &Path, max_depth: Option<usize>) -> ignore::Walk {
         .build()
 }
 
-pub(super) fn compile_glob(pattern: &str) -> Result<GlobMatcher, Failure> {
+pub(super) fn compile_glob(pattern: &str) -> Result<GlobMatcher, ToolError> {
     // globset panics on a pattern whose regular expression is too large or too deep.
     const MAX_BYTES: usize = 1024;
     const MAX_GROUPS: usize = 32;
 
     let invalid = |why: &dyn std::fmt::Display| {
-        Failure::Other(format!(
+        ToolError::Other(format!(
             "`{}` is not a valid glob: {why}.",
             clip(pattern, 200)
         ))

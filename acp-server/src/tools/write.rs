@@ -2,40 +2,54 @@
 
 use acp_schema::{ToolCallUpdateFields, ToolKind};
 use serde::Deserialize;
+use serde_json::json;
 
-use super::change::{self, Applied, Change};
-use super::context::Failure;
-use super::{ToolContext, ToolOutput};
+use super::change::{self, FileChange, NewText};
+use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, object_spec, string};
+use super::{ToolContext, ToolError, ToolOutput};
+use crate::config::ToolName;
+use crate::models::ToolSpec;
 use crate::text::display::counted;
 use crate::text::line_endings::{restore, to_lf};
-use crate::workspace::{Target, Workspace};
+use crate::workspace::{FileError, Target, Workspace};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Write {
+pub(super) struct WriteTool {
     #[serde(alias = "file_path")]
     path: String,
     content: String,
 }
 
-impl Write {
-    pub(super) fn row(&self, workspace: &Workspace) -> ToolCallUpdateFields {
-        workspace.file_row("Write", ToolKind::Edit, &self.path, None)
+impl Tool for WriteTool {
+    const EFFECT: Effect = Effect::ChangesFile;
+
+    fn spec() -> ToolSpec {
+        object_spec(
+            ToolName::Write.name(),
+            "Create a file, with its folders, or replace all of its text. To change a part, use edit.",
+            json!({"path": string(PATH_DESCRIPTION), "content": string("The whole text of the file")}),
+            &["path", "content"],
+        )
     }
 
-    pub(super) async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, Failure> {
+    fn row(&self, workspace: &Workspace) -> ToolCallUpdateFields {
+        file_row(workspace, "Write", ToolKind::Edit, &self.path, None)
+    }
+
+    async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
         change::run(cx, self).await
     }
 }
 
-impl Change for Write {
+impl FileChange for WriteTool {
     fn path(&self) -> &str {
         &self.path
     }
 
-    fn apply(&self, target: &Target, current: Option<&str>) -> Result<Applied, Failure> {
+    fn apply(&self, target: &Target, current: Option<&str>) -> Result<NewText, FileError> {
         if self.path.ends_with(std::path::is_separator) {
-            return Err(target.failure("was given as a folder. Give the path of a file."));
+            return Err(target.error("was given as a folder. Give the path of a file."));
         }
         let text = match current {
             Some(old) if old.contains('\n') => restore(old, &to_lf(&self.content), "\n"),
@@ -47,7 +61,7 @@ impl Change for Write {
             "Created"
         };
         let lines = counted(text.lines().count(), "line");
-        Ok(Applied {
+        Ok(NewText {
             summary: format!("{verb} `{}` ({lines}).", target.name),
             replaced: current.map(str::to_owned),
             text,

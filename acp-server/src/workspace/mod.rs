@@ -6,11 +6,8 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs, io, iter};
 
-use acp_schema::{ToolCallLocation, ToolCallUpdateFields, ToolKind};
-
-use crate::text::display::{literal, visible_line};
-use crate::tools::ToolContext;
-use crate::tools::context::Failure;
+use crate::os::stoppable::Interrupted;
+use crate::text::display::visible_path;
 
 /// As many symbolic links as Linux follows in one path.
 const MAX_LINKS: usize = 40;
@@ -24,16 +21,16 @@ pub(crate) struct Workspace {
 }
 
 /// A path from a model, with `..` and symbolic links resolved.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Target {
-    /// What the model is told. It reveals nothing about where a link leads.
+    /// The path as the model is told it, which does not reveal where a link leads.
     pub(crate) name: String,
-    /// The path that is judged and opened.
+    /// The path that permissions are checked for, and that is opened.
     pub(crate) real: PathBuf,
     /// `real`, under the editor's spelling of the workspace, which may itself be a link.
     pub(crate) shown: PathBuf,
     pub(crate) in_workspace: bool,
-    /// Whether it is a `.git` or lies under one.
+    /// Whether the path is a `.git` or lies under one.
     pub(crate) in_git: bool,
     pub(crate) is_folder: bool,
 }
@@ -53,7 +50,7 @@ impl Workspace {
         self
     }
 
-    /// What no program that starts here inherits.
+    /// The variables that no process started in this workspace inherits.
     pub(crate) fn key_variables(&self) -> &[String] {
         &self.key_variables
     }
@@ -68,31 +65,16 @@ impl Workspace {
         &self.additional
     }
 
-    /// `path` for a reader: relative if it is under the working directory.
+    /// `path` for display: relative if it is under the working directory.
     pub(crate) fn name(&self, path: &Path) -> String {
         match path.strip_prefix(&self.cwd) {
             Ok(relative) if relative.as_os_str().is_empty() => ".".to_owned(),
-            Ok(relative) => visible_line(&relative.to_string_lossy()),
-            Err(_) => visible_line(&path.to_string_lossy()),
+            Ok(relative) => visible_path(relative),
+            Err(_) => visible_path(path),
         }
     }
 
-    /// The row of a call that works on one file.
-    pub(crate) fn file_row(
-        &self,
-        verb: &str,
-        kind: ToolKind,
-        path: &str,
-        line: Option<u32>,
-    ) -> ToolCallUpdateFields {
-        let path = self.absolute(path);
-        ToolCallUpdateFields::new()
-            .title(format!("{verb} {}", literal(&self.name(&path))))
-            .kind(kind)
-            .locations(vec![ToolCallLocation::new(path).line(line)])
-    }
-
-    /// Anchors a model's path without I/O. `..` stays, as its meaning depends on links.
+    /// Makes a model's path absolute, without I/O. `..` stays, as its meaning depends on links.
     pub(crate) fn absolute(&self, path: &str) -> PathBuf {
         let in_home = Path::new(path).strip_prefix("~").ok();
         let path = in_home
@@ -101,11 +83,12 @@ impl Workspace {
         path.components().collect()
     }
 
-    pub(crate) fn resolve(&self, path: &str) -> Result<Target, Failure> {
+    /// Finds where a model's path leads. Blocks on the disk.
+    pub(crate) fn resolve(&self, path: &str) -> Result<Target, FileError> {
         let given = self.absolute(path);
         let name = self.name(&given);
         let Some(real) = follow_links(&given) else {
-            return Err(Failure::Other(format!(
+            return Err(FileError(format!(
                 "`{name}` leads through too many symbolic links."
             )));
         };
@@ -129,33 +112,33 @@ impl Workspace {
 }
 
 impl Target {
-    pub(crate) fn io_failure(&self, error: io::Error) -> Failure {
-        let name = self.name.clone();
-        Failure::Io { name, error }
+    /// Whether the path is in the workspace and outside `.git`, where an edit can run code.
+    pub(crate) fn is_ordinary(&self) -> bool {
+        self.in_workspace && !self.in_git
     }
 
-    /// A failure whose sentence starts with the path.
-    pub(crate) fn failure(&self, predicate: impl std::fmt::Display) -> Failure {
-        Failure::Other(format!("`{}` {predicate}", self.name))
-    }
-}
-
-impl ToolContext<'_> {
-    pub(crate) async fn resolve(&self, path: &str) -> Result<Target, Failure> {
-        let (workspace, path) = (self.workspace.clone(), path.to_owned());
-        self.blocking(move |_| workspace.resolve(&path)).await
+    pub(crate) fn io_error(&self, error: io::Error) -> FileError {
+        FileError(format!("`{}`: {error}", self.name))
     }
 
-    /// Fails if `path` no longer leads where it did when the user was asked.
-    pub(crate) async fn confirm(&self, path: &str, target: &Target) -> Result<(), Failure> {
-        if self.resolve(path).await?.real == target.real {
-            return Ok(());
-        }
-        Err(target.failure("moved while the user was being asked, so nothing was done."))
+    /// An error whose sentence starts with the path.
+    pub(crate) fn error(&self, predicate: impl std::fmt::Display) -> FileError {
+        FileError(format!("`{}` {predicate}", self.name))
     }
 }
 
-/// Whether a component is `.git`, in any case, as some file systems ignore it.
+/// Why a path could not be resolved, read or written, in words for a model.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct FileError(String);
+
+impl From<Interrupted> for FileError {
+    fn from(interrupted: Interrupted) -> Self {
+        Self(interrupted.to_string())
+    }
+}
+
+/// Whether a component is `.git`, in any case, as some file systems ignore case.
 pub(crate) fn passes_git(path: &Path) -> bool {
     path.iter().any(|part| part.eq_ignore_ascii_case(".git"))
 }

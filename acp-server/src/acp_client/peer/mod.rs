@@ -20,14 +20,14 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
-use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::{Semaphore, SetOnce, mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 
 pub(crate) use self::listener::{PromptListener, PromptMessage};
 use super::error::RequestFailure;
 use super::wire::{self, take};
-use crate::os::process::PipedProcess;
+use crate::os::process::{CommandSpec, PipedProcess};
 use crate::text::lines::{Line, LineReader};
 
 const MAX_LINE_BYTES: usize = 32 * 1024 * 1024;
@@ -79,7 +79,7 @@ struct Connection {
 }
 
 impl Peer {
-    pub(crate) fn spawn(command: Command, filter: Option<Filter>) -> io::Result<Self> {
+    pub(crate) fn spawn(command: &CommandSpec<'_>, filter: Option<Filter>) -> io::Result<Self> {
         let (process, stdin, stdout) = PipedProcess::spawn(command)?;
         let exit = process.exited().boxed().shared();
         let (outgoing, lines) = mpsc::unbounded_channel();

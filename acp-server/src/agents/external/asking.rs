@@ -1,23 +1,24 @@
-//! Asks the user, for as long as the permission mode leaves the question open.
+//! Asks the user about an external agent, for as long as the policy leaves the request open.
 
 use acp_schema::PermissionOptionKind::{self, AllowAlways, AllowOnce, RejectAlways, RejectOnce};
 use acp_schema::{PermissionOption, PermissionOptionId, ToolCallId};
 
 use crate::agents::Context;
+use crate::permissions::Decision;
 
-/// Withdraws the prompt once `verdict` says whether the call is allowed.
-pub(super) async fn ask_until_decided<F: Future<Output = Option<bool>>>(
+/// The user's choice, unless `decide` allows or denies the call first.
+pub(super) async fn ask_until_decided<F: Future<Output = Decision>>(
     cx: &Context,
     call: &ToolCallId,
     options: &[PermissionOption],
-    verdict: impl Fn() -> F,
+    decide: impl Fn() -> F,
 ) -> Option<PermissionOptionId> {
-    let decided = cx.services.permissions.decided(verdict);
-    let choice = cx.ask(call, options.to_vec(), decided).await;
-    choice.unwrap_or_else(|is_allowed| option_for(options, is_allowed))
+    let settled = cx.services.permissions.settled(decide);
+    let choice = cx.ask(call, options.to_vec(), settled).await;
+    choice.unwrap_or_else(|decision| option_for(options, decision == Decision::Allow))
 }
 
-/// The option that allows or rejects, only once if that is on offer.
+/// The option that allows or rejects, preferring "once" to "always".
 pub(super) fn option_for(
     options: &[PermissionOption],
     is_allowed: bool,

@@ -3,54 +3,64 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use acp_schema::PermissionOptionKind::{AllowOnce, RejectOnce};
 use acp_schema::{
-    PermissionOption, PermissionOptionKind, ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate,
-    ToolCallUpdateFields, ToolKind,
+    PermissionOption, ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields,
+    ToolKind,
 };
 use parking_lot::Mutex;
 
 use super::asking::ask_until_decided;
 use crate::acp_client::process::LaunchSpec;
 use crate::agents::Context;
-use crate::config::AcpPermission;
-use crate::permissions::PermissionMode;
+use crate::permissions::{Action, Actor, Decision, Grant};
 
-/// By agent, whether the user has let it start in this session. The lock makes parallel starts ask once.
+/// A lock for each agent, so that parallel starts ask the user once.
 #[derive(Default)]
-pub(super) struct Consents(Mutex<HashMap<String, Arc<tokio::sync::Mutex<bool>>>>);
+pub(super) struct Consents(Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>);
 
-/// Nothing holds such a program back once it runs, so starting it is what needs leave.
+/// Nothing restricts an external agent once it runs, so starting it needs permission.
+/// The error is for the parent agent.
 pub(super) async fn get_consent(
     consents: &Consents,
     launch: &LaunchSpec,
     cx: &Context,
 ) -> Result<(), String> {
-    let name = &launch.name;
-    let mode = || match cx.services.permissions.mode() {
-        PermissionMode::ReadOnly => Err(format!(
+    let (name, permissions) = (&launch.name, &cx.services.permissions);
+    let actor = Actor::ExternalSubagent(launch.agent.permission);
+    let decide = || permissions.decide(actor, Action::Start(name));
+    let grant = Grant::Start(name.clone());
+
+    let lock = Arc::clone(consents.0.lock().entry(name.clone()).or_default());
+    let _waiting = cx.scope.waiting();
+    let _guard = lock.lock().await;
+    let is_allowed = match decide() {
+        Decision::Ask => ask_to_start(launch, &grant, decide, cx).await,
+        decision => decision == Decision::Allow,
+    };
+    // The mode may have changed while the user was asked.
+    match decide() {
+        Decision::Deny => Err(format!(
             "the session is read-only, and `{name}` is another program that could change things, so it was not started."
         )),
-        mode => Ok(mode),
-    };
-
-    let consent = Arc::clone(consents.0.lock().entry(name.clone()).or_default());
-    let _waiting = cx.scope.waiting();
-    let mut consent = consent.lock().await;
-    if mode()? == PermissionMode::AllowAll || launch.agent.permission == AcpPermission::Allow {
-        return Ok(());
-    }
-    let is_allowed = *consent || ask_to_start(launch, cx).await;
-    // What `allow-all` has answered holds only as long as that mode.
-    *consent = mode()? != PermissionMode::AllowAll && is_allowed;
-    if !is_allowed {
-        return Err(format!(
+        _ if !is_allowed => Err(format!(
             "the user did not let `{name}` start. Do not try to get the same effect another way."
-        ));
+        )),
+        // No grant: what `allow-all` allows holds only as long as that mode.
+        Decision::Allow => Ok(()),
+        Decision::Ask => {
+            permissions.grant(grant);
+            Ok(())
+        }
     }
-    Ok(())
 }
 
-async fn ask_to_start(launch: &LaunchSpec, cx: &Context) -> bool {
+async fn ask_to_start(
+    launch: &LaunchSpec,
+    grant: &Grant,
+    decide: impl Fn() -> Decision,
+    cx: &Context,
+) -> bool {
     let id = ToolCallId::new("start");
     let warning = format!(
         "`{}` is another program, and is not sandboxed: it can edit files and run commands without asking.",
@@ -60,21 +70,11 @@ async fn ask_to_start(launch: &LaunchSpec, cx: &Context) -> bool {
     let row = row.kind(ToolKind::Other).content(vec![warning.into()]);
     cx.scope.emit(row.into()).await;
     let options = [
-        PermissionOption::new(
-            "allow",
-            "Allow in this session",
-            PermissionOptionKind::AllowOnce,
-        ),
-        PermissionOption::new("reject", "Reject", PermissionOptionKind::RejectOnce),
+        PermissionOption::new("allow", grant.label(), AllowOnce),
+        PermissionOption::new("reject", "Reject", RejectOnce),
     ];
-    let verdict = || async {
-        match cx.services.permissions.mode() {
-            PermissionMode::AllowAll => Some(true),
-            PermissionMode::ReadOnly => Some(false),
-            PermissionMode::Ask | PermissionMode::AcceptEdits => None,
-        }
-    };
-    let is_allowed = ask_until_decided(cx, &id, &options, verdict).await == Some("allow".into());
+    let choice = ask_until_decided(cx, &id, &options, || std::future::ready(decide())).await;
+    let is_allowed = choice == Some("allow".into());
     let end = ToolCallUpdateFields::new().status(match is_allowed {
         true => ToolCallStatus::Completed,
         false => ToolCallStatus::Failed,

@@ -1,7 +1,6 @@
 //! Answers one permission request of an external agent.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use acp_schema::PermissionOptionKind::{AllowAlways, AllowOnce};
 use acp_schema::{PermissionOption, PermissionOptionId, ToolCall, ToolKind};
@@ -13,34 +12,34 @@ use super::asking::{ask_until_decided, option_for};
 use crate::acp_client::peer::Responder;
 use crate::acp_client::tool_call::paths_of;
 use crate::agents::Context;
-use crate::config::AcpPermission;
-use crate::permissions::PermissionMode;
+use crate::permissions::{Action, Actor, Decision};
+use crate::workspace::Target;
 
-pub(super) struct Question {
+/// A `session/request_permission` from an external agent.
+pub(super) struct AgentPermissionRequest {
     pub(super) cx: Context,
     pub(super) call: ToolCall,
     pub(super) options: Vec<PermissionOption>,
-    pub(super) policy: AcpPermission,
-    pub(super) is_of_lead: bool,
+    pub(super) actor: Actor,
 }
 
-impl Question {
-    /// Gives the call's title if it was denied.
+impl AgentPermissionRequest {
+    /// Answers the request, unless it is `withdrawn` first. Returns the call's title if it was denied.
     pub(super) async fn settle(
         self,
         responder: Responder,
         withdrawn: CancellationToken,
     ) -> Option<String> {
         let Some(choice) = withdrawn.run_until_cancelled(self.choose()).await else {
-            let over = AgentEvent::PermissionAnswered(self.call.tool_call_id);
-            self.cx.scope.emit(over).await;
+            let answered = AgentEvent::PermissionAnswered(self.call.tool_call_id);
+            self.cx.scope.emit(answered).await;
             return None;
         };
         let allows = |option: &PermissionOption| matches!(option.kind, AllowOnce | AllowAlways);
         let is_allowed = self
             .options
             .iter()
-            .any(|it| Some(&it.option_id) == choice.as_ref() && allows(it));
+            .any(|option| Some(&option.option_id) == choice.as_ref() && allows(option));
         answer(responder, choice);
         (!is_allowed).then(|| one_line(&self.call.title))
     }
@@ -49,70 +48,62 @@ impl Question {
         let Self {
             cx, call, options, ..
         } = self;
-        let choice = match self.verdict().await {
-            Some(is_allowed) => option_for(options, is_allowed),
-            None if options.is_empty() => None,
-            None => ask_until_decided(cx, &call.tool_call_id, options, || self.verdict()).await,
+        let choice = match self.decide().await {
+            Decision::Ask if options.is_empty() => None,
+            Decision::Ask => {
+                ask_until_decided(cx, &call.tool_call_id, options, || self.decide()).await
+            }
+            decision => option_for(options, decision == Decision::Allow),
         };
         // The mode can change during any wait.
-        if self.is_forbidden() {
-            option_for(options, false)
-        } else {
-            choice
+        match self.decide_by_kind() {
+            Decision::Deny => option_for(options, false),
+            _ => choice,
         }
     }
 
-    /// Whether the call is allowed. `None` if that is for the user to say.
-    async fn verdict(&self) -> Option<bool> {
-        match self.policy {
-            _ if self.is_forbidden() => Some(false),
-            AcpPermission::Reject => Some(false),
-            AcpPermission::Allow => Some(true),
-            AcpPermission::Ask if self.mode() == Some(PermissionMode::AllowAll) => Some(true),
-            AcpPermission::Ask => {
-                // A lasting option would allow more than the mode does.
-                let offers_once = self.options.iter().any(|it| it.kind == AllowOnce);
-                (offers_once && self.is_allowed_by_mode().await).then_some(true)
+    async fn decide(&self) -> Decision {
+        // An "always" option would allow more than these paths.
+        let offers_once = self.options.iter().any(|option| option.kind == AllowOnce);
+        let mode = self.cx.services.permissions.mode();
+        match self.decide_by_kind() {
+            Decision::Ask if offers_once && self.actor.is_subject_to(mode) => {
+                self.decide_by_paths().await.unwrap_or(Decision::Ask)
             }
+            decision => decision,
         }
     }
 
-    /// A lead's own modes govern its tools, so ours count only where the user has chosen to be asked less.
-    fn mode(&self) -> Option<PermissionMode> {
-        match self.cx.services.permissions.mode() {
-            PermissionMode::Ask | PermissionMode::ReadOnly if self.is_of_lead => None,
-            mode => Some(mode),
-        }
-    }
-
-    fn only_reads(&self) -> bool {
-        matches!(self.call.kind, ToolKind::Read | ToolKind::Search)
-    }
-
-    fn is_forbidden(&self) -> bool {
-        self.mode() == Some(PermissionMode::ReadOnly) && !self.only_reads()
-    }
-
-    async fn is_allowed_by_mode(&self) -> bool {
-        let changes = self.call.kind == ToolKind::Edit;
-        if self.mode().is_none() || !(changes || self.only_reads()) {
-            return false;
-        }
-        let paths: Vec<_> = paths_of(&self.call).cloned().collect();
-        let services = Arc::clone(&self.cx.services);
-        let check = move || {
-            let is_free = |path: &PathBuf| {
-                services
-                    .permissions
-                    .lets_pass(&services.workspace, path, changes)
-            };
-            !paths.is_empty() && paths.iter().all(is_free)
+    /// The decision for a call of this kind, whatever files it names.
+    fn decide_by_kind(&self) -> Decision {
+        let action = match self.call.kind {
+            ToolKind::Read | ToolKind::Search => Action::ReadUnknown,
+            _ => Action::Unknown,
         };
-        tokio::task::spawn_blocking(check).await.unwrap_or(false)
+        self.cx.services.permissions.decide(self.actor, action)
+    }
+
+    /// The strictest decision for the files that a read or an edit names.
+    /// `None` if there are none, or if one cannot be resolved.
+    async fn decide_by_paths(&self) -> Option<Decision> {
+        let action: fn(&Target) -> Action<'_> = match self.call.kind {
+            ToolKind::Read | ToolKind::Search => |target| Action::Read(target),
+            ToolKind::Edit => |target| Action::Change(target),
+            _ => return None,
+        };
+        let services = &self.cx.services;
+        let paths: Vec<_> = paths_of(&self.call).cloned().collect();
+        let workspace = services.workspace.clone();
+        let targets = tokio::task::spawn_blocking(move || {
+            let resolve = |path: &PathBuf| workspace.resolve(&path.to_string_lossy()).ok();
+            paths.iter().map(resolve).collect::<Option<Vec<_>>>()
+        });
+        let decide = |target: &Target| services.permissions.decide(self.actor, action(target));
+        targets.await.ok()??.iter().map(decide).max()
     }
 }
 
-/// Without a choice, the responder says "cancelled".
+/// Sends `choice`. Without one, dropping the responder answers "cancelled".
 pub(super) fn answer(responder: Responder, choice: Option<PermissionOptionId>) {
     if let Some(id) = choice {
         responder.respond(Ok(

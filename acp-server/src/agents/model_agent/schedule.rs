@@ -1,4 +1,4 @@
-//! Which calls of one reply may run side by side.
+//! Which calls of one reply may run in parallel.
 //!
 //! A model writes `[edit, bash]` and means that order. So a call that can
 //! change something runs alone, and only neighbouring reads run together.
@@ -6,22 +6,21 @@
 use futures::StreamExt;
 use futures::stream::{self, BoxStream, FuturesUnordered};
 
-use crate::config::ToolName;
 use crate::models::conversation::ToolRequest;
-use crate::tools::task;
+use crate::tools::{only_reads, task};
 
-/// Bounds the files and prompts that one reply can open. Tasks have limits of their own.
+/// Bounds the files and permission requests that one reply can open. Tasks have limits of their own.
 const MAX_READS_AT_ONCE: usize = 16;
 
 /// Polls each call's `work` as soon as the earlier calls allow.
-/// Tasks wait for nothing, and hold up nothing.
+/// Delegations start at once, and no other call waits for them.
 pub(super) fn run<'a, F: Future<Output: Send> + Send + 'a>(
     calls: &'a [ToolRequest],
     work: impl Fn(&'a ToolRequest) -> F,
 ) -> BoxStream<'a, F::Output> {
     let (tasks, local): (Vec<_>, Vec<_>) = calls.iter().partition(|call| is_delegation(call));
     let tasks: FuturesUnordered<_> = tasks.into_iter().map(&work).collect();
-    let stages = local.chunk_by(|a, b| only_reads(a) && only_reads(b));
+    let stages = local.chunk_by(|a, b| only_reads(&a.name) && only_reads(&b.name));
     let stages = stages.map(|stage| {
         let stage: Vec<_> = stage.iter().copied().map(&work).collect();
         stream::iter(stage).buffer_unordered(MAX_READS_AT_ONCE)
@@ -32,13 +31,6 @@ pub(super) fn run<'a, F: Future<Output: Send> + Send + 'a>(
 
 fn is_delegation(call: &ToolRequest) -> bool {
     task::DelegationCall::parse(&call.name, &call.arguments).is_some()
-}
-
-/// A tool that is not built in may do anything.
-fn only_reads(call: &ToolRequest) -> bool {
-    [ToolName::Read, ToolName::Grep, ToolName::Glob]
-        .map(ToolName::name)
-        .contains(&&*call.name)
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ use super::models::{Models, Purpose, Unfinished};
 use super::tokens::BYTES_PER_TOKEN;
 use crate::models::conversation::{AssistantPart, Message, UserPart};
 use crate::models::model::{Blame, Finish, ModelRequest};
+use crate::text::cut::cut_middle;
 
 const INSTRUCTIONS: &str = "You write the summary that replaces the record of a coding agent's \
     conversation. The agent will see only your summary, and must be able to go on from it. Keep \
@@ -147,11 +148,6 @@ fn record(messages: &[Message]) -> String {
 /// The start and the end of `text`, in at most `max_bytes`.
 fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
     const GAP: &str = "\n[…]\n";
-    if text.len() <= max_bytes {
-        return text.into();
-    }
-    let half = max_bytes.saturating_sub(GAP.len()) / 2;
-    let start = &text[..text.floor_char_boundary(half)];
-    let end = &text[text.ceil_char_boundary(text.len() - half)..];
-    [start, GAP, end].concat().into()
+    let kept_bytes = max_bytes.saturating_sub(GAP.len());
+    cut_middle(text, max_bytes, kept_bytes, |_| GAP.to_owned())
 }

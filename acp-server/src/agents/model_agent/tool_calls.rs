@@ -10,15 +10,19 @@ use futures::Stream;
 use session_manager::Countdown;
 
 use super::history::History;
-use super::mcp_calls::{self, RowCall};
+use super::mcp_calls;
 use super::schedule;
 use crate::agents::{Context, delegation};
 use crate::config::ToolName;
+use crate::editor::TerminalLease;
 use crate::mcp::McpTool;
 use crate::models::ToolSpec;
 use crate::models::conversation::{ToolRequest, ToolResult};
+use crate::text::display::literal;
 use crate::tools::task::DelegationCall;
-use crate::tools::{self, Answer, Call, Host, Question, TerminalLease, ToolContext, ToolOutput};
+use crate::tools::{
+    self, PermissionAnswer, PermissionPrompt, PreparedCall, ToolContext, ToolHost, ToolOutput,
+};
 
 const NOT_RUN: &str = "This call was not run: the work stopped first.";
 
@@ -50,7 +54,7 @@ impl<'a> Toolbox<'a> {
         &self.specs
     }
 
-    /// Runs each call when its turn comes, and yields each result as it comes.
+    /// Runs the calls in the order that [`schedule`] allows, and yields each result when it is ready.
     pub(super) fn run_all<'s>(
         &'s self,
         calls: &'s [ToolRequest],
@@ -75,36 +79,43 @@ impl<'a> Toolbox<'a> {
     /// The text for the model, and whether it is an error.
     async fn run(&self, request: &ToolRequest) -> (String, bool) {
         let id = ToolCallId::new(request.id.as_str());
-        let tool = self.tools.iter().find(|tool| tool.name() == request.name);
-        let delegation = DelegationCall::parse(&request.name, &request.arguments)
-            .filter(|_| self.tools.contains(&ToolName::Task));
-        let refusal = match (delegation, tool) {
-            (Some(Ok(delegation)), _) => match self.delegate(&id, delegation).await {
-                Ok(result) => return result,
-                Err(refusal) => refusal,
-            },
-            (Some(Err(refusal)), _) => refusal,
-            (None, None) => match RowCall::mcp(&self.mcp, &request.name, &request.arguments) {
-                Some(Ok(call)) => return self.run_local(id, call).await,
-                Some(Err(refusal)) => refusal,
-                None => self.no_such_tool(&request.name),
-            },
-            (None, Some(ToolName::Plan)) => match tools::plan::parse(&request.arguments) {
-                Ok(plan) => {
-                    self.cx.scope.emit(AgentEvent::Plan(plan)).await;
-                    return ("The plan is shown.".to_owned(), false);
-                }
-                Err(refusal) => refusal,
-            },
-            (None, Some(tool)) => match Call::parse(*tool, &request.arguments) {
-                Ok(call) => return self.run_local(id, RowCall::BuiltIn(call)).await,
-                Err(refusal) => refusal,
-            },
+        let refusal = match self.dispatch(&id, request).await {
+            Ok(result) => return result,
+            Err(refusal) => refusal,
         };
-        let title = format!("Call to {}", crate::text::display::literal(&request.name));
-        let start = ToolCall::new(id.clone(), title);
+        let start = ToolCall::new(id.clone(), format!("Call to {}", literal(&request.name)));
         self.cx.scope.emit(start.into()).await;
         self.finish(id, ToolOutput::error(refusal)).await
+    }
+
+    /// Runs the call with the tool that it names. The error is a refusal that has no row yet.
+    async fn dispatch(
+        &self,
+        id: &ToolCallId,
+        request: &ToolRequest,
+    ) -> Result<(String, bool), String> {
+        let ToolRequest {
+            name, arguments, ..
+        } = request;
+        if self.tools.contains(&ToolName::Task)
+            && let Some(delegation) = DelegationCall::parse(name, arguments)
+        {
+            return self.delegate(id, delegation?).await;
+        }
+        let call = match self.tools.iter().find(|tool| tool.name() == name) {
+            Some(ToolName::Plan) => {
+                let plan = tools::plan::parse(arguments)?;
+                self.cx.scope.emit(AgentEvent::Plan(plan)).await;
+                return Ok(("The plan is shown.".to_owned(), false));
+            }
+            Some(tool) => tools::prepare(*tool, arguments, &self.cx.services.workspace)?,
+            None => {
+                let tool = self.mcp.iter().find(|tool| tool.spec.name == *name);
+                tool.ok_or_else(|| self.no_such_tool(name))?
+                    .prepare(arguments)?
+            }
+        };
+        Ok(self.run_in_row(id.clone(), call).await)
     }
 
     fn no_such_tool(&self, name: &str) -> String {
@@ -135,12 +146,13 @@ impl<'a> Toolbox<'a> {
         Ok((verdict.text, verdict.is_error))
     }
 
-    async fn run_local(&self, id: ToolCallId, call: RowCall<'_>) -> (String, bool) {
+    /// Shows the call's row, and runs the call under `tool_timeout`.
+    async fn run_in_row(&self, id: ToolCallId, call: PreparedCall) -> (String, bool) {
         let Context {
             scope, services, ..
         } = self.cx;
         let mut start = ToolCall::new(id.clone(), "");
-        start.update(call.row(&services.workspace));
+        start.update(call.row.clone());
         scope.emit(start.into()).await;
 
         let limit = scope.limits().tool_timeout;
@@ -169,7 +181,7 @@ impl<'a> Toolbox<'a> {
                 timed_out(work.await, limit)
             }
         };
-        mcp_calls::tell_news(self.cx).await;
+        mcp_calls::emit_notices(self.cx).await;
         self.finish(id.clone(), output).await
     }
 
@@ -202,35 +214,35 @@ fn timed_out(mut output: ToolOutput, limit: std::time::Duration) -> ToolOutput {
 
 struct CallHost<'a> {
     id: &'a ToolCallId,
-    /// Runs only while the tool itself works.
+    /// Counts toward `tool_timeout`. Paused while the call waits for the editor or the user.
     clock: Countdown,
     cx: &'a Context,
 }
 
 #[async_trait]
-impl Host for CallHost<'_> {
+impl ToolHost for CallHost<'_> {
     async fn show(&self, fields: ToolCallUpdateFields) {
         let _paused = self.clock.pause();
         let update = ToolCallUpdate::new(self.id.clone(), fields);
         self.cx.scope.emit(update.into()).await;
     }
 
-    async fn ask(&self, question: Question<'_>) -> Answer {
+    async fn ask(&self, prompt: PermissionPrompt<'_>) -> PermissionAnswer {
         use PermissionOptionKind::{AllowAlways, AllowOnce, RejectOnce};
         let _paused = self.clock.pause();
         let options = vec![
             PermissionOption::new("allow", "Allow", AllowOnce),
-            PermissionOption::new("always", question.always, AllowAlways),
+            PermissionOption::new("always", prompt.always, AllowAlways),
             PermissionOption::new("reject", "Reject", RejectOnce),
         ];
-        let Ok(choice) = self.cx.ask(self.id, options, question.settled).await else {
-            return Answer::Withdrawn;
+        let Ok(choice) = self.cx.ask(self.id, options, prompt.settled).await else {
+            return PermissionAnswer::Withdrawn;
         };
         match choice.as_ref().map(|id| &*id.0) {
-            Some("allow") => Answer::Once,
-            Some("always") => Answer::Always,
-            Some(_) => Answer::Rejected,
-            None => Answer::Cancelled,
+            Some("allow") => PermissionAnswer::Once,
+            Some("always") => PermissionAnswer::Always,
+            Some(_) => PermissionAnswer::Rejected,
+            None => PermissionAnswer::Cancelled,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 
 use acp_schema::{
     PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest,
-    RequestPermissionResponse, SelectedPermissionOutcome, ToolCall, ToolKind,
+    RequestPermissionResponse, SelectedPermissionOutcome, ToolCall,
 };
 
 use super::client::PermissionResponder;
@@ -13,6 +13,7 @@ use super::tree::{AgentId, LEAD, Tree};
 use super::{draw, question};
 use crate::cli::terminal::text::one_line;
 use crate::cli::terminal::{self, Keyboard, Printer};
+use crate::permissions::modes_that_allow;
 
 pub(super) struct PermissionPrompts {
     printer: Printer,
@@ -148,10 +149,7 @@ impl PermissionPrompts {
     }
 
     fn reject_unasked(&self, tree: &Tree, request: PendingPermission) {
-        let modes = match request.call.kind {
-            ToolKind::Edit => "accept-edits (inside this folder) or allow-all",
-            _ => "allow-all",
-        };
+        let modes = modes_that_allow(request.call.kind);
         self.printer.line(&format!(
             "[{}] rejected, with no terminal to ask on: {}. To allow it, pass --permission-mode {modes}",
             one_line(&tree.agent(request.agent).label),

@@ -18,7 +18,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::{Attachment, Delegator, NAME};
-use crate::mcp::watched::Watched;
+use crate::mcp::watched::CloseWatcher;
 use crate::models::ToolSpec;
 use crate::tools::task::{DelegationCall, TaskReply};
 
@@ -77,9 +77,9 @@ impl PoolService {
     pub(super) async fn answer(self, stream: impl AsyncRead + AsyncWrite + Send + 'static) {
         let (input, output) = tokio::io::split(stream);
         let gone = CancellationToken::new();
-        let transport = Watched {
+        let transport = CloseWatcher {
             transport: AsyncRwTransport::new(input, output).with_max_line_length(MAX_LINE_BYTES),
-            gone: gone.clone(),
+            closed: gone.clone(),
         };
         let service = self;
         match (LeadConnection { service, gone }).serve(transport).await {

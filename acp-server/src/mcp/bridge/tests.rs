@@ -19,7 +19,7 @@ use crate::config::Config;
 use crate::editor::{Editor, User};
 use crate::mcp::Servers;
 use crate::permissions::PermissionMode;
-use crate::tools::Permissions;
+use crate::permissions::Permissions;
 use crate::workspace::Workspace;
 
 const MINUTE: Duration = Duration::from_secs(60);

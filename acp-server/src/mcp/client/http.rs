@@ -51,7 +51,7 @@ pub(super) async fn open(
     Ok(StreamableHttpClientTransport::with_client(client, config))
 }
 
-/// Many servers send `/mcp` on to `/mcp/`. The headers must reach no other host.
+/// Many servers redirect `/mcp` to `/mcp/`. The headers must reach no other host.
 fn redirects_within(url: &Url) -> redirect::Policy {
     let origin = url.origin();
     redirect::Policy::custom(move |next| {

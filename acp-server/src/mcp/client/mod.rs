@@ -13,88 +13,92 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 pub(super) use self::http::explain as explain_http;
-use self::stdio::Program;
+use self::stdio::ServerProcess;
 use super::secrets::Secrets;
-use super::watched::Watched;
+use super::watched::CloseWatcher;
 use crate::config::{Config, McpServerConfig, McpTransport};
 use crate::workspace::Workspace;
 
 /// For the handshake and the list of tools together, unless `tool_timeout` is shorter.
-const START_LIMIT: Duration = Duration::from_secs(30);
+const START_TIMEOUT: Duration = Duration::from_secs(30);
 /// For closing a server's input, or ending its HTTP session.
-const FAREWELL: Duration = Duration::from_secs(1);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 const MAX_PAGES: usize = 100;
 
-/// A server that has listed its tools.
-pub(super) struct Client {
+/// A connection to a server that has listed its tools.
+pub(super) struct McpClient {
     pub(super) tools: Vec<Tool>,
-    pub(super) remote: Remote,
+    pub(super) diagnostics: Diagnostics,
     service: RunningService<RoleClient, ClientConfig>,
 }
 
-/// What is known of the other end, to explain its failures with.
+/// What is needed to explain a server's failures.
 #[derive(Default)]
-pub(super) struct Remote {
+pub(super) struct Diagnostics {
     pub(super) secrets: Secrets,
     /// `None` for an HTTP server.
-    program: Option<Program>,
-    gone: CancellationToken,
+    process: Option<ServerProcess>,
+    /// Fires when the server's output ends.
+    closed: CancellationToken,
 }
 
 /// Starts a server, counts its tools and ends it. The error is one line, with the fix.
 pub(crate) async fn check(server: &McpServerConfig, config: &Config) -> Result<usize, String> {
     let workspace = Workspace::new(".".into(), Vec::new()).withholding(config.key_variables());
-    let client = Client::connect(server, &workspace, config.limits.tool_timeout).await?;
+    let client = McpClient::connect(server, &workspace, config.limits.tool_timeout).await?;
     let count = client.tools.len();
     client.close().await;
     Ok(count)
 }
 
-impl Client {
+impl McpClient {
     /// The error gives the cause and the fix.
     pub(super) async fn connect(
         config: &McpServerConfig,
         workspace: &Workspace,
         tool_timeout: Duration,
     ) -> Result<Self, String> {
-        let mut remote = Remote::default();
-        let limit = tool_timeout.min(START_LIMIT);
+        let mut diagnostics = Diagnostics::default();
+        let limit = tool_timeout.min(START_TIMEOUT);
         match &config.transport {
             McpTransport::Stdio { command, args, env } => {
                 let env = env.expand()?;
                 env.iter()
-                    .for_each(|(name, value)| remote.secrets.add(name, value));
-                let (program, pipes) = Program::start(command, args, env, workspace)?;
-                remote.program = Some(program);
-                Self::start(pipes, remote, limit).await
+                    .for_each(|(name, value)| diagnostics.secrets.add(name, value));
+                let (process, transport) = ServerProcess::start(command, args, env, workspace)?;
+                diagnostics.process = Some(process);
+                Self::start(transport, diagnostics, limit).await
             }
             McpTransport::Http { url, headers } => {
-                let transport = http::open(url, headers.expand()?, &mut remote.secrets).await?;
-                Self::start(transport, remote, limit).await
+                let transport =
+                    http::open(url, headers.expand()?, &mut diagnostics.secrets).await?;
+                Self::start(transport, diagnostics, limit).await
             }
         }
     }
 
     async fn start(
         transport: impl Transport<RoleClient> + 'static,
-        remote: Remote,
+        diagnostics: Diagnostics,
         limit: Duration,
     ) -> Result<Self, String> {
-        let gone = remote.gone.clone();
-        let mut awaited = "initialize";
+        let closed = diagnostics.closed.clone();
+        let mut method = "initialize";
         let handshake = async {
-            let service = introduction().serve(Watched { transport, gone }).await;
+            let service = client_config()
+                .serve(CloseWatcher { transport, closed })
+                .await;
             let service = service.map_err(|error| match error {
                 ClientInitializeError::TransportError { error, .. } => {
-                    Problem::Transport(error.error)
+                    RequestFailure::Transport(error.error)
                 }
-                ClientInitializeError::ConnectionClosed(_) => Problem::Closed,
-                other => Problem::Answer(other.to_string()),
+                ClientInitializeError::ConnectionClosed(_) => RequestFailure::Closed,
+                other => RequestFailure::Response(other.to_string()),
             })?;
-            awaited = "tools/list";
+            method = "tools/list";
             let tools = match service
                 .peer_info()
-                .is_some_and(|it| it.capabilities.tools.is_some())
+                .is_some_and(|info| info.capabilities.tools.is_some())
             {
                 true => {
                     service
@@ -108,15 +112,15 @@ impl Client {
         };
         let result = tokio::select! {
             result = timeout(limit, handshake) => result,
-            () = remote.exited() => Ok(Err(Problem::Closed)),
+            () = diagnostics.exited() => Ok(Err(RequestFailure::Closed)),
         };
-        match result.unwrap_or(Err(Problem::Silent { awaited, limit })) {
+        match result.unwrap_or(Err(RequestFailure::TimedOut { method, limit })) {
             Ok((service, tools)) => Ok(Self {
                 tools,
-                remote,
+                diagnostics,
                 service,
             }),
-            Err(problem) => Err(remote.explain(problem).await),
+            Err(failure) => Err(diagnostics.explain(failure).await),
         }
     }
 
@@ -124,75 +128,77 @@ impl Client {
         self.service.peer()
     }
 
-    /// Resolves when the server is gone, with the cause and the fix.
-    pub(super) async fn lost(&self) -> String {
-        self.remote
-            .gone
-            .run_until_cancelled(self.remote.exited())
+    /// Resolves when the server has exited or closed the connection, with the cause and the fix.
+    pub(super) async fn disconnected(&self) -> String {
+        self.diagnostics
+            .closed
+            .run_until_cancelled(self.diagnostics.exited())
             .await;
-        self.remote.explain(Problem::Closed).await
+        self.diagnostics.explain(RequestFailure::Closed).await
     }
 
     pub(super) async fn close(self) {
-        let _ = timeout(FAREWELL, self.service.cancel()).await;
+        let _ = timeout(CLOSE_TIMEOUT, self.service.cancel()).await;
     }
 }
 
-fn introduction() -> ClientConfig {
-    let us = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
-    ClientConfig::new(ClientCapabilities::default(), us)
+fn client_config() -> ClientConfig {
+    let implementation = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
+    ClientConfig::new(ClientCapabilities::default(), implementation)
         .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
 }
 
 /// Why a request has no result.
-pub(super) enum Problem {
+pub(super) enum RequestFailure {
     Closed,
-    Silent {
-        awaited: &'static str,
+    TimedOut {
+        method: &'static str,
         limit: Duration,
     },
     Transport(Box<dyn std::error::Error + Send + Sync>),
-    /// An error that the server sent, or an answer that makes no sense.
-    Answer(String),
+    /// An error that the server sent, or a response that cannot be understood.
+    Response(String),
 }
 
-impl From<ServiceError> for Problem {
+impl From<ServiceError> for RequestFailure {
     fn from(error: ServiceError) -> Self {
         match error {
             ServiceError::TransportClosed => Self::Closed,
             ServiceError::TransportSend(error) => Self::Transport(error.error),
-            ServiceError::McpError(error) => Self::Answer(error.message.into_owned()),
-            other => Self::Answer(other.to_string()),
+            ServiceError::McpError(error) => Self::Response(error.message.into_owned()),
+            other => Self::Response(other.to_string()),
         }
     }
 }
 
-impl Remote {
+impl Diagnostics {
     async fn exited(&self) {
-        match &self.program {
-            Some(program) => program.exited().await,
+        match &self.process {
+            Some(process) => process.exited().await,
             None => std::future::pending().await,
         }
     }
 
-    async fn explain(&self, problem: Problem) -> String {
+    async fn explain(&self, failure: RequestFailure) -> String {
         let Self {
-            secrets, program, ..
+            secrets, process, ..
         } = self;
-        let cause = match (problem, program) {
-            (Problem::Silent { awaited, limit }, _) => {
+        let cause = match (failure, process) {
+            (RequestFailure::TimedOut { method, limit }, _) => {
                 let limit = humantime::format_duration(limit);
-                format!("it did not answer `{awaited}` within {limit}")
+                format!("it did not answer `{method}` within {limit}")
             }
-            (Problem::Answer(error), _) => {
+            (RequestFailure::Response(error), _) => {
                 format!("it failed to start ({})", secrets.quote(&error))
             }
-            (Problem::Closed | Problem::Transport(_), Some(program)) => program.why_gone().await,
-            (Problem::Transport(error), None) => return http::explain(&*error, secrets),
-            (Problem::Closed, None) => "it closed the connection".to_owned(),
+            (RequestFailure::Closed | RequestFailure::Transport(_), Some(process)) => {
+                process.disconnect_cause().await
+            }
+            (RequestFailure::Transport(error), None) => return http::explain(&*error, secrets),
+            (RequestFailure::Closed, None) => "it closed the connection".to_owned(),
         };
-        match program {
-            Some(program) => format!("{cause}{}; {}", program.last_words(secrets), stdio::FIX),
+        match process {
+            Some(process) => format!("{cause}{}; {}", process.other_output(secrets), stdio::FIX),
             None => format!("{cause}; {}", http::FIX),
         }
     }

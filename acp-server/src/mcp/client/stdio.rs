@@ -10,12 +10,12 @@ use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use tokio::io::AsyncWriteExt;
-use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::mcp::secrets::Secrets;
-use crate::os::process::{PipedProcess, scrub_environment};
+use crate::os::process::{CommandSpec, PipedProcess};
 use crate::text::lines::{Line, LineReader};
 use crate::workspace::Workspace;
 
@@ -23,59 +23,66 @@ pub(super) const FIX: &str =
     "try its command in a terminal, and give it any keys that it needs in its `env`";
 
 const MAX_LINE_BYTES: usize = 16 * 1024 * 1024;
-/// More lines than this in one window, other than answers, are a flood.
-const MAX_UNASKED_LINES: u32 = 20_000;
+/// More lines than this in one window, other than responses, are a flood.
+const MAX_UNSOLICITED_LINES: u32 = 20_000;
 const FLOOD_WINDOW: Duration = Duration::from_secs(10);
 /// How far apart a program's exit and the end of its output may be.
 const EXIT_LAG: Duration = Duration::from_millis(500);
 
-pub(super) struct Program {
+pub(super) struct ServerProcess {
     process: PipedProcess,
-    faults: Arc<Faults>,
+    faults: Arc<OutputFaults>,
 }
 
 /// What was wrong with a program's output.
 #[derive(Default)]
-struct Faults {
+struct OutputFaults {
     first_stray_line: OnceLock<String>,
     fatal: OnceLock<&'static str>,
 }
 
 /// Unlike rmcp's own transport, this gives up on a flood and keeps what explains a failure.
-pub(super) struct Pipes {
+pub(super) struct StdioTransport {
     input: Arc<Mutex<Option<ChildStdin>>>,
     messages: BoxStream<'static, ServerJsonRpcMessage>,
 }
 
-impl Program {
+impl ServerProcess {
     pub(super) fn start(
         program: &str,
         args: &[String],
         env: Vec<(String, String)>,
         workspace: &Workspace,
-    ) -> Result<(Self, Pipes), String> {
-        let mut command = Command::new(program);
-        scrub_environment(&mut command, std::env::vars_os(), workspace.key_variables());
-        command.args(args).envs(env).current_dir(workspace.cwd());
-        let (process, stdin, stdout) = PipedProcess::spawn(command).map_err(|error| {
+    ) -> Result<(Self, StdioTransport), String> {
+        let spec = CommandSpec {
+            program,
+            args,
+            env: env
+                .into_iter()
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+            cwd: workspace.cwd(),
+            key_variables: workspace.key_variables(),
+        };
+        let (process, stdin, stdout) = PipedProcess::spawn(&spec).map_err(|error| {
             format!("`{program}` cannot be started ({error}); install it, or give its full path as `command`")
         })?;
-        let faults = Arc::<Faults>::default();
-        let pipes = Pipes {
+        let faults = Arc::<OutputFaults>::default();
+        let transport = StdioTransport {
             input: Arc::new(Mutex::new(Some(stdin))),
             messages: messages(stdout, Arc::clone(&faults)),
         };
-        Ok((Self { process, faults }, pipes))
+        Ok((Self { process, faults }, transport))
     }
 
-    /// Resolves once the program has exited and its last answers have had time to arrive.
+    /// Resolves once the program has exited and its last responses have had time to arrive.
     /// Its output may never end, if a descendant holds it open.
     pub(super) async fn exited(&self) {
         self.process.exited().await;
         sleep(EXIT_LAG).await;
     }
 
-    pub(super) async fn why_gone(&self) -> String {
+    pub(super) async fn disconnect_cause(&self) -> String {
         if let Some(fault) = self.faults.fatal.get() {
             return (*fault).to_owned();
         }
@@ -85,26 +92,29 @@ impl Program {
         }
     }
 
-    /// What it printed besides messages, as clauses that follow a cause.
-    pub(super) fn last_words(&self, secrets: &Secrets) -> String {
-        let mut words = String::new();
+    /// What the program printed besides messages, as clauses that follow a cause.
+    pub(super) fn other_output(&self, secrets: &Secrets) -> String {
+        let mut clauses = String::new();
         if let Some(line) = self.faults.first_stray_line.get() {
-            words += &format!("; it printed \"{}\", which is not MCP", secrets.quote(line));
+            clauses += &format!("; it printed \"{}\", which is not MCP", secrets.quote(line));
         }
         let stderr = secrets.quote(&self.process.stderr_tail());
         if !stderr.is_empty() {
-            words += &format!("; its stderr ends with \"{stderr}\"");
+            clauses += &format!("; its stderr ends with \"{stderr}\"");
         }
-        words
+        clauses
     }
 }
 
 /// Skips stray lines, since many servers print a banner or a log among their messages.
-fn messages(stdout: ChildStdout, faults: Arc<Faults>) -> BoxStream<'static, ServerJsonRpcMessage> {
-    let reader = Reader {
+fn messages(
+    stdout: ChildStdout,
+    faults: Arc<OutputFaults>,
+) -> BoxStream<'static, ServerJsonRpcMessage> {
+    let reader = MessageReader {
         lines: LineReader::new(stdout, MAX_LINE_BYTES),
         window_start: Instant::now(),
-        unasked: 0,
+        unsolicited: 0,
         faults,
     };
     let messages = stream::unfold(reader, async |mut reader| {
@@ -113,14 +123,14 @@ fn messages(stdout: ChildStdout, faults: Arc<Faults>) -> BoxStream<'static, Serv
     messages.fuse().boxed()
 }
 
-struct Reader {
+struct MessageReader {
     lines: LineReader<ChildStdout>,
     window_start: Instant,
-    unasked: u32,
-    faults: Arc<Faults>,
+    unsolicited: u32,
+    faults: Arc<OutputFaults>,
 }
 
-impl Reader {
+impl MessageReader {
     async fn next(&mut self) -> Option<ServerJsonRpcMessage> {
         let fault = loop {
             let Line::Whole(line) = self.lines.next().await.ok()?? else {
@@ -129,8 +139,8 @@ impl Reader {
             let line = String::from_utf8_lossy(&line);
             let line = line.trim_start_matches('\u{feff}').trim();
             match serde_json::from_str(line) {
-                Ok(answer @ (JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_))) => {
-                    return Some(answer);
+                Ok(response @ (JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_))) => {
+                    return Some(response);
                 }
                 _ if self.is_flooding() => break "it flooded its output",
                 Ok(message) => return Some(message),
@@ -144,14 +154,14 @@ impl Reader {
 
     fn is_flooding(&mut self) -> bool {
         if self.window_start.elapsed() > FLOOD_WINDOW {
-            (self.window_start, self.unasked) = (Instant::now(), 0);
+            (self.window_start, self.unsolicited) = (Instant::now(), 0);
         }
-        self.unasked += 1;
-        self.unasked > MAX_UNASKED_LINES
+        self.unsolicited += 1;
+        self.unsolicited > MAX_UNSOLICITED_LINES
     }
 }
 
-impl Transport<RoleClient> for Pipes {
+impl Transport<RoleClient> for StdioTransport {
     type Error = io::Error;
 
     fn send(

@@ -1,4 +1,4 @@
-//! A program that serves us on its standard streams, such as an agent or an MCP server.
+//! A child process that is spoken to over stdin and stdout, such as an agent or an MCP server.
 
 use std::collections::VecDeque;
 use std::io;
@@ -8,20 +8,20 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{SetOnce, oneshot};
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::ProcessGroup;
+use super::{CommandSpec, ProcessGroup};
 
-/// How long a program gets to leave by itself once its input is closed.
+/// How long a program gets to exit by itself once its stdin is closed.
 const EOF_GRACE: Duration = Duration::from_secs(1);
 /// How long its group gets between SIGTERM and SIGKILL.
 const TERM_GRACE: Duration = Duration::from_secs(2);
-/// How long to read stderr after an exit. A descendant may keep it open.
-const LAST_WORDS: Duration = Duration::from_millis(100);
+/// How long to wait for the end of stderr, which a descendant may keep open, or for a kill.
+const EXIT_GRACE: Duration = Duration::from_millis(100);
 const TAIL_BYTES: usize = 4096;
 
 static TEARDOWNS: LazyLock<TaskTracker> = LazyLock::new(TaskTracker::new);
@@ -33,31 +33,29 @@ pub(crate) async fn teardowns_finished() {
 }
 
 /// A running program. To end it, drop this and its stdin: in the background,
-/// its group then gets a moment to leave, SIGTERM, and at last SIGKILL.
+/// its group then gets a moment to exit, then SIGTERM, then SIGKILL.
 #[derive(Debug)]
 pub(crate) struct PipedProcess {
-    state: Arc<State>,
+    state: Arc<SharedStatus>,
     release: Option<oneshot::Sender<TaskTrackerToken>>,
 }
 
 #[derive(Debug, Default)]
-struct State {
+struct SharedStatus {
     exit: SetOnce<Option<ExitStatus>>,
     stderr: Mutex<VecDeque<u8>>,
 }
 
 impl PipedProcess {
-    /// Starts `command` in a group of its own, with pipes for all three streams.
-    pub(crate) fn spawn(mut command: Command) -> io::Result<(Self, ChildStdin, ChildStdout)> {
-        command.stdin(Stdio::piped());
-        command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut group = ProcessGroup::spawn(command)?;
+    /// Starts `spec` in its own process group, with pipes for all three streams.
+    pub(crate) fn spawn(spec: &CommandSpec<'_>) -> io::Result<(Self, ChildStdin, ChildStdout)> {
+        let mut group = ProcessGroup::spawn(spec, std::array::from_fn(|_| Stdio::piped()))?;
         let child = &mut group.child;
         let pipes = (child.stdin().take()).zip(child.stdout().take());
         let ((stdin, stdout), stderr) =
             (pipes.zip(child.stderr().take())).ok_or(io::ErrorKind::BrokenPipe)?;
 
-        let state = Arc::<State>::default();
+        let state = Arc::<SharedStatus>::default();
         let (release, released) = oneshot::channel();
         tokio::spawn(supervise(group, stderr, Arc::clone(&state), released));
         let release = Some(release);
@@ -92,7 +90,7 @@ impl Drop for PipedProcess {
 async fn supervise(
     mut group: ProcessGroup,
     stderr: ChildStderr,
-    state: Arc<State>,
+    state: Arc<SharedStatus>,
     mut released: oneshot::Receiver<TaskTrackerToken>,
 ) {
     let mut reading = tokio::spawn(keep_tail(stderr, Arc::clone(&state)));
@@ -102,18 +100,18 @@ async fn supervise(
     };
     let status = timeout(EOF_GRACE, group.wait()).await;
     if let Ok(status) = &status {
-        let _ = timeout(LAST_WORDS, &mut reading).await;
+        let _ = timeout(EXIT_GRACE, &mut reading).await;
         let _ = state.exit.set(status.as_ref().ok().copied());
     }
     let _ = timeout(TERM_GRACE, group.terminate()).await;
     group.kill();
-    let status = timeout(LAST_WORDS, group.wait()).await;
+    let status = timeout(EXIT_GRACE, group.wait()).await;
     let _ = state.exit.set(status.ok().and_then(Result::ok));
     reading.abort();
 }
 
-/// Nothing is logged: only the owner knows which secrets the program was given.
-async fn keep_tail(mut stderr: ChildStderr, state: Arc<State>) {
+/// Keeps the end of stderr. Nothing is logged: only the owner knows which secrets the program was given.
+async fn keep_tail(mut stderr: ChildStderr, state: Arc<SharedStatus>) {
     let mut buffer = vec![0; 4 * TAIL_BYTES];
     while let Ok(length @ 1..) = stderr.read(&mut buffer).await {
         let mut tail = state.stderr.lock();
@@ -136,9 +134,14 @@ mod tests {
     const DEADLINE: Duration = Duration::from_secs(20);
 
     fn shell(script: &str) -> (PipedProcess, ChildStdin, ChildStdout) {
-        let mut command = Command::new("sh");
-        command.args(["-c", script]);
-        PipedProcess::spawn(command).unwrap()
+        let spec = CommandSpec {
+            program: "sh",
+            args: &["-c".to_owned(), script.to_owned()],
+            env: Vec::new(),
+            cwd: ".".as_ref(),
+            key_variables: &[],
+        };
+        PipedProcess::spawn(&spec).unwrap()
     }
 
     #[tokio::test]

@@ -1,4 +1,4 @@
-//! Ends a process group if this server dies without doing so, as it does of SIGKILL.
+//! Ends a process group if the server dies without ending it, for example of SIGKILL.
 
 use std::io::{self, PipeWriter, Write};
 use std::process::Stdio;
@@ -10,23 +10,23 @@ use tokio::process::{Child, Command};
 const SCRIPT: &str = r#"read group || exit
 read _; kill -s TERM -- "-$group" && sleep 1 && kill -s KILL -- "-$group""#;
 
-/// Dropping this calls the watch off.
+/// A shell that kills the group when its pipe from the server closes. Dropping this disarms it.
 #[derive(Debug)]
 pub(super) struct Watchdog {
-    /// First, so that it is killed before it can see the lifeline close.
+    /// Declared first, so that it is killed before it can see the pipe close.
     _shell: Child,
-    _lifeline: PipeWriter,
+    _pipe: PipeWriter,
 }
 
 impl Watchdog {
     /// Watches the group that `command` will lead.
     ///
-    /// The child reports itself before its program runs. If the server did
-    /// that afterwards, it could be killed in between.
+    /// The child writes its own id before its program runs. If the server wrote
+    /// the id afterwards, the server could be killed in between.
     pub(super) fn watch(command: &mut Command) -> io::Result<Self> {
-        let (input, lifeline) = io::pipe()?;
+        let (input, pipe) = io::pipe()?;
         // With a reader of its own, the child gets no SIGPIPE if the shell has died.
-        let (report, reader) = (lifeline.try_clone()?, input.try_clone()?);
+        let (report, reader) = (pipe.try_clone()?, input.try_clone()?);
         let shell = Command::new("/bin/sh")
             .args(["-c", SCRIPT, "acp-server-watchdog"])
             .env_clear()
@@ -35,7 +35,7 @@ impl Watchdog {
             .stdin(input)
             .stdout(Stdio::null())
             .stderr(Stdio::null())
-            // A signal to the server's whole group must not reach it.
+            // A signal to the server's whole group must not reach the watchdog.
             .process_group(0)
             .kill_on_drop(true)
             .spawn()?;
@@ -50,7 +50,7 @@ impl Watchdog {
         }
         Ok(Self {
             _shell: shell,
-            _lifeline: lifeline,
+            _pipe: pipe,
         })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::text::display::MAX_OUTPUT_BYTES;
 
-/// The end gets more room, as that is where failures are summed up.
+/// The end gets more room, as that is where programs summarise failures.
 const HEAD_BYTES: usize = MAX_OUTPUT_BYTES / 4;
 const TAIL_BYTES: usize = MAX_OUTPUT_BYTES - HEAD_BYTES;
 

@@ -1,33 +1,32 @@
 //! Runs a command as a child of this process.
 
+use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
-use std::{env, io};
 
 use tokio::io::AsyncReadExt;
-use tokio::process::{ChildStdout, Command};
+use tokio::process::ChildStdout;
 use tokio::time::timeout;
 
-use super::{Capture, Ending, report};
-use crate::os::process::{ProcessGroup, scrub_environment};
-use crate::tools::context::Failure;
-use crate::tools::{ToolContext, ToolOutput};
+use super::{Capture, CommandEnd, report};
+use crate::os::process::{CommandSpec, ProcessGroup};
+use crate::tools::{ToolContext, ToolError, ToolOutput};
 use crate::workspace::Workspace;
 
 /// How long output may follow the shell's exit, as that of `> >(tee log)` does.
-const LINGER: Duration = Duration::from_millis(200);
+const READ_AFTER_EXIT: Duration = Duration::from_millis(200);
 /// How long to read after a kill. Only a process that left the group keeps the pipe open.
-const LAST_READ: Duration = Duration::from_millis(10);
+const READ_AFTER_KILL: Duration = Duration::from_millis(10);
 
 pub(super) async fn run(
     cx: &ToolContext<'_>,
     shell: &str,
-    script: &str,
-) -> Result<ToolOutput, Failure> {
+    args: Vec<String>,
+) -> Result<ToolOutput, ToolError> {
     let cwd = cx.workspace.cwd();
-    let spawned = cx.until_stopped(async { spawn(shell, script, cx.workspace) });
+    let spawned = cx.until_stopped(async { spawn(shell, &args, cx.workspace) });
     let (mut group, mut pipe) = spawned.await?.map_err(|error| {
-        Failure::Other(format!(
+        ToolError::Other(format!(
             "Could not start `{shell}` in {}: {error}",
             cwd.display()
         ))
@@ -38,7 +37,7 @@ pub(super) async fn run(
     let finished = cx.until_stopped(async {
         tokio::select! {
             status = group.wait() => {
-                if timeout(LINGER, drain(&mut pipe, &mut output)).await.is_err() {
+                if timeout(READ_AFTER_EXIT, drain(&mut pipe, &mut output)).await.is_err() {
                     notes.push("Background processes end with the command.".to_owned());
                 }
                 status
@@ -48,17 +47,17 @@ pub(super) async fn run(
     });
     let ending = match finished.await {
         Ok(Ok(status)) => ending(status),
-        Ok(Err(error)) => Ending::Unknown(error.to_string()),
-        Err(_) => Ending::Stopped,
+        Ok(Err(error)) => CommandEnd::Unknown(error.to_string()),
+        Err(_) => CommandEnd::Stopped,
     };
     drop(group);
-    _ = timeout(LAST_READ, drain(&mut pipe, &mut output)).await;
+    _ = timeout(READ_AFTER_KILL, drain(&mut pipe, &mut output)).await;
     Ok(report(output, &ending, notes))
 }
 
 fn spawn(
     shell: &str,
-    script: &str,
+    args: &[String],
     workspace: &Workspace,
 ) -> io::Result<(ProcessGroup, ChildStdout)> {
     // One pipe for both streams keeps them in the order they were written.
@@ -69,17 +68,15 @@ fn spawn(
     let reader = std::os::windows::io::OwnedHandle::from(reader);
     let reader = ChildStdout::from_std(reader.into())?;
 
-    let mut command = Command::new(shell);
-    scrub_environment(&mut command, env::vars_os(), workspace.key_variables());
-    let cwd = workspace.cwd();
-    command
-        .args(["-c", script])
-        .current_dir(cwd)
-        .env("PWD", cwd)
-        .stdin(Stdio::null())
-        .stdout(writer.try_clone()?)
-        .stderr(writer);
-    Ok((ProcessGroup::spawn(command)?, reader))
+    let spec = CommandSpec {
+        program: shell,
+        args,
+        env: vec![("PWD".into(), workspace.cwd().into())],
+        cwd: workspace.cwd(),
+        key_variables: workspace.key_variables(),
+    };
+    let streams = [Stdio::null(), writer.try_clone()?.into(), writer.into()];
+    Ok((ProcessGroup::spawn(&spec, streams)?, reader))
 }
 
 /// Reads until every writer has closed the pipe. Loses nothing if dropped.
@@ -90,13 +87,13 @@ async fn drain(pipe: &mut ChildStdout, output: &mut Capture) {
     }
 }
 
-fn ending(status: ExitStatus) -> Ending {
+fn ending(status: ExitStatus) -> CommandEnd {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        return Ending::Signal(signal.to_string());
+        return CommandEnd::Signal(signal.to_string());
     }
     match status.code() {
-        Some(code) => Ending::Code(code.into()),
-        None => Ending::Unknown(status.to_string()),
+        Some(code) => CommandEnd::Code(code.into()),
+        None => CommandEnd::Unknown(status.to_string()),
     }
 }

@@ -9,26 +9,42 @@ use std::env;
 use acp_schema::{ToolCallUpdateFields, ToolKind};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::json;
 
 use self::capture::Capture;
-pub(crate) use self::terminal::TerminalLease;
-use super::context::Failure;
-use super::permission::Need;
-use super::{ToolContext, ToolOutput};
-use crate::text::display::{fenced, title, visible, with_notes};
+use super::tool::{Effect, Tool, object_spec, string};
+use super::{ToolContext, ToolError, ToolOutput};
+use crate::config::ToolName;
+use crate::models::ToolSpec;
+use crate::os::stoppable::Interrupted;
+use crate::permissions::{Action, Grant};
+use crate::text::display::{title, with_notes};
+use crate::workspace::Workspace;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Bash {
+pub(super) struct BashTool {
     #[serde(alias = "cmd")]
     command: String,
-    /// Many models add one out of habit, and it changes nothing.
+    /// Accepted and ignored, since many models send a description.
     #[serde(rename = "description")]
     _description: Option<IgnoredAny>,
 }
 
-impl Bash {
-    pub(super) fn row(&self) -> ToolCallUpdateFields {
+impl Tool for BashTool {
+    const EFFECT: Effect = Effect::Anything;
+
+    fn spec() -> ToolSpec {
+        object_spec(
+            ToolName::Bash.name(),
+            "Run a shell command in the workspace and return its output. Each call is a new shell \
+             with no input. Background processes end when the command does.",
+            json!({"command": string("The command to run")}),
+            &["command"],
+        )
+    }
+
+    fn row(&self, _: &Workspace) -> ToolCallUpdateFields {
         let heading = match self.command.trim() {
             "" => "(empty command)".to_owned(),
             command => title(command),
@@ -38,24 +54,21 @@ impl Bash {
             .kind(ToolKind::Execute)
     }
 
-    pub(super) async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, Failure> {
+    async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
         if self.command.trim().is_empty() {
-            return Err(Failure::Other("The command is empty.".to_owned()));
+            return Err(ToolError::Other("The command is empty.".to_owned()));
         }
-        let need = Need::Run(&self.command);
-        if cx.permissions.must_ask(need)? {
-            // The title may be cut short, so the whole command goes in the row.
-            let preview = fenced("sh", &visible(&self.command));
-            cx.ask(need, Some(preview)).await?;
-        }
-        cx.show_started().await?;
+        let action = Action::Run(&self.command);
+        let grant = Grant::to_run(&self.command);
+        cx.start_action(action, grant, "sh", &self.command).await?;
 
         let shell = cx.blocking(|_| Ok(shell())).await?;
-        cx.permissions.refuse_if_read_only(need)?;
+        cx.check_not_denied(action)?;
+        let args = vec!["-c".to_owned(), self.command];
         if cx.editor.runs_commands() {
-            terminal::run(cx, shell, &self.command).await
+            terminal::run(cx, shell, args).await
         } else {
-            local::run(cx, shell, &self.command).await
+            local::run(cx, shell, args).await
         }
     }
 }
@@ -69,30 +82,30 @@ fn shell() -> &'static str {
 
 /// How a command ended.
 #[derive(Debug)]
-enum Ending {
+enum CommandEnd {
     Code(i64),
     Signal(String),
     Stopped,
     Unknown(String),
 }
 
-fn report(output: Capture, ending: &Ending, mut notes: Vec<String>) -> ToolOutput {
+fn report(output: Capture, ending: &CommandEnd, mut notes: Vec<String>) -> ToolOutput {
     if output.is_cut() {
         notes.push("For all of the output, send it to a file and use read or grep.".to_owned());
     }
     let text = output.into_text();
     notes.extend(match ending {
-        Ending::Code(0) if text.trim().is_empty() && notes.is_empty() => {
+        CommandEnd::Code(0) if text.trim().is_empty() && notes.is_empty() => {
             Some("No output. Exit code 0.".to_owned())
         }
-        Ending::Code(0) => None,
-        Ending::Code(code) => Some(format!("Exit code {code}.")),
-        Ending::Signal(signal) => Some(format!("Killed by signal {signal}.")),
-        Ending::Stopped => Some(Failure::Stopped.to_string()),
-        Ending::Unknown(why) => Some(format!("The exit status is unknown: {why}.")),
+        CommandEnd::Code(0) => None,
+        CommandEnd::Code(code) => Some(format!("Exit code {code}.")),
+        CommandEnd::Signal(signal) => Some(format!("Killed by signal {signal}.")),
+        CommandEnd::Stopped => Some(Interrupted::Stopped.to_string()),
+        CommandEnd::Unknown(why) => Some(format!("The exit status is unknown: {why}.")),
     });
     ToolOutput {
-        is_error: !matches!(ending, Ending::Code(0)),
+        is_error: !matches!(ending, CommandEnd::Code(0)),
         ..ToolOutput::success(with_notes(&text, &notes))
     }
 }

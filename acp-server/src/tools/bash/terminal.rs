@@ -1,49 +1,23 @@
 //! Runs a command in a terminal of the editor.
 
-use std::sync::OnceLock;
 use std::time::Duration;
 
-use acp_schema::{Terminal, TerminalExitStatus, TerminalId, ToolCallContent, ToolCallUpdateFields};
+use acp_schema::{Terminal, TerminalExitStatus, ToolCallContent, ToolCallUpdateFields};
 
-use super::{Capture, Ending, report};
-use crate::editor::Editor;
-use crate::tools::context::Failure;
-use crate::tools::{ToolContext, ToolOutput};
+use super::{Capture, CommandEnd, report};
+use crate::tools::{ToolContext, ToolError, ToolOutput};
 
 /// More than the model gets, since an editor keeps only the end and the start matters too.
 const EDITOR_OUTPUT_BYTES: u64 = 1024 * 1024;
 /// How long a stopped call waits for the output so far.
-const LAST_READ: Duration = Duration::from_millis(50);
-
-/// The terminal of one call, if it opens one. Dropping this releases it, after
-/// which an editor rejects any update that names it.
-pub(crate) struct TerminalLease<'a> {
-    editor: &'a dyn Editor,
-    id: OnceLock<TerminalId>,
-}
-
-impl<'a> TerminalLease<'a> {
-    pub(crate) fn new(editor: &'a dyn Editor) -> Self {
-        let id = OnceLock::new();
-        Self { editor, id }
-    }
-}
-
-impl Drop for TerminalLease<'_> {
-    fn drop(&mut self) {
-        if let Some(id) = self.id.get() {
-            self.editor.release_terminal(id);
-        }
-    }
-}
+const READ_AFTER_STOP: Duration = Duration::from_millis(50);
 
 pub(super) async fn run(
     cx: &ToolContext<'_>,
     shell: &str,
-    script: &str,
-) -> Result<ToolOutput, Failure> {
+    args: Vec<String>,
+) -> Result<ToolOutput, ToolError> {
     let editor = cx.editor;
-    let args = vec!["-c".to_owned(), script.to_owned()];
     let created = editor.create_terminal(
         shell.to_owned(),
         args,
@@ -51,28 +25,28 @@ pub(super) async fn run(
         EDITOR_OUTPUT_BYTES,
     );
     let id = cx.until_stopped(created).await?.map_err(|error| {
-        Failure::Other(format!("The editor could not start the command: {error}"))
+        ToolError::Other(format!("The editor could not start the command: {error}"))
     })?;
-    let id = cx.terminal.id.get_or_init(|| id);
+    let id = cx.terminal.hold(id);
 
-    let live = ToolCallContent::Terminal(Terminal::new(id.clone()));
+    let terminal = ToolCallContent::Terminal(Terminal::new(id.clone()));
     let exited = cx.until_stopped(async {
-        let row = ToolCallUpdateFields::new().content(vec![live.clone()]);
+        let row = ToolCallUpdateFields::new().content(vec![terminal.clone()]);
         cx.host.show(row).await;
         editor.wait_for_exit(id).await
     });
     let ending = match exited.await {
         Ok(Ok(status)) => ending(status),
-        Ok(Err(error)) => Ending::Unknown(error.to_string()),
+        Ok(Err(error)) => CommandEnd::Unknown(error.to_string()),
         Err(_) => {
             editor.kill_terminal(id);
-            Ending::Stopped
+            CommandEnd::Stopped
         }
     };
 
     let out_of_time = async {
         cx.stop.cancelled().await;
-        tokio::time::sleep(LAST_READ).await;
+        tokio::time::sleep(READ_AFTER_STOP).await;
     };
     let fetched = tokio::select! {
         biased;
@@ -92,14 +66,18 @@ pub(super) async fn run(
     }
 
     let mut result = report(output, &ending, notes);
-    result.row.content.get_or_insert_default().insert(0, live);
+    result
+        .row
+        .content
+        .get_or_insert_default()
+        .insert(0, terminal);
     Ok(result)
 }
 
-fn ending(status: TerminalExitStatus) -> Ending {
+fn ending(status: TerminalExitStatus) -> CommandEnd {
     match (status.signal, status.exit_code) {
-        (Some(signal), _) => Ending::Signal(signal),
-        (None, Some(code)) => Ending::Code(code.into()),
-        (None, None) => Ending::Unknown("the editor gave none".to_owned()),
+        (Some(signal), _) => CommandEnd::Signal(signal),
+        (None, Some(code)) => CommandEnd::Code(code.into()),
+        (None, None) => CommandEnd::Unknown("the editor gave none".to_owned()),
     }
 }

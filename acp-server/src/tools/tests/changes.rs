@@ -9,11 +9,11 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tokio::sync::Barrier;
 
-use super::rig::{Request, Rig, edit, write};
+use super::rig::{Rig, TestCall, edit, write};
 use crate::permissions::PermissionMode;
-use crate::tools::Answer;
+use crate::tools::PermissionAnswer;
 
-fn edit_all(old: &str, new: &str) -> Request {
+fn edit_all(old: &str, new: &str) -> TestCall {
     let mut request = edit("f", old, new);
     request.1["replace_all"] = true.into();
     request
@@ -104,7 +104,9 @@ async fn the_diff_is_shown_before_the_prompt_and_at_the_end() {
     ];
     for (before, old, new, line) in cases {
         let rig = Rig::new(PermissionMode::Ask).with("f", before);
-        let outcome = rig.answer(edit("f", "b", "c"), Answer::Once).await;
+        let outcome = rig
+            .answer(edit("f", "b", "c"), PermissionAnswer::Once)
+            .await;
 
         let diff = Some(vec![Diff::new(rig.path("f"), new).old_text(old).into()]);
         assert_eq!(outcome.shown[0].content, diff);
@@ -124,7 +126,7 @@ async fn concurrent_edits_of_one_file_all_land() {
         let all_prompts_open = Barrier::new(4);
         let decide = || async {
             all_prompts_open.wait().await;
-            Answer::Once
+            PermissionAnswer::Once
         };
         let edits = [("f", "a"), ("alias", "b"), ("./f", "c"), ("f", "d")];
         let calls =
@@ -147,7 +149,7 @@ async fn what_changed_during_the_prompt_is_not_clobbered() {
         before.inspect(|text| rig.put("f", text));
         let decide = || async {
             rig.put("f", meanwhile);
-            Answer::Once
+            PermissionAnswer::Once
         };
         let outcome = rig.when_asked(request, decide).await;
         assert_eq!(rig.text("f"), after);
@@ -167,7 +169,7 @@ fn encode(encoding: u8, text: &str) -> Vec<u8> {
     }
 }
 
-fn changed(before: &[u8], request: Request) -> Vec<u8> {
+fn changed(before: &[u8], request: TestCall) -> Vec<u8> {
     let rig = Rig::new(PermissionMode::AcceptEdits).with("f", before);
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()

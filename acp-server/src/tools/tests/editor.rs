@@ -72,7 +72,7 @@ async fn the_disk_serves_files_the_editor_does_not_know_but_not_those_it_refuses
 }
 
 #[tokio::test]
-async fn a_terminal_is_shown_live_and_then_with_its_text() {
+async fn a_terminal_is_shown_while_it_runs_and_then_with_its_text() {
     let rig = rig();
     let outcome = rig.call(bash("make")).await;
 

@@ -10,8 +10,8 @@ mod rig;
 use acp_schema::{ToolCallLocation, ToolKind};
 use serde_json::{Map, Value, json};
 
-use self::rig::{Request, Rig, bash, edit, glob, grep, read, write};
-use super::{Call, spec};
+use self::rig::{Rig, TestCall, bash, edit, glob, grep, read, write};
+use super::{prepare, spec};
 use crate::config::ToolName;
 use crate::permissions::PermissionMode;
 use crate::workspace::Workspace;
@@ -19,6 +19,7 @@ use crate::workspace::Workspace;
 #[test]
 fn each_spec_describes_what_its_tool_accepts() {
     assert_eq!(spec(ToolName::Task), None);
+    let workspace = Workspace::new("/w".into(), vec![]);
     for tool in ToolName::ALL
         .into_iter()
         .filter(|tool| !matches!(tool, ToolName::Task | ToolName::Plan))
@@ -31,12 +32,12 @@ fn each_spec_describes_what_its_tool_accepts() {
         };
         let properties = schema["properties"].as_object().unwrap();
         let all: Map<_, _> = properties.iter().map(sample).collect();
-        Call::parse(tool, &json!(all).to_string()).unwrap();
+        prepare(tool, &json!(all).to_string(), &workspace).unwrap();
 
         for name in all.keys() {
             let mut without = all.clone();
             without.remove(name);
-            let refused = Call::parse(tool, &json!(without).to_string()).is_err();
+            let refused = prepare(tool, &json!(without).to_string(), &workspace).is_err();
             let required = schema["required"].as_array().unwrap();
             assert_eq!(refused, required.contains(&json!(name)), "{tool:?} {name}");
         }
@@ -47,9 +48,9 @@ fn each_spec_describes_what_its_tool_accepts() {
 fn rows_start_with_a_title_kind_and_location() {
     let workspace = Workspace::new("/w".into(), vec![]);
     let at = |path| Some(vec![ToolCallLocation::new(path)]);
-    let row = |(tool, arguments): Request| {
-        let call = Call::parse(tool, &arguments.to_string());
-        call.unwrap().row(&workspace)
+    let row = |(tool, arguments): TestCall| {
+        let call = prepare(tool, &arguments.to_string(), &workspace);
+        call.unwrap().row
     };
     #[rustfmt::skip]
     let cases = [

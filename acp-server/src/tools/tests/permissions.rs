@@ -4,7 +4,7 @@ use std::{fs, future};
 
 use super::rig::{Rig, bash, edit, glob, grep, read, texts, write};
 use crate::permissions::PermissionMode;
-use crate::tools::Answer;
+use crate::tools::PermissionAnswer;
 use crate::workspace::Workspace;
 
 fn linked(mode: PermissionMode) -> Rig {
@@ -56,7 +56,9 @@ async fn each_mode_allows_asks_or_refuses() {
     ] {
         let mut verdicts = String::new();
         for mode in PermissionMode::ALL {
-            let outcome = linked(mode).answer(request.clone(), Answer::Rejected).await;
+            let outcome = linked(mode)
+                .answer(request.clone(), PermissionAnswer::Rejected)
+                .await;
             verdicts.push(match outcome.asked {
                 Some(_) => '?',
                 None if outcome.output.text.contains("read-only") => 'N',
@@ -70,7 +72,7 @@ async fn each_mode_allows_asks_or_refuses() {
 #[tokio::test]
 async fn a_rejection_reveals_nothing_about_an_outside_file() {
     let rig = linked(PermissionMode::AcceptEdits);
-    let rejected = rig.answer(read("link"), Answer::Rejected).await;
+    let rejected = rig.answer(read("link"), PermissionAnswer::Rejected).await;
     assert!(texts(&rejected.shown[0]).contains("/out/f"));
     for request in [
         read("../out/none"),
@@ -80,7 +82,7 @@ async fn a_rejection_reveals_nothing_about_an_outside_file() {
         write("../out", ""),
         grep("classified", "../out", ""),
     ] {
-        let outcome = rig.answer(request, Answer::Rejected).await;
+        let outcome = rig.answer(request, PermissionAnswer::Rejected).await;
         assert_eq!(outcome.output, rejected.output);
     }
     assert_eq!(rig.text("link"), "classified");
@@ -99,12 +101,18 @@ async fn always_allow_covers_what_its_label_says() {
     ];
     for (granted, label, covered, others) in cases {
         let rig = linked(PermissionMode::Ask);
-        rig.answer(granted.clone(), Answer::Once).await.success();
-        let asked = rig.answer(granted, Answer::Always).await.asked.unwrap();
+        rig.answer(granted.clone(), PermissionAnswer::Once)
+            .await
+            .success();
+        let asked = rig
+            .answer(granted, PermissionAnswer::Always)
+            .await
+            .asked
+            .unwrap();
         assert!(asked.ends_with(label), "{asked}");
         rig.call(covered).await.success();
         for other in others {
-            rig.answer(other, Answer::Rejected)
+            rig.answer(other, PermissionAnswer::Rejected)
                 .await
                 .assert_error("rejected");
         }
@@ -116,12 +124,12 @@ async fn only_a_timely_allow_in_a_fitting_mode_permits() {
     type Meanwhile = fn(&Rig);
     #[rustfmt::skip]
     let cases: [(Meanwhile, _, _); 6] = [
-        (|_| {}, Some(Answer::Withdrawn), "cancelled"),
-        (|_| {}, Some(Answer::Cancelled), "cancelled"),
+        (|_| {}, Some(PermissionAnswer::Withdrawn), "cancelled"),
+        (|_| {}, Some(PermissionAnswer::Cancelled), "cancelled"),
         (|rig| rig.stop.cancel(), None, "Stopped"),
-        (|rig| rig.stop.cancel(), Some(Answer::Always), "Stopped"),
-        (|rig| rig.permissions.set_mode(PermissionMode::ReadOnly), Some(Answer::Always), "read-only"),
-        (|rig| rig.permissions.set_mode(PermissionMode::AllowAll), Some(Answer::Rejected), "rejected"),
+        (|rig| rig.stop.cancel(), Some(PermissionAnswer::Always), "Stopped"),
+        (|rig| rig.permissions.set_mode(PermissionMode::ReadOnly), Some(PermissionAnswer::Always), "read-only"),
+        (|rig| rig.permissions.set_mode(PermissionMode::AllowAll), Some(PermissionAnswer::Rejected), "rejected"),
     ];
     for (meanwhile, answer, expected) in cases {
         for request in [write("new", ""), bash("touch new")] {
@@ -146,7 +154,7 @@ async fn a_link_that_moves_during_the_prompt_is_not_followed() {
         let decide = || async {
             fs::remove_file(rig.path("../out/f")).unwrap();
             rig.link("../out/f", "sub/g");
-            Answer::Once
+            PermissionAnswer::Once
         };
         rig.when_asked(request, decide).await.assert_error("moved");
         assert_eq!(rig.text("../out/sub/g"), "a");
@@ -158,7 +166,7 @@ async fn a_linked_git_folder_is_protected_under_its_own_name() {
     let rig = Rig::new(PermissionMode::AcceptEdits).with("store/config", "");
     rig.link(".git", "store");
     let outcome = rig
-        .answer(write("store/config", "a"), Answer::Rejected)
+        .answer(write("store/config", "a"), PermissionAnswer::Rejected)
         .await;
     outcome.assert_error("rejected");
 }
@@ -167,11 +175,13 @@ async fn a_linked_git_folder_is_protected_under_its_own_name() {
 async fn a_grant_from_above_does_not_reach_a_linked_git_folder() {
     let rig = Rig::new(PermissionMode::AcceptEdits).with("store/config", "");
     rig.link(".git", "store");
-    let granted = rig.answer(write("../f", ""), Answer::Always).await;
+    let granted = rig
+        .answer(write("../f", ""), PermissionAnswer::Always)
+        .await;
     granted.success();
 
     let outcome = rig
-        .answer(write(".git/config", "a"), Answer::Rejected)
+        .answer(write(".git/config", "a"), PermissionAnswer::Rejected)
         .await;
     outcome.assert_error("rejected");
 }
@@ -180,11 +190,13 @@ async fn a_grant_from_above_does_not_reach_a_linked_git_folder() {
 #[tokio::test]
 async fn a_grant_for_a_git_file_covers_that_file_alone() {
     let rig = Rig::new(PermissionMode::Ask).with(".git", "a");
-    let granted = rig.answer(write(".git", "b"), Answer::Always).await;
+    let granted = rig
+        .answer(write(".git", "b"), PermissionAnswer::Always)
+        .await;
     granted.success();
 
     rig.call(write(".git", "c")).await.success();
-    let outcome = rig.answer(write("f", ""), Answer::Rejected).await;
+    let outcome = rig.answer(write("f", ""), PermissionAnswer::Rejected).await;
     outcome.assert_error("rejected");
 }
 
@@ -204,7 +216,7 @@ async fn a_workspace_behind_a_link_keeps_its_spelling() {
 async fn the_prompt_shows_the_whole_command() {
     let command = format!("echo {}\n```\necho last\r", "a".repeat(9000));
     let rig = Rig::new(PermissionMode::Ask);
-    let outcome = rig.answer(bash(&command), Answer::Rejected).await;
+    let outcome = rig.answer(bash(&command), PermissionAnswer::Rejected).await;
     let expected = format!("````sh\n{}\n````", command.replace('\r', "\\r"));
     assert_eq!(texts(&outcome.shown[0]), expected);
 }

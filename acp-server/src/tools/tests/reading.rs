@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use super::rig::{Request, Rig, glob, grep, in_time, read};
+use super::rig::{Rig, TestCall, glob, grep, in_time, read};
 use crate::config::ToolName;
 use crate::permissions::PermissionMode;
 use crate::text::display::MAX_OUTPUT_BYTES;
 
-fn page(path: &str, offset: usize, limit: usize) -> Request {
+fn page(path: &str, offset: usize, limit: usize) -> TestCall {
     (
         ToolName::Read,
         json!({"path": path, "offset": offset, "limit": limit}),

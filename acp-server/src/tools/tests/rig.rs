@@ -16,42 +16,42 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::ToolName;
-use crate::editor::{Editor, EditorError};
-use crate::permissions::PermissionMode;
+use crate::editor::{Editor, EditorError, TerminalLease};
+use crate::permissions::{PermissionMode, Permissions};
 use crate::tools::{
-    Answer, Call, Host, Permissions, Question, TerminalLease, ToolContext, ToolOutput,
+    PermissionAnswer, PermissionPrompt, ToolContext, ToolHost, ToolOutput, prepare,
 };
 use crate::workspace::Workspace;
 
-pub(super) type Request = (ToolName, Value);
+pub(super) type TestCall = (ToolName, Value);
 
-pub(super) fn read(path: &str) -> Request {
+pub(super) fn read(path: &str) -> TestCall {
     (ToolName::Read, json!({"path": path}))
 }
 
-pub(super) fn glob(pattern: &str) -> Request {
+pub(super) fn glob(pattern: &str) -> TestCall {
     (ToolName::Glob, json!({"pattern": pattern}))
 }
 
-pub(super) fn grep(pattern: &str, path: &str, glob: &str) -> Request {
+pub(super) fn grep(pattern: &str, path: &str, glob: &str) -> TestCall {
     (
         ToolName::Grep,
         json!({"pattern": pattern, "path": path, "glob": glob}),
     )
 }
 
-pub(super) fn write(path: &str, content: &str) -> Request {
+pub(super) fn write(path: &str, content: &str) -> TestCall {
     (ToolName::Write, json!({"path": path, "content": content}))
 }
 
-pub(super) fn edit(path: &str, old: &str, new: &str) -> Request {
+pub(super) fn edit(path: &str, old: &str, new: &str) -> TestCall {
     (
         ToolName::Edit,
         json!({"path": path, "old_text": old, "new_text": new}),
     )
 }
 
-pub(super) fn bash(command: &str) -> Request {
+pub(super) fn bash(command: &str) -> TestCall {
     (ToolName::Bash, json!({"command": command}))
 }
 
@@ -118,23 +118,25 @@ impl Rig {
     }
 
     /// Runs a call that must not ask.
-    pub(super) async fn call(&self, request: Request) -> Outcome {
-        let outcome = self.answer(request.clone(), Answer::Rejected).await;
+    pub(super) async fn call(&self, request: TestCall) -> FinishedCall {
+        let outcome = self
+            .answer(request.clone(), PermissionAnswer::Rejected)
+            .await;
         assert_eq!(outcome.asked, None, "{request:?}");
         outcome
     }
 
-    pub(super) async fn answer(&self, request: Request, answer: Answer) -> Outcome {
+    pub(super) async fn answer(&self, request: TestCall, answer: PermissionAnswer) -> FinishedCall {
         self.when_asked(request, || future::ready(answer)).await
     }
 
     /// Runs a call, with `decide` as all that happens while its prompt is open.
-    pub(super) async fn when_asked<F: Future<Output = Answer> + Send>(
+    pub(super) async fn when_asked<F: Future<Output = PermissionAnswer> + Send>(
         &self,
-        (tool, arguments): Request,
+        (tool, arguments): TestCall,
         decide: impl Fn() -> F + Send + Sync,
-    ) -> Outcome {
-        let user = User {
+    ) -> FinishedCall {
+        let user = FakeUser {
             decide,
             shown: Mutex::default(),
             asked: Mutex::default(),
@@ -147,11 +149,11 @@ impl Rig {
             terminal: &TerminalLease::new(&self.editor),
             stop: &self.stop,
         };
-        let call = Call::parse(tool, &arguments.to_string()).unwrap();
+        let call = prepare(tool, &arguments.to_string(), &self.workspace).unwrap();
         let running: futures::future::BoxFuture<'_, _> = Box::pin(call.run(&cx));
         let output = in_time(running).await;
         assert_eq!(output.row.status, None);
-        Outcome {
+        FinishedCall {
             output,
             shown: user.shown.into_inner(),
             asked: user.asked.into_inner(),
@@ -160,14 +162,14 @@ impl Rig {
 }
 
 #[derive(Debug)]
-pub(super) struct Outcome {
+pub(super) struct FinishedCall {
     pub(super) output: ToolOutput,
     pub(super) shown: Vec<ToolCallUpdateFields>,
     /// The label of "always allow", if the user was asked.
     pub(super) asked: Option<String>,
 }
 
-impl Outcome {
+impl FinishedCall {
     #[track_caller]
     pub(super) fn success(&self) -> &str {
         assert!(!self.output.is_error, "{}", self.output.text);
@@ -196,19 +198,21 @@ pub(super) fn texts(row: &ToolCallUpdateFields) -> String {
     blocks.collect()
 }
 
-struct User<D> {
+struct FakeUser<D> {
     decide: D,
     shown: Mutex<Vec<ToolCallUpdateFields>>,
     asked: Mutex<Option<String>>,
 }
 
 #[async_trait]
-impl<D: Fn() -> F + Send + Sync, F: Future<Output = Answer> + Send> Host for User<D> {
+impl<D: Fn() -> F + Send + Sync, F: Future<Output = PermissionAnswer> + Send> ToolHost
+    for FakeUser<D>
+{
     async fn show(&self, fields: ToolCallUpdateFields) {
         self.shown.lock().push(fields);
     }
 
-    async fn ask(&self, question: Question<'_>) -> Answer {
+    async fn ask(&self, question: PermissionPrompt<'_>) -> PermissionAnswer {
         assert!(self.shown.lock().iter().all(|row| row.status.is_none()));
         assert_eq!(self.asked.lock().replace(question.always), None);
         (self.decide)().await

@@ -13,7 +13,8 @@ use crate::acp_client::peer::Responder;
 use crate::acp_client::vendors::VendorMeta;
 use crate::acp_client::wire;
 use crate::agents::external::asking::option_for;
-use crate::agents::external::permission::{Question, answer};
+use crate::agents::external::permission::{AgentPermissionRequest, answer};
+use crate::permissions::Actor;
 
 /// Further requests are answered as cancelled.
 const MAX_OPEN: usize = 64;
@@ -113,12 +114,15 @@ impl ExternalTurn<'_> {
         let Some(cx) = cx.filter(|_| self.questions.tasks.len() < MAX_OPEN) else {
             return;
         };
-        let question = Question {
+        let setting = self.conversation.program.launch.agent.permission;
+        let question = AgentPermissionRequest {
             cx,
             call,
             options: request.options,
-            policy: self.conversation.program.launch.agent.permission,
-            is_of_lead: matches!(self.role, Role::Lead { .. }),
+            actor: match self.role {
+                Role::Lead { .. } => Actor::ExternalLead(setting),
+                Role::Subagent => Actor::ExternalSubagent(setting),
+            },
         };
         let (id, withdrawn) = (responder.id.to_string(), CancellationToken::new());
         let open = OpenQuestion {

@@ -1,0 +1,52 @@
+//! A tool of an MCP server, as a model agent calls it.
+
+use std::sync::Arc;
+
+use acp_schema::{ToolCallUpdateFields, ToolKind};
+use rmcp::model::JsonObject;
+use serde_json::Value;
+
+use super::server::ManagedServer;
+use crate::models::ToolSpec;
+use crate::permissions::{Action, Grant};
+use crate::text::display::literal;
+use crate::tools::{PreparedCall, parse_arguments};
+
+/// A server's tool, under the name that one agent has for it.
+pub(crate) struct McpTool {
+    pub(crate) spec: ToolSpec,
+    pub(super) server: Arc<ManagedServer>,
+    /// The server's own name for the tool.
+    pub(super) name: String,
+}
+
+impl McpTool {
+    /// Checks a call's arguments. The error is for the model.
+    pub(crate) fn prepare(&self, raw_arguments: &str) -> Result<PreparedCall, String> {
+        // The lenient parser drops nulls, which may mean something to a server.
+        let arguments: JsonObject = serde_json::from_str(raw_arguments)
+            .or_else(|_| parse_arguments(&self.spec.name, raw_arguments))?;
+        let input = Value::Object(arguments.clone());
+        let preview = format!("{input:#}");
+        let (server, name) = (Arc::clone(&self.server), self.name.clone());
+        let title = literal(&format!("{}: {name}", server.config.name));
+        let row = ToolCallUpdateFields::new()
+            .title(title.clone())
+            .kind(ToolKind::Other)
+            .raw_input(input);
+        Ok(PreparedCall::new(row, move |cx| {
+            Box::pin(async move {
+                // Unlike the spec's name, the key is the same for every agent of the session.
+                let key = format!("{}/{name}", server.number);
+                let action = Action::CallMcpTool(&key);
+                let grant = Grant::McpTool {
+                    key: key.clone(),
+                    title,
+                };
+                cx.start_action(action, grant, "json", &preview).await?;
+                cx.check_not_denied(action)?;
+                cx.until_stopped(server.call(&name, arguments)).await
+            })
+        }))
+    }
+}

@@ -1,0 +1,110 @@
+//! What to start, and the environment that it gets.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use tokio::process::Command;
+
+/// A program to start. It inherits the server's environment, except for credentials.
+pub(crate) struct CommandSpec<'a> {
+    pub(crate) program: &'a str,
+    pub(crate) args: &'a [String],
+    /// Set on top of the inherited variables, even if they look like credentials.
+    pub(crate) env: Vec<(OsString, OsString)>,
+    pub(crate) cwd: &'a Path,
+    /// Variables to withhold besides those whose names look like credentials.
+    pub(crate) key_variables: &'a [String],
+}
+
+impl CommandSpec<'_> {
+    /// The names of the server's variables that the program does not get.
+    pub(crate) fn withheld_variables(&self) -> Vec<String> {
+        env::vars_os()
+            .map(|(name, _)| name)
+            .filter(|name| self.withholds(name) && self.env.iter().all(|(set, _)| set != name))
+            .map(|name| name.to_string_lossy().into_owned())
+            .collect()
+    }
+
+    fn withholds(&self, name: &OsStr) -> bool {
+        let upper = name.to_string_lossy().to_ascii_uppercase();
+        let credential_words = ["KEY", "PASSWORD", "SECRET", "TOKEN"];
+        credential_words.iter().any(|word| upper.contains(word))
+            || (self.key_variables.iter()).any(|key| name.eq_ignore_ascii_case(key))
+    }
+
+    /// The command to spawn, where `inherited` is the server's environment.
+    pub(super) fn command(&self, inherited: impl Iterator<Item = (OsString, OsString)>) -> Command {
+        let mut command = Command::new(self.program);
+        command
+            .args(self.args)
+            .current_dir(self.cwd)
+            .env_clear()
+            .envs(inherited.filter(|(name, _)| !self.withholds(name)))
+            // Git does not start if this counts `GIT_CONFIG_KEY_<n>` variables that are gone.
+            .env_remove("GIT_CONFIG_COUNT")
+            .envs(self.env.iter().cloned());
+        keep_path_absolute(&mut command);
+        command
+    }
+}
+
+/// The first absolute folder of `path` that has `program`.
+pub(crate) fn folder_with(program: &str, path: &OsStr) -> Option<PathBuf> {
+    absolute_folders(path).find(|folder| folder.join(program).is_file())
+}
+
+/// A relative or empty entry of `PATH` leads into the workspace, which may be untrusted.
+fn absolute_folders(path: &OsStr) -> impl Iterator<Item = PathBuf> {
+    env::split_paths(path).filter(|folder| folder.is_absolute())
+}
+
+/// Leaves only absolute folders in the child's `PATH`, where its interpreter is looked up too.
+fn keep_path_absolute(command: &mut Command) {
+    let is_path =
+        |name: &OsStr| name == "PATH" || cfg!(windows) && name.eq_ignore_ascii_case("PATH");
+    let given = command.as_std().get_envs().find(|(name, _)| is_path(name));
+    let path = given.map_or_else(|| env::var_os("PATH"), |(_, path)| path.map(OsString::from));
+    let path = path.unwrap_or_default();
+    let folders = absolute_folders(&path);
+    let path = env::join_paths(folders).ok().filter(|it| !it.is_empty());
+    // An empty `PATH` means the working directory, and so does a missing one to some shells.
+    command.env("PATH", path.unwrap_or_else(|| "/usr/bin:/bin".into()));
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_are_withheld_in_any_case_unless_the_spec_sets_them() {
+        let secrets = [
+            "OPENAI_API_KEY",
+            "db_password",
+            "MySecret",
+            "TOKENS",
+            "LLM_AUTH",
+        ];
+        let names = secrets.into_iter().chain(["PATH", "GIT_CONFIG_COUNT"]);
+        let spec = CommandSpec {
+            program: "program",
+            args: &[],
+            env: vec![("TOKENS".into(), "own".into())],
+            cwd: Path::new("/"),
+            key_variables: &["LLM_AUTH".to_owned()],
+        };
+
+        let command = spec.command(names.clone().map(|name| (name.into(), "/1".into())));
+
+        let withheld: Vec<_> = names.filter(|name| spec.withholds(name.as_ref())).collect();
+        assert_eq!(withheld, secrets);
+        let passed: Vec<_> = command.as_std().get_envs().collect();
+        let expected = [("PATH", "/1"), ("TOKENS", "own")];
+        assert_eq!(
+            passed,
+            expected.map(|(name, value)| (name.as_ref(), Some(value.as_ref())))
+        );
+    }
+}

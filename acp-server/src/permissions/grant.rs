@@ -1,0 +1,90 @@
+//! What the user has allowed for the rest of a session.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use super::action::Action;
+use super::command_scope::CommandScope;
+use crate::text::display::visible_path;
+use crate::workspace::{Target, follow_links, passes_git};
+
+/// What one "always allow" covers.
+#[derive(Debug)]
+pub(crate) enum Grant {
+    WorkspaceChanges,
+    ReadsUnder(PathBuf),
+    ChangesUnder { root: PathBuf, in_git: bool },
+    Commands(CommandScope),
+    McpTool { key: String, title: String },
+    Start(String),
+}
+
+impl Grant {
+    /// The grant to offer for a read of `target`.
+    pub(crate) fn to_read(target: &Target) -> Self {
+        Self::ReadsUnder(grant_root(target))
+    }
+
+    /// The grant to offer for a change of `target`.
+    pub(crate) fn to_change(target: &Target) -> Self {
+        if target.is_ordinary() {
+            return Self::WorkspaceChanges;
+        }
+        Self::ChangesUnder {
+            root: grant_root(target),
+            in_git: target.in_git,
+        }
+    }
+
+    /// The grant to offer for `command`.
+    pub(crate) fn to_run(command: &str) -> Self {
+        Self::Commands(CommandScope::of(command))
+    }
+
+    pub(super) fn covers(&self, action: Action<'_>) -> bool {
+        match (self, action) {
+            (Self::WorkspaceChanges, Action::Change(target)) => target.is_ordinary(),
+            (Self::ReadsUnder(root) | Self::ChangesUnder { root, .. }, Action::Read(target)) => {
+                target.real.starts_with(root)
+            }
+            (Self::ChangesUnder { root, in_git }, Action::Change(target)) => {
+                let below = target.real.strip_prefix(root);
+                below.is_ok_and(|below| !passes_git(below)) && (*in_git || !target.in_git)
+            }
+            (Self::Commands(scope), Action::Run(command)) => *scope == CommandScope::of(command),
+            (Self::McpTool { key, .. }, Action::CallMcpTool(called)) => key == called,
+            (Self::Start(granted), Action::Start(agent)) => granted == agent,
+            _ => false,
+        }
+    }
+
+    /// The label of the option that gives this grant.
+    pub(crate) fn label(&self) -> String {
+        match self {
+            Self::WorkspaceChanges => "Always allow edits in the workspace".to_owned(),
+            Self::ReadsUnder(root) => format!("Always allow reading {}", visible_path(root)),
+            Self::ChangesUnder { root, .. } => {
+                format!("Always allow editing {}", visible_path(root))
+            }
+            Self::Commands(scope) => format!("Always allow {scope}"),
+            Self::McpTool { title, .. } => format!("Always allow {title}"),
+            Self::Start(_) => "Allow in this session".to_owned(),
+        }
+    }
+}
+
+/// A file's folder, or the file alone if that folder holds the user's whole
+/// home or, for a `.git` file, a whole checkout.
+fn grant_root(target: &Target) -> PathBuf {
+    let home = env::home_dir().and_then(|home| follow_links(&home));
+    let holds_home = |folder: &Path| {
+        folder.parent().is_none() || home.as_ref().is_some_and(|home| home.starts_with(folder))
+    };
+    let name = Path::new(target.real.file_name().unwrap_or_default());
+    match target.real.parent() {
+        Some(folder) if !target.is_folder && !holds_home(folder) && !passes_git(name) => {
+            folder.to_owned()
+        }
+        _ => target.real.clone(),
+    }
+}

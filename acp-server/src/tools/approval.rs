@@ -1,0 +1,118 @@
+//! Applies the permission policy to a tool call, and asks the user where it says so.
+
+use acp_schema::{ToolCallContent, ToolCallLocation, ToolCallUpdateFields};
+
+use super::{PermissionAnswer, PermissionPrompt, ToolContext, ToolError};
+use crate::os::stoppable::Interrupted;
+use crate::permissions::{Action, Actor, Decision, Grant};
+use crate::text::display::{fenced, visible, visible_path};
+use crate::workspace::Target;
+
+impl ToolContext<'_> {
+    /// Whether the user must be asked. An error if the action is denied.
+    pub(super) fn must_ask(&self, action: Action<'_>) -> Result<bool, ToolError> {
+        match (self.permissions.decide(Actor::ModelAgent, action), action) {
+            (Decision::Deny, Action::CallMcpTool(_)) => Err(ToolError::ReadOnly("MCP tools")),
+            (Decision::Deny, _) => Err(ToolError::ReadOnly("edits and commands")),
+            (decision, _) => Ok(decision == Decision::Ask),
+        }
+    }
+
+    /// Call this just before acting, as the mode can change during any wait.
+    pub(crate) fn check_not_denied(&self, action: Action<'_>) -> Result<(), ToolError> {
+        self.must_ask(action).map(drop)
+    }
+
+    /// Shows `preview` of what the call will do, and asks the user to allow it.
+    /// "Always allow" gives `grant`.
+    pub(super) async fn ask(
+        &self,
+        action: Action<'_>,
+        grant: Grant,
+        preview: Option<ToolCallContent>,
+    ) -> Result<(), ToolError> {
+        let content: Vec<_> = path_warning(action).into_iter().chain(preview).collect();
+        let mut row = ToolCallUpdateFields::new().content(content);
+        if let Action::Read(target) | Action::Change(target) = action {
+            row = row.locations(vec![ToolCallLocation::new(&target.shown)]);
+        }
+        self.show(row).await?;
+
+        let decide = || std::future::ready(self.permissions.decide(Actor::ModelAgent, action));
+        let prompt = PermissionPrompt {
+            always: grant.label(),
+            settled: Box::pin(self.permissions.settled(decide)),
+        };
+        match self.until_stopped(self.host.ask(prompt)).await? {
+            _ if self.stop.is_cancelled() => return Err(Interrupted::Stopped.into()),
+            PermissionAnswer::Rejected => return Err(ToolError::Rejected),
+            PermissionAnswer::Cancelled => return Err(ToolError::Unanswered),
+            // The mode may have changed back since.
+            PermissionAnswer::Withdrawn if self.must_ask(action)? => {
+                return Err(ToolError::Unanswered);
+            }
+            PermissionAnswer::Always => self.permissions.grant(grant),
+            PermissionAnswer::Once | PermissionAnswer::Withdrawn => {}
+        }
+        self.check_not_denied(action)
+    }
+
+    /// Gets permission for `action`, and shows the call as started.
+    /// A permission request shows all of `input` as `language` code, since a title may be cut.
+    pub(crate) async fn start_action(
+        &self,
+        action: Action<'_>,
+        grant: Grant,
+        language: &str,
+        input: &str,
+    ) -> Result<(), ToolError> {
+        if self.must_ask(action)? {
+            let preview = fenced(language, &visible(input));
+            self.ask(action, grant, Some(preview)).await?;
+        }
+        self.show_started().await
+    }
+
+    /// Resolves `path`, gets permission to read it, and shows the call as started.
+    pub(super) async fn start_reading(&self, path: &str) -> Result<Target, ToolError> {
+        let target = self.resolve(path).await?;
+        if self.must_ask(Action::Read(&target))? {
+            self.ask(Action::Read(&target), Grant::to_read(&target), None)
+                .await?;
+            self.check_not_moved(path, &target).await?;
+        }
+        self.show_started().await?;
+        Ok(target)
+    }
+
+    /// Fails if `path` does not lead where it did when the user was asked.
+    pub(super) async fn check_not_moved(
+        &self,
+        path: &str,
+        target: &Target,
+    ) -> Result<(), ToolError> {
+        if self.resolve(path).await?.real == target.real {
+            return Ok(());
+        }
+        Err(target
+            .error("moved while the user was being asked, so nothing was done.")
+            .into())
+    }
+}
+
+/// Tells the user where an unusual path really leads.
+fn path_warning(action: Action<'_>) -> Option<ToolCallContent> {
+    let (place, target) = match action {
+        Action::Read(target) | Action::Change(target) if !target.in_workspace => {
+            ("Outside the workspace", target)
+        }
+        Action::Change(target) if target.in_git => {
+            ("Inside .git, where edits can run code", target)
+        }
+        _ => return None,
+    };
+    Some(fenced(
+        "",
+        &format!("{place}: {}", visible_path(&target.real)),
+    ))
+}

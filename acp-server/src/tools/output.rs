@@ -1,0 +1,54 @@
+//! How a tool call ends.
+
+use acp_schema::ToolCallUpdateFields;
+
+use crate::os::stoppable::Interrupted;
+use crate::text::display::fenced;
+use crate::workspace::FileError;
+
+/// Why a call did not do its work, in words for the model.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ToolError {
+    #[error("The user rejected this call. Do not try to get the same effect another way.")]
+    Rejected,
+    #[error("The request for permission was cancelled, so nothing was done.")]
+    Unanswered,
+    #[error("The session is read-only, so {0} are refused.")]
+    ReadOnly(&'static str),
+    #[error(transparent)]
+    Interrupted(#[from] Interrupted),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error("{0}")]
+    Other(String),
+}
+
+/// A call's result, for the model and for the user.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct ToolOutput {
+    /// What the model is told.
+    pub(crate) text: String,
+    pub(crate) is_error: bool,
+    /// The last change to the call's row, without a status.
+    pub(crate) row: ToolCallUpdateFields,
+}
+
+impl ToolOutput {
+    /// A failure whose row shows `text`.
+    pub(crate) fn error(text: impl Into<String>) -> Self {
+        Self {
+            is_error: true,
+            ..Self::success(text)
+        }
+    }
+
+    /// A success whose row shows `text`.
+    pub(super) fn success(text: impl Into<String>) -> Self {
+        let text = text.into();
+        Self {
+            row: ToolCallUpdateFields::new().content(vec![fenced("", &text)]),
+            text,
+            is_error: false,
+        }
+    }
+}
