@@ -42,6 +42,7 @@ mod native_subagents;
 mod permissions;
 mod plans_and_usage;
 mod prompts;
+mod released;
 mod retries;
 mod sessions;
 mod sessions_command;

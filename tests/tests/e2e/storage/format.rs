@@ -7,26 +7,37 @@ use std::process::Command;
 use rusqlite::Connection;
 use serde_json::{Value, json};
 use tests::{
-    Api, Capability, Editor, Finish, Gate, Mode, Scene, Setup, bash, disconnect, edit, finish,
-    http_error, read, task, text, thought,
+    Api, Capability, Editor, Finish, Gate, Mode, Process, Puppet, Sandbox, Scene, Setup, Strings,
+    bash, call, disconnect, edit, finish, http_error, read, task, text, thought,
 };
 
 use super::{follow_up, listed_ids, loaded_view, script_a_follow_up};
-use crate::support::{assert_contains, calls_then_done, split_result};
+use crate::external_support::{puppet, with_other};
+use crate::released::assert_keeps;
+use crate::support::{assert_contains, calls_then_done, setup, split_result};
 
 const DUMPS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/storage/dumps");
 
-/// A server on the dump, whose one session is the scene's.
-fn restore(version: u32) -> Scene {
-    let dump = fs::read_to_string(format!("{DUMPS}/v{version}.sql")).unwrap();
-    let (model, sandbox) = Setup::new(Api::Anthropic).prepare();
+/// The two sessions of `v1-external.sql`, and the external child of the first.
+const DELEGATING: &str = "01a2ae39-d8d2-72b2-a4d1-0d03097e9555";
+const EXTERNALLY_LED: &str = "01a2ae39-dc5c-7081-833a-e6d2122160fc";
+const EXTERNAL_CHILD: &str = "01a2ae39-d8f2-7387-97ef-8abd0796cc13";
+
+/// Makes the sandbox's database from a dump.
+pub(crate) fn restore_into(sandbox: &Sandbox, dump: &str) {
+    let dump = fs::read_to_string(format!("{DUMPS}/{dump}.sql")).unwrap();
     fs::create_dir(sandbox.data_dir()).unwrap();
     let database = Connection::open(sandbox.database()).unwrap();
+    database.pragma_update(None, "synchronous", "OFF").unwrap();
     database.execute_batch(&dump).unwrap();
-    drop(database);
+}
+
+/// A server on the dump. The scene's session is the one that was used last, and is not loaded.
+fn restore(dump: &str, setup: Setup) -> Scene {
+    let (model, sandbox) = setup.prepare();
+    restore_into(&sandbox, dump);
     let editor = Editor::start(&mut sandbox.command(), &[]);
-    let [id] = listed_ids(&editor).try_into().unwrap();
-    let session = editor.session(id.as_str().unwrap());
+    let session = editor.session(listed_ids(&editor)[0].as_str().unwrap());
     Scene {
         session,
         editor,
@@ -35,9 +46,27 @@ fn restore(version: u32) -> Scene {
     }
 }
 
+/// Beside each dump is what its release printed of it, by command line.
+#[test]
+fn every_dump_is_listed_shown_and_exported_as_its_release_did() {
+    let files = fs::read_dir(DUMPS).unwrap().map(|it| it.unwrap().path());
+    for dump in files.filter(|path| path.extension().is_some_and(|it| it == "sql")) {
+        let (sandbox, name) = (Sandbox::default(), dump.file_stem().unwrap());
+        restore_into(&sandbox, name.to_str().unwrap());
+        let printed = fs::read_to_string(dump.with_extension("json"));
+        let printed: Value = serde_json::from_str(&printed.expect("a dump has its JSON")).unwrap();
+        for (line, released) in printed.as_object().unwrap() {
+            let exit = Process::spawn(sandbox.command().args(line.split(' '))).exit();
+            assert_eq!(exit.code, Some(0), "{line}: {exit:?}");
+            assert_keeps(line, &serde_json::from_str(&exit.stdout).unwrap(), released);
+        }
+    }
+}
+
 #[test]
 fn version_1_replays_whole_in_every_mode() {
-    let scene = restore(1);
+    let scene = restore("v1", Setup::new(Api::Anthropic));
+    assert_eq!(listed_ids(&scene.editor).len(), 1);
     for mode in Mode::ALL {
         let editor = scene.another_editor(mode);
         let mut shown = loaded_view(&scene, &editor, mode, &scene.session.id);
@@ -59,7 +88,7 @@ fn version_1_replays_whole_in_every_mode() {
 
 #[test]
 fn version_1_goes_on_with_the_lead_and_with_a_child() {
-    let scene = restore(1);
+    let scene = restore("v1", Setup::new(Api::Anthropic));
     let (_editor, session) = scene.reopen(Mode::Native);
     script_a_follow_up(&scene, &session.child("edit").id, "Still here.");
 
@@ -76,6 +105,80 @@ fn version_1_goes_on_with_the_lead_and_with_a_child() {
             .collect::<String>()
     });
     insta::assert_snapshot!("version_1_conversations", parts.join("\n"));
+}
+
+/// Plays an external agent that is asked to resume the stored session, and has then cost 0.75.
+fn resume_and_answer(puppet: &Puppet) -> Strings {
+    let mut agent = puppet.process();
+    agent.initialize(json!({"sessionCapabilities": {"resume": {}}}));
+    assert_eq!(
+        agent.expect("session/resume")["sessionId"],
+        Strings::SESSION
+    );
+    agent.reply(json!({}));
+    agent.expect("session/prompt");
+    let cost = json!({"amount": 0.75, "currency": "USD"});
+    agent.update(json!({"sessionUpdate": "usage_update", "used": 20, "size": 1000, "cost": cost}));
+    agent.finish("Resumed.");
+    agent
+}
+
+/// The stored 0.25 is part of the agent's 0.75, and so must not be counted twice.
+#[track_caller]
+fn assert_cost_is_counted_once(scene: &Scene, id: &str) {
+    let show = Process::spawn(
+        scene
+            .sandbox
+            .command()
+            .args(["sessions", "show", id, "--json"]),
+    );
+    let shown: Value = serde_json::from_str(&show.exit().stdout).unwrap();
+    assert_eq!(shown["usage"]["cost"]["amount"], 0.75);
+}
+
+#[test]
+fn version_1_goes_on_with_its_model_its_news_and_an_external_child() {
+    let puppet = puppet();
+    let scene = restore("v1-external", with_other(setup(), &puppet, Value::Null));
+    let session = scene.load(&scene.editor, DELEGATING);
+    session.set_mode("allow-all").result();
+    let again = json!({"agent": "other", "prompt": "Again", "session_id": EXTERNAL_CHILD});
+    // The user had picked this model for the lead.
+    calls_then_done(&scene.model, "worker", [call("task", again)]);
+
+    let turn = session.prompt("Carry on");
+    let _child = resume_and_answer(&puppet);
+    turn.finish();
+
+    let request = scene.model.last_request("worker");
+    let results: [_; 4] = request.results();
+    for (result, start) in results
+        .iter()
+        .zip(["From outside.", "The task", "Dug.", "Resumed."])
+    {
+        assert!(result.starts_with(start), "{results:?}");
+    }
+    let (signature, news) = ("seal-2", "gave `explorer` this task directly: look");
+    for part in ["Ask both", signature, "Both answered.", news, "Carry on"] {
+        assert_contains(&request.raw_body, part);
+    }
+    assert_cost_is_counted_once(&scene, EXTERNAL_CHILD);
+}
+
+#[test]
+fn version_1_goes_on_with_an_external_lead() {
+    let puppet = puppet();
+    let scene = restore("v1-external", with_other(setup(), &puppet, Value::Null));
+
+    let (session, _lead) = std::thread::scope(|threads| {
+        let lead = threads.spawn(move || resume_and_answer(&puppet));
+        let session = scene.load(&scene.editor, EXTERNALLY_LED);
+        session.prompt("Carry on").finish();
+        (session, lead.join().unwrap())
+    });
+
+    assert_eq!(session.transcript().text, "From outside.Resumed.");
+    assert_cost_is_counted_once(&scene, EXTERNALLY_LED);
 }
 
 #[test]

@@ -4,7 +4,7 @@
 
 mod catalog;
 mod failures;
-mod format;
+pub(crate) mod format;
 mod kills;
 mod replay;
 mod sharing;

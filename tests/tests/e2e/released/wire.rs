@@ -1,0 +1,57 @@
+//! The keys and ids that an editor receives.
+
+use serde_json::{Value, json};
+use tests::{Mode, task, text, write};
+
+use super::{assert_keeps, frozen_json};
+use crate::support::{calls_then_done, setup, setup_in};
+
+#[test]
+fn each_reply_keeps_its_keys_and_ids() {
+    let scene = setup().open();
+    let (session, cwd) = (&scene.session, scene.sandbox.workspace());
+    let set = |id: &str, value: &str| {
+        let params = json!({"configId": id, "value": value});
+        session
+            .request("session/set_config_option", params)
+            .result()
+    };
+    scene.model.reply("lead", [text("Hi.")]);
+    let received = scene.editor.received();
+    let replies = json!({
+        "initialize": received[0]["result"],
+        "session/new": received[1]["result"],
+        "session/prompt": session.prompt("Hello").result(),
+        "commands": session.transcript().updates_of("available_commands_update").first(),
+        "session/list": scene.editor.request("session/list", json!({})).result(),
+        "session/set_mode": session.set_mode("accept-edits").result(),
+        "option mode": set("mode", "read-only"),
+        "option agent": set("agent", "worker"),
+        "option model": set("model", "mock:tester"),
+        "session/fork": session.open_by("session/fork", &cwd).result(),
+        "session/close": session.close().result(),
+        "session/load": session.load(&cwd).result(),
+        "session/resume": session.open_by("session/resume", &cwd).result(),
+        "session/delete": session.request("session/delete", json!({})).result(),
+    });
+    assert_keeps("replies", &replies, &frozen_json("replies.json"));
+}
+
+in_every_mode!(a_delegation_keeps_its_messages);
+
+fn a_delegation_keeps_its_messages(mode: Mode) {
+    let scene = setup_in(mode).open();
+    calls_then_done(&scene.model, "lead", [task("worker", "do the job")]);
+    calls_then_done(&scene.model, "worker", [write("a.txt", "new")]);
+
+    let turn = scene.session.prompt("Go");
+    scene.editor.permission().allow();
+    turn.finish();
+
+    let received = scene.editor.received().into_iter();
+    let params: Value = received.map(|mut it| it["params"].take()).collect();
+    let released = frozen_json("delegation.json");
+    for part in ["every mode", mode.name()] {
+        assert_keeps(part, &params, &released[part]);
+    }
+}
