@@ -33,7 +33,7 @@ impl DataDir {
         self.folder().map(Store::new)
     }
 
-    /// As [`Self::store`]. A nested server uses a subfolder, to stay out of the user's session list.
+    /// A nested server uses a subfolder, to stay out of the user's session list.
     pub(super) fn store_for_serving(&self) -> Result<Store, String> {
         let is_nested = self.data_dir.is_none() && std::env::var_os(NESTING_VARIABLE).is_some();
         let folder = self.folder()?;

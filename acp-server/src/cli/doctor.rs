@@ -1,4 +1,4 @@
-//! `acp-server doctor`: checks all that a pool depends on, in parallel, and reports in a fixed order.
+//! `acp-server doctor`: checks a pool's dependencies in parallel, and reports in a fixed order.
 //!
 //! Each check keeps its own secrets out of its error.
 
@@ -26,7 +26,7 @@ use crate::{mcp, models};
 const DEADLINE: Duration = Duration::from_secs(90);
 
 /// What was found to work, or else the problem and its fix.
-type CheckResult = std::result::Result<String, String>;
+type CheckResult = Result<String, String>;
 
 enum CheckStatus {
     Ok(String),
@@ -35,10 +35,8 @@ enum CheckStatus {
     Problem(String),
 }
 
-struct Check<'a> {
-    subject: &'static str,
-    status: LocalBoxFuture<'a, CheckStatus>,
-}
+/// A running check, which yields its subject and status.
+type Check<'a> = LocalBoxFuture<'a, (&'static str, CheckStatus)>;
 
 pub(super) async fn doctor(file: Option<&Path>, data_dir: &DataDir, out: &mut Stdout) -> Result {
     let loaded = Config::load(file);
@@ -46,15 +44,11 @@ pub(super) async fn doctor(file: Option<&Path>, data_dir: &DataDir, out: &mut St
     let pool = pool.map(|(config, folder)| config.in_workspace(&folder));
     let mut checks = match &loaded {
         Ok(config) => checks_of(file, config, pool.as_ref().unwrap_or(config)),
-        Err(error) => vec![Check::ready(
-            "config",
-            CheckStatus::Problem(error.to_string()),
-        )],
+        Err(error) => vec![ready("config", CheckStatus::Problem(error.to_string()))],
     };
-    checks.push(Check::new("database", "the database", database(data_dir)));
+    checks.push(check("database", "the database", database(data_dir)));
 
-    let run = async |check: Check<'_>| (check.subject, check.status.await);
-    let mut statuses: FuturesOrdered<_> = checks.into_iter().map(run).collect();
+    let mut statuses = FuturesOrdered::from_iter(checks);
     let (mut problems, mut written) = (0, Ok(()));
     while let Some((subject, status)) = statuses.next().await {
         problems += usize::from(matches!(status, CheckStatus::Problem(_)));
@@ -78,12 +72,12 @@ fn checks_of<'a>(file: Option<&Path>, config: &Config, pool: &'a Config) -> Vec<
         .map_or("the built-in pool".to_owned(), text::path);
     let names: Vec<_> = pool.agents.iter().map(|agent| &*agent.name).collect();
     let summary = format!("{source}: {}; {} leads", names.join(", "), pool.lead.name);
-    let mut checks = vec![Check::ready("config", CheckStatus::Ok(summary))];
+    let mut checks = vec![ready("config", CheckStatus::Ok(summary))];
 
     let mut warnings: Vec<_> = config.warnings.iter().chain(&pool.warnings).collect();
     warnings.dedup();
     let warnings = warnings.into_iter().cloned().map(CheckStatus::Warning);
-    checks.extend(warnings.map(|warning| Check::ready("config", warning)));
+    checks.extend(warnings.map(|warning| ready("config", warning)));
 
     let mut seen = Vec::new();
     for model in pool
@@ -92,21 +86,17 @@ fn checks_of<'a>(file: Option<&Path>, config: &Config, pool: &'a Config) -> Vec<
     {
         if !seen.contains(&model.name()) {
             seen.push(model.name());
-            checks.push(Check::new(
-                "model",
-                model.name().unwrap_or_default(),
-                self::model(model),
-            ));
+            let name = model.name().unwrap_or_default();
+            checks.push(check("model", name, self::model(model)));
         }
     }
     for agent in &pool.agents {
         if let AgentKind::External(program) = &agent.kind {
             let work = self::agent(&agent.name, program, pool);
-            checks.push(Check::new("agent", &agent.name, work));
+            checks.push(check("agent", &agent.name, work));
         }
     }
-    let server =
-        |server: &'a McpServerConfig| Check::new("mcp", &server.name, mcp_server(server, pool));
+    let server = |server: &'a McpServerConfig| check("mcp", &server.name, mcp_server(server, pool));
     checks.extend(inventory::mcp_servers(pool).into_iter().map(server));
     checks
 }
@@ -148,9 +138,10 @@ async fn model(model: &ModelChoice) -> CheckResult {
 async fn database(data_dir: &DataDir) -> CheckResult {
     let store = data_dir.store()?;
     let file = store.path().unwrap_or(Path::new(""));
+    let shown = text::path(file);
     if !is_unused(&store) {
         store.check().await.map_err(|error| error.to_string())?;
-        return Ok(text::path(file));
+        return Ok(shown);
     }
     // Do not create the database: under sudo, the editor could not write to it.
     let nearest = file
@@ -158,40 +149,32 @@ async fn database(data_dir: &DataDir) -> CheckResult {
         .find(|folder| folder.exists())
         .unwrap_or(file);
     match tempfile::tempfile_in(nearest) {
-        Ok(_) => Ok(format!(
-            "{} will be made by the first session",
-            text::path(file)
-        )),
+        Ok(_) => Ok(format!("{shown} will be made by the first session")),
         Err(error) => Err(format!(
-            "cannot make {}: {}; make {} writable, or choose another data folder",
-            text::path(file),
+            "cannot make {shown}: {}; make {} writable, or choose another data folder",
             error.kind(),
             text::path(nearest),
         )),
     }
 }
 
-impl<'a> Check<'a> {
-    fn ready(subject: &'static str, status: CheckStatus) -> Self {
-        let status = future::ready(status).boxed_local();
-        Self { subject, status }
-    }
+fn ready<'a>(subject: &'static str, status: CheckStatus) -> Check<'a> {
+    future::ready((subject, status)).boxed_local()
+}
 
-    fn new(
-        subject: &'static str,
-        name: impl Into<String>,
-        work: impl Future<Output = CheckResult> + 'a,
-    ) -> Self {
-        let (name, seconds) = (name.into(), DEADLINE.as_secs());
-        let status = tokio::time::timeout(DEADLINE, work).map(move |ended| match ended {
-            Ok(ended) => ended.map_or_else(CheckStatus::Problem, CheckStatus::Ok),
-            Err(_) => CheckStatus::Problem(format!(
-                "{name} gave no answer in {seconds}s; check that it works on its own"
-            )),
-        });
-        let status = status.boxed_local();
-        Self { subject, status }
-    }
+fn check<'a>(
+    subject: &'static str,
+    name: impl Into<String>,
+    work: impl Future<Output = CheckResult> + 'a,
+) -> Check<'a> {
+    let (name, seconds) = (name.into(), DEADLINE.as_secs());
+    let status = tokio::time::timeout(DEADLINE, work).map(move |ended| match ended {
+        Ok(ended) => ended.map_or_else(CheckStatus::Problem, CheckStatus::Ok),
+        Err(_) => CheckStatus::Problem(format!(
+            "{name} gave no answer in {seconds}s; check that it works on its own"
+        )),
+    });
+    status.map(move |status| (subject, status)).boxed_local()
 }
 
 impl CheckStatus {

@@ -7,7 +7,7 @@ use session_manager::StoreError;
 
 pub(super) type Stdout = BufWriter<StdoutLock<'static>>;
 
-pub(super) type Result<T = ()> = std::result::Result<T, CommandError>;
+pub(super) type Result<T = (), E = CommandError> = std::result::Result<T, E>;
 
 /// Why a command could not finish.
 #[derive(Debug, thiserror::Error)]

@@ -28,7 +28,7 @@ pub(super) fn read(
     warn_of_variables(command, &words, source);
     let mut program = words.remove(0);
     if program.contains(path::is_separator) {
-        let path = (source.resolve(&program)).map_err(|error| command.diagnostic(error.message))?;
+        let path = (source.resolve(&program)).map_err(|error| command.diagnostic(error))?;
         program = path.display().to_string();
     }
     let mut words: Vec<_> = words

@@ -17,7 +17,7 @@ pub(super) struct Diagnostic {
     pub(super) message: String,
 }
 
-pub(super) type Result<T> = std::result::Result<T, Diagnostic>;
+pub(super) type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
 impl Diagnostic {
     pub(super) fn new(message: impl Into<String>) -> Self {

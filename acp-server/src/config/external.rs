@@ -119,7 +119,7 @@ fn is_subagent_toolset(item: &Node) -> bool {
 }
 
 fn read_cwd(node: &Node, source: &Source<'_>) -> Result<PathBuf> {
-    let path = (source.resolve(node.text()?)).map_err(|error| node.diagnostic(error.message))?;
+    let path = (source.resolve(node.text()?)).map_err(|error| node.diagnostic(error))?;
     // Looking up `.` in a folder needs the same permission as entering the folder.
     match path.join(".").metadata() {
         Ok(found) if found.is_dir() => Ok(path),

@@ -1,9 +1,9 @@
-//! What this machine offers without a configuration: ACP agents on `PATH`, and keys.
+//! The known ACP agents, and the search for them on `PATH`.
 
 use std::path::Path;
 
 use super::environment::Environment;
-use super::providers::{KeyedProvider, Providers};
+
 use super::{AcpPermission, AgentConfig, AgentKind, ExternalAgentConfig, Variables, names};
 
 /// A program that is known to speak ACP.
@@ -62,16 +62,6 @@ pub(super) const KNOWN_AGENTS: &[KnownAgent] = &[
     },
 ];
 
-/// The known ACP agents on `PATH`, with absolute commands; the best lead comes first.
-pub(crate) fn agents_on_path() -> Vec<AgentConfig> {
-    agents(&Environment::of_process())
-}
-
-/// The built-in providers whose key is set; the default comes first.
-pub(crate) fn providers_with_key() -> Vec<KeyedProvider> {
-    (Providers::default().with_key(&Environment::of_process())).collect()
-}
-
 impl KnownAgent {
     pub(super) fn args(&self) -> Vec<String> {
         self.args.iter().map(|&arg| arg.to_owned()).collect()
@@ -84,7 +74,8 @@ pub(super) fn known(name: &str) -> Option<&'static KnownAgent> {
         .find(|known| names::same(known.name, name) || names::contains(known.aliases, name))
 }
 
-/// The known agents on `PATH`. None is started, since that would take seconds.
+/// The known agents on `PATH`, with absolute commands. Starting them would take seconds,
+/// so only their files are checked.
 pub(super) fn agents(env: &Environment) -> Vec<AgentConfig> {
     let path = env.var("PATH").unwrap_or_default();
     // A relative entry would be looked for in the workspace.

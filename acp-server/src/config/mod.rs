@@ -50,7 +50,7 @@ use event_converter::DisplayMode;
 use environment::Environment;
 pub use error::ConfigError;
 use error::Diagnostic;
-pub(crate) use installed::{agents_on_path, providers_with_key};
+
 pub(crate) use limits::MAX_DEPTH_VARIABLE;
 pub use pool::Config;
 pub(crate) use providers::KeyedProvider;

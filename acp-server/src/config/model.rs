@@ -1,7 +1,7 @@
 //! From `provider:name` to a model that can be called.
 
 use super::environment::Environment;
-use super::error::{Diagnostic, Result};
+use super::error::Result;
 use super::limits::CallLimits;
 use super::names::{self, quoted};
 use super::providers::{Providers, SCRIPT};
@@ -76,8 +76,7 @@ impl ModelResolver {
                 let written = node.text()?;
                 match self.variants.iter().find(|(name, _)| name == written) {
                     Some((_, model)) => model.clone(),
-                    None => (self.named(written, source))
-                        .map_err(|error| node.diagnostic(error.message)),
+                    None => (self.named(written, source)).map_err(|error| node.diagnostic(error)),
                 }
             }
         }
@@ -105,7 +104,7 @@ impl ModelResolver {
                     let bare =
                         (written.strip_prefix(&format!("{}:", provider.name))).unwrap_or(written);
                     (self.named(&format!("{}:{bare}", provider.name), source))
-                        .map_err(|error| name.diagnostic(error.message))?
+                        .map_err(|error| name.diagnostic(error))?
                 }
                 None => self.read(name, source)?,
             },
@@ -139,11 +138,11 @@ impl ModelResolver {
     }
 
     /// The model for a lead that names none.
-    pub(super) fn detect(&self, env: &Environment) -> Result<ModelChoice> {
+    pub(super) fn detect(&self, env: &Environment) -> Result<ModelChoice, String> {
         if let Some(written) = env.var(MODEL_VARIABLE) {
             // A path in a variable is not relative to the configuration file.
             return (self.named(&written, &Source::new(None, env)))
-                .map_err(|error| Diagnostic::new(format!("{MODEL_VARIABLE}: {}", error.message)));
+                .map_err(|error| format!("{MODEL_VARIABLE}: {error}"));
         }
         match self.providers.with_key(env).next() {
             Some(found) => (self.http(found.name, found.default_model, env)).map(ModelChoice::from),
@@ -152,25 +151,27 @@ impl ModelResolver {
     }
 
     /// Resolves `provider:name` and refuses a script, so no file is read.
-    pub(super) fn http_model(&self, written: &str, env: &Environment) -> Result<HttpModelConfig> {
+    pub(super) fn http_model(
+        &self,
+        written: &str,
+        env: &Environment,
+    ) -> Result<HttpModelConfig, String> {
         let (provider, name) = self.split(written)?;
         if names::same(provider, SCRIPT) {
-            return Err(Diagnostic::new(
-                "only the configuration file can name a script",
-            ));
+            return Err("only the configuration file can name a script".to_owned());
         }
         self.http(provider, name, env)
     }
 
     /// The name may hold more colons, as in `ollama:qwen3:8b`.
-    fn split<'a>(&self, written: &'a str) -> Result<(&'a str, &'a str)> {
+    fn split<'a>(&self, written: &'a str) -> Result<(&'a str, &'a str), String> {
         (written.split_once(':'))
             .map(|(provider, name)| (provider.trim(), name.trim()))
             .filter(|(provider, name)| !provider.is_empty() && !name.is_empty())
             .ok_or_else(|| self.malformed(written))
     }
 
-    fn named(&self, written: &str, source: &Source<'_>) -> Result<ModelChoice> {
+    fn named(&self, written: &str, source: &Source<'_>) -> Result<ModelChoice, String> {
         let (provider, name) = self.split(written)?;
         if !names::same(provider, SCRIPT) {
             return self.http(provider, name, source.env).map(ModelChoice::from);
@@ -182,10 +183,10 @@ impl ModelResolver {
         }))
     }
 
-    fn malformed(&self, written: &str) -> Diagnostic {
+    fn malformed(&self, written: &str) -> String {
         let variants = self.variants.iter().map(|(name, _)| name.as_str());
         if let Some(near) = names::nearest(written, variants) {
-            return Diagnostic::new(names::unknown(written, "a model", [near]));
+            return names::unknown(written, "a model", [near]);
         }
         let example = match written.split_once('/') {
             Some((provider, name)) if self.providers.names().any(|known| known == provider) => {
@@ -193,14 +194,19 @@ impl ModelResolver {
             }
             _ => "ollama:qwen3:8b".to_owned(),
         };
-        Diagnostic::new(format!(
+        format!(
             "{} is not a model; write `provider:name`, such as {}",
             quoted(written),
             quoted(&example)
-        ))
+        )
     }
 
-    fn http(&self, provider: &str, name: &str, env: &Environment) -> Result<HttpModelConfig> {
+    fn http(
+        &self,
+        provider: &str,
+        name: &str,
+        env: &Environment,
+    ) -> Result<HttpModelConfig, String> {
         Ok(HttpModelConfig {
             provider: self.providers.get(provider, env)?,
             name: name.to_owned(),

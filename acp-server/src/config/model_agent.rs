@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::error::Result;
+use super::error::{Diagnostic, Result};
 use super::model::{self, ModelResolver};
 use super::section::{self, Ignored, Keys};
 use super::source::Source;
@@ -54,7 +54,7 @@ pub(super) fn read(
     let mut model = match (section.get("model"), shared.inherited) {
         (Some(model), _) => shared.models.read(model, source)?,
         (None, Some(model)) => model.clone(),
-        (None, None) => shared.models.detect(source.env)?,
+        (None, None) => shared.models.detect(source.env).map_err(Diagnostic::new)?,
     };
     model::apply_settings(&mut model, &section)?;
     let system_prompt = section.read("system_prompt", |prompt| read_prompt(prompt, source))?;
@@ -67,7 +67,7 @@ pub(super) fn read(
         section::peek(node, "environment").filter(|node| !agentpool::is_local(node))
     {
         source.warn_instead(
-            &section::ignored_warning(sandbox, "environment"),
+            &section::ignored(sandbox, "environment"),
             sandbox.diagnostic(
                 "`environment` cannot be honoured, so this agent gets no file or command tools; \
              remove it to use them on this machine",
@@ -112,7 +112,7 @@ fn read_prompt(node: &Node, source: &mut Source<'_>) -> Result<String> {
 fn read_typed_prompt(part: &Node, kind: &Node, source: &mut Source<'_>) -> Result<String> {
     let name = kind.text()?;
     if names::contains(agentpool::PROMPT_TYPES, name) {
-        source.warn(section::ignored_warning(kind, &format!("type: {name}")));
+        source.warn(section::ignored(kind, &format!("type: {name}")));
         return Ok(String::new());
     }
     let key = kind.choice(
@@ -125,6 +125,6 @@ fn read_typed_prompt(part: &Node, kind: &Node, source: &mut Source<'_>) -> Resul
         return Ok(value.text()?.to_owned());
     }
     let (_, text) =
-        (source.read_named_file(value.text()?)).map_err(|error| value.diagnostic(error.message))?;
+        (source.read_named_file(value.text()?)).map_err(|error| value.diagnostic(error))?;
     Ok(text.trim().to_owned())
 }

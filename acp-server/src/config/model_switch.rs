@@ -6,8 +6,7 @@ use super::{AgentConfig, AgentKind, Config, HttpModelConfig, ModelAgentConfig, c
 impl Config {
     /// Every `provider:name` in the pool, then the known models of each provider whose key is set.
     pub(crate) fn model_names(&self) -> Vec<String> {
-        let providers = self.origin.models.providers.with_key(&self.origin.env);
-        let known = providers.flat_map(|provider| {
+        let known = self.providers_with_key().flat_map(|provider| {
             catalog::models(provider.name).map(move |model| format!("{}:{model}", provider.name))
         });
         let mut names = Vec::new();
@@ -56,8 +55,7 @@ impl Config {
 
     /// The model `provider:name`, with the context window that the file gives it. Never a script.
     pub(super) fn http_model(&self, name: &str) -> Result<HttpModelConfig, String> {
-        let mut model = (self.origin.models.http_model(name, &self.origin.env))
-            .map_err(|error| error.message)?;
+        let mut model = self.origin.models.http_model(name, &self.origin.env)?;
         let window = (self.http_models())
             .filter(|used| used.full_name() == model.full_name())
             .find_map(|used| used.context_window);

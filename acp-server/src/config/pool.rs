@@ -7,6 +7,7 @@ use session_manager::Limits;
 
 use super::environment::Environment;
 use super::model::ModelResolver;
+use super::providers::KeyedProvider;
 use super::{AgentConfig, HttpModelConfig, McpServerConfig, ModelAgentConfig, TeamConfig};
 
 /// A pool of agents and its settings.
@@ -48,6 +49,11 @@ impl Config {
     pub(crate) fn http_models(&self) -> impl Iterator<Item = &HttpModelConfig> {
         self.model_agents()
             .flat_map(|agent| agent.model.http_models())
+    }
+
+    /// The built-in providers whose key is set; the default comes first.
+    pub(crate) fn providers_with_key(&self) -> impl Iterator<Item = KeyedProvider> {
+        self.origin.models.providers.with_key(&self.origin.env)
     }
 
     /// The variables that the file's providers take their keys from.

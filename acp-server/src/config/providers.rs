@@ -43,34 +43,31 @@ pub(super) struct Providers {
 
 impl Providers {
     pub(super) fn read(entries: &[Node], source: &mut Source<'_>) -> Result<Self> {
-        let mut from_file = Vec::<Provider>::new();
+        let mut providers = Self::default();
         for entry in entries {
             let provider = read_provider(entry, source)?;
-            if let Some(duplicate) = from_file
-                .iter()
-                .find(|duplicate| names::same(&duplicate.name, &provider.name))
-            {
+            if let Some(duplicate) = providers.defined(&provider.name) {
                 return Err(entry.diagnostic(format!(
                     "{} is the provider {} again; remove or rename one",
                     quoted(&entry.key),
                     quoted(&duplicate.name)
                 )));
             }
-            from_file.push(provider);
+            providers.from_file.push(provider);
         }
-        Ok(Self { from_file })
+        Ok(providers)
+    }
+
+    fn defined(&self, name: &str) -> Option<&Provider> {
+        (self.from_file.iter()).find(|own| names::same(&own.name, name))
     }
 
     /// A built-in provider's variables are read only here, so a wrong value
     /// for an unused provider does no harm.
-    pub(super) fn get(&self, name: &str, env: &Environment) -> Result<Provider> {
+    pub(super) fn get(&self, name: &str, env: &Environment) -> Result<Provider, String> {
         let built_in = catalog::provider(name);
         let name = built_in.map_or(name, |provider| provider.name);
-        if let Some(provider) = self
-            .from_file
-            .iter()
-            .find(|own| names::same(&own.name, name))
-        {
+        if let Some(provider) = self.defined(name) {
             return Ok(provider.clone());
         }
         let Some(built_in) = built_in else {
@@ -78,7 +75,7 @@ impl Providers {
             if names::nearest(name, self.names()).is_none() {
                 message.push_str(", or add it under `providers`");
             }
-            return Err(Diagnostic::new(message));
+            return Err(message);
         };
         let base = built_in_url(built_in, built_in.api, env)?;
         Ok(provider(
@@ -92,7 +89,7 @@ impl Providers {
     /// The built-in providers that have a default model and whose key is set.
     pub(super) fn with_key(&self, env: &Environment) -> impl Iterator<Item = KeyedProvider> {
         catalog::PROVIDERS.iter().filter_map(|built_in| {
-            let variable = match self.from_file.iter().find(|own| own.name == built_in.name) {
+            let variable = match self.defined(built_in.name) {
                 Some(own) => own.api_key_env.as_deref(),
                 None => key_variable(built_in, env),
             }?;
@@ -154,7 +151,9 @@ fn read_provider(node: &Node, source: &mut Source<'_>) -> Result<Provider> {
             url: base_url::normalise(url.text()?, api).map_err(|expected| url.must_be(expected))?,
             variable: None,
         },
-        (None, Some(built_in)) => built_in_url(built_in, api, source.env)?,
+        (None, Some(built_in)) => {
+            built_in_url(built_in, api, source.env).map_err(Diagnostic::new)?
+        }
         (None, None) => return Err(needs("a `base_url`, such as http://127.0.0.1:8080/v1")),
     };
     let api_key_env = (section.read("api_key_env", |name| variable_name(name, source.env))?)
@@ -188,7 +187,11 @@ fn provider(name: &str, api: Api, base: BaseUrl, api_key_env: Option<&str>) -> P
     }
 }
 
-fn built_in_url(provider: &BuiltInProvider, api: Api, env: &Environment) -> Result<BaseUrl> {
+fn built_in_url(
+    provider: &BuiltInProvider,
+    api: Api,
+    env: &Environment,
+) -> Result<BaseUrl, String> {
     let variable = provider.base_url_variable;
     match env.var(variable) {
         None => Ok(provider.base_url.to_owned()),
@@ -199,7 +202,7 @@ fn built_in_url(provider: &BuiltInProvider, api: Api, env: &Environment) -> Resu
         url,
         variable: Some(variable),
     })
-    .map_err(|expected| Diagnostic::new(format!("{variable} must be {expected}")))
+    .map_err(|expected| format!("{variable} must be {expected}"))
 }
 
 fn key_variable(provider: &BuiltInProvider, env: &Environment) -> Option<&'static str> {

@@ -35,9 +35,7 @@ impl Keys {
     ) -> Result<Section<'a>> {
         let entries = node.entries()?;
         for entry in entries {
-            if let Some(warning) = self.check_key(entry)? {
-                source.warn(warning);
-            }
+            self.check_key(entry, source)?;
         }
         Ok(Section {
             entries,
@@ -45,12 +43,12 @@ impl Keys {
         })
     }
 
-    fn check_key(&self, entry: &Node) -> Result<Option<Diagnostic>> {
+    fn check_key(&self, entry: &Node, source: &mut Source<'_>) -> Result<()> {
         let key = entry.key.as_str();
         // The usual keys for YAML anchors, and for an editor's schema.
         let is_users_own = key.starts_with("x-") || key.starts_with(['.', '_', '$']);
         if self.known.contains(&key) || is_users_own {
-            return Ok(None);
+            return Ok(());
         }
         if key.starts_with(char::is_whitespace) {
             return Err(entry.diagnostic("this line is indented with a special space, such as a no-break one; use plain spaces"));
@@ -61,7 +59,8 @@ impl Keys {
             Ignored::AllButTypos => names::nearest(key, known.clone()).is_none(),
         };
         if is_ignored {
-            return Ok(Some(ignored_warning(entry, key)));
+            source.warn(ignored(entry, key));
+            return Ok(());
         }
         Err(entry.diagnostic(names::unknown(key, &format!("a key of {}", self.of), known)))
     }
@@ -110,7 +109,7 @@ pub(super) fn peek<'a>(node: &'a Node, key: &str) -> Option<&'a Node> {
 }
 
 /// The warning for something that only another program reads.
-pub(super) fn ignored_warning(node: &Node, name: &str) -> Diagnostic {
+pub(super) fn ignored(node: &Node, name: &str) -> Diagnostic {
     node.diagnostic(format!(
         "{} means nothing to acp-server and is ignored",
         quoted(name)

@@ -50,29 +50,28 @@ impl<'a> Source<'a> {
     }
 
     /// Makes a path absolute. It starts at `~` or at the file's folder, never at the workspace.
-    pub(super) fn resolve(&self, written: &str) -> Result<PathBuf> {
+    pub(super) fn resolve(&self, written: &str) -> Result<PathBuf, String> {
         let path = self.env.expand_home(Path::new(written));
         let path = match self.file.and_then(Path::parent) {
             _ if path.is_absolute() => path,
-            Some(folder) => std::path::absolute(folder.join(path)).map_err(|error| {
-                Diagnostic::new(format!("`{written}` cannot be found: {error}"))
-            })?,
+            Some(folder) => std::path::absolute(folder.join(path))
+                .map_err(|error| format!("`{written}` cannot be found: {error}"))?,
             None => {
-                return Err(Diagnostic::new(format!(
+                return Err(format!(
                     "`{written}` is relative, which only works in a configuration file; \
                      give an absolute path"
-                )));
+                ));
             }
         };
         Ok(path.components().collect())
     }
 
     /// Reads a file that the configuration names. Returns its path and text.
-    pub(super) fn read_named_file(&self, written: &str) -> Result<(PathBuf, String)> {
+    pub(super) fn read_named_file(&self, written: &str) -> Result<(PathBuf, String), String> {
         let path = self.resolve(written)?;
         match read_text(&path, MAX_NAMED_FILE_MEBIBYTES) {
             Ok(text) => Ok((path, text)),
-            Err(error) => Err(Diagnostic::new(error.in_file(Some(&path)).to_string())),
+            Err(error) => Err(error.in_file(Some(&path)).to_string()),
         }
     }
 }

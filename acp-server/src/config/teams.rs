@@ -25,9 +25,7 @@ const MAX_TEAMS: usize = 256;
 
 /// A team as written, with each member's line.
 struct ParsedTeam<'a> {
-    node: &'a Node,
-    mode: TeamMode,
-    description: Option<String>,
+    config: Arc<TeamConfig>,
     members: Vec<(&'a str, &'a Node)>,
 }
 
@@ -65,8 +63,10 @@ pub(super) fn read<'a>(
     for team in &teams {
         check.visit(team, source)?;
     }
-    let usable = (teams.iter()).filter(|team| check.usable.contains(&team.node.key.as_str()));
-    Ok(usable.map(ParsedTeam::to_config).collect())
+    let configs = teams.iter().map(|team| Arc::clone(&team.config));
+    Ok(configs
+        .filter(|team| check.usable.contains(&&*team.name))
+        .collect())
 }
 
 fn read_team<'a>(
@@ -99,23 +99,13 @@ fn read_team<'a>(
         )));
     }
     let mode = section.read("mode", |mode| mode.choice("a team's mode", MODES))?;
-    Ok(ParsedTeam {
-        node,
-        mode: mode.unwrap_or(TeamMode::Parallel),
+    let config = Arc::new(TeamConfig {
+        name: node.key.clone(),
         description: agent::read_description(node)?,
-        members,
-    })
-}
-
-impl ParsedTeam<'_> {
-    fn to_config(&self) -> Arc<TeamConfig> {
-        Arc::new(TeamConfig {
-            name: self.node.key.clone(),
-            description: self.description.clone(),
-            mode: self.mode,
-            members: (self.members.iter().map(|&(name, _)| name.to_owned())).collect(),
-        })
-    }
+        mode: mode.unwrap_or(TeamMode::Parallel),
+        members: members.iter().map(|&(name, _)| name.to_owned()).collect(),
+    });
+    Ok(ParsedTeam { config, members })
 }
 
 /// A depth-first search for cycles, and for teams with a member that is left out.
@@ -128,7 +118,7 @@ struct TeamCheck<'a> {
 
 impl<'a> TeamCheck<'a> {
     fn visit(&mut self, team: &'a ParsedTeam<'a>, source: &mut Source<'_>) -> Result<()> {
-        let name = team.node.key.as_str();
+        let name = team.config.name.as_str();
         if self.usable.contains(&name) || self.left_out.contains(&name) {
             return Ok(());
         }
@@ -140,7 +130,7 @@ impl<'a> TeamCheck<'a> {
                     self.path[start..].join(" → ")
                 )));
             }
-            if let Some(inner) = self.teams.iter().find(|inner| inner.node.key == member) {
+            if let Some(inner) = self.teams.iter().find(|inner| inner.config.name == member) {
                 self.visit(inner, source)?;
             }
         }

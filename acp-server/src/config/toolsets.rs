@@ -84,7 +84,7 @@ fn named(name: &str, node: &Node, source: &mut Source<'_>) -> Result<Vec<ToolNam
     let known = (TOOLSETS.iter().map(|(name, _)| *name)).chain(ToolName::ALL.map(ToolName::name));
     let is_python_path = name.contains([':', '.']) && names::nearest(name, known.clone()).is_none();
     if is_python_path || names::contains(agentpool::TOOLS, name) {
-        source.warn(section::ignored_warning(node, name));
+        source.warn(section::ignored(node, name));
         return Ok(Vec::new());
     }
     Err(node.diagnostic(names::unknown(name, "a tool or toolset", known)))
@@ -141,7 +141,7 @@ fn read_toolset(node: &Node, source: &mut Source<'_>) -> Result<Vec<ToolName>> {
             None if names::nearest(&switch.key, known).is_some() => {
                 return Err(switch.diagnostic(names::unknown(&switch.key, "a tool", known)));
             }
-            None => source.warn(section::ignored_warning(switch, &switch.key)),
+            None => source.warn(section::ignored(switch, &switch.key)),
         }
     }
     Ok(tools)

@@ -35,14 +35,11 @@ pub(super) const SERVER_KEYS: Keys = Keys {
     ignored: Ignored::AllButTypos,
 };
 
-pub(super) fn read(text: &str, mut source: Source<'_>) -> std::result::Result<Config, ConfigError> {
-    match read_sections(text, &mut source) {
-        Ok(config) => Ok(Config {
-            warnings: source.into_warnings(),
-            ..config
-        }),
-        Err(error) => Err(error.in_file(source.file)),
-    }
+pub(super) fn read(text: &str, mut source: Source<'_>) -> Result<Config, ConfigError> {
+    let mut config =
+        read_sections(text, &mut source).map_err(|error| error.in_file(source.file))?;
+    config.warnings = source.into_warnings();
+    Ok(config)
 }
 
 fn read_sections(text: &str, source: &mut Source<'_>) -> Result<Config> {
@@ -132,7 +129,7 @@ fn read_display_mode(server: &Node, source: &mut Source<'_>) -> Result<DisplayMo
     if let Some(kind) = section.get("type") {
         let name = kind.text()?;
         if !names::same(name, "acp") {
-            source.warn(section::ignored_warning(kind, &format!("type: {name}")));
+            source.warn(section::ignored(kind, &format!("type: {name}")));
         }
     }
     let modes: Vec<_> = DisplayMode::ALL

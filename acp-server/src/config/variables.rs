@@ -48,14 +48,11 @@ impl Variables {
 
     /// The pairs, with each `${VAR}` read from this process's environment now.
     /// The error names a variable that is unset, and the fix.
-    pub(crate) fn expand(&self) -> std::result::Result<Vec<(String, String)>, String> {
+    pub(crate) fn expand(&self) -> Result<Vec<(String, String)>, String> {
         self.expand_in(&Environment::of_process())
     }
 
-    pub(super) fn expand_in(
-        &self,
-        env: &Environment,
-    ) -> std::result::Result<Vec<(String, String)>, String> {
+    pub(super) fn expand_in(&self, env: &Environment) -> Result<Vec<(String, String)>, String> {
         let expand = |name: &str, part: &ValuePart| match part {
             ValuePart::Text(text) => Ok(text.clone()),
             ValuePart::Reference { variable, default } => {
@@ -68,7 +65,7 @@ impl Variables {
             }
         };
         let pairs = self.0.iter().map(|(name, parts)| {
-            let value: std::result::Result<String, String> =
+            let value: Result<String, String> =
                 parts.iter().map(|part| expand(name, part)).collect();
             Ok((name.clone(), value?))
         });

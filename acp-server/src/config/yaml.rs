@@ -210,7 +210,7 @@ impl<'de> Deserialize<'de> for Parsed {
     }
 }
 
-type Visited<E> = std::result::Result<Parsed, E>;
+type Visited<E> = Result<Parsed, E>;
 
 struct ParsedVisitor;
 

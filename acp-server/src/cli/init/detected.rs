@@ -3,13 +3,11 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::json;
 
-use crate::config::{
-    AgentConfig, AgentKind, Config, ExternalAgentConfig, KeyedProvider, agents_on_path,
-    providers_with_key,
-};
+use crate::config::{AgentConfig, AgentKind, Config, ExternalAgentConfig, KeyedProvider};
 
 const HEADER: &str = "\
 # The agents of acp-server. After a change, check it with `acp-server doctor`.
@@ -26,17 +24,20 @@ pub(super) struct Detected {
     pub(super) keys: Vec<KeyedProvider>,
     /// The lead's model, as `provider:name`.
     model: Option<String>,
-    agents: Vec<AgentConfig>,
+    /// The external agents on `PATH`; the best lead comes first.
+    agents: Vec<Arc<AgentConfig>>,
 }
 
 impl Detected {
     pub(super) fn on_this_machine() -> Result<Self, String> {
         let built_in = Config::from_yaml("").map_err(|error| error.to_string())?;
         let lead = built_in.lead.as_model_agent();
+        let mut agents = built_in.agents.clone();
+        agents.retain(|agent| agent.as_model_agent().is_none());
         Ok(Self {
-            keys: providers_with_key(),
+            keys: built_in.providers_with_key().collect(),
             model: lead.and_then(|lead| lead.model.name()),
-            agents: agents_on_path(),
+            agents,
         })
     }
 

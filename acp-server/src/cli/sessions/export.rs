@@ -6,7 +6,7 @@ use acp_schema::{ToolCall, ToolCallContent};
 use serde_json::{Value, json};
 use session_manager::{Store, StoredSession};
 
-use super::transcript::{TranscriptBuilder, TranscriptTurn, TurnEntry, block_text};
+use super::transcript::{StoredTurn, TranscriptBuilder, TurnEntry, block_text};
 use super::{markdown, status};
 use crate::cli::args::ExportFormat;
 use crate::cli::json;
@@ -24,8 +24,7 @@ pub(super) async fn export(
     match format {
         ExportFormat::Markdown => {
             out.write_all(markdown::heading(session).as_bytes())?;
-            let write =
-                |number, turn: TranscriptTurn| write!(out, "{}", markdown::turn(number, &turn));
+            let write = |number, turn: StoredTurn| write!(out, "{}", markdown::turn(number, &turn));
             for_each_turn(store, session, write).await
         }
         ExportFormat::Json => {
@@ -34,7 +33,7 @@ pub(super) async fn export(
                 out,
                 r#"{{"version":{JSON_VERSION},"session":{summary},"turns":["#
             )?;
-            let write = |number, turn: TranscriptTurn| {
+            let write = |number, turn: StoredTurn| {
                 let comma = if number == 1 { "" } else { "," };
                 write!(out, "{comma}\n{}", json::text(&turn_json(&turn)))
             };
@@ -47,7 +46,7 @@ pub(super) async fn export(
 async fn for_each_turn(
     store: &Store,
     session: &StoredSession,
-    mut write: impl FnMut(usize, TranscriptTurn) -> io::Result<()>,
+    mut write: impl FnMut(usize, StoredTurn) -> io::Result<()>,
 ) -> Result {
     let (mut history, mut transcript) =
         (store.history(&session.id), TranscriptBuilder::of(session));
@@ -64,7 +63,7 @@ async fn for_each_turn(
     Ok(transcript.finish().map_or(Ok(()), write)?)
 }
 
-fn turn_json(turn: &TranscriptTurn) -> Value {
+fn turn_json(turn: &StoredTurn) -> Value {
     json!({
         "session_id": turn.session_id,
         "agent": turn.agent,

@@ -17,9 +17,8 @@ const CANDIDATES_SHOWN: usize = 5;
 
 /// The end of an id. Its start is a time, which sessions made together share.
 pub(crate) fn short(id: &SessionId) -> &str {
-    &id.0[id
-        .0
-        .floor_char_boundary(id.0.len().saturating_sub(SHORT_CHARS))..]
+    let start = id.0.len().saturating_sub(SHORT_CHARS);
+    &id.0[id.0.floor_char_boundary(start)..]
 }
 
 /// The session with this id, else the only root, or only subagent, whose id starts or ends with it.

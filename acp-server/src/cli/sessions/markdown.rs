@@ -10,7 +10,7 @@ use session_manager::StoredSession;
 use similar::TextDiff;
 
 use super::status;
-use super::transcript::{TranscriptTurn, TurnEntry, block_text};
+use super::transcript::{StoredTurn, TurnEntry, block_text};
 use crate::cli::terminal::text::{self, one_line, printable};
 
 /// After this timeout a diff is correct but not minimal.
@@ -26,12 +26,12 @@ pub(super) fn heading(session: &StoredSession) -> String {
     )
 }
 
-pub(super) fn turn(number: usize, turn: &TranscriptTurn) -> String {
+pub(super) fn turn(number: usize, turn: &StoredTurn) -> String {
     let markdown = format!("\n## Turn {number}\n\n{}\n", body(turn));
     printable(&markdown.replace("\r\n", "\n"))
 }
 
-fn body(turn: &TranscriptTurn) -> String {
+fn body(turn: &StoredTurn) -> String {
     let agent = format!("**{}**", inline(&turn.agent));
     let mut blocks = vec!["**Prompt**".to_owned(), close_fences(&turn.prompt), agent];
     blocks.extend(turn.entries.iter().map(entry));
@@ -62,7 +62,7 @@ fn entry(entry: &TurnEntry) -> String {
     }
 }
 
-fn ending(turn: &TranscriptTurn) -> String {
+fn ending(turn: &StoredTurn) -> String {
     let outcome = turn.outcome.as_ref().unwrap_or(&Outcome::RunningElsewhere);
     let mut figures = vec![text::duration(turn.duration)];
     figures.extend(turn.usage.summary());

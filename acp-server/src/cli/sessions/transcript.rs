@@ -11,7 +11,7 @@ use session_manager::StoredSession;
 
 /// A root's turn, or a subagent's task.
 #[derive(Debug, Clone)]
-pub(super) struct TranscriptTurn {
+pub(super) struct StoredTurn {
     pub(super) session_id: SessionId,
     pub(super) agent: String,
     /// A task's short description. A root's turn has none.
@@ -34,7 +34,7 @@ pub(super) enum TurnEntry {
     Notice(String),
     Plan(Plan),
     Call(Box<ToolCall>),
-    Task(Box<TranscriptTurn>),
+    Task(Box<StoredTurn>),
 }
 
 /// Builds turns from one session's history, with one turn in memory at a time.
@@ -47,14 +47,14 @@ pub(super) struct TranscriptBuilder {
 }
 
 struct OpenTurn {
-    turn: TranscriptTurn,
+    turn: StoredTurn,
     /// The parent's id, and the index of this task in the parent's entries.
     parent_entry: Option<(SessionId, usize)>,
     /// The latest entry with each id.
     calls: HashMap<ToolCallId, usize>,
 }
 
-impl TranscriptTurn {
+impl StoredTurn {
     fn new(session_id: SessionId, agent: String, prompt: String, at: SystemTime) -> Self {
         Self {
             session_id,
@@ -85,7 +85,7 @@ impl TranscriptBuilder {
     }
 
     /// Returns the session's turn if this event ends it.
-    pub(super) fn push(&mut self, event: AgentEvent, at: SystemTime) -> Option<TranscriptTurn> {
+    pub(super) fn push(&mut self, event: AgentEvent, at: SystemTime) -> Option<StoredTurn> {
         let (child, event) = event.into_parts();
         let sender = child.unwrap_or_else(|| self.root.clone());
         let index = self.position(&sender);
@@ -95,15 +95,11 @@ impl TranscriptBuilder {
         match event {
             AgentEvent::Prompt(blocks) if sender == self.session_id => {
                 let prompt = blocks.iter().map(block_text).collect::<Vec<_>>().join("\n");
-                self.begin(TranscriptTurn::new(sender, self.agent.clone(), prompt, at))
+                self.begin(StoredTurn::new(sender, self.agent.clone(), prompt, at))
             }
             AgentEvent::SpawnSessionStart(spawn) => {
-                let mut task = TranscriptTurn::new(
-                    spawn.child_session_id,
-                    spawn.source_name,
-                    spawn.prompt,
-                    at,
-                );
+                let mut task =
+                    StoredTurn::new(spawn.child_session_id, spawn.source_name, spawn.prompt, at);
                 task.description = Some(spawn.description);
                 if self.position(&task.session_id).is_some() {
                     return None;
@@ -130,20 +126,20 @@ impl TranscriptBuilder {
     }
 
     /// Returns the unfinished turn, if there is one.
-    pub(super) fn finish(&mut self) -> Option<TranscriptTurn> {
+    pub(super) fn finish(&mut self) -> Option<StoredTurn> {
         (0..self.open.len())
             .rev()
             .find_map(|index| self.close(index))
     }
 
-    fn begin(&mut self, turn: TranscriptTurn) -> Option<TranscriptTurn> {
+    fn begin(&mut self, turn: StoredTurn) -> Option<StoredTurn> {
         let unended = self.finish();
         self.open.push(OpenTurn::new(turn, None));
         unended
     }
 
     /// Moves a task into its parent's entries, or returns a turn that has no parent.
-    fn close(&mut self, index: usize) -> Option<TranscriptTurn> {
+    fn close(&mut self, index: usize) -> Option<StoredTurn> {
         let OpenTurn {
             mut turn,
             parent_entry,
@@ -168,7 +164,7 @@ impl TranscriptBuilder {
 }
 
 impl OpenTurn {
-    fn new(turn: TranscriptTurn, parent_entry: Option<(SessionId, usize)>) -> Self {
+    fn new(turn: StoredTurn, parent_entry: Option<(SessionId, usize)>) -> Self {
         let calls = HashMap::new();
         Self {
             turn,
@@ -178,7 +174,7 @@ impl OpenTurn {
     }
 
     /// Adds a task, replacing the tool call that started it. Returns the entry's index.
-    fn add_task(&mut self, task: TranscriptTurn, call: Option<ToolCallId>) -> usize {
+    fn add_task(&mut self, task: StoredTurn, call: Option<ToolCallId>) -> usize {
         let (entries, task) = (&mut self.turn.entries, TurnEntry::Task(Box::new(task)));
         let Some(index) = call.and_then(|call| self.calls.remove(&call)) else {
             entries.push(task);
@@ -282,7 +278,7 @@ mod tests {
         ]
     }
 
-    fn outline(turn: &TranscriptTurn) -> String {
+    fn outline(turn: &StoredTurn) -> String {
         let entries = turn.entries.iter().map(|entry| match entry {
             TurnEntry::Text(text) => text.clone(),
             TurnEntry::Call(call) => format!("{}={:?}", call.title, call.status),

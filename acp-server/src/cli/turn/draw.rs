@@ -5,7 +5,7 @@ use std::time::Duration;
 use acp_schema::{StopReason, ToolCall, ToolKind};
 use console::{Alignment, measure_text_width, pad_str};
 
-use super::tree::{Activity, AgentId, AgentNode, AgentOutcome, AgentStatus, LEAD, Tree};
+use super::tree::{Activity, AgentId, AgentNode, AgentOutcome, LEAD, RunState, Tree};
 use crate::cli::terminal::text::{self, duration, fit, one_line};
 use crate::cli::terminal::{Size, paint};
 use crate::text::display::counted;
@@ -68,13 +68,13 @@ pub(super) fn tree(tree: &Tree, now: Duration, size: Size) -> Vec<String> {
 /// How a task ended, as words that follow the agent's name.
 pub(super) fn outcome(outcome: &AgentOutcome) -> String {
     match outcome {
-        AgentOutcome::Stopped(StopReason::EndTurn) => "done".into(),
-        AgentOutcome::Stopped(StopReason::Cancelled) => "cancelled".into(),
-        AgentOutcome::Stopped(StopReason::MaxTokens) => "stopped at the token limit".into(),
-        AgentOutcome::Stopped(StopReason::MaxTurnRequests) => "stopped at the step limit".into(),
-        AgentOutcome::Stopped(StopReason::Refusal) => "refused".into(),
-        AgentOutcome::Stopped(_) => "stopped".into(),
-        AgentOutcome::Failed(reason) => format!("failed: {}", one_line(reason)),
+        Ok(StopReason::EndTurn) => "done".into(),
+        Ok(StopReason::Cancelled) => "cancelled".into(),
+        Ok(StopReason::MaxTokens) => "stopped at the token limit".into(),
+        Ok(StopReason::MaxTurnRequests) => "stopped at the step limit".into(),
+        Ok(StopReason::Refusal) => "refused".into(),
+        Ok(_) => "stopped".into(),
+        Err(reason) => format!("failed: {}", one_line(reason)),
     }
 }
 
@@ -92,7 +92,7 @@ fn row(tree: &Tree, id: AgentId, branch: &str, now: Duration) -> TreeRow {
     TreeRow {
         head: format!("{branch}{} {name}", icon(&agent.state, now)),
         time: match agent.state {
-            AgentStatus::Queued => String::new(),
+            RunState::Queued => String::new(),
             _ => duration(agent.elapsed(now)),
         },
         description: one_line(&agent.description),
@@ -118,15 +118,15 @@ fn cell(text: &str, width: usize) -> String {
     pad_str(&fit(text, width), width, Alignment::Left, None).into_owned()
 }
 
-fn icon(state: &AgentStatus, now: Duration) -> impl std::fmt::Display {
+fn icon(state: &RunState, now: Duration) -> impl std::fmt::Display {
     let turns = (now.as_millis() / SPIN_MILLIS) as usize;
     match state {
-        AgentStatus::Queued => paint('·').dim(),
-        AgentStatus::Running => paint(SPINNER[turns % SPINNER.len()]).cyan(),
-        AgentStatus::NeedsPermission => paint('?').yellow(),
-        AgentStatus::Ended(AgentOutcome::Stopped(StopReason::EndTurn)) => paint('✓').green(),
-        AgentStatus::Ended(AgentOutcome::Stopped(StopReason::Cancelled)) => paint('-').yellow(),
-        AgentStatus::Ended(_) => paint('✗').red(),
+        RunState::Queued => paint('·').dim(),
+        RunState::Running => paint(SPINNER[turns % SPINNER.len()]).cyan(),
+        RunState::NeedsPermission => paint('?').yellow(),
+        RunState::Ended(Ok(StopReason::EndTurn)) => paint('✓').green(),
+        RunState::Ended(Ok(StopReason::Cancelled)) => paint('-').yellow(),
+        RunState::Ended(_) => paint('✗').red(),
     }
 }
 
@@ -135,17 +135,17 @@ fn status(tree: &Tree, id: AgentId) -> String {
     // The command's last line gives the total.
     let usage = agent.usage.summary().filter(|_| id != LEAD);
     match &agent.state {
-        AgentStatus::Queued => "queued".into(),
-        AgentStatus::Running => activity(tree, agent),
-        AgentStatus::NeedsPermission => "waiting for permission".into(),
-        AgentStatus::Ended(ended @ AgentOutcome::Stopped(_)) => {
+        RunState::Queued => "queued".into(),
+        RunState::Running => activity(tree, agent),
+        RunState::NeedsPermission => "waiting for permission".into(),
+        RunState::Ended(ended @ Ok(_)) => {
             let calls = (agent.call_count > 0).then(|| counted(agent.call_count, "tool call"));
             let parts = [Some(outcome(ended)), usage.as_deref().map(one_line), calls];
             parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
         }
         // The command's last line gives the lead's reason in full.
-        AgentStatus::Ended(AgentOutcome::Failed(_)) if id == LEAD => "failed".into(),
-        AgentStatus::Ended(ended) => outcome(ended),
+        RunState::Ended(Err(_)) if id == LEAD => "failed".into(),
+        RunState::Ended(ended) => outcome(ended),
     }
 }
 

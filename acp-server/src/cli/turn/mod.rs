@@ -102,7 +102,7 @@ pub(super) async fn run(job: PromptJob, format: Format) -> ExitCode {
         code = signals.next() => ExitCode::from(code),
         flushed = printer.flush() => match (flushed, outcome) {
             (Err(error), _) => fail(format_args!("cannot write the answer: {error}")),
-            (Ok(()), AgentOutcome::Stopped(StopReason::EndTurn)) => ExitCode::SUCCESS,
+            (Ok(()), Ok(StopReason::EndTurn)) => ExitCode::SUCCESS,
             (Ok(()), _) => ExitCode::FAILURE,
         },
     }
@@ -146,10 +146,9 @@ impl TerminalTurn {
         while let Ok(event) = events.try_recv() {
             self.handle(event);
         }
-        ended.map_or_else(AgentOutcome::Failed, |response| {
-            self.tree.set_tokens(response.usage.as_ref());
-            AgentOutcome::Stopped(response.stop_reason)
-        })
+        let response = ended?;
+        self.tree.set_tokens(response.usage.as_ref());
+        Ok(response.stop_reason)
     }
 
     fn handle(&mut self, event: ServerEvent) {

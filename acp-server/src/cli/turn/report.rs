@@ -4,69 +4,55 @@ use std::time::Duration;
 
 use acp_schema::{SessionId, StopReason};
 use serde::Serialize;
+use serde_json::{Value, json};
 
-use super::tree::{AgentId, AgentOutcome, AgentStatus, LEAD, Tree};
+use super::tree::{AgentId, LEAD, RunState, Tree};
 use crate::cli::json;
 
 #[derive(Debug, Default, Serialize)]
 pub(super) struct JsonReport<'a> {
-    #[serde(flatten)]
-    lead: AgentReport<'a>,
-    answer: &'a str,
-}
-
-#[derive(Debug, Default, Serialize)]
-struct AgentReport<'a> {
     session_id: Option<&'a SessionId>,
     agent: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<&'a str>,
-    stop_reason: JsonStopReason,
+    stop_reason: Value,
     error: Option<&'a str>,
     duration_ms: u64,
     tool_calls: usize,
-    usage: serde_json::Value,
+    usage: Value,
     subagents: Vec<Self>,
-}
-
-#[derive(Debug, Default, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum JsonStopReason {
-    #[default]
-    Error,
-    #[serde(untagged)]
-    Stopped(StopReason),
+    #[serde(skip_serializing_if = "Option::is_none")]
+    answer: Option<&'a str>,
 }
 
 impl<'a> JsonReport<'a> {
     pub(super) fn of(tree: &'a Tree, answer: &'a str, now: Duration) -> Self {
-        let lead = AgentReport::of(tree, LEAD, now);
-        Self { lead, answer }
+        Self {
+            answer: Some(answer),
+            ..Self::of_agent(tree, LEAD, now)
+        }
     }
 
     /// For a turn that could not begin.
     pub(super) fn of_error(error: &'a str) -> Self {
-        let mut report = Self::default();
-        report.lead.error = Some(error);
-        report
+        Self {
+            stop_reason: json!("error"),
+            error: Some(error),
+            answer: Some(""),
+            ..Self::default()
+        }
     }
 
     pub(super) fn to_line(&self) -> String {
-        json::text(&serde_json::json!(self)) + "\n"
+        json::text(&json!(self)) + "\n"
     }
-}
 
-impl<'a> AgentReport<'a> {
-    fn of(tree: &'a Tree, id: AgentId, now: Duration) -> Self {
+    fn of_agent(tree: &'a Tree, id: AgentId, now: Duration) -> Self {
         let agent = tree.agent(id);
         let (stop_reason, error) = match &agent.state {
-            AgentStatus::Ended(AgentOutcome::Stopped(reason)) => {
-                (JsonStopReason::Stopped(*reason), None)
-            }
-            AgentStatus::Ended(AgentOutcome::Failed(error)) => {
-                (JsonStopReason::Error, Some(error.as_str()))
-            }
-            _ => (JsonStopReason::Stopped(StopReason::Cancelled), None),
+            RunState::Ended(Ok(reason)) => (json!(reason), None),
+            RunState::Ended(Err(error)) => (json!("error"), Some(error.as_str())),
+            _ => (json!(StopReason::Cancelled), None),
         };
         let children = agent.children.iter();
         Self {
@@ -78,14 +64,14 @@ impl<'a> AgentReport<'a> {
             duration_ms: json::millis(agent.elapsed(now)),
             tool_calls: agent.call_count,
             usage: json::usage(&agent.usage),
-            subagents: children.map(|&id| Self::of(tree, id, now)).collect(),
+            subagents: children.map(|&id| Self::of_agent(tree, id, now)).collect(),
+            answer: None,
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
 
     use super::*;
     use crate::cli::turn::tree::tests::busy_tree;
@@ -97,7 +83,7 @@ mod tests {
     #[test]
     fn subagents_nest_with_their_outcomes() {
         let (mut tree, now) = (busy_tree(), Duration::from_secs(5));
-        tree.finish(AgentOutcome::Stopped(StopReason::EndTurn), now);
+        tree.finish(Ok(StopReason::EndTurn), now);
         let report = parsed(&JsonReport::of(&tree, "Done.", now));
 
         assert_eq!(report["session_id"], "L");

@@ -33,7 +33,7 @@ pub(super) struct AgentNode {
     pub(super) label: String,
     pub(super) description: String,
     pub(super) children: Vec<AgentId>,
-    pub(super) state: AgentStatus,
+    pub(super) state: RunState,
     pub(super) activity: Activity,
     /// The tool calls that have not ended, oldest first.
     pub(super) open_calls: Vec<ToolCall>,
@@ -47,7 +47,7 @@ pub(super) struct AgentNode {
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) enum AgentStatus {
+pub(super) enum RunState {
     #[default]
     Queued,
     Running,
@@ -64,11 +64,8 @@ pub(super) enum Activity {
     Writing,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum AgentOutcome {
-    Stopped(StopReason),
-    Failed(String),
-}
+/// Why a turn or task stopped, or the message of its failure.
+pub(super) type AgentOutcome = Result<StopReason, String>;
 
 /// A change in the tree that the view may report.
 #[derive(Debug, PartialEq)]
@@ -76,11 +73,13 @@ pub(super) enum TreeChange {
     Started,
     Ended(AgentOutcome),
     Text(String),
-    Delegated,
+    /// A tool call or a delegation.
     CallStarted,
     CallEnded(Box<ToolCall>),
     Notice(Notice),
-    Planned { before: Vec<PlanEntry> },
+    Planned {
+        before: Vec<PlanEntry>,
+    },
 }
 
 impl Tree {
@@ -90,7 +89,7 @@ impl Tree {
             label: lead.to_owned(),
             ..AgentNode::default()
         };
-        lead.enter(AgentStatus::Running, Duration::ZERO);
+        lead.enter(RunState::Running, Duration::ZERO);
         Self {
             agents: vec![lead],
             sessions: HashMap::new(),
@@ -137,7 +136,7 @@ impl Tree {
                 if message.sender_session_id.value() == Some(session) =>
             {
                 agent.activity = Activity::Working;
-                Some(TreeChange::Delegated)
+                Some(TreeChange::CallStarted)
             }
             SessionUpdate::ToolCall(call) => Some(agent.start_call(call)),
             SessionUpdate::ToolCallUpdate(update) => agent.update_call(update),
@@ -180,12 +179,9 @@ impl Tree {
 
     /// Ends the lead, and with it any agent that the server did not report on.
     pub(super) fn finish(&mut self, outcome: AgentOutcome, now: Duration) {
-        self.agents[LEAD.0].enter(AgentStatus::Ended(outcome), now);
+        self.agents[LEAD.0].enter(RunState::Ended(outcome), now);
         for agent in self.agents.iter_mut().filter(|agent| !agent.has_ended()) {
-            agent.enter(
-                AgentStatus::Ended(AgentOutcome::Stopped(StopReason::Cancelled)),
-                now,
-            );
+            agent.enter(RunState::Ended(Ok(StopReason::Cancelled)), now);
         }
     }
 
@@ -207,11 +203,11 @@ impl Tree {
             child.description = description;
         }
         let state = match update.state.take()? {
-            StateUpdate::Running(_) => AgentStatus::Running,
-            StateUpdate::RequiresAction(_) => AgentStatus::NeedsPermission,
+            StateUpdate::Running(_) => RunState::Running,
+            StateUpdate::RequiresAction(_) => RunState::NeedsPermission,
             StateUpdate::Idle(idle) => {
                 child.set_tokens(idle.usage.as_deref());
-                AgentStatus::Ended(outcome(idle.stop_reason))
+                RunState::Ended(outcome(idle.stop_reason))
             }
             _ => return None,
         };
@@ -242,16 +238,16 @@ impl AgentNode {
     }
 
     pub(super) fn has_ended(&self) -> bool {
-        matches!(self.state, AgentStatus::Ended(_))
+        matches!(self.state, RunState::Ended(_))
     }
 
     pub(super) fn is_calling(&self, id: &ToolCallId) -> bool {
         self.call_index(id).is_some()
     }
 
-    fn enter(&mut self, state: AgentStatus, now: Duration) -> Option<TreeChange> {
+    fn enter(&mut self, state: RunState, now: Duration) -> Option<TreeChange> {
         let change = match &state {
-            AgentStatus::Ended(outcome) => {
+            RunState::Ended(outcome) => {
                 self.worked = self.elapsed(now);
                 self.working_since = None;
                 self.activity = Activity::Working;
@@ -304,7 +300,7 @@ fn has_ended(call: &ToolCall) -> bool {
 }
 
 fn outcome(reason: Option<IdleStopReason>) -> AgentOutcome {
-    AgentOutcome::Stopped(match reason {
+    Ok(match reason {
         Some(IdleStopReason::EndTurn) => StopReason::EndTurn,
         Some(IdleStopReason::MaxTokens) => StopReason::MaxTokens,
         Some(IdleStopReason::MaxTurnRequests) => StopReason::MaxTurnRequests,
@@ -313,9 +309,9 @@ fn outcome(reason: Option<IdleStopReason>) -> AgentOutcome {
         Some(IdleStopReason::Error(ErrorStopReason {
             error: Some(error), ..
         })) => {
-            return AgentOutcome::Failed(error.message);
+            return Err(error.message);
         }
-        _ => return AgentOutcome::Failed("no reason was given".to_owned()),
+        _ => return Err("no reason was given".to_owned()),
     })
 }
 

@@ -24,7 +24,7 @@ pub(super) struct TurnView {
     /// Whether the answer is printed as it comes.
     streams: bool,
     answer: AnswerBuffer,
-    /// See [`Job::command`](super::Job::command).
+    /// See [`super::PromptJob::command`].
     command: Option<String>,
 }
 
@@ -113,14 +113,14 @@ impl TurnView {
         }
 
         match outcome {
-            AgentOutcome::Stopped(StopReason::EndTurn) => {}
-            AgentOutcome::Stopped(StopReason::Cancelled) if self.redraws => {}
-            AgentOutcome::Stopped(StopReason::Cancelled) => self.printer.line("cancelled"),
-            AgentOutcome::Stopped(reason) => {
-                let message = early_stop_message(&tree.agent(LEAD).label, *reason);
+            Ok(StopReason::EndTurn) => {}
+            Ok(StopReason::Cancelled) if self.redraws => {}
+            Ok(StopReason::Cancelled) => self.printer.line("cancelled"),
+            Ok(reason) => {
+                let message = stop_message(&tree.agent(LEAD).label, *reason);
                 self.printer.line(&terminal::error_line(&message));
             }
-            AgentOutcome::Failed(error) => self.printer.line(&terminal::error_line(error)),
+            Err(error) => self.printer.line(&terminal::error_line(error)),
         }
     }
 
@@ -161,19 +161,16 @@ fn for_stdout(answer: &str) -> String {
 
 /// Whether the tree would only say "failed", just above the error.
 fn failed_without_subagents(tree: &Tree, outcome: &AgentOutcome) -> bool {
-    matches!(outcome, AgentOutcome::Failed(_)) && tree.agent(LEAD).children.is_empty()
+    outcome.is_err() && tree.agent(LEAD).children.is_empty()
 }
 
-fn early_stop_message(lead: &str, reason: StopReason) -> String {
+fn stop_message(lead: &str, reason: StopReason) -> String {
     let fix = match reason {
         StopReason::MaxTokens => "; ask for less, or raise its `max_tokens` in agents.yml",
         StopReason::MaxTurnRequests => "; ask for less, or raise `limits.max_steps` in agents.yml",
         _ => "",
     };
-    format!(
-        "{lead} {}{fix}",
-        draw::outcome(&AgentOutcome::Stopped(reason))
-    )
+    format!("{lead} {}{fix}", draw::outcome(&Ok(reason)))
 }
 
 /// Whether the event stays on screen after the tree is redrawn: plans, changes and errors.
@@ -183,9 +180,7 @@ fn needs_own_line(change: &TreeChange) -> bool {
             call.status == ToolCallStatus::Failed
                 || !matches!(call.kind, ToolKind::Read | ToolKind::Search)
         }
-        TreeChange::Ended(AgentOutcome::Failed(_))
-        | TreeChange::Notice(_)
-        | TreeChange::Planned { .. } => true,
+        TreeChange::Ended(Err(_)) | TreeChange::Notice(_) | TreeChange::Planned { .. } => true,
         _ => false,
     }
 }
@@ -209,7 +204,7 @@ fn describe(tree: &Tree, id: AgentId, change: &TreeChange, now: Duration) -> Opt
             None => one_line(&notice.title),
         },
         TreeChange::Planned { before } => plan::change(before, &agent.plan)?,
-        TreeChange::Text(_) | TreeChange::Delegated | TreeChange::CallStarted => return None,
+        TreeChange::Text(_) | TreeChange::CallStarted => return None,
     })
 }
 
@@ -268,19 +263,14 @@ mod tests {
 
     #[test]
     fn a_limit_names_its_setting() {
-        assert!(
-            early_stop_message("lead", StopReason::MaxTurnRequests).contains("`limits.max_steps`")
-        );
-        assert!(early_stop_message("lead", StopReason::MaxTokens).contains("`max_tokens`"));
-        assert_eq!(
-            early_stop_message("lead", StopReason::Refusal),
-            "lead refused"
-        );
+        assert!(stop_message("lead", StopReason::MaxTurnRequests).contains("`limits.max_steps`"));
+        assert!(stop_message("lead", StopReason::MaxTokens).contains("`max_tokens`"));
+        assert_eq!(stop_message("lead", StopReason::Refusal), "lead refused");
     }
 
     #[test]
     fn a_failure_keeps_the_tree_only_if_there_were_subagents() {
-        let failed = AgentOutcome::Failed("no key".into());
+        let failed = Err("no key".into());
         assert!(failed_without_subagents(&Tree::new("lead"), &failed));
         assert!(!failed_without_subagents(&busy_tree(), &failed));
     }

@@ -37,14 +37,11 @@ pub(super) fn read(
     source: &mut Source<'_>,
 ) -> Result<AgentConfig> {
     let (mut front, body) = front_matter::parse(text)?;
-    match &mut front.value {
-        Value::Map(entries) => entries.retain(|entry| !COSMETIC_KEYS.contains(&entry.key.as_str())),
-        _ => {
-            return Err(front.diagnostic(
-                "the front matter must be `key: value` lines, such as `name: reviewer`",
-            ));
-        }
-    }
+    let Value::Map(entries) = &mut front.value else {
+        let message = "the front matter must be `key: value` lines, such as `name: reviewer`";
+        return Err(front.diagnostic(message));
+    };
+    entries.retain(|entry| !COSMETIC_KEYS.contains(&entry.key.as_str()));
     let section = KEYS.check(&front, source)?;
 
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();

@@ -35,7 +35,8 @@ pub(super) fn read(
     Ok(model.map_or_else(|| context.inherited.clone(), ModelChoice::from))
 }
 
-type ModelResult = std::result::Result<Option<HttpModelConfig>, String>;
+/// `None` stands for the inherited model.
+type ModelResult = Result<Option<HttpModelConfig>, String>;
 
 fn choose(written: &str, context: MarkdownContext<'_>) -> ModelResult {
     let name = written.to_lowercase();

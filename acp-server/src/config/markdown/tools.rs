@@ -128,7 +128,7 @@ fn names(list: &Node) -> Result<Vec<&str>> {
     Ok(names)
 }
 
-fn named(name: &str) -> std::result::Result<Vec<ToolName>, String> {
+fn named(name: &str) -> Result<Vec<ToolName>, String> {
     if name == "*" {
         return Ok(ToolName::ALL.into());
     }
