@@ -5,7 +5,7 @@ use std::time::Duration;
 use session_manager::Limits;
 
 use super::error::{Diagnostic, Result};
-use super::section::{Ignored, Keys};
+use super::section::{Ignored, Keys, Section};
 use super::source::Source;
 use super::yaml::Node;
 
@@ -47,7 +47,10 @@ impl Default for CallLimits {
 }
 
 pub(super) fn read(node: Option<&Node>, source: &mut Source<'_>) -> Result<(Limits, CallLimits)> {
-    let (mut tasks, calls) = read_section(node, source)?;
+    let (mut tasks, mut calls) = (Limits::default(), CallLimits::default());
+    if let Some(node) = node {
+        apply(&KEYS.check(node, source)?, &mut tasks, &mut calls)?;
+    }
     if let Some(left) = source.env.var(MAX_DEPTH_VARIABLE) {
         let unreadable =
             |_| Diagnostic::new(format!("{MAX_DEPTH_VARIABLE} must be a whole number"));
@@ -56,13 +59,7 @@ pub(super) fn read(node: Option<&Node>, source: &mut Source<'_>) -> Result<(Limi
     Ok((tasks, calls))
 }
 
-fn read_section(node: Option<&Node>, source: &mut Source<'_>) -> Result<(Limits, CallLimits)> {
-    let (mut tasks, mut calls) = (Limits::default(), CallLimits::default());
-    let Some(node) = node else {
-        return Ok((tasks, calls));
-    };
-    let section = KEYS.check(node, source)?;
-
+fn apply(section: &Section<'_>, tasks: &mut Limits, calls: &mut CallLimits) -> Result<()> {
     for (key, limit, range) in [
         ("max_depth", &mut tasks.max_depth, 0..=100),
         ("max_concurrent", &mut tasks.max_concurrent, 1..=MAX_COUNT),
@@ -83,5 +80,5 @@ fn read_section(node: Option<&Node>, source: &mut Source<'_>) -> Result<(Limits,
             *limit = node.duration()?;
         }
     }
-    Ok((tasks, calls))
+    Ok(())
 }

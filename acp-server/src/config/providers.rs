@@ -26,7 +26,6 @@ pub(super) const APIS: &[(&str, Api)] = &[
 ];
 
 /// A built-in provider whose key is set.
-#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct KeyedProvider {
     pub(crate) name: &'static str,
     /// The variable that holds the key.
@@ -103,10 +102,8 @@ impl Providers {
     }
 
     pub(super) fn key_variables(&self) -> Vec<String> {
-        self.from_file
-            .iter()
-            .filter_map(|provider| provider.api_key_env.clone())
-            .collect()
+        let own = self.from_file.iter();
+        own.filter_map(|own| own.api_key_env.clone()).collect()
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {

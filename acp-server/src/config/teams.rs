@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::agent_list::AgentList;
 use super::error::Result;
 use super::names::{self, quoted};
 use super::section::{Ignored, Keys};
@@ -29,17 +30,18 @@ struct ParsedTeam<'a> {
     members: Vec<(&'a str, &'a Node)>,
 }
 
-/// Reads the teams. `left_out` are the file's agents that cannot run here.
+/// Reads the teams, without those that need an agent that is left out.
 pub(super) fn read<'a>(
     entries: &'a [Node],
-    agents: &[&'a str],
-    left_out: &[&'a str],
+    list: &'a AgentList,
     source: &mut Source<'_>,
 ) -> Result<Vec<Arc<TeamConfig>>> {
     if let Some(extra) = entries.get(MAX_TEAMS) {
         return Err(extra.diagnostic(format!("there are over {MAX_TEAMS} teams; remove some")));
     }
-    let mut names = [agents, left_out].concat();
+    let left_out: Vec<_> = list.left_out.iter().map(String::as_str).collect();
+    let mut names: Vec<_> = list.agents.iter().map(|agent| &*agent.name).collect();
+    names.extend(&left_out);
     if let Some(duplicate) = entries
         .iter()
         .find(|team| names.contains(&team.key.as_str()))
@@ -58,7 +60,7 @@ pub(super) fn read<'a>(
         teams: &teams,
         path: Vec::new(),
         usable: Vec::new(),
-        left_out: left_out.to_vec(),
+        left_out,
     };
     for team in &teams {
         check.visit(team, source)?;

@@ -73,14 +73,9 @@ fn read_sections(text: &str, source: &mut Source<'_>) -> Result<Config> {
         mcp_servers: &mcp_servers,
     };
     let list = agent_list::read(&top, shared, source)?;
-    let names: Vec<_> = list
-        .agents
-        .iter()
-        .map(|agent| agent.name.as_str())
-        .collect();
-    let left_out: Vec<_> = list.left_out.iter().map(String::as_str).collect();
+
     Ok(Config {
-        teams: teams::read(top.entries("teams")?, &names, &left_out, source)?,
+        teams: teams::read(top.entries("teams")?, &list, source)?,
         agents: list.agents,
         lead: list.lead,
         mcp_servers,

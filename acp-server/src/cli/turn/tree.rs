@@ -300,19 +300,17 @@ fn has_ended(call: &ToolCall) -> bool {
 }
 
 fn outcome(reason: Option<IdleStopReason>) -> AgentOutcome {
-    Ok(match reason {
-        Some(IdleStopReason::EndTurn) => StopReason::EndTurn,
-        Some(IdleStopReason::MaxTokens) => StopReason::MaxTokens,
-        Some(IdleStopReason::MaxTurnRequests) => StopReason::MaxTurnRequests,
-        Some(IdleStopReason::Refusal) => StopReason::Refusal,
-        Some(IdleStopReason::Cancelled) => StopReason::Cancelled,
+    match reason {
+        Some(IdleStopReason::EndTurn) => Ok(StopReason::EndTurn),
+        Some(IdleStopReason::MaxTokens) => Ok(StopReason::MaxTokens),
+        Some(IdleStopReason::MaxTurnRequests) => Ok(StopReason::MaxTurnRequests),
+        Some(IdleStopReason::Refusal) => Ok(StopReason::Refusal),
+        Some(IdleStopReason::Cancelled) => Ok(StopReason::Cancelled),
         Some(IdleStopReason::Error(ErrorStopReason {
             error: Some(error), ..
-        })) => {
-            return Err(error.message);
-        }
-        _ => return Err("no reason was given".to_owned()),
-    })
+        })) => Err(error.message),
+        _ => Err("no reason was given".to_owned()),
+    }
 }
 
 #[cfg(test)]

@@ -3,20 +3,9 @@
 use super::*;
 
 fn tools(config: &Config) -> String {
-    let tools = |agent: &AgentConfig| {
-        native(agent)
-            .tools
-            .iter()
-            .map(|tool| tool.name())
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
-    config
-        .agents
-        .iter()
-        .map(|agent| tools(agent))
-        .collect::<Vec<_>>()
-        .join(" | ")
+    join(&config.agents, " | ", |agent| {
+        join(&native(agent).tools, " ", |tool| tool.name().into())
+    })
 }
 
 fn prompt(config: &Config) -> String {

@@ -11,10 +11,12 @@ const IN_WORKSPACE: &str = "work/.claude/agents/a.md";
 const IN_HOME: &str = ".claude/agents/a.md";
 
 #[track_caller]
-fn check_session(user: &User, view: View, expected: &str) {
+fn check_session(user: &User, render: Render, expected: &str) {
     let cwd = user.home.path().join("work");
     let pool = user.load(None).map(|config| config.in_workspace(&cwd));
-    let shown = user.show(pool, view).replace("~/work/.claude/agents/", "");
+    let shown = user
+        .show(pool, render)
+        .replace("~/work/.claude/agents/", "");
     assert_eq!(shown, expected);
 }
 
@@ -56,7 +58,7 @@ fn descriptions_as_claude_code_writes_them() {
         let text = file(&format!(
             "name: b\ndescription: {written}\ntools: Read\ncolor: red"
         ));
-        let view: View = |config| {
+        let render: Render = |config| {
             let (agent, tools) = (last(config), tools(config));
             let prompt = &native(agent).system_prompt;
             format!(
@@ -66,7 +68,11 @@ fn descriptions_as_claude_code_writes_them() {
             )
         };
         let expected = format!("b read Some(\"Be brief.\") {expected}");
-        check_session(&User::from(POOL).file(IN_WORKSPACE, text), view, &expected);
+        check_session(
+            &User::from(POOL).file(IN_WORKSPACE, text),
+            render,
+            &expected,
+        );
     }
 }
 
@@ -103,7 +109,7 @@ fn tool_names_are_mapped_and_never_widened() {
     }
     let own = User::from(LIMITED).file(IN_HOME, file("tools: Write, Agent, LS"));
     check_session(&own, tools, "task glob write");
-    let shares: View = |config| native(last(config)).uses_shared_mcp.to_string();
+    let shares: Render = |config| native(last(config)).uses_shared_mcp.to_string();
     check_session(
         &User::from(POOL).file(IN_WORKSPACE, file("name: a")),
         shares,

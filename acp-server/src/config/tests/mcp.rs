@@ -8,13 +8,12 @@ fn servers(config: &Config) -> String {
         .mcp_servers
         .iter()
         .chain(&native(&config.lead).mcp_servers);
-    let all = all.map(|server| match &server.transport {
+    join(all, "; ", |server| match &server.transport {
         McpTransport::Stdio { command, args, env } => {
             format!("{}: {command} {} {env:?}", server.name, args.join("|"))
         }
         McpTransport::Http { url, headers } => format!("{}: {url} {headers:?}", server.name),
-    });
-    all.collect::<Vec<_>>().join("; ")
+    })
 }
 
 #[test]

@@ -66,22 +66,15 @@ impl User {
     }
 
     /// The error, or else what `view` shows of the pool and a line for each warning.
-    fn outcome(&self, path: Option<&str>, view: View) -> String {
-        self.show(self.load(path), view)
+    fn outcome(&self, path: Option<&str>, render: Render) -> String {
+        self.show(self.load(path), render)
     }
 
-    fn show(&self, loaded: Result<Config, ConfigError>, view: View) -> String {
+    fn show(&self, loaded: Result<Config, ConfigError>, render: Render) -> String {
         let text = match loaded {
             Ok(config) => {
-                let warnings = config
-                    .warnings
-                    .iter()
-                    .map(|line| format!("warning: {line}"));
-                [view(&config)]
-                    .into_iter()
-                    .chain(warnings)
-                    .collect::<Vec<_>>()
-                    .join("\n")
+                let warnings = config.warnings.iter();
+                render(&config) + &join(warnings, "", |line| format!("\nwarning: {line}"))
             }
             Err(error) => format!("error: {error}"),
         };
@@ -105,11 +98,11 @@ impl From<String> for User {
 }
 
 /// The part of a pool that a test is about, as text.
-type View = fn(&Config) -> String;
+type Render = fn(&Config) -> String;
 
 #[track_caller]
-fn check(user: impl Into<User>, view: View, expected: &str) {
-    assert_eq!(user.into().outcome(None, view), expected);
+fn check(user: impl Into<User>, render: Render, expected: &str) {
+    assert_eq!(user.into().outcome(None, render), expected);
 }
 
 /// A file with one agent, whose `keys` start on line 3.
@@ -128,22 +121,16 @@ fn http(agent: &AgentConfig) -> &HttpModelConfig {
     }
 }
 
+fn join<I: IntoIterator>(items: I, gap: &str, show: impl Fn(I::Item) -> String) -> String {
+    items.into_iter().map(show).collect::<Vec<_>>().join(gap)
+}
+
 /// The agents' names, with a star on the lead.
 fn names(config: &Config) -> String {
-    let name = |agent: &AgentConfig| {
-        let star = if agent.name == config.lead.name {
-            "*"
-        } else {
-            ""
-        };
-        format!("{}{star}", agent.name)
-    };
-    config
-        .agents
-        .iter()
-        .map(|agent| name(agent))
-        .collect::<Vec<_>>()
-        .join(" ")
+    join(&config.agents, " ", |agent| match &agent.name {
+        name if *name == config.lead.name => format!("{name}*"),
+        name => name.clone(),
+    })
 }
 
 /// The lead's model.
@@ -153,11 +140,7 @@ fn model(config: &Config) -> String {
 
 fn describe(model: &ModelChoice) -> String {
     match model {
-        ModelChoice::Fallback(models) => models
-            .iter()
-            .map(describe)
-            .collect::<Vec<_>>()
-            .join(", then "),
+        ModelChoice::Fallback(models) => join(models, ", then ", describe),
         ModelChoice::Http(model) => format!("{} {}", model.provider.name, model.name),
         ModelChoice::Script(script) => format!("{} holds {}", script.name, script.text),
         ModelChoice::Missing(message) => message.clone(),

@@ -27,13 +27,13 @@ fn a_model_keeps_only_the_settings_that_were_meant_for_it() {
     let switch = |agent: usize, name| {
         let agent = config.with_model(&config.agents[agent], name)?;
         let models = native(&agent).model.http_models();
-        let models = models.map(|model| {
+        let models = join(models, ", ", |model| {
             format!(
                 "{} {:?} {:?} {:?}",
                 model.name, model.context_window, model.reasoning_effort, model.temperature
             )
         });
-        Ok::<_, String>(models.collect::<Vec<_>>().join(", "))
+        Ok::<_, String>(models)
     };
     for (agent, name, expected) in [
         (

@@ -3,10 +3,9 @@
 use super::*;
 
 fn teams(config: &Config) -> String {
-    let teams = config.teams.iter();
-    let teams =
-        teams.map(|team| format!("{} {:?} {}", team.name, team.mode, team.members.join("+")));
-    teams.collect::<Vec<_>>().join(" | ")
+    join(&config.teams, " | ", |team| {
+        format!("{} {:?} {}", team.name, team.mode, team.members.join("+"))
+    })
 }
 
 #[test]
