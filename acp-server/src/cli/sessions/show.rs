@@ -79,7 +79,7 @@ impl<'a> SessionNode<'a> {
         own_usage: &HashMap<SessionId, Usage>,
     ) -> Self {
         let children: Vec<_> = (family.iter())
-            .filter(|session| session.parent_id.as_ref() == Some(&session.id))
+            .filter(|child| child.parent_id.as_ref() == Some(&session.id))
             .map(|child| Self::new(child, family, own_usage))
             .collect();
         let mut usage = own_usage.get(&session.id).cloned().unwrap_or_default();
