@@ -12,7 +12,7 @@ use rmcp::service::PeerRequestOptions;
 use rmcp::{Peer, RoleClient, ServiceError};
 use tokio::sync::SetOnce;
 
-use super::client::{McpClient, RequestFailure, explain_http};
+use super::client::{McpClient, McpFailure, explain_http};
 use super::secrets::Secrets;
 use super::{output, schema};
 use crate::config::{McpServerConfig, McpTransport};
@@ -151,14 +151,14 @@ impl ManagedServer {
         let ReadyServer { peer, secrets, .. } = self.ready.wait().await;
         let result = tokio::select! {
             biased;
-            result = request(peer, tool, arguments) => result.map_err(RequestFailure::from),
-            _ = self.failure.wait() => Err(RequestFailure::Closed),
+            result = request(peer, tool, arguments) => result.map_err(McpFailure::from),
+            _ = self.failure.wait() => Err(McpFailure::Closed),
         };
         let reason = match (result, &self.config.transport) {
             (Ok(result), _) => return output::convert(result, secrets),
-            (Err(RequestFailure::Response(error)), _) => return output::failure(error, secrets),
+            (Err(McpFailure::Response(error)), _) => return output::failure(error, secrets),
             // The server may be back for the next call, so it keeps its tools.
-            (Err(RequestFailure::Transport(error)), McpTransport::Http { .. }) => {
+            (Err(McpFailure::Transport(error)), McpTransport::Http { .. }) => {
                 let reason = explain_http(&*error, secrets);
                 self.notify("is failing", &reason);
                 reason

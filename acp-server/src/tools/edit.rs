@@ -2,13 +2,11 @@
 
 use acp_schema::{ToolCallUpdateFields, ToolKind};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::change::{self, FileChange, NewText};
-use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, object_spec, string};
+use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, string};
 use super::{ToolContext, ToolError, ToolOutput};
-use crate::config::ToolName;
-use crate::models::ToolSpec;
 use crate::text::display::counted;
 use crate::text::line_endings::{line_at, restore, to_lf};
 use crate::workspace::disk::{self, MAX_FILE_BYTES};
@@ -29,19 +27,16 @@ pub(super) struct EditTool {
 
 impl Tool for EditTool {
     const EFFECT: Effect = Effect::ChangesFile;
+    const DESCRIPTION: &str = "Replace text in a file. Read the file first.";
+    const REQUIRED: &[&str] = &["path", "old_text", "new_text"];
 
-    fn spec() -> ToolSpec {
-        object_spec(
-            ToolName::Edit.name(),
-            "Replace text in a file. Read the file first.",
-            json!({
-                "path": string(PATH_DESCRIPTION),
-                "old_text": string("Exact text to replace, with its indentation and without line numbers. Must occur once, unless replace_all"),
-                "new_text": string("Text to put in its place"),
-                "replace_all": {"type": "boolean", "description": "Replace every occurrence"},
-            }),
-            &["path", "old_text", "new_text"],
-        )
+    fn properties() -> Value {
+        json!({
+            "path": string(PATH_DESCRIPTION),
+            "old_text": string("Exact text to replace, with its indentation and without line numbers. Must occur once, unless replace_all"),
+            "new_text": string("Text to put in its place"),
+            "replace_all": {"type": "boolean", "description": "Replace every occurrence"},
+        })
     }
 
     fn row(&self, workspace: &Workspace) -> ToolCallUpdateFields {

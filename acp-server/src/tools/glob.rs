@@ -2,13 +2,11 @@
 
 use acp_schema::{ToolCallUpdateFields, ToolKind};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::search::{Search, compile_glob};
-use super::tool::{Effect, Tool, object_spec, string};
+use super::tool::{Effect, Tool, string};
 use super::{ToolContext, ToolError, ToolOutput};
-use crate::config::ToolName;
-use crate::models::ToolSpec;
 use crate::text::display::code_span;
 use crate::workspace::Workspace;
 
@@ -22,14 +20,12 @@ pub(super) struct GlobTool {
 
 impl Tool for GlobTool {
     const EFFECT: Effect = Effect::Reads;
+    const DESCRIPTION: &str =
+        "List the files whose paths match a pattern. Skips files ignored by git.";
+    const REQUIRED: &[&str] = &["pattern"];
 
-    fn spec() -> ToolSpec {
-        object_spec(
-            ToolName::Glob.name(),
-            "List the files whose paths match a pattern. Skips files ignored by git.",
-            json!({"pattern": string("Such as src/**/*.rs. * stays in one folder, ** crosses folders")}),
-            &["pattern"],
-        )
+    fn properties() -> Value {
+        json!({"pattern": string("Such as src/**/*.rs. * stays in one folder, ** crosses folders")})
     }
 
     fn row(&self, _: &Workspace) -> ToolCallUpdateFields {

@@ -9,13 +9,11 @@ use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::search::{FoundFile, Search, compile_glob};
-use super::tool::{Effect, Tool, object_spec, string};
+use super::tool::{Effect, Tool, string};
 use super::{ToolContext, ToolError, ToolOutput};
-use crate::config::ToolName;
-use crate::models::ToolSpec;
 use crate::os::stoppable::StoppableFile;
 use crate::text::cut::clip;
 use crate::text::display::{code_span, literal};
@@ -41,18 +39,16 @@ pub(super) struct GrepTool {
 
 impl Tool for GrepTool {
     const EFFECT: Effect = Effect::Reads;
+    const DESCRIPTION: &str =
+        "Search the contents of files. Returns path:line:text. Skips files ignored by git.";
+    const REQUIRED: &[&str] = &["pattern"];
 
-    fn spec() -> ToolSpec {
-        object_spec(
-            ToolName::Grep.name(),
-            "Search the contents of files. Returns path:line:text. Skips files ignored by git.",
-            json!({
-                "pattern": string("Regular expression for one line. Start with (?i) to ignore case"),
-                "path": string("File or folder to search. Default: the workspace"),
-                "glob": string("Search only files that match, such as *.rs"),
-            }),
-            &["pattern"],
-        )
+    fn properties() -> Value {
+        json!({
+            "pattern": string("Regular expression for one line. Start with (?i) to ignore case"),
+            "path": string("File or folder to search. Default: the workspace"),
+            "glob": string("Search only files that match, such as *.rs"),
+        })
     }
 
     fn row(&self, workspace: &Workspace) -> ToolCallUpdateFields {

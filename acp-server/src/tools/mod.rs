@@ -48,7 +48,7 @@ fn table_entry(tool: ToolName) -> Option<TableEntry> {
 pub(crate) fn spec(tool: ToolName) -> Option<ToolSpec> {
     match tool {
         ToolName::Plan => Some(plan::spec()),
-        _ => table_entry(tool).map(|entry| (entry.spec)()),
+        _ => table_entry(tool).map(|entry| (entry.spec)(tool.name())),
     }
 }
 

@@ -7,14 +7,12 @@ use std::num::NonZeroUsize;
 use acp_schema::{ToolCallUpdateFields, ToolKind};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, object_spec, string};
+use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, string};
 use super::{ToolContext, ToolError, ToolOutput};
-use crate::config::ToolName;
 use crate::editor::files::{self, OpenFor};
-use crate::models::ToolSpec;
 use crate::os::stoppable::StoppableFile;
 use crate::text::cut::clip;
 use crate::text::display::{MAX_OUTPUT_BYTES, counted, with_notes};
@@ -37,18 +35,16 @@ pub(super) struct ReadTool {
 
 impl Tool for ReadTool {
     const EFFECT: Effect = Effect::Reads;
+    const DESCRIPTION: &str =
+        "Read a text file. Each line comes after its number and a tab, which are not in the file.";
+    const REQUIRED: &[&str] = &["path"];
 
-    fn spec() -> ToolSpec {
-        object_spec(
-            ToolName::Read.name(),
-            "Read a text file. Each line comes after its number and a tab, which are not in the file.",
-            json!({
-                "path": string(PATH_DESCRIPTION),
-                "offset": {"type": "integer", "description": "First line to read, from 1"},
-                "limit": {"type": "integer", "description": "Most lines to read"},
-            }),
-            &["path"],
-        )
+    fn properties() -> Value {
+        json!({
+            "path": string(PATH_DESCRIPTION),
+            "offset": {"type": "integer", "description": "First line to read, from 1"},
+            "limit": {"type": "integer", "description": "Most lines to read"},
+        })
     }
 
     fn row(&self, workspace: &Workspace) -> ToolCallUpdateFields {

@@ -18,9 +18,13 @@ pub(super) const PATH_DESCRIPTION: &str = "File path, relative to the workspace 
 /// A built-in tool. A value of the type holds the arguments of one call.
 pub(super) trait Tool: DeserializeOwned + Send + 'static {
     const EFFECT: Effect;
-
     /// What models are told about the tool.
-    fn spec() -> ToolSpec;
+    const DESCRIPTION: &str;
+    /// The arguments that a call must have.
+    const REQUIRED: &[&str];
+
+    /// The JSON schema of each argument.
+    fn properties() -> Value;
 
     /// The title, kind and locations that the call's row starts with. Does no I/O.
     fn row(&self, workspace: &Workspace) -> ToolCallUpdateFields;
@@ -40,10 +44,10 @@ pub(super) enum Effect {
     Anything,
 }
 
-/// A [`Tool`] with its type erased.
+/// A [`Tool`] with its type erased. Each function takes the tool's name first.
 pub(super) struct TableEntry {
     pub(super) effect: Effect,
-    pub(super) spec: fn() -> ToolSpec,
+    pub(super) spec: fn(&str) -> ToolSpec,
     pub(super) prepare: fn(&str, &str, &Workspace) -> Result<PreparedCall, String>,
 }
 
@@ -51,7 +55,7 @@ impl TableEntry {
     pub(super) fn of<T: Tool>() -> Self {
         Self {
             effect: T::EFFECT,
-            spec: T::spec,
+            spec: |name| object_spec(name, T::DESCRIPTION, T::properties(), T::REQUIRED),
             prepare: |name, raw_arguments, workspace| {
                 let call: T = parse_arguments(name, raw_arguments)?;
                 let mut row = call.row(workspace);

@@ -2,13 +2,11 @@
 
 use acp_schema::{ToolCallUpdateFields, ToolKind};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::change::{self, FileChange, NewText};
-use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, object_spec, string};
+use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, string};
 use super::{ToolContext, ToolError, ToolOutput};
-use crate::config::ToolName;
-use crate::models::ToolSpec;
 use crate::text::display::counted;
 use crate::text::line_endings::{restore, to_lf};
 use crate::workspace::{FileError, Target, Workspace};
@@ -23,14 +21,12 @@ pub(super) struct WriteTool {
 
 impl Tool for WriteTool {
     const EFFECT: Effect = Effect::ChangesFile;
+    const DESCRIPTION: &str =
+        "Create a file, with its folders, or replace all of its text. To change a part, use edit.";
+    const REQUIRED: &[&str] = &["path", "content"];
 
-    fn spec() -> ToolSpec {
-        object_spec(
-            ToolName::Write.name(),
-            "Create a file, with its folders, or replace all of its text. To change a part, use edit.",
-            json!({"path": string(PATH_DESCRIPTION), "content": string("The whole text of the file")}),
-            &["path", "content"],
-        )
+    fn properties() -> Value {
+        json!({"path": string(PATH_DESCRIPTION), "content": string("The whole text of the file")})
     }
 
     fn row(&self, workspace: &Workspace) -> ToolCallUpdateFields {

@@ -142,8 +142,8 @@ impl<'a> Toolbox<'a> {
             })),
             ..Default::default()
         };
-        let verdict = delegation::call_in_row(id, request, options, self.cx).await?;
-        Ok((verdict.text, verdict.is_error))
+        let reply = delegation::call_in_row(id, request, options, self.cx).await?;
+        Ok((reply.text, reply.is_error))
     }
 
     /// Shows the call's row, and runs the call under `tool_timeout`.

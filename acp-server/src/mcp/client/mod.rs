@@ -90,10 +90,10 @@ impl McpClient {
                 .await;
             let service = service.map_err(|error| match error {
                 ClientInitializeError::TransportError { error, .. } => {
-                    RequestFailure::Transport(error.error)
+                    McpFailure::Transport(error.error)
                 }
-                ClientInitializeError::ConnectionClosed(_) => RequestFailure::Closed,
-                other => RequestFailure::Response(other.to_string()),
+                ClientInitializeError::ConnectionClosed(_) => McpFailure::Closed,
+                other => McpFailure::Response(other.to_string()),
             })?;
             method = "tools/list";
             let tools = match service
@@ -112,9 +112,9 @@ impl McpClient {
         };
         let result = tokio::select! {
             result = timeout(limit, handshake) => result,
-            () = diagnostics.exited() => Ok(Err(RequestFailure::Closed)),
+            () = diagnostics.exited() => Ok(Err(McpFailure::Closed)),
         };
-        match result.unwrap_or(Err(RequestFailure::TimedOut { method, limit })) {
+        match result.unwrap_or(Err(McpFailure::TimedOut { method, limit })) {
             Ok((service, tools)) => Ok(Self {
                 tools,
                 diagnostics,
@@ -134,7 +134,7 @@ impl McpClient {
             .closed
             .run_until_cancelled(self.diagnostics.exited())
             .await;
-        self.diagnostics.explain(RequestFailure::Closed).await
+        self.diagnostics.explain(McpFailure::Closed).await
     }
 
     pub(super) async fn close(self) {
@@ -149,7 +149,7 @@ fn client_config() -> ClientConfig {
 }
 
 /// Why a request has no result.
-pub(super) enum RequestFailure {
+pub(super) enum McpFailure {
     Closed,
     TimedOut {
         method: &'static str,
@@ -160,7 +160,7 @@ pub(super) enum RequestFailure {
     Response(String),
 }
 
-impl From<ServiceError> for RequestFailure {
+impl From<ServiceError> for McpFailure {
     fn from(error: ServiceError) -> Self {
         match error {
             ServiceError::TransportClosed => Self::Closed,
@@ -179,23 +179,23 @@ impl Diagnostics {
         }
     }
 
-    async fn explain(&self, failure: RequestFailure) -> String {
+    async fn explain(&self, failure: McpFailure) -> String {
         let Self {
             secrets, process, ..
         } = self;
         let cause = match (failure, process) {
-            (RequestFailure::TimedOut { method, limit }, _) => {
+            (McpFailure::TimedOut { method, limit }, _) => {
                 let limit = humantime::format_duration(limit);
                 format!("it did not answer `{method}` within {limit}")
             }
-            (RequestFailure::Response(error), _) => {
+            (McpFailure::Response(error), _) => {
                 format!("it failed to start ({})", secrets.quote(&error))
             }
-            (RequestFailure::Closed | RequestFailure::Transport(_), Some(process)) => {
+            (McpFailure::Closed | McpFailure::Transport(_), Some(process)) => {
                 process.disconnect_cause().await
             }
-            (RequestFailure::Transport(error), None) => return http::explain(&*error, secrets),
-            (RequestFailure::Closed, None) => "it closed the connection".to_owned(),
+            (McpFailure::Transport(error), None) => return http::explain(&*error, secrets),
+            (McpFailure::Closed, None) => "it closed the connection".to_owned(),
         };
         match process {
             Some(process) => format!("{cause}{}; {}", process.other_output(secrets), stdio::FIX),

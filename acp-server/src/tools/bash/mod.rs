@@ -9,13 +9,11 @@ use std::env;
 use acp_schema::{ToolCallUpdateFields, ToolKind};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use self::capture::Capture;
-use super::tool::{Effect, Tool, object_spec, string};
+use super::tool::{Effect, Tool, string};
 use super::{ToolContext, ToolError, ToolOutput};
-use crate::config::ToolName;
-use crate::models::ToolSpec;
 use crate::os::stoppable::Interrupted;
 use crate::permissions::{Action, Grant};
 use crate::text::display::{title, with_notes};
@@ -33,15 +31,12 @@ pub(super) struct BashTool {
 
 impl Tool for BashTool {
     const EFFECT: Effect = Effect::Anything;
+    const DESCRIPTION: &str = "Run a shell command in the workspace and return its output. Each call is a new shell \
+             with no input. Background processes end when the command does.";
+    const REQUIRED: &[&str] = &["command"];
 
-    fn spec() -> ToolSpec {
-        object_spec(
-            ToolName::Bash.name(),
-            "Run a shell command in the workspace and return its output. Each call is a new shell \
-             with no input. Background processes end when the command does.",
-            json!({"command": string("The command to run")}),
-            &["command"],
-        )
+    fn properties() -> Value {
+        json!({"command": string("The command to run")})
     }
 
     fn row(&self, _: &Workspace) -> ToolCallUpdateFields {

@@ -11,6 +11,7 @@ use serde_json::json;
 
 pub(crate) use self::result::{TaskReply, TaskResult, failure_with_details};
 use super::parse_arguments;
+use super::tool::{object_spec, string};
 use crate::models::ToolSpec;
 
 const TASK: &str = "task";
@@ -31,32 +32,26 @@ pub(crate) fn specs<'a>(agents: impl Iterator<Item = (&'a str, Option<String>)>)
         }
         names.push(name);
     }
-    let text = |about: &str| json!({"type": "string", "description": about});
-    let spec = |name: &str, description: &str, properties, required: &[&str]| ToolSpec {
-        name: name.to_owned(),
-        description: description.to_owned(),
-        parameters: json!({"type": "object", "properties": properties, "required": required}),
-    };
     vec![
-        spec(
+        object_spec(
             TASK,
             &about_task,
             json!({
                 "agent": {"type": "string", "enum": names},
-                "prompt": text("The whole task, and what to report."),
-                "description": text("A short title of this task."),
-                "session_id": text("Only for a follow-up: the id from that agent's earlier result."),
+                "prompt": string("The whole task, and what to report."),
+                "description": string("A short title of this task."),
+                "session_id": string("Only for a follow-up: the id from that agent's earlier result."),
                 "background": {"type": "boolean", "description": "Return at once; see task_wait."},
             }),
             &["agent", "prompt", "description"],
         ),
-        spec(
+        object_spec(
             WAIT,
             "Wait for tasks that are still running, and get their results. Without ids: all of them.",
             json!({"session_ids": {"type": "array", "items": {"type": "string"}}}),
             &[],
         ),
-        spec(
+        object_spec(
             CANCEL,
             "Stop a task that is still running, and get its partial result.",
             json!({"session_id": {"type": "string"}}),

@@ -7,6 +7,7 @@ use event_converter::Outcome;
 use session_manager::Report;
 
 use super::WAIT;
+use crate::text::cut::cut_middle;
 
 /// Starts the part of a failure that is only for the user. An outcome is stored
 /// as one string, so this marker is part of the stored format.
@@ -144,14 +145,7 @@ fn describe(outcome: &Outcome, answer: &str) -> String {
 
 /// Keeps one answer from filling its parent's context. The user still sees all of it.
 fn shortened(answer: &str) -> Cow<'_, str> {
-    if answer.len() <= MAX_ANSWER_BYTES {
-        return answer.into();
-    }
-    let head = answer.floor_char_boundary(MAX_ANSWER_BYTES / 2);
-    let tail = answer.ceil_char_boundary(answer.len() - MAX_ANSWER_BYTES / 2);
-    let note = format!(
-        "[{} bytes left out; ask for a shorter answer or a file]",
-        tail - head
-    );
-    format!("{}\n{note}\n{}", &answer[..head], &answer[tail..]).into()
+    cut_middle(answer, MAX_ANSWER_BYTES, MAX_ANSWER_BYTES, |bytes| {
+        format!("\n[{bytes} bytes left out; ask for a shorter answer or a file]\n")
+    })
 }
