@@ -11,16 +11,16 @@ use super::vendors::VENDORS;
 
 const MAX_MESSAGE_BYTES: usize = 2000;
 
-/// It displays as one line for the user.
+/// `Display` gives one line for the user.
 #[derive(Debug, Clone)]
 pub(crate) struct AgentError {
     /// The stage, the cause and the fix. A model may read this.
     pub(crate) summary: String,
-    /// The program's own words, which may hold anything, so only the user gets them.
+    /// The agent's error message and stderr. They may hold anything, so no model gets them.
     pub(crate) details: String,
     pub(crate) needs_login: bool,
-    /// Whether the program said no, and so is still running.
-    pub(crate) is_refusal: bool,
+    /// Whether the agent answered with an error, and so is still running.
+    pub(crate) is_rejection: bool,
 }
 
 impl AgentError {
@@ -29,7 +29,7 @@ impl AgentError {
             summary,
             details: String::new(),
             needs_login: false,
-            is_refusal: false,
+            is_rejection: false,
         }
     }
 }
@@ -49,7 +49,7 @@ impl fmt::Display for AgentError {
 #[derive(Debug, Clone)]
 pub(crate) enum RequestFailure {
     Exited(Option<ExitStatus>),
-    /// What it did against the protocol, as a predicate.
+    /// How the agent broke the protocol, as words that follow "it".
     Misbehaved(&'static str),
     Silent(Duration),
     Refused(Error),
@@ -60,7 +60,7 @@ impl RequestFailure {
         matches!(self, Self::Refused(error) if error.code == ErrorCode::AuthRequired)
     }
 
-    /// What the program said with its refusal.
+    /// The agent's error message, if it sent one.
     pub(crate) fn message(&self) -> Option<String> {
         let Self::Refused(error) = self else {
             return None;

@@ -1,4 +1,4 @@
-//! Starts an agent's process, introduces us, and explains its failures.
+//! Starts an agent's process, sends `initialize`, and explains the agent's failures.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use serde_json::Value;
 use session_manager::Limits;
 
 use super::error::{AgentError, RequestFailure};
-use super::peer::{Filter, Peer};
+use super::peer::{CallFilter, Peer};
 use super::wire;
 use crate::config::{ExternalAgentConfig, MAX_DEPTH_VARIABLE};
 use crate::mcp::Secrets;
@@ -29,7 +29,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_mins(2);
 pub(crate) const NESTING_VARIABLE: &str = "ACP_SERVER_NESTING";
 const MAX_NESTING: u32 = 8;
 
-/// How to start one agent in one place.
+/// How to start one agent in one workspace.
 #[derive(Clone)]
 pub(crate) struct LaunchSpec {
     pub(crate) name: String,
@@ -45,7 +45,7 @@ pub(crate) struct LaunchSpec {
 /// A process that has answered `initialize`.
 pub(crate) struct AgentProcess {
     pub(crate) peer: Peer,
-    pub(crate) about: InitializeResponse,
+    pub(crate) info: InitializeResponse,
     pub(crate) launch: LaunchSpec,
     withheld: Vec<String>,
     /// The variable under its `env` that seems to hold a key.
@@ -103,7 +103,7 @@ impl LaunchSpec {
 
     pub(crate) async fn start(
         &self,
-        filter: Option<Filter>,
+        filter: Option<CallFilter>,
     ) -> Result<Arc<AgentProcess>, AgentError> {
         let spawned = self.clone().spawn(filter);
         let mut program = spawned
@@ -112,15 +112,15 @@ impl LaunchSpec {
         let request = InitializeRequest::new(ProtocolVersion::V1)
             .client_capabilities(self.capabilities.clone())
             .client_info(us);
-        let about = wire::read::<InitializeResponse>(program.request("initialize", request).await?);
+        let info = wire::read::<InitializeResponse>(program.request("initialize", request).await?);
         let other_version = RequestFailure::Misbehaved("does not speak version 1 of ACP");
-        program.about = about
-            .filter(|about| about.protocol_version == ProtocolVersion::V1)
+        program.info = info
+            .filter(|info| info.protocol_version == ProtocolVersion::V1)
             .ok_or_else(|| program.explain("initialize", &other_version))?;
         Ok(Arc::new(program))
     }
 
-    fn spawn(mut self, filter: Option<Filter>) -> Result<AgentProcess, String> {
+    fn spawn(mut self, filter: Option<CallFilter>) -> Result<AgentProcess, String> {
         let cwd: PathBuf = self.cwd().into();
         // Looking up `.` inside it takes the same right as entering it.
         if !cwd.join(".").is_dir() {
@@ -167,7 +167,7 @@ impl LaunchSpec {
         Ok(AgentProcess {
             peer,
             key_variable,
-            about: InitializeResponse::new(ProtocolVersion::V1),
+            info: InitializeResponse::new(ProtocolVersion::V1),
             launch: self,
             withheld,
         })
@@ -228,13 +228,13 @@ impl AgentProcess {
             summary,
             details: secrets.hide(&details.join("\n")),
             needs_login: cause.needs_login(),
-            is_refusal: matches!(cause, RequestFailure::Refused(_)),
+            is_rejection: matches!(cause, RequestFailure::Refused(_)),
         }
     }
 
     fn login_steps(&self) -> String {
         let ways = self
-            .about
+            .info
             .auth_methods
             .iter()
             .take(4)
@@ -249,7 +249,9 @@ impl AgentProcess {
                     format!("run `{}` in a terminal", self.launch.command_line(&args))
                 }
                 other => match other.description() {
-                    Some(about) => format!("{} ({})", one_line(other.name()), one_line(about)),
+                    Some(description) => {
+                        format!("{} ({})", one_line(other.name()), one_line(description))
+                    }
                     None => one_line(other.name()),
                 },
             });

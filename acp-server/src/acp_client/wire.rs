@@ -9,7 +9,7 @@ use serde_json::{Deserializer, Value};
 
 use super::error::RequestFailure;
 
-/// Each false start may cost a pass over the line.
+/// Each `{` that starts no JSON value may cost a pass over the line.
 const MAX_FALSE_STARTS: usize = 16;
 /// Parsed, the smallest value takes 36 times its text.
 const MAX_VALUES: usize = 1_000_000;
@@ -51,7 +51,7 @@ pub(crate) fn read<T: DeserializeOwned>(mut value: Value) -> Option<T> {
         .ok()
 }
 
-/// Takes a field out of any value. Unlike indexing, this does not panic on one that is no object.
+/// Takes a field out of any value. Unlike indexing, this does not panic on a value that is not an object.
 pub(crate) fn take(value: &mut Value, key: &str) -> Value {
     value.get_mut(key).map(Value::take).unwrap_or_default()
 }

@@ -163,6 +163,18 @@ fn a_command_goes_straight_to_the_subagent_and_the_lead_hears_of_it_once() {
 }
 
 #[test]
+fn a_direct_task_shows_its_whole_answer_and_no_id_of_ours() {
+    let scene = setup().open();
+    let answer = "The log says:\n\nsession_id: 42\n\nThat is all.";
+    scene.model.reply("explorer", [text(answer)]);
+
+    scene.session.prompt("/explorer Read the log").finish();
+
+    let shown = scene.session.transcript().text;
+    assert!(shown.ends_with(answer), "{shown}");
+}
+
+#[test]
 fn other_prompts_that_start_with_a_slash_go_to_the_lead() {
     let scene = setup().open();
     scene.model.always("lead", [text("Hm.")]);

@@ -1,4 +1,4 @@
-//! What a program says from a prompt up to its answer.
+//! The messages that an agent sends between a prompt and its response.
 
 use std::sync::Arc;
 
@@ -9,12 +9,12 @@ use super::{Connection, RpcCall};
 use crate::acp_client::error::RequestFailure;
 use crate::acp_client::wire;
 
-/// Each item holds its share of the reader's room until it is taken.
+/// Each item holds its share of the read-ahead limit until it is received.
 pub(crate) type Sender = mpsc::UnboundedSender<(PromptMessage, OwnedSemaphorePermit)>;
 
 pub(crate) struct PromptListener {
     message: mpsc::UnboundedReceiver<(PromptMessage, OwnedSemaphorePermit)>,
-    /// What ended the last run of chunks.
+    /// The message that was received while joining chunks, and was not one of them.
     ahead: Option<PromptMessage>,
     connection: Arc<Connection>,
 }

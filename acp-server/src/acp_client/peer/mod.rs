@@ -33,7 +33,7 @@ use crate::text::lines::{Line, LineReader};
 const MAX_LINE_BYTES: usize = 32 * 1024 * 1024;
 /// How far reading may be ahead of a turn, which waits while the editor is behind.
 const READ_AHEAD_BYTES: usize = 128 * 1024;
-/// How long a closed pipe and an exit wait for each other.
+/// How far apart a process's exit and the end of its output may be.
 const EXIT_LAG: Duration = Duration::from_millis(500);
 
 pub(crate) const REQUEST_PERMISSION: &str = "session/request_permission";
@@ -41,8 +41,8 @@ pub(crate) const REQUEST_PERMISSION: &str = "session/request_permission";
 /// Resolves when a process has exited.
 pub(crate) type Exit = Shared<BoxFuture<'static, Option<ExitStatus>>>;
 
-/// Sees each call first, in a turn or not, and gives back what it has no use for.
-pub(crate) type Filter = Box<dyn Fn(RpcCall) -> Option<RpcCall> + Send + Sync>;
+/// Sees each call first, during a prompt or not, and returns the calls that it does not handle.
+pub(crate) type CallFilter = Box<dyn Fn(RpcCall) -> Option<RpcCall> + Send + Sync>;
 
 /// A running program. Dropping this closes its input and ends it.
 pub(crate) struct Peer {
@@ -79,7 +79,7 @@ struct Connection {
 }
 
 impl Peer {
-    pub(crate) fn spawn(command: &CommandSpec<'_>, filter: Option<Filter>) -> io::Result<Self> {
+    pub(crate) fn spawn(command: &CommandSpec<'_>, filter: Option<CallFilter>) -> io::Result<Self> {
         let (process, stdin, stdout) = PipedProcess::spawn(command)?;
         let exit = process.exited().boxed().shared();
         let (outgoing, lines) = mpsc::unbounded_channel();
@@ -184,7 +184,7 @@ impl Connection {
         }
     }
 
-    /// The first cause stands.
+    /// Only the first failure is kept.
     fn fail(&self, cause: RequestFailure) {
         let _ = self.broken.set(cause);
     }
@@ -209,7 +209,7 @@ impl Connection {
     }
 
     /// Goes on after a close, so that the program's last writes do not fail.
-    async fn read(self: Arc<Self>, stdout: ChildStdout, filter: Option<Filter>, exit: Exit) {
+    async fn read(self: Arc<Self>, stdout: ChildStdout, filter: Option<CallFilter>, exit: Exit) {
         let mut reader = LineReader::new(stdout, MAX_LINE_BYTES);
         let room = Arc::new(Semaphore::new(READ_AHEAD_BYTES));
         // A descendant may keep the pipe open after the exit.
@@ -233,7 +233,7 @@ impl Connection {
             let share = (length / messages.len().max(1)).min(READ_AHEAD_BYTES) as u32;
             for message in messages {
                 let Some((turn, message)) = self.route(message, filter.as_ref()) else {
-                    // Whoever got an answer acts on it before the next message counts.
+                    // Lets the receiver of a response act on it before the next message is routed.
                     tokio::task::yield_now().await;
                     continue;
                 };
@@ -245,7 +245,7 @@ impl Connection {
             if self.broken.initialized() && exit.clone().now_or_never().is_some() {
                 return;
             }
-            // Lines in the buffer cost the runtime no budget, and noise must not starve a cancel.
+            // Buffered lines never yield to the runtime, and a flood must not starve a cancel.
             tokio::task::coop::consume_budget().await;
         }
         self.fail(match timeout(2 * EXIT_LAG, exit).await {
@@ -254,11 +254,11 @@ impl Connection {
         });
     }
 
-    /// Deals with a message, unless it is for the open turn.
+    /// Handles a message, or returns it if it belongs to the open prompt.
     fn route(
         self: &Arc<Self>,
         mut message: Value,
-        filter: Option<&Filter>,
+        filter: Option<&CallFilter>,
     ) -> Option<(OpenPrompt, PromptMessage)> {
         if self.broken.initialized() {
             return None;

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use session_manager::{PastChild, Scope, Task};
 use tokio_util::sync::CancellationToken;
 
-use super::{Job, Options, run};
+use super::{DelegationOptions, Job, run};
 use crate::agents::pool::Delegate;
 use crate::agents::{Context, SessionServices};
 use crate::config::{AgentConfig, AgentKind, TeamMode};
@@ -21,7 +21,7 @@ struct Launcher {
     parent: Scope,
     services: Arc<SessionServices>,
     template: Task,
-    options: Options,
+    options: DelegationOptions,
     first_child: Mutex<Option<SessionId>>,
     stop: CancellationToken,
 }
@@ -31,7 +31,7 @@ type Results = Vec<(String, TaskResult)>;
 
 pub(super) async fn start(
     arguments: TaskArguments,
-    options: Options,
+    options: DelegationOptions,
     cx: &Context,
 ) -> Result<Job, String> {
     let delegate = cx

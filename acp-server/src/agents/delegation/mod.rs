@@ -18,7 +18,7 @@ use crate::tools::task::{DelegationCall, TaskReply, TaskResult};
 
 /// What one call needs besides its arguments.
 #[derive(Default)]
-pub(crate) struct Options {
+pub(crate) struct DelegationOptions {
     /// What each child gets after the prompt.
     pub(crate) attachments: Vec<ContentBlock>,
     /// Until when the caller can wait. After that it gets an id for `task_wait`.
@@ -46,7 +46,7 @@ pub(crate) async fn run(agent: &dyn Agent, prompt: Vec<ContentBlock>, cx: &Conte
 /// If this is dropped, the work goes on, and its result stays undelivered.
 pub(crate) async fn call(
     request: DelegationCall,
-    options: Options,
+    options: DelegationOptions,
     cx: &Context,
 ) -> Result<TaskResult, String> {
     Ok(deliver(&wait_for(request, options, cx).await?))
@@ -56,7 +56,7 @@ pub(crate) async fn call(
 pub(crate) async fn call_in_row(
     id: &ToolCallId,
     request: DelegationCall,
-    options: Options,
+    options: DelegationOptions,
     cx: &Context,
 ) -> Result<TaskReply, String> {
     let Some(title) = request.title() else {
@@ -80,7 +80,7 @@ pub(crate) async fn call_in_row(
 /// Does what was asked, and waits for the jobs that it concerns.
 async fn wait_for(
     request: DelegationCall,
-    options: Options,
+    options: DelegationOptions,
     cx: &Context,
 ) -> Result<Vec<Job>, String> {
     let deadline = options.deadline;
@@ -118,7 +118,9 @@ async fn until(deadline: Option<Instant>, work: impl Future) {
 async fn undelivered_results(cx: &Context) -> Option<String> {
     cx.jobs.undelivered().first()?;
     let (id, all) = ("owed-results".into(), DelegationCall::Wait(Vec::new()));
-    let results = call_in_row(&id, all, Options::default(), cx).await.ok()?;
+    let results = call_in_row(&id, all, DelegationOptions::default(), cx)
+        .await
+        .ok()?;
     Some(format!(
         "The tasks that you left running have ended. Their results:\n\n{}",
         results.text

@@ -7,37 +7,37 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
-use super::turn::NestedAgents;
+use super::nested_agents::NestedAgents;
 use crate::acp_client::error::{AgentError, RequestFailure};
 use crate::acp_client::process::AgentProcess;
 use crate::acp_client::wire;
 
 pub(super) struct Conversation {
     pub(super) program: Arc<AgentProcess>,
-    /// The agent's own id for it.
+    /// The agent's id for the session.
     pub(super) id: SessionId,
-    /// The answer to the request that opened it, with its modes and options.
+    /// The response that opened the session, with its modes and options.
     pub(super) opening: Value,
-    /// The last cost that it reported, which is a running total.
+    /// The last cost that the agent reported, which is a running total.
     pub(super) cost: f64,
     pub(super) nested_agents: NestedAgents,
-    /// Ends when a cancelled prompt is answered, or the process is stopped for not answering.
+    /// Ends when a cancelled prompt is answered, or when the process is killed for not answering.
     pub(super) cancelling: Option<JoinHandle<()>>,
 }
 
 /// What is stored of a conversation, so that another process can continue it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct ResumePoint {
-    /// Our session. A fork copies notes, and knows by this that it is one.
+    /// Our session. A fork copies the notes, so an owner other than the current session marks a fork.
     owner: SessionId,
     session: SessionId,
     cost: f64,
-    /// Differs for each turn, so a server sees when another has had one.
+    /// Differs for each turn, so that a server notices a turn run by another server.
     stamp: u32,
 }
 
 impl ResumePoint {
-    /// One for each agent, since a session's lead can change.
+    /// The stored topic. Each agent has its own, since a session's lead can change.
     pub(super) fn topic(agent: &str) -> String {
         format!("acp:{agent}")
     }
@@ -58,7 +58,7 @@ impl Conversation {
         owner: &SessionId,
         servers: &[McpServer],
     ) -> Result<Self, AgentError> {
-        let offers = &program.about.agent_capabilities;
+        let offers = &program.info.agent_capabilities;
         let is_fork = resume_point.owner != *owner;
         let method = match &offers.session_capabilities {
             session if is_fork => session.fork.as_ref().map(|_| "session/fork"),
@@ -71,7 +71,7 @@ impl Conversation {
                 "`{}` cannot {verb} a session.",
                 program.launch.name
             ));
-            failure.is_refusal = true;
+            failure.is_rejection = true;
             return Err(failure);
         };
         let mut conversation =
@@ -91,7 +91,7 @@ impl Conversation {
         if let Some(past) = past {
             params["sessionId"] = json!(past);
         }
-        let offers = &program.about.agent_capabilities.session_capabilities;
+        let offers = &program.info.agent_capabilities.session_capabilities;
         let folders = launch.workspace.additional();
         if offers.additional_directories.is_some()
             && launch.agent.cwd.is_none()
@@ -133,9 +133,9 @@ impl Conversation {
         !self.program.peer.is_broken()
     }
 
-    /// Puts text in place of a block that the agent does not take.
-    pub(super) fn fit(&self, block: ContentBlock) -> ContentBlock {
-        let takes = &self.program.about.agent_capabilities.prompt_capabilities;
+    /// Replaces a block that the agent does not support with text.
+    pub(super) fn supported_block(&self, block: ContentBlock) -> ContentBlock {
+        let takes = &self.program.info.agent_capabilities.prompt_capabilities;
         match block {
             ContentBlock::Image(_) if !takes.image => {
                 "[An image was left out, since you take none.]".into()
@@ -161,7 +161,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_bookmark_of_format_version_1_is_read() {
+    fn a_resume_point_of_format_version_1_is_read() {
         let stored = r#"{"owner":"ours","session":"theirs","cost":0.5,"stamp":7}"#;
         let resume_point: ResumePoint = serde_json::from_str(stored).unwrap();
         assert_eq!(serde_json::to_string(&resume_point).unwrap(), stored);

@@ -3,6 +3,7 @@
 mod asking;
 mod consent;
 mod conversation;
+mod nested_agents;
 mod permission;
 
 pub(crate) mod lead;

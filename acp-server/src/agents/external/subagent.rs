@@ -122,7 +122,7 @@ async fn open(
     };
     let resumed = Conversation::resume(program, &resume_point, scope.id(), &[]).await;
     resumed.map_err(|mut failure| {
-        if failure.is_refusal && !failure.needs_login {
+        if failure.is_rejection && !failure.needs_login {
             failure.summary += " Leave out `session_id`, and put what it needs in the prompt.";
         }
         failure

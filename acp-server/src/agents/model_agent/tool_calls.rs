@@ -136,7 +136,7 @@ impl<'a> Toolbox<'a> {
         request: DelegationCall,
     ) -> Result<(String, bool), String> {
         let (scope, call_id) = (self.cx.scope.clone(), id.clone());
-        let options = delegation::Options {
+        let options = delegation::DelegationOptions {
             on_start: Some(Box::new(move |child| {
                 History::note_child(&scope, &call_id.0, child);
             })),

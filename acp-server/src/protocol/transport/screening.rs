@@ -1,4 +1,4 @@
-//! Keeps lines that are not JSON from the SDK, and tells whoever waits on them.
+//! Keeps lines that are not JSON from the SDK, and fails the request that such a line belongs to.
 
 use std::fmt;
 

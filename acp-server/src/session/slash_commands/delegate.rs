@@ -44,7 +44,7 @@ impl SlashCommand for DelegateCommands {
             prompt: if text.is_empty() { "See:" } else { text }.to_owned(),
             ..TaskArguments::default()
         };
-        let options = delegation::Options {
+        let options = delegation::DelegationOptions {
             attachments: attachments.to_vec(),
             ..Default::default()
         };

@@ -1,4 +1,4 @@
-//! What an editor must be told of the lead before any session, as of the lead's last start.
+//! The lead's login methods and MCP transports, cached from its last start for the reply to `initialize`.
 //!
 //! Starting an agent takes seconds, and the process could not serve a session
 //! afterwards, since the session's folder is not yet known.
@@ -20,12 +20,12 @@ pub(super) struct CachedLeadInfo {
 impl CachedLeadInfo {
     pub(super) fn of(lead: &AgentProcess) -> Self {
         Self {
-            methods: lead.about.auth_methods.clone(),
-            mcp: lead.about.agent_capabilities.mcp_capabilities.clone(),
+            methods: lead.info.auth_methods.clone(),
+            mcp: lead.info.agent_capabilities.mcp_capabilities.clone(),
         }
     }
 
-    /// Its file beside the database. Another command line has another.
+    /// The cache file, beside the database. Each command line has its own.
     pub(super) fn file(database: &Path, lead: &LaunchSpec) -> PathBuf {
         let mut hasher = DefaultHasher::new();
         (&lead.name, lead.command_line(&[])).hash(&mut hasher);

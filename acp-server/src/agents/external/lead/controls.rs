@@ -13,10 +13,10 @@ use crate::acp_client::wire::{read, take};
 
 /// Keeps the lead's ids apart from ours.
 const PREFIX: &str = "lead.";
-/// The option that stands for the modes of a lead that has none for them.
+/// The id of the option that shows the lead's modes, if the lead has no option for them.
 const MODES: &str = "lead-mode";
 
-/// What the lead has last said of them.
+/// As the lead last reported them.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct LeadControls {
     options: Vec<SessionConfigOption>,
@@ -55,7 +55,7 @@ impl LeadControls {
         modes.chain(own).collect()
     }
 
-    /// Takes in the answer that opened a session.
+    /// Reads the response that opened a session.
     pub(super) fn open(&mut self, mut opening: Value) {
         self.options = list(take(&mut opening, "configOptions"));
         self.modes = read(take(&mut opening, "modes"));
@@ -70,7 +70,7 @@ impl LeadControls {
         )
     }
 
-    /// Takes in an update, or the answer to a change.
+    /// Applies an update, or the response to `session/set_config_option`.
     pub(super) fn apply(&mut self, mut update: Value) {
         if let commands @ Value::Array(_) = take(&mut update, "availableCommands") {
             self.commands = list(commands);
@@ -107,7 +107,7 @@ impl LeadControls {
     }
 }
 
-/// Asks the lead to change an option, which has the editor's id for it.
+/// Asks the lead to change an option, which `id` names as the editor knows it.
 pub(super) async fn set(
     controls: &watch::Sender<LeadControls>,
     lead: &AgentProcess,
@@ -136,8 +136,8 @@ pub(super) async fn set(
     Ok(())
 }
 
-/// Gives a restarted lead the settings that it had, so that a careful mode stays on.
-/// Returns a line for the user on each that it refuses.
+/// Gives a restarted lead its previous options, so that a restrictive mode stays on.
+/// Returns a notice for each option that the lead rejects.
 pub(super) async fn restore(
     controls: &watch::Sender<LeadControls>,
     before: &LeadControls,

@@ -20,7 +20,7 @@ impl Delegator for Context {
     ) -> TaskReply {
         static CALLS: AtomicU64 = AtomicU64::new(0);
         let id = format!("pool-call-{}", CALLS.fetch_add(1, Ordering::Relaxed)).into();
-        let options = delegation::Options {
+        let options = delegation::DelegationOptions {
             deadline: Some(deadline),
             ..Default::default()
         };

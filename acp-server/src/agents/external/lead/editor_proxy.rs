@@ -1,4 +1,4 @@
-//! What passes between one lead's process and the editor: files, terminals, questions and controls.
+//! Forwards a lead's file, terminal and elicitation requests to the editor, and records its controls.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, OnceLock};
@@ -10,7 +10,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::controls::LeadControls;
-use crate::acp_client::peer::{Filter, Responder, RpcCall};
+use crate::acp_client::peer::{CallFilter, Responder, RpcCall};
 use crate::acp_client::tool_call::tail_of;
 use crate::acp_client::wire::{memory_size, take};
 use crate::editor::RawEditorRpc;
@@ -34,7 +34,7 @@ pub(crate) struct EditorProxy {
     turn: Mutex<CancellationToken>,
     terminals: Mutex<VecDeque<TrackedTerminal>>,
     capacity: Arc<Semaphore>,
-    /// By the agent's id for it, what withdraws an open request.
+    /// The token that withdraws each open request, by the agent's request id.
     open: Mutex<HashMap<String, CancellationToken>>,
     /// The latest elicitations that have sent the user to a URL, and are not complete.
     url_elicitations: Mutex<VecDeque<Value>>,
@@ -48,7 +48,7 @@ struct TrackedTerminal {
     is_released: bool,
 }
 
-/// Adds what the editor offers and the proxy passes on.
+/// Adds the editor's capabilities that the proxy forwards.
 pub(super) fn offer(ours: &mut ClientCapabilities, editor: &ClientCapabilities) {
     ours.fs = editor.fs.clone();
     ours.terminal = editor.terminal;
@@ -82,7 +82,7 @@ impl EditorProxy {
         })
     }
 
-    pub(super) fn filter(self: &Arc<Self>) -> Filter {
+    pub(super) fn filter(self: &Arc<Self>) -> CallFilter {
         let (proxy, gone) = (Arc::clone(self), self.gone.clone().drop_guard());
         Box::new(move |call| {
             let _held_while_the_process_is_read = &gone;
@@ -90,8 +90,8 @@ impl EditorProxy {
         })
     }
 
-    /// Takes in the agent's session, and the answer that opened it.
-    pub(super) fn serve(&self, session: SessionId, opening: Value) {
+    /// Records the agent's session, and the response that opened it.
+    pub(super) fn set_session(&self, session: SessionId, opening: Value) {
         self.own_session.get_or_init(|| session);
         self.controls.send_modify(|it| it.open(opening));
     }
@@ -125,7 +125,7 @@ impl EditorProxy {
                 }
                 return None;
             }
-            // Nothing holds a notification back, so each needs a request before it.
+            // Notifications have no back-pressure, so only one is forwarded for each elicitation.
             "elicitation/complete" => {
                 let (id, mut url_elicitations) =
                     (&call.params["elicitationId"], self.url_elicitations.lock());
@@ -140,7 +140,7 @@ impl EditorProxy {
                     .lock()
                     .remove(&call.params["requestId"].to_string());
                 request.inspect(|it| it.cancel());
-                // It may name a permission request, which is the turn's.
+                // It may name a permission request, which the turn handles.
                 return Some(call);
             }
             "elicitation/create" => (offers.elicitation.is_some(), in_session),
@@ -167,16 +167,17 @@ impl EditorProxy {
                 params.shift_remove("requestId");
                 params.shift_remove("sessionId");
                 params.insert(self.address.0.to_owned(), self.address.1.clone());
-                let passing = Arc::clone(self).pass(call.method, params.into(), responder, until);
-                tokio::spawn(async move { (passing.await, share) });
+                let forwarding =
+                    Arc::clone(self).forward(call.method, params.into(), responder, until);
+                tokio::spawn(async move { (forwarding.await, share) });
             }
             _ => responder.respond(Err(Error::request_cancelled())),
         }
         None
     }
 
-    /// Sends the request at once, so that it stays in order with what the agent says of it later.
-    fn pass(
+    /// Sends the request at once, so that it stays ahead of the agent's later updates about it.
+    fn forward(
         self: Arc<Self>,
         method: String,
         params: Value,
@@ -193,7 +194,7 @@ impl EditorProxy {
         let request = self.editor.request(&method, params);
         async move {
             let answer = match &*method {
-                // A command that starts after a cancel must still be known, to be ended.
+                // A command that starts after a cancel must still be tracked, so that it can be released.
                 "terminal/create" => Some(request.await),
                 _ => until.run_until_cancelled(request).await,
             };

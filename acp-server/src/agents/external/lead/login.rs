@@ -86,7 +86,7 @@ impl Login {
         ours.sse |= lead.mcp.sse;
     }
 
-    /// From the lead's last session, or else from a process that starts only for this.
+    /// From the cache, or else from a process that starts only for this.
     async fn lead_info(&self, editor: Arc<dyn RawEditorRpc>) -> Option<CachedLeadInfo> {
         if let Some(file) = &self.file
             && let Some(kept) = CachedLeadInfo::read(file).await
@@ -97,7 +97,7 @@ impl Login {
         Some(CachedLeadInfo::of(&*started.await.ok()?.ok()?))
     }
 
-    /// Keeps what a session's process has said of itself, for the next connection.
+    /// Caches what a session's process has answered to `initialize`, for the next connection.
     pub(super) async fn cache_info(&self, program: &AgentProcess) {
         if let Some(file) = &self.file {
             CachedLeadInfo::of(program).write(file).await;

@@ -184,7 +184,7 @@ impl ExternalLead {
             opened = self.open_conversation(&program, resume_point).await;
         }
         let mut conversation = opened?;
-        proxy.serve(conversation.id.clone(), conversation.opening.take());
+        proxy.set_session(conversation.id.clone(), conversation.opening.take());
         let lost = controls::restore(controls, &before, &program, &conversation.id).await;
         self.notices.lock().extend(lost);
         *self.current.lock() = Some((program, conversation.id.clone()));
@@ -207,7 +207,7 @@ impl ExternalLead {
             None => None,
         };
         let conversation = match resumed {
-            Some(Err(failure)) if failure.is_refusal && !failure.needs_login => {
+            Some(Err(failure)) if failure.is_rejection && !failure.needs_login => {
                 notices.push(format!(
                     "The lead does not remember the conversation so far. {failure}"
                 ));

@@ -6,12 +6,12 @@ use crate::acp_client::process::AgentProcess;
 use crate::agents::external::turn::could_pass_for_pool;
 use crate::mcp::Secrets;
 
-/// Those that the lead can reach, and a line for the user on each of the others.
+/// The servers whose transport the lead supports, and a notice for each of the others.
 pub(super) fn for_lead(
     servers: &[McpServer],
     lead: &AgentProcess,
 ) -> (Vec<McpServer>, Vec<String>) {
-    let takes = &lead.about.agent_capabilities.mcp_capabilities;
+    let takes = &lead.info.agent_capabilities.mcp_capabilities;
     let (mut passed, mut notices) = (Vec::new(), Vec::new());
     for mut server in servers.iter().cloned() {
         let (name, is_taken) = match &mut server {
@@ -35,7 +35,7 @@ pub(super) fn for_lead(
     (passed, notices)
 }
 
-/// The values of their variables and headers.
+/// The values of the servers' variables and headers.
 pub(super) fn secrets(servers: &[McpServer]) -> Secrets {
     let mut secrets = Secrets::default();
     for server in servers {

@@ -5,11 +5,11 @@ use acp_schema::{
     ToolCallUpdateFields,
 };
 
-use super::nested::NestedAgentId;
 use super::pool_calls::is_pool_call;
 use super::{ExternalTurn, Role};
 use crate::acp_client::tool_call::{tail_of, title_with_files};
 use crate::acp_client::vendors::VendorMeta;
+use crate::agents::external::nested_agents::NestedAgentId;
 use crate::text::display::fenced;
 
 /// The agent's ids for a session and for a call in it.

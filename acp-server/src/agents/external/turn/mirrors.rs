@@ -7,8 +7,8 @@ use event_converter::{Outcome, one_line};
 use session_manager::Mirror;
 
 use super::ExternalTurn;
-use super::nested::{NestedAgentId, NestedState};
 use crate::agents::Context;
+use crate::agents::external::nested_agents::{NestedAgentId, NestedState};
 
 pub(super) struct OpenMirror {
     mirror: Mirror,

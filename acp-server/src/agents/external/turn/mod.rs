@@ -21,13 +21,12 @@ use tokio::time::{sleep, timeout};
 
 use self::calls::{CallKey, OpenCall};
 use self::mirrors::OpenMirror;
-use self::nested::NestedAgentId;
-pub(super) use self::nested::NestedAgents;
 use self::permission::Questions;
 pub(super) use self::pool_calls::could_pass_for_pool;
 use self::quota::Quota;
 use super::conversation::Conversation;
 use super::lead::EditorProxy;
+use super::nested_agents::NestedAgentId;
 use crate::acp_client::error::{AgentError, RequestFailure};
 use crate::acp_client::incoming::{Incoming, read_prompt_response};
 use crate::acp_client::peer::{PromptListener, PromptMessage, RpcCall};
@@ -73,7 +72,9 @@ pub(super) async fn run(
         return Ok(Outcome::Cancelled);
     }
     let program = Arc::clone(&conversation.program);
-    let prompt = prompt.into_iter().map(|block| conversation.fit(block));
+    let prompt = prompt
+        .into_iter()
+        .map(|block| conversation.supported_block(block));
     let request = PromptRequest::new(conversation.id.clone(), prompt.collect());
     let mut listener = program.peer.prompt(request);
     cx.scope.heartbeat();
@@ -106,7 +107,7 @@ pub(super) async fn run(
         Err(cause) => Err(cause),
     };
     let result = result.map_err(|cause| program.explain("session/prompt", &cause));
-    if result.as_ref().is_err_and(|failure| !failure.is_refusal) {
+    if result.as_ref().is_err_and(|failure| !failure.is_rejection) {
         program.peer.close();
     }
     turn.end_questions().await;

@@ -1,71 +1,18 @@
-//! An agent's own subagents, which are shown as mirrors: children that we display but do not run.
+//! Follows an agent's own subagents, which are shown as mirrors: children that we display but do not run.
 //!
 //! In the protocol's form, each has a session. In the two tagged forms, its
 //! updates are on the agent's session and name the tool call that started it.
 
-use std::collections::HashMap;
-
-use acp_schema::{ContentBlock, SessionId, ToolCall, ToolCallContent, ToolCallId, ToolCallStatus};
+use acp_schema::{ContentBlock, SessionId, ToolCall, ToolCallContent, ToolCallStatus};
 use event_converter::{AgentEvent, Outcome, one_line};
-
 use session_manager::Task;
 
 use super::ExternalTurn;
 use crate::acp_client::incoming::{Activity, SessionMessage, SubagentUpdate};
 use crate::acp_client::vendors::{VendorMeta, correct_subagent};
+use crate::agents::external::nested_agents::{NestedAgentId, NestedState};
 
-/// Further subagents are not shown.
-const MAX_NESTED_AGENTS: usize = 4096;
 const MAX_STREAMED_PROMPT_BYTES: usize = 64 * 1024;
-
-/// How an agent names one of its subagents.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) enum NestedAgentId {
-    Session(SessionId),
-    Tagged(ToolCallId),
-}
-
-/// The subagents of one conversation, which may get more work in a later turn.
-#[derive(Default)]
-pub(crate) struct NestedAgents(pub(super) HashMap<NestedAgentId, NestedAgent>);
-
-pub(super) struct NestedAgent {
-    /// Known before its child and never changed, so there are no cycles.
-    pub(super) parent: Option<NestedAgentId>,
-    /// What its next mirror is opened with.
-    pub(super) task: Task,
-    /// The session id of its last mirror.
-    pub(super) handle: Option<SessionId>,
-    pub(super) state: NestedState,
-}
-
-#[derive(PartialEq)]
-pub(super) enum NestedState {
-    /// Its next update opens a mirror if it has none. By then its name and task are known.
-    Working,
-    Idle,
-    /// The user has stopped it, and the agent has not confirmed that yet.
-    Stopped,
-}
-
-impl NestedAgents {
-    fn add(
-        &mut self,
-        nested_id: &NestedAgentId,
-        parent: Option<NestedAgentId>,
-        task: Task,
-    ) -> Option<&mut NestedAgent> {
-        if self.0.len() < MAX_NESTED_AGENTS {
-            self.0.entry(nested_id.clone()).or_insert(NestedAgent {
-                parent,
-                task,
-                handle: None,
-                state: NestedState::Working,
-            });
-        }
-        self.0.get_mut(nested_id)
-    }
-}
 
 impl ExternalTurn<'_> {
     /// Whose update this is: `Some(None)` for the agent itself, and `None` for an unknown session.

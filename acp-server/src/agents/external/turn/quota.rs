@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::ExternalTurn;
-use super::nested::NestedAgentId;
 use crate::acp_client::incoming::{Incoming, Update};
 use crate::acp_client::wire::memory_size;
+use crate::agents::external::nested_agents::NestedAgentId;
 
 const MIB: usize = 1024 * 1024;
 

@@ -3,10 +3,10 @@
 use acp_schema::{SessionId, UsageUpdate};
 use event_converter::{AgentEvent, Usage};
 
-use super::nested::NestedAgentId;
 use super::{ExternalTurn, Role};
 use crate::acp_client::incoming::Update;
 use crate::acp_client::vendors::VendorMeta;
+use crate::agents::external::nested_agents::NestedAgentId;
 
 impl ExternalTurn<'_> {
     pub(super) async fn on_update(&mut self, session: SessionId, update: Update, meta: VendorMeta) {
