@@ -31,6 +31,8 @@
 //! # }
 //! ```
 
+#![cfg_attr(demo_build, allow(dead_code, reason = "its users are left out"))]
+
 mod acp_client;
 mod agents;
 pub mod cli;

@@ -4,17 +4,22 @@
 //! shown or stored only after the values of its variables and headers are hidden.
 
 pub(crate) mod bridge;
+#[cfg(not(demo_build))]
 mod client;
 mod names;
+#[cfg(not(demo_build))]
 mod output;
+#[cfg(not(demo_build))]
 mod schema;
 mod secrets;
+#[cfg_attr(demo_build, path = "no_server.rs")]
 mod server;
 mod servers;
 mod tool;
+#[cfg(not(demo_build))]
 mod watched;
 
-pub(crate) use self::client::check;
 pub(crate) use self::secrets::Secrets;
+pub(crate) use self::server::check;
 pub(crate) use self::servers::Servers;
 pub(crate) use self::tool::McpTool;

@@ -15,7 +15,7 @@ use tokio::sync::SetOnce;
 use super::client::{McpClient, McpFailure, explain_http};
 use super::secrets::Secrets;
 use super::{output, schema};
-use crate::config::{McpServerConfig, McpTransport};
+use crate::config::{Config, McpServerConfig, McpTransport};
 use crate::models::ToolSpec;
 use crate::tools::ToolOutput;
 use crate::workspace::Workspace;
@@ -45,6 +45,15 @@ struct ServerNotice {
     problem: String,
     /// The whole text, until it is taken to be shown.
     unsent: Option<String>,
+}
+
+/// Starts a server, counts its tools and ends it. The error is one line, with the fix.
+pub(crate) async fn check(server: &McpServerConfig, config: &Config) -> Result<usize, String> {
+    let workspace = Workspace::new(".".into(), Vec::new()).withholding(config.key_variables());
+    let client = McpClient::connect(server, &workspace, config.limits.tool_timeout).await?;
+    let count = client.tools.len();
+    client.close().await;
+    Ok(count)
 }
 
 impl ManagedServer {

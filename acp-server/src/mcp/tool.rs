@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use acp_schema::{ToolCallUpdateFields, ToolKind};
-use rmcp::model::JsonObject;
-use serde_json::Value;
+
+use serde_json::{Map, Value};
 
 use super::server::ManagedServer;
 use crate::models::ToolSpec;
@@ -24,7 +24,7 @@ impl McpTool {
     /// Checks a call's arguments. The error is for the model.
     pub(crate) fn prepare(&self, raw_arguments: &str) -> Result<PreparedCall, String> {
         // The lenient parser drops nulls, which may mean something to a server.
-        let arguments: JsonObject = serde_json::from_str(raw_arguments)
+        let arguments: Map<String, Value> = serde_json::from_str(raw_arguments)
             .or_else(|_| parse_arguments(&self.spec.name, raw_arguments))?;
         let input = Value::Object(arguments.clone());
         let preview = format!("{input:#}");

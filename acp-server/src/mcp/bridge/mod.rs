@@ -3,27 +3,25 @@
 //! The lead starts this same binary as a stdio server. That process only relays
 //! bytes to a private socket, so the calls are carried out here.
 
-#[cfg_attr(not(unix), allow(dead_code, reason = "no socket leads to it"))]
+#[cfg(all(unix, not(demo_build)))]
 mod service;
-#[cfg_attr(not(unix), path = "no_socket.rs")]
+#[cfg_attr(any(not(unix), demo_build), path = "no_socket.rs")]
 mod socket;
 #[cfg(test)]
 mod tests;
 
 use std::io;
 use std::path::PathBuf;
-
 use std::sync::Arc;
 
 use acp_schema::{McpServer, McpServerStdio};
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use self::service::PoolService;
 use self::socket::Socket;
 pub(crate) use self::socket::relay;
-
 use crate::models::ToolSpec;
 use crate::tools::task::{DelegationCall, TaskReply};
 
@@ -38,6 +36,21 @@ pub(crate) struct Bridge {
     service: PoolService,
     socket: Socket,
     program: PathBuf,
+}
+
+/// What the connections of one bridge share.
+#[derive(Clone)]
+#[cfg_attr(not(unix), allow(dead_code, reason = "no socket leads to it"))]
+struct PoolService {
+    tools: Arc<[ToolSpec]>,
+    caller: Arc<Mutex<Option<Caller>>>,
+}
+
+#[derive(Clone)]
+#[cfg_attr(not(unix), allow(dead_code, reason = "no socket leads to it"))]
+struct Caller {
+    delegator: Arc<dyn Delegator>,
+    detached: CancellationToken,
 }
 
 /// While this lives, calls go to one [`Delegator`]. Dropping it abandons the running calls.
@@ -78,6 +91,36 @@ impl Bridge {
     /// Sends calls to `delegator` until the result is dropped.
     pub(crate) fn attach(&self, delegator: Arc<dyn Delegator>) -> Attachment {
         self.service.attach(delegator)
+    }
+}
+
+impl PoolService {
+    fn new(specs: Vec<ToolSpec>) -> Self {
+        Self {
+            tools: specs.into(),
+            caller: Arc::default(),
+        }
+    }
+
+    fn attach(&self, delegator: Arc<dyn Delegator>) -> Attachment {
+        let detached = CancellationToken::new();
+        *self.caller.lock() = Some(Caller {
+            delegator,
+            detached: detached.clone(),
+        });
+        Attachment {
+            service: self.clone(),
+            detached,
+        }
+    }
+}
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        self.detached.cancel();
+        let mut caller = self.service.caller.lock();
+        // A later attachment may have taken this one's place.
+        caller.take_if(|caller| caller.detached.is_cancelled());
     }
 }
 

@@ -1,9 +1,9 @@
-//! Stands in for `socket` where there are no Unix sockets.
+//! Stands in for `socket` where there are no Unix sockets, and in the build for `cargo demo`.
 
 use std::io;
 use std::path::Path;
 
-use super::service::PoolService;
+use super::PoolService;
 
 pub(super) enum Socket {}
 

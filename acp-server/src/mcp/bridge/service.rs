@@ -1,10 +1,7 @@
 //! Answers the lead's MCP requests.
 
-use std::sync::Arc;
-
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, MetaObject, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
@@ -17,7 +14,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::{Attachment, Delegator, NAME};
+use super::{Caller, NAME, PoolService};
 use crate::mcp::watched::CloseWatcher;
 use crate::models::ToolSpec;
 use crate::tools::task::{DelegationCall, TaskReply};
@@ -35,44 +32,12 @@ const PARALLEL_TASKS: &str = "For parallel work, start each task with `backgroun
 const NO_TURN: &str = "Tasks can be started and awaited only while you answer a prompt, and none \
     is under way. Try again in your next turn.";
 
-/// What the connections of one bridge share.
-#[derive(Clone)]
-pub(super) struct PoolService {
-    tools: Arc<[Tool]>,
-    caller: Arc<Mutex<Option<Caller>>>,
-}
-
-#[derive(Clone)]
-struct Caller {
-    delegator: Arc<dyn Delegator>,
-    detached: CancellationToken,
-}
-
 struct LeadConnection {
     service: PoolService,
     gone: CancellationToken,
 }
 
 impl PoolService {
-    pub(super) fn new(specs: Vec<ToolSpec>) -> Self {
-        Self {
-            tools: specs.into_iter().map(to_tool).collect(),
-            caller: Arc::default(),
-        }
-    }
-
-    pub(super) fn attach(&self, delegator: Arc<dyn Delegator>) -> Attachment {
-        let detached = CancellationToken::new();
-        *self.caller.lock() = Some(Caller {
-            delegator,
-            detached: detached.clone(),
-        });
-        Attachment {
-            service: self.clone(),
-            detached,
-        }
-    }
-
     /// Serves one connection to its end.
     pub(super) async fn answer(self, stream: impl AsyncRead + AsyncWrite + Send + 'static) {
         let (input, output) = tokio::io::split(stream);
@@ -89,15 +54,6 @@ impl PoolService {
     }
 }
 
-impl Drop for Attachment {
-    fn drop(&mut self) {
-        self.detached.cancel();
-        let mut caller = self.service.caller.lock();
-        // A later attachment may have taken this one's place.
-        caller.take_if(|caller| caller.detached.is_cancelled());
-    }
-}
-
 impl ServerHandler for LeadConnection {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
@@ -109,7 +65,9 @@ impl ServerHandler for LeadConnection {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.service.tools.to_vec()))
+        Ok(ListToolsResult::with_all_items(
+            self.service.tools.iter().cloned().map(to_tool).collect(),
+        ))
     }
 
     async fn call_tool(

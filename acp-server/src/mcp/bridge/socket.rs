@@ -12,7 +12,7 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::service::PoolService;
+use super::PoolService;
 
 /// Keeps a lack of file descriptors from becoming a busy loop.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);

@@ -16,7 +16,7 @@ pub(super) use self::http::explain as explain_http;
 use self::stdio::ServerProcess;
 use super::secrets::Secrets;
 use super::watched::CloseWatcher;
-use crate::config::{Config, McpServerConfig, McpTransport};
+use crate::config::{McpServerConfig, McpTransport};
 use crate::workspace::Workspace;
 
 /// For the handshake and the list of tools together, unless `tool_timeout` is shorter.
@@ -40,15 +40,6 @@ pub(super) struct Diagnostics {
     process: Option<ServerProcess>,
     /// Fires when the server's output ends.
     closed: CancellationToken,
-}
-
-/// Starts a server, counts its tools and ends it. The error is one line, with the fix.
-pub(crate) async fn check(server: &McpServerConfig, config: &Config) -> Result<usize, String> {
-    let workspace = Workspace::new(".".into(), Vec::new()).withholding(config.key_variables());
-    let client = McpClient::connect(server, &workspace, config.limits.tool_timeout).await?;
-    let count = client.tools.len();
-    client.close().await;
-    Ok(count)
 }
 
 impl McpClient {
