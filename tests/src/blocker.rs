@@ -7,8 +7,8 @@ use std::{io, thread};
 use nix::sys::stat::Mode;
 use nix::unistd::mkfifo;
 use tempfile::TempDir;
+use xtask::monitor::Monitor;
 
-use crate::monitor::Monitor;
 use crate::{Step, bash};
 
 /// Holds a `bash` tool call open, as a [`Gate`](crate::Gate) holds a model's reply.

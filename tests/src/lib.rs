@@ -6,7 +6,7 @@
 //!
 //! Every test also gets these checks without asking:
 //!
-//! - [`Editor`] holds each message to the protocol's rules, such as that a tool
+//! - [`Editor`] checks each message against the protocol's rules, such as that a tool
 //!   call starts once and ends once before the prompt's response.
 //! - [`MockModel`] refuses a request that a provider would refuse, such as one
 //!   with a tool call that has no result, and one that nobody scripted.
@@ -38,29 +38,24 @@
 
 mod binary;
 mod blocker;
-mod editor;
-mod json;
 mod mcp;
-mod model;
-mod monitor;
-mod process;
 mod puppet;
 mod sandbox;
 mod scene;
 mod terminal;
 
 pub use nix::sys::signal::Signal;
-
-pub use crate::blocker::Blocker;
-pub use crate::editor::{
+pub use xtask::editor::{
     Capability, Editor, Pending, Permission, Row, RpcError, Session, Transcript,
 };
+pub use xtask::model::step::*;
+pub use xtask::model::{Api, Flood, Gate, MockModel, Part, Request, Route};
+pub use xtask::monitor::Deadline;
+pub use xtask::process::{Exit, Process};
+
+pub use crate::blocker::Blocker;
 pub use crate::mcp::MockMcp;
-pub use crate::model::step::*;
-pub use crate::model::{Api, Flood, Gate, Improviser, MockModel, Part, Request, Route};
-pub use crate::monitor::HeavyWork;
-pub use crate::process::{Exit, Process, wait_until_none_left};
 pub use crate::puppet::{Puppet, Strings};
-pub use crate::sandbox::Sandbox;
+pub use crate::sandbox::{Sandbox, wait_until_none_left};
 pub use crate::scene::{Mode, Scene, Setup};
 pub use crate::terminal::Terminal;

@@ -7,9 +7,9 @@ use std::thread;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use xtask::monitor::Monitor;
 
 use crate::binary;
-use crate::monitor::Monitor;
 
 /// A server with three tools, listed one a page.
 ///

@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-
-use crate::monitor::deadline;
+use xtask::monitor::deadline;
 
 /// An agent of the pool. Each of its processes reports here.
 #[derive(Debug)]

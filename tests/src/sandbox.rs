@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use tempfile::TempDir;
+use xtask::leftovers;
+use xtask::scratch::Scratch;
 
-use crate::{MockModel, binary};
+use crate::binary;
 
 /// All that a server finds on its `PATH`. The host's own may hold a real agent, which would
 /// join the built-in pool and be started.
@@ -20,47 +21,38 @@ const PROGRAMS: &str = "bash cat cp echo env false grep head kill ls mkdir mv pr
 ///
 /// Servers started from one sandbox share all three.
 #[derive(Debug)]
-pub struct Sandbox {
-    /// With symlinks resolved, as the server reports paths.
-    root: PathBuf,
-    _folder: TempDir,
-}
+pub struct Sandbox(Scratch);
 
 impl Default for Sandbox {
     fn default() -> Self {
-        let folder = TempDir::with_prefix("acp-e2e-").expect("a temporary folder");
-        let root = folder.path().canonicalize().expect("the folder exists");
-        for name in ["home", "programs", "workspace"] {
-            fs::create_dir(root.join(name)).expect("the folder is writable");
-        }
+        let scratch = Scratch::new().expect("a temporary folder");
+        let programs = scratch.path("programs");
+        fs::create_dir(&programs).expect("the folder is writable");
         let host_path = env::var_os("PATH").unwrap_or_default();
         for name in PROGRAMS.split(' ') {
             let mut places = env::split_paths(&host_path).map(|folder| folder.join(name));
             if let Some(program) = places.find(|path| path.is_absolute() && path.is_file()) {
-                symlink(program, root.join("programs").join(name)).expect("the folder is writable");
+                symlink(program, programs.join(name)).expect("the folder is writable");
             }
         }
-        Self {
-            root,
-            _folder: folder,
-        }
+        Self(scratch)
     }
 }
 
 impl Sandbox {
     /// The parent of the other folders, and so outside the workspace.
     pub fn root(&self) -> &Path {
-        &self.root
+        self.0.root()
     }
 
     /// The folder that sessions open.
     pub fn workspace(&self) -> PathBuf {
-        self.root.join("workspace")
+        self.0.project()
     }
 
     /// Where servers store sessions.
     pub fn data_dir(&self) -> PathBuf {
-        self.root.join("data")
+        self.0.path("data")
     }
 
     /// The file that holds the sessions.
@@ -75,11 +67,9 @@ impl Sandbox {
 
     /// Writes a file and its parent folders. A relative path starts at the workspace.
     pub fn write(&self, path: impl AsRef<Path>, text: &str) -> PathBuf {
-        let path = self.path(path);
-        let parent = path.parent().expect("a file has a parent");
-        fs::create_dir_all(parent).expect("the sandbox is writable");
-        fs::write(&path, text).expect("the sandbox is writable");
-        path
+        self.0
+            .write(self.path(path), text)
+            .expect("the folder is writable")
     }
 
     /// A file's text, if it exists. A relative path starts at the workspace.
@@ -89,7 +79,7 @@ impl Sandbox {
 
     /// Writes the configuration file where the server looks by default.
     pub fn configure(&self, yaml: &str) -> PathBuf {
-        self.write(self.root.join("home/.config/acp-server/agents.yml"), yaml)
+        self.write(self.0.path("home/.config/acp-server/agents.yml"), yaml)
     }
 
     /// The server, with no arguments yet.
@@ -111,31 +101,34 @@ impl Sandbox {
     /// The server, as a user whom file modes bind. Under root, that is `nobody`.
     pub fn unprivileged_command(&self) -> Command {
         const NOBODY: u32 = 65534;
-        if fs::metadata(&self.root).expect("the folder exists").uid() != 0 {
+        if fs::metadata(self.root()).expect("the folder exists").uid() != 0 {
             return self.command();
         }
         // The build folder may be closed to other users. A copy made by this
         // process could still be open for writing in another test's new child.
-        let copy = self.root.join("acp-server");
+        let copy = self.0.path("acp-server");
         if !copy.exists() && fs::hard_link(binary::path(), &copy).is_err() {
             let copied = Command::new("cp").arg(binary::path()).arg(&copy).status();
             assert!(copied.is_ok_and(|status| status.success()));
         }
-        fs::set_permissions(&self.root, Permissions::from_mode(0o755)).expect("the folder is ours");
+        fs::set_permissions(self.root(), Permissions::from_mode(0o755))
+            .expect("the folder is ours");
         let mut command = self.command_of(&copy);
         command.uid(NOBODY).gid(NOBODY);
         command
     }
 
     fn command_of(&self, program: &Path) -> Command {
-        let mut command = Command::new(program);
-        command
-            .current_dir(&self.root)
-            .env_clear()
-            .env("PATH", self.root.join("programs"))
-            .env("HOME", self.root.join("home"))
-            .env("ACP_SERVER_DATA_DIR", self.data_dir())
-            .env(MockModel::KEY_VARIABLE, MockModel::KEY);
+        let mut command = self.0.command(program);
+        command.current_dir(self.root()).env_remove("LANG");
+        command.env("PATH", self.0.path("programs"));
         command
     }
+}
+
+/// Waits until no process is left that runs in the test's folders or has its home folder.
+#[track_caller]
+pub fn wait_until_none_left(sandbox: &Sandbox) {
+    let left = leftovers::end(&sandbox.0);
+    assert!(left.is_empty(), "processes are left: {left:?}");
 }

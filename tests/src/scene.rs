@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use serde_json::{Value, json};
+use xtask::monitor::deadline;
 
-use crate::monitor::deadline;
 use crate::{Api, Capability, Editor, MockModel, Sandbox, Session};
 
 /// A way of showing subagents.
@@ -75,8 +75,7 @@ impl Scene {
     pub fn another_editor(&self, mode: Mode) -> Editor {
         let mut command = self.sandbox.command();
         command.args(["serve", "--subagent-display-mode", mode.name()]);
-        let native = (mode == Mode::Native).then_some(Capability::Subagents);
-        Editor::start(&mut command, native.as_slice())
+        Editor::start(&mut command, Capability::needed_by(mode.name()))
     }
 
     /// Another editor, which has loaded this scene's session.

@@ -4,8 +4,8 @@ use std::io::{Read, Write};
 use std::process::{ChildStdin, Command};
 use std::thread;
 
-use crate::monitor::Monitor;
-use crate::process::Process;
+use xtask::monitor::Monitor;
+use xtask::process::Process;
 
 /// Runs a command under util-linux's `script`. That makes the terminal its
 /// controlling one, so that a typed Ctrl-C is a signal, with no unsafe code here.

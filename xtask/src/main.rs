@@ -1,40 +1,14 @@
-//! The command line of `cargo xtask`.
+//! The entry point of `cargo xtask`.
 
 use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::Parser;
-use xtask::{bench, interop, spike};
-
-/// Development commands for acp-server.
-#[derive(Debug, Parser)]
-#[command(name = "cargo xtask", bin_name = "cargo xtask")]
-enum Task {
-    /// Measure the release build, beside other agents and under load
-    Bench(bench::BenchArgs),
-    /// Run real agents and a real client against the server, and validate the wire
-    Interop(interop::Args),
-    #[command(hide = true)]
-    InteropTap(interop::Tap),
-    /// Check whether an editor can show a subagent's own session
-    Spike(spike::Args),
-    #[command(flatten)]
-    SpikeHelper(spike::Helper),
-}
-
-fn run(task: Task) -> Result<ExitCode> {
-    match task {
-        Task::Bench(args) => bench::run(&args).map(|()| ExitCode::SUCCESS),
-        Task::Interop(args) => interop::run(&args),
-        Task::InteropTap(tap) => tap.run(),
-        Task::Spike(args) => spike::run(&args),
-        Task::SpikeHelper(helper) => helper.run(),
-    }
-}
-
+#[cfg(unix)]
 fn main() -> ExitCode {
-    run(Task::parse()).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
-        ExitCode::FAILURE
-    })
+    xtask::cli::main()
+}
+
+#[cfg(not(unix))]
+fn main() -> ExitCode {
+    eprintln!("error: cargo xtask runs only on Unix");
+    ExitCode::FAILURE
 }

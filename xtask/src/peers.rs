@@ -7,7 +7,7 @@ use std::{fs, io};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use crate::model::Api;
+use crate::model::{Api, MockModel};
 use crate::scratch::Scratch;
 
 const PACKAGES: [&str; 6] = [
@@ -115,13 +115,14 @@ impl Peer {
     pub fn api(self) -> Api {
         match self {
             Self::Claude => Api::Anthropic,
-            Self::Codex => Api::Responses,
-            Self::OpenCode => Api::Chat,
+            Self::Codex => Api::OpenAiResponses,
+            Self::OpenCode => Api::OpenAiChat,
         }
     }
 
-    /// Writes its settings into the scratch home, so that it calls the model at `url` and nothing else.
-    pub fn prepare(self, packages: &Path, scratch: &Scratch, url: &str) -> Result<Launch> {
+    /// Writes its settings into the scratch home, so that it calls `model` and nothing else.
+    pub fn prepare(self, packages: &Path, scratch: &Scratch, model: &MockModel) -> Result<Launch> {
+        let url = &format!("http://{}", model.address());
         let on = |name| (name, "1".to_owned());
         let env = match self {
             Self::Claude => {
@@ -129,14 +130,14 @@ impl Peer {
                 scratch.write("home/.claude/settings.json", &settings.to_string())?;
                 vec![
                     ("ANTHROPIC_BASE_URL", url.to_owned()),
-                    ("ANTHROPIC_API_KEY", "dummy".to_owned()),
+                    ("ANTHROPIC_API_KEY", MockModel::KEY.to_owned()),
                     on("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"),
                 ]
             }
             Self::Codex => {
                 scratch.write("home/.codex/config.toml", &codex_settings(url))?;
                 vec![
-                    ("MOCK_KEY", "dummy".to_owned()),
+                    ("MOCK_KEY", MockModel::KEY.to_owned()),
                     ("INITIAL_AGENT_MODE", "workspace-write".to_owned()),
                 ]
             }
@@ -180,7 +181,7 @@ env_key = "MOCK_KEY"
 fn opencode_settings(url: &str) -> String {
     let provider = json!({
         "npm": "@ai-sdk/openai-compatible",
-        "options": {"baseURL": format!("{url}/v1"), "apiKey": "dummy"},
+        "options": {"baseURL": format!("{url}/v1"), "apiKey": MockModel::KEY},
         "models": {"mock": {"name": "mock"}},
     });
     let settings = json!({

@@ -8,7 +8,9 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-/// A folder that holds `home`, `data` and `project`, deleted on drop.
+use crate::model::MockModel;
+
+/// A folder that holds `home`, `data` and `workspace`, deleted on drop.
 #[derive(Debug)]
 pub struct Scratch {
     /// With symlinks resolved, as the server reports paths.
@@ -19,15 +21,20 @@ pub struct Scratch {
 impl Scratch {
     /// Makes the folder.
     pub fn new() -> Result<Self> {
-        let folder = TempDir::with_prefix("xtask-").context("cannot make a temporary folder")?;
+        let folder = TempDir::with_prefix("acp-test-").context("cannot make a temporary folder")?;
         let root = folder.path().canonicalize()?;
-        for name in ["home", "project"] {
+        for name in ["home", "workspace"] {
             fs::create_dir(root.join(name))?;
         }
         Ok(Self {
             root,
             _folder: folder,
         })
+    }
+
+    /// The folder itself.
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     /// The absolute form of a path that starts at the folder.
@@ -37,7 +44,7 @@ impl Scratch {
 
     /// The folder that sessions open.
     pub fn project(&self) -> PathBuf {
-        self.path("project")
+        self.path("workspace")
     }
 
     /// Writes a file and its parent folders, and gives its absolute path.
@@ -57,6 +64,7 @@ impl Scratch {
             .env_clear()
             .envs(env::var_os("PATH").map(|path| ("PATH", path)))
             .env("LANG", "C.UTF-8")
+            .env(MockModel::KEY_VARIABLE, MockModel::KEY)
             .env("HOME", self.path("home"))
             .env("ACP_SERVER_DATA_DIR", self.path("data"));
         command

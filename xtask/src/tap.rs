@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::wire::{Line, Sender, Wire};
 
 /// How a tap changes the traffic. By default it does not.
-pub(crate) trait Meddler: Send + 'static {
+pub(crate) trait Interceptor: Send + 'static {
     /// Whether `line` goes no further.
     fn withholds(&self, _line: &Line) -> bool {
         false
@@ -27,7 +27,7 @@ pub(crate) trait Meddler: Send + 'static {
     }
 }
 
-impl Meddler for () {}
+impl Interceptor for () {}
 
 /// A line of the file. Several taps may append to one.
 #[derive(Serialize, Deserialize)]
@@ -39,14 +39,14 @@ struct Record {
 
 pub(crate) struct Recorder<M> {
     file: File,
-    meddler: M,
+    interceptor: M,
 }
 
-impl<M: Meddler> Recorder<M> {
-    pub(crate) fn open(wire: &Path, meddler: M) -> Result<Self> {
+impl<M: Interceptor> Recorder<M> {
+    pub(crate) fn open(wire: &Path, interceptor: M) -> Result<Self> {
         let file = File::options().create(true).append(true).open(wire);
         let file = file.with_context(|| format!("cannot write {}", wire.display()))?;
-        Ok(Self { file, meddler })
+        Ok(Self { file, interceptor })
     }
 
     /// Records a line, and gives the text to pass on in its place.
@@ -54,10 +54,10 @@ impl<M: Meddler> Recorder<M> {
         let message = serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
         let line = Line { from, message };
         let mut onward = String::new();
-        if !self.meddler.withholds(&line) {
+        if !self.interceptor.withholds(&line) {
             onward = format!("{text}\n");
         }
-        let added = self.meddler.adds_after(&line);
+        let added = self.interceptor.adds_after(&line);
         onward.extend(added.iter().map(|it| format!("{}\n", it.message)));
         for line in [line].into_iter().chain(added) {
             let process = process::id();
@@ -71,7 +71,7 @@ impl<M: Meddler> Recorder<M> {
 
 /// Runs a program on this process's stdin and stdout until it stops, and fails if that does.
 pub(crate) fn relay(
-    recorder: Recorder<impl Meddler>,
+    recorder: Recorder<impl Interceptor>,
     program: &Path,
     args: &[OsString],
 ) -> Result<ExitCode> {
@@ -100,7 +100,7 @@ fn copy(
     from: Sender,
     source: impl BufRead,
     mut sink: impl Write,
-    recorder: &Mutex<Recorder<impl Meddler>>,
+    recorder: &Mutex<Recorder<impl Interceptor>>,
 ) -> io::Result<()> {
     for text in source.lines() {
         let mut recorder = recorder.lock().unwrap_or_else(PoisonError::into_inner);

@@ -99,11 +99,6 @@ impl Wire {
     }
 }
 
-/// The elements of an array. Any other value has none.
-pub(crate) fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
 /// The text in a content block, in a tool call's content, or in a list of either.
 pub(crate) fn text_of(content: &Value) -> String {
     match content {

@@ -6,7 +6,7 @@ use tests::{Api, Flood, Mode, Setup, text};
 
 use crate::support::{lead_delegates, setup};
 
-in_both_formats!(a_cancel_still_reaches_the_model);
+in_every_api!(a_cancel_still_reaches_the_model);
 
 fn a_cancel_still_reaches_the_model(api: Api) {
     let scene = Setup::new(api).open();
@@ -28,7 +28,7 @@ fn a_cancel_still_reaches_the_model(api: Api) {
     );
 }
 
-/// Its card sends only a tail, so the editor alone would not hold it back in time.
+/// A child's card sends only the tail of its text, so a full pipe alone would slow the child too late.
 #[test]
 fn a_child_whose_text_is_not_sent_is_held_back_too() {
     let scene = setup().mode(Mode::ToolBox).open();

@@ -8,7 +8,7 @@ use tests::{Api, Blocker, Gate, Mode, Pending, Scene, Setup, read, task, text, w
 
 use crate::support::{assert_contains, calls_then_done, lead_delegates, setup, setup_in};
 
-in_both_formats!(
+in_every_api!(
     during_streaming,
     before_the_model_answers,
     after_a_tool_call_has_streamed,

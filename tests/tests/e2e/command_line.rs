@@ -7,7 +7,7 @@ use tests::{
 
 use crate::support::{assert_contains, assert_lacks, calls_then_done, lead_delegates, setup};
 
-in_both_formats!(run_prints_the_answer_and_reports_progress_apart);
+in_every_api!(run_prints_the_answer_and_reports_progress_apart);
 
 pub(crate) fn start(sandbox: &Sandbox, args: &[&str]) -> Process {
     Process::spawn(

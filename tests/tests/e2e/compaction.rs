@@ -1,13 +1,18 @@
 //! Conversations that outgrow the model's context.
 
-use serde_json::json;
 use tests::{
-    Api, Editor, Finish, Gate, Scene, Setup, Step, finish, http_error, raw, read, text, truncate,
+    Api, Editor, Finish, Gate, Scene, Setup, Step, finish, http_error, input_tokens, read, text,
 };
 
 use crate::support::{assert_contains, assert_lacks, lead_delegates, setup};
 
-in_both_formats!(a_child_summarises_within_one_task_and_keeps_its_prompt);
+in_every_api!(
+    a_child_summarises_within_one_task_and_keeps_its_prompt,
+    near_the_limit_older_turns_are_summarised_and_the_session_stays_whole,
+    recent_calls_stay_with_their_results_and_a_useless_summary_is_not_repeated,
+    with_no_known_window_a_refusal_starts_it_and_the_record_goes_in_pieces,
+    a_summary_keeps_to_max_tokens_or_says_that_it_was_cut_off,
+);
 
 const ROW: &str = "Summarise the earlier conversation";
 /// The lead's requests for a summary.
@@ -28,13 +33,8 @@ fn with_window(setup: Setup, agent: &str) -> Scene {
 }
 
 /// A reply after which the provider counts 9,000 tokens.
-fn nearly_full(reply: Step) -> [Step; 3] {
-    let usage = json!({"usage": {"prompt_tokens": 9000}});
-    [
-        reply,
-        raw(&format!("data: {usage}\n\ndata: [DONE]\n\n")),
-        truncate(),
-    ]
+fn nearly_full(reply: Step) -> [Step; 2] {
+    [reply, input_tokens(9000)]
 }
 
 /// A session whose one turn so far has a long prompt.
@@ -44,9 +44,8 @@ fn after_a_turn(scene: Scene) -> Scene {
     scene
 }
 
-#[test]
-fn near_the_limit_older_turns_are_summarised_and_the_session_stays_whole() {
-    let scene = after_a_turn(with_window(setup(), "lead"));
+fn near_the_limit_older_turns_are_summarised_and_the_session_stays_whole(api: Api) {
+    let scene = after_a_turn(with_window(Setup::new(api), "lead"));
     scene
         .model
         .reply(SUMMARY, [text("GIST")])
@@ -93,9 +92,8 @@ fn a_child_summarises_within_one_task_and_keeps_its_prompt(api: Api) {
     assert!(result.starts_with("Did it"), "{result}");
 }
 
-#[test]
-fn recent_calls_stay_with_their_results_and_a_useless_summary_is_not_repeated() {
-    let scene = with_window(setup(), "lead");
+fn recent_calls_stay_with_their_results_and_a_useless_summary_is_not_repeated(api: Api) {
+    let scene = with_window(Setup::new(api), "lead");
     scene.sandbox.write("old.txt", &"ancient ".repeat(200));
     scene.sandbox.write("new.txt", "recent");
     scene.model.reply("lead", [read("old.txt")]);
@@ -110,9 +108,8 @@ fn recent_calls_stay_with_their_results_and_a_useless_summary_is_not_repeated() 
     assert_eq!(scene.model.requests(SUMMARY).len(), 1);
 }
 
-#[test]
-fn with_no_known_window_a_refusal_starts_it_and_the_record_goes_in_pieces() {
-    let scene = after_a_turn(setup().open());
+fn with_no_known_window_a_refusal_starts_it_and_the_record_goes_in_pieces(api: Api) {
+    let scene = after_a_turn(Setup::new(api).open());
     scene
         .model
         .reply("lead", too_long())
@@ -218,9 +215,9 @@ fn a_record_that_the_provider_has_counted_as_fitting_takes_one_call() {
     assert_eq!(scene.session.transcript().row(ROW).text(), "GIST");
 }
 
-#[test]
-fn a_summary_keeps_to_max_tokens_or_says_that_it_was_cut_off() {
-    let setup = setup().config(|config| config["agents"]["lead"]["max_tokens"] = 300.into());
+fn a_summary_keeps_to_max_tokens_or_says_that_it_was_cut_off(api: Api) {
+    let setup =
+        Setup::new(api).config(|config| config["agents"]["lead"]["max_tokens"] = 300.into());
     let scene = after_a_turn(setup.open());
     scene
         .model

@@ -11,7 +11,7 @@ use crate::support::{
     assert_contains, assert_lacks, calls_then_done, lead_delegates, setup, split_result,
 };
 
-in_both_formats!(
+in_every_api!(
     a_child_gets_only_its_task_and_returns_only_its_answer,
     parallel_children_stay_in_their_own_cards,
     a_broken_stream_gives_an_error_and_the_partial_text,
@@ -187,7 +187,7 @@ fn an_unknown_agent_is_an_error_that_lists_the_known_ones() {
 }
 
 fn one_call_id_used_by_everyone_mixes_nothing_up(mode: Mode) {
-    for api in [Api::OpenAiChat, Api::Anthropic] {
+    for api in Api::ALL {
         let scene = Setup::new(api).mode(mode).open();
         let agents = ["lead", "worker", "tester"];
         for agent in agents {

@@ -90,7 +90,7 @@ fn delegating(gate: &Gate, background: bool) -> (Scene, Pending, Strings, Pool) 
 }
 
 #[test]
-fn a_delegation_that_outlasts_the_leads_patience_runs_once_in_one_card() {
+fn a_delegation_that_outlasts_the_leads_deadline_runs_once_in_one_card() {
     let gate = Gate::closed();
     let (scene, turn, mut lead, mut pool) = delegating(&gate, false);
 

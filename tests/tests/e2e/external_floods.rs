@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
-use tests::{HeavyWork, Mode, Strings};
+use tests::{Deadline, Mode, Strings};
 
 use crate::external_support::*;
 use crate::support::{assert_contains, setup, setup_in};
@@ -34,7 +34,7 @@ fn chunks_that_have_arrived_are_joined_but_never_across_speakers() {
 
 #[test]
 fn endless_calls_or_questions_fail_only_the_task() {
-    let _patience = HeavyWork::ahead();
+    let _deadline = Deadline::long();
     let ended: fn(&mut Strings, &str) = |child, id| {
         let mut call = start_call(id, "Again");
         call["status"] = "completed".into();
@@ -69,7 +69,7 @@ fn endless_calls_or_questions_fail_only_the_task() {
 
 #[test]
 fn endless_thoughts_fail_only_the_task() {
-    let _patience = HeavyWork::ahead();
+    let _deadline = Deadline::long();
     let (scene, puppet) = open_with(setup(), json!({}));
     let turn = delegate(&scene);
     let mut child = prompted(&puppet);
@@ -78,7 +78,7 @@ fn endless_thoughts_fail_only_the_task() {
     let params = json!({"sessionId": Strings::SESSION, "update": thought});
     let line = json!({"jsonrpc": "2.0", "method": "session/update", "params": params}).to_string();
 
-    // Few and large, since a card takes many small ones at only 1 MiB a second.
+    // Few large chunks, since a card takes small chunks at only 1 MiB a second.
     (0..3).for_each(|_| child.print(&line));
 
     assert_contains(&result_of(&scene, &turn), "more than 64 MiB of text");

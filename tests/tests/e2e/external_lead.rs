@@ -264,10 +264,10 @@ fn a_login_is_asked_for_with_the_steps_and_reaches_the_agent() {
     );
 
     let login = editor.request("authenticate", json!({"methodId": "web"}));
-    let mut agent = puppet.process();
-    agent.initialize(json!({}));
-    assert_eq!(agent.expect("authenticate")["methodId"], "web");
-    agent.reply(json!({}));
+    let mut lead = puppet.process();
+    lead.initialize(json!({}));
+    assert_eq!(lead.expect("authenticate")["methodId"], "web");
+    lead.reply(json!({}));
     login.result();
 
     let (opened, mut forgetful) = refusing();

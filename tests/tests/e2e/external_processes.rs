@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use tests::{Blocker, Editor, HeavyWork, Puppet, Scene, Signal, Strings, call, text};
+use tests::{Blocker, Deadline, Editor, Puppet, Scene, Signal, Strings, call, text};
 
 use crate::external_support::*;
 use crate::support::{assert_contains, assert_lacks, calls_then_done, setup};
@@ -127,7 +127,7 @@ fn noise_does_not_cost_the_answer() {
 
 #[test]
 fn ten_mebibytes_pass_both_ways() {
-    let _patience = HeavyWork::ahead();
+    let _deadline = Deadline::long();
     let (scene, puppet) = open_with(setup(), json!({}));
     let large = "x".repeat(10 << 20);
     let turn = scene.session.prompt(&format!("/other {large}"));

@@ -19,7 +19,7 @@ pub(crate) fn with_other(setup: Setup, puppet: &Puppet, keys: Value) -> Setup {
     })
 }
 
-/// Opens a session in which `other` starts without a question.
+/// Opens a session in which `other` starts without a permission request.
 pub(crate) fn open_with(setup: Setup, keys: Value) -> (Scene, Puppet) {
     let puppet = puppet();
     let scene = with_other(setup, &puppet, keys)
@@ -60,7 +60,7 @@ pub(crate) fn last_result(scene: &Scene) -> String {
     }
 }
 
-/// Asks for permission, with the lasting options first.
+/// Asks for permission, with the `always` options first.
 pub(crate) fn ask(child: &mut Strings, call: Value) {
     let options = ["allow_always", "reject_always", "allow_once", "reject_once"]
         .map(|kind| json!({"optionId": kind, "name": kind, "kind": kind}));
@@ -89,7 +89,8 @@ pub(crate) fn led_by(setup: Setup, puppet: &Puppet) -> Setup {
     with_other(setup, puppet, Value::Null).config(|it| it["default_agent"] = "other".into())
 }
 
-/// Initializes a server, and gives its answer. A lead that has never run is asked, and offers these login methods.
+/// Starts a server, and gives its `initialize` result. The server probes a lead that
+/// has never run, and the lead then offers these login methods.
 pub(crate) fn start_editor(
     sandbox: &Sandbox,
     puppet: &Puppet,

@@ -6,7 +6,7 @@ use tests::{Api, Gate, MockModel, Mode, Setup, read, task, text};
 
 use crate::support::{assert_contains, calls_then_done, lead_delegates, setup, split_result};
 
-in_both_formats!(
+in_every_api!(
     delegation_stops_at_max_depth,
     tasks_queue_at_max_concurrent,
     tasks_fail_past_max_per_turn,

@@ -3,11 +3,18 @@
 use serde_json::json;
 use tests::{Api, Editor, Finish, Setup, bash, edit, finish, http_error, read, text, write};
 
-use crate::support::{assert_contains, assert_lacks, calls_then_done, setup};
+use crate::support::{assert_contains, assert_lacks, calls_then_done};
 
-#[test]
-fn the_calls_of_one_reply_take_effect_in_order() {
-    let scene = setup().permissions("allow-all").open();
+in_every_api!(
+    the_calls_of_one_reply_take_effect_in_order,
+    a_rejected_prompt_is_left_out_but_one_that_met_an_outage_stays,
+    a_rejected_result_is_left_out_but_its_call_stays,
+    a_refused_turn_is_left_out_from_its_prompt_on,
+    each_request_starts_with_the_last_across_turns_and_restarts,
+);
+
+fn the_calls_of_one_reply_take_effect_in_order(api: Api) {
+    let scene = Setup::new(api).permissions("allow-all").open();
     let calls = [
         write("a.txt", "one\n"),
         edit("a.txt", "one", "two"),
@@ -22,9 +29,8 @@ fn the_calls_of_one_reply_take_effect_in_order() {
     assert_eq!((output.trim(), &*content), ("two", "1\tthree"));
 }
 
-#[test]
-fn a_rejected_prompt_is_left_out_but_one_that_met_an_outage_stays() {
-    let scene = setup().open();
+fn a_rejected_prompt_is_left_out_but_one_that_met_an_outage_stays(api: Api) {
+    let scene = Setup::new(api).open();
     scene.model.reply("lead", [http_error(503, &[], "Down")]);
     scene.model.reply("lead", [text("Hello")]);
     scene
@@ -44,9 +50,8 @@ fn a_rejected_prompt_is_left_out_but_one_that_met_an_outage_stays() {
     assert_lacks(&request.body.to_string(), "AAAA");
 }
 
-#[test]
-fn a_rejected_result_is_left_out_but_its_call_stays() {
-    let scene = setup().open();
+fn a_rejected_result_is_left_out_but_its_call_stays(api: Api) {
+    let scene = Setup::new(api).open();
     scene.sandbox.write("a.txt", "poison");
     scene.model.reply("lead", [read("a.txt")]);
     scene.model.reply("lead", [http_error(400, &[], "Flagged")]);
@@ -59,9 +64,8 @@ fn a_rejected_result_is_left_out_but_its_call_stays() {
     assert_contains(&result, "refused its result");
 }
 
-#[test]
-fn a_refused_turn_is_left_out_from_its_prompt_on() {
-    let scene = setup().open();
+fn a_refused_turn_is_left_out_from_its_prompt_on(api: Api) {
+    let scene = Setup::new(api).open();
     scene.model.reply("lead", [text("Hello")]);
     scene.model.reply("lead", [read("a.txt")]);
     scene
@@ -78,9 +82,8 @@ fn a_refused_turn_is_left_out_from_its_prompt_on() {
     assert_eq!(request.parts.len(), 3);
 }
 
-#[test]
-fn each_request_starts_with_the_bytes_of_the_last_across_turns_and_restarts() {
-    let (model, sandbox) = setup().prepare();
+fn each_request_starts_with_the_last_across_turns_and_restarts(api: Api) {
+    let (model, sandbox) = Setup::new(api).prepare();
     sandbox.write("a.txt", "alpha");
     let first = Editor::start(&mut sandbox.command(), &[]);
     let session = first.new_session(&sandbox.workspace());
@@ -98,8 +101,16 @@ fn each_request_starts_with_the_bytes_of_the_last_across_turns_and_restarts() {
     let requests = model.requests("lead");
     assert_eq!(requests.len(), 6);
     for pair in requests.windows(2) {
-        let before = pair[0].raw_body.strip_suffix("]}").unwrap();
-        assert!(pair[1].raw_body.starts_with(before), "{pair:#?}");
+        assert!(pair[1].parts.starts_with(&pair[0].parts), "{pair:#?}");
+        assert_eq!(pair[1].system(), pair[0].system());
+        // Anthropic's cache breakpoints move with the conversation, so its bytes differ.
+        if api != Api::Anthropic {
+            let before = pair[0]
+                .raw_body
+                .strip_suffix("]}")
+                .expect("a list at the end");
+            assert!(pair[1].raw_body.starts_with(before), "{pair:#?}");
+        }
     }
 }
 

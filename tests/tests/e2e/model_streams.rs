@@ -7,7 +7,7 @@ use tests::{
 
 use crate::support::{assert_contains, calls_then_done, setup};
 
-in_both_formats!(
+in_every_api!(
     parallel_calls_each_get_their_own_result,
     tool_calls_continue_the_loop_whatever_the_finish_reason,
     without_tool_calls_the_loop_ends_whatever_the_finish_reason,
@@ -156,11 +156,18 @@ fn reasoning_is_shown_apart_and_goes_back_with_its_tool_call(api: Api) {
         (shown.thoughts.as_str(), shown.text.as_str()),
         ("I should read it.", "Done.")
     );
-    let reasoning = Part::Reasoning {
-        text: "I should read it.".into(),
-        signature: (api == Api::Anthropic).then(|| "c2lnbmVk".into()),
-    };
-    assert_eq!(scene.model.last_request("lead").parts[1], reasoning);
+    let request = scene.model.last_request("lead");
+    if api == Api::Gemini {
+        // Gemini takes back only the signature, on the call.
+        let call = &request.body["contents"][1]["parts"][0];
+        assert_eq!(call["thoughtSignature"], "c2lnbmVk");
+    } else {
+        let reasoning = Part::Reasoning {
+            text: "I should read it.".into(),
+            signature: (api != Api::OpenAiChat).then(|| "c2lnbmVk".into()),
+        };
+        assert_eq!(request.parts[1], reasoning);
+    }
 }
 
 #[test]
@@ -234,7 +241,7 @@ fn every_call_ends_as_what_became_of_it(api: Api) {
     );
 }
 
-/// The mock refuses an empty text block, as Anthropic does.
+/// The mock refuses an empty text block, as Anthropic and Gemini do.
 fn an_empty_reply_does_not_spoil_the_next_turn(api: Api) {
     let scene = Setup::new(api).open();
     scene.model.reply("lead", []).reply("lead", [text("Hello")]);

@@ -7,7 +7,7 @@ use tests::{Api, Gate, Mode, Setup, http_error, task, text, write};
 
 use crate::support::{assert_contains, calls_then_done, lead_delegates, setup_in, split_result};
 
-in_both_formats!(cancelling_a_child_spares_its_parent_and_sibling);
+in_every_api!(cancelling_a_child_spares_its_parent_and_sibling);
 
 /// SUBAGENT-009, SUBAGENT-011, SUBAGENT-012.
 #[test]

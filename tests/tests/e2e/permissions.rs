@@ -7,17 +7,17 @@ use tests::{
     Api, Editor, Gate, Mode, Permission, Scene, Setup, Step, bash, edit, read, task, text, write,
 };
 
-use self::Verdict::{Asks, Refused, Runs};
+use self::Expected::{Asks, Refused, Runs};
 use crate::support::{assert_contains, calls_then_done, lead_delegates, setup, setup_in};
 
-in_both_formats!(
+in_every_api!(
     a_rejected_call_is_not_made_and_the_turn_goes_on,
     answers_in_reverse_order_reach_their_own_callers,
 );
 in_every_mode!(a_child_writes_only_once_allowed, a_grandchild_can_ask_too);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Verdict {
+enum Expected {
     Runs,
     Asks,
     Refused,
@@ -26,7 +26,7 @@ enum Verdict {
 /// Runs a turn in which the lead makes this call, and checks what becomes of it.
 /// A call that asks when it should not is left waiting, and so fails the test.
 #[track_caller]
-fn check(scene: &Scene, call: Step, expected: Verdict) {
+fn check(scene: &Scene, call: Step, expected: Expected) {
     calls_then_done(&scene.model, "lead", [call]);
     let turn = scene.session.prompt("Go");
     if expected == Asks {
@@ -44,7 +44,7 @@ fn check(scene: &Scene, call: Step, expected: Verdict) {
 
 /// Checks one permission mode against each kind of call.
 #[track_caller]
-fn check_mode(mode: &'static str, edits: Verdict, commands: Verdict, outside: Verdict) {
+fn check_mode(mode: &'static str, edits: Expected, commands: Expected, outside: Expected) {
     let scene = setup().permissions(mode).open();
     scene.sandbox.write("old.txt", "old");
     let secret = scene.sandbox.write("../secret.txt", "hunter2");

@@ -5,7 +5,7 @@ use tests::{Api, Setup, call, raw, text, truncate};
 
 use crate::support::{assert_contains, calls_then_done, lead_delegates, setup};
 
-in_both_formats!(tokens_are_counted_for_the_lead_and_its_children);
+in_every_api!(tokens_are_counted_for_the_lead_and_its_children);
 
 fn tokens_are_counted_for_the_lead_and_its_children(api: Api) {
     let scene = Setup::new(api)

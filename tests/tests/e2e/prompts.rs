@@ -5,7 +5,7 @@ use tests::{Api, Part, Request, Setup, task, text};
 
 use crate::support::{assert_contains, assert_lacks, calls_then_done, lead_delegates, setup};
 
-in_both_formats!(
+in_every_api!(
     an_answer_streams_to_the_editor,
     an_image_reaches_the_model,
     a_resource_link_reaches_the_model,

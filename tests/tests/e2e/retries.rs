@@ -7,7 +7,7 @@ use tests::{Api, Capability, Gate, MockModel, Setup, Step, disconnect, http_erro
 
 use crate::support::{assert_contains, assert_lacks, setup};
 
-in_both_formats!(
+in_every_api!(
     overload_is_retried_and_shown_as_rows,
     retry_after_is_obeyed,
     the_wait_can_be_cancelled,

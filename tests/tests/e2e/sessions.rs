@@ -5,9 +5,11 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 use tests::{Api, Gate, Mode, Part, Setup, text, write};
 
-use crate::support::{assert_lacks, calls_then_done, lead_delegates, setup};
+use crate::support::{
+    assert_contains, assert_lacks, calls_then_done, lead_delegates, leaky_mcp_server, setup,
+};
 
-in_both_formats!(a_session_remembers_its_turns);
+in_every_api!(a_session_remembers_its_turns);
 
 fn a_session_remembers_its_turns(api: Api) {
     let scene = Setup::new(api).open();
@@ -52,9 +54,7 @@ fn sessions_opened_together_get_distinct_ids_before_any_update() {
 fn a_stdio_mcp_server_is_accepted_and_its_environment_stays_secret() {
     let scene = setup().open();
     scene.model.reply("lead", [text("Hello")]);
-    let env = json!([{"name": "TOKEN", "value": "hunter2"}]);
-    let server = json!({"name": "db", "command": "/usr/bin/true", "args": [], "env": env});
-    let params = json!({"cwd": scene.sandbox.workspace(), "mcpServers": [server]});
+    let params = json!({"cwd": scene.sandbox.workspace(), "mcpServers": [leaky_mcp_server()]});
 
     let opened = scene.editor.request("session/new", params).result();
     scene
@@ -64,7 +64,9 @@ fn a_stdio_mcp_server_is_accepted_and_its_environment_stays_secret() {
         .finish();
 
     assert_lacks(&scene.editor.quit().stderr, "hunter2");
-    assert_lacks(&Value::from(scene.editor.received()).to_string(), "hunter2");
+    let received = Value::from(scene.editor.received()).to_string();
+    assert_lacks(&received, "hunter2");
+    assert_contains(&received, "bad [TOKEN]");
 }
 
 /// MODES-001, MODES-002.

@@ -1,12 +1,13 @@
 //! Shorthands that several subjects share.
 
+use serde_json::{Value, json};
 use tests::{Api, MockModel, Mode, Setup, Step, task, text};
 
-/// Makes a test of each `fn(Api)` for each wire format.
-macro_rules! in_both_formats {
+/// Makes a test of each `fn(Api)` for each model API.
+macro_rules! in_every_api {
     ($($test:ident),+ $(,)?) => {$(
         mod $test {
-            cases!($test, Api: openai_chat = OpenAiChat, anthropic = Anthropic);
+            cases!($test, Api: openai_chat = OpenAiChat, openai_responses = OpenAiResponses, anthropic = Anthropic, gemini = Gemini);
         }
     )+};
 }
@@ -47,6 +48,13 @@ pub(crate) fn calls_then_done(model: &MockModel, agent: &str, calls: impl Into<V
 /// Scripts a lead that asks `worker` to "do the job", and then says "Done."
 pub(crate) fn lead_delegates(model: &MockModel) {
     calls_then_done(model, "lead", [task("worker", "do the job")]);
+}
+
+/// A stdio MCP server that prints its secret, `TOKEN=hunter2`, and fails.
+pub(crate) fn leaky_mcp_server() -> Value {
+    let script = r#"echo "bad $TOKEN" >&2; exit 1"#;
+    let env = json!([{"name": "TOKEN", "value": "hunter2"}]);
+    json!({"name": "db", "command": "/bin/sh", "args": ["-c", script], "env": env})
 }
 
 /// Splits a task's result into its text and the child's session id.

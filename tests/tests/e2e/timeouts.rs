@@ -4,7 +4,7 @@ use tests::{Api, Blocker, Gate, Mode, Setup, task, text, write};
 
 use crate::support::{assert_contains, calls_then_done, lead_delegates, setup, split_result};
 
-in_both_formats!(
+in_every_api!(
     a_stalled_stream_fails_the_turn,
     a_stalled_request_is_made_again
 );
@@ -32,8 +32,8 @@ fn a_silent_child_times_out_and_its_parent_goes_on() {
     assert_contains(&shown.rows[0].text(), "idle_timeout");
 }
 
-/// The explorer serves as the clock: it falls silent after the others began to
-/// wait, so once it has timed out they have waited past both limits.
+/// The explorer goes silent after the other children began to wait. So when the
+/// explorer times out, the others have waited past both limits.
 #[test]
 fn waiting_for_the_user_or_for_a_child_counts_towards_no_time_out() {
     let limits = setup()
@@ -71,7 +71,7 @@ fn waiting_for_the_user_or_for_a_child_counts_towards_no_time_out() {
     assert_eq!(worker.transcript().state["stopReason"], "end_turn");
 }
 
-/// The tool runs past the idle limit, and the task past the tool limit: neither may trip.
+/// The tool runs past the idle limit, and the task past the tool limit: neither may time out.
 #[test]
 fn a_tool_times_out_and_its_agent_goes_on() {
     let limits = setup()

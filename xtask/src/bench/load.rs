@@ -1,22 +1,22 @@
-//! Many subagents, an editor that stops reading, a cancel, and a long life.
+//! Many subagents, an editor that stops reading, a cancel, and many turns.
 
 use std::collections::HashMap;
-use std::io::{self, Write};
-use std::net::TcpStream;
-use std::sync::mpsc::{self, Sender};
-use std::sync::{Arc, Barrier};
+use std::sync::{Barrier, mpsc};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use super::agent::{Agent, MODES, delegating, numbered, said};
-use super::{Bench, heading, judged, millis, process, row};
-use crate::model::{Api, Model};
+use super::pool::{MODES, delegating, numbered_answer, run_turn, said, talking};
+use super::{Bench, against_target, heading, millis, process, row};
+use crate::editor::Editor;
+use crate::model::step::{self, text};
+use crate::model::{Api, Flood, MockModel};
+use crate::monitor::deadline;
 use crate::scratch::Scratch;
 
-/// For how long a flood must have been stuck to count as held back.
-const STUCK: Duration = Duration::from_secs(1);
-const PATIENCE: Duration = Duration::from_secs(60);
+/// For how long a flood must have been blocked to count as held back.
+const BLOCKED: Duration = Duration::from_secs(1);
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
     heading(&[
@@ -24,11 +24,11 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         "Median",
         "Target",
     ])?;
-    let [memory, time] = worst(bench, |mode| crowd(bench, mode))?;
+    let [memory, time] = worst(bench, |mode| many_children(bench, mode))?;
     row(&[
         "256 subagents at once, 1,000 deltas each",
         &format!("{memory:.1} MB, {time:.0} ms"),
-        &judged("under 128 MB", memory < 128.0),
+        &against_target("under 128 MB", memory < 128.0),
     ])?;
     for (source, agent) in [
         ("the lead's model", None),
@@ -39,16 +39,16 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         row(&[
             &format!("The editor stops reading during a flood from {source}"),
             &format!("{memory:.1} MB; a cancel stops it in {time:.1} ms"),
-            &judged("under 48 MB", memory < 48.0),
+            &against_target("under 48 MB", memory < 48.0),
         ])?;
     }
     let [time] = worst(bench, |mode| cancel(bench, mode))?;
     row(&[
         "Reply to a cancel with 64 subagents running",
         &format!("{time:.1} ms"),
-        &judged("within 100 ms", time <= 100.0),
+        &against_target("within 100 ms", time <= 100.0),
     ])?;
-    long_life(bench)
+    many_turns(bench)
 }
 
 fn worst<const N: usize>(
@@ -62,19 +62,20 @@ fn worst<const N: usize>(
 }
 
 /// Peak memory and time. No child starts to answer until all are waiting.
-fn crowd(bench: &Bench, mode: &str) -> Result<[f64; 2]> {
+fn many_children(bench: &Bench, mode: &str) -> Result<[f64; 2]> {
     const CHILDREN: usize = 256;
-    let deltas = numbered(1000);
-    let (answer, all_here) = (Api::Chat.answer(&deltas), Barrier::new(CHILDREN));
-    let model = delegating("child", CHILDREN, move |_, socket| {
+    const DELTAS: usize = 1000;
+    let answer = numbered_answer(Api::OpenAiChat, DELTAS);
+    let all_here = Barrier::new(CHILDREN);
+    let model = delegating("child", CHILDREN, move |_| {
         all_here.wait();
-        socket.write_all(answer.as_bytes())
-    })?;
+        vec![answer.clone()]
+    });
     let scratch = Scratch::new()?;
-    let mut agent = bench.open(&scratch, &model, mode)?;
+    let (editor, session) = bench.open(&scratch, &model, mode)?;
 
     let (mut texts, began) = (HashMap::<String, String>::new(), Instant::now());
-    agent.prompt(|params| {
+    run_turn(&session, |params| {
         let update = &params["update"];
         let shown = match said(params) {
             Some(text) => Some((&params["sessionId"], text.to_owned())),
@@ -87,10 +88,10 @@ fn crowd(bench: &Bench, mode: &str) -> Result<[f64; 2]> {
         if let Some((place, text)) = shown {
             *texts.entry(place.to_string()).or_default() += &text;
         }
-    })?;
+    });
     let time = millis(began.elapsed());
 
-    let mut counts = vec![0; deltas.len()];
+    let mut counts = vec![0; DELTAS];
     for word in texts.values().flat_map(|text| text.split('w')) {
         let number = word
             .get(..6)
@@ -100,109 +101,73 @@ fn crowd(bench: &Bench, mode: &str) -> Result<[f64; 2]> {
     let expected = CHILDREN * if mode == "zed" { 2 } else { 1 };
     let is_whole = counts.iter().all(|count| *count == expected);
     ensure!(is_whole, "a delta was lost or repeated");
-    Ok([process::peak_memory(agent.client.pid())?, time])
-}
-
-/// What a flood has run into.
-#[derive(Debug, PartialEq)]
-enum Flood {
-    Stuck,
-    HungUpOn,
+    Ok([process::peak_memory(editor.pid())?, time])
 }
 
 /// Peak memory, and how long a cancel takes to end the flood while nothing is read.
 fn stall(bench: &Bench, mode: &str, agent: Option<&str>) -> Result<[f64; 2]> {
-    let (tell, news) = mpsc::channel();
-    let pour = move |_: &_, socket: &mut _| flood(socket, &tell);
+    let flood = Flood::endless(128);
+    let step = flood.pour_here();
+    let reply = move |_: &_| vec![step.clone()];
     let model = match agent {
-        Some(agent) => delegating(agent, 1, pour),
-        None => Model::serve(pour),
+        Some(agent) => delegating(agent, 1, reply),
+        None => MockModel::unscripted(Api::OpenAiChat, reply),
     };
     let scratch = Scratch::new()?;
-    let mut agent = bench.open(&scratch, &model?, mode)?;
-    let prompt = agent.start_prompt();
-    let first = news.recv_timeout(PATIENCE).ok();
-    ensure!(first == Some(Flood::Stuck), "the flood was not held back");
+    let (editor, session) = bench.open(&scratch, &model, mode)?;
+    editor.stop_reading();
+    let turn = session.prompt("Go");
+    flood.wait_until_blocked_for(BLOCKED);
 
     let began = Instant::now();
-    agent.cancel();
-    while news.recv_timeout(PATIENCE)? == Flood::Stuck {
-        ensure!(began.elapsed() < PATIENCE, "the cancel stopped nothing");
-    }
+    session.cancel();
+    flood.wait_until_abandoned();
     let time = millis(began.elapsed());
-    let pid = agent.client.pid();
-    agent.confirm_cancelled(prompt)?;
-    Ok([process::peak_memory(pid)?, time])
-}
-
-fn flood(socket: &mut TcpStream, tell: &Sender<Flood>) -> io::Result<()> {
-    let frames: String = numbered(100)
-        .iter()
-        .map(|word| Api::Chat.delta(&word.repeat(16)))
-        .collect();
-    socket.set_write_timeout(Some(STUCK))?;
-    let mut sent = 0;
-    loop {
-        match socket.write(&frames.as_bytes()[sent..]) {
-            Ok(count) => sent = (sent + count) % frames.len(),
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                drop(tell.send(Flood::Stuck))
-            }
-            Err(error) => {
-                tell.send(Flood::HungUpOn).ok();
-                return Err(error);
-            }
-        }
-    }
+    editor.resume_reading();
+    let reason = turn.stop_reason();
+    ensure!(reason == "cancelled", "the turn ended with {reason}");
+    Ok([process::peak_memory(editor.pid())?, time])
 }
 
 /// The time from the cancel to the reply, while each child streams 100 deltas a second.
 fn cancel(bench: &Bench, mode: &str) -> Result<[f64; 1]> {
     const CHILDREN: usize = 64;
     let (started, starts) = mpsc::channel();
-    let model = delegating("child", CHILDREN, move |_, socket| {
-        for count in 0.. {
-            socket.write_all(Api::Chat.delta("word ").as_bytes())?;
-            std::thread::sleep(Duration::from_millis(10));
-            if count == 20 {
-                started.send(()).ok();
-            }
-        }
-        Ok(())
-    })?;
+    let paced = [
+        text("word "),
+        step::run(|| thread::sleep(Duration::from_millis(10))),
+    ];
+    // A minute of deltas, which reports its start after the first 20.
+    let mut reply: Vec<_> = paced.iter().cycle().take(2 * 6000).cloned().collect();
+    reply.insert(
+        2 * 20,
+        step::run(move || started.send(()).unwrap_or_default()),
+    );
+    let model = delegating("child", CHILDREN, move |_| reply.clone());
     let scratch = Scratch::new()?;
-    let mut agent = bench.open(&scratch, &model, mode)?;
-    let prompt = agent.start_prompt();
-    let (mut running, began) = (0, Instant::now());
-    while running < CHILDREN {
-        ensure!(
-            began.elapsed() < PATIENCE,
-            "only {running} children started"
-        );
-        running += starts.try_iter().count();
-        // `legacy` mode holds unfinished paragraphs back, so there may be nothing to read.
-        agent
-            .client
-            .request("_bench/ping", serde_json::json!({}), |_| None)
-            .ok();
-        std::thread::sleep(Duration::from_millis(5));
+    let (_editor, session) = bench.open(&scratch, &model, mode)?;
+    let turn = session.prompt("Go");
+    for running in 0..CHILDREN {
+        let start = starts.recv_timeout(deadline());
+        start.with_context(|| format!("only {running} children started"))?;
     }
     let began = Instant::now();
-    agent.cancel();
-    agent.confirm_cancelled(prompt)?;
+    session.cancel();
+    let reason = turn.stop_reason();
+    ensure!(reason == "cancelled", "the turn ended with {reason}");
     Ok([millis(began.elapsed())])
 }
 
-fn long_life(bench: &Bench) -> Result<()> {
-    let answer = Arc::new(Api::Chat.answer(&numbered(10)));
-    let model = delegating("child", 1, move |_, it| it.write_all(answer.as_bytes()))?;
+fn many_turns(bench: &Bench) -> Result<()> {
+    let model = talking(1, 10);
     let scratch = Scratch::new()?;
     // Without a window, the conversation itself would grow without end.
     let window =
         |pool: &mut serde_json::Value| pool["agents"]["lead"]["context_window"] = 32_768.into();
-    let mut command = bench.command_with(&scratch, &model, "zed", window)?;
-    let mut agent = Agent::start(&mut command, &scratch, "zed")?.with_session()?;
-    let pid = agent.client.pid();
+    let mut command = bench.command(&scratch, &model, "zed", window)?;
+    let editor = Editor::start_for_benchmark(&mut command, &[]);
+    let session = editor.new_session(&scratch.project());
+    let pid = editor.pid();
     heading(&[
         "Turns with a delegation",
         "Memory",
@@ -210,7 +175,7 @@ fn long_life(bench: &Bench) -> Result<()> {
         "Descriptors",
     ])?;
     for turn in 1..=1000 {
-        agent.prompt(|_| ())?;
+        run_turn(&session, |_| ());
         if turn == 10 || turn % 250 == 0 {
             row(&[
                 &turn.to_string(),

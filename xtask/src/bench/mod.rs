@@ -2,8 +2,8 @@
 //!
 //! A missed target is reported, since it depends on the machine. Lost output is an error.
 
-mod agent;
 mod load;
+mod pool;
 mod process;
 mod relay;
 mod scaling;
@@ -16,6 +16,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::isolation;
+use crate::monitor::Deadline;
 use crate::peers::PackageArgs;
 use crate::server::{Profile, ServerArgs};
 
@@ -62,6 +63,7 @@ pub fn run(args: &BenchArgs) -> Result<()> {
         .then(|| args.packages.folder())
         .transpose()?;
     isolation::enter()?;
+    let _deadline = Deadline::long();
     if let Some(packages) = packages {
         relay::run(&bench, &packages)?;
     }
@@ -112,7 +114,7 @@ fn row(cells: &[&str]) -> Result<()> {
 }
 
 /// The target, marked if it was missed.
-fn judged(target: &str, is_met: bool) -> String {
+fn against_target(target: &str, is_met: bool) -> String {
     format!("{target}: {}", if is_met { "met" } else { "**MISSED**" })
 }
 

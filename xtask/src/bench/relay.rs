@@ -4,15 +4,18 @@ use std::io::{self, Read, Write};
 use std::net::TcpStream;
 use std::path::Path;
 use std::process::Command;
+use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use super::agent::{Agent, numbered, said};
-use super::{Bench, heading, judged, millis, process, quantile, row};
-use crate::model::{Api, Model};
+use super::pool::{numbered, numbered_answer, run_turn, said};
+use super::{Bench, against_target, heading, millis, process, quantile, row};
+use crate::editor::{Editor, Session};
+use crate::model::step::{self, text};
+use crate::model::{Api, MockModel};
 use crate::peers::Peer;
 use crate::scratch::Scratch;
 
@@ -34,25 +37,18 @@ pub(super) fn run(bench: &Bench, packages: &Path) -> Result<()> {
         "Delay, p99",
     ])?;
     let mut ours = [0.0, 0.0, f64::MAX, 0.0];
-    for (api, name) in [
-        (Api::Responses, "openai-responses"),
-        (Api::Anthropic, "anthropic"),
-        (Api::Chat, "openai-chat"),
-    ] {
-        let command = |scratch: &Scratch, model: &Model| {
-            let speak =
-                |pool: &mut serde_json::Value| pool["providers"]["mock"]["api"] = name.into();
-            bench.command_with(scratch, model, "auto", speak)
-        };
+    for api in [Api::OpenAiResponses, Api::Anthropic, Api::OpenAiChat] {
+        let command =
+            |scratch: &Scratch, model: &MockModel| bench.command(scratch, model, "auto", |_| ());
         let figures @ [start, memory, rate, delay] = bench.medians(|| measure(api, command))?;
-        print(&format!("acp-server, `{name}`"), figures)?;
+        print(&format!("acp-server, `{}`", api.name()), figures)?;
         let [a, b, c, d] = ours;
         ours = [start.max(a), memory.max(b), rate.min(c), delay.max(d)];
     }
     let mut best = [f64::MAX, f64::MAX, 0.0, f64::MAX];
     for peer in Peer::ALL {
-        let command = |scratch: &Scratch, model: &Model| {
-            let launch = peer.prepare(packages, scratch, &model.url())?;
+        let command = |scratch: &Scratch, model: &MockModel| {
+            let launch = peer.prepare(packages, scratch, model)?;
             let mut command = scratch.command(launch.program);
             command.args(launch.args).envs(launch.env);
             Ok(command)
@@ -73,7 +69,7 @@ pub(super) fn run(bench: &Bench, packages: &Path) -> Result<()> {
     ])?;
 
     let lead = |ratio: f64, target: f64| {
-        judged(&format!("{ratio:.1}× (target {target}×)"), ratio >= target)
+        against_target(&format!("{ratio:.1}× (target {target}×)"), ratio >= target)
     };
     row(&[
         "Our worst against the best peer",
@@ -95,42 +91,40 @@ fn print(name: &str, [start, memory, rate, delay]: Figures) -> Result<()> {
 }
 
 /// One process in a new home: it opens a session, idles, relays a burst, and then a paced stream.
-fn measure(api: Api, command: impl Fn(&Scratch, &Model) -> Result<Command>) -> Result<Figures> {
-    let (scratch, (model, sent)) = (Scratch::new()?, model(api)?);
+fn measure(api: Api, command: impl Fn(&Scratch, &MockModel) -> Result<Command>) -> Result<Figures> {
+    let (scratch, (model, sent)) = (Scratch::new()?, model(api));
     let mut command = command(&scratch, &model)?;
     let began = Instant::now();
-    let mut agent = Agent::start(&mut command, &scratch, "auto")?.with_session()?;
+    let editor = Editor::start_for_benchmark(&mut command, &[]);
+    let session = editor.new_session(&scratch.project());
     let start = millis(began.elapsed());
 
     thread::sleep(SETTLING);
-    let memory = process::tree_memory(agent.client.pid())?;
+    let memory = process::tree_memory(editor.pid())?;
 
-    let arrivals = relay(&mut agent, BURST_DELTAS)?;
+    let arrivals = relay(&session, BURST_DELTAS)?;
     let rate = BURST_DELTAS as f64 / (arrivals[BURST_DELTAS - 1] - sent.try_recv()?).as_secs_f64();
 
-    let arrivals = relay(&mut agent, PACED_DELTAS)?;
+    let arrivals = relay(&session, PACED_DELTAS)?;
     let sends: Vec<_> = sent.try_iter().collect();
     ensure!(sends.len() == PACED_DELTAS, "the model was called twice");
     let delays = arrivals.into_iter().zip(sends);
     let delay = quantile(delays.map(|(to, from)| millis(to - from)).collect(), 0.99);
-
-    // Some peers do not exit by themselves; dropping the client then ends them.
-    agent.client.with_patience(SETTLING).finish().ok();
     Ok([start, memory, rate, delay])
 }
 
 /// Runs a turn, and gives the time at which each delta of its answer arrived.
-fn relay(agent: &mut Agent, count: usize) -> Result<Vec<Instant>> {
+fn relay(session: &Session, count: usize) -> Result<Vec<Instant>> {
     let deltas = numbered(count);
     let (mut text, mut arrivals) = (String::new(), Vec::new());
     let mut start = None;
-    agent.prompt(|params| {
+    run_turn(session, |params| {
         text.push_str(said(params).unwrap_or_default());
         // A peer may say something of its own first.
         start = start.or_else(|| text.find(&deltas[0]));
         let arrived = start.map_or(0, |start| (text.len() - start) / deltas[0].len());
         arrivals.resize(arrived.min(count), Instant::now());
-    })?;
+    });
     let is_whole = text.contains(&deltas.concat());
     ensure!(is_whole, "of {count} deltas, some did not arrive in order");
     Ok(arrivals)
@@ -138,41 +132,41 @@ fn relay(agent: &mut Agent, count: usize) -> Result<Vec<Instant>> {
 
 /// Answers with the burst, and from its second turn on with the paced stream.
 /// Tells when it starts the burst, and when it sends each paced delta.
-fn model(api: Api) -> io::Result<(Model, Receiver<Instant>)> {
+fn model(api: Api) -> (MockModel, Receiver<Instant>) {
     let (sent, times) = mpsc::channel();
-    let burst = std::sync::Mutex::new(Some(api.answer(&numbered(BURST_DELTAS))));
-    let model = Model::serve(move |request, socket| {
+    let note_time = step::run(move || sent.send(Instant::now()).unwrap_or_default());
+    let pause = step::run(|| thread::sleep(PACE));
+    let burst = Mutex::new(Some(vec![
+        note_time.clone(),
+        numbered_answer(api, BURST_DELTAS),
+    ]));
+    // The empty delta sends the headers and opens the message, outside the measured time.
+    let mut paced = vec![text(""), pause.clone()];
+    for delta in numbered(PACED_DELTAS) {
+        paced.extend([note_time.clone(), text(&delta), pause.clone()]);
+    }
+    let model = MockModel::unscripted(api, move |request| {
         // Peers also ask for titles and the like, with no tools.
-        if request.body["tools"][0].is_null() {
-            return socket.write_all(api.answer(&["Title".to_owned()]).as_bytes());
+        if request.tools().next().is_none() {
+            return vec![text("Title")];
         }
-        if let Some(burst) = burst.lock().ok().and_then(|mut burst| burst.take()) {
-            sent.send(Instant::now()).ok();
-            return socket.write_all(burst.as_bytes());
-        }
-        let deltas = numbered(PACED_DELTAS);
-        socket.write_all(api.open().as_bytes())?;
-        for frame in deltas.iter().map(|delta| api.delta(delta)) {
-            thread::sleep(PACE);
-            sent.send(Instant::now()).ok();
-            socket.write_all(frame.as_bytes())?;
-        }
-        thread::sleep(PACE);
-        socket.write_all(api.close(&deltas.concat()).as_bytes())
-    })?;
-    Ok((model, times))
+        let burst = burst.lock().ok().and_then(|mut burst| burst.take());
+        burst.unwrap_or_else(|| paced.clone())
+    });
+    (model, times)
 }
 
 /// Deltas a second for a thread that only copies the burst from its socket into a pipe.
 fn bare_copy() -> Result<f64> {
-    let (model, sent) = model(Api::Chat)?;
+    let (model, sent) = model(Api::OpenAiChat);
     let mut socket = TcpStream::connect(model.address())?;
     let (mut reader, mut writer) = io::pipe()?;
     let body = r#"{"tools":[{}]}"#;
-    let length = body.len();
+    let (length, key) = (body.len(), MockModel::KEY);
     write!(
         socket,
-        "POST /completions HTTP/1.1\r\ncontent-length: {length}\r\n\r\n{body}"
+        "POST /v1/chat/completions HTTP/1.1\r\nauthorization: Bearer {key}\r\n\
+         content-length: {length}\r\n\r\n{body}"
     )?;
     thread::spawn(move || io::copy(&mut socket, &mut writer));
     let mut copy = String::new();

@@ -1,14 +1,13 @@
 //! Whether ten times the work takes ten times the time and the bytes, in each mode.
 
-use std::io::Write;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::agent::{Agent, MODES, delegating, follows_tools, numbered};
-use super::{Bench, heading, judged, millis, row};
-use crate::model::{Api, Model};
+use super::pool::{MODES, delegating, follows_tools, numbered, numbered_answer, run_turn, talking};
+use super::{Bench, against_target, heading, millis, row};
+use crate::model::{Api, MockModel, pre_encoded, step};
 use crate::scratch::Scratch;
 
 /// Quadratic work would give 100. This leaves room for caches and noise.
@@ -46,7 +45,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
             cells.push(format!("{time:.1}× / {bytes:.1}×"));
             worst = worst.max(time).max(bytes);
         }
-        cells.push(judged("under 20×", worst < WORST_RATIO));
+        cells.push(against_target("under 20×", worst < WORST_RATIO));
         row(&cells.iter().map(String::as_str).collect::<Vec<_>>())?;
     }
     Ok(())
@@ -56,7 +55,7 @@ fn output(bench: &Bench, mode: &str, deltas: usize) -> Result<[f64; 2]> {
     one_turn(
         bench,
         mode,
-        &talking(1, deltas)?,
+        &talking(1, deltas),
         &Scratch::new()?,
         (1, deltas),
     )
@@ -66,7 +65,7 @@ fn children(bench: &Bench, mode: &str, count: usize) -> Result<[f64; 2]> {
     one_turn(
         bench,
         mode,
-        &talking(count, 100)?,
+        &talking(count, 100),
         &Scratch::new()?,
         (count, 100),
     )
@@ -74,16 +73,17 @@ fn children(bench: &Bench, mode: &str, count: usize) -> Result<[f64; 2]> {
 
 fn arguments(bench: &Bench, mode: &str, bytes: usize) -> Result<[f64; 2]> {
     let content = numbered(bytes / 8).concat();
-    let write = Api::chat_calls("write", [json!({"path": "big.txt", "content": content})]);
-    let done = Api::Chat.answer(&numbered(1));
-    let model = delegating("child", 1, move |request, socket| {
+    let write = step::write("big.txt", &content).in_fragments_of(32);
+    let write = pre_encoded(Api::OpenAiChat, [write]);
+    let done = numbered_answer(Api::OpenAiChat, 1);
+    let model = delegating("child", 1, move |request| {
         let reply = if follows_tools(request) {
             &done
         } else {
             &write
         };
-        socket.write_all(reply.as_bytes())
-    })?;
+        vec![reply.clone()]
+    });
     let scratch = Scratch::new()?;
     let figures = one_turn(bench, mode, &model, &scratch, (1, 1))?;
     let written = std::fs::read_to_string(scratch.project().join("big.txt"))?;
@@ -92,39 +92,33 @@ fn arguments(bench: &Bench, mode: &str, bytes: usize) -> Result<[f64; 2]> {
 }
 
 fn history(bench: &Bench, mode: &str, turns: usize) -> Result<[f64; 2]> {
-    let (scratch, model) = (Scratch::new()?, talking(1, 10)?);
-    let mut first = bench.open(&scratch, &model, mode)?;
-    (0..turns).try_for_each(|_| first.prompt(|_| ()))?;
-    let mut second = Agent::start(&mut bench.command(&scratch, &model, mode)?, &scratch, mode)?;
-    second.session = first.session;
+    let (scratch, model) = (Scratch::new()?, talking(1, 10));
+    let (_first, session) = bench.open(&scratch, &model, mode)?;
+    (0..turns).for_each(|_| run_turn(&session, |_| ()));
+    let second = bench.start(&scratch, &model, mode)?;
+    let session = second.session(&session.id);
     timed((turns + 1, 10), |mut count| {
-        second.call("session/load", second.place.clone(), &mut count)?;
-        second.prompt(count)
+        session.load(&scratch.project()).watch(&mut count).result();
+        run_turn(&session, count);
     })
-}
-
-fn talking(children: usize, deltas: usize) -> Result<Model> {
-    let answer = Api::Chat.answer(&numbered(deltas));
-    let reply = move |_: &_, socket: &mut std::net::TcpStream| socket.write_all(answer.as_bytes());
-    Ok(delegating("child", children, reply)?)
 }
 
 fn one_turn(
     bench: &Bench,
     mode: &str,
-    model: &Model,
+    model: &MockModel,
     scratch: &Scratch,
     answers: Answers,
 ) -> Result<[f64; 2]> {
-    let mut agent = bench.open(scratch, model, mode)?;
-    agent.call("session/set_mode", json!({"modeId": "allow-all"}), |_| ())?;
-    timed(answers, |count| agent.prompt(count))
+    let (_editor, session) = bench.open(scratch, model, mode)?;
+    session.set_mode("allow-all").watch(|_| ()).result();
+    timed(answers, |count| run_turn(&session, count))
 }
 
 /// How long `work` takes, and the size of the updates that it passes on.
 fn timed(
     (children, deltas): Answers,
-    work: impl FnOnce(&mut dyn FnMut(&Value)) -> Result<()>,
+    work: impl FnOnce(&mut dyn FnMut(&Value)),
 ) -> Result<[f64; 2]> {
     let last_word = numbered(deltas).pop().unwrap_or_default();
     let (mut bytes, mut ends, began) = (0, 0, Instant::now());
@@ -132,7 +126,7 @@ fn timed(
         let update = params.to_string();
         bytes += update.len();
         ends += update.matches(last_word.trim_end()).count();
-    })?;
+    });
     let time = millis(began.elapsed());
     ensure!(
         ends >= children,

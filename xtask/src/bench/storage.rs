@@ -1,14 +1,14 @@
 //! Loading a long session, and listing many.
 
-use std::io::Write;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::agent::{Agent, delegating, numbered, said};
-use super::{Bench, heading, judged, millis, process, row};
-use crate::model::{Api, Model};
+use super::pool::{delegating, numbered, run_turn, said};
+use super::{Bench, against_target, heading, millis, process, row};
+use crate::model::step::{text, thought};
+use crate::model::{Api, MockModel, pre_encoded};
 use crate::scratch::Scratch;
 
 const EVENTS_PER_TURN: usize = 1000;
@@ -24,68 +24,62 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
 fn load(bench: &Bench) -> Result<()> {
     // Thoughts and text take turns, so that the store cannot merge them.
     let words = numbered(EVENTS_PER_TURN / 2);
-    let pair = |word: &String| Api::chat_thought(word) + &Api::Chat.delta(word);
-    let answer = words.iter().map(pair).collect::<String>() + &Api::Chat.close("");
-    let model = delegating("child", 1, move |_, it| it.write_all(answer.as_bytes()))?;
+    let pairs = words
+        .iter()
+        .flat_map(|word| [thought(word, ""), text(word)]);
+    let answer = pre_encoded(Api::OpenAiChat, pairs);
+    let model = delegating("child", 1, move |_| vec![answer.clone()]);
     let scratch = Scratch::new()?;
-    let mut recorder = bench.open(&scratch, &model, "native")?;
+    let (_recorder, session) = bench.open(&scratch, &model, "native")?;
     let mut recorded = 0;
     for events in [10_000, 100_000] {
         while recorded < events {
-            recorder.prompt(|_| ())?;
+            run_turn(&session, |_| ());
             recorded += EVENTS_PER_TURN;
         }
         let [time, memory] = bench.medians(|| {
-            let mut agent = reopen(bench, &scratch, &model)?;
-            agent.session = recorder.session.clone();
+            let editor = bench.start(&scratch, &model, "native")?;
             let (mut heard, began) = (0, Instant::now());
-            agent.call("session/load", agent.place.clone(), |params| {
+            let load = editor.session(&session.id).load(&scratch.project());
+            load.watch(|params| {
                 heard += usize::from(said(params).is_some_and(|text| text.starts_with('w')));
-            })?;
+            })
+            .result();
             let time = millis(began.elapsed());
             ensure!(
                 heard == events / 2,
                 "{heard} deltas of {events} events came"
             );
-            Ok([time, process::peak_memory(agent.client.pid())?])
+            Ok([time, process::peak_memory(editor.pid())?])
         })?;
         row(&[
             &format!("Load {events} events"),
             &format!("{time:.0} ms, {memory:.1} MB at the peak"),
-            &judged("under 1 s", time < 1000.0),
+            &against_target("under 1 s", time < 1000.0),
         ])?;
     }
     Ok(())
 }
 
 fn list(bench: &Bench) -> Result<()> {
-    let answer = Api::Chat.answer(&numbered(1));
-    let model = Model::serve(move |_, socket| socket.write_all(answer.as_bytes()))?;
+    let model = MockModel::unscripted(Api::OpenAiChat, |_| vec![text("Hello")]);
     let scratch = Scratch::new()?;
-    let mut agent = reopen(bench, &scratch, &model)?;
+    let editor = bench.start(&scratch, &model, "native")?;
     for _ in 0..SESSIONS {
-        agent = agent.with_session()?;
-        agent.prompt(|_| ())?;
-        agent.call("session/close", json!({}), |_| ())?;
+        let session = editor.new_session(&scratch.project());
+        run_turn(&session, |_| ());
+        session.close().result();
     }
     let [time] = bench.medians(|| {
-        let mut agent = reopen(bench, &scratch, &model)?;
+        let editor = bench.start(&scratch, &model, "native")?;
         let (filter, began) = (json!({"cwd": scratch.project()}), Instant::now());
-        let page = agent.client.request("session/list", filter, |_| None)?;
+        let page = editor.request("session/list", filter).result();
         ensure!(page["nextCursor"].is_string(), "the list is short");
         Ok([millis(began.elapsed())])
     })?;
     row(&[
         &format!("List among {SESSIONS} sessions, in a new process"),
         &format!("{time:.1} ms"),
-        &judged("under 50 ms", time < 50.0),
+        &against_target("under 50 ms", time < 50.0),
     ])
-}
-
-fn reopen(bench: &Bench, scratch: &Scratch, model: &Model) -> Result<Agent> {
-    Agent::start(
-        &mut bench.command(scratch, model, "native")?,
-        scratch,
-        "native",
-    )
 }

@@ -1,19 +1,19 @@
-//! Checks that say, when they fail, what was there in its place.
+//! Checks whose errors show the value that was found.
 
 use std::fmt::Debug;
 use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::rig::Rig;
+use super::fixture::Fixture;
 use super::script::{PROOF, proof_file};
-use super::shown::{self, Call};
+use crate::editor::{Row, Transcript, transcripts};
 use crate::model::Api;
 use crate::wire::Wire;
 
 /// The agent that speaks `api` ran its command, in the workspace.
-pub(super) fn check_ran(rig: &Rig, api: Api) -> Result<()> {
-    let proof = fs::read_to_string(rig.scratch.project().join(proof_file(api)));
+pub(super) fn check_ran(fixture: &Fixture, api: Api) -> Result<()> {
+    let proof = fs::read_to_string(fixture.scratch.project().join(proof_file(api)));
     holds(
         "the file",
         &proof.context("the command wrote no file in the workspace")?,
@@ -21,13 +21,30 @@ pub(super) fn check_ran(rig: &Rig, api: Api) -> Result<()> {
     )
 }
 
-/// The one tool call with this in its title, which must have succeeded.
-pub(super) fn card(wire: &Wire, title: &str) -> Result<Call> {
-    let mut calls = shown::calls(wire);
-    calls.retain(|it| it.title.contains(title));
-    let [call] = exactly(&format!("tool calls titled {title:?}"), calls)?;
-    ensure!(call.status == "completed", "a tool call failed: {call:?}");
-    Ok(call)
+/// Every tool call, with its session.
+pub(super) fn rows(wire: &Wire) -> Result<Vec<(String, Row)>> {
+    let mut rows = Vec::new();
+    for (session, shown) in transcripts(wire)? {
+        rows.extend(shown.rows.into_iter().map(|row| (session.clone(), row)));
+    }
+    Ok(rows)
+}
+
+/// The one tool call with this in its title, which must have succeeded, and its session.
+pub(super) fn card(wire: &Wire, title: &str) -> Result<(String, Row)> {
+    let mut rows = rows(wire)?;
+    rows.retain(|(_, row)| row.title.contains(title));
+    let [(session, row)] = exactly(&format!("tool calls titled {title:?}"), rows)?;
+    ensure!(row.status == "completed", "a tool call failed: {row:?}");
+    Ok((session, row))
+}
+
+/// The `N` sessions below the root, in the order of their ids.
+pub(super) fn children<const N: usize>(wire: &Wire) -> Result<[(String, Transcript); N]> {
+    let mut children = Vec::from_iter(transcripts(wire)?);
+    children.retain(|(_, shown)| shown.parent.is_some());
+    children.sort_by(|a, b| a.0.cmp(&b.0));
+    exactly("children", children)
 }
 
 pub(super) fn exactly<T: Debug, const N: usize>(what: &str, found: Vec<T>) -> Result<[T; N]> {

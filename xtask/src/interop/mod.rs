@@ -1,16 +1,13 @@
 //! `cargo xtask interop`: the server with other vendors' agents and client.
 //!
-//! Only the model is a mock. Each scenario has a new rig, which checks
+//! Only the model is a mock. Each scenario has a new fixture, which checks
 //! afterwards what must hold for all of them.
 
-mod editor;
 mod expect;
-mod leftovers;
-mod rig;
+mod fixture;
 mod scenarios;
 mod schema;
 mod script;
-mod shown;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -20,13 +17,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use self::rig::Rig;
+use self::fixture::Fixture;
+use crate::monitor::Deadline;
 use crate::peers::PackageArgs;
 use crate::server::{Profile, ServerArgs};
 use crate::{isolation, tap};
 
 /// The longest wait for one step. A loaded machine is several times slower than an idle one.
-const PATIENCE: Duration = Duration::from_secs(300);
+const STEP_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// The flags of `cargo xtask interop`.
 #[derive(Debug, clap::Args)]
@@ -78,13 +76,14 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let packages = args.packages.folder()?;
     let server = args.server.path(Profile::Debug)?;
     isolation::enter()?;
+    let _deadline = Deadline::of(STEP_TIMEOUT);
     schema::check_itself(&packages)?;
 
     let all_logs = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("target/interop");
     let (mut stdout, mut failed) = (io::stdout(), 0);
     for (name, scenario) in &chosen {
         let (began, logs) = (Instant::now(), all_logs.join(name));
-        let outcome = Rig::new(&server, &packages, &logs)?.play(*scenario);
+        let outcome = Fixture::new(&server, &packages, &logs)?.run(*scenario);
         let seconds = began.elapsed().as_secs_f64();
         match outcome {
             Ok(count) => {

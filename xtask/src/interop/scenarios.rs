@@ -1,30 +1,31 @@
-//! What is played, and what each play must show on the wire and to the model.
+//! The scenarios, and what each must show on the wire and to the model.
 
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::PATIENCE;
-use super::editor::Editor;
-use super::expect::{card, check_ran, exactly, holds};
-use super::rig::Rig;
+use super::expect::{card, check_ran, children, exactly, holds, rows};
+use super::fixture::Fixture;
 use super::script::{PROOF, proof_file, report};
-use super::shown;
-use crate::client::Client;
-use crate::model::{Api, Input};
+use crate::editor::{Editor, Transcript, transcripts};
+use crate::json::items;
+use crate::model::Api;
 use crate::peers::Peer;
-use crate::wire::{Wire, items};
+use crate::process::Process;
+use crate::wire::Wire;
 
-type Scenario = fn(&Rig) -> Result<()>;
+type Scenario = fn(&Fixture) -> Result<()>;
 
 pub(super) const ALL: [(&str, Scenario); 12] = [
     ("own-methods", own_methods),
     ("acpx-delegates", acpx),
-    ("subagent-claude", |rig| subagent(rig, Peer::Claude)),
-    ("subagent-codex", |rig| subagent(rig, Peer::Codex)),
-    ("subagent-opencode", |rig| subagent(rig, Peer::OpenCode)),
-    ("lead-claude", |rig| lead(rig, Peer::Claude)),
-    ("lead-codex", |rig| lead(rig, Peer::Codex)),
-    ("lead-opencode", |rig| lead(rig, Peer::OpenCode)),
+    ("subagent-claude", |fixture| subagent(fixture, Peer::Claude)),
+    ("subagent-codex", |fixture| subagent(fixture, Peer::Codex)),
+    ("subagent-opencode", |fixture| {
+        subagent(fixture, Peer::OpenCode)
+    }),
+    ("lead-claude", |fixture| lead(fixture, Peer::Claude)),
+    ("lead-codex", |fixture| lead(fixture, Peer::Codex)),
+    ("lead-opencode", |fixture| lead(fixture, Peer::OpenCode)),
     ("parallel-and-replay", parallel_and_replay),
     ("nested-tool_box", nested_in_tool_box),
     ("nested-zed", nested_in_zed),
@@ -34,25 +35,26 @@ pub(super) const ALL: [(&str, Scenario); 12] = [
 const PERMISSION: &str = "session/request_permission";
 
 /// Gives the validator the methods and the display modes that the other scenarios leave out.
-fn own_methods(rig: &Rig) -> Result<()> {
+fn own_methods(fixture: &Fixture) -> Result<()> {
     for mode in ["legacy", "inline"] {
-        let mut editor = Editor::open(rig, "lead", mode)?;
-        editor.prompt("@TASK:helper/WRITE,helper/RUN")?;
-        editor.call("session/set_mode", json!({"modeId": "read-only"}))?;
-        editor.call(
-            "session/set_config_option",
-            json!({"configId": "mode", "value": "ask"}),
-        )?;
-        editor.call("session/list", json!({}))?;
+        let (editor, project) = (fixture.editor("lead", mode)?, fixture.scratch.project());
+        let session = editor.new_session(&project);
+        session.prompt("@TASK:helper/WRITE,helper/RUN").finish();
+        session.set_mode("read-only").result();
+        let option = json!({"configId": "mode", "value": "ask"});
+        session
+            .request("session/set_config_option", option)
+            .result();
+        editor.request("session/list", json!({})).result();
         for method in ["session/fork", "session/load", "session/resume"] {
-            editor.call("session/close", json!({}))?;
-            editor.reopen(method)?;
+            session.close().result();
+            session.open_by(method, &project).result();
         }
-        editor.call("session/delete", json!({}))?;
-        ensure!(editor.prompt("@SAY").is_err(), "a deleted session answered");
-        editor.quit()?;
+        session.request("session/delete", json!({})).result();
+        session.prompt("@SAY").error();
+        quit(&editor)?;
 
-        let wire = rig.editor_wire()?;
+        let wire = fixture.editor_wire()?;
         for method in [
             PERMISSION,
             "fs/write_text_file",
@@ -66,11 +68,11 @@ fn own_methods(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
-fn acpx(rig: &Rig) -> Result<()> {
-    let (program, args) = rig.server("lead", "auto")?;
+fn acpx(fixture: &Fixture) -> Result<()> {
+    let (program, args) = fixture.server("lead", "auto")?;
     let words = [program].into_iter().chain(args);
     let line: Vec<_> = words.map(|word| json!(word).to_string()).collect();
-    let mut acpx = rig.command(rig.packages.join(".bin/acpx"))?;
+    let mut acpx = fixture.command(fixture.packages.join(".bin/acpx"));
     acpx.args([
         "--agent",
         &line.join(" "),
@@ -78,53 +80,54 @@ fn acpx(rig: &Rig) -> Result<()> {
         "--format",
         "json",
     ]);
-    let mut acpx = Client::start(acpx.args(["exec", "@TASK:helper/RUN"]), PATIENCE)?;
-    let stop_reason = loop {
-        let message = acpx.receive().context("acpx printed no end of the turn")?;
-        if let Some(reason) = message["result"].get("stopReason") {
-            break reason.clone();
-        }
-    };
+    let exit = Process::spawn(acpx.args(["exec", "@TASK:helper/RUN"])).exit();
+    let messages = serde_json::Deserializer::from_str(&exit.stdout).into_iter();
+    let messages: Vec<Value> = messages.collect::<Result<_, _>>()?;
+    let stop_reason = messages
+        .iter()
+        .find_map(|it| it["result"].get("stopReason"));
+    let stop_reason = stop_reason.context("acpx printed no end of the turn")?;
     ensure!(
         stop_reason == "end_turn",
         "the turn ended with {stop_reason}"
     );
-    ensure!(acpx.finish()?.success(), "acpx failed");
+    ensure!(exit.code == Some(0), "acpx failed");
 
-    check_ran(rig, Api::Chat)?;
-    let card = card(&rig.editor_wire()?, "🚀 `helper`")?;
-    holds("the card", &card.text, PROOF)?;
+    check_ran(fixture, Api::OpenAiChat)?;
+    let (_, card) = card(&fixture.editor_wire()?, "🚀 `helper`")?;
+    holds("the card", &card.text(), PROOF)?;
     holds(
         "the lead's result",
-        &rig.script.results_for("TASK:helper/RUN"),
+        &fixture.script.results_for("TASK:helper/RUN"),
         PROOF,
     )
 }
 
 /// The peer runs a command, after its request has gone to the editor and back.
-fn subagent(rig: &Rig, peer: Peer) -> Result<()> {
+fn subagent(fixture: &Fixture, peer: Peer) -> Result<()> {
     let order = format!("TASK:{}/RUN", peer.name());
-    let (_, wire) = one_turn(rig, "lead", "native", &order)?;
-    let [child] = exactly("children", shown::children(&wire))?;
-    holds("the child's stop reason", &child.stop_reason, "end_turn")?;
-    holds("the child's text", &child.said, &report(peer.api(), "RUN"))?;
-    holds("the lead's result", &rig.script.results_for(&order), PROOF)?;
-    check_ran(rig, peer.api())?;
+    let (_, wire) = one_turn(fixture, "lead", "native", &order)?;
+    let [(child, shown)] = children(&wire)?;
+    check_child(&shown, &report(peer.api(), "RUN"))?;
+    holds(
+        "the lead's result",
+        &fixture.script.results_for(&order),
+        PROOF,
+    )?;
+    check_ran(fixture, peer.api())?;
 
     let file = proof_file(peer.api());
-    let command = card(&wire, &file)?;
+    let (session, command) = card(&wire, &file)?;
     ensure!(
-        command.session == child.session,
+        session == child,
         "the command is not in the child's session"
     );
-    holds("the command's output", &command.text, PROOF)?;
-    let requests = wire
-        .calls(PERMISSION)
-        .filter(|it| it.session() == child.session);
+    holds("the command's output", &command.text(), PROOF)?;
+    let requests = wire.calls(PERMISSION).filter(|it| it.session() == child);
     let [_start, asked] = exactly("permission requests", requests.collect())?;
     holds("the permission request", &asked.message.to_string(), &file)?;
 
-    let theirs = rig.peer_wire(peer)?;
+    let theirs = fixture.peer_wire(peer)?;
     let answer = theirs
         .response_to(PERMISSION)
         .context("the agent got no permission")?;
@@ -140,74 +143,78 @@ fn subagent(rig: &Rig, peer: Peer) -> Result<()> {
 }
 
 /// The peer delegates through our MCP server, and only the card shows that.
-fn lead(rig: &Rig, peer: Peer) -> Result<()> {
-    let (order, answer) = ("TASK:helper/SAY", report(Api::Chat, "SAY"));
-    let (root, wire) = one_turn(rig, peer.name(), "tool_box", order)?;
-    let mut rows = shown::calls(&wire);
+fn lead(fixture: &Fixture, peer: Peer) -> Result<()> {
+    let (order, answer) = ("TASK:helper/SAY", report(Api::OpenAiChat, "SAY"));
+    let (root, wire) = one_turn(fixture, peer.name(), "tool_box", order)?;
+    let mut rows = rows(&wire)?;
     // Codex remarks that it does not know the model.
-    rows.retain(|it| !it.title.starts_with('⚠'));
+    rows.retain(|(_, it)| !it.title.starts_with('⚠'));
     exactly::<_, 1>("tool calls", rows)?;
-    holds("the card", &card(&wire, "🚀 `helper`")?.text, &answer)?;
+    holds("the card", &card(&wire, "🚀 `helper`")?.1.text(), &answer)?;
     exactly::<_, 0>("permission requests", wire.calls(PERMISSION).collect())?;
-    holds("the lead's result", &rig.script.results_for(order), &answer)?;
+    holds(
+        "the lead's result",
+        &fixture.script.results_for(order),
+        &answer,
+    )?;
     holds(
         "the lead's text",
-        &shown::said(&wire, &root),
+        &transcripts(&wire)?[&root].text,
         &report(peer.api(), order),
     )
 }
 
 /// Claude leads the other two at once. A new server shows the same, and Claude remembers.
-fn parallel_and_replay(rig: &Rig) -> Result<()> {
+fn parallel_and_replay(fixture: &Fixture) -> Result<()> {
     let (lead, peers) = (Peer::Claude, [Peer::Codex, Peer::OpenCode]);
     let order = format!("TASK:{}/MEET,{}/MEET", peers[0].name(), peers[1].name());
-    let (root, live) = one_turn(rig, lead.name(), "native", &order)?;
-    ensure!(rig.script.have_met(), "the two were never at work together");
-    let children: [_; 2] = exactly("children", shown::children(&live))?;
+    let (root, live) = one_turn(fixture, lead.name(), "native", &order)?;
+    ensure!(
+        fixture.script.have_met(),
+        "the two agents never ran at the same time"
+    );
+    let live_children = children::<2>(&live)?;
     for peer in peers {
-        let child = children
-            .iter()
-            .find(|it| it.title == peer.name() && it.parent == root);
+        let is_it = |it: &Transcript| it.title == peer.name() && it.parent.as_ref() == Some(&root);
+        let child = live_children.iter().find(|(_, it)| is_it(it));
         let child = child.with_context(|| format!("{} is no child of the lead", peer.name()))?;
         let answer = report(peer.api(), "MEET");
-        holds("the child's stop reason", &child.stop_reason, "end_turn")?;
-        holds("the child's text", &child.said, &answer)?;
+        check_child(&child.1, &answer)?;
         holds(
             "the lead's results",
-            &rig.script.results_for(&order),
+            &fixture.script.results_for(&order),
             &answer,
         )?;
-        check_ran(rig, peer.api())?;
+        check_ran(fixture, peer.api())?;
     }
 
-    let mut editor = Editor::start(rig, lead.name(), "native")?;
-    editor.session.clone_from(&root);
-    editor.reopen("session/load")?;
-    let replay = rig.editor_wire()?;
-    let replayed = shown::children(&replay);
-    ensure!(
-        replayed == children,
-        "{children:?} were replayed as {replayed:?}"
-    );
-    holds(
-        "the replay",
-        &shown::said(&replay, &root),
-        &shown::said(&live, &root),
-    )?;
+    let editor = fixture.editor(lead.name(), "native")?;
+    let session = editor.session(&root);
+    session.load(&fixture.scratch.project()).result();
+    let replay = fixture.editor_wire()?;
+    let outline = |(id, it): (String, Transcript)| {
+        (
+            id,
+            it.parent,
+            it.title,
+            it.state["stopReason"].clone(),
+            it.text,
+        )
+    };
+    let [before, after] = [live_children, children(&replay)?].map(|it| it.map(outline));
+    ensure!(before == after, "{before:?} were replayed as {after:?}");
+    let [before, after] = [transcripts(&live)?, transcripts(&replay)?];
+    holds("the replay", &after[&root].text, &before[&root].text)?;
     for peer in peers {
         card(&replay, &proof_file(peer.api()))?;
     }
 
-    editor.prompt("@SAY")?;
-    editor.quit()?;
+    session.prompt("@SAY").finish();
+    quit(&editor)?;
     let prompts = [format!("@{order}"), "@SAY".to_owned()];
-    let remembers = rig.script.requests().iter().any(|request| {
-        let inputs = request.inputs();
-        prompts.iter().all(|prompt| {
-            inputs
-                .iter()
-                .any(|it| matches!(it, Input::Prompt(text) if text.contains(prompt)))
-        })
+    let remembers = fixture.script.requests().iter().any(|request| {
+        let said = request.user_text();
+        prompts.iter().all(|prompt| said.contains(prompt))
     });
     ensure!(
         remembers,
@@ -216,49 +223,61 @@ fn parallel_and_replay(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
-fn nested_in_tool_box(rig: &Rig) -> Result<()> {
-    let (_, wire) = claude_spawns(rig, "tool_box")?;
-    let outer = card(&wire, "`claude-agent-acp`: SPAWN")?;
-    holds("the outer card", &outer.text, "`general-purpose`: Say it")?;
-    let inner = card(&wire, "`claude-agent-acp` › `general-purpose`")?;
+fn nested_in_tool_box(fixture: &Fixture) -> Result<()> {
+    let (_, wire) = claude_spawns(fixture, "tool_box")?;
+    let (_, outer) = card(&wire, "`claude-agent-acp`: SPAWN")?;
+    holds("the outer card", &outer.text(), "`general-purpose`: Say it")?;
+    let (_, inner) = card(&wire, "`claude-agent-acp` › `general-purpose`")?;
+    check_nested_text(&inner.text())
+}
+
+fn nested_in_zed(fixture: &Fixture) -> Result<()> {
+    let (root, wire) = claude_spawns(fixture, "zed")?;
+    let mut cards = rows(&wire)?;
+    let names_child = |it: &Value| it["_meta"]["subagent_session_info"].is_object();
+    cards.retain(|(_, row)| row.history.iter().any(names_child));
+    cards.sort_by_key(|(session, _)| *session != root);
+    let [_, (_, inner)] = exactly("cards", cards)?;
+    holds("the inner card's status", &inner.status, "completed")?;
+    check_nested_text(&grandchild(&wire, &root)?.text)
+}
+
+fn nested_in_native(fixture: &Fixture) -> Result<()> {
+    let (root, wire) = claude_spawns(fixture, "native")?;
+    let inner = grandchild(&wire, &root)?;
+    check_child(&inner, &report(Api::Anthropic, "SAY"))?;
     check_nested_text(&inner.text)
 }
 
-fn nested_in_zed(rig: &Rig) -> Result<()> {
-    let (root, wire) = claude_spawns(rig, "zed")?;
-    let mut cards = shown::calls(&wire);
-    cards.retain(|it| it.child.is_some());
-    let [outer, inner] = exactly("cards", cards)?;
+/// The only child of the root's only child.
+fn grandchild(wire: &Wire, root: &str) -> Result<Transcript> {
+    let mut both = children::<2>(wire)?;
+    both.sort_by_key(|(_, it)| it.parent.as_deref() != Some(root));
+    let [(outer_id, outer), (_, inner)] = both;
     ensure!(
-        outer.session == root && outer.child.as_ref() == Some(&inner.session),
+        outer.parent.as_deref() == Some(root) && inner.parent == Some(outer_id),
         "{inner:?} is not nested in {outer:?}"
     );
-    holds("the inner card's status", &inner.status, "completed")?;
-    check_nested_text(&shown::said(&wire, &inner.child.unwrap_or_default()))
+    Ok(inner)
 }
 
-fn nested_in_native(rig: &Rig) -> Result<()> {
-    let (root, wire) = claude_spawns(rig, "native")?;
-    let [outer, inner] = exactly("children", shown::children(&wire))?;
-    ensure!(
-        outer.parent == root && inner.parent == outer.session,
-        "{inner:?} is not nested in {outer:?}"
-    );
+/// A native child ended its turn, and said `answer`.
+fn check_child(child: &Transcript, answer: &str) -> Result<()> {
     holds(
-        "the inner child's stop reason",
-        &inner.stop_reason,
+        "the child's stop reason",
+        &child.state["stopReason"].to_string(),
         "end_turn",
     )?;
-    check_nested_text(&inner.said)
+    holds("the child's text", &child.text, answer)
 }
 
 /// Our lead delegates to Claude, which starts a subagent of its own.
-fn claude_spawns(rig: &Rig, mode: &str) -> Result<(String, Wire)> {
+fn claude_spawns(fixture: &Fixture, mode: &str) -> Result<(String, Wire)> {
     let order = format!("TASK:{}/SPAWN", Peer::Claude.name());
-    let turn = one_turn(rig, "lead", mode, &order)?;
+    let turn = one_turn(fixture, "lead", mode, &order)?;
     holds(
         "the lead's result",
-        &rig.script.results_for(&order),
+        &fixture.script.results_for(&order),
         &report(Api::Anthropic, "SAY"),
     )?;
     Ok(turn)
@@ -271,8 +290,18 @@ fn check_nested_text(text: &str) -> Result<()> {
 }
 
 /// Gives the session's id and the editor's wire.
-fn one_turn(rig: &Rig, lead: &str, mode: &str, order: &str) -> Result<(String, Wire)> {
-    let mut editor = Editor::open(rig, lead, mode)?;
-    editor.prompt(&format!("@{order}"))?;
-    Ok((editor.quit()?, rig.editor_wire()?))
+fn one_turn(fixture: &Fixture, lead: &str, mode: &str, order: &str) -> Result<(String, Wire)> {
+    let editor = fixture.editor(lead, mode)?;
+    let session = editor.new_session(&fixture.scratch.project());
+    session.prompt(&format!("@{order}")).finish();
+    quit(&editor)?;
+    Ok((session.id, fixture.editor_wire()?))
+}
+
+fn quit(editor: &Editor) -> Result<()> {
+    ensure!(
+        editor.quit().code == Some(0),
+        "the server's exit was a failure"
+    );
+    Ok(())
 }

@@ -7,8 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::PATIENCE;
-use crate::client::Client;
+use crate::process::Process;
 use crate::wire::{Line, Sender, Wire};
 
 /// A message, with what picks its definition.
@@ -119,10 +118,9 @@ pub(super) fn check_itself(packages: &Path) -> Result<()> {
 fn faults(packages: &Path, sent: &[Sent]) -> Result<Vec<Option<String>>> {
     let mut node = Command::new("node");
     node.args(["-e", include_str!("validate.js")]).arg(packages);
-    let mut validator = Client::start(&mut node, PATIENCE)?;
-    validator.send(&json!(sent));
-    let faults = validator.receive().context("the validator failed")?;
-    let faults: Vec<_> = serde_json::from_value(faults)?;
+    let exit = Process::spawn_with_input(&mut node, format!("{}\n", json!(sent))).exit();
+    let faults: Vec<_> = serde_json::from_str(&exit.stdout)
+        .with_context(|| format!("the validator failed: {}", exit.stderr))?;
     ensure!(faults.len() == sent.len(), "the validator skipped messages");
     Ok(faults)
 }

@@ -1,4 +1,4 @@
-//! The model's mind. It obeys the latest order in a prompt, and then reports the tools' results.
+//! The replies of the mock model. It obeys the latest order in a prompt, and then reports the tools' results.
 //!
 //! | Order | What the model does first |
 //! |---|---|
@@ -9,18 +9,19 @@
 //! | `@SPAWN` | Tells Claude Code's own subagent `@SAY` |
 //! | `@TASK:agent/ORDER,…` | Delegates, in the background if to several, and waits |
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::model::{Api, Input, Request, Tool};
+use crate::model::step::{Step, call, text};
+use crate::model::{Api, MockModel, Part, Request};
+use crate::monitor::Monitor;
 
 /// What `@RUN`'s command prints. The command itself does not hold this text.
 pub(super) const PROOF: &str = "PROOF";
 
-/// Shorter than any agent's patience with a silent model.
-const MEETING_PATIENCE: Duration = Duration::from_secs(200);
+/// Shorter than any agent's timeout for a silent model.
+const MEETING_TIMEOUT: Duration = Duration::from_secs(200);
 
 /// A call of our MCP server gives up after 50 s, so a slow machine needs several.
 const MOST_WAITS: usize = 6;
@@ -35,11 +36,8 @@ pub(super) fn proof_file(api: Api) -> String {
     format!("proof-{api:?}.txt")
 }
 
-#[derive(Debug, Default)]
-pub(super) struct Script {
-    state: Mutex<State>,
-    changed: Condvar,
-}
+#[derive(Debug, Default, Clone)]
+pub(super) struct Script(Monitor<State>);
 
 #[derive(Debug, Default)]
 struct State {
@@ -50,73 +48,74 @@ struct State {
 }
 
 impl Script {
-    /// The frames of the whole reply.
-    pub(super) fn reply(&self, request: &Request) -> String {
-        self.state().requests.push(request.clone());
-        let (api, tools) = (request.api, request.tools());
-        // Agents also ask for titles and the like, with no tools.
-        let Some((order, results)) = latest_order(request).filter(|_| !tools.is_empty()) else {
-            return api.answer(&["A title".to_owned()]);
+    /// Starts a model that follows this script.
+    pub(super) fn model(&self, api: Api) -> MockModel {
+        let script = self.clone();
+        MockModel::unscripted(api, move |request| script.reply(request))
+    }
+
+    fn reply(&self, request: &Request) -> Vec<Step> {
+        self.0.update(|state| state.requests.push(request.clone()));
+        let api = request.api;
+        let Some((order, results)) = latest_order(request) else {
+            return vec![text("A title")];
         };
         if order == "MEET" && results.is_empty() {
             self.meet(api);
         }
         let calls = next_calls(api, &order, &results).into_iter();
-        let calls = calls.map(|(name, arguments)| Ok((find(&tools, name).ok_or(name)?, arguments)));
+        let calls = calls.map(|(name, arguments)| call_of(request, name, &arguments).ok_or(name));
         match calls.collect::<Result<Vec<_>, &str>>() {
-            Err(name) => api.answer(&[format!("I was not offered the tool {name}.")]),
-            Ok(calls) if !calls.is_empty() => api.calls(&calls),
-            Ok(_) => api.answer(&[report(api, &order), format!(". {}", results.join("\n"))]),
+            Err(name) => vec![text(&format!("I was not offered the tool {name}."))],
+            Ok(calls) if !calls.is_empty() => calls,
+            Ok(_) => vec![
+                text(&report(api, &order)),
+                text(&format!(". {}", results.join("\n"))),
+            ],
         }
     }
 
     fn meet(&self, api: Api) {
-        let mut state = self.state();
-        state.have_met |= state.waiting.iter().any(|it| *it != api);
-        state.waiting.push(api);
-        self.changed.notify_all();
-        let waited = self
-            .changed
-            .wait_timeout_while(state, MEETING_PATIENCE, |it| !it.have_met);
-        let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        state.waiting.retain(|it| *it != api);
+        self.0.update(|state| {
+            state.have_met |= state.waiting.iter().any(|it| *it != api);
+            state.waiting.push(api);
+        });
+        self.0
+            .wait_at_most(MEETING_TIMEOUT, |state| state.have_met.then_some(()));
+        self.0.update(|state| state.waiting.retain(|it| *it != api));
     }
 
     /// Whether two agents were inside a `@MEET` call at the same moment.
     pub(super) fn have_met(&self) -> bool {
-        self.state().have_met
+        self.0.read(|state| state.have_met)
     }
 
     pub(super) fn requests(&self) -> Vec<Request> {
-        self.state().requests.clone()
+        self.0.read(|state| state.requests.clone())
     }
 
     /// The tool results that the latest call with this order carried.
     pub(super) fn results_for(&self, order: &str) -> String {
-        let requests = self
+        let latest = self
             .requests()
-            .into_iter()
-            .filter(|it| !it.tools().is_empty());
-        let latest = requests
-            .filter_map(|it| latest_order(&it))
+            .iter()
+            .filter_map(latest_order)
             .rfind(|it| it.0 == order);
         latest
             .map(|(_, results)| results.join("\n"))
             .unwrap_or_default()
     }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 /// The order, without its `@`, and the tool results since.
 fn latest_order(request: &Request) -> Option<(String, Vec<String>)> {
+    // Agents also ask for titles and the like, with no tools.
+    request.tools().next()?;
     let mut results = Vec::new();
-    for input in request.inputs().into_iter().rev() {
-        match input {
-            Input::Result(text) => results.insert(0, text),
-            Input::Prompt(text) => {
+    for part in request.parts.iter().rev() {
+        match part {
+            Part::Result { text, .. } => results.insert(0, text.clone()),
+            Part::User(text) => {
                 let words = text
                     .split_whitespace()
                     .filter_map(|it| it.strip_prefix('@'));
@@ -124,6 +123,7 @@ fn latest_order(request: &Request) -> Option<(String, Vec<String>)> {
                     return Some((order.to_owned(), results));
                 }
             }
+            _ => {}
         }
     }
     None
@@ -153,7 +153,7 @@ fn run(api: Api) -> (&'static str, Value) {
     let command = format!("echo proof | tr a-z A-Z | tee {}", proof_file(api));
     match api {
         // Codex asks only for a command that is to leave its sandbox.
-        Api::Responses => (
+        Api::OpenAiResponses => (
             "exec_command",
             json!({
                 "cmd": command, "yield_time_ms": 30_000,
@@ -161,7 +161,7 @@ fn run(api: Api) -> (&'static str, Value) {
             }),
         ),
         Api::Anthropic => ("Bash", json!({"command": command})),
-        Api::Chat => ("bash", json!({"command": command})),
+        Api::OpenAiChat | Api::Gemini => ("bash", json!({"command": command})),
     }
 }
 
@@ -183,13 +183,13 @@ fn delegate(jobs: &str, results: &[String]) -> Vec<(&'static str, Value)> {
 }
 
 /// Each agent names an MCP tool in its own way, and some have a `task` of their own.
-fn find(tools: &[Tool], name: &str) -> Option<Tool> {
+fn call_of(request: &Request, name: &str, arguments: &Value) -> Option<Step> {
     let ours = [format!("mcp__pool__{name}"), format!("pool_{name}")];
-    let of_pool = tools.iter().find(|tool| match &tool.namespace {
-        Some(namespace) => namespace == "mcp__pool" && tool.name == name,
-        None => ours.contains(&tool.name),
+    let of_pool = request.tools().find(|(namespace, tool)| match namespace {
+        Some(namespace) => *namespace == "mcp__pool" && tool["name"] == name,
+        None => ours.iter().any(|it| tool["name"] == *it),
     });
-    of_pool
-        .or_else(|| tools.iter().find(|it| it.name == name))
-        .cloned()
+    let (namespace, tool) =
+        of_pool.or_else(|| request.tools().find(|(_, it)| it["name"] == name))?;
+    Some(call(tool["name"].as_str()?, arguments).in_namespace(namespace))
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::wire::items;
+use crate::json::items;
 
 /// The members. Each may depend only on those before it.
 const LAYERS: [&str; 7] = [

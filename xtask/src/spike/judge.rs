@@ -150,7 +150,7 @@ impl<'a> Turn<'a> {
         })
     }
 
-    /// A silent log proves nothing, so the probe has to agree with it.
+    /// A log with no dropped update proves nothing, so the probe has to agree with the log.
     fn kept(&self) -> Finding {
         let (dropped, sent) = (self.evidence.dropped.live, self.sent);
         let (served, reply) = self.probed(probe::READ);

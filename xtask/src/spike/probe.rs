@@ -54,7 +54,7 @@ impl Probe {
     }
 }
 
-/// Whether this answers a probe, and so is none of the server's business.
+/// Whether this answers a probe, and so must not reach the server.
 pub(super) fn is_answer(line: &Line) -> bool {
     line.from == Sender::Client && [OPEN, READ].iter().any(|id| line.message["id"] == *id)
 }

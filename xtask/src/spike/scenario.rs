@@ -1,7 +1,6 @@
 //! What every client plays: a lead sends two subagents through a small project.
 
 use std::ffi::OsString;
-use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -61,7 +60,7 @@ impl Subagent {
 /// Writes the project and the pool, and gives the server's arguments.
 pub(super) fn install(scratch: &Scratch) -> Result<Vec<OsString>> {
     let text = "A request is tried 3 times, 1 s apart.\nThe test gives_up covers it.\n";
-    scratch.write(Path::new("project").join(FILE), text)?;
+    scratch.write(scratch.project().join(FILE), text)?;
 
     // JSON is YAML too. The lead repeats no answer, so one that shows came from its subagent.
     let lead = json!([

@@ -1,22 +1,22 @@
-//! Stand-ins for editors. They differ only in which sessions they know.
+//! Simulated editors, which differ only in which sessions they know.
+//!
+//! The test editor talks to the server. Its wire then decides which updates
+//! each kind of editor would have dropped, and how it would answer the probes.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
-use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::evidence::{Dropped, Evidence};
-use super::probe::{self, Probe};
-use super::scenario::{self, PROMPT, SECOND_PROMPT};
-use crate::client::Client;
+use super::probe::Probe;
+use super::scenario::{self, FILE, PROMPT, SECOND_PROMPT};
+use crate::editor::{Capability, Editor};
+use crate::monitor::Deadline;
 use crate::scratch::Scratch;
 use crate::wire::{Line, Sender, Wire};
-
-const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -52,155 +52,92 @@ impl Kind {
 
 /// Plays the scenario: a turn, then the same thread and another turn in a new process.
 pub(super) fn play(kind: Kind, server: &Path) -> Result<Evidence> {
-    let scratch = Scratch::new()?;
-    let args = scenario::install(&scratch)?;
+    let (scratch, _deadline) = (Scratch::new()?, Deadline::long());
+    let (args, project) = (scenario::install(&scratch)?, scratch.project());
+    let text = fs::read_to_string(project.join(FILE))?;
+    let start = || {
+        let mut offer = vec![Capability::Fs];
+        offer.extend((kind == Kind::Native).then_some(Capability::Subagents));
+        let editor = Editor::start(scratch.command(server).args(&args), &offer);
+        editor.set_buffer(project.join(FILE), &text);
+        editor
+    };
 
-    let mut first = Editor::start(kind, server, &args, &scratch)?;
-    let root = first.open()?;
-    first.prompt(&root, PROMPT)?;
-    first.client.finish()?;
+    // An error response to a prompt or a load is evidence, and not a reason to stop.
+    let first = start();
+    let root = first.new_session(&project);
+    root.prompt(PROMPT).response();
+    first.quit();
 
-    // From here on, an error response is evidence and not a reason to stop.
-    let mut second = Editor::start(kind, server, &args, &scratch)?;
-    second.load(&root)?;
-    let updates = second.wire.updates();
-    let children = updates.filter_map(|(_, update)| kind.child_named_in(update));
-    for child in children.map(str::to_owned).collect::<BTreeSet<_>>() {
-        second.load(&child)?;
+    let second = start();
+    let root = second.session(&root.id);
+    root.load(&project).response();
+    let replay = second.wire();
+    let children = replay
+        .updates()
+        .filter_map(|(_, it)| kind.child_named_in(it));
+    for child in children.collect::<BTreeSet<_>>() {
+        second.session(child).load(&project).response();
     }
-    let reopening = second.dropped;
-    second.prompt(&root, SECOND_PROMPT)?;
-    second.client.finish()?;
+    root.prompt(SECOND_PROMPT).response();
+    second.quit();
 
+    let simulate = |wire| simulate(kind, wire, &project, &text);
+    let (live, dropped_live) = simulate(first.wire());
     Ok(Evidence {
-        live: first.wire,
-        reopened: second.wire,
+        live,
+        reopened: simulate(second.wire()).0,
         dropped: Dropped {
-            live: first.dropped,
-            reopening,
+            live: dropped_live,
+            reopening: simulate(second.wire().before_prompt()).1,
         },
     })
 }
 
-/// One connection of a simulated client.
-struct Editor<'a> {
-    kind: Kind,
-    scratch: &'a Scratch,
-    client: Client,
-    probe: Probe,
-    wire: Wire,
-    known: BTreeSet<String>,
-    dropped: usize,
+/// Adds the probes and this kind of editor's answers to a wire, and counts the updates it drops.
+fn simulate(kind: Kind, wire: Wire, project: &Path, file_text: &str) -> (Wire, usize) {
+    let mut probe = Probe::new(project.to_owned());
+    let (mut lines, mut known, mut dropped) = (Vec::new(), BTreeSet::new(), 0);
+    for line in wire.0 {
+        let is_known = kind == Kind::Accepting || known.contains(line.session());
+        let opened = match line.update() {
+            Some(_) if !is_known => {
+                dropped += 1;
+                None
+            }
+            Some(update)
+                if kind == Kind::Native && update["sessionUpdate"] == "subagent_update" =>
+            {
+                update["sessionId"].as_str()
+            }
+            _ if line.calls("session/load") => Some(line.session()),
+            _ => line.message["result"]["sessionId"].as_str(),
+        };
+        known.extend(opened.map(str::to_owned));
+        let requests = probe.after(&line);
+        lines.push(line);
+        for request in requests {
+            let mut message = answer(&request, is_known, file_text);
+            message["id"] = request.message["id"].clone();
+            lines.extend([
+                request,
+                Line {
+                    from: Sender::Client,
+                    message,
+                },
+            ]);
+        }
+    }
+    (Wire(lines), dropped)
 }
 
-impl<'a> Editor<'a> {
-    fn start(kind: Kind, server: &Path, args: &[OsString], scratch: &'a Scratch) -> Result<Self> {
-        let mut command = scratch.command(server);
-        command.args(args).env("ACP_SERVER_LOG", "error");
-        let mut editor = Self {
-            kind,
-            scratch,
-            client: Client::start(&mut command, PATIENCE)?,
-            probe: Probe::new(scratch.project()),
-            wire: Wire::default(),
-            known: BTreeSet::new(),
-            dropped: 0,
-        };
-        let mut capabilities = json!({"fs": {"readTextFile": true}});
-        if kind == Kind::Native {
-            capabilities["subagents"] = json!({});
-        }
-        let params = json!({"protocolVersion": 1, "clientCapabilities": capabilities});
-        editor.request("initialize", params)?;
-        Ok(editor)
-    }
-
-    fn open(&mut self) -> Result<String> {
-        let params = json!({"cwd": self.scratch.project(), "mcpServers": []});
-        let response = self.request("session/new", params)?;
-        let Some(id) = response["result"]["sessionId"].as_str() else {
-            bail!("the server opened no session: {response}");
-        };
-        self.known.insert(id.to_owned());
-        Ok(id.to_owned())
-    }
-
-    fn load(&mut self, session: &str) -> Result<Value> {
-        self.known.insert(session.to_owned());
-        let params = json!({"sessionId": session, "cwd": self.scratch.project(), "mcpServers": []});
-        self.request("session/load", params)
-    }
-
-    fn prompt(&mut self, session: &str, text: &str) -> Result<Value> {
-        let params = json!({"sessionId": session, "prompt": [{"type": "text", "text": text}]});
-        self.request("session/prompt", params)
-    }
-
-    /// The whole response, be it a result or an error.
-    fn request(&mut self, method: &str, params: Value) -> Result<Value> {
-        let id = self.wire.0.len();
-        self.say(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
-        let request = self.wire.0[id].clone();
-        let give_up = Instant::now() + PATIENCE;
-        while Instant::now() < give_up {
-            let message = self
-                .client
-                .receive()
-                .with_context(|| format!("{method} failed"))?;
-            let from = Sender::Server;
-            self.hear(Line { from, message });
-            if let Some(response) = self.wire.response(&request) {
-                return Ok(response.clone());
-            }
-        }
-        bail!("{method} got no response within {PATIENCE:?}")
-    }
-
-    fn say(&mut self, message: Value) {
-        let from = Sender::Client;
-        let line = Line { from, message };
-        if !probe::is_answer(&line) {
-            self.client.send(&line.message);
-        }
-        self.probe.after(&line);
-        self.wire.0.push(line);
-    }
-
-    fn hear(&mut self, line: Line) {
-        self.wire.0.push(line.clone());
-        let is_known = self.kind == Kind::Accepting || self.known.contains(line.session());
-        if let Some(update) = line.update() {
-            if !is_known {
-                self.dropped += 1;
-            } else if self.kind == Kind::Native && update["sessionUpdate"] == "subagent_update" {
-                let child = update["sessionId"].as_str();
-                self.known.extend(child.map(str::to_owned));
-            }
-        } else if let (Some(id), Some(_)) = (line.message.get("id"), line.message.get("method")) {
-            self.say(match answer(&line, is_known) {
-                Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
-                Err((code, message)) => {
-                    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
-                }
-            });
-        }
-        for request in self.probe.after(&line) {
-            self.hear(request);
-        }
-    }
-}
-
-/// The result of a request to the client, or an error's code and message.
-fn answer(request: &Line, is_known: bool) -> Result<Value, (i32, &'static str)> {
+fn answer(probe: &Line, is_known: bool, file_text: &str) -> Value {
     // ACP gives a client no `session/new` to serve.
-    if !request.calls("fs/read_text_file") {
-        return Err((-32601, "Method not found"));
+    if !probe.calls("fs/read_text_file") {
+        json!({"error": {"code": -32601, "message": "Method not found"}})
+    } else if is_known {
+        json!({"result": {"content": file_text}})
+    } else {
+        json!({"error": {"code": -32603, "message": "Unknown session"}})
     }
-    if !is_known {
-        return Err((-32603, "Unknown session"));
-    }
-    let path = request.message["params"]["path"].as_str();
-    let content = path.and_then(|path| fs::read_to_string(path).ok());
-    let content = content.ok_or((-32002, "Resource not found"))?;
-    Ok(json!({"content": content}))
 }

@@ -1,4 +1,4 @@
-//! What must hold after any run. The editor's ledger has checked each message on the way:
+//! What must hold after any run. The test editor has checked each message on the way:
 //! that no request gets two replies, and that every card ends with its turn or its replay.
 
 use std::collections::BTreeMap;
@@ -31,12 +31,12 @@ pub(super) fn leaves_cleanly(scene: &Scene, editor: &Editor) {
 }
 
 /// Loads every stored session into `editor`, and returns them.
-/// A `witness` who had all replies must find there what the first server showed.
+/// They must show what `live_user` saw, if that user got every reply.
 pub(super) fn replays(
     scene: &Scene,
     editor: &Editor,
     mode: Mode,
-    witness: Option<&User>,
+    live_user: Option<&User>,
 ) -> Vec<Session> {
     let list = editor.request("session/list", json!({})).result();
     let listed = list["sessions"].as_array().expect("a list").iter();
@@ -50,7 +50,7 @@ pub(super) fn replays(
     if let (Mode::Zed, Some(child)) = (mode, editor.children().last()) {
         scene.load(editor, &child.id);
     }
-    if let Some(user) = witness {
+    if let Some(user) = live_user {
         nothing_is_lost(&user.sent, &stored);
         for session in stored.iter().filter(|it| saw_all_of(it, scene, &user.sent)) {
             let live = scene.editor.session(&session.id);
@@ -106,8 +106,8 @@ fn view(session: &Session, mode: Mode) -> Value {
     }
 }
 
-/// The store joins each child's deltas, so in `legacy` parallel children may take their
-/// turns in another order when replayed, and so under other headers.
+/// The store joins each child's deltas, so in `legacy` the text of parallel children may
+/// come in another order when replayed, and so under other headers.
 fn word_counts(text: &str) -> Value {
     let lines = text.lines().filter(|line| !line.starts_with("**`"));
     let words = lines.flat_map(|line| line.split(|it: char| !it.is_alphanumeric()));

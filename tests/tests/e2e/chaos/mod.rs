@@ -1,4 +1,4 @@
-//! Seeded random runs of the whole server: a restless user, an erratic model and rogue agents.
+//! Seeded random runs of the whole server: a user, a model and external agents that act at random.
 //!
 //! A seed decides what each of them does, but not who wins a race, so a fault may take a few
 //! tries to show again. Every check holds whoever wins. `CHAOS_SEEDS` picks other seeds, as
@@ -20,7 +20,7 @@ use self::user::User;
 
 const SEEDS_VARIABLE: &str = "CHAOS_SEEDS";
 const USUAL_SEEDS: Range<u64> = 0..4;
-/// A run mostly waits, and its neighbours shake up its timing.
+/// A run mostly waits, and parallel runs vary its timing.
 const RUNS_AT_ONCE: usize = 4;
 const OPERATIONS: usize = 100;
 
@@ -63,7 +63,8 @@ fn run(mode: Mode, seed: u64) {
     offers.extend((mode == Mode::Native).then_some(Capability::Subagents));
     let scene = open(mode, &offers, &mut rng);
     let model = ErraticModel::new(rng.u64(..));
-    scene.model.improvise(model.clone());
+    let erratic = model.clone();
+    scene.model.generate(move |request| erratic.reply(request));
     let mut user = User::new(&scene, &scene.editor, &model, rng.fork());
     user.adopt(scene.session.clone());
     for _ in 0..OPERATIONS {
@@ -89,7 +90,7 @@ fn run(mode: Mode, seed: u64) {
 }
 
 fn open(mode: Mode, offers: &[Capability], rng: &mut Rng) -> Scene {
-    let setup = Setup::new(pick(rng, &[Api::OpenAiChat, Api::Anthropic]))
+    let setup = Setup::new(pick(rng, &Api::ALL))
         .mode(mode)
         .permissions(pick(rng, &["ask", "allow-all"]))
         .limit("max_depth", rng.u8(1..4))

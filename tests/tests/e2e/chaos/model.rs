@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use fastrand::Rng;
 use serde_json::json;
 use tests::{
-    Finish, Gate, Improviser, Part, Request, Step, bash, call, disconnect, edit, finish,
-    http_error, raw, read, text, thought, truncate, write,
+    Finish, Gate, Part, Request, Step, bash, call, disconnect, edit, finish, http_error, raw, read,
+    text, thought, truncate, write,
 };
 
 use super::pick;
 
-/// All that a task can be given to.
+/// The agent names that tasks use. `nobody` is not in the pool.
 pub(super) const DELEGATES: [&str; 9] = [
     "worker", "worker", "tester", "explorer", "rogue", "villain", "crowd", "relay", "nobody",
 ];
@@ -53,18 +53,16 @@ impl ErraticModel {
     fn gate(&self) -> MutexGuard<'_, Gate> {
         self.gate
             .lock()
-            .expect("nothing panics with the gate in hand")
+            .expect("nothing panics while it holds the lock")
     }
-}
 
-impl Improviser for ErraticModel {
-    fn reply(&self, request: &Request) -> Vec<Step> {
+    pub(super) fn reply(&self, request: &Request) -> Vec<Step> {
         let mut hasher = DefaultHasher::new();
         let said = request.user_text();
         // What follows a prompt's first line may hold session ids, which differ in every run.
         let prompt = said.lines().rfind(|line| line.contains('#'));
         (self.seed, prompt, request.parts.len()).hash(&mut hasher);
-        request.body["model"].as_str().hash(&mut hasher);
+        request.model.hash(&mut hasher);
         let rng = &mut Rng::with_seed(hasher.finish());
 
         if rng.u8(..20) == 0 {

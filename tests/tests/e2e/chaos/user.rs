@@ -200,7 +200,7 @@ impl<'a> User<'a> {
             .notify("$/cancel_request", json!({"requestId": id}));
     }
 
-    /// Answers in any order, also the questions that were withdrawn long ago.
+    /// Answers permission requests in any order, including withdrawn ones.
     fn answer_questions(&mut self) {
         let rng = &mut self.rng.fork();
         let mut questions = self.editor.new_permissions();

@@ -1,4 +1,4 @@
-//! Listing, titles, forks, deletion, and what the files give away.
+//! Listing, titles, forks, deletion, and what the files hold.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -7,7 +7,7 @@ use serde_json::json;
 use tests::{MockModel, Mode, Part, bash, http_error, task, text};
 
 use super::{chat, delegate, listed_ids, script_a_follow_up};
-use crate::support::{calls_then_done, setup};
+use crate::support::{calls_then_done, leaky_mcp_server, setup};
 
 /// LIST-001, LIST-002, LIST-003, PROMPT-004.
 #[test]
@@ -96,9 +96,7 @@ fn a_fork_and_its_children_go_on_when_the_source_is_deleted() {
 #[test]
 fn the_files_are_private_and_hold_no_key() {
     let scene = setup().open();
-    let env = json!([{"name": "TOKEN", "value": "hunter2"}]);
-    let server = json!({"name": "db", "command": "/usr/bin/true", "args": [], "env": env});
-    let params = json!({"cwd": scene.sandbox.workspace(), "mcpServers": [server]});
+    let params = json!({"cwd": scene.sandbox.workspace(), "mcpServers": [leaky_mcp_server()]});
     let opened = scene.editor.request("session/new", params).result();
     let session = scene.editor.session(opened["sessionId"].as_str().unwrap());
     session.set_mode("allow-all").result();
@@ -117,6 +115,7 @@ fn the_files_are_private_and_hold_no_key() {
         assert_eq!(mode(path.clone()) & 0o077, 0, "{path:?}");
         stored += &String::from_utf8_lossy(&fs::read(path).unwrap_or_default());
     }
-    let found = ["HOME=", "hunter2", MockModel::KEY].map(|text| stored.contains(text));
-    assert_eq!(found, [true, false, false]);
+    let found =
+        ["HOME=", "bad [TOKEN]", "hunter2", MockModel::KEY].map(|text| stored.contains(text));
+    assert_eq!(found, [true, true, false, false]);
 }

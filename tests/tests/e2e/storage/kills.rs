@@ -9,7 +9,7 @@ use tests::{Api, Gate, Mode, Setup, read, task, text, write};
 use super::chat;
 use crate::support::{assert_contains, setup, setup_in};
 
-in_both_formats!(killed_work_keeps_its_output_and_each_call_gets_one_result);
+in_every_api!(killed_work_keeps_its_output_and_each_call_gets_one_result);
 
 fn killed_work_keeps_its_output_and_each_call_gets_one_result(api: Api) {
     let scene = Setup::new(api).open();
@@ -98,7 +98,7 @@ fn a_kill_loses_at_most_the_last_quarter_second() {
     assert_eq!(within.take(2).count(), 2);
 }
 
-/// Kills a server while a child streams. Returns how long the oldest lost word had been on show.
+/// Kills a server while a child streams. Returns how long the editor had shown the oldest lost word.
 fn oldest_loss(seed: u64) -> Duration {
     let scene = setup_in(Mode::Native).open();
     let gates: Vec<_> = (0..Rng::with_seed(seed).usize(35..60))

@@ -1,5 +1,6 @@
 //! In `zed` mode, a child is a session that the editor may load and close.
 
+use serde_json::json;
 use tests::{Gate, Mode, text, write};
 
 use super::{delegate, listed_ids, script_a_follow_up};
@@ -97,13 +98,24 @@ fn a_running_child_gets_its_own_updates_and_requests_only_while_it_is_loaded() {
     permission.allow();
     child.wait_for_text("One. Two. Three. ");
 
-    child.close().result();
+    assert_eq!(child.close().result(), json!({}));
+    let at_close = scene.editor.received_params("session/update").len();
     second.open();
     let permission = scene.editor.permission();
     assert_eq!(permission.session_id, scene.session.id);
     permission.allow();
     turn.finish();
     assert!(child.transcript().updates.is_empty());
+    let updates = scene.editor.received_params("session/update");
+    let after_close: Vec<_> = updates[at_close..]
+        .iter()
+        .map(|it| &it["sessionId"])
+        .collect();
+    assert!(!after_close.is_empty());
+    assert!(
+        after_close.iter().all(|id| **id == scene.session.id),
+        "{after_close:?}"
+    );
 
     let shown = scene.load(&scene.editor, &child.id).transcript();
     assert_eq!(shown.text, "One. Two. Three. Four. Five.");

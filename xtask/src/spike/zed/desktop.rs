@@ -1,4 +1,4 @@
-//! A screen in memory with Zed on it, and the keyboard, mouse and camera for it.
+//! A virtual X display that runs Zed, with keyboard and mouse input and screenshots.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -65,7 +65,7 @@ impl Desktop {
         editor
             .arg("--user-data-dir")
             .arg(scratch.join(settings::FOLDER));
-        editor.arg(scratch.join("project"));
+        editor.arg(scratch.join("workspace"));
         editor.env("XDG_RUNTIME_DIR", scratch);
         // In the user namespace everyone is root.
         editor.env("ZED_ALLOW_ROOT", "true");

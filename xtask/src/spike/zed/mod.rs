@@ -31,7 +31,7 @@ const DESKTOP_LOG: &str = "desktop.log";
 /// The parts of the spike that run as processes of their own.
 #[derive(Debug, clap::Subcommand)]
 pub enum Helper {
-    /// Inside the namespaces: starts Zed and works it
+    /// Inside the namespaces: starts Zed and drives it
     #[command(hide = true)]
     SpikeDrive {
         /// The editor's binary

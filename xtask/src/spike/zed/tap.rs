@@ -7,10 +7,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::spike::probe::{self, Probe};
-use crate::tap::{self, Meddler, Recorder};
+use crate::tap::{self, Interceptor, Recorder};
 use crate::wire::{Line, Wire};
 
-impl Meddler for Probe {
+impl Interceptor for Probe {
     fn withholds(&self, line: &Line) -> bool {
         probe::is_answer(line)
     }

@@ -1,5 +1,8 @@
 //! What a scripted reply is made of. One description serves every wire format.
 
+use std::sync::Arc;
+use std::{fmt, iter};
+
 use serde_json::{Value, json};
 
 use super::{Flood, Gate};
@@ -15,12 +18,12 @@ pub(super) enum Action {
         text: String,
         signature: String,
     },
-    Call {
-        id: Option<String>,
-        name: String,
-        arguments: String,
-    },
+    Call(ToolCall),
     Raw(String),
+    /// The HTTP chunks of a whole reply.
+    Encoded(Arc<str>),
+    InputTokens(u32),
+    Run(Callback),
     Wait(Gate),
     Flood(Flood),
     Finish(Finish),
@@ -31,6 +34,43 @@ pub(super) enum Action {
     },
     Truncate,
     Disconnect,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct ToolCall {
+    pub(super) id: Option<String>,
+    pub(super) namespace: Option<String>,
+    pub(super) name: String,
+    pub(super) arguments: String,
+    fragment_bytes: usize,
+}
+
+impl ToolCall {
+    /// Its id, as step `index` of the reply to request `number`.
+    pub(super) fn id_at(&self, number: usize, index: usize) -> String {
+        self.id
+            .clone()
+            .unwrap_or_else(|| format!("call_{number}_{index}"))
+    }
+
+    /// Providers stream arguments in fragments, which are not JSON alone.
+    pub(super) fn fragments(&self) -> impl Iterator<Item = &str> {
+        let mut rest = self.arguments.as_str();
+        iter::from_fn(move || {
+            let fragment;
+            (fragment, rest) = rest.split_at(rest.ceil_char_boundary(self.fragment_bytes));
+            (!fragment.is_empty()).then_some(fragment)
+        })
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Callback(pub(super) Arc<dyn Fn() + Send + Sync>);
+
+impl fmt::Debug for Callback {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Callback")
+    }
 }
 
 /// The reason that a provider gives for the end of a reply.
@@ -51,7 +91,7 @@ pub fn text(text: &str) -> Step {
     Step(Action::Text(text.to_owned()))
 }
 
-/// A block of reasoning. Only the Anthropic format carries its signature.
+/// A block of reasoning. Chat completions do not carry its signature.
 pub fn thought(text: &str, signature: &str) -> Step {
     Step(Action::Thought {
         text: text.to_owned(),
@@ -61,11 +101,14 @@ pub fn thought(text: &str, signature: &str) -> Step {
 
 /// A tool call with an id of its own. `arguments` need not be JSON.
 pub fn call(name: &str, arguments: impl ToString) -> Step {
-    Step(Action::Call {
+    let arguments = arguments.to_string();
+    Step(Action::Call(ToolCall {
         id: None,
+        namespace: None,
         name: name.to_owned(),
-        arguments: arguments.to_string(),
-    })
+        fragment_bytes: arguments.len().div_ceil(2),
+        arguments,
+    }))
 }
 
 /// A call of `task`, whose prompt is `Please {description}`.
@@ -107,7 +150,17 @@ pub fn raw(frames: &str) -> Step {
 
 /// A chat-completions frame with this `delta`, for shapes that no other step makes.
 pub fn raw_delta(delta: &Value) -> Step {
-    raw(&super::stream::chat_frame(delta, None))
+    raw(&super::encode::chat_frame(delta, None))
+}
+
+/// Makes the reply report this many input tokens, in place of 100.
+pub fn input_tokens(count: u32) -> Step {
+    Step(Action::InputTokens(count))
+}
+
+/// Calls `callback` when the reply gets this far.
+pub(crate) fn run(callback: impl Fn() + Send + Sync + 'static) -> Step {
+    Step(Action::Run(Callback(Arc::new(callback))))
 }
 
 /// Ends the reply with this reason, whatever the reply holds.
@@ -141,11 +194,26 @@ impl Step {
     /// Gives a tool call the id that the model would have chosen.
     #[must_use]
     #[track_caller]
-    pub fn with_id(mut self, new_id: &str) -> Self {
-        let Action::Call { id, .. } = &mut self.0 else {
-            panic!("only a tool call has an id");
+    pub fn with_id(self, id: &str) -> Self {
+        self.change_call(|call| call.id = Some(id.to_owned()))
+    }
+
+    /// Names the group of the called tool, in the Responses API.
+    pub(crate) fn in_namespace(self, namespace: Option<&str>) -> Self {
+        self.change_call(|call| call.namespace = namespace.map(str::to_owned))
+    }
+
+    /// Streams a call's arguments in fragments of this size, in place of two halves.
+    pub(crate) fn in_fragments_of(self, bytes: usize) -> Self {
+        self.change_call(|call| call.fragment_bytes = bytes)
+    }
+
+    #[track_caller]
+    fn change_call(mut self, change: impl FnOnce(&mut ToolCall)) -> Self {
+        let Action::Call(call) = &mut self.0 else {
+            panic!("this step is not a tool call");
         };
-        *id = Some(new_id.to_owned());
+        change(call);
         self
     }
 }

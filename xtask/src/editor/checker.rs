@@ -1,4 +1,4 @@
-//! Holds each message from the server to the rules that apply in every test.
+//! Checks each message from the server against the rules that apply in every test.
 //!
 //! A rule from the protocol's conformance checklist is reported under its id.
 
@@ -12,20 +12,21 @@ use serde_json::Value;
 use self::loads::named_child;
 use super::transcript::{Row, Transcript};
 use crate::json::{items, string};
+use crate::wire::{Line, Sender, Wire};
 
 /// `Err` names the rule that was broken.
-type Verdict = Result<(), &'static str>;
+type RuleResult = Result<(), &'static str>;
 
 /// The editor's knowledge of the connection.
 #[derive(Debug, Default)]
-pub(super) struct Ledger {
-    pub(super) exchanges: Vec<Exchange>,
+pub(super) struct Checker {
+    pub(super) requests: Vec<SentRequest>,
     pub(super) sessions: HashMap<String, Transcript>,
     /// The sessions that a request may name: not those that only a card's `_meta` names.
     addressable: HashSet<String>,
     /// The children that a load has named but not replayed. Like Zed, this drops their updates.
     unloaded: HashSet<String>,
-    /// Whether a child has been out of sight, whose cards could have named any session.
+    /// Whether a child has been unloaded or closed. Its cards could have named any session.
     has_missed_cards: bool,
     /// The roots that a load found running in another process.
     elsewhere: HashSet<String>,
@@ -34,20 +35,33 @@ pub(super) struct Ledger {
 
 /// A request from the editor.
 #[derive(Debug)]
-pub(super) struct Exchange {
+pub(super) struct SentRequest {
     pub(super) id: Value,
     pub(super) response: Option<Value>,
     method: String,
     session: String,
     /// Whether this loads a session that has shown something, and its replay has yet to start.
-    owes_replay: bool,
+    awaits_replay: bool,
 }
 
-fn require(holds: bool, rule: &'static str) -> Verdict {
+fn require(holds: bool, rule: &'static str) -> RuleResult {
     if holds { Ok(()) } else { Err(rule) }
 }
 
-impl Ledger {
+/// Checks a recorded wire, and gives what an editor shows for each session at its end.
+pub(crate) fn transcripts(wire: &Wire) -> anyhow::Result<HashMap<String, Transcript>> {
+    let mut checker = Checker::default();
+    for Line { from, message } in &wire.0 {
+        if *from == Sender::Server {
+            checker.receive(message).map_err(anyhow::Error::msg)?;
+        } else if let (Some(id), Some(method)) = (message.get("id"), message["method"].as_str()) {
+            checker.expect(id.clone(), method, &message["params"]);
+        }
+    }
+    Ok(checker.sessions)
+}
+
+impl Checker {
     /// Notes a request that is about to be sent.
     pub(super) fn expect(&mut self, id: Value, method: &str, params: &Value) {
         let session = string(&params["sessionId"]);
@@ -58,16 +72,16 @@ impl Ledger {
             }
             _ => {}
         }
-        self.exchanges.push(Exchange {
+        self.requests.push(SentRequest {
             id,
             response: None,
-            owes_replay: method == "session/load" && self.has_content(&session),
+            awaits_replay: method == "session/load" && self.has_content(&session),
             method: method.to_owned(),
             session,
         });
     }
 
-    pub(super) fn receive(&mut self, message: &Value) -> Verdict {
+    pub(super) fn receive(&mut self, message: &Value) -> RuleResult {
         require(
             message["jsonrpc"] == "2.0",
             "TRANSPORT-001: not JSON-RPC 2.0",
@@ -100,7 +114,7 @@ impl Ledger {
 
     /// Whether such a request is open for this session or its root.
     fn awaits(&self, method: &str, id: &str) -> bool {
-        self.exchanges.iter().any(|it| {
+        self.requests.iter().any(|it| {
             it.method == method
                 && it.response.is_none()
                 && (it.session == id || it.session == self.root_of(id))
@@ -113,14 +127,14 @@ impl Ledger {
             .is_some_and(|it| it.is_object() || it == true)
     }
 
-    fn response(&mut self, message: &Value) -> Verdict {
-        let mut open = self.exchanges.iter_mut().filter(|it| it.response.is_none());
-        let exchange = open.find(|it| Some(&it.id) == message.get("id"));
-        let exchange = exchange.ok_or("JSONRPC-001, JSONRPC-003: a response to no open request")?;
-        exchange.response = Some(message.clone());
-        let (method, session) = (exchange.method.clone(), exchange.session.clone());
+    fn response(&mut self, message: &Value) -> RuleResult {
+        let mut open = self.requests.iter_mut().filter(|it| it.response.is_none());
+        let sent = open.find(|it| Some(&it.id) == message.get("id"));
+        let sent = sent.ok_or("JSONRPC-001, JSONRPC-003: a response to no open request")?;
+        sent.response = Some(message.clone());
+        let (method, session) = (sent.method.clone(), sent.session.clone());
         require(
-            !exchange.owes_replay || message.get("result").is_none(),
+            !sent.awaits_replay || message.get("result").is_none(),
             "LOAD-002: a load does not replay the history",
         )?;
 
@@ -159,7 +173,7 @@ impl Ledger {
         Ok(())
     }
 
-    fn check_all_ended(&self, session: &str) -> Verdict {
+    fn check_all_ended(&self, session: &str) -> RuleResult {
         for (_, shown) in self
             .sessions
             .iter()
@@ -178,7 +192,7 @@ impl Ledger {
         Ok(())
     }
 
-    fn request(&mut self, method: &str, params: &Value) -> Verdict {
+    fn request(&mut self, method: &str, params: &Value) -> RuleResult {
         let session = string(&params["sessionId"]);
         // A terminal stays in the session that it was created in, whatever has become of that.
         require(
@@ -215,7 +229,7 @@ impl Ledger {
         }
     }
 
-    fn update(&mut self, session: &str, update: &Value) -> Verdict {
+    fn update(&mut self, session: &str, update: &Value) -> RuleResult {
         let kind = update["sessionUpdate"].as_str().unwrap_or_default();
         if self.starts_replay(session, update) {
             self.start_over(session);
@@ -262,13 +276,13 @@ impl Ledger {
         self.sessions.entry(session.to_owned()).or_default()
     }
 
-    fn tool_call(&mut self, session: &str, update: &Value, starts: bool) -> Verdict {
+    fn tool_call(&mut self, session: &str, update: &Value, starts: bool) -> RuleResult {
         let root = self.root_of(session).to_owned();
         let is_loading = self.awaits("session/load", session);
         if is_loading && string(&update["title"]).contains("is running elsewhere") {
             self.elsewhere.insert(root.clone());
         }
-        // The one exception: what such a load ended goes on when the missed events are shown.
+        // A load fails the open calls of a turn that runs elsewhere. The missed events reopen them.
         let is_catching_up = !is_loading && self.elsewhere.contains(&root);
         let rows = &mut self.shown(session).rows;
         let known = rows.iter().position(|row| row.id == update["toolCallId"]);
@@ -299,10 +313,10 @@ impl Ledger {
         if is_loading {
             self.unload(child);
         }
-        self.adopt(session, child)
+        self.set_parent(session, child)
     }
 
-    fn adopt(&mut self, parent: &str, child: &str) -> Verdict {
+    fn set_parent(&mut self, parent: &str, child: &str) -> RuleResult {
         match self.sessions.get(child) {
             Some(known) => require(
                 known.parent.as_deref() == Some(parent),
@@ -315,21 +329,24 @@ impl Ledger {
         }
     }
 
-    fn subagent(&mut self, parent: &str, update: &Value) -> Verdict {
+    fn subagent(&mut self, parent: &str, update: &Value) -> RuleResult {
         require(
             self.offers("/subagents"),
             "CLIENTCAP-007: subagents are not offered",
         )?;
         let child = string(&update["sessionId"]);
-        self.adopt(parent, &child)?;
+        self.set_parent(parent, &child)?;
         if let Some(state) = update.get("state") {
             self.shown(&child).state = state.clone();
+        }
+        if let Some(title) = update["title"].as_str() {
+            self.shown(&child).title = title.to_owned();
         }
         self.addressable.insert(child);
         Ok(())
     }
 
-    fn session_message(&mut self, session: &str, update: &Value) -> Verdict {
+    fn session_message(&mut self, session: &str, update: &Value) -> RuleResult {
         require(
             self.offers("/subagents"),
             "CLIENTCAP-007: subagents are not offered",

@@ -18,6 +18,10 @@ pub(super) struct HttpRequest {
     pub(super) body: Vec<u8>,
 }
 
+pub(super) fn http_chunk(text: &str) -> String {
+    format!("{:x}\r\n{text}\r\n", text.len())
+}
+
 /// One request and its response.
 #[derive(Debug)]
 pub(super) struct Connection {
@@ -80,12 +84,12 @@ impl Connection {
         if frames.is_empty() {
             return Ok(());
         }
-        self.write_chunk(frames, blocked)
+        self.send_chunks(&http_chunk(frames), blocked)
     }
 
     /// Ends the stream as HTTP requires. Dropping the connection instead breaks it.
     pub(super) fn end(&mut self) -> io::Result<()> {
-        self.write_chunk("", |_| {})
+        self.send_chunks(&http_chunk(""), |_| {})
     }
 
     /// Calls `notify` from another thread once either side has closed the connection.
@@ -99,14 +103,19 @@ impl Connection {
         Ok(())
     }
 
-    fn write_chunk(&mut self, chunk: &str, blocked: impl Fn(Duration)) -> io::Result<()> {
+    /// Sends text that is already in HTTP chunks.
+    pub(super) fn send_chunks(
+        &mut self,
+        chunks: &str,
+        blocked: impl Fn(Duration),
+    ) -> io::Result<()> {
         if !self.streaming {
             self.streaming = true;
             let head = "HTTP/1.1 200 OK\r\nconnection: close\r\n\
                         content-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n";
             self.write(head, |_| {})?;
         }
-        self.write(&format!("{:x}\r\n{chunk}\r\n", chunk.len()), blocked)
+        self.write(chunks, blocked)
     }
 
     fn write(&mut self, text: &str, blocked: impl Fn(Duration)) -> io::Result<()> {

@@ -17,6 +17,8 @@ pub struct Transcript {
     pub rows: Vec<Row>,
     /// The session that announced or named this one.
     pub parent: Option<String>,
+    /// The latest `title` of a native child.
+    pub title: String,
     /// The latest `state` of a native child.
     pub state: Value,
     /// Every `update` as it was sent.

@@ -1,23 +1,26 @@
-//! The editor's buffers and terminals. Nothing here touches the disk or runs a command.
+//! The editor's buffers, terminals and automatic answers.
+//! Nothing here touches the disk or runs a command.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::json::string;
+use crate::json::{items, string};
 
 #[derive(Debug, Default)]
-pub(super) struct Desk {
+pub(super) struct Services {
     pub(super) buffers: HashMap<PathBuf, String>,
     /// The output and exit code of every command, or `None` if commands run until killed.
     pub(super) outcome: Option<(String, u32)>,
+    /// Whether each permission request is allowed once, in place of waiting for the test.
+    pub(super) allows_all: bool,
     terminals: usize,
     /// The `terminal/wait_for_exit` requests that are still open.
     waits: Vec<Value>,
 }
 
-impl Desk {
+impl Services {
     /// The responses that a message from the server calls for.
     pub(super) fn answer(&mut self, message: &Value) -> Vec<Value> {
         let (id, params) = (&message["id"], &message["params"]);
@@ -37,6 +40,14 @@ impl Desk {
             }
             ("elicitation/create", _) if params["mode"] == "form" => {
                 json!({"action": "accept", "content": {"asked": params["message"]}})
+            }
+            ("session/request_permission", _) if self.allows_all => {
+                match items(&params["options"]).find(|it| it["kind"] == "allow_once") {
+                    Some(it) => {
+                        json!({"outcome": {"outcome": "selected", "optionId": it["optionId"]}})
+                    }
+                    None => json!({"outcome": {"outcome": "cancelled"}}),
+                }
             }
             ("terminal/create", _) => {
                 self.terminals += 1;

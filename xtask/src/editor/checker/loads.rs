@@ -1,11 +1,11 @@
-//! What a load makes the editor forget, and which children it leaves out of sight.
+//! What a load makes the editor forget, and which children it leaves unloaded.
 //!
 //! Live updates may still be on their way when the editor asks for a load.
 //! So a session is emptied when its replay starts, and not when that is asked for.
 
 use serde_json::Value;
 
-use super::{Exchange, Ledger, Transcript};
+use super::{Checker, SentRequest, Transcript};
 
 /// The `messageId`s of a root's first prompt and of a child's first task.
 const FIRST_MESSAGES: [&str; 2] = ["prompt-1", "task-0"];
@@ -14,13 +14,13 @@ pub(super) fn named_child(card: &Value) -> Option<&str> {
     card["_meta"]["subagent_session_info"]["session_id"].as_str()
 }
 
-impl Exchange {
+impl SentRequest {
     fn is_loading(&self, session: &str) -> bool {
         self.method == "session/load" && self.session == session && self.response.is_none()
     }
 }
 
-impl Ledger {
+impl Checker {
     pub(super) fn has_content(&self, session: &str) -> bool {
         let shown = self.sessions.get(session);
         shown.is_some_and(|it| !it.text.is_empty() || !it.rows.is_empty())
@@ -33,7 +33,7 @@ impl Ledger {
         let first_block = || shown?.updates.iter().find(|it| it["messageId"] == *id);
         update["sessionUpdate"] == "user_message_chunk"
             && FIRST_MESSAGES.iter().any(|first| id == first)
-            && self.exchanges.iter().any(|it| it.is_loading(session))
+            && self.requests.iter().any(|it| it.is_loading(session))
             && first_block().is_none_or(|first| first == update)
     }
 
@@ -52,9 +52,9 @@ impl Ledger {
         self.empty(session);
         self.open(session.to_owned());
         self.elsewhere.remove(session);
-        let mut loads = self.exchanges.iter_mut();
-        if let Some(load) = loads.find(|it| it.is_loading(session) && it.owes_replay) {
-            load.owes_replay = false;
+        let mut loads = self.requests.iter_mut();
+        if let Some(load) = loads.find(|it| it.is_loading(session) && it.awaits_replay) {
+            load.awaits_replay = false;
         }
     }
 
@@ -73,7 +73,7 @@ impl Ledger {
         self.has_missed_cards = true;
     }
 
-    /// Whether the update is for a child that is out of sight. So is any child that it names.
+    /// Whether the update is for an unloaded child. Any child that it names is unloaded too.
     pub(super) fn drops(&mut self, session: &str, update: &Value) -> bool {
         let is_unheard_of = self.has_missed_cards && !self.sessions.contains_key(session);
         if !is_unheard_of && !self.unloaded.contains(session) {

@@ -1,69 +1,71 @@
 //! What a scenario runs in: a scratch home, a model, a pool, and a tap on every wire.
 
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Arc;
 use std::{env, iter};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 
 use super::script::Script;
-use super::{leftovers, schema, shown};
-use crate::model::Model;
+use super::{expect, schema};
+use crate::editor::{Capability, Editor};
+use crate::model::{Api, MockModel};
+use crate::monitor::catch_failure;
 use crate::peers::Peer;
 use crate::scratch::Scratch;
-use crate::tap;
 use crate::wire::{Sender, Wire};
+use crate::{leftovers, tap};
 
 /// What the wire between the editor and the server is recorded as.
 const EDITOR: &str = "editor";
 
-pub(super) struct Rig {
+pub(super) struct Fixture {
     pub(super) scratch: Scratch,
-    pub(super) script: Arc<Script>,
+    pub(super) script: Script,
     pub(super) packages: PathBuf,
+    models: Vec<MockModel>,
     server: PathBuf,
     logs: PathBuf,
 }
 
-impl Rig {
+impl Fixture {
     /// The pool has the model agents `lead` and `helper`, and each peer under its name.
     pub(super) fn new(server: &Path, packages: &Path, logs: &Path) -> Result<Self> {
         fs::remove_dir_all(logs).ok();
         fs::create_dir_all(logs).with_context(|| format!("cannot make {}", logs.display()))?;
-        let rig = Self {
+        let mut fixture = Self {
             scratch: Scratch::new()?,
-            script: Arc::default(),
+            script: Script::default(),
             packages: packages.to_owned(),
+            models: Vec::new(),
             server: server.to_owned(),
             logs: logs.to_owned(),
         };
-        fs::create_dir(rig.scratch.path("tmp"))?;
-        let script = Arc::clone(&rig.script);
-        let model = Model::serve(move |request, socket| {
-            socket.write_all(script.reply(request).as_bytes())
-        })?;
-
+        fs::create_dir(fixture.scratch.path("tmp"))?;
         let mut agents =
             json!({"lead": {"model": "mock:lead"}, "helper": {"model": "mock:helper"}});
         for peer in Peer::ALL {
-            agents[peer.name()] = rig.agent(peer, &model)?;
+            agents[peer.name()] = fixture.agent(peer)?;
         }
+        let model = fixture
+            .models
+            .push_mut(fixture.script.model(Api::OpenAiChat));
         let pool = json!({
             "default_agent": "lead",
-            "providers": {"mock": {"api": "openai-chat", "base_url": model.url() + "/v1"}},
+            "providers": {"mock": model.provider()},
             "agents": agents,
         });
-        rig.scratch
+        fixture
+            .scratch
             .write("home/.config/acp-server/agents.yml", &pool.to_string())?;
-        Ok(rig)
+        Ok(fixture)
     }
 
-    fn agent(&self, peer: Peer, model: &Model) -> Result<Value> {
-        let launch = peer.prepare(&self.packages, &self.scratch, &model.url())?;
+    fn agent(&mut self, peer: Peer) -> Result<Value> {
+        let model = self.models.push_mut(self.script.model(peer.api()));
+        let launch = peer.prepare(&self.packages, &self.scratch, model)?;
         let (command, args) = self.tapped(peer.name(), &launch.program, &launch.args)?;
         let env = launch
             .env
@@ -90,15 +92,29 @@ impl Rig {
         Ok((text(&env::current_exe()?), args.collect()))
     }
 
-    /// A program in the scratch home, whose complaints join the logs.
-    pub(super) fn command(&self, program: impl AsRef<Path>) -> Result<Command> {
-        let log = File::options()
-            .create(true)
-            .append(true)
-            .open(self.logs.join("stderr.log"))?;
-        let mut command = self.scratch.command(program.as_ref());
-        command.env("TMPDIR", self.scratch.path("tmp")).stderr(log);
-        Ok(command)
+    /// A program in the scratch home, whose stderr joins the logs.
+    pub(super) fn command(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = self.scratch.command("sh");
+        command.args(["-c", r#"exec "$@" 2>>"$0""#]);
+        command
+            .arg(self.logs.join("stderr.log"))
+            .arg(program.as_ref());
+        command.env("TMPDIR", self.scratch.path("tmp"));
+        command
+    }
+
+    /// Starts the server, for an editor that allows everything and whose terminals exit at once.
+    pub(super) fn editor(&self, lead: &str, mode: &str) -> Result<Editor> {
+        let (program, args) = self.server(lead, mode)?;
+        let offer = [
+            &[Capability::Fs, Capability::Terminal],
+            Capability::needed_by(mode),
+        ]
+        .concat();
+        let editor = Editor::start(self.command(program).args(args), &offer);
+        editor.allow_all();
+        editor.set_terminal_outcome("", 0);
+        Ok(editor)
     }
 
     /// The editor's connection to the latest server process.
@@ -121,17 +137,25 @@ impl Rig {
     }
 
     /// Runs a scenario and the checks that all share. Gives the number of messages validated.
-    pub(super) fn play(self, scenario: fn(&Self) -> Result<()>) -> Result<usize> {
-        let outcome = scenario(&self);
+    pub(super) fn run(self, scenario: fn(&Self) -> Result<()>) -> Result<usize> {
+        let outcome = catch_failure(|| scenario(&self)).flatten();
         let left = leftovers::end(&self.scratch);
         let requests = self.script.requests().into_iter();
         let requests: String = requests.map(|it| it.body.to_string() + "\n").collect();
         fs::write(self.logs.join("model.jsonl"), requests)?;
+        let faults: Vec<_> = self
+            .models
+            .iter()
+            .flat_map(MockModel::take_faults)
+            .collect();
+        ensure!(faults.is_empty(), "the model refused requests: {faults:?}");
         outcome?;
         ensure!(left.is_empty(), "processes were left: {left:?}");
 
-        for call in self.wires(EDITOR).iter().flat_map(shown::calls) {
-            ensure!(call.is_finished(), "`{}` never finished", call.title);
+        for wire in self.wires(EDITOR) {
+            for (_, row) in expect::rows(&wire)? {
+                ensure!(row.has_ended(), "`{}` never finished", row.title);
+            }
         }
         let as_client = Peer::ALL.map(|peer| (peer.name(), Sender::Client));
         let mut sent = Vec::new();

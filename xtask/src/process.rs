@@ -1,15 +1,13 @@
 //! A running program that never outlives its test.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::process::{ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::thread;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::Sandbox;
-use crate::monitor::{Monitor, deadline};
+use crate::monitor::Monitor;
 
 /// A child process whose output is collected. Dropping it kills the process.
 #[derive(Debug)]
@@ -23,7 +21,7 @@ pub struct Process {
 pub struct Exit {
     /// The exit code, or `None` if a signal ended the process.
     pub code: Option<i32>,
-    /// Empty if an [`Editor`](crate::Editor) read it.
+    /// Empty if an [`Editor`](crate::editor::Editor) read it.
     pub stdout: String,
     /// The log.
     pub stderr: String,
@@ -40,20 +38,25 @@ struct State {
 impl Process {
     /// Starts a command that has no terminal and no input.
     pub fn spawn(command: &mut Command) -> Self {
-        let (process, stdin, stdout) = Self::spawn_piped(command);
-        drop(stdin);
+        Self::spawn_with_input(command, String::new())
+    }
+
+    /// Starts a command that reads `input`, and then the end of its input.
+    pub(crate) fn spawn_with_input(command: &mut Command, input: String) -> Self {
+        let (process, mut stdin, stdout) = Self::spawn_piped(command);
+        thread::spawn(move || stdin.write_all(input.as_bytes()));
         process.collect(stdout, |state| &mut state.stdout);
         process
     }
 
     /// Starts a command and leaves its stdin and stdout to the caller.
-    pub(crate) fn spawn_piped(command: &mut Command) -> (Self, ChildStdin, ChildStdout) {
+    pub fn spawn_piped(command: &mut Command) -> (Self, ChildStdin, ChildStdout) {
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()
-            .expect("the program starts");
+            .unwrap_or_else(|error| panic!("cannot start {:?}: {error}", command.get_program()));
         let process = Self {
             pid: Pid::from_raw(child.id().cast_signed()),
             state: Monitor::default(),
@@ -81,6 +84,10 @@ impl Process {
             }
             state.update(|state| state.open_pipes -= 1);
         });
+    }
+
+    pub(crate) fn pid(&self) -> u32 {
+        self.pid.as_raw().cast_unsigned()
     }
 
     /// Sends a signal, unless the process has ended and its id may be another's.
@@ -123,26 +130,5 @@ impl Drop for Process {
                 eprintln!("--- {status}");
             }
         }
-    }
-}
-
-/// Waits until no process has the sandbox's home folder, which a server's descendants inherit.
-/// It finds them in `/proc`, and so checks nothing on a system that has none.
-#[track_caller]
-pub fn wait_until_none_left(sandbox: &Sandbox) {
-    let home = format!("HOME={}/", sandbox.root().display());
-    let command_of = |process: fs::DirEntry| {
-        let read = |name| fs::read_to_string(process.path().join(name)).ok();
-        read("environ")?.contains(&home).then(|| read("cmdline"))?
-    };
-    let deadline = Instant::now() + deadline();
-    loop {
-        let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
-        let left: Vec<_> = processes.filter_map(command_of).collect();
-        if left.is_empty() {
-            return;
-        }
-        assert!(Instant::now() < deadline, "processes are left: {left:?}");
-        thread::sleep(Duration::from_millis(10));
     }
 }

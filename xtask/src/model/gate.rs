@@ -41,7 +41,7 @@ impl Gate {
         self.0.wait_until(&what, |gate| gate.closed.len() >= count);
     }
 
-    /// Waits until a reply has come to the shut gate and the server has hung up on all that did.
+    /// Waits until a reply has come to the closed gate and the server has hung up on all that did.
     #[track_caller]
     pub fn wait_until_abandoned(&self) {
         self.0
@@ -66,8 +66,12 @@ impl Gate {
 }
 
 /// Streams numbered lines as fast as the server takes them, until it is stopped.
-#[derive(Debug, Clone, Default)]
-pub struct Flood(Monitor<FloodState>);
+#[derive(Debug, Clone)]
+pub struct Flood {
+    line_bytes: usize,
+    max_lines: usize,
+    state: Monitor<FloodState>,
+}
 
 #[derive(Debug, Default)]
 struct FloodState {
@@ -77,9 +81,25 @@ struct FloodState {
     abandoned: bool,
 }
 
-impl Flood {
+impl Default for Flood {
     /// 32 MiB: more than socket buffers hold, so a server that takes it all has no bound.
-    const MAX_LINES: usize = 8 * 1024;
+    fn default() -> Self {
+        Self {
+            max_lines: 8 * 1024,
+            ..Self::endless(4096)
+        }
+    }
+}
+
+impl Flood {
+    /// A flood with no limit, in lines of this size.
+    pub(crate) fn endless(line_bytes: usize) -> Self {
+        Self {
+            line_bytes,
+            max_lines: usize::MAX,
+            state: Monitor::default(),
+        }
+    }
 
     /// The step that floods.
     pub fn pour_here(&self) -> Step {
@@ -89,10 +109,10 @@ impl Flood {
     /// Waits until the server has taken nothing for this long.
     #[track_caller]
     pub fn wait_until_blocked_for(&self, duration: Duration) {
-        self.0
+        self.state
             .wait_until("the server to stop reading the model", |flood| {
                 assert!(
-                    flood.lines < Self::MAX_LINES,
+                    flood.lines < self.max_lines,
                     "the server buffered the whole flood"
                 );
                 assert!(!flood.abandoned, "the server hung up on the model");
@@ -103,7 +123,7 @@ impl Flood {
     /// Waits until the server has hung up.
     #[track_caller]
     pub fn wait_until_abandoned(&self) {
-        self.0
+        self.state
             .wait_until("the server to hang up on the model", |flood| {
                 flood.abandoned
             });
@@ -111,38 +131,38 @@ impl Flood {
 
     /// Lets the reply go on to its next step, and returns the whole text of the flood.
     pub fn stop(&self) -> String {
-        let lines = self.0.update(|flood| {
+        let lines = self.state.update(|flood| {
             flood.stopped = true;
             flood.lines
         });
-        (0..lines).map(Self::line).collect()
+        (0..lines).map(|it| self.line(it)).collect()
     }
 
-    fn line(number: usize) -> String {
-        format!("{number:07} {}\n", "~".repeat(4087))
+    fn line(&self, number: usize) -> String {
+        format!("{number:07} {}\n", "~".repeat(self.line_bytes - 9))
     }
 
-    pub(super) fn pour(
+    pub(super) fn send(
         &self,
         connection: &mut Connection,
         mut encode: impl FnMut(&str) -> String,
     ) -> io::Result<()> {
-        while let Some(number) = self.0.update(FloodState::next_line) {
-            let blocked = |duration| self.0.update(|flood| flood.blocked_for = duration);
+        while let Some(number) = self.next_line() {
+            let blocked = |duration| self.state.update(|flood| flood.blocked_for = duration);
             connection
-                .send_watched(&encode(&Self::line(number)), blocked)
-                .inspect_err(|_| self.0.update(|flood| flood.abandoned = true))?;
+                .send_watched(&encode(&self.line(number)), blocked)
+                .inspect_err(|_| self.state.update(|flood| flood.abandoned = true))?;
         }
         Ok(())
     }
-}
 
-impl FloodState {
-    fn next_line(&mut self) -> Option<usize> {
-        if self.stopped || self.lines == Flood::MAX_LINES {
-            return None;
-        }
-        self.lines += 1;
-        Some(self.lines - 1)
+    fn next_line(&self) -> Option<usize> {
+        self.state.update(|flood| {
+            if flood.stopped || flood.lines == self.max_lines {
+                return None;
+            }
+            flood.lines += 1;
+            Some(flood.lines - 1)
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! State that threads share and tests wait on.
 
 use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -13,23 +14,28 @@ thread_local! {
 }
 
 /// How long this thread's test waits for anything.
-pub(crate) fn deadline() -> Duration {
+pub fn deadline() -> Duration {
     DEADLINE.get()
 }
 
-/// Lengthens this thread's deadlines while it lives, for input that costs a debug build many seconds.
+/// Changes this thread's deadlines while it lives.
 #[derive(Debug)]
-#[must_use = "the deadlines are short again once this is dropped"]
-pub struct HeavyWork(Duration);
+#[must_use = "the deadlines change back once this is dropped"]
+pub struct Deadline(Duration);
 
-impl HeavyWork {
-    /// Allows for it from now on.
-    pub fn ahead() -> Self {
-        Self(DEADLINE.replace(USUAL_DEADLINE * 10))
+impl Deadline {
+    /// Every wait may last this long.
+    pub(crate) fn of(limit: Duration) -> Self {
+        Self(DEADLINE.replace(limit))
+    }
+
+    /// Ten times the usual, for input that costs a debug build many seconds.
+    pub fn long() -> Self {
+        Self::of(USUAL_DEADLINE * 10)
     }
 }
 
-impl Drop for HeavyWork {
+impl Drop for Deadline {
     fn drop(&mut self) {
         DEADLINE.set(self.0);
     }
@@ -37,7 +43,7 @@ impl Drop for HeavyWork {
 
 /// A value whose changes wake those who wait for them.
 #[derive(Debug, Default)]
-pub(crate) struct Monitor<T>(Arc<(Mutex<T>, Condvar)>);
+pub struct Monitor<T>(Arc<(Mutex<T>, Condvar)>);
 
 impl<T> Clone for Monitor<T> {
     fn clone(&self) -> Self {
@@ -51,11 +57,13 @@ impl<T> Monitor<T> {
         self.0.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn read<R>(&self, read: impl FnOnce(&T) -> R) -> R {
+    /// Looks at the value.
+    pub fn read<R>(&self, read: impl FnOnce(&T) -> R) -> R {
         read(&self.lock())
     }
 
-    pub(crate) fn update<R>(&self, change: impl FnOnce(&mut T) -> R) -> R {
+    /// Changes the value, and wakes every waiting thread.
+    pub fn update<R>(&self, change: impl FnOnce(&mut T) -> R) -> R {
         let result = change(&mut self.lock());
         self.0.1.notify_all();
         result
@@ -63,7 +71,7 @@ impl<T> Monitor<T> {
 
     /// Waits until `find` gives something, and fails the test at the deadline.
     #[track_caller]
-    pub(crate) fn wait_for<R>(&self, what: &str, find: impl FnMut(&T) -> Option<R>) -> R {
+    pub fn wait_for<R>(&self, what: &str, find: impl FnMut(&T) -> Option<R>) -> R {
         match self.try_wait_for(find) {
             Some(found) => found,
             None => panic!("waited {:?} for {what}", deadline()),
@@ -72,7 +80,7 @@ impl<T> Monitor<T> {
 
     /// Waits until `holds`, and fails the test at the deadline.
     #[track_caller]
-    pub(crate) fn wait_until(&self, what: &str, mut holds: impl FnMut(&T) -> bool) {
+    pub fn wait_until(&self, what: &str, mut holds: impl FnMut(&T) -> bool) {
         self.wait_for(what, |state| holds(state).then_some(()));
     }
 
@@ -81,13 +89,13 @@ impl<T> Monitor<T> {
         self.wait_at_most(deadline(), find)
     }
 
-    /// Waits until `find` gives something, or gives up after `patience`.
+    /// Waits until `find` gives something, or gives up after `limit`.
     pub(crate) fn wait_at_most<R>(
         &self,
-        patience: Duration,
+        limit: Duration,
         mut find: impl FnMut(&T) -> Option<R>,
     ) -> Option<R> {
-        let deadline = Instant::now() + patience;
+        let deadline = Instant::now() + limit;
         let mut state = self.lock();
         loop {
             if let Some(found) = find(&state) {
@@ -103,4 +111,13 @@ impl<T> Monitor<T> {
     pub(crate) fn park_while(&self, mut holds: impl FnMut(&T) -> bool) {
         drop(self.0.1.wait_while(self.lock(), |state| holds(state)));
     }
+}
+
+/// Runs `work`, and turns the panic of a failed wait or check into an error.
+pub(crate) fn catch_failure<T>(work: impl FnOnce() -> T) -> anyhow::Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
+        let formatted = payload.downcast_ref::<String>().map(String::as_str);
+        let message = formatted.or(payload.downcast_ref::<&str>().copied());
+        anyhow::anyhow!("{}", message.unwrap_or("a panic with no message"))
+    })
 }

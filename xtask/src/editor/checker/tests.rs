@@ -3,13 +3,13 @@ use serde_json::json;
 use super::*;
 
 /// Plays messages into a turn of session `s`, and returns the first rule that they break.
-fn check(messages: &[Value]) -> Verdict {
-    let mut ledger = Ledger::default();
-    ledger.open("s".to_owned());
-    ledger.expect(1.into(), "session/prompt", &json!({"sessionId": "s"}));
+fn check(messages: &[Value]) -> RuleResult {
+    let mut checker = Checker::default();
+    checker.open("s".to_owned());
+    checker.expect(1.into(), "session/prompt", &json!({"sessionId": "s"}));
     messages
         .iter()
-        .try_for_each(|message| ledger.receive(message))
+        .try_for_each(|message| checker.receive(message))
 }
 
 fn update(session: &str, kind: &str, status: &str) -> Value {
@@ -40,15 +40,15 @@ fn only_a_row_that_a_load_found_running_elsewhere_may_end_again() {
         let mut aside = update("s", "tool_call", "completed");
         aside["params"]["update"]["toolCallId"] = "aside".into();
         aside["params"]["update"]["title"] = title.into();
-        let mut ledger = Ledger::default();
-        ledger.expect(1.into(), "session/load", &json!({"sessionId": "s"}));
+        let mut checker = Checker::default();
+        checker.expect(1.into(), "session/load", &json!({"sessionId": "s"}));
         for message in [start(), end(), aside, response()] {
-            ledger.receive(&message).unwrap();
+            checker.receive(&message).unwrap();
         }
-        ledger.expect(2.into(), "session/prompt", &json!({"sessionId": "s"}));
+        checker.expect(2.into(), "session/prompt", &json!({"sessionId": "s"}));
 
-        assert_eq!(ledger.receive(&end()).is_ok(), may);
-        assert!(ledger.receive(&end()).is_err());
+        assert_eq!(checker.receive(&end()).is_ok(), may);
+        assert!(checker.receive(&end()).is_err());
     }
 }
 
@@ -80,12 +80,12 @@ fn a_reload_forgets_the_rows_when_its_replay_starts() {
     first["params"]["update"]["messageId"] = "prompt-1".into();
     let loaded = json!({"jsonrpc": "2.0", "id": 2, "result": {}});
     let reload = |messages: &[&Value]| {
-        let mut ledger = Ledger::default();
-        ledger.open("s".to_owned());
-        ledger.expect(1.into(), "session/prompt", &json!({"sessionId": "s"}));
-        ledger.receive(&start())?;
-        ledger.expect(2.into(), "session/load", &json!({"sessionId": "s"}));
-        messages.iter().try_for_each(|it| ledger.receive(it))
+        let mut checker = Checker::default();
+        checker.open("s".to_owned());
+        checker.expect(1.into(), "session/prompt", &json!({"sessionId": "s"}));
+        checker.receive(&start())?;
+        checker.expect(2.into(), "session/load", &json!({"sessionId": "s"}));
+        messages.iter().try_for_each(|it| checker.receive(it))
     };
 
     assert_eq!(reload(&[&end(), &first, &start(), &end(), &loaded]), Ok(()));

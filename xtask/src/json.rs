@@ -1,4 +1,4 @@
-//! Lenient readers of JSON: what is missing reads as empty, and the test's assertion fails.
+//! Lenient readers of JSON: what is missing reads as empty.
 
 use serde_json::Value;
 

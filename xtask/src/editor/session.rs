@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::link::{Link, Pending};
+use super::connection::{Connection, Pending};
 use super::transcript::Transcript;
 use crate::json::{items, string};
 
@@ -13,21 +13,21 @@ use crate::json::{items, string};
 pub struct Session {
     /// The id on the wire.
     pub id: String,
-    link: Link,
+    connection: Connection,
 }
 
 impl Session {
-    pub(super) fn new(link: Link, id: &str) -> Self {
+    pub(super) fn new(connection: Connection, id: &str) -> Self {
         Self {
             id: id.to_owned(),
-            link,
+            connection,
         }
     }
 
     /// Sends a request that names this session, with further `params`.
     pub fn request(&self, method: &str, mut params: Value) -> Pending {
         params["sessionId"] = self.id.as_str().into();
-        self.link.request(None, method, params)
+        self.connection.request(None, method, params)
     }
 
     /// Starts a turn.
@@ -62,7 +62,7 @@ impl Session {
 
     /// Sends `session/cancel`. Open permission requests stay unanswered.
     pub fn cancel(&self) {
-        self.link
+        self.connection
             .notify("session/cancel", json!({"sessionId": self.id}));
     }
 
@@ -70,17 +70,17 @@ impl Session {
     #[track_caller]
     pub fn transcript(&self) -> Transcript {
         let transcript = self
-            .link
+            .connection
             .state
-            .read(|state| state.ledger.sessions.get(&self.id).cloned());
+            .read(|state| state.checker.sessions.get(&self.id).cloned());
         transcript.expect("the editor knows the session")
     }
 
     /// Waits until what the editor shows satisfies `holds`.
     #[track_caller]
     pub fn wait_until(&self, what: &str, holds: impl Fn(&Transcript) -> bool) {
-        self.link.wait_for(what, |state| {
-            holds(state.ledger.sessions.get(&self.id)?).then_some(())
+        self.connection.wait_for(what, |state| {
+            holds(state.checker.sessions.get(&self.id)?).then_some(())
         });
     }
 
@@ -94,14 +94,14 @@ impl Session {
     #[track_caller]
     pub fn child(&self, prompt: &str) -> Self {
         let id = self
-            .link
+            .connection
             .wait_for(&format!("the child asked to {prompt:?}"), |state| {
-                let (id, _) = state.ledger.sessions.iter().find(|(_, child)| {
+                let (id, _) = state.checker.sessions.iter().find(|(_, child)| {
                     child.parent.as_ref() == Some(&self.id) && child.prompts.contains(prompt)
                 })?;
                 Some(id.clone())
             });
-        Self::new(self.link.clone(), &id)
+        Self::new(self.connection.clone(), &id)
     }
 }
 
@@ -116,16 +116,16 @@ pub struct Permission {
     pub title: String,
     options: Value,
     request_id: Value,
-    link: Link,
+    connection: Connection,
 }
 
 impl Permission {
-    pub(super) fn new(link: Link, request: &Value) -> Self {
+    pub(super) fn new(connection: Connection, request: &Value) -> Self {
         let params = &request["params"];
         let session_id = string(&params["sessionId"]);
         let tool_call_id = string(&params["toolCall"]["toolCallId"]);
-        let title = link.state.read(|state| {
-            let rows = &state.ledger.sessions.get(&session_id)?.rows;
+        let title = connection.state.read(|state| {
+            let rows = &state.checker.sessions.get(&session_id)?.rows;
             Some(
                 rows.iter()
                     .find(|row| row.id == tool_call_id)?
@@ -139,7 +139,7 @@ impl Permission {
             tool_call_id,
             options: params["options"].clone(),
             request_id: request["id"].clone(),
-            link,
+            connection,
         }
     }
 
@@ -178,6 +178,6 @@ impl Permission {
     /// Sends any response: an object with a `result` or an `error`.
     pub fn respond(self, mut response: Value) {
         response["id"] = self.request_id;
-        self.link.send(response);
+        self.connection.send(response);
     }
 }

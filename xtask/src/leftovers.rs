@@ -1,4 +1,4 @@
-//! Finds the processes that outlive a scenario. Without `/proc`, it finds none.
+//! Finds the processes that outlive a test or a scenario. Without `/proc`, it finds none.
 
 use std::fs;
 use std::path::Path;
@@ -11,9 +11,9 @@ use crate::scratch::Scratch;
 /// A process that was killed just before the server's exit may take a moment to go.
 const GRACE: Duration = Duration::from_secs(30);
 
-/// Kills what still lives in the scratch folder after the grace, and gives the command lines.
-pub(super) fn end(scratch: &Scratch) -> Vec<String> {
-    within(GRACE, || living_in(scratch).is_empty());
+/// Kills the processes that still use the scratch folder after 30 s, and gives the command lines.
+pub fn end(scratch: &Scratch) -> Vec<String> {
+    within(GRACE, || processes_in(scratch).is_empty());
     let end = |pid: u32| {
         let line = fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default();
         Command::new("sh")
@@ -22,13 +22,13 @@ pub(super) fn end(scratch: &Scratch) -> Vec<String> {
             .ok();
         line.replace('\0', " ").trim().to_owned()
     };
-    living_in(scratch).into_iter().map(end).collect()
+    processes_in(scratch).into_iter().map(end).collect()
 }
 
-/// Those with its home or a working directory in it: a daemon drops one, but hardly both.
-fn living_in(scratch: &Scratch) -> Vec<u32> {
+/// The processes whose `HOME` or working directory is in the folder. A daemon seldom changes both.
+fn processes_in(scratch: &Scratch) -> Vec<u32> {
     let home = format!("HOME={}", scratch.path("home").display());
-    let lives_there = |pid: &u32| {
+    let is_inside = |pid: &u32| {
         let process = Path::new("/proc").join(pid.to_string());
         let variables = fs::read(process.join("environ")).unwrap_or_default();
         variables
@@ -38,21 +38,24 @@ fn living_in(scratch: &Scratch) -> Vec<u32> {
     };
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     let pids = entries.filter_map(|it| it.file_name().to_str()?.parse().ok());
-    pids.filter(lives_there).collect()
+    pids.filter(is_inside).collect()
 }
 
 #[test]
 #[cfg(target_os = "linux")]
 fn a_process_is_found_by_its_home_or_its_folder() {
-    use crate::client::Client;
+    use std::io::{Read, Write};
+
+    use crate::process::Process;
 
     let scratch = Scratch::new().unwrap();
-    let (mut moved, mut homeless) = (scratch.command("cat"), scratch.command("cat"));
-    for command in [moved.current_dir("/"), homeless.env_remove("HOME")] {
-        let mut cat = Client::start(command, GRACE).unwrap();
-        cat.send(&0.into());
-        cat.receive().unwrap();
-        assert_eq!(living_in(&scratch), [cat.pid()]);
+    let (mut moved, mut without_home) = (scratch.command("cat"), scratch.command("cat"));
+    for command in [moved.current_dir("/"), without_home.env_remove("HOME")] {
+        let (cat, mut stdin, mut stdout) = Process::spawn_piped(command);
+        // The echo proves that `cat` has replaced the forked process.
+        stdin.write_all(b"x").unwrap();
+        stdout.read_exact(&mut [0]).unwrap();
+        assert_eq!(processes_in(&scratch), [cat.pid()]);
     }
     assert!(end(&scratch).is_empty());
 }

@@ -3,33 +3,40 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{ChildStdin, ChildStdout};
 use std::sync::mpsc;
-use std::thread;
+use std::time::Instant;
+use std::{mem, thread};
 
 use serde_json::{Value, json};
 
-use super::desk::Desk;
-use super::ledger::Ledger;
+use super::checker::Checker;
+use super::services::Services;
 use crate::json::string;
-use crate::monitor::Monitor;
+use crate::monitor::{Monitor, deadline};
+use crate::wire::{Line, Sender, Wire};
 
 /// How many messages a failing test prints in full, up to the first that broke a rule.
 const PRINTED_MESSAGES: usize = 150;
 
+/// How much is read from the pipe at once.
+const READ_AHEAD_BYTES: usize = 32 * 1024;
+
 /// A handle on the connection.
 #[derive(Debug, Clone)]
-pub(super) struct Link {
+pub(super) struct Connection {
     pub(super) state: Monitor<State>,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct State {
-    pub(super) ledger: Ledger,
-    pub(super) desk: Desk,
+    pub(super) checker: Checker,
+    pub(super) services: Services,
     pub(super) violations: Vec<String>,
     pub(super) paused: bool,
     /// Whether the server's stdout has closed.
     pub(super) ended: bool,
-    wire: Vec<(Direction, Value)>,
+    pub(super) wire: Wire,
+    /// For a benchmark: the notifications that [`Pending::watch`] has not yet taken.
+    pub(super) unwatched: Option<Vec<Value>>,
     /// Feeds the writing thread, so that no test blocks on a full pipe.
     stdin: Option<mpsc::Sender<Vec<u8>>>,
     permissions_seen: usize,
@@ -37,19 +44,14 @@ pub(super) struct State {
     broken_at: Option<usize>,
 }
 
-#[derive(Debug, PartialEq)]
-enum Direction {
-    Sent,
-    Received,
-}
-
 impl State {
     pub(super) fn received(&self) -> impl Iterator<Item = &Value> {
-        let received = self
-            .wire
-            .iter()
-            .filter(|(direction, _)| *direction == Direction::Received);
-        received.map(|(_, message)| message)
+        let received = self.wire.0.iter().filter(|it| it.from == Sender::Server);
+        received.map(|it| &it.message)
+    }
+
+    fn record(&mut self, from: Sender, message: Value) {
+        self.wire.0.push(Line { from, message });
     }
 
     fn permissions(&self) -> impl Iterator<Item = &Value> {
@@ -60,7 +62,7 @@ impl State {
     fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
         self.write(message.to_string().into_bytes());
-        self.wire.push((Direction::Sent, message));
+        self.record(Sender::Client, message);
     }
 
     fn write(&self, mut line: Vec<u8>) {
@@ -71,61 +73,77 @@ impl State {
         }
     }
 
-    fn receive(&mut self, line: &[u8], parsed: serde_json::Result<Value>) {
-        let Ok(message) = parsed else {
-            let line = String::from_utf8_lossy(line);
-            return self
-                .violations
-                .push(format!("TRANSPORT-001: not JSON in UTF-8: {line:.200}"));
+    fn receive(&mut self, parsed: Result<Value, String>) {
+        let message = match parsed {
+            Ok(message) => message,
+            Err(violation) => return self.violations.push(violation),
         };
-        if let Err(rule) = self.ledger.receive(&message) {
+        if let Some(unwatched) = &mut self.unwatched
+            && message.get("id").is_none()
+        {
+            return unwatched.push(message);
+        }
+        if let Err(rule) = self.checker.receive(&message) {
             self.violations
                 .push(format!("{rule}, at {:.300}", message.to_string()));
-            self.broken_at.get_or_insert(self.wire.len() + 1);
+            self.broken_at.get_or_insert(self.wire.0.len() + 1);
         }
-        let responses = self.desk.answer(&message);
-        self.wire.push((Direction::Received, message));
+        let responses = self.services.answer(&message);
+        self.record(Sender::Server, message);
         for response in responses {
             self.send(response);
         }
     }
 }
 
-impl Link {
-    pub(super) fn new(mut stdin: ChildStdin, stdout: ChildStdout) -> Self {
+fn parse(line: &[u8]) -> Result<Value, String> {
+    serde_json::from_slice(line).map_err(|_| {
+        let line = String::from_utf8_lossy(line);
+        format!("TRANSPORT-001: not JSON in UTF-8: {line:.200}")
+    })
+}
+
+impl Connection {
+    pub(super) fn new(mut stdin: ChildStdin, stdout: ChildStdout, is_benchmark: bool) -> Self {
         let (sender, lines) = mpsc::channel::<Vec<u8>>();
         thread::spawn(move || lines.iter().try_for_each(|line| stdin.write_all(&line)));
 
-        let link = Self {
+        let connection = Self {
             state: Monitor::default(),
         };
-        link.state.update(|state| state.stdin = Some(sender));
-        let state = link.state.clone();
+        connection.state.update(|state| {
+            state.stdin = Some(sender);
+            state.unwatched = is_benchmark.then(Vec::new);
+        });
+        let state = connection.state.clone();
         thread::spawn(move || {
-            let mut stdout = BufReader::new(stdout);
-            let mut line = Vec::new();
+            let mut stdout = BufReader::with_capacity(READ_AHEAD_BYTES, stdout);
+            let (mut line, mut batch) = (Vec::new(), Vec::new());
             // A last line with no end is what a killed server leaves, and no message.
             while stdout.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
-                let parsed = serde_json::from_slice(&line);
-                state.update(|state| state.receive(&line, parsed));
-                state.park_while(|state| state.paused);
+                batch.push(parse(&line));
                 line.clear();
+                // Waking the waiting thread for each message would slow a benchmark.
+                if !(is_benchmark && stdout.buffer().contains(&b'\n')) {
+                    state.update(|state| batch.drain(..).for_each(|it| state.receive(it)));
+                    state.park_while(|state| state.paused);
+                }
             }
             state.update(|state| state.ended = true);
         });
-        link
+        connection
     }
 
     pub(super) fn request(&self, id: Option<Value>, method: &str, params: Value) -> Pending {
         self.state.update(|state| {
-            let index = state.ledger.exchanges.len();
+            let index = state.checker.requests.len();
             let id = id.unwrap_or(index.into());
-            state.ledger.expect(id.clone(), method, &params);
+            state.checker.expect(id.clone(), method, &params);
             let mut message = json!({"id": id, "method": method});
             message["params"] = params;
             state.send(message);
             Pending {
-                link: self.clone(),
+                connection: self.clone(),
                 index,
             }
         })
@@ -143,13 +161,15 @@ impl Link {
 
     pub(super) fn send_garbage(&self, line: Vec<u8>) -> Pending {
         self.state.update(|state| {
-            let index = state.ledger.exchanges.len();
-            state.ledger.expect(Value::Null, "a bad line", &Value::Null);
+            let index = state.checker.requests.len();
+            state
+                .checker
+                .expect(Value::Null, "a bad line", &Value::Null);
             let start = String::from_utf8_lossy(&line[..line.len().min(200)]);
-            state.wire.push((Direction::Sent, start.into()));
+            state.record(Sender::Client, start.into());
             state.write(line);
             Pending {
-                link: self.clone(),
+                connection: self.clone(),
                 index,
             }
         })
@@ -196,16 +216,13 @@ impl Link {
 
     pub(super) fn print(&self) {
         self.state.read(|state| {
-            let wire = &state.wire[..state.broken_at.unwrap_or(state.wire.len())];
+            let wire = &state.wire.0[..state.broken_at.unwrap_or(state.wire.0.len())];
             let skipped = wire.len().saturating_sub(PRINTED_MESSAGES);
             eprintln!("--- wire, without the updates before message {skipped}");
             let earlier = wire[..skipped].iter();
-            let earlier = earlier.filter(|(_, it)| it["method"] != "session/update");
-            for (direction, message) in earlier.chain(&wire[skipped..]) {
-                let arrow = match direction {
-                    Direction::Sent => "->",
-                    Direction::Received => "<-",
-                };
+            let earlier = earlier.filter(|it| it.update().is_none());
+            for Line { from, message } in earlier.chain(&wire[skipped..]) {
+                let arrow = if *from == Sender::Server { "<-" } else { "->" };
                 eprintln!("{arrow} {:.800}", message.to_string());
             }
         });
@@ -216,7 +233,7 @@ impl Link {
 #[derive(Debug)]
 #[must_use = "only waiting for the response checks it"]
 pub struct Pending {
-    link: Link,
+    connection: Connection,
     index: usize,
 }
 
@@ -234,24 +251,50 @@ pub struct RpcError {
 impl Pending {
     /// The request's id.
     pub fn id(&self) -> Value {
-        self.link
+        self.connection
             .state
-            .read(|state| state.ledger.exchanges[self.index].id.clone())
+            .read(|state| state.checker.requests[self.index].id.clone())
     }
 
     /// Whether the response has come.
     pub fn is_answered(&self) -> bool {
-        self.link
+        self.connection
             .state
-            .read(|state| state.ledger.exchanges[self.index].response.is_some())
+            .read(|state| state.checker.requests[self.index].response.is_some())
+    }
+
+    /// For a benchmark's editor: gives `see` the `params` of each notification until the response.
+    #[track_caller]
+    pub(crate) fn watch(self, mut see: impl FnMut(&Value)) -> Self {
+        let give_up = Instant::now() + deadline();
+        let is_answered = |state: &State| state.checker.requests[self.index].response.is_some();
+        loop {
+            assert!(
+                Instant::now() < give_up,
+                "waited {:?} for a response",
+                deadline()
+            );
+            self.connection.wait_for("a response", |state| {
+                let has_news = state.unwatched.as_ref().is_some_and(|it| !it.is_empty());
+                (has_news || is_answered(state)).then_some(())
+            });
+            let (batch, is_last) = self
+                .connection
+                .state
+                .update(|state| (state.unwatched.as_mut().map(mem::take), is_answered(state)));
+            batch.iter().flatten().for_each(|it| see(&it["params"]));
+            if is_last {
+                return self;
+            }
+        }
     }
 
     /// Waits for the response and returns all of it.
     #[track_caller]
     pub fn response(&self) -> Value {
         let what = format!("the response to request {}", self.id());
-        self.link.wait_for(&what, |state| {
-            state.ledger.exchanges[self.index].response.clone()
+        self.connection.wait_for(&what, |state| {
+            state.checker.requests[self.index].response.clone()
         })
     }
 
