@@ -13,35 +13,35 @@
 //! - Every wait has a deadline, and a failing test prints the wire, the
 //!   server's stderr and the model's requests.
 //!
-//! Races are decided with a [`Gate`] or a [`Blocker`], never with a sleep:
+//! Races are decided with a [`Gate`] or a [`BlockingCommand`], never with a sleep:
 //!
 //! ```
 //! use tests::{Api, Gate, Setup, text};
 //!
-//! let scene = Setup::new(Api::Anthropic).open();
+//! let test = Setup::new(Api::Anthropic).open();
 //! let gate = Gate::closed();
-//! scene.model.reply("lead", [text("Reading"), gate.wait_here(), text(" more")]);
+//! test.model.reply("lead", [text("Reading"), gate.wait_here(), text(" more")]);
 //!
-//! let turn = scene.session.prompt("Review src/");
-//! scene.session.wait_for_text("Reading");
-//! scene.session.cancel();
+//! let turn = test.session.prompt("Review src/");
+//! test.session.wait_for_text("Reading");
+//! test.session.cancel();
 //!
 //! assert_eq!(turn.stop_reason(), "cancelled");
-//! assert_eq!(scene.session.transcript().text, "Reading");
+//! assert_eq!(test.session.transcript().text, "Reading");
 //! gate.wait_until_abandoned();
 //! ```
 //!
 //! [`Setup`] is a shorthand. To restart a server or run several on one data
-//! folder, start each [`Editor`] from the same [`Sandbox`].
+//! folder, start each [`Editor`] from the same [`TestDirs`].
 
 #![cfg(unix)]
 
 mod binary;
-mod blocker;
+mod blocking_command;
+mod dirs;
+mod fixture;
 mod mcp;
-mod puppet;
-mod sandbox;
-mod scene;
+mod mock_agent;
 mod terminal;
 
 pub use nix::sys::signal::Signal;
@@ -53,9 +53,9 @@ pub use xtask::model::{Api, Flood, Gate, MockModel, Part, Request, Route};
 pub use xtask::monitor::Deadline;
 pub use xtask::process::{Exit, Process};
 
-pub use crate::blocker::Blocker;
+pub use crate::blocking_command::BlockingCommand;
+pub use crate::dirs::{TestDirs, wait_until_none_left};
+pub use crate::fixture::{Fixture, Mode, Setup};
 pub use crate::mcp::MockMcp;
-pub use crate::puppet::{Puppet, Strings};
-pub use crate::sandbox::{Sandbox, wait_until_none_left};
-pub use crate::scene::{Mode, Scene, Setup};
+pub use crate::mock_agent::{AgentProcess, MockAgent};
 pub use crate::terminal::Terminal;

@@ -1,4 +1,4 @@
-//! A program on a pseudo-terminal, with a person at the keyboard.
+//! A program on a pseudo-terminal, with keyboard input from the test.
 
 use std::io::{Read, Write};
 use std::process::{ChildStdin, Command};
@@ -42,7 +42,7 @@ impl Terminal {
             .current_dir(
                 command
                     .get_current_dir()
-                    .expect("a sandbox sets the folder"),
+                    .expect("`TestDirs` sets the folder"),
             )
             .env_clear()
             .envs(

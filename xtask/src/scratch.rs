@@ -43,7 +43,7 @@ impl Scratch {
     }
 
     /// The folder that sessions open.
-    pub fn project(&self) -> PathBuf {
+    pub fn workspace(&self) -> PathBuf {
         self.path("workspace")
     }
 
@@ -60,7 +60,7 @@ impl Scratch {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command
-            .current_dir(self.project())
+            .current_dir(self.workspace())
             .env_clear()
             .envs(env::var_os("PATH").map(|path| ("PATH", path)))
             .env("LANG", "C.UTF-8")

@@ -1,7 +1,7 @@
 //! Tasks that the parent does not wait for, and more work for a finished child.
 
 use serde_json::{Value, json};
-use tests::{Gate, Mode, Part, Scene, Step, call, http_error, task, text};
+use tests::{Fixture, Gate, Mode, Part, Step, call, http_error, task, text};
 
 use crate::support::{
     assert_contains, assert_lacks, calls_then_done, lead_delegates, setup, setup_in, split_result,
@@ -26,147 +26,140 @@ fn follow_up(agent: &str, id: &str) -> Step {
 }
 
 /// Runs a turn in which `worker` answers "First.", and gives that child's id.
-fn first_task(scene: &Scene) -> String {
-    lead_delegates(&scene.model);
-    scene.model.reply("worker", [text("First.")]);
-    scene.session.prompt("Go").finish();
-    let [result] = scene.model.last_request("lead").results();
+fn first_task(test: &Fixture) -> String {
+    lead_delegates(&test.model);
+    test.model.reply("worker", [text("First.")]);
+    test.session.prompt("Go").finish();
+    let [result] = test.model.last_request("lead").results();
     split_result(&result).1.to_owned()
 }
 
 fn the_turn_stays_open_until_the_lead_has_the_result(mode: Mode) {
-    let scene = setup_in(mode).open();
+    let test = setup_in(mode).open();
     let gate = Gate::closed();
-    scene.model.reply("lead", [in_background("dig")]);
-    scene.model.reply("lead", [text("I will not wait.")]);
-    scene.model.reply("lead", [text("Now I know.")]);
-    scene
-        .model
-        .reply("worker", [gate.wait_here(), text("Gold")]);
+    test.model.reply("lead", [in_background("dig")]);
+    test.model.reply("lead", [text("I will not wait.")]);
+    test.model.reply("lead", [text("Now I know.")]);
+    test.model.reply("worker", [gate.wait_here(), text("Gold")]);
 
-    let turn = scene.session.prompt("Go");
-    scene.session.wait_until("the wait", |shown| {
+    let turn = test.session.prompt("Go");
+    test.session.wait_until("the wait", |shown| {
         shown.rows.iter().any(|row| row.title.starts_with("Wait"))
     });
-    let [started] = scene.model.last_request("lead").results();
+    let [started] = test.model.last_request("lead").results();
     assert_contains(&started, "still running");
     gate.open();
     turn.finish();
 
-    let told = scene.model.last_request("lead").user_text();
+    let told = test.model.last_request("lead").user_text();
     assert_contains(
         &told,
         &format!("Gold\n\nsession_id: {}", split_result(&started).1),
     );
-    assert_contains(&scene.session.transcript().text, "Now I know.");
+    assert_contains(&test.session.transcript().text, "Now I know.");
 }
 
 #[test]
 fn task_wait_gives_every_result_once() {
-    let scene = setup().open();
+    let test = setup().open();
     let wait = || call("task_wait", json!({}));
-    scene
-        .model
+    test.model
         .reply("lead", [in_background("a"), in_background("b")]);
-    scene.model.reply("lead", [wait()]);
-    calls_then_done(&scene.model, "lead", [wait()]);
-    scene.model.reply(("worker", "a"), [text("Alpha")]);
-    scene
-        .model
+    test.model.reply("lead", [wait()]);
+    calls_then_done(&test.model, "lead", [wait()]);
+    test.model.reply(("worker", "a"), [text("Alpha")]);
+    test.model
         .reply(("worker", "b"), [http_error(400, &[], "No.")]);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    let [_, _, first, second] = scene.model.last_request("lead").results();
+    let [_, _, first, second] = test.model.last_request("lead").results();
     assert_contains(&first, "Alpha");
     assert_contains(&first, "did not finish");
     assert_contains(&second, "No task is running");
-    assert_eq!(scene.model.requests("lead").len(), 4);
+    assert_eq!(test.model.requests("lead").len(), 4);
     assert_eq!(
-        scene.session.transcript().row("⚡ `worker`: a").status,
+        test.session.transcript().row("⚡ `worker`: a").status,
         "completed"
     );
 }
 
 #[test]
 fn task_cancel_stops_one_task_and_gives_its_partial_text() {
-    let scene = setup().open();
+    let test = setup().open();
     let (lead, worker) = (Gate::closed(), Gate::closed());
-    scene.model.reply("lead", [in_background("dig")]);
+    test.model.reply("lead", [in_background("dig")]);
     let unknown = call("task_cancel", json!({"session_id": "nobody"}));
-    scene.model.reply("lead", [lead.wait_here(), unknown]);
-    scene
-        .model
+    test.model.reply("lead", [lead.wait_here(), unknown]);
+    test.model
         .reply("worker", [text("Half"), worker.wait_here()]);
 
-    let turn = scene.session.prompt("Go");
-    scene.session.wait_for_text("Half");
+    let turn = test.session.prompt("Go");
+    test.session.wait_for_text("Half");
     lead.wait_for_arrivals(1);
-    let [started] = scene.model.last_request("lead").results();
+    let [started] = test.model.last_request("lead").results();
     let cancel = call(
         "task_cancel",
         json!({"session_id": split_result(&started).1}),
     );
-    calls_then_done(&scene.model, "lead", [cancel]);
+    calls_then_done(&test.model, "lead", [cancel]);
     lead.open();
     turn.finish();
 
     worker.wait_until_abandoned();
-    let [_, refused, cancelled] = scene.model.last_request("lead").results();
+    let [_, refused, cancelled] = test.model.last_request("lead").results();
     assert_contains(&refused, "no task with the session_id `nobody`");
     assert_contains(
         &cancelled,
         "Cancelled before it finished.\n\nIts partial text:\nHalf",
     );
-    assert_eq!(scene.session.transcript().row("dig").status, "failed");
+    assert_eq!(test.session.transcript().row("dig").status, "failed");
 }
 
 #[test]
 fn a_cancel_ends_background_work_and_a_later_turn_can_ask_what_it_said() {
-    let scene = setup().open();
+    let test = setup().open();
     let gate = Gate::closed();
-    calls_then_done(&scene.model, "lead", [in_background("dig")]);
-    scene
-        .model
-        .reply("worker", [text("Half"), gate.wait_here()]);
+    calls_then_done(&test.model, "lead", [in_background("dig")]);
+    test.model.reply("worker", [text("Half"), gate.wait_here()]);
 
-    let turn = scene.session.prompt("Go");
-    scene.session.wait_for_text("Half");
-    scene.session.wait_for_text("Done.");
-    scene.session.cancel();
+    let turn = test.session.prompt("Go");
+    test.session.wait_for_text("Half");
+    test.session.wait_for_text("Done.");
+    test.session.cancel();
     assert_eq!(turn.stop_reason(), "cancelled");
     gate.wait_until_abandoned();
-    assert_eq!(scene.model.requests("lead").len(), 2);
+    assert_eq!(test.model.requests("lead").len(), 2);
 
-    let [started] = scene.model.last_request("lead").results();
+    let [started] = test.model.last_request("lead").results();
     let wait = call(
         "task_wait",
         json!({"session_ids": [split_result(&started).1]}),
     );
-    calls_then_done(&scene.model, "lead", [wait]);
-    scene.session.prompt("What did it find?").finish();
-    let [_, result] = scene.model.last_request("lead").results();
+    calls_then_done(&test.model, "lead", [wait]);
+    test.session.prompt("What did it find?").finish();
+    let [_, result] = test.model.last_request("lead").results();
     assert_contains(&result, "Its partial text:\nHalf");
 }
 
 #[test]
 fn a_follow_up_has_the_childs_context_and_a_new_card_that_follows_on() {
-    let scene = setup_in(Mode::Zed).open();
-    let child = first_task(&scene);
-    calls_then_done(&scene.model, "lead", [follow_up("worker", &child)]);
-    scene.model.reply("worker", [text("Second.")]);
+    let test = setup_in(Mode::Zed).open();
+    let child = first_task(&test);
+    calls_then_done(&test.model, "lead", [follow_up("worker", &child)]);
+    test.model.reply("worker", [text("Second.")]);
 
-    scene.session.prompt("Again").finish();
+    test.session.prompt("Again").finish();
 
     let context = [
         Part::User("Please do the job".into()),
         Part::Assistant("First.".into()),
         Part::User("And more".into()),
     ];
-    assert_eq!(scene.model.last_request("worker").parts, context);
-    let [_, result] = scene.model.last_request("lead").results();
+    assert_eq!(test.model.last_request("worker").parts, context);
+    let [_, result] = test.model.last_request("lead").results();
     assert_eq!(split_result(&result), ("Second.", &*child));
-    let shown = scene.session.transcript();
+    let shown = test.session.transcript();
     assert_eq!(
         shown.row("And more").fields["_meta"]["subagent_session_info"],
         json!({"session_id": child, "message_start_index": 2, "message_end_index": 3})
@@ -175,8 +168,8 @@ fn a_follow_up_has_the_childs_context_and_a_new_card_that_follows_on() {
 
 #[test]
 fn a_follow_up_is_only_for_the_parent_with_the_same_agent_and_one_at_a_time() {
-    let scene = setup().limit("max_depth", 2).open();
-    let child = first_task(&scene);
+    let test = setup().limit("max_depth", 2).open();
+    let child = first_task(&test);
     let gate = Gate::closed();
     let calls = [
         follow_up("explorer", &child),
@@ -184,14 +177,13 @@ fn a_follow_up_is_only_for_the_parent_with_the_same_agent_and_one_at_a_time() {
         follow_up("worker", &child),
         task("tester", "borrow it"),
     ];
-    calls_then_done(&scene.model, "lead", calls);
-    calls_then_done(&scene.model, "tester", [follow_up("worker", &child)]);
-    scene
-        .model
+    calls_then_done(&test.model, "lead", calls);
+    calls_then_done(&test.model, "tester", [follow_up("worker", &child)]);
+    test.model
         .reply("worker", [gate.wait_here(), text("Second.")]);
 
-    let turn = scene.session.prompt("Again");
-    scene.session.wait_until("two refusals", |shown| {
+    let turn = test.session.prompt("Again");
+    test.session.wait_until("two refusals", |shown| {
         shown
             .rows
             .iter()
@@ -202,26 +194,26 @@ fn a_follow_up_is_only_for_the_parent_with_the_same_agent_and_one_at_a_time() {
     gate.open();
     turn.finish();
 
-    let [_, other_agent, one, two, _] = scene.model.last_request("lead").results();
+    let [_, other_agent, one, two, _] = test.model.last_request("lead").results();
     assert_contains(&other_agent, "is `worker`'s");
     assert_contains(&format!("{one}{two}"), "Second.");
     assert_contains(&format!("{one}{two}"), "still at work");
-    let [other_parent] = scene.model.last_request("tester").results();
+    let [other_parent] = test.model.last_request("tester").results();
     assert_contains(&other_parent, "You have started no task");
-    assert_eq!(scene.model.requests("worker").len(), 2);
+    assert_eq!(test.model.requests("worker").len(), 2);
 }
 
 #[test]
 fn a_huge_answer_reaches_the_user_whole_and_the_parent_shortened() {
-    let scene = setup().open();
+    let test = setup().open();
     let answer = format!("START{0}MIDDLE{0}END", "é".repeat(100_000));
-    lead_delegates(&scene.model);
-    scene.model.reply("worker", [text(&answer)]);
+    lead_delegates(&test.model);
+    test.model.reply("worker", [text(&answer)]);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    assert!(scene.session.transcript().shows(&answer));
-    let [result] = scene.model.last_request("lead").results();
+    assert!(test.session.transcript().shows(&answer));
+    let [result] = test.model.last_request("lead").results();
     let told = split_result(&result).0;
     assert!(told.starts_with("START") && told.ends_with("END") && told.len() < 132_000);
     assert_contains(told, "bytes left out");

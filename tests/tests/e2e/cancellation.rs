@@ -4,7 +4,7 @@
 //! tool call has ended before the first, and CANCEL-002.
 
 use serde_json::json;
-use tests::{Api, Blocker, Gate, Mode, Pending, Scene, Setup, read, task, text, write};
+use tests::{Api, BlockingCommand, Fixture, Gate, Mode, Pending, Setup, read, task, text, write};
 
 use crate::support::{assert_contains, calls_then_done, lead_delegates, setup, setup_in};
 
@@ -21,146 +21,142 @@ in_every_mode!(reaches_every_descendant);
 
 /// CANCEL-001. Cancels, then shows that the lead's next model call is the next turn's.
 #[track_caller]
-fn cancel_and_go_on(scene: &Scene, turn: &Pending) {
-    scene.session.cancel();
+fn cancel_and_go_on(test: &Fixture, turn: &Pending) {
+    test.session.cancel();
     assert_eq!(turn.stop_reason(), "cancelled");
 
-    scene.model.reply(("lead", "Try again"), [text("Back.")]);
-    scene.session.prompt("Try again").finish();
-    assert_eq!(scene.model.requests("lead").len(), 2);
+    test.model.reply(("lead", "Try again"), [text("Back.")]);
+    test.session.prompt("Try again").finish();
+    assert_eq!(test.model.requests("lead").len(), 2);
 }
 
 fn during_streaming(api: Api) {
-    let scene = Setup::new(api).open();
+    let test = Setup::new(api).open();
     let gate = Gate::closed();
-    scene.model.reply(
+    test.model.reply(
         "lead",
         [text("Reading. "), gate.wait_here(), text("Never sent.")],
     );
-    let turn = scene.session.prompt("Go");
-    scene.session.wait_for_text("Reading.");
+    let turn = test.session.prompt("Go");
+    test.session.wait_for_text("Reading.");
 
-    cancel_and_go_on(&scene, &turn);
+    cancel_and_go_on(&test, &turn);
 
     gate.wait_until_abandoned();
-    assert_eq!(scene.session.transcript().text, "Reading. Back.");
+    assert_eq!(test.session.transcript().text, "Reading. Back.");
 }
 
 fn before_the_model_answers(api: Api) {
-    let scene = Setup::new(api).open();
+    let test = Setup::new(api).open();
     let gate = Gate::closed();
-    scene.model.reply("lead", [gate.wait_here()]);
-    let turn = scene.session.prompt("Go");
+    test.model.reply("lead", [gate.wait_here()]);
+    let turn = test.session.prompt("Go");
     gate.wait_for_arrivals(1);
 
-    cancel_and_go_on(&scene, &turn);
+    cancel_and_go_on(&test, &turn);
 
     gate.wait_until_abandoned();
 }
 
 fn after_a_tool_call_has_streamed(api: Api) {
-    let scene = Setup::new(api).permissions("allow-all").open();
+    let test = Setup::new(api).permissions("allow-all").open();
     let gate = Gate::closed();
-    scene
-        .model
+    test.model
         .reply("lead", [write("a.txt", "A"), text("And"), gate.wait_here()]);
-    let turn = scene.session.prompt("Go");
-    scene.session.wait_for_text("And");
+    let turn = test.session.prompt("Go");
+    test.session.wait_for_text("And");
 
-    cancel_and_go_on(&scene, &turn);
+    cancel_and_go_on(&test, &turn);
 
-    assert_eq!(scene.sandbox.read("a.txt"), None);
+    assert_eq!(test.dirs.read("a.txt"), None);
 }
 
 fn during_a_tool(api: Api) {
-    let scene = Setup::new(api).permissions("allow-all").open();
-    let command = Blocker::default();
-    scene.model.reply("lead", [command.call()]);
-    let turn = scene.session.prompt("Go");
+    let test = Setup::new(api).permissions("allow-all").open();
+    let command = BlockingCommand::default();
+    test.model.reply("lead", [command.call()]);
+    let turn = test.session.prompt("Go");
     command.wait_until_running();
 
-    cancel_and_go_on(&scene, &turn);
+    cancel_and_go_on(&test, &turn);
 
     command.wait_until_gone();
-    assert_eq!(scene.session.transcript().statuses(), ["failed"]);
+    assert_eq!(test.session.transcript().statuses(), ["failed"]);
 }
 
 fn during_a_permission_wait(api: Api) {
-    let scene = Setup::new(api).open();
-    scene.model.reply("lead", [write("a.txt", "A")]);
-    let turn = scene.session.prompt("Go");
-    let _unanswered = scene.editor.permission();
+    let test = Setup::new(api).open();
+    test.model.reply("lead", [write("a.txt", "A")]);
+    let turn = test.session.prompt("Go");
+    let _unanswered = test.editor.permission();
 
-    cancel_and_go_on(&scene, &turn);
+    cancel_and_go_on(&test, &turn);
 
-    assert_eq!(scene.session.transcript().statuses(), ["failed"]);
-    assert_eq!(scene.sandbox.read("a.txt"), None);
+    assert_eq!(test.session.transcript().statuses(), ["failed"]);
+    assert_eq!(test.dirs.read("a.txt"), None);
 }
 
 fn during_the_start_of_a_child(api: Api) {
-    let scene = Setup::new(api).limit("max_concurrent", 1).open();
+    let test = Setup::new(api).limit("max_concurrent", 1).open();
     let gate = Gate::closed();
-    scene
-        .model
+    test.model
         .reply("lead", [task("worker", "start"), task("worker", "queue")]);
-    scene.model.reply("worker", [gate.wait_here()]);
-    let turn = scene.session.prompt("Go");
+    test.model.reply("worker", [gate.wait_here()]);
+    let turn = test.session.prompt("Go");
     gate.wait_for_arrivals(1);
 
-    cancel_and_go_on(&scene, &turn);
+    cancel_and_go_on(&test, &turn);
 
     gate.wait_until_abandoned();
     assert_eq!(
-        scene.model.requests("worker").len(),
+        test.model.requests("worker").len(),
         1,
         "the queued child must not start"
     );
-    assert_eq!(scene.session.transcript().row("start").status, "failed");
+    assert_eq!(test.session.transcript().row("start").status, "failed");
 }
 
 fn during_parallel_tools_each_call_keeps_one_result(api: Api) {
-    let scene = Setup::new(api).permissions("allow-all").open();
-    let (command, gate) = (Blocker::default(), Gate::closed());
-    scene.sandbox.write("a.txt", "alpha");
-    scene.model.reply(
+    let test = Setup::new(api).permissions("allow-all").open();
+    let (command, gate) = (BlockingCommand::default(), Gate::closed());
+    test.dirs.write("a.txt", "alpha");
+    test.model.reply(
         "lead",
         [read("a.txt"), task("worker", "wait"), command.call()],
     );
-    scene.model.reply("worker", [gate.wait_here()]);
-    let turn = scene.session.prompt("Go");
+    test.model.reply("worker", [gate.wait_here()]);
+    let turn = test.session.prompt("Go");
     gate.wait_for_arrivals(1);
     command.wait_until_running();
-    scene.session.wait_until("the read to end", |shown| {
+    test.session.wait_until("the read to end", |shown| {
         shown.statuses().contains(&"completed")
     });
 
-    cancel_and_go_on(&scene, &turn);
+    cancel_and_go_on(&test, &turn);
 
-    let [file, child, command] = scene.model.last_request("lead").results();
+    let [file, child, command] = test.model.last_request("lead").results();
     assert_contains(&file, "alpha");
     assert_contains(&child.to_lowercase(), "cancel");
     assert_contains(&command, "Stopped before it finished");
 }
 
 fn reaches_every_descendant(mode: Mode) {
-    let scene = setup_in(mode)
+    let test = setup_in(mode)
         .limit("max_depth", 2)
         .permissions("allow-all")
         .open();
-    let (command, gate) = (Blocker::default(), Gate::closed());
-    scene.model.reply("lead", [task("worker", "do the job")]);
-    scene
-        .model
+    let (command, gate) = (BlockingCommand::default(), Gate::closed());
+    test.model.reply("lead", [task("worker", "do the job")]);
+    test.model
         .reply("worker", [task("tester", "test"), task("explorer", "look")]);
-    scene.model.reply("tester", [command.call()]);
-    scene
-        .model
+    test.model.reply("tester", [command.call()]);
+    test.model
         .reply("explorer", [text("Looking"), gate.wait_here()]);
-    let turn = scene.session.prompt("Go");
+    let turn = test.session.prompt("Go");
     command.wait_until_running();
     gate.wait_for_arrivals(1);
 
-    cancel_and_go_on(&scene, &turn);
+    cancel_and_go_on(&test, &turn);
 
     command.wait_until_gone();
     gate.wait_until_abandoned();
@@ -168,39 +164,38 @@ fn reaches_every_descendant(mode: Mode) {
 
 #[test]
 fn right_behind_the_prompt() {
-    let scene = setup().open();
-    scene.model.always("lead", [Gate::closed().wait_here()]);
+    let test = setup().open();
+    test.model.always("lead", [Gate::closed().wait_here()]);
     for _ in 0..20 {
-        let turn = scene.session.prompt("Go");
-        scene.session.cancel();
+        let turn = test.session.prompt("Go");
+        test.session.cancel();
         assert_eq!(turn.stop_reason(), "cancelled");
     }
 }
 
 #[test]
 fn between_turns_it_does_not_affect_the_next() {
-    let scene = setup().open();
-    calls_then_done(&scene.model, "lead", [read("missing.txt")]);
-    scene.session.cancel();
-    assert_eq!(scene.session.prompt("Go").stop_reason(), "end_turn");
+    let test = setup().open();
+    calls_then_done(&test.model, "lead", [read("missing.txt")]);
+    test.session.cancel();
+    assert_eq!(test.session.prompt("Go").stop_reason(), "end_turn");
 }
 
 /// JSONRPC-007.
 #[test]
 fn cancelling_the_request_ends_the_turn_too() {
-    let scene = setup().open();
+    let test = setup().open();
     let gate = Gate::closed();
-    lead_delegates(&scene.model);
-    scene.model.reply("worker", [gate.wait_here()]);
-    let turn = scene.session.prompt("Go");
+    lead_delegates(&test.model);
+    test.model.reply("worker", [gate.wait_here()]);
+    let turn = test.session.prompt("Go");
     gate.wait_for_arrivals(1);
 
-    scene
-        .editor
+    test.editor
         .notify("$/cancel_request", json!({"requestId": turn.id()}));
 
     let response = turn.response();
     assert!(response["result"]["stopReason"] == "cancelled" || response["error"]["code"] == -32800);
     gate.wait_until_abandoned();
-    scene.session.prompt("Try again").finish();
+    test.session.prompt("Try again").finish();
 }

@@ -2,28 +2,24 @@
 
 use serde_json::Value;
 use tests::{
-    Api, Blocker, Editor, Finish, Process, Sandbox, Setup, Signal, finish, http_error, text, write,
+    Api, BlockingCommand, Editor, Finish, Process, Setup, Signal, TestDirs, finish, http_error,
+    text, write,
 };
 
 use crate::support::{assert_contains, assert_lacks, calls_then_done, lead_delegates, setup};
 
 in_every_api!(run_prints_the_answer_and_reports_progress_apart);
 
-pub(crate) fn start(sandbox: &Sandbox, args: &[&str]) -> Process {
-    Process::spawn(
-        sandbox
-            .command()
-            .current_dir(sandbox.workspace())
-            .args(args),
-    )
+pub(crate) fn start(dirs: &TestDirs, args: &[&str]) -> Process {
+    Process::spawn(dirs.command().current_dir(dirs.workspace()).args(args))
 }
 
 fn run_prints_the_answer_and_reports_progress_apart(api: Api) {
-    let (model, sandbox) = Setup::new(api).prepare();
+    let (model, dirs) = Setup::new(api).prepare();
     lead_delegates(&model);
     model.reply("worker", [text("Did it.")]);
 
-    let exit = start(&sandbox, &["run", "Get it done"]).exit();
+    let exit = start(&dirs, &["run", "Get it done"]).exit();
 
     assert_eq!(
         (exit.code, exit.stdout.as_str()),
@@ -38,10 +34,10 @@ fn run_prints_the_answer_and_reports_progress_apart(api: Api) {
 
 #[test]
 fn run_reports_tokens_for_each_child_and_in_all() {
-    let (model, sandbox) = setup().prepare();
+    let (model, dirs) = setup().prepare();
     lead_delegates(&model);
     model.reply("worker", [text("Did it.")]);
-    let exit = start(&sandbox, &["run", "Go", "--json"]).exit();
+    let exit = start(&dirs, &["run", "Go", "--json"]).exit();
 
     let report: Value = serde_json::from_str(&exit.stdout).unwrap();
     let input = |agent: &Value| agent["usage"]["input_tokens"].as_u64().unwrap();
@@ -51,20 +47,20 @@ fn run_reports_tokens_for_each_child_and_in_all() {
 
     model.reply("lead", [text("Hi.")]);
     assert_contains(
-        &start(&sandbox, &["run", "Hi"]).exit().stderr,
+        &start(&dirs, &["run", "Hi"]).exit().stderr,
         " tokens in all",
     );
 }
 
 #[test]
 fn run_takes_a_file_and_an_agent() {
-    let (model, sandbox) = setup().prepare();
-    let config = sandbox.root().join("home/.config/acp-server/agents.yml");
-    std::fs::rename(config, sandbox.path("pool.yml")).unwrap();
+    let (model, dirs) = setup().prepare();
+    let config = dirs.root().join("home/.config/acp-server/agents.yml");
+    std::fs::rename(config, dirs.path("pool.yml")).unwrap();
     model.reply("worker", [text("The worker.")]);
 
     let exit = start(
-        &sandbox,
+        &dirs,
         &["run", "Hi", "--config", "pool.yml", "--agent", "worker"],
     )
     .exit();
@@ -74,10 +70,10 @@ fn run_takes_a_file_and_an_agent() {
 
 #[test]
 fn run_fails_when_the_turn_fails() {
-    let (model, sandbox) = setup().prepare();
+    let (model, dirs) = setup().prepare();
     model.reply("lead", [http_error(400, &[], "This model is retired")]);
 
-    let exit = start(&sandbox, &["run", "Hi"]).exit();
+    let exit = start(&dirs, &["run", "Hi"]).exit();
 
     assert_eq!((exit.code, exit.stdout.as_str()), (Some(1), ""), "{exit:?}");
     assert_contains(&exit.stderr, "This model is retired");
@@ -85,10 +81,10 @@ fn run_fails_when_the_turn_fails() {
 
 #[test]
 fn run_fails_when_the_answer_is_cut_short() {
-    let (model, sandbox) = setup().prepare();
+    let (model, dirs) = setup().prepare();
     model.reply("lead", [text("Half a"), finish(Finish::MaxTokens)]);
 
-    let exit = start(&sandbox, &["run", "Hi"]).exit();
+    let exit = start(&dirs, &["run", "Hi"]).exit();
 
     assert_eq!(
         (exit.code, exit.stdout.as_str()),
@@ -99,7 +95,7 @@ fn run_fails_when_the_answer_is_cut_short() {
 
 #[test]
 fn run_without_a_model_says_what_to_set() {
-    let exit = start(&Sandbox::default(), &["run", "Hi"]).exit();
+    let exit = start(&TestDirs::default(), &["run", "Hi"]).exit();
     assert_eq!(exit.code, Some(1), "{exit:?}");
     assert_contains(&exit.stderr, "ACP_SERVER_MODEL");
     assert_lacks(&exit.stderr, "restart");
@@ -107,7 +103,7 @@ fn run_without_a_model_says_what_to_set() {
 
 #[test]
 fn a_slip_gets_advice_and_starts_no_server() {
-    let sandbox = Sandbox::default();
+    let dirs = TestDirs::default();
     for (args, advice) in [
         (&["dmeo"][..], "`acp-server demo`?"),
         (&["--data-dir", "d", "dmeo"], "`acp-server demo`?"),
@@ -122,7 +118,7 @@ fn a_slip_gets_advice_and_starts_no_server() {
         ),
         (&["--agent", "worker", "run", "hi"], "put --agent after"),
     ] {
-        let exit = start(&sandbox, args).exit();
+        let exit = start(&dirs, args).exit();
         assert_eq!((exit.code, exit.stdout.as_str()), (Some(2), ""), "{exit:?}");
         assert_contains(&exit.stderr, advice);
     }
@@ -130,22 +126,19 @@ fn a_slip_gets_advice_and_starts_no_server() {
 
 #[test]
 fn an_editor_that_names_a_missing_file_hears_of_it() {
-    let sandbox = Sandbox::default();
+    let dirs = TestDirs::default();
     for args in [&["gone.yml"][..], &["/no such/pool"], &["serve", "gone"]] {
-        let editor = Editor::start(sandbox.command().args(args), &[]);
-        let error = editor
-            .new_session(&sandbox.workspace())
-            .prompt("Hi")
-            .error();
+        let editor = Editor::start(dirs.command().args(args), &[]);
+        let error = editor.new_session(&dirs.workspace()).prompt("Hi").error();
         assert_contains(&error.message, "no such file");
     }
 }
 
 #[test]
 fn completions_know_every_command() {
-    let sandbox = Sandbox::default();
+    let dirs = TestDirs::default();
     for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
-        let exit = start(&sandbox, &["completions", shell]).exit();
+        let exit = start(&dirs, &["completions", shell]).exit();
         assert_eq!(exit.code, Some(0), "{exit:?}");
         assert_contains(&exit.stdout, "export");
         assert_contains(&exit.stdout, "permission-mode");
@@ -158,9 +151,9 @@ fn bash_completes_what_follows_a_command() {
     // Bash gives a completion function the program, the word to complete and the one before.
     const PRESS_TAB: &str = r#"source "$0"; COMP_WORDS=(acp-server "$@"); COMP_CWORD=$#
         _acp__server acp-server "${COMP_WORDS[$#]}" "${COMP_WORDS[$#-1]}"; echo "${COMPREPLY[*]}""#;
-    let sandbox = Sandbox::default();
-    let script = start(&sandbox, &["completions", "bash"]).exit().stdout;
-    let script = sandbox.write("completions.bash", &script);
+    let dirs = TestDirs::default();
+    let script = start(&dirs, &["completions", "bash"]).exit().stdout;
+    let script = dirs.write("completions.bash", &script);
 
     for (typed, offered) in [
         ("doc", "doctor\n"),
@@ -178,10 +171,10 @@ fn bash_completes_what_follows_a_command() {
 #[test]
 fn a_full_disk_is_reported_once() {
     const ROOM: usize = 512 * 1024;
-    let (model, sandbox) = setup().prepare();
+    let (model, dirs) = setup().prepare();
     model.reply("lead", [text(&"x".repeat(ROOM))]);
-    let mut command = sandbox.command_with_file_limit(ROOM as u64);
-    command.current_dir(sandbox.workspace());
+    let mut command = dirs.command_with_file_limit(ROOM as u64);
+    command.current_dir(dirs.workspace());
 
     let exit = Process::spawn(command.args(["run", "Go"])).exit();
 
@@ -192,12 +185,12 @@ fn a_full_disk_is_reported_once() {
 
 #[test]
 fn a_usage_error_exits_with_2() {
-    let sandbox = Sandbox::default();
+    let dirs = TestDirs::default();
     for args in [
         &["run", "Hi", "--permission-mode", "reckless"][..],
         &["--subagent-display-mode", "fancy"],
     ] {
-        let exit = start(&sandbox, args).exit();
+        let exit = start(&dirs, args).exit();
         assert_eq!((exit.code, exit.stdout.as_str()), (Some(2), ""), "{exit:?}");
         assert_contains(&exit.stderr, args[args.len() - 1]);
     }
@@ -205,11 +198,11 @@ fn a_usage_error_exits_with_2() {
 
 #[test]
 fn run_with_json_prints_only_json() {
-    let (model, sandbox) = setup().prepare();
+    let (model, dirs) = setup().prepare();
     lead_delegates(&model);
     model.reply("worker", [text("Did it.")]);
 
-    let exit = start(&sandbox, &["run", "Hi", "--json"]).exit();
+    let exit = start(&dirs, &["run", "Hi", "--json"]).exit();
 
     assert_eq!(exit.code, Some(0), "{exit:?}");
     let lines: Vec<Value> = exit
@@ -223,30 +216,30 @@ fn run_with_json_prints_only_json() {
 
 #[test]
 fn run_rejects_what_it_cannot_ask_unless_a_mode_allows_it() {
-    let (model, sandbox) = setup().prepare();
+    let (model, dirs) = setup().prepare();
 
     calls_then_done(&model, "lead", [write("a.txt", "A")]);
-    let exit = start(&sandbox, &["run", "Write"]).exit();
-    assert_eq!(sandbox.read("a.txt"), None);
+    let exit = start(&dirs, &["run", "Write"]).exit();
+    assert_eq!(dirs.read("a.txt"), None);
     assert_contains(&exit.stderr, "--permission-mode");
 
     calls_then_done(&model, "lead", [write("a.txt", "A")]);
     let exit = start(
-        &sandbox,
+        &dirs,
         &["run", "Write", "--permission-mode", "accept-edits"],
     )
     .exit();
     assert_eq!(exit.code, Some(0), "{exit:?}");
-    assert_eq!(sandbox.read("a.txt").as_deref(), Some("A"));
+    assert_eq!(dirs.read("a.txt").as_deref(), Some("A"));
 }
 
 #[test]
 fn an_interrupt_ends_the_children_and_exits_with_130() {
-    let (model, sandbox) = setup().prepare();
-    let command = Blocker::default();
+    let (model, dirs) = setup().prepare();
+    let command = BlockingCommand::default();
     lead_delegates(&model);
     model.reply("worker", [command.call()]);
-    let run = start(&sandbox, &["run", "Go", "--permission-mode", "allow-all"]);
+    let run = start(&dirs, &["run", "Go", "--permission-mode", "allow-all"]);
     command.wait_until_running();
 
     run.signal(Signal::SIGINT);
@@ -258,11 +251,11 @@ fn an_interrupt_ends_the_children_and_exits_with_130() {
 
 #[test]
 fn demo_needs_nothing_and_reports_on_the_real_folder() {
-    let sandbox = Sandbox::default();
-    sandbox.write("README.md", "# Quokka\n");
-    sandbox.write("src/wombat.rs", "// TODO: dig\nfn main() {}\n");
+    let dirs = TestDirs::default();
+    dirs.write("README.md", "# Quokka\n");
+    dirs.write("src/wombat.rs", "// TODO: dig\nfn main() {}\n");
 
-    let exit = start(&sandbox, &["demo"]).exit();
+    let exit = start(&dirs, &["demo"]).exit();
 
     assert_eq!(exit.code, Some(0), "{exit:?}");
     assert_contains(&exit.stdout, "README.md");

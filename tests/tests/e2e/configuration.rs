@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use tests::{Api, Editor, MockModel, Sandbox, text};
+use tests::{Api, Editor, MockModel, TestDirs, text};
 
 use crate::support::{assert_contains, setup};
 
@@ -15,18 +15,18 @@ fn pool_on(model: &MockModel, name: &str) -> String {
 }
 
 /// What a new server answers to a prompt.
-fn answer(sandbox: &Sandbox, command: &mut Command) -> String {
+fn answer(dirs: &TestDirs, command: &mut Command) -> String {
     let editor = Editor::start(command, &[]);
-    let session = editor.new_session(&sandbox.workspace());
+    let session = editor.new_session(&dirs.workspace());
     session.prompt("Who are you?").finish();
     session.transcript().text
 }
 
 /// The error of a new server's first prompt. Editors hide stderr, so this is all that a user sees.
-fn complaint(sandbox: &Sandbox, command: &mut Command) -> String {
+fn complaint(dirs: &TestDirs, command: &mut Command) -> String {
     let editor = Editor::start(command, &[]);
     editor
-        .new_session(&sandbox.workspace())
+        .new_session(&dirs.workspace())
         .prompt("Hello")
         .error()
         .message
@@ -34,59 +34,59 @@ fn complaint(sandbox: &Sandbox, command: &mut Command) -> String {
 
 #[test]
 fn the_argument_beats_the_variable_which_beats_the_users_folder() {
-    let (model, sandbox) = (MockModel::start(Api::OpenAiChat), Sandbox::default());
+    let (model, dirs) = (MockModel::start(Api::OpenAiChat), TestDirs::default());
     for name in ["folder", "variable", "argument"] {
         model.always(name, [text(name)]);
     }
-    sandbox.configure(&pool_on(&model, "folder"));
-    let variable = sandbox.write("../variable.yml", &pool_on(&model, "variable"));
-    let argument = sandbox.write("../argument.yml", &pool_on(&model, "argument"));
+    dirs.configure(&pool_on(&model, "folder"));
+    let variable = dirs.write("../variable.yml", &pool_on(&model, "variable"));
+    let argument = dirs.write("../argument.yml", &pool_on(&model, "argument"));
 
-    let mut command = sandbox.command();
-    assert_eq!(answer(&sandbox, &mut command), "folder");
+    let mut command = dirs.command();
+    assert_eq!(answer(&dirs, &mut command), "folder");
     assert_eq!(
-        answer(&sandbox, command.env("ACP_SERVER_CONFIG", variable)),
+        answer(&dirs, command.env("ACP_SERVER_CONFIG", variable)),
         "variable"
     );
-    assert_eq!(answer(&sandbox, command.arg(argument)), "argument");
+    assert_eq!(answer(&dirs, command.arg(argument)), "argument");
 }
 
 #[test]
 fn the_agent_flag_picks_the_lead_under_each_name_of_serve() {
-    let (model, sandbox) = setup().prepare();
+    let (model, dirs) = setup().prepare();
     model.always("worker", [text("The worker.")]);
 
     for subcommand in [None, Some("serve"), Some("serve-acp")] {
-        let mut command = sandbox.command();
+        let mut command = dirs.command();
         command.args(subcommand).args(["--agent", "worker"]);
-        assert_eq!(answer(&sandbox, &mut command), "The worker.");
+        assert_eq!(answer(&dirs, &mut command), "The worker.");
     }
 }
 
 #[test]
 fn with_no_model_a_session_opens_and_its_prompt_says_what_to_set() {
-    let sandbox = Sandbox::default();
-    let message = complaint(&sandbox, &mut sandbox.command());
+    let dirs = TestDirs::default();
+    let message = complaint(&dirs, &mut dirs.command());
     assert_contains(&message, "ANTHROPIC_API_KEY");
     assert_contains(&message, "ACP_SERVER_MODEL");
 }
 
 #[test]
 fn a_file_in_the_workspace_is_not_configuration() {
-    let (model, sandbox) = (MockModel::start(Api::OpenAiChat), Sandbox::default());
-    sandbox.write("agents.yml", &pool_on(&model, "planted"));
+    let (model, dirs) = (MockModel::start(Api::OpenAiChat), TestDirs::default());
+    dirs.write("agents.yml", &pool_on(&model, "planted"));
 
-    complaint(&sandbox, sandbox.command().current_dir(sandbox.workspace()));
+    complaint(&dirs, dirs.command().current_dir(dirs.workspace()));
 
     assert!(model.requests("planted").is_empty());
 }
 
 #[test]
 fn a_broken_file_is_reported_at_the_prompt_with_its_place() {
-    let sandbox = Sandbox::default();
-    let path = sandbox.configure("agents:\n  lead:\n    model: [not, a, name]\n");
+    let dirs = TestDirs::default();
+    let path = dirs.configure("agents:\n  lead:\n    model: [not, a, name]\n");
 
-    let message = complaint(&sandbox, &mut sandbox.command());
+    let message = complaint(&dirs, &mut dirs.command());
 
     assert_contains(&message, &path.to_string_lossy());
     assert!(
@@ -97,17 +97,17 @@ fn a_broken_file_is_reported_at_the_prompt_with_its_place() {
 
 #[test]
 fn a_missing_file_is_reported_at_the_prompt() {
-    let sandbox = Sandbox::default();
+    let dirs = TestDirs::default();
     assert_contains(
-        &complaint(&sandbox, sandbox.command().arg("missing.yml")),
+        &complaint(&dirs, dirs.command().arg("missing.yml")),
         "missing.yml",
     );
 }
 
 #[test]
 fn an_unknown_lead_is_reported_with_the_known_agents() {
-    let (_model, sandbox) = setup().prepare();
-    let message = complaint(&sandbox, sandbox.command().args(["--agent", "wizard"]));
+    let (_model, dirs) = setup().prepare();
+    let message = complaint(&dirs, dirs.command().args(["--agent", "wizard"]));
     assert_contains(&message, "wizard");
     assert_contains(&message, "explorer");
 }

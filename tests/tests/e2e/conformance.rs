@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tests::{Capability, Editor, Mode, bash, call, read, text, thought, write};
 
 use crate::external_support::{
-    delegate, led_by, open_lead, open_with, prompted, puppet, start_editor,
+    delegate, led_by, mock_agent, open_lead, open_with, prompted, start_editor,
 };
 use crate::support::{assert_contains, calls_then_done, lead_delegates, setup, setup_in};
 
@@ -49,9 +49,9 @@ fn every_message_fits_the_schema(mode: Mode) {
     let setup = setup_in(mode)
         .offering(Capability::Fs)
         .offering(Capability::Terminal);
-    let scene = setup.permissions("accept-edits").open();
-    scene.editor.set_terminal_outcome("ok", 0);
-    lead_delegates(&scene.model);
+    let test = setup.permissions("accept-edits").open();
+    test.editor.set_terminal_outcome("ok", 0);
+    lead_delegates(&test.model);
     let plan = call("plan", json!({"entries": [{"content": "Look"}]}));
     let steps = [
         thought("Hm", "seal"),
@@ -59,20 +59,20 @@ fn every_message_fits_the_schema(mode: Mode) {
         write("a.txt", "A"),
         bash("make"),
     ];
-    calls_then_done(&scene.model, "worker", steps);
+    calls_then_done(&test.model, "worker", steps);
 
-    let turn = scene.session.prompt("Go");
-    scene.editor.permission().allow();
+    let turn = test.session.prompt("Go");
+    test.editor.permission().allow();
 
     assert_fits::<acp::PromptResponse>(&turn.result());
-    let workspace = scene.sandbox.workspace();
-    assert_fits::<acp::LoadSessionResponse>(&scene.session.load(&workspace).result());
-    let listed = scene.editor.request("session/list", json!({}));
+    let workspace = test.dirs.workspace();
+    assert_fits::<acp::LoadSessionResponse>(&test.session.load(&workspace).result());
+    let listed = test.editor.request("session/list", json!({}));
     assert_fits::<acp::ListSessionsResponse>(&listed.result());
-    let received = scene.editor.received();
+    let received = test.editor.received();
     assert_fits::<acp::InitializeResponse>(&received[0]["result"]);
     assert_fits::<acp::NewSessionResponse>(&received[1]["result"]);
-    assert_all_fit(&scene.editor);
+    assert_all_fit(&test.editor);
 }
 
 /// What an agent might send that this editor must not see as it is.
@@ -95,9 +95,9 @@ fn unruly_updates() -> [Value; 6] {
 /// CLIENTCAP-003, CLIENTCAP-005 or CLIENTCAP-006.
 #[test]
 fn an_unruly_child_breaks_no_rule() {
-    let (scene, puppet) = open_with(setup_in(Mode::Native), json!({}));
-    let turn = delegate(&scene);
-    let mut child = prompted(&puppet);
+    let (test, agent) = open_with(setup_in(Mode::Native), json!({}));
+    let turn = delegate(&test);
+    let mut child = prompted(&agent);
 
     child.update(json!({"sessionUpdate": "subagent_update", "sessionId": "kid", "cwd": "sub", "state": {"state": "running"}}));
     for update in unruly_updates() {
@@ -112,25 +112,25 @@ fn an_unruly_child_breaks_no_rule() {
     child.finish("Did it.");
     turn.finish();
 
-    let shown = scene.session.child("do the job").transcript();
+    let shown = test.session.child("do the job").transcript();
     let folder = &shown.updates_of("subagent_update")[0]["cwd"];
-    assert_eq!(*folder, json!(scene.sandbox.path("sub")));
-    let grandchild = scene.editor.session(&shown.children()[0]).transcript();
+    assert_eq!(*folder, json!(test.dirs.path("sub")));
+    let grandchild = test.editor.session(&shown.children()[0]).transcript();
     for shown in [shown, grandchild] {
         assert_contains(&shown.text, "Hi");
         for kind in ["config_option_update", "session_message_chunk"] {
             assert!(shown.updates_of(kind).is_empty(), "{kind}");
         }
     }
-    assert_all_fit(&scene.editor);
+    assert_all_fit(&test.editor);
 }
 
 /// SCHEMA-002, ERROR-008. The harness refuses what would break CLIENTCAP-005 or CLIENTCAP-006.
 #[test]
 fn an_unruly_lead_breaks_no_rule() {
-    let (scene, _puppet, mut lead, _) = open_lead(setup(), &[]);
+    let (test, _puppet, mut lead, _) = open_lead(setup(), &[]);
     for reserved in [-32050, -32850] {
-        let turn = scene.session.prompt("Go");
+        let turn = test.session.prompt("Go");
         lead.expect("session/prompt");
 
         for update in unruly_updates() {
@@ -140,17 +140,17 @@ fn an_unruly_lead_breaks_no_rule() {
 
         assert_eq!(turn.error().code, -32603);
     }
-    assert_all_fit(&scene.editor);
+    assert_all_fit(&test.editor);
 }
 
 /// AUTH-001.
 #[test]
 fn a_login_method_is_offered_once() {
-    let puppet = puppet();
-    let (_model, sandbox) = led_by(setup(), &puppet).prepare();
+    let agent = mock_agent();
+    let (_model, dirs) = led_by(setup(), &agent).prepare();
     let methods = ["web", "key", "web"].map(|id| json!({"id": id, "name": id}));
 
-    let (_editor, introduction) = start_editor(&sandbox, &puppet, &[], json!(methods));
+    let (_editor, introduction) = start_editor(&dirs, &agent, &[], json!(methods));
 
     let offered = introduction["authMethods"].as_array().unwrap();
     let ids: Vec<_> = offered.iter().map(|method| &method["id"]).collect();
@@ -160,25 +160,25 @@ fn a_login_method_is_offered_once() {
 /// ADDDIRS-001.
 #[test]
 fn an_additional_directory_is_part_of_the_workspace() {
-    let scene = setup().open();
-    let file = scene
-        .sandbox
-        .write(scene.sandbox.root().join("extra/a.txt"), "Inside");
+    let test = setup().open();
+    let file = test
+        .dirs
+        .write(test.dirs.root().join("extra/a.txt"), "Inside");
     let open = |folder: Value| {
-        let params = json!({"cwd": scene.sandbox.workspace(), "mcpServers": [], "additionalDirectories": [folder]});
-        scene.editor.request("session/new", params)
+        let params = json!({"cwd": test.dirs.workspace(), "mcpServers": [], "additionalDirectories": [folder]});
+        test.editor.request("session/new", params)
     };
     assert_eq!(open(json!("extra")).error().code, -32602);
     let opened = open(json!(file.parent())).result();
-    let session = scene.editor.session(opened["sessionId"].as_str().unwrap());
+    let session = test.editor.session(opened["sessionId"].as_str().unwrap());
     calls_then_done(
-        &scene.model,
+        &test.model,
         "lead",
         [text("Reading"), read("../extra/a.txt")],
     );
 
     session.prompt("Go").finish();
 
-    let [result] = scene.model.last_request("lead").results();
+    let [result] = test.model.last_request("lead").results();
     assert_contains(&result, "Inside");
 }

@@ -45,41 +45,38 @@ fn latest_commands(session: &Session) -> Vec<String> {
 /// CONFIG-002.
 #[test]
 fn the_lead_and_its_model_can_be_changed_and_keep_the_conversation() {
-    let scene = setup().open();
-    scene.model.reply("lead", [text("One.")]);
-    scene.session.prompt("First").finish();
+    let test = setup().open();
+    test.model.reply("lead", [text("One.")]);
+    test.session.prompt("First").finish();
 
-    let options = choose(&scene.session, "agent", "explorer").result();
+    let options = choose(&test.session, "agent", "explorer").result();
     assert_eq!(current(&options), ["ask", "explorer", "mock:explorer"]);
-    assert_eq!(
-        latest_commands(&scene.session),
-        ["lead", "worker", "tester"]
-    );
-    let options = choose(&scene.session, "model", "mock:tester").result();
+    assert_eq!(latest_commands(&test.session), ["lead", "worker", "tester"]);
+    let options = choose(&test.session, "model", "mock:tester").result();
     assert_eq!(current(&options), ["ask", "explorer", "mock:tester"]);
 
-    scene.model.reply("tester", [text("Two.")]);
-    scene.session.prompt("Second").finish();
-    let request = scene.model.last_request("tester");
+    test.model.reply("tester", [text("Two.")]);
+    test.session.prompt("Second").finish();
+    let request = test.model.last_request("tester");
     assert_eq!(request.tool_names(), ["read", "grep", "glob"]);
     assert!(request.parts.contains(&Part::Assistant("One.".into())));
 }
 
 #[test]
 fn a_reopened_session_keeps_its_lead_and_model_but_asks_again() {
-    let scene = setup().open();
+    let test = setup().open();
     for (option, value) in [
         ("agent", "worker"),
         ("model", "mock:tester"),
         ("mode", "allow-all"),
     ] {
-        choose(&scene.session, option, value).result();
+        choose(&test.session, option, value).result();
     }
 
-    let editor = Editor::start(&mut scene.sandbox.command(), &[]);
-    let place = json!({"cwd": scene.sandbox.workspace(), "mcpServers": []});
+    let editor = Editor::start(&mut test.dirs.command(), &[]);
+    let place = json!({"cwd": test.dirs.workspace(), "mcpServers": []});
     let loaded = editor
-        .session(&scene.session.id)
+        .session(&test.session.id)
         .request("session/load", place);
     assert_eq!(current(&loaded.result()), ["ask", "worker", "mock:tester"]);
 }
@@ -87,40 +84,40 @@ fn a_reopened_session_keeps_its_lead_and_model_but_asks_again() {
 /// MODES-002.
 #[test]
 fn the_mode_is_the_same_through_either_method() {
-    let scene = setup().open();
-    scene.session.set_mode("read-only").result();
-    let shown = scene.session.transcript();
+    let test = setup().open();
+    test.session.set_mode("read-only").result();
+    let shown = test.session.transcript();
     assert_eq!(
         current(shown.updates_of("config_option_update")[0])[0],
         "read-only"
     );
 
-    choose(&scene.session, "mode", "accept-edits").result();
-    let shown = scene.session.transcript();
+    choose(&test.session, "mode", "accept-edits").result();
+    let shown = test.session.transcript();
     assert_eq!(
         shown.updates_of("current_mode_update")[0]["currentModeId"],
         "accept-edits"
     );
-    calls_then_done(&scene.model, "lead", [write("a.txt", "alpha")]);
-    scene.session.prompt("Go").finish();
-    assert_eq!(scene.sandbox.read("a.txt").unwrap(), "alpha");
+    calls_then_done(&test.model, "lead", [write("a.txt", "alpha")]);
+    test.session.prompt("Go").finish();
+    assert_eq!(test.dirs.read("a.txt").unwrap(), "alpha");
 }
 
 /// ERROR-004 and ERROR-007.
 #[test]
 fn an_unknown_option_value_or_session_is_refused_with_the_choices() {
-    let scene = setup().open();
+    let test = setup().open();
     for (option, value, hint) in [
         ("colour", "red", "`agent`"),
         ("mode", "yolo", "allow-all"),
         ("agent", "wroker", "worker"),
         ("model", "script:/etc/passwd", "mock:lead"),
     ] {
-        let error = choose(&scene.session, option, value).error();
+        let error = choose(&test.session, option, value).error();
         assert_eq!(error.code, -32602);
         assert_contains(&error.message, hint);
     }
-    let error = choose(&scene.editor.session("nobody"), "mode", "ask").error();
+    let error = choose(&test.editor.session("nobody"), "mode", "ask").error();
     assert_eq!(error.code, -32002);
 }
 
@@ -128,73 +125,73 @@ fn an_unknown_option_value_or_session_is_refused_with_the_choices() {
 #[test]
 fn each_agent_and_team_has_a_command() {
     let team = json!({"code review": {"mode": "parallel", "members": ["worker"]}});
-    let scene = setup().config(|config| config["teams"] = team).open();
-    scene.session.wait_until("the commands", |shown| {
+    let test = setup().config(|config| config["teams"] = team).open();
+    test.session.wait_until("the commands", |shown| {
         !shown.updates_of("available_commands_update").is_empty()
     });
     let expected = ["worker", "tester", "explorer", "code-review"];
-    assert_eq!(latest_commands(&scene.session), expected);
+    assert_eq!(latest_commands(&test.session), expected);
 }
 
 #[test]
 fn a_command_goes_straight_to_the_subagent_and_the_lead_hears_of_it_once() {
-    let scene = setup().open();
-    scene.model.reply("explorer", [text("In a.rs.")]);
+    let test = setup().open();
+    test.model.reply("explorer", [text("In a.rs.")]);
     let link = json!({"type": "resource_link", "name": "notes", "uri": "https://example.org/n"});
     let prompt = [
         json!({"type": "text", "text": "/explorer Find it in "}),
         link,
     ];
 
-    scene.session.prompt_with(&prompt).finish();
+    test.session.prompt_with(&prompt).finish();
 
-    assert_eq!(scene.model.requests("lead").len(), 0);
-    let asked = scene.model.last_request("explorer").user_text();
+    assert_eq!(test.model.requests("lead").len(), 0);
+    let asked = test.model.last_request("explorer").user_text();
     assert!(asked.starts_with("Find it in") && asked.ends_with("[notes](https://example.org/n)"));
-    let shown = scene.session.transcript();
+    let shown = test.session.transcript();
     assert_eq!(shown.row("`explorer`: Find it in").status, "completed");
     assert!(shown.text.ends_with("\n\nIn a.rs."), "{}", shown.text);
 
-    scene.model.always("lead", [text("Noted.")]);
-    scene.session.prompt("Fix it").finish();
-    scene.session.prompt("Thanks").finish();
-    let told = scene.model.last_request("lead").user_text();
+    test.model.always("lead", [text("Noted.")]);
+    test.session.prompt("Fix it").finish();
+    test.session.prompt("Thanks").finish();
+    let told = test.model.last_request("lead").user_text();
     assert_eq!(told.matches("In a.rs.").count(), 1, "{told}");
 }
 
 #[test]
 fn a_direct_task_shows_its_whole_answer_and_no_id_of_ours() {
-    let scene = setup().open();
+    let test = setup().open();
     let answer = "The log says:\n\nsession_id: 42\n\nThat is all.";
-    scene.model.reply("explorer", [text(answer)]);
+    test.model.reply("explorer", [text(answer)]);
 
-    scene.session.prompt("/explorer Read the log").finish();
+    test.session.prompt("/explorer Read the log").finish();
 
-    let shown = scene.session.transcript().text;
+    let shown = test.session.transcript().text;
     assert!(shown.ends_with(answer), "{shown}");
 }
 
 #[test]
 fn other_prompts_that_start_with_a_slash_go_to_the_lead() {
-    let scene = setup().open();
-    scene.model.always("lead", [text("Hm.")]);
+    let test = setup().open();
+    test.model.always("lead", [text("Hm.")]);
     for prompt in ["/worker/a.rs is broken", "/nobody do it"] {
-        scene.session.prompt(prompt).finish();
-        assert_contains(&scene.model.last_request("lead").user_text(), prompt);
+        test.session.prompt(prompt).finish();
+        assert_contains(&test.model.last_request("lead").user_text(), prompt);
     }
-    let error = scene.session.prompt("/worker").error();
+    let error = test.session.prompt("/worker").error();
     assert_contains(&error.message, "write the task after `/worker`");
 }
 
 #[test]
 fn a_markdown_agent_of_the_workspace_can_be_called_and_a_broken_one_is_reported() {
-    let (model, sandbox) = setup().prepare();
+    let (model, dirs) = setup().prepare();
     let agent =
         "---\nname: scribe\ndescription: Writes\ntools: Read\nmodel: inherit\n---\nBe brief.";
-    sandbox.write(".claude/agents/scribe.md", agent);
-    sandbox.write(".claude/agents/broken.md", "---\nname: [\n");
-    let editor = Editor::start(&mut sandbox.command(), &[]);
-    let session = editor.new_session(&sandbox.workspace());
+    dirs.write(".claude/agents/scribe.md", agent);
+    dirs.write(".claude/agents/broken.md", "---\nname: [\n");
+    let editor = Editor::start(&mut dirs.command(), &[]);
+    let session = editor.new_session(&dirs.workspace());
     model.reply(("lead", "Please"), [text("Brief.")]);
     calls_then_done(&model, "lead", [task("scribe", "write")]);
 

@@ -25,9 +25,9 @@ fn observed_mode(
     capabilities: &[Capability],
     adjust: impl FnOnce(&mut Command) -> &mut Command,
 ) -> Mode {
-    let (model, sandbox) = setup.prepare();
-    let editor = Editor::start(adjust(&mut sandbox.command()), capabilities);
-    let session = editor.new_session(&sandbox.workspace());
+    let (model, dirs) = setup.prepare();
+    let editor = Editor::start(adjust(&mut dirs.command()), capabilities);
+    let session = editor.new_session(&dirs.workspace());
     lead_delegates(&model);
     model.reply("worker", [text("Did it.")]);
     session.prompt("Go").finish();
@@ -95,17 +95,14 @@ fn the_flag_beats_the_variable_which_beats_the_file() {
 
 #[test]
 fn the_clients_name_changes_nothing() {
-    let (model, sandbox) = setup().prepare();
-    let editor = Editor::spawn(&mut sandbox.command());
+    let (model, dirs) = setup().prepare();
+    let editor = Editor::spawn(&mut dirs.command());
     let params = json!({"protocolVersion": 1, "clientInfo": {"name": "zed", "version": "0.226.4"}});
     editor.request("initialize", params).result();
     lead_delegates(&model);
     model.reply("worker", [text("Did it.")]);
 
-    editor
-        .new_session(&sandbox.workspace())
-        .prompt("Go")
-        .finish();
+    editor.new_session(&dirs.workspace()).prompt("Go").finish();
 
     assert_lacks(
         &Value::from(editor.received()).to_string(),
@@ -116,31 +113,31 @@ fn the_clients_name_changes_nothing() {
 #[test]
 fn only_zed_logs_a_warning() {
     let log = |mode| {
-        let scene = setup_in(mode).open();
-        scene.editor.quit().stderr
+        let test = setup_in(mode).open();
+        test.editor.quit().stderr
     };
     assert_eq!(log(Mode::Zed).matches(ZED_WARNING).count(), 1);
     assert_lacks(&log(Mode::ToolBox), ZED_WARNING);
 }
 
 fn a_child_shows_while_it_works(mode: Mode) {
-    let scene = setup_in(mode).open();
+    let test = setup_in(mode).open();
     let gate = Gate::closed();
-    scene.sandbox.write("notes.txt", "alpha");
-    lead_delegates(&scene.model);
-    scene.model.reply(
+    test.dirs.write("notes.txt", "alpha");
+    lead_delegates(&test.model);
+    test.model.reply(
         "worker",
         [thought("Where to start?", "sig"), read("notes.txt")],
     );
-    scene.model.reply(
+    test.model.reply(
         "worker",
         [text("So far"), gate.wait_here(), text(", so good.")],
     );
 
-    let turn = scene.session.prompt("Go");
+    let turn = test.session.prompt("Go");
     let shown_in = match mode {
-        Mode::Native => scene.session.child("do the job"),
-        _ => scene.session.clone(),
+        Mode::Native => test.session.child("do the job"),
+        _ => test.session.clone(),
     };
     shown_in.wait_for_text("So far");
     gate.open();
@@ -167,27 +164,27 @@ fn a_child_shows_while_it_works(mode: Mode) {
     }
     if matches!(mode, Mode::Legacy | Mode::Inline | Mode::ToolBox) {
         assert_contains(&shown.text, "🚀 `worker`: do the job");
-        for update in scene.editor.received_params("session/update") {
-            assert_eq!(update["sessionId"], scene.session.id);
+        for update in test.editor.received_params("session/update") {
+            assert_eq!(update["sessionId"], test.session.id);
             assert_lacks(&update.to_string(), "\"_meta\"");
         }
     }
 }
 
 fn a_grandchild_shows_under_its_own_parent(mode: Mode) {
-    let scene = setup_in(mode).limit("max_depth", 2).open();
+    let test = setup_in(mode).limit("max_depth", 2).open();
     calls_then_done(
-        &scene.model,
+        &test.model,
         "lead",
         [task("worker", "outer"), task("explorer", "aside")],
     );
-    calls_then_done(&scene.model, "worker", [task("tester", "inner")]);
-    scene.model.reply("tester", [text("From the grandchild.")]);
-    scene.model.reply("explorer", [text("From the uncle.")]);
+    calls_then_done(&test.model, "worker", [task("tester", "inner")]);
+    test.model.reply("tester", [text("From the grandchild.")]);
+    test.model.reply("explorer", [text("From the uncle.")]);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    let root = scene.session.transcript();
+    let root = test.session.transcript();
     match mode {
         Mode::Legacy => assert_contains(&root.text, "From the grandchild."),
         Mode::Inline => {
@@ -198,7 +195,7 @@ fn a_grandchild_shows_under_its_own_parent(mode: Mode) {
             assert_contains(&card.text(), "From the grandchild.");
         }
         Mode::Zed => {
-            let parent = scene.session.child("outer").transcript();
+            let parent = test.session.child("outer").transcript();
             assert_contains(&parent.row("inner").text(), "From the grandchild.");
             assert_eq!(root.rows.len(), 2);
         }
@@ -210,25 +207,25 @@ fn a_grandchild_shows_under_its_own_parent(mode: Mode) {
         assert_lacks(&root.row("aside").text(), "From the grandchild.");
     }
     if matches!(mode, Mode::Zed | Mode::Native) {
-        let grandchild = scene.session.child("outer").child("inner");
+        let grandchild = test.session.child("outer").child("inner");
         assert_eq!(grandchild.transcript().text, "From the grandchild.");
     }
 }
 
 #[test]
 fn a_zed_card_points_at_its_childs_entries() {
-    let scene = setup_in(Mode::Zed).open();
-    lead_delegates(&scene.model);
+    let test = setup_in(Mode::Zed).open();
+    lead_delegates(&test.model);
     calls_then_done(
-        &scene.model,
+        &test.model,
         "worker",
         [thought("Hm.", "sig"), text("Reading."), read("a.txt")],
     );
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    let child = scene.session.child("do the job");
-    let card = &scene.session.transcript().rows[0];
+    let child = test.session.child("do the job");
+    let card = &test.session.transcript().rows[0];
     assert_eq!(card.first_title(), "🚀 `worker`: do the job");
     for update in &card.history {
         assert_eq!(
@@ -247,20 +244,19 @@ fn a_zed_card_points_at_its_childs_entries() {
 
 #[test]
 fn a_card_shows_the_tail_of_a_long_answer_and_ends_with_all_of_it() {
-    let scene = setup_in(Mode::ToolBox).open();
+    let test = setup_in(Mode::ToolBox).open();
     let gate = Gate::closed();
     let answer = format!("FIRST {}LAST", "Some more words.\n".repeat(2000));
-    lead_delegates(&scene.model);
-    scene
-        .model
+    lead_delegates(&test.model);
+    test.model
         .reply("worker", [text(&answer), gate.wait_here()]);
 
-    let turn = scene.session.prompt("Go");
-    scene.session.wait_for_text("LAST");
-    let live = scene.session.transcript().rows[0].text();
+    let turn = test.session.prompt("Go");
+    test.session.wait_for_text("LAST");
+    let live = test.session.transcript().rows[0].text();
     gate.open();
     turn.finish();
 
     assert!(live.len() <= 8 * 1024, "{} bytes", live.len());
-    assert!(scene.session.transcript().shows(&answer));
+    assert!(test.session.transcript().shows(&answer));
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::thread;
 
 use serde_json::{Value, json};
-use tests::{Exit, MockMcp, MockModel, Process, Sandbox};
+use tests::{Exit, MockMcp, MockModel, Process, TestDirs};
 
 use crate::support::{assert_contains, assert_lacks};
 
@@ -45,11 +45,11 @@ fn healthy() -> Value {
     })
 }
 
-fn doctor(sandbox: &Sandbox, config: &Value) -> Exit {
-    sandbox.configure(&format!("{config:#}"));
-    let mut command = sandbox.command();
+fn doctor(dirs: &TestDirs, config: &Value) -> Exit {
+    dirs.configure(&format!("{config:#}"));
+    let mut command = dirs.command();
     command
-        .current_dir(sandbox.workspace())
+        .current_dir(dirs.workspace())
         .env("OTHER_KEY", WRONG_KEY);
     Process::spawn(command.arg("doctor")).exit()
 }
@@ -67,22 +67,22 @@ fn outline(exit: &Exit) -> Vec<String> {
 
 #[test]
 fn a_healthy_pool_passes_and_no_database_is_made() {
-    let sandbox = Sandbox::default();
+    let dirs = TestDirs::default();
 
-    let exit = doctor(&sandbox, &healthy());
+    let exit = doctor(&dirs, &healthy());
 
     assert_eq!(exit.code, Some(0), "{exit:?}");
     assert_eq!(outline(&exit), ["ok config", "ok model", "ok database"]);
     assert_lacks(&exit.stdout, MockModel::KEY);
-    assert!(!sandbox.data_dir().exists());
+    assert!(!dirs.data_dir().exists());
 }
 
 #[test]
 fn the_file_may_be_named_as_for_serve() {
-    let sandbox = Sandbox::default();
-    let file = sandbox.write("other.yml", &format!("{:#}", healthy()));
+    let dirs = TestDirs::default();
+    let file = dirs.write("other.yml", &format!("{:#}", healthy()));
 
-    let exit = Process::spawn(sandbox.command().arg("doctor").arg(file)).exit();
+    let exit = Process::spawn(dirs.command().arg("doctor").arg(file)).exit();
 
     assert_eq!(exit.code, Some(0), "{exit:?}");
     assert_contains(&exit.stdout, "other.yml: lead, helper");
@@ -90,14 +90,14 @@ fn the_file_may_be_named_as_for_serve() {
 
 #[test]
 fn markdown_agents_are_checked_and_a_warning_is_no_failure() {
-    let sandbox = Sandbox::default();
-    sandbox.write(
+    let dirs = TestDirs::default();
+    dirs.write(
         ".claude/agents/a.md",
         "---\nname: critic\ndescription: Judges\n---\nJudge.",
     );
-    sandbox.write(".claude/agents/b.md", "---\nname: [broken\n---\n");
+    dirs.write(".claude/agents/b.md", "---\nname: [broken\n---\n");
 
-    let exit = doctor(&sandbox, &healthy());
+    let exit = doctor(&dirs, &healthy());
 
     assert_eq!(exit.code, Some(0), "{exit:?}");
     assert_eq!(outline(&exit)[..2], ["ok config", "warn config"]);
@@ -111,7 +111,7 @@ fn each_model_that_cannot_work_gets_a_line_and_no_key_is_printed() {
     config["providers"]["bad"] = provider("OTHER_KEY");
     config["agents"]["helper"]["model"] = json!(["bad:one", "good:big", "anthropic:two"]);
 
-    let exit = doctor(&Sandbox::default(), &config);
+    let exit = doctor(&TestDirs::default(), &config);
 
     let expected = [
         "ok config",
@@ -132,21 +132,21 @@ fn each_model_that_cannot_work_gets_a_line_and_no_key_is_printed() {
 
 #[test]
 fn a_broken_file_does_not_hide_a_broken_database() {
-    let sandbox = Sandbox::default();
-    sandbox.write(sandbox.database(), "not a database");
+    let dirs = TestDirs::default();
+    dirs.write(dirs.database(), "not a database");
 
-    let exit = doctor(&sandbox, &json!({"limits": {"max_dept": 2}}));
+    let exit = doctor(&dirs, &json!({"limits": {"max_dept": 2}}));
 
     assert_eq!(outline(&exit), ["FAIL config", "FAIL database"], "{exit:?}");
     assert_contains(&exit.stdout, "did you mean `max_depth`?");
-    assert_eq!(sandbox.read(sandbox.database()).unwrap(), "not a database");
+    assert_eq!(dirs.read(dirs.database()).unwrap(), "not a database");
 }
 
 #[test]
 fn a_data_folder_that_cannot_be_made_is_a_problem() {
-    let sandbox = Sandbox::default();
-    sandbox.write(sandbox.data_dir(), "a file");
-    assert_eq!(outline(&doctor(&sandbox, &healthy()))[2], "FAIL database");
+    let dirs = TestDirs::default();
+    dirs.write(dirs.data_dir(), "a file");
+    assert_eq!(outline(&doctor(&dirs, &healthy()))[2], "FAIL database");
 }
 
 fn stdio_server(mock: &MockMcp, script: &str) -> Value {
@@ -156,8 +156,8 @@ fn stdio_server(mock: &MockMcp, script: &str) -> Value {
 
 #[test]
 fn checks_run_together_and_are_reported_in_the_files_order() {
-    let (mock, sandbox) = (MockMcp::default(), Sandbox::default());
-    let fifo = sandbox.root().join("fifo");
+    let (mock, dirs) = (MockMcp::default(), TestDirs::default());
+    let fifo = dirs.root().join("fifo");
     assert!(
         Command::new("mkfifo")
             .arg(&fifo)
@@ -171,7 +171,7 @@ fn checks_run_together_and_are_reported_in_the_files_order() {
         "wakes": stdio_server(&mock, &format!("echo > {fifo:?}; serve")),
     });
 
-    let exit = doctor(&sandbox, &config);
+    let exit = doctor(&dirs, &config);
 
     assert_eq!(exit.code, Some(0), "{exit:?}");
     let lines: Vec<_> = exit.stdout.lines().collect();
@@ -190,7 +190,7 @@ fn an_mcp_server_that_hangs_or_dies_gets_one_line_without_its_secret() {
     config["agents"]["helper"]["mcp_servers"] =
         json!({"dies": stdio_server(&silent, "echo bad token >&2; echo $TOKEN >&2; exit 3")});
 
-    let exit = doctor(&Sandbox::default(), &config);
+    let exit = doctor(&TestDirs::default(), &config);
 
     assert_eq!(
         outline(&exit)[2..],
@@ -203,9 +203,9 @@ fn an_mcp_server_that_hangs_or_dies_gets_one_line_without_its_secret() {
 
 #[test]
 fn each_external_agent_is_tried_away_from_the_current_folder() {
-    let sandbox = Sandbox::default();
-    let inner = sandbox.write(sandbox.root().join("inner.yml"), &healthy().to_string());
-    let server = sandbox.command().get_program().to_str().unwrap().to_owned();
+    let dirs = TestDirs::default();
+    let inner = dirs.write(dirs.root().join("inner.yml"), &healthy().to_string());
+    let server = dirs.command().get_program().to_str().unwrap().to_owned();
     let shell = |script: &str| {
         json!({"type": "acp", "command": "/bin/sh", "args": ["-c", script],
                "env": {"TOKEN": "${OTHER_KEY}"}})
@@ -217,7 +217,7 @@ fn each_external_agent_is_tried_away_from_the_current_folder() {
     config["agents"]["dies"] = shell("echo bad token >&2; echo $TOKEN >&2; exit 3");
     config["agents"]["absent"] = json!({"type": "acp", "command": "no-such-agent"});
 
-    let exit = doctor(&sandbox, &config);
+    let exit = doctor(&dirs, &config);
 
     assert_eq!(
         outline(&exit)[2..],
@@ -226,5 +226,5 @@ fn each_external_agent_is_tried_away_from_the_current_folder() {
     );
     assert_contains(&exit.stdout, "no-such-agent");
     assert_lacks(&format!("{exit:?}"), WRONG_KEY);
-    assert_eq!(sandbox.read("was-here"), None);
+    assert_eq!(dirs.read("was-here"), None);
 }

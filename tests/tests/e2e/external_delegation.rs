@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tests::{Gate, Pending, Scene, Strings, text};
+use tests::{AgentProcess, Fixture, Gate, Pending, text};
 
 use crate::external_support::*;
 use crate::support::{assert_contains, assert_lacks, setup};
@@ -73,31 +73,29 @@ impl Pool {
 }
 
 /// A turn in which the lead has delegated to `worker`, who waits at the gate.
-fn delegating(gate: &Gate, background: bool) -> (Scene, Pending, Strings, Pool) {
-    let (scene, _puppet, mut lead, opening) = open_lead(setup(), &[]);
+fn delegating(gate: &Gate, background: bool) -> (Fixture, Pending, AgentProcess, Pool) {
+    let (test, _puppet, mut lead, opening) = open_lead(setup(), &[]);
     let mut pool = Pool::connect(&opening["mcpServers"][0]);
-    scene
-        .model
+    test.model
         .reply("worker", [gate.wait_here(), text("The result.")]);
-    let turn = scene.session.prompt("Go");
+    let turn = test.session.prompt("Go");
     lead.expect("session/prompt");
     lead.update(start_call("1", "mcp__pool__task"));
     ask(&mut lead, json!({"toolCallId": "1"}));
     assert_eq!(choice(&mut lead), "allow_once");
     pool.call(1, "task", json!({"agent": "worker", "prompt": "Work", "description": "do the job", "background": background}));
     gate.wait_for_arrivals(1);
-    (scene, turn, lead, pool)
+    (test, turn, lead, pool)
 }
 
 #[test]
 fn a_delegation_that_outlasts_the_leads_deadline_runs_once_in_one_card() {
     let gate = Gate::closed();
-    let (scene, turn, mut lead, mut pool) = delegating(&gate, false);
+    let (test, turn, mut lead, mut pool) = delegating(&gate, false);
 
     pool.send(json!({"method": "notifications/cancelled", "params": {"requestId": 1}}));
     pool.call(2, "task_wait", json!({}));
-    scene
-        .session
+    test.session
         .wait_until("the wait's row", |shown| shown.rows.len() == 2);
     gate.open();
 
@@ -105,34 +103,34 @@ fn a_delegation_that_outlasts_the_leads_deadline_runs_once_in_one_card() {
     lead.update(end_call("1"));
     lead.finish("Done.");
     turn.finish();
-    assert_eq!(scene.model.requests("worker").len(), 1);
+    assert_eq!(test.model.requests("worker").len(), 1);
     assert_eq!(
-        scene.session.transcript().row("do the job").status,
+        test.session.transcript().row("do the job").status,
         "completed"
     );
-    assert_lacks(&json!(scene.editor.received()).to_string(), "mcp__pool");
+    assert_lacks(&json!(test.editor.received()).to_string(), "mcp__pool");
 }
 
 #[test]
 fn a_lead_that_stops_without_waiting_is_prompted_with_the_result() {
     let gate = Gate::closed();
-    let (scene, turn, mut lead, pool) = delegating(&gate, true);
+    let (test, turn, mut lead, pool) = delegating(&gate, true);
     assert_contains(&pool.answer(1), "still running");
 
     lead.finish("Started. ");
-    scene.session.wait_for_text("Started.");
+    test.session.wait_for_text("Started.");
     gate.open();
 
     assert_contains(&lead.expect("session/prompt").to_string(), "The result.");
     lead.finish("Seen.");
     turn.finish();
-    assert_contains(&scene.session.transcript().text, "Seen.");
+    assert_contains(&test.session.transcript().text, "Seen.");
 }
 
 #[test]
 fn another_tool_under_that_name_is_shown_and_asks() {
-    let (scene, _puppet, mut lead, _) = open_lead(setup(), &[]);
-    let turn = scene.session.prompt("Go");
+    let (test, _puppet, mut lead, _) = open_lead(setup(), &[]);
+    let turn = test.session.prompt("Go");
     lead.expect("session/prompt");
 
     lead.update(start_call("1", "pool_task"));
@@ -141,7 +139,7 @@ fn another_tool_under_that_name_is_shown_and_asks() {
         json!({"toolCallId": "1", "kind": "execute", "rawInput": {"command": "pool_task"}}),
     );
 
-    scene.editor.permission().reject();
+    test.editor.permission().reject();
     assert_eq!(choice(&mut lead), "reject_once");
     lead.finish("Done.");
     turn.finish();
@@ -149,8 +147,8 @@ fn another_tool_under_that_name_is_shown_and_asks() {
 
 #[test]
 fn a_hidden_call_is_shown_once_an_update_makes_it_another_tool() {
-    let (scene, _puppet, mut lead, _) = open_lead(setup(), &[]);
-    let turn = scene.session.prompt("Go");
+    let (test, _puppet, mut lead, _) = open_lead(setup(), &[]);
+    let turn = test.session.prompt("Go");
     lead.expect("session/prompt");
 
     for mut change in [
@@ -168,15 +166,15 @@ fn a_hidden_call_is_shown_once_an_update_makes_it_another_tool() {
     lead.finish("Done.");
 
     turn.finish();
-    let rows = scene.session.transcript().rows;
+    let rows = test.session.transcript().rows;
     let titles: Vec<_> = rows.iter().map(|row| &row.title).collect();
     assert_eq!(titles, ["Retitled", "Ran"]);
 }
 
 #[test]
 fn a_delegation_that_is_named_only_in_meta_is_neither_shown_nor_asked_about() {
-    let (scene, _puppet, mut lead, _) = open_lead(setup(), &[]);
-    let turn = scene.session.prompt("Go");
+    let (test, _puppet, mut lead, _) = open_lead(setup(), &[]);
+    let turn = test.session.prompt("Go");
     lead.expect("session/prompt");
     let mut start = start_call("1", "ToolCall");
     start["_meta"] = json!({"toolName": "tool_call", "phase": "preparing"});
@@ -191,5 +189,5 @@ fn a_delegation_that_is_named_only_in_meta_is_neither_shown_nor_asked_about() {
     lead.update(end_call("1"));
     lead.finish("Done.");
     turn.finish();
-    assert!(scene.session.transcript().rows.is_empty());
+    assert!(test.session.transcript().rows.is_empty());
 }

@@ -1,17 +1,17 @@
 //! How the rows of real agents read. The updates have the shapes that those agents send.
 
 use serde_json::{Value, json};
-use tests::{Pending, Scene, Strings};
+use tests::{AgentProcess, Fixture, Pending};
 
 use crate::external_support::*;
 use crate::support::{assert_contains, setup};
 
 /// A turn whose external lead has just got its prompt.
-fn leading() -> (Scene, Pending, Strings) {
-    let (scene, _puppet, mut lead, _) = open_lead(setup(), &[]);
-    let turn = scene.session.prompt("Go");
+fn leading() -> (Fixture, Pending, AgentProcess) {
+    let (test, _puppet, mut lead, _) = open_lead(setup(), &[]);
+    let turn = test.session.prompt("Go");
     lead.expect("session/prompt");
-    (scene, turn, lead)
+    (test, turn, lead)
 }
 
 fn change(id: &str, mut fields: Value) -> Value {
@@ -25,15 +25,15 @@ fn print(data: &str) -> Value {
     change("1", json!({"_meta": meta}))
 }
 
-fn titles(scene: &Scene) -> Vec<String> {
-    let rows = scene.session.transcript().rows;
+fn titles(test: &Fixture) -> Vec<String> {
+    let rows = test.session.transcript().rows;
     rows.into_iter().map(|row| row.title).collect()
 }
 
 #[test]
 fn a_read_or_an_edit_names_its_files() {
-    let (scene, turn, mut lead) = leading();
-    let file = scene.sandbox.workspace().join("src/a.py");
+    let (test, turn, mut lead) = leading();
+    let file = test.dirs.workspace().join("src/a.py");
     let whole = file.to_str().unwrap();
     let diffs =
         ["a.py", "a.py", "b.py"].map(|it| json!({"type": "diff", "path": it, "newText": ""}));
@@ -67,24 +67,24 @@ fn a_read_or_an_edit_names_its_files() {
     lead.finish("Done.");
 
     turn.finish();
-    assert_eq!(titles(&scene), cases.map(|(.., expected)| expected));
+    assert_eq!(titles(&test), cases.map(|(.., expected)| expected));
 }
 
 #[test]
 fn a_command_that_never_ends_shows_its_output() {
-    let (scene, turn, mut lead) = leading();
+    let (test, turn, mut lead) = leading();
 
     lead.update(start_call("1", "serve"));
     lead.update(print("Listening\n"));
     lead.finish("It runs.");
 
     turn.finish();
-    assert_contains(&scene.session.transcript().row("serve").text(), "Listening");
+    assert_contains(&test.session.transcript().row("serve").text(), "Listening");
 }
 
 #[test]
 fn long_output_is_sent_seldom_and_ends_with_the_exit_code() {
-    let (scene, turn, mut lead) = leading();
+    let (test, turn, mut lead) = leading();
     let lines: Vec<_> = (0..1000).map(|n| format!("{n}\n")).collect();
 
     lead.update(start_call("1", "make"));
@@ -96,7 +96,7 @@ fn long_output_is_sent_seldom_and_ends_with_the_exit_code() {
     lead.finish("Done.");
 
     turn.finish();
-    let shown = scene.session.transcript();
+    let shown = test.session.transcript();
     let row = shown.row("make");
     assert_eq!(
         row.text(),
@@ -107,7 +107,7 @@ fn long_output_is_sent_seldom_and_ends_with_the_exit_code() {
 
 #[test]
 fn qwens_call_of_an_mcp_tool_is_hidden_only_if_that_is_ours() {
-    let (scene, turn, mut lead) = leading();
+    let (test, turn, mut lead) = leading();
 
     for tool in ["mcp__pool__task_wait", "mcp__other__task_wait"] {
         let mut start = start_call(tool, "ToolCall");
@@ -120,5 +120,5 @@ fn qwens_call_of_an_mcp_tool_is_hidden_only_if_that_is_ours() {
     lead.finish("Done.");
 
     turn.finish();
-    assert_eq!(titles(&scene), ["mcp__other__task_wait"]);
+    assert_eq!(titles(&test), ["mcp__other__task_wait"]);
 }

@@ -3,27 +3,27 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
-use tests::{Deadline, Mode, Strings};
+use tests::{AgentProcess, Deadline, Mode};
 
 use crate::external_support::*;
 use crate::support::{assert_contains, setup, setup_in};
 
 #[test]
 fn chunks_that_have_arrived_are_joined_but_never_across_speakers() {
-    let (scene, puppet) = open_with(setup_in(Mode::Native), json!({}));
-    let turn = delegate(&scene);
-    let mut child = prompted(&puppet);
-    let mut updates = vec![Strings::chunk("a"); 200];
+    let (test, agent) = open_with(setup_in(Mode::Native), json!({}));
+    let turn = delegate(&test);
+    let mut child = prompted(&agent);
+    let mut updates = vec![AgentProcess::chunk("a"); 200];
     updates[50]["sessionUpdate"] = "agent_thought_chunk".into();
     updates[100]["_meta"] = json!({"parentToolCallId": "kid"});
     let messages = updates.into_iter().map(|update| {
-        let params = json!({"sessionId": Strings::SESSION, "update": update});
+        let params = json!({"sessionId": AgentProcess::SESSION, "update": update});
         json!({"jsonrpc": "2.0", "method": "session/update", "params": params}).to_string()
     });
 
     child.print(messages.collect::<String>());
 
-    let other = scene.session.child("do the job");
+    let other = test.session.child("do the job");
     other.wait_for_text(&"a".repeat(198));
     child.finish("");
     turn.finish();
@@ -35,18 +35,17 @@ fn chunks_that_have_arrived_are_joined_but_never_across_speakers() {
 #[test]
 fn endless_calls_or_questions_fail_only_the_task() {
     let _deadline = Deadline::long();
-    let ended: fn(&mut Strings, &str) = |child, id| {
+    let ended: fn(&mut AgentProcess, &str) = |child, id| {
         let mut call = start_call(id, "Again");
         call["status"] = "completed".into();
         child.update(call);
     };
-    let open: fn(&mut Strings, &str) = |child, id| child.update(start_call(id, "Again"));
-    let question: fn(&mut Strings, &str) = |child, id| {
-        let params =
-            json!({"sessionId": Strings::SESSION, "toolCall": {"toolCallId": id}, "options": []});
+    let open: fn(&mut AgentProcess, &str) = |child, id| child.update(start_call(id, "Again"));
+    let question: fn(&mut AgentProcess, &str) = |child, id| {
+        let params = json!({"sessionId": AgentProcess::SESSION, "toolCall": {"toolCallId": id}, "options": []});
         child.send(json!({"method": "session/request_permission", "id": id, "params": params}));
     };
-    let heavy: fn(&mut Strings, &str) = |child, id| {
+    let heavy: fn(&mut AgentProcess, &str) = |child, id| {
         let mut call = start_call(id, "Again");
         call["rawInput"] = vec![0; 500_000].into();
         child.update(call);
@@ -57,48 +56,48 @@ fn endless_calls_or_questions_fail_only_the_task() {
         (question, 1001, "more than 1000 tool calls open"),
         (heavy, 4, "more than 128 MiB"),
     ] {
-        let (scene, puppet) = open_with(setup(), json!({}));
-        let turn = delegate(&scene);
-        let mut child = prompted(&puppet);
+        let (test, agent) = open_with(setup(), json!({}));
+        let turn = delegate(&test);
+        let mut child = prompted(&agent);
 
         (0..count).for_each(|id| send(&mut child, &id.to_string()));
 
-        assert_contains(&result_of(&scene, &turn), expected);
+        assert_contains(&result_of(&test, &turn), expected);
     }
 }
 
 #[test]
 fn endless_thoughts_fail_only_the_task() {
     let _deadline = Deadline::long();
-    let (scene, puppet) = open_with(setup(), json!({}));
-    let turn = delegate(&scene);
-    let mut child = prompted(&puppet);
-    let mut thought = Strings::chunk(&"a".repeat(22 * 1024 * 1024));
+    let (test, agent) = open_with(setup(), json!({}));
+    let turn = delegate(&test);
+    let mut child = prompted(&agent);
+    let mut thought = AgentProcess::chunk(&"a".repeat(22 * 1024 * 1024));
     thought["sessionUpdate"] = "agent_thought_chunk".into();
-    let params = json!({"sessionId": Strings::SESSION, "update": thought});
+    let params = json!({"sessionId": AgentProcess::SESSION, "update": thought});
     let line = json!({"jsonrpc": "2.0", "method": "session/update", "params": params}).to_string();
 
     // Few large chunks, since a card takes small chunks at only 1 MiB a second.
     (0..3).for_each(|_| child.print(&line));
 
-    assert_contains(&result_of(&scene, &turn), "more than 64 MiB of text");
+    assert_contains(&result_of(&test, &turn), "more than 64 MiB of text");
 }
 
 #[test]
 fn endless_subagents_are_left_out_and_cost_no_answer() {
-    let (scene, puppet) = open_with(setup_in(Mode::Native), json!({}));
-    let turn = delegate(&scene);
-    let mut child = prompted(&puppet);
+    let (test, agent) = open_with(setup_in(Mode::Native), json!({}));
+    let turn = delegate(&test);
+    let mut child = prompted(&agent);
 
     for id in 0..5000 {
-        let mut words = Strings::chunk("Theirs.");
+        let mut words = AgentProcess::chunk("Theirs.");
         words["_meta"] = json!({"parentToolCallId": id.to_string()});
         child.update(words);
     }
     child.finish("Mine.");
 
-    assert_eq!(result_of(&scene, &turn), "Mine.");
-    let other = scene.session.child("do the job");
+    assert_eq!(result_of(&test, &turn), "Mine.");
+    let other = test.session.child("do the job");
     assert_eq!(other.transcript().children().len(), 256);
 }
 
@@ -106,19 +105,19 @@ fn endless_subagents_are_left_out_and_cost_no_answer() {
 fn in_any_order_each_subagent_ends_and_keeps_to_its_own_words() {
     let mut mirrors = 0;
     for seed in 0..24 {
-        let (scene, puppet) = open_with(setup_in(Mode::Native), json!({}));
-        let turn = delegate(&scene);
-        let mut child = prompted(&puppet);
+        let (test, agent) = open_with(setup_in(Mode::Native), json!({}));
+        let turn = delegate(&test);
+        let mut child = prompted(&agent);
         let mut random = fastrand::Rng::with_seed(seed);
 
         (0..150).for_each(|_| say_anything(&mut child, &mut random));
         child.finish("<own>");
 
-        let result = result_of(&scene, &turn);
+        let result = result_of(&test, &turn);
         assert_eq!(result.replace("<own>", ""), "", "seed {seed}");
         let mut speakers = HashMap::<String, HashSet<String>>::new();
         let mut states = HashMap::new();
-        for params in scene.editor.received_params("session/update") {
+        for params in test.editor.received_params("session/update") {
             let update = &params["update"];
             if update["sessionUpdate"] == "agent_message_chunk" {
                 let text = update["content"]["text"].as_str().unwrap();
@@ -144,7 +143,7 @@ fn in_any_order_each_subagent_ends_and_keeps_to_its_own_words() {
 }
 
 /// One update in any of the three forms, perhaps damaged. Each text names its speaker.
-fn say_anything(child: &mut Strings, random: &mut fastrand::Rng) {
+fn say_anything(child: &mut AgentProcess, random: &mut fastrand::Rng) {
     let mut pick = |all: &[&'static str]| all[random.usize(..all.len())];
     let speaker = pick(&["own", "own", "s1", "s2", "s3", "t1", "t2", "stranger"]);
     let words = json!({"type": "text", "text": format!("<{speaker}>")});

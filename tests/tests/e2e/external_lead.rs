@@ -1,7 +1,7 @@
 //! An external agent as the lead: its process, its controls, its login and the editor's services.
 
 use serde_json::{Value, json};
-use tests::{Capability, Editor, Pending, Puppet, Sandbox, Scene, Setup, Strings};
+use tests::{AgentProcess, Capability, Editor, Fixture, MockAgent, Pending, Setup, TestDirs};
 
 use crate::external_support::*;
 use crate::support::{assert_contains, assert_lacks, setup};
@@ -15,23 +15,23 @@ fn option<'a>(reply: &'a Value, id: &str) -> &'a Value {
     options.find(|it| it["id"] == id).expect("the option")
 }
 
-fn new_session(editor: &Editor, sandbox: &Sandbox, servers: Value) -> Pending {
+fn new_session(editor: &Editor, dirs: &TestDirs, servers: Value) -> Pending {
     editor.request(
         "session/new",
-        json!({"cwd": sandbox.workspace(), "mcpServers": servers}),
+        json!({"cwd": dirs.workspace(), "mcpServers": servers}),
     )
 }
 
-fn open(setup: Setup) -> (Scene, Puppet, Strings) {
-    let (scene, puppet, lead, _) = open_lead(setup, &[]);
-    (scene, puppet, lead)
+fn open(setup: Setup) -> (Fixture, MockAgent, AgentProcess) {
+    let (test, agent, lead, _) = open_lead(setup, &[]);
+    (test, agent, lead)
 }
 
 #[test]
 fn one_process_has_every_turn_and_its_words_between_them_are_dropped() {
-    let (scene, puppet, mut lead) = open(setup());
+    let (test, agent, mut lead) = open(setup());
     for answer in ["One.", "Two."] {
-        let turn = scene.session.prompt("Go");
+        let turn = test.session.prompt("Go");
         lead.expect("session/prompt");
         lead.finish(answer);
         turn.finish();
@@ -40,68 +40,71 @@ fn one_process_has_every_turn_and_its_words_between_them_are_dropped() {
         assert_eq!(choice(&mut lead), Value::Null);
     }
 
-    assert_eq!(scene.session.transcript().text, "One.Two.");
-    scene.session.close().result();
+    assert_eq!(test.session.transcript().text, "One.Two.");
+    test.session.close().result();
     assert_eq!(lead.receive(), "eof");
-    assert!(!puppet.has_another_process());
+    assert!(!agent.has_another_process());
 }
 
 #[test]
 fn a_lead_that_dies_or_ignores_a_cancel_is_restarted_with_its_session() {
-    let (scene, puppet, mut lead) = open(setup());
+    let (test, agent, mut lead) = open(setup());
     let restarted = || {
-        let turn = scene.session.prompt("Again");
-        let mut lead = puppet.process();
+        let turn = test.session.prompt("Again");
+        let mut lead = agent.process();
         lead.initialize(resumes());
-        assert_eq!(lead.expect("session/resume")["sessionId"], Strings::SESSION);
+        assert_eq!(
+            lead.expect("session/resume")["sessionId"],
+            AgentProcess::SESSION
+        );
         lead.reply(json!({}));
         lead.expect("session/prompt");
         (turn, lead)
     };
-    let turn = scene.session.prompt("Go");
+    let turn = test.session.prompt("Go");
     lead.expect("session/prompt");
-    lead.complain("out of biscuits");
+    lead.print_to_stderr("out of biscuits");
     lead.exit(3);
     assert_contains(&turn.error().message, "out of biscuits");
 
     let (turn, mut deaf) = restarted();
-    scene.session.cancel();
+    test.session.cancel();
     assert_eq!(turn.stop_reason(), "cancelled");
     deaf.say("A ghost");
 
     let (turn, mut lead) = restarted();
     lead.finish("Back.");
     turn.finish();
-    assert_eq!(scene.session.transcript().text, "Back.");
+    assert_eq!(test.session.transcript().text, "Back.");
 }
 
 #[test]
 fn after_a_restart_it_continues_its_session_or_says_that_it_cannot() {
-    let (scene, puppet, mut lead) = open(setup());
-    let turn = scene.session.prompt("Go");
+    let (test, agent, mut lead) = open(setup());
+    let turn = test.session.prompt("Go");
     lead.expect("session/prompt");
     lead.finish("One.");
     turn.finish();
-    scene.editor.quit();
-    let place = json!({"cwd": scene.sandbox.workspace(), "mcpServers": []});
+    test.editor.quit();
+    let place = json!({"cwd": test.dirs.workspace(), "mcpServers": []});
 
     for (ours, its) in [
         ("session/fork", Some("session/fork")),
         ("session/load", Some("session/resume")),
         ("session/resume", None),
     ] {
-        let editor = start_editor(&scene.sandbox, &puppet, &[], json!([])).0;
+        let editor = start_editor(&test.dirs, &agent, &[], json!([])).0;
         let opened = editor
-            .session(&scene.session.id)
+            .session(&test.session.id)
             .request(ours, place.clone());
-        let mut lead = puppet.process();
+        let mut lead = agent.process();
         lead.initialize(if its.is_some() { resumes() } else { json!({}) });
         lead.expect(its.unwrap_or("session/new"));
-        lead.reply(json!({"sessionId": Strings::SESSION}));
+        lead.reply(json!({"sessionId": AgentProcess::SESSION}));
         let session = editor.session(
             opened.result()["sessionId"]
                 .as_str()
-                .unwrap_or(&scene.session.id),
+                .unwrap_or(&test.session.id),
         );
 
         let turn = session.prompt("More");
@@ -117,17 +120,19 @@ fn after_a_restart_it_continues_its_session_or_says_that_it_cannot() {
 
 #[test]
 fn its_modes_options_and_commands_stand_beside_ours() {
-    let puppet = puppet();
-    let (_model, sandbox) = led_by(setup(), &puppet).prepare();
-    let editor = start_editor(&sandbox, &puppet, &[], json!([])).0;
-    let opened = new_session(&editor, &sandbox, json!([]));
-    let mut lead = puppet.process();
+    let agent = mock_agent();
+    let (_model, dirs) = led_by(setup(), &agent).prepare();
+    let editor = start_editor(&dirs, &agent, &[], json!([])).0;
+    let opened = new_session(&editor, &dirs, json!([]));
+    let mut lead = agent.process();
     lead.initialize(json!({}));
     lead.expect("session/new");
     let named = |key: &str| ["a", "b"].map(|id| json!({key: id, "name": id}));
     let model = |value| json!([{"id": "model", "name": "Model", "type": "select", "currentValue": value, "options": named("value")}]);
     let modes = json!({"currentModeId": "a", "availableModes": named("id")});
-    lead.reply(json!({"sessionId": Strings::SESSION, "modes": modes, "configOptions": model("a")}));
+    lead.reply(
+        json!({"sessionId": AgentProcess::SESSION, "modes": modes, "configOptions": model("a")}),
+    );
     let commands =
         ["compact", "worker"].map(|name| json!({"name": name, "description": "Its own"}));
     lead.update(
@@ -169,9 +174,9 @@ fn its_modes_options_and_commands_stand_beside_ours() {
 
 #[test]
 fn files_terminals_and_permissions_pass_through() {
-    let (scene, _puppet, mut lead, _) = open_lead(setup(), &[Capability::Fs, Capability::Terminal]);
-    let path = scene.sandbox.path("a.txt");
-    let turn = scene.session.prompt("Go");
+    let (test, _puppet, mut lead, _) = open_lead(setup(), &[Capability::Fs, Capability::Terminal]);
+    let path = test.dirs.path("a.txt");
+    let turn = test.session.prompt("Go");
     lead.expect("session/prompt");
 
     lead.request("fs/write_text_file", json!({"path": path, "content": "A"}));
@@ -189,13 +194,13 @@ fn files_terminals_and_permissions_pass_through() {
         &mut lead,
         json!({"toolCallId": "1", "title": "Make", "content": [{"type": "terminal", "terminalId": terminal}]}),
     );
-    scene.editor.permission().reject();
+    test.editor.permission().reject();
     assert_eq!(choice(&mut lead), "reject_once");
     lead.finish("Done.");
     turn.finish();
 
     assert_eq!(
-        scene.session.transcript().row("Make").fields["content"][0]["terminalId"],
+        test.session.transcript().row("Make").fields["content"][0]["terminalId"],
         terminal
     );
     lead.request(
@@ -203,22 +208,22 @@ fn files_terminals_and_permissions_pass_through() {
         json!({"path": path, "content": "Late"}),
     );
     assert_eq!(lead.receive()["error"]["code"], -32800);
-    scene.session.close().result();
+    test.session.close().result();
     assert_eq!(
-        scene.editor.wait_for_call("terminal/release")["terminalId"],
+        test.editor.wait_for_call("terminal/release")["terminalId"],
         terminal
     );
 }
 
 #[test]
 fn the_editors_mcp_servers_pass_through_but_not_under_our_name() {
-    let puppet = puppet();
-    let (_model, sandbox) = led_by(setup(), &puppet).limit("max_depth", 0).prepare();
-    let editor = start_editor(&sandbox, &puppet, &[], json!([])).0;
+    let agent = mock_agent();
+    let (_model, dirs) = led_by(setup(), &agent).limit("max_depth", 0).prepare();
+    let editor = start_editor(&dirs, &agent, &[], json!([])).0;
     let servers = ["docs", "pool"]
         .map(|name| json!({"name": name, "command": "/bin/true", "args": [], "env": []}));
-    let opened = new_session(&editor, &sandbox, json!(servers));
-    let mut lead = puppet.process();
+    let opened = new_session(&editor, &dirs, json!(servers));
+    let mut lead = agent.process();
     lead.initialize(json!({}));
 
     let passed = lead.open()["mcpServers"].take();
@@ -235,17 +240,17 @@ fn the_editors_mcp_servers_pass_through_but_not_under_our_name() {
 
 #[test]
 fn a_login_is_asked_for_with_the_steps_and_reaches_the_agent() {
-    let puppet = puppet();
-    let (_model, sandbox) = led_by(setup(), &puppet).prepare();
+    let agent = mock_agent();
+    let (_model, dirs) = led_by(setup(), &agent).prepare();
     let methods = json!([{"id": "web", "name": "Browser"}, {"id": "cli", "name": "Shell", "type": "terminal", "args": ["--login"]}]);
-    let (editor, introduction) = start_editor(&sandbox, &puppet, &[], methods.clone());
+    let (editor, introduction) = start_editor(&dirs, &agent, &[], methods.clone());
     assert_contains(
         &introduction["authMethods"][1]["description"].to_string(),
         "--login",
     );
     let refusing = || {
-        let opened = new_session(&editor, &sandbox, json!([]));
-        let mut lead = puppet.process();
+        let opened = new_session(&editor, &dirs, json!([]));
+        let mut lead = agent.process();
         lead.expect("initialize");
         lead.reply(json!({"protocolVersion": 1, "authMethods": methods}));
         lead.expect("session/new");
@@ -264,7 +269,7 @@ fn a_login_is_asked_for_with_the_steps_and_reaches_the_agent() {
     );
 
     let login = editor.request("authenticate", json!({"methodId": "web"}));
-    let mut lead = puppet.process();
+    let mut lead = agent.process();
     lead.initialize(json!({}));
     assert_eq!(lead.expect("authenticate")["methodId"], "web");
     lead.reply(json!({}));
@@ -284,15 +289,15 @@ fn a_login_is_asked_for_with_the_steps_and_reaches_the_agent() {
 
 #[test]
 fn under_a_model_lead_no_program_starts_until_it_is_picked() {
-    let (scene, puppet) = open_with(setup(), json!({}));
-    assert!(!puppet.has_another_process());
+    let (test, agent) = open_with(setup(), json!({}));
+    assert!(!agent.has_another_process());
 
-    let picked = scene.session.request(
+    let picked = test.session.request(
         "session/set_config_option",
         json!({"configId": "agent", "value": "other"}),
     );
 
-    let mut lead = puppet.process();
+    let mut lead = agent.process();
     lead.initialize(json!({}));
     lead.open();
     assert_eq!(option(&picked.result(), "agent")["currentValue"], "other");
@@ -300,15 +305,15 @@ fn under_a_model_lead_no_program_starts_until_it_is_picked() {
 
 #[test]
 fn elicitations_pass_through_under_our_session_and_can_be_withdrawn() {
-    let (scene, _puppet, mut lead, _) = open_lead(setup(), &[Capability::Elicitation]);
-    let turn = scene.session.prompt("Go");
+    let (test, _puppet, mut lead, _) = open_lead(setup(), &[Capability::Elicitation]);
+    let turn = test.session.prompt("Go");
     lead.expect("session/prompt");
 
     let form = json!({"mode": "form", "message": "Which?", "toolCallId": "1", "requestedSchema": {"type": "object"}});
     lead.request("elicitation/create", form);
     assert_eq!(lead.receive()["result"]["content"]["asked"], "Which?");
-    let asked = scene.editor.wait_for_call("elicitation/create");
-    assert_eq!(asked["sessionId"], scene.session.id);
+    let asked = test.editor.wait_for_call("elicitation/create");
+    assert_eq!(asked["sessionId"], test.session.id);
     assert_eq!(asked.get("toolCallId"), None);
 
     let link = json!({"mode": "url", "message": "Visit", "elicitationId": "known", "url": "https://example.invalid"});
@@ -320,49 +325,51 @@ fn elicitations_pass_through_under_our_session_and_can_be_withdrawn() {
     assert_eq!(lead.receive()["error"]["code"], -32800);
     lead.finish("Done.");
     turn.finish();
-    let completed = scene.editor.received_params("elicitation/complete");
+    let completed = test.editor.received_params("elicitation/complete");
     assert_eq!(completed, [json!({"elicitationId": "known"})]);
 }
 
 #[test]
 fn once_a_lead_has_run_initialize_starts_no_process() {
-    let puppet = puppet();
-    let (_model, sandbox) = led_by(setup(), &puppet).prepare();
-    let mut editor = start_editor(&sandbox, &puppet, &[], json!([])).0;
+    let agent = mock_agent();
+    let (_model, dirs) = led_by(setup(), &agent).prepare();
+    let mut editor = start_editor(&dirs, &agent, &[], json!([])).0;
     for method in ["old", "new"] {
-        let opened = new_session(&editor, &sandbox, json!([]));
-        let mut lead = puppet.process();
+        let opened = new_session(&editor, &dirs, json!([]));
+        let mut lead = agent.process();
         lead.expect("initialize");
         lead.reply(json!({"protocolVersion": 1, "authMethods": [{"id": method, "name": method}]}));
         lead.open();
         opened.result();
         editor.quit();
 
-        editor = Editor::start(&mut sandbox.command(), &[]);
+        editor = Editor::start(&mut dirs.command(), &[]);
 
         assert_eq!(
             editor.received()[0]["result"]["authMethods"][0]["id"],
             method
         );
-        assert!(!puppet.has_another_process());
+        assert!(!agent.has_another_process());
     }
 }
 
 #[test]
 fn a_mode_that_a_restarted_lead_refuses_is_reported() {
-    let puppet = puppet();
-    let (_model, sandbox) = led_by(setup(), &puppet).prepare();
-    let editor = start_editor(&sandbox, &puppet, &[], json!([])).0;
+    let agent = mock_agent();
+    let (_model, dirs) = led_by(setup(), &agent).prepare();
+    let editor = start_editor(&dirs, &agent, &[], json!([])).0;
     let start_in = |mode: &str| {
-        let mut lead = puppet.process();
+        let mut lead = agent.process();
         lead.initialize(resumes());
         let id = lead.receive()["id"].take();
         let all = ["careful", "bold"].map(|id| json!({"id": id, "name": id}));
         let modes = json!({"currentModeId": mode, "availableModes": all});
-        lead.send(json!({"id": id, "result": {"sessionId": Strings::SESSION, "modes": modes}}));
+        lead.send(
+            json!({"id": id, "result": {"sessionId": AgentProcess::SESSION, "modes": modes}}),
+        );
         lead
     };
-    let opened = new_session(&editor, &sandbox, json!([]));
+    let opened = new_session(&editor, &dirs, json!([]));
     let mut lead = start_in("careful");
     let session = editor.session(opened.result()["sessionId"].as_str().unwrap());
     let turn = session.prompt("Go");
@@ -386,8 +393,8 @@ fn a_mode_that_a_restarted_lead_refuses_is_reported() {
 
 #[test]
 fn a_login_error_is_in_words_and_is_no_part_of_the_answer() {
-    let (scene, _puppet, mut lead) = open(setup());
-    let turn = scene.session.prompt("Go");
+    let (test, _puppet, mut lead) = open(setup());
+    let turn = test.session.prompt("Go");
     let id = lead.receive()["id"].take();
 
     let error = json!({"code": -32000, "message": "Expired", "data": {"authMethods": []}});
@@ -395,19 +402,19 @@ fn a_login_error_is_in_words_and_is_no_part_of_the_answer() {
 
     let message = turn.error().message;
     assert!(message.ends_with("Details: Expired"), "{message}");
-    assert_eq!(scene.session.transcript().text, "");
+    assert_eq!(test.session.transcript().text, "");
 }
 
 #[test]
 fn an_editor_that_runs_logins_gets_the_full_command_and_the_steps_as_a_message() {
-    let puppet = puppet();
-    let program = std::path::Path::new(env!("CARGO_BIN_EXE_puppet"));
-    let pool = led_by(setup(), &puppet).config(|it| {
-        it["agents"]["other"]["command"] = "puppet".into();
+    let agent = mock_agent();
+    let program = std::path::Path::new(env!("CARGO_BIN_EXE_mock_agent"));
+    let pool = led_by(setup(), &agent).config(|it| {
+        it["agents"]["other"]["command"] = "mock_agent".into();
         it["agents"]["other"]["env"] = json!({"PATH": program.parent()});
     });
-    let (_model, sandbox) = pool.prepare();
-    let editor = Editor::spawn(&mut sandbox.command());
+    let (_model, dirs) = pool.prepare();
+    let editor = Editor::spawn(&mut dirs.command());
     let offers = json!({"_meta": {"terminal-auth": true}});
 
     let started = editor.request(
@@ -415,15 +422,15 @@ fn an_editor_that_runs_logins_gets_the_full_command_and_the_steps_as_a_message()
         json!({"protocolVersion": 1, "clientCapabilities": offers}),
     );
 
-    let mut probe = puppet.process();
+    let mut probe = agent.process();
     probe.expect("initialize");
     let method = json!({"id": "cli", "name": "Shell", "type": "terminal", "args": ["--login"]});
     probe.reply(json!({"protocolVersion": 1, "authMethods": [method]}));
     let login = started.result()["authMethods"][0]["_meta"]["terminal-auth"].take();
     assert_eq!(login["command"], json!(program));
 
-    let opened = new_session(&editor, &sandbox, json!([]));
-    let mut lead = puppet.process();
+    let opened = new_session(&editor, &dirs, json!([]));
+    let mut lead = agent.process();
     lead.initialize(json!({}));
     lead.open();
     let session = editor.session(opened.result()["sessionId"].as_str().unwrap());

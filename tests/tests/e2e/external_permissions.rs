@@ -1,23 +1,23 @@
 //! Who lets an external subagent start, and who answers its requests.
 
 use serde_json::{Value, json};
-use tests::{Mode, Pending, Puppet, Scene, Strings, task};
+use tests::{AgentProcess, Fixture, MockAgent, Mode, Pending, task};
 
 use crate::external_support::*;
 use crate::support::{assert_contains, calls_then_done, setup, setup_in};
 
-fn open_in(mode: &'static str, policy: &str) -> (Scene, Puppet) {
-    let puppet = puppet();
-    let pool = with_other(setup(), &puppet, json!({"permission": policy}));
-    (pool.permissions(mode).open(), puppet)
+fn open_in(mode: &'static str, policy: &str) -> (Fixture, MockAgent) {
+    let agent = mock_agent();
+    let pool = with_other(setup(), &agent, json!({"permission": policy}));
+    (pool.permissions(mode).open(), agent)
 }
 
-fn at_work(mode: &'static str, policy: &str) -> (Scene, Pending, Strings) {
-    let (scene, puppet) = open_in("allow-all", policy);
-    let turn = delegate(&scene);
-    let child = prompted(&puppet);
-    scene.session.set_mode(mode).result();
-    (scene, turn, child)
+fn at_work(mode: &'static str, policy: &str) -> (Fixture, Pending, AgentProcess) {
+    let (test, agent) = open_in("allow-all", policy);
+    let turn = delegate(&test);
+    let child = prompted(&agent);
+    test.session.set_mode(mode).result();
+    (test, turn, child)
 }
 
 fn action(kind: &str, path: &str) -> Value {
@@ -26,34 +26,33 @@ fn action(kind: &str, path: &str) -> Value {
 
 #[test]
 fn it_does_not_start_in_read_only_whatever_its_policy() {
-    let (scene, puppet) = open_in("read-only", "allow");
+    let (test, agent) = open_in("read-only", "allow");
 
-    assert_contains(&result_of(&scene, &delegate(&scene)), "read-only");
-    assert!(!puppet.has_another_process());
+    assert_contains(&result_of(&test, &delegate(&test)), "read-only");
+    assert!(!agent.has_another_process());
 }
 
 #[test]
 fn its_first_start_asks_once_and_a_rejection_starts_nothing() {
-    let (scene, puppet) = open_in("accept-edits", "ask");
-    let turn = delegate(&scene);
-    scene.editor.permission().reject();
-    assert_contains(&result_of(&scene, &turn), "did not let `other` start");
-    assert!(!puppet.has_another_process());
+    let (test, agent) = open_in("accept-edits", "ask");
+    let turn = delegate(&test);
+    test.editor.permission().reject();
+    assert_contains(&result_of(&test, &turn), "did not let `other` start");
+    assert!(!agent.has_another_process());
 
     calls_then_done(
-        &scene.model,
+        &test.model,
         "lead",
         [task("other", "one"), task("other", "two")],
     );
-    let turn = scene.session.prompt("Go");
-    scene.editor.permission().allow();
-    for mut child in [prompted(&puppet), prompted(&puppet)] {
+    let turn = test.session.prompt("Go");
+    test.editor.permission().allow();
+    for mut child in [prompted(&agent), prompted(&agent)] {
         child.finish("Done.");
     }
     turn.finish();
     assert_eq!(
-        scene
-            .editor
+        test.editor
             .received_params("session/request_permission")
             .len(),
         2
@@ -71,20 +70,20 @@ fn policies_and_modes_answer_without_the_user() {
         ("read-only", "allow", "edit", "reject_once"),
     ];
     for (mode, policy, kind, expected) in cases {
-        let (scene, turn, mut child) = at_work(mode, policy);
+        let (test, turn, mut child) = at_work(mode, policy);
 
         ask(&mut child, action(kind, "a.txt"));
 
         assert_eq!(choice(&mut child), expected, "{mode}, {policy}, {kind}");
         child.finish("Done.");
-        let is_mentioned = result_of(&scene, &turn).contains(&format!("denied for: {kind} a.txt"));
+        let is_mentioned = result_of(&test, &turn).contains(&format!("denied for: {kind} a.txt"));
         assert_eq!(is_mentioned, expected == "reject_once");
     }
 }
 
 #[test]
 fn what_the_mode_does_not_allow_reaches_the_user_under_its_name() {
-    let (scene, turn, mut child) = at_work("accept-edits", "ask");
+    let (test, turn, mut child) = at_work("accept-edits", "ask");
     for (kind, path) in [
         ("edit", "../a"),
         ("edit", ".git/config"),
@@ -93,22 +92,22 @@ fn what_the_mode_does_not_allow_reaches_the_user_under_its_name() {
     ] {
         ask(&mut child, action(kind, path));
 
-        let question = scene.editor.permission();
+        let question = test.editor.permission();
         assert_eq!(question.title, format!("↳ other: {kind} {path}"));
         question.allow_always();
         assert_eq!(choice(&mut child), "allow_always");
     }
     child.finish("Done.");
-    assert_eq!(result_of(&scene, &turn), "Done.");
+    assert_eq!(result_of(&test, &turn), "Done.");
 }
 
 #[test]
 fn a_cancel_releases_an_open_request() {
-    let (scene, turn, mut child) = at_work("ask", "ask");
+    let (test, turn, mut child) = at_work("ask", "ask");
     ask(&mut child, action("execute", "a"));
-    let question = scene.editor.permission();
+    let question = test.editor.permission();
 
-    scene.session.cancel();
+    test.session.cancel();
 
     assert_eq!(turn.stop_reason(), "cancelled");
     question.allow();
@@ -125,19 +124,19 @@ fn a_denial_is_mentioned_beside_the_text_however_the_task_ends() {
         ("the user's cancel", "partial text:\nHalf"),
     ] {
         let pool = setup_in(Mode::Native);
-        let (scene, puppet) = open_with(pool, json!({"permission": "reject"}));
-        let turn = delegate(&scene);
-        let mut child = prompted(&puppet);
+        let (test, agent) = open_with(pool, json!({"permission": "reject"}));
+        let turn = delegate(&test);
+        let mut child = prompted(&agent);
         child.say("Half");
         ask(&mut child, action("edit", "a.txt"));
         choice(&mut child);
 
         match ending {
-            "the user's cancel" => scene.session.child("do the job").cancel(),
+            "the user's cancel" => test.session.child("do the job").cancel(),
             reason => child.reply(json!({"stopReason": reason})),
         }
 
-        let result = result_of(&scene, &turn);
+        let result = result_of(&test, &turn);
         assert_contains(&result, expected);
         assert_contains(&result, "denied for: edit a.txt");
     }
@@ -145,16 +144,16 @@ fn a_denial_is_mentioned_beside_the_text_however_the_task_ends() {
 
 #[test]
 fn a_call_that_ends_during_its_question_is_no_anomaly() {
-    let (scene, turn, mut child) = at_work("ask", "ask");
+    let (test, turn, mut child) = at_work("ask", "ask");
     ask(&mut child, action("edit", "a.txt"));
-    let _unanswered = scene.editor.permission();
+    let _unanswered = test.editor.permission();
 
     child.update(end_call("a.txt"));
     assert_eq!(choice(&mut child), Value::Null);
     child.finish("Did it.");
 
     turn.finish();
-    assert_eq!(scene.editor.quit().stderr, "");
+    assert_eq!(test.editor.quit().stderr, "");
 }
 
 #[test]
@@ -164,14 +163,14 @@ fn a_mode_that_decides_a_request_withdraws_its_prompt() {
         ("accept-edits", "allow_once"),
         ("read-only", "reject_once"),
     ] {
-        let (scene, turn, mut child) = at_work("ask", "ask");
+        let (test, turn, mut child) = at_work("ask", "ask");
         ask(&mut child, action("edit", "a.txt"));
-        let _question = scene.editor.permission();
+        let _question = test.editor.permission();
 
-        scene.session.set_mode(mode).result();
+        test.session.set_mode(mode).result();
 
         assert_eq!(choice(&mut child), expected, "{mode}");
-        scene.editor.wait_for_call("$/cancel_request");
+        test.editor.wait_for_call("$/cancel_request");
         child.finish("Done.");
         turn.finish();
     }
@@ -179,27 +178,27 @@ fn a_mode_that_decides_a_request_withdraws_its_prompt() {
 
 #[test]
 fn a_mode_that_decides_a_start_withdraws_its_prompt_and_is_no_consent() {
-    let (scene, puppet) = open_in("ask", "ask");
-    let turn = delegate(&scene);
-    let _question = scene.editor.permission();
-    let asked = scene.editor.wait_for_call("session/request_permission");
+    let (test, agent) = open_in("ask", "ask");
+    let turn = delegate(&test);
+    let _question = test.editor.permission();
+    let asked = test.editor.wait_for_call("session/request_permission");
     assert_ne!(asked["toolCall"]["kind"], "execute");
-    scene.session.set_mode("allow-all").result();
-    prompted(&puppet).finish("Done.");
+    test.session.set_mode("allow-all").result();
+    prompted(&agent).finish("Done.");
     turn.finish();
-    scene.editor.wait_for_call("$/cancel_request");
+    test.editor.wait_for_call("$/cancel_request");
 
-    scene.session.set_mode("ask").result();
-    let turn = delegate(&scene);
-    let _question = scene.editor.permission();
-    scene.session.set_mode("read-only").result();
-    assert_contains(&result_of(&scene, &turn), "read-only");
+    test.session.set_mode("ask").result();
+    let turn = delegate(&test);
+    let _question = test.editor.permission();
+    test.session.set_mode("read-only").result();
+    assert_contains(&result_of(&test, &turn), "read-only");
 }
 
 #[test]
 fn only_the_modes_that_ask_less_answer_a_lead() {
-    let (scene, _puppet, mut lead, _) = open_lead(setup(), &[]);
-    let turn = scene.session.prompt("Go");
+    let (test, _puppet, mut lead, _) = open_lead(setup(), &[]);
+    let turn = test.session.prompt("Go");
     lead.expect("session/prompt");
     for (mode, kind, asks) in [
         ("allow-all", "execute", false),
@@ -208,12 +207,12 @@ fn only_the_modes_that_ask_less_answer_a_lead() {
         ("ask", "read", true),
         ("read-only", "edit", true),
     ] {
-        scene.session.set_mode(mode).result();
+        test.session.set_mode(mode).result();
 
         ask(&mut lead, action(kind, &format!("{mode}-{kind}")));
 
         if asks {
-            scene.editor.permission().allow_always();
+            test.editor.permission().allow_always();
         }
         let expected = if asks { "allow_always" } else { "allow_once" };
         assert_eq!(choice(&mut lead), expected, "{mode}, {kind}");

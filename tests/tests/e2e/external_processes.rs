@@ -4,52 +4,54 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use tests::{Blocker, Deadline, Editor, Puppet, Scene, Signal, Strings, call, text};
+use tests::{
+    AgentProcess, BlockingCommand, Deadline, Editor, Fixture, MockAgent, Signal, call, text,
+};
 
 use crate::external_support::*;
 use crate::support::{assert_contains, assert_lacks, calls_then_done, setup};
 
 /// A wrapper and its child, which both ignore EOF and SIGTERM.
-fn open_stubborn() -> (Scene, Puppet) {
-    let puppet = puppet();
-    let inner = puppet.config();
+fn open_stubborn() -> (Fixture, MockAgent) {
+    let agent = mock_agent();
+    let inner = agent.config();
     let args = json!([
         "-c",
         r#"trap '' TERM; "$0" "$1"; :"#,
         inner["command"],
         inner["args"][0]
     ]);
-    let keys = json!({"command": "sh", "args": args, "env": {"PUPPET_IGNORES_EOF": "1"}});
+    let keys = json!({"command": "sh", "args": args, "env": {"MOCK_AGENT_IGNORES_EOF": "1"}});
     (
-        with_other(setup(), &puppet, keys)
+        with_other(setup(), &agent, keys)
             .permissions("allow-all")
             .open(),
-        puppet,
+        agent,
     )
 }
 
-fn card(scene: &Scene) -> String {
-    scene.session.transcript().row("do the job").text()
+fn card(test: &Fixture) -> String {
+    test.session.transcript().row("do the job").text()
 }
 
 #[test]
 fn an_exit_gives_the_parent_the_status_and_the_user_stderr() {
-    let (scene, puppet) = open_with(setup(), json!({}));
-    let turn = delegate(&scene);
-    let mut child = prompted(&puppet);
+    let (test, agent) = open_with(setup(), json!({}));
+    let turn = delegate(&test);
+    let mut child = prompted(&agent);
 
     child.say("Half");
-    child.complain("out of biscuits");
+    child.print_to_stderr("out of biscuits");
     child.exit(3);
 
-    let result = result_of(&scene, &turn);
+    let result = result_of(&test, &turn);
     assert_contains(
         &result,
         "at session/prompt: its process ended (exit status: 3)",
     );
     assert_contains(&result, "Half");
     assert_lacks(&result, "biscuits");
-    assert_contains(&card(&scene), "out of biscuits");
+    assert_contains(&card(&test), "out of biscuits");
 }
 
 #[test]
@@ -66,39 +68,42 @@ fn a_missing_command_or_interpreter_is_named() {
         (json!({"env": {"A": "${UNSET}"}}), vec!["UNSET is not set"]),
     ];
     for (keys, expected) in cases {
-        let (scene, _puppet) = open_with(setup(), keys);
-        delegate(&scene).finish();
+        let (test, _puppet) = open_with(setup(), keys);
+        delegate(&test).finish();
         expected
             .iter()
-            .for_each(|it| assert_contains(&card(&scene), it));
+            .for_each(|it| assert_contains(&card(&test), it));
     }
 }
 
 #[test]
 fn a_broken_pipe_or_an_endless_line_fails_only_the_task() {
-    let (scene, puppet) = open_with(setup(), json!({}));
-    let close: fn(&mut Strings) = Strings::close_stdout;
-    for (misbehave, expected) in [(close, "closed its output"), (Strings::ramble, "32 MiB")] {
-        let turn = delegate(&scene);
-        let mut child = prompted(&puppet);
+    let (test, agent) = open_with(setup(), json!({}));
+    let close: fn(&mut AgentProcess) = AgentProcess::close_stdout;
+    for (misbehave, expected) in [
+        (close, "closed its output"),
+        (AgentProcess::print_endless_line, "32 MiB"),
+    ] {
+        let turn = delegate(&test);
+        let mut child = prompted(&agent);
         misbehave(&mut child);
-        assert_contains(&result_of(&scene, &turn), expected);
+        assert_contains(&result_of(&test, &turn), expected);
         child.wait_until_gone();
     }
 
-    let (scene, puppet) = open_with(setup(), json!({"env": {"PUPPET_GOES_DEAF": "1"}}));
-    let turn = delegate(&scene);
-    let mut child = puppet.process();
+    let (test, agent) = open_with(setup(), json!({"env": {"MOCK_AGENT_CLOSES_STDIN": "1"}}));
+    let turn = delegate(&test);
+    let mut child = agent.process();
     child.initialize(json!({}));
     child.open();
-    assert_contains(&result_of(&scene, &turn), "closed its input");
+    assert_contains(&result_of(&test, &turn), "closed its input");
 }
 
 #[test]
 fn noise_does_not_cost_the_answer() {
-    let (scene, puppet) = open_with(setup(), json!({}));
-    let turn = delegate(&scene);
-    let mut child = puppet.process();
+    let (test, agent) = open_with(setup(), json!({}));
+    let turn = delegate(&test);
+    let mut child = agent.process();
     child.print("Welcome!");
     child.initialize(json!({"loadSession": "perhaps"}));
     child.open();
@@ -122,16 +127,16 @@ fn noise_does_not_cost_the_answer() {
     child.finish("answer.");
     child.exit(1);
 
-    assert_eq!(result_of(&scene, &turn), "Good answer.");
+    assert_eq!(result_of(&test, &turn), "Good answer.");
 }
 
 #[test]
 fn ten_mebibytes_pass_both_ways() {
     let _deadline = Deadline::long();
-    let (scene, puppet) = open_with(setup(), json!({}));
+    let (test, agent) = open_with(setup(), json!({}));
     let large = "x".repeat(10 << 20);
-    let turn = scene.session.prompt(&format!("/other {large}"));
-    let mut child = puppet.process();
+    let turn = test.session.prompt(&format!("/other {large}"));
+    let mut child = agent.process();
     child.initialize(json!({}));
     child.open();
 
@@ -139,39 +144,39 @@ fn ten_mebibytes_pass_both_ways() {
     child.finish(&large.replace('x', "y"));
 
     turn.finish();
-    assert!(scene.session.transcript().shows(&large.replace('x', "y")));
+    assert!(test.session.transcript().shows(&large.replace('x', "y")));
 }
 
 #[test]
 fn a_stalled_editor_holds_the_child_back_and_can_still_cancel() {
-    let (scene, puppet) = open_with(setup().mode(tests::Mode::Native), json!({}));
-    let turn = delegate(&scene);
-    let mut child = prompted(&puppet);
-    scene.editor.stop_reading();
+    let (test, agent) = open_with(setup().mode(tests::Mode::Native), json!({}));
+    let turn = delegate(&test);
+    let mut child = prompted(&agent);
+    test.editor.stop_reading();
     let taken = child.flood();
     assert!(taken < 8 << 20, "{taken} bytes were read ahead");
 
-    scene.session.cancel();
+    test.session.cancel();
 
     child.expect("session/cancel");
-    scene.editor.resume_reading();
+    test.editor.resume_reading();
     assert_eq!(turn.stop_reason(), "cancelled");
 }
 
 #[test]
 fn a_cancel_at_any_stage_of_the_start_ends_the_process() {
-    let (scene, puppet) = open_with(setup(), json!({}));
+    let (test, agent) = open_with(setup(), json!({}));
     for stage in ["initialize", "session/new"] {
         let arguments = json!({"agent": "other", "prompt": "Work"});
-        scene.model.reply("lead", [call("task", arguments)]);
-        let turn = scene.session.prompt("Go");
-        let mut child = puppet.process();
+        test.model.reply("lead", [call("task", arguments)]);
+        let turn = test.session.prompt("Go");
+        let mut child = agent.process();
         if stage != "initialize" {
             child.initialize(json!({}));
         }
         child.expect(stage);
 
-        scene.session.cancel();
+        test.session.cancel();
 
         assert_eq!(turn.stop_reason(), "cancelled");
         assert_eq!(child.receive(), "eof");
@@ -180,52 +185,52 @@ fn a_cancel_at_any_stage_of_the_start_ends_the_process() {
 
 #[test]
 fn a_cancel_before_the_start_starts_nothing() {
-    let puppet = puppet();
-    let scene = with_other(setup(), &puppet, Value::Null).open();
-    let turn = delegate(&scene);
-    let question = scene.editor.permission();
+    let agent = mock_agent();
+    let test = with_other(setup(), &agent, Value::Null).open();
+    let turn = delegate(&test);
+    let question = test.editor.permission();
 
-    scene.session.cancel();
+    test.session.cancel();
     question.allow();
 
     assert_eq!(turn.stop_reason(), "cancelled");
-    scene.editor.quit();
-    assert!(!puppet.has_another_process());
+    test.editor.quit();
+    assert!(!agent.has_another_process());
 }
 
 #[test]
 fn silence_has_a_deadline_at_the_start_and_later() {
-    let (scene, puppet) = open_with(setup().limit("idle_timeout", "2s"), json!({}));
-    let turn = delegate(&scene);
-    let _mute = puppet.process();
+    let (test, agent) = open_with(setup().limit("idle_timeout", "2s"), json!({}));
+    let turn = delegate(&test);
+    let _mute = agent.process();
     assert_contains(
-        &result_of(&scene, &turn),
+        &result_of(&test, &turn),
         "at initialize: it did not answer within 2s",
     );
 
-    let turn = delegate(&scene);
-    let mut child = prompted(&puppet);
-    assert_contains(&result_of(&scene, &turn), "Timed out");
+    let turn = delegate(&test);
+    let mut child = prompted(&agent);
+    assert_contains(&result_of(&test, &turn), "Timed out");
     child.expect("session/cancel");
 }
 
 #[test]
 fn a_child_that_ignores_everything_is_killed_and_stays_out_of_the_next_turn() {
-    let (scene, puppet) = open_stubborn();
-    let turn = scene.session.prompt("/other Work");
-    let mut child = prompted(&puppet);
+    let (test, agent) = open_stubborn();
+    let turn = test.session.prompt("/other Work");
+    let mut child = prompted(&agent);
 
-    scene.session.cancel();
+    test.session.cancel();
 
     assert_eq!(turn.stop_reason(), "cancelled");
     child.expect("session/cancel");
     assert_eq!(child.receive(), "eof");
-    scene.model.reply("lead", [text("Fresh.")]);
-    let turn = scene.session.prompt("Next");
+    test.model.reply("lead", [text("Fresh.")]);
+    let turn = test.session.prompt("Next");
     child.say("A ghost");
     turn.finish();
     child.wait_until_gone();
-    assert_lacks(&json!(scene.editor.received()).to_string(), "A ghost");
+    assert_lacks(&json!(test.editor.received()).to_string(), "A ghost");
 }
 
 #[test]
@@ -236,20 +241,20 @@ fn nothing_outlives_the_server_however_it_ends() {
         |editor| editor.signal(Signal::SIGKILL),
     ];
     for end in ways {
-        let ((scene, puppet), command) = (open_stubborn(), Blocker::default());
+        let ((test, agent), command) = (open_stubborn(), BlockingCommand::default());
         calls_then_done(
-            &scene.model,
+            &test.model,
             "lead",
             [tests::task("other", "one"), tests::task("worker", "two")],
         );
-        scene.model.reply("worker", [command.call()]);
-        let _turn = scene.session.prompt("Go");
-        let mut child = prompted(&puppet);
+        test.model.reply("worker", [command.call()]);
+        let _turn = test.session.prompt("Go");
+        let mut child = prompted(&agent);
         command.wait_until_running();
 
-        end(&scene.editor);
+        end(&test.editor);
 
-        scene.editor.exit();
+        test.editor.exit();
         child.wait_until_gone();
         command.wait_until_gone();
     }
@@ -260,14 +265,14 @@ fn a_tool_call_that_never_ends_holds_the_idle_clock_only_for_tool_timeout() {
     let limits = setup()
         .limit("idle_timeout", "2s")
         .limit("tool_timeout", "1s");
-    let (scene, puppet) = open_with(limits, json!({}));
-    let turn = delegate(&scene);
-    let mut child = prompted(&puppet);
+    let (test, agent) = open_with(limits, json!({}));
+    let turn = delegate(&test);
+    let mut child = prompted(&agent);
     let start = Instant::now();
 
     child.update(start_call("1", "Hangs"));
 
-    assert_contains(&result_of(&scene, &turn), "Timed out");
+    assert_contains(&result_of(&test, &turn), "Timed out");
     assert!(start.elapsed() >= Duration::from_secs(3));
     child.expect("session/cancel");
 }
@@ -279,31 +284,31 @@ fn no_entry_of_path_leads_into_the_workspace() {
     for path in [".:/bin", "/bin:", "bin", ""] {
         for mut keys in [direct.clone(), interpreted.clone()] {
             keys["env"] = json!({"PATH": path});
-            let (scene, _puppet) = open_with(setup(), keys);
+            let (test, _puppet) = open_with(setup(), keys);
             for file in ["planted", "bin/planted"] {
-                let file = scene.sandbox.write(file, "#!/bin/sh\n: > ran\n");
+                let file = test.dirs.write(file, "#!/bin/sh\n: > ran\n");
                 std::fs::set_permissions(file, PermissionsExt::from_mode(0o755)).unwrap();
             }
 
-            delegate(&scene).finish();
+            delegate(&test).finish();
 
-            assert_eq!(scene.sandbox.read("ran"), None, "PATH={path}");
+            assert_eq!(test.dirs.read("ran"), None, "PATH={path}");
         }
     }
 }
 
 #[test]
 fn a_secret_on_stderr_reaches_neither_the_log_nor_the_editor() {
-    let puppet = puppet();
+    let agent = mock_agent();
     let keys =
         json!({"permission": "allow", "env": {"AUTH": "Bearer open-sesame", "PIN": "abracadabra"}});
-    let (_model, sandbox) = with_other(setup(), &puppet, keys).prepare();
-    let editor = Editor::start(sandbox.command().env("ACP_SERVER_LOG", "trace"), &[]);
-    let turn = editor.new_session(&sandbox.workspace()).prompt("/other Go");
-    let mut child = prompted(&puppet);
+    let (_model, dirs) = with_other(setup(), &agent, keys).prepare();
+    let editor = Editor::start(dirs.command().env("ACP_SERVER_LOG", "trace"), &[]);
+    let turn = editor.new_session(&dirs.workspace()).prompt("/other Go");
+    let mut child = prompted(&agent);
 
     // The kept 4 KiB start inside the first value.
-    child.complain(&format!("abracadabra{:>4087}", "bad token open-sesame"));
+    child.print_to_stderr(&format!("abracadabra{:>4087}", "bad token open-sesame"));
     child.exit(1);
 
     turn.response();
@@ -317,13 +322,13 @@ fn a_secret_on_stderr_reaches_neither_the_log_nor_the_editor() {
 
 #[test]
 fn a_bash_in_a_relative_entry_of_path_is_not_counted_on() {
-    let (model, sandbox) = setup().prepare();
-    std::os::unix::fs::symlink("/bin/sh", sandbox.path("sh")).unwrap();
-    let path = format!("{}bin:{}", "../".repeat(32), sandbox.workspace().display());
-    let editor = tests::Editor::start(sandbox.command().env("PATH", path), &[]);
+    let (model, dirs) = setup().prepare();
+    std::os::unix::fs::symlink("/bin/sh", dirs.path("sh")).unwrap();
+    let path = format!("{}bin:{}", "../".repeat(32), dirs.workspace().display());
+    let editor = tests::Editor::start(dirs.command().env("PATH", path), &[]);
     crate::support::calls_then_done(&model, "lead", [tests::bash("echo ran-$((1 + 1))")]);
 
-    let session = editor.new_session(&sandbox.workspace());
+    let session = editor.new_session(&dirs.workspace());
     session.set_mode("allow-all").result();
 
     session.prompt("Go").finish();

@@ -1,7 +1,7 @@
 //! What an external subagent gets, and what its parent and the editor learn of its work.
 
 use serde_json::{Value, json};
-use tests::{Capability, Editor, Mode, Sandbox, Scene, Strings, bash, call, task, text};
+use tests::{AgentProcess, Capability, Editor, Fixture, Mode, TestDirs, bash, call, task, text};
 
 use crate::external_support::*;
 use crate::support::{
@@ -11,9 +11,9 @@ use crate::support::{
 in_every_mode!(its_work_is_shown, its_own_subagents_are_nested);
 
 fn its_work_is_shown(mode: Mode) {
-    let (scene, puppet) = open_with(setup_in(mode), json!({}));
-    let turn = delegate(&scene);
-    let mut child = prompted(&puppet);
+    let (test, agent) = open_with(setup_in(mode), json!({}));
+    let turn = delegate(&test);
+    let mut child = prompted(&agent);
     let meta = json!({"private": 1});
     let diff = json!({"type": "diff", "path": "a.txt", "newText": "A", "_meta": meta});
     let content = json!([diff, {"type": "terminal", "terminalId": "private"}]);
@@ -26,8 +26,8 @@ fn its_work_is_shown(mode: Mode) {
     child.update(end_call("1"));
     child.finish("fine.");
 
-    assert_eq!(result_of(&scene, &turn), "It is fine.");
-    let wire = json!(scene.editor.received()).to_string();
+    assert_eq!(result_of(&test, &turn), "It is fine.");
+    let wire = json!(test.editor.received()).to_string();
     assert_contains(&wire, "Edit a.txt");
     assert_lacks(&wire, "private");
     assert_lacks(&wire, r#""path":"a.txt""#);
@@ -35,12 +35,12 @@ fn its_work_is_shown(mode: Mode) {
 }
 
 fn its_own_subagents_are_nested(mode: Mode) {
-    let (scene, puppet) = open_with(setup_in(mode), json!({}));
-    let turn = delegate(&scene);
-    let mut child = prompted(&puppet);
+    let (test, agent) = open_with(setup_in(mode), json!({}));
+    let turn = delegate(&test);
+    let mut child = prompted(&agent);
 
     announce(&mut child, "native task");
-    child.update_in("kid", Strings::chunk("native words"));
+    child.update_in("kid", AgentProcess::chunk("native words"));
     child.update(kid_state(
         json!({"state": "idle", "stopReason": "end_turn"}),
     ));
@@ -58,29 +58,29 @@ fn its_own_subagents_are_nested(mode: Mode) {
         let mut start = start_call(name, "Agent");
         start["rawInput"] = json!({"description": "Look", "prompt": format!("{name} task")});
         child.update(start);
-        let mut words = Strings::chunk(&format!("{name} words"));
+        let mut words = AgentProcess::chunk(&format!("{name} words"));
         words["_meta"] = tag;
         child.update(words);
         child.update(end_call(name));
     }
-    child.update_in("stranger", Strings::chunk("stray words"));
+    child.update_in("stranger", AgentProcess::chunk("stray words"));
     child.finish("Mine.");
 
-    assert_eq!(result_of(&scene, &turn), "Mine.");
-    assert_lacks(&json!(scene.editor.received()).to_string(), "stray words");
+    assert_eq!(result_of(&test, &turn), "Mine.");
+    assert_lacks(&json!(test.editor.received()).to_string(), "stray words");
     if mode == Mode::Native {
-        let other = scene.session.child("do the job");
+        let other = test.session.child("do the job");
         for form in ["native", "claude", "qwen"] {
             let nested = other.child(&format!("{form} task")).transcript();
             assert_eq!(nested.text, format!("{form} words"));
             assert_eq!(nested.state["stopReason"], "end_turn");
         }
     } else {
-        assert_contains(&json!(scene.editor.received()).to_string(), "scout");
+        assert_contains(&json!(test.editor.received()).to_string(), "scout");
     }
 }
 
-fn announce(child: &mut Strings, prompt: &str) {
+fn announce(child: &mut AgentProcess, prompt: &str) {
     child.update(kid_state(json!({"state": "running"})));
     let content = json!([{"type": "text", "text": prompt}]);
     child.update_in(
@@ -95,36 +95,36 @@ fn kid_state(state: Value) -> Value {
 
 #[test]
 fn its_own_subagent_can_be_cancelled_and_get_more_work() {
-    let (scene, puppet) = open_with(setup_in(Mode::Native), json!({}));
-    let turn = delegate(&scene);
-    let mut child = prompted(&puppet);
+    let (test, agent) = open_with(setup_in(Mode::Native), json!({}));
+    let turn = delegate(&test);
+    let mut child = prompted(&agent);
     announce(&mut child, "first");
-    let nested = scene.session.child("do the job").child("first");
+    let nested = test.session.child("do the job").child("first");
 
     nested.cancel();
 
     assert_eq!(child.expect("session/cancel")["sessionId"], "kid");
-    child.update_in("kid", Strings::chunk("late"));
+    child.update_in("kid", AgentProcess::chunk("late"));
     child.update(kid_state(
         json!({"state": "idle", "stopReason": "cancelled"}),
     ));
     announce(&mut child, "second");
-    child.update_in("kid", Strings::chunk("again"));
+    child.update_in("kid", AgentProcess::chunk("again"));
     child.update(kid_state(json!({"state": "idle"})));
     child.finish("Mine.");
-    assert_eq!(result_of(&scene, &turn), "Mine.");
+    assert_eq!(result_of(&test, &turn), "Mine.");
     assert_eq!(nested.transcript().text, "again");
 }
 
 #[test]
 fn a_call_in_another_session_does_not_end_the_subagent_tagged_with_its_id() {
-    let (scene, puppet) = open_with(setup_in(Mode::Native), json!({}));
-    let turn = delegate(&scene);
-    let mut child = prompted(&puppet);
+    let (test, agent) = open_with(setup_in(Mode::Native), json!({}));
+    let turn = delegate(&test);
+    let mut child = prompted(&agent);
     let mut start = start_call("1", "Agent");
     start["rawInput"] = json!({"prompt": "tagged task"});
     child.update(start);
-    let mut words = Strings::chunk("Hm. ");
+    let mut words = AgentProcess::chunk("Hm. ");
     words["_meta"] = json!({"parentToolCallId": "1"});
     child.update(words.clone());
     announce(&mut child, "native task");
@@ -136,16 +136,16 @@ fn a_call_in_another_session_does_not_end_the_subagent_tagged_with_its_id() {
     child.update(end_call("1"));
     child.finish("Mine.");
     turn.finish();
-    let other = scene.session.child("do the job");
+    let other = test.session.child("do the job");
     assert_eq!(other.transcript().children().len(), 2);
     assert_eq!(other.child("tagged task").transcript().text, "Hm. Hm. ");
 }
 
 #[test]
 fn thoughts_plans_cost_and_command_output_arrive() {
-    let (scene, puppet) = open_with(setup_in(Mode::Native), json!({}));
-    let turn = delegate(&scene);
-    let mut child = prompted(&puppet);
+    let (test, agent) = open_with(setup_in(Mode::Native), json!({}));
+    let turn = delegate(&test);
+    let mut child = prompted(&agent);
 
     child.update(
         json!({"sessionUpdate": "agent_thought_chunk", "content": {"type": "text", "text": "Hm."}}),
@@ -164,7 +164,7 @@ fn thoughts_plans_cost_and_command_output_arrive() {
     child.finish("Done.");
 
     turn.finish();
-    let shown = scene.session.child("do the job").transcript();
+    let shown = test.session.child("do the job").transcript();
     assert_eq!(shown.thoughts, "Hm.");
     assert_contains(&shown.row("make").text(), "first second");
     assert_eq!(shown.updates_of("plan").len(), 1);
@@ -173,7 +173,7 @@ fn thoughts_plans_cost_and_command_output_arrive() {
 
 #[test]
 fn only_end_turn_is_a_success() {
-    let (scene, puppet) = open_with(setup(), json!({}));
+    let (test, agent) = open_with(setup(), json!({}));
     let cases = [
         (json!("max_tokens"), "token limit"),
         (json!("max_turn_requests"), "step limit"),
@@ -183,12 +183,12 @@ fn only_end_turn_is_a_success() {
         (json!(null), "unknown stop reason"),
     ];
     for (reason, expected) in cases {
-        let turn = delegate(&scene);
-        let mut child = prompted(&puppet);
+        let turn = delegate(&test);
+        let mut child = prompted(&agent);
         child.say("Half");
         child.reply(json!({"stopReason": reason}));
 
-        let result = result_of(&scene, &turn);
+        let result = result_of(&test, &turn);
         assert_contains(&result, expected);
         assert!(result.ends_with("partial text:\nHalf"), "{result}");
     }
@@ -196,19 +196,19 @@ fn only_end_turn_is_a_success() {
 
 #[test]
 fn it_works_in_its_own_folder_or_the_sessions_and_is_offered_no_editor() {
-    let elsewhere = Sandbox::default();
+    let elsewhere = TestDirs::default();
     for own in [None, Some(elsewhere.workspace())] {
         let offering = setup()
             .offering(Capability::Fs)
             .offering(Capability::Terminal);
-        let (scene, puppet) = open_with(offering, json!({"cwd": own}));
-        let turn = delegate(&scene);
-        let mut child = puppet.process();
+        let (test, agent) = open_with(offering, json!({"cwd": own}));
+        let turn = delegate(&test);
+        let mut child = agent.process();
 
         let offers = child.initialize(json!({}))["clientCapabilities"].take();
-        let cwd = json!(own.unwrap_or(scene.sandbox.workspace()));
+        let cwd = json!(own.unwrap_or(test.dirs.workspace()));
         assert_eq!(child.open(), json!({"cwd": cwd, "mcpServers": []}));
-        assert_eq!(child.surroundings["cwd"], cwd);
+        assert_eq!(child.environment["cwd"], cwd);
         assert_eq!(
             [&offers["terminal"], &offers["fs"]["readTextFile"]],
             [false; 2]
@@ -226,21 +226,21 @@ fn it_works_in_its_own_folder_or_the_sessions_and_is_offered_no_editor() {
 
 #[test]
 fn a_folder_that_is_gone_fails_before_any_start() {
-    let (scene, puppet) = open_with(setup(), json!({}));
-    std::fs::remove_dir(scene.sandbox.workspace()).unwrap();
+    let (test, agent) = open_with(setup(), json!({}));
+    std::fs::remove_dir(test.dirs.workspace()).unwrap();
 
     assert_contains(
-        &result_of(&scene, &delegate(&scene)),
+        &result_of(&test, &delegate(&test)),
         "is not a folder that can be entered",
     );
-    assert!(!puppet.has_another_process());
+    assert!(!agent.has_another_process());
 }
 
 #[test]
 fn keys_are_withheld_unless_named_and_a_login_error_lists_them() {
-    let puppet = puppet();
+    let agent = mock_agent();
     let keys = json!({"env": {"OWN_TOKEN": "${my_secret}"}});
-    let (model, sandbox) = with_other(setup(), &puppet, keys)
+    let (model, dirs) = with_other(setup(), &agent, keys)
         .config(|it| it["providers"]["odd"] = json!({"api": "anthropic", "base_url": it["providers"]["mock"]["base_url"], "api_key_env": "LLM_AUTH"}))
         .prepare();
     let variables = [
@@ -248,48 +248,48 @@ fn keys_are_withheld_unless_named_and_a_login_error_lists_them() {
         ("my_secret", "second-value"),
         ("PLAIN", "1"),
     ];
-    let editor = Editor::start(sandbox.command().envs(variables), &[]);
-    let session = editor.new_session(&sandbox.workspace());
+    let editor = Editor::start(dirs.command().envs(variables), &[]);
+    let session = editor.new_session(&dirs.workspace());
     session.set_mode("allow-all").result();
-    let scene = Scene {
+    let test = Fixture {
         session,
         editor,
         model,
-        sandbox,
+        dirs,
     };
-    let turn = delegate(&scene);
-    let mut child = puppet.process();
+    let turn = delegate(&test);
+    let mut child = agent.process();
     child.initialize(json!({}));
     child.expect("session/new");
 
     child.refuse(-32000, "second-value is wrong");
 
-    let env = &child.surroundings["env"];
+    let env = &child.environment["env"];
     assert_eq!([&env["OWN_TOKEN"], &env["PLAIN"]], ["second-value", "1"]);
-    let result = result_of(&scene, &turn);
+    let result = result_of(&test, &turn);
     assert_contains(&result, "check `OWN_TOKEN` under its `env`");
     for name in ["LLM_AUTH", "my_secret", "MOCK_API_KEY"] {
         assert!(env[name].is_null());
         assert_contains(&result, name);
     }
-    calls_then_done(&scene.model, "lead", [bash("echo [$LLM_AUTH$PLAIN]")]);
-    scene.session.prompt("And a command").finish();
-    assert_contains(&last_result(&scene), "[1]");
-    assert_lacks(&json!(scene.editor.received()).to_string(), "-value");
+    calls_then_done(&test.model, "lead", [bash("echo [$LLM_AUTH$PLAIN]")]);
+    test.session.prompt("And a command").finish();
+    assert_contains(&last_result(&test), "[1]");
+    assert_lacks(&json!(test.editor.received()).to_string(), "-value");
 }
 
 #[test]
 fn a_follow_up_continues_in_a_fresh_process_if_the_agent_can() {
-    let (scene, puppet) = open_with(setup(), json!({}));
-    let turn = delegate(&scene);
-    prompted(&puppet).finish("First.");
+    let (test, agent) = open_with(setup(), json!({}));
+    let turn = delegate(&test);
+    prompted(&agent).finish("First.");
     turn.finish();
-    let id = split_result(&last_result(&scene)).1.to_owned();
+    let id = split_result(&last_result(&test)).1.to_owned();
     let follow_up = |capabilities| {
         let arguments = json!({"agent": "other", "prompt": "More", "session_id": id});
-        calls_then_done(&scene.model, "lead", [call("task", arguments)]);
-        let turn = scene.session.prompt("More");
-        let mut child = puppet.process();
+        calls_then_done(&test.model, "lead", [call("task", arguments)]);
+        let turn = test.session.prompt("More");
+        let mut child = agent.process();
         child.initialize(capabilities);
         (turn, child)
     };
@@ -302,35 +302,34 @@ fn a_follow_up_continues_in_a_fresh_process_if_the_agent_can() {
         ("session/load", json!({"loadSession": true})),
     ] {
         let (turn, mut child) = follow_up(capabilities);
-        assert_eq!(child.expect(method)["sessionId"], Strings::SESSION);
+        assert_eq!(child.expect(method)["sessionId"], AgentProcess::SESSION);
         child.say("History. ");
         child.reply(Value::Null);
         child.expect("session/prompt");
         child.finish("Second.");
-        assert_eq!(result_of(&scene, &turn), "Second.");
+        assert_eq!(result_of(&test, &turn), "Second.");
     }
     let (turn, _child) = follow_up(json!({}));
-    assert_contains(&result_of(&scene, &turn), "cannot resume a session");
+    assert_contains(&result_of(&test, &turn), "cannot resume a session");
 }
 
 #[test]
 fn the_server_is_its_own_child_with_the_depth_that_is_left() {
-    let program = Sandbox::default().command().get_program().to_owned();
+    let program = TestDirs::default().command().get_program().to_owned();
     for (max_depth, delegates) in [(1, false), (2, true)] {
         let inner = json!({"type": "acp", "command": program.to_str(), "args": ["serve", "--agent", "worker"], "env": {"MOCK_API_KEY": "${MOCK_API_KEY}"}, "permission": "allow"});
         let pool = setup_in(Mode::Native).config(|it| it["agents"]["other"] = inner);
-        let scene = pool.limit("max_depth", max_depth).open();
+        let test = pool.limit("max_depth", max_depth).open();
         if delegates {
-            scene.model.reply("worker", [task("tester", "check")]);
-            scene.model.reply("tester", [text("Checked.")]);
+            test.model.reply("worker", [task("tester", "check")]);
+            test.model.reply("tester", [text("Checked.")]);
         }
-        scene.model.reply("worker", [text("From within.")]);
+        test.model.reply("worker", [text("From within.")]);
 
-        assert_eq!(result_of(&scene, &delegate(&scene)), "From within.");
+        assert_eq!(result_of(&test, &delegate(&test)), "From within.");
 
         let has_task = |agent| {
-            scene
-                .model
+            test.model
                 .last_request(agent)
                 .tool_names()
                 .contains(&"task".into())
@@ -338,7 +337,7 @@ fn the_server_is_its_own_child_with_the_depth_that_is_left() {
         assert_eq!(has_task("worker"), delegates);
         if delegates {
             assert!(!has_task("tester"));
-            let nested = scene.session.child("do the job").child("check");
+            let nested = test.session.child("do the job").child("check");
             assert_eq!(nested.transcript().text, "Checked.");
         }
     }
@@ -346,29 +345,29 @@ fn the_server_is_its_own_child_with_the_depth_that_is_left() {
 
 #[test]
 fn as_its_own_child_the_server_lists_one_session_and_takes_follow_ups() {
-    let program = Sandbox::default().command().get_program().to_owned();
+    let program = TestDirs::default().command().get_program().to_owned();
     let inner = json!({"type": "acp", "command": program.to_str(), "args": ["serve", "--agent", "worker"], "env": {"MOCK_API_KEY": "${MOCK_API_KEY}"}, "permission": "allow"});
-    let scene = setup().config(|it| it["agents"]["other"] = inner).open();
-    scene.model.reply("worker", [text("First.")]);
-    delegate(&scene).finish();
-    let id = split_result(&last_result(&scene)).1.to_owned();
+    let test = setup().config(|it| it["agents"]["other"] = inner).open();
+    test.model.reply("worker", [text("First.")]);
+    delegate(&test).finish();
+    let id = split_result(&last_result(&test)).1.to_owned();
 
     let arguments = json!({"agent": "other", "prompt": "More", "session_id": id});
-    calls_then_done(&scene.model, "lead", [call("task", arguments)]);
-    scene.model.reply("worker", [text("Second.")]);
+    calls_then_done(&test.model, "lead", [call("task", arguments)]);
+    test.model.reply("worker", [text("Second.")]);
 
-    assert_eq!(result_of(&scene, &scene.session.prompt("More")), "Second.");
-    let history = scene.model.last_request("worker").parts;
+    assert_eq!(result_of(&test, &test.session.prompt("More")), "Second.");
+    let history = test.model.last_request("worker").parts;
     assert_contains(&format!("{history:?}"), "First.");
-    let listed = scene.editor.request("session/list", json!({})).result();
+    let listed = test.editor.request("session/list", json!({})).result();
     assert_eq!(listed["sessions"].as_array().unwrap().len(), 1);
 }
 
 #[test]
 fn a_call_that_starts_while_its_subagent_is_idle_shows_once_that_works() {
-    let (scene, puppet) = open_with(setup_in(Mode::Native), Value::Null);
-    let turn = delegate(&scene);
-    let mut child = prompted(&puppet);
+    let (test, agent) = open_with(setup_in(Mode::Native), Value::Null);
+    let turn = delegate(&test);
+    let mut child = prompted(&agent);
     let state = |state| kid_state(json!({"state": state}));
 
     child.update(state("idle"));
@@ -378,6 +377,6 @@ fn a_call_that_starts_while_its_subagent_is_idle_shows_once_that_works() {
     child.finish("Did it.");
 
     turn.finish();
-    let kid = scene.session.child("do the job").child("").transcript();
+    let kid = test.session.child("do the job").child("").transcript();
     assert_eq!(kid.row("Look").status, "completed");
 }

@@ -1,12 +1,12 @@
 //! One conversation on several models: fallback lists, and the picker.
 
 use serde_json::json;
-use tests::{Api, Gate, MockModel, Scene, Setup, disconnect, http_error, read, text, thought};
+use tests::{Api, Fixture, Gate, MockModel, Setup, disconnect, http_error, read, text, thought};
 
 use crate::support::{assert_contains, assert_lacks, calls_then_done};
 
 /// A lead on Anthropic's format, with a spare on another provider.
-fn with_spare() -> (Scene, MockModel) {
+fn with_spare() -> (Fixture, MockModel) {
     let spare = MockModel::start(Api::OpenAiChat);
     let setup = Setup::new(Api::Anthropic)
         .limit("max_retries", 1)
@@ -19,36 +19,34 @@ fn with_spare() -> (Scene, MockModel) {
 
 #[test]
 fn the_next_model_takes_over_at_once_for_the_rest_of_the_turn() {
-    let (scene, spare) = with_spare();
-    scene
-        .model
+    let (test, spare) = with_spare();
+    test.model
         .reply("lead", [thought("Hmm", "seal-1"), read("a.txt")]);
-    scene
-        .model
+    test.model
         .reply("lead", [http_error(429, &[("retry-after", "100")], "Busy")]);
     calls_then_done(&spare, "spare", [read("b.txt")]);
-    scene.model.reply("lead", [text(" Back.")]);
+    test.model.reply("lead", [text(" Back.")]);
 
-    scene.session.prompt("Go").finish();
-    scene.session.prompt("Again").finish();
+    test.session.prompt("Go").finish();
+    test.session.prompt("Again").finish();
 
-    let shown = scene.session.transcript();
+    let shown = test.session.transcript();
     assert_eq!(shown.text, "Done. Back.");
     assert_contains(
         &shown.rows[1].fields.to_string(),
         "going on with other:spare",
     );
     assert_lacks(&spare.last_request("spare").raw_body, "seal-1");
-    assert_contains(&scene.model.last_request("lead").raw_body, "seal-1");
+    assert_contains(&test.model.last_request("lead").raw_body, "seal-1");
 }
 
 #[test]
 fn the_last_model_is_retried_and_its_error_names_all() {
-    let (scene, spare) = with_spare();
-    scene.model.reply("lead", [http_error(401, &[], "Who?")]);
+    let (test, spare) = with_spare();
+    test.model.reply("lead", [http_error(401, &[], "Who?")]);
     spare.always("spare", [http_error(503, &[("retry-after", "0")], "Down")]);
 
-    let error = scene.session.prompt("Go").error();
+    let error = test.session.prompt("Go").error();
 
     assert_contains(&error.message, "mock:lead: HTTP 401");
     assert_contains(&error.message, "other:spare: HTTP 503");
@@ -57,12 +55,11 @@ fn the_last_model_is_retried_and_its_error_names_all() {
 
 #[test]
 fn no_model_takes_over_once_text_is_shown() {
-    let ((scene, spare), gate) = (with_spare(), Gate::closed());
-    scene
-        .model
+    let ((test, spare), gate) = (with_spare(), Gate::closed());
+    test.model
         .reply("lead", [text("Once"), gate.wait_here(), disconnect()]);
-    let turn = scene.session.prompt("Go");
-    scene.session.wait_for_text("Once");
+    let turn = test.session.prompt("Go");
+    test.session.wait_for_text("Once");
 
     gate.open();
 
@@ -72,21 +69,20 @@ fn no_model_takes_over_once_text_is_shown() {
 
 #[test]
 fn a_picked_model_gets_the_history_without_the_seals_of_another() {
-    let (scene, spare) = with_spare();
+    let (test, spare) = with_spare();
     calls_then_done(
-        &scene.model,
+        &test.model,
         "lead",
         [thought("Hmm", "seal-1"), read("a.txt")],
     );
     spare.reply("spare", [text("Hello")]);
-    scene.session.prompt("First").finish();
+    test.session.prompt("First").finish();
 
     let pick = json!({"configId": "model", "value": "other:spare"});
-    scene
-        .session
+    test.session
         .request("session/set_config_option", pick)
         .result();
-    scene.session.prompt("Second").finish();
+    test.session.prompt("Second").finish();
 
     let request = spare.last_request("spare");
     assert_eq!(request.user_text(), "First\nSecond");

@@ -6,8 +6,8 @@ use tests::Editor;
 use crate::support::setup;
 
 fn initialize(version: u32) -> Value {
-    let (_model, sandbox) = setup().prepare();
-    let editor = Editor::spawn(&mut sandbox.command());
+    let (_model, dirs) = setup().prepare();
+    let editor = Editor::spawn(&mut dirs.command());
     editor
         .request("initialize", json!({"protocolVersion": version}))
         .result()
@@ -37,9 +37,9 @@ fn a_newer_client_is_answered_with_version_1() {
 /// ERROR-005.
 #[test]
 fn a_request_before_initialize_is_refused() {
-    let (_model, sandbox) = setup().prepare();
-    let editor = Editor::spawn(&mut sandbox.command());
-    let params = json!({"cwd": sandbox.workspace(), "mcpServers": []});
+    let (_model, dirs) = setup().prepare();
+    let editor = Editor::spawn(&mut dirs.command());
+    let params = json!({"cwd": dirs.workspace(), "mcpServers": []});
 
     assert_eq!(
         editor.request("session/new", params.clone()).error().code,
@@ -55,8 +55,8 @@ fn a_request_before_initialize_is_refused() {
 /// JSONRPC-001.
 #[test]
 fn ids_come_back_exactly() {
-    let scene = setup().open();
-    let params = json!({"cwd": scene.sandbox.workspace(), "mcpServers": []});
+    let test = setup().open();
+    let params = json!({"cwd": test.dirs.workspace(), "mcpServers": []});
     for id in [
         json!(0),
         json!(-7),
@@ -64,7 +64,7 @@ fn ids_come_back_exactly() {
         json!("7"),
         json!("é \"x\""),
     ] {
-        let response = scene
+        let response = test
             .editor
             .request_with_id(id.clone(), "session/new", params.clone());
         assert_eq!(response.response()["id"], id);
@@ -74,30 +74,29 @@ fn ids_come_back_exactly() {
 /// JSONRPC-002, JSONRPC-004, JSONRPC-005, EXT-001, ERROR-006.
 #[test]
 fn unknown_methods_are_refused_and_the_connection_goes_on() {
-    let scene = setup().open();
+    let test = setup().open();
     for method in ["no/such_method", "_vendor/extension", "logout"] {
         assert_eq!(
-            scene.editor.request(method, json!({})).error().code,
+            test.editor.request(method, json!({})).error().code,
             -32601,
             "{method}"
         );
         // The SDK holds back requests that name a session until a handler claims them.
         assert_eq!(
-            scene.session.request(method, json!({})).error().code,
+            test.session.request(method, json!({})).error().code,
             -32601,
             "{method}"
         );
     }
-    scene.session.set_mode("ask").result();
+    test.session.set_mode("ask").result();
 }
 
 /// JSONRPC-003, JSONRPC-006, EXT-002.
 #[test]
 fn notifications_are_never_answered() {
-    let scene = setup().open();
+    let test = setup().open();
     let responses = || {
-        scene
-            .editor
+        test.editor
             .received()
             .iter()
             .filter(|it| it.get("method").is_none())
@@ -105,22 +104,18 @@ fn notifications_are_never_answered() {
     };
     let before = responses();
 
-    scene.editor.notify("no/such_method", json!({}));
-    scene
-        .editor
-        .notify("_vendor/extension", json!({"sessionId": scene.session.id}));
-    scene
-        .editor
+    test.editor.notify("no/such_method", json!({}));
+    test.editor
+        .notify("_vendor/extension", json!({"sessionId": test.session.id}));
+    test.editor
         .notify("session/cancel", json!({"sessionId": 42}));
-    scene
-        .editor
+    test.editor
         .notify("session/cancel", json!({"sessionId": "unknown"}));
-    scene
-        .editor
+    test.editor
         .notify("$/cancel_request", json!({"requestId": 4242}));
-    scene.editor.notify("$/cancel_request", json!({}));
-    scene.editor.sync();
-    scene.editor.quit();
+    test.editor.notify("$/cancel_request", json!({}));
+    test.editor.sync();
+    test.editor.quit();
 
     assert_eq!(responses(), before + 1);
 }

@@ -22,43 +22,43 @@ fn offers_task(model: &MockModel, agent: &str) -> bool {
 
 #[test]
 fn by_default_a_child_cannot_delegate() {
-    let scene = setup().open();
-    lead_delegates(&scene.model);
-    scene.model.reply("worker", [text("Did it.")]);
+    let test = setup().open();
+    lead_delegates(&test.model);
+    test.model.reply("worker", [text("Did it.")]);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    assert!(offers_task(&scene.model, "lead"));
-    assert!(!offers_task(&scene.model, "worker"));
+    assert!(offers_task(&test.model, "lead"));
+    assert!(!offers_task(&test.model, "worker"));
 }
 
 fn delegation_stops_at_max_depth(api: Api) {
-    let scene = Setup::new(api).limit("max_depth", 2).open();
-    lead_delegates(&scene.model);
-    calls_then_done(&scene.model, "worker", [task("tester", "pass it on")]);
+    let test = Setup::new(api).limit("max_depth", 2).open();
+    lead_delegates(&test.model);
+    calls_then_done(&test.model, "worker", [task("tester", "pass it on")]);
     // The deepest agent calls `task` although it is not offered.
-    calls_then_done(&scene.model, "tester", [task("explorer", "pass it on")]);
+    calls_then_done(&test.model, "tester", [task("explorer", "pass it on")]);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    assert!(offers_task(&scene.model, "worker"));
-    assert!(!offers_task(&scene.model, "tester"));
-    assert!(scene.model.requests("explorer").is_empty());
-    let [refusal] = scene.model.last_request("tester").results();
+    assert!(offers_task(&test.model, "worker"));
+    assert!(!offers_task(&test.model, "tester"));
+    assert!(test.model.requests("explorer").is_empty());
+    let [refusal] = test.model.last_request("tester").results();
     assert_contains(&refusal, "task");
 }
 
 fn tasks_queue_at_max_concurrent(api: Api) {
-    let scene = Setup::new(api).limit("max_concurrent", 2).open();
+    let test = Setup::new(api).limit("max_concurrent", 2).open();
     let gate = Gate::closed();
-    calls_then_done(&scene.model, "lead", vec![task("worker", "do a share"); 5]);
-    scene.model.always(
+    calls_then_done(&test.model, "lead", vec![task("worker", "do a share"); 5]);
+    test.model.always(
         "worker",
         [text("Begun"), gate.wait_here(), text(" and ended")],
     );
 
-    let turn = scene.session.prompt("Go");
-    scene.session.wait_until("two children to speak", |shown| {
+    let turn = test.session.prompt("Go");
+    test.session.wait_until("two children to speak", |shown| {
         shown
             .rows
             .iter()
@@ -70,28 +70,28 @@ fn tasks_queue_at_max_concurrent(api: Api) {
     gate.open();
     turn.finish();
 
-    let requests = scene.model.requests("worker");
+    let requests = test.model.requests("worker");
     assert_eq!(requests.iter().filter(|it| it.received < opened).count(), 2);
-    for result in scene.model.last_request("lead").results::<5>() {
+    for result in test.model.last_request("lead").results::<5>() {
         assert_eq!(split_result(&result).0, "Begun and ended");
     }
 }
 
 fn tasks_fail_past_max_per_turn(api: Api) {
-    let scene = Setup::new(api)
+    let test = Setup::new(api)
         .limit("max_per_turn", 3)
         .limit("max_depth", 2)
         .open();
-    scene.model.always("tester", [text("Passed.")]);
+    test.model.always("tester", [text("Passed.")]);
 
     // The budget is the whole tree's, and each turn has a new one.
     for turn in 1..=2 {
-        lead_delegates(&scene.model);
-        calls_then_done(&scene.model, "worker", vec![task("tester", "test"); 4]);
-        scene.session.prompt("Go").finish();
+        lead_delegates(&test.model);
+        calls_then_done(&test.model, "worker", vec![task("tester", "test"); 4]);
+        test.session.prompt("Go").finish();
 
-        assert_eq!(scene.model.requests("tester").len(), 2 * turn);
-        let results = scene.model.last_request("worker").results::<4>();
+        assert_eq!(test.model.requests("tester").len(), 2 * turn);
+        let results = test.model.last_request("worker").results::<4>();
         assert_eq!(
             results
                 .iter()
@@ -103,31 +103,27 @@ fn tasks_fail_past_max_per_turn(api: Api) {
 }
 
 fn a_turn_stops_at_max_steps(api: Api) {
-    let scene = Setup::new(api).limit("max_steps", 3).open();
-    scene.model.always("lead", [read("missing.txt")]);
+    let test = Setup::new(api).limit("max_steps", 3).open();
+    test.model.always("lead", [read("missing.txt")]);
 
     for turn in 1..=2 {
-        assert_eq!(
-            scene.session.prompt("Go").stop_reason(),
-            "max_turn_requests"
-        );
-        assert_eq!(scene.model.requests("lead").len(), 3 * turn);
+        assert_eq!(test.session.prompt("Go").stop_reason(), "max_turn_requests");
+        assert_eq!(test.model.requests("lead").len(), 3 * turn);
     }
 }
 
 #[test]
 fn a_child_stops_at_max_steps_and_its_parent_goes_on() {
-    let scene = setup().mode(Mode::Native).limit("max_steps", 3).open();
-    lead_delegates(&scene.model);
-    scene
-        .model
+    let test = setup().mode(Mode::Native).limit("max_steps", 3).open();
+    lead_delegates(&test.model);
+    test.model
         .always("worker", [text("Still looking."), read("missing.txt")]);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    assert_eq!(scene.model.requests("worker").len(), 3);
-    let child = scene.session.child("do the job").transcript();
+    assert_eq!(test.model.requests("worker").len(), 3);
+    let child = test.session.child("do the job").transcript();
     assert_eq!(child.state["stopReason"], "max_turn_requests");
-    let [result] = scene.model.last_request("lead").results();
+    let [result] = test.model.last_request("lead").results();
     assert_contains(&result, "Still looking.");
 }

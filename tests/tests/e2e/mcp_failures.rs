@@ -1,14 +1,14 @@
 //! An MCP server that fails costs only its own tools.
 
 use serde_json::{Value, json};
-use tests::{MockMcp, Scene, call, text};
+use tests::{Fixture, MockMcp, call, text};
 
 use crate::mcp::{offered, open, say, turn};
 use crate::support::{assert_contains, calls_then_done, setup};
 
 #[track_caller]
-fn assert_told_once(scene: &Scene, cause: &str) {
-    let shown = json!(scene.session.transcript().updates_of("notice")).to_string();
+fn assert_told_once(test: &Fixture, cause: &str) {
+    let shown = json!(test.session.transcript().updates_of("notice")).to_string();
     assert_eq!(shown.matches("MCP server `bad`").count(), 1, "{shown}");
     assert_contains(&shown, cause);
 }
@@ -18,14 +18,14 @@ fn assert_told_once(scene: &Scene, cause: &str) {
 fn check_start(bad: Value, tool_timeout: &str, cause: &str) {
     let good = MockMcp::default();
     let setup = setup().limit("tool_timeout", tool_timeout);
-    let scene = open(setup, "allow-all", &[bad, good.http("db")]);
+    let test = open(setup, "allow-all", &[bad, good.http("db")]);
 
-    turn(&scene, [say("one")]);
-    turn(&scene, [say("two")]);
+    turn(&test, [say("one")]);
+    turn(&test, [say("two")]);
 
-    assert_eq!(scene.model.last_request("lead").results(), ["one", "two"]);
-    assert_eq!(offered(&scene, "lead").len(), 3);
-    assert_told_once(&scene, cause);
+    assert_eq!(test.model.last_request("lead").results(), ["one", "two"]);
+    assert_eq!(offered(&test, "lead").len(), 3);
+    assert_told_once(&test, cause);
 }
 
 #[test]
@@ -64,14 +64,14 @@ fn a_server_that_hangs_while_it_starts() {
 fn neither_a_cancel_nor_a_close_waits_for_a_start() {
     for method in ["initialize", "tools/list"] {
         let mcp = MockMcp::ignoring(method);
-        let scene = open(setup(), "ask", &[mcp.stdio("bad", "serve")]);
-        let prompt = scene.session.prompt("Go");
+        let test = open(setup(), "ask", &[mcp.stdio("bad", "serve")]);
+        let prompt = test.session.prompt("Go");
         mcp.wait_for(method);
 
-        scene.session.cancel();
+        test.session.cancel();
 
         assert_eq!(prompt.stop_reason(), "cancelled");
-        scene.session.close().result();
+        test.session.close().result();
         mcp.wait_until_closed();
     }
 }
@@ -83,33 +83,33 @@ fn a_cancel_reaches_the_server_which_then_serves_on() {
         (&stdio, stdio.stdio("db", "serve")),
         (&http, http.http("db")),
     ] {
-        let scene = open(setup(), "allow-all", &[entry]);
-        scene.model.reply("lead", [call("mcp__db__hang", "{}")]);
-        let prompt = scene.session.prompt("Go");
+        let test = open(setup(), "allow-all", &[entry]);
+        test.model.reply("lead", [call("mcp__db__hang", "{}")]);
+        let prompt = test.session.prompt("Go");
         let request = mcp.wait_for("tools/call");
 
-        scene.session.cancel();
+        test.session.cancel();
 
         assert_eq!(prompt.stop_reason(), "cancelled");
         let cancel = mcp.wait_for("notifications/cancelled");
         assert_eq!(cancel["params"]["requestId"], request["id"]);
-        turn(&scene, [say("again")]);
-        assert_eq!(scene.model.last_request("lead").results::<2>()[1], "again");
+        turn(&test, [say("again")]);
+        assert_eq!(test.model.last_request("lead").results::<2>()[1], "again");
     }
 }
 
 #[test]
 fn a_call_that_hangs_times_out() {
     let mcp = MockMcp::default();
-    let scene = open(
+    let test = open(
         setup().limit("tool_timeout", "2s"),
         "allow-all",
         &[mcp.http("db")],
     );
 
-    turn(&scene, [call("mcp__db__hang", "{}"), say("next")]);
+    turn(&test, [call("mcp__db__hang", "{}"), say("next")]);
 
-    let [hung, next] = scene.model.last_request("lead").results();
+    let [hung, next] = test.model.last_request("lead").results();
     assert_contains(&hung, "`tool_timeout`");
     assert_eq!(next, "next");
     mcp.wait_for("notifications/cancelled");
@@ -119,39 +119,39 @@ fn a_call_that_hangs_times_out() {
 fn a_server_that_dies_in_a_call_loses_its_tools() {
     let mcp = MockMcp::default();
     let servers = [mcp.stdio("bad", "serve; exit 7"), mcp.stdio("db", "serve")];
-    let scene = open(setup(), "allow-all", &servers);
+    let test = open(setup(), "allow-all", &servers);
     let calls = [
         call("mcp__bad__die", "{}"),
         call("mcp__bad__hang", "{}"),
         say("fine"),
     ];
-    calls_then_done(&scene.model, "lead", calls);
-    scene.model.reply("lead", [text("Hello")]);
+    calls_then_done(&test.model, "lead", calls);
+    test.model.reply("lead", [text("Hello")]);
 
-    scene.session.prompt("Go").finish();
-    scene.session.prompt("Hi").finish();
+    test.session.prompt("Go").finish();
+    test.session.prompt("Hi").finish();
 
-    let [first, second, other] = scene.model.last_request("lead").results();
+    let [first, second, other] = test.model.last_request("lead").results();
     assert_contains(&first, "exit status: 7");
     assert_eq!((second, &*other), (first, "fine"));
-    assert_eq!(offered(&scene, "lead").len(), 3);
-    assert_told_once(&scene, "exit status: 7");
+    assert_eq!(offered(&test, "lead").len(), 3);
+    assert_told_once(&test, "exit status: 7");
 }
 
 #[test]
 fn an_http_server_that_fails_calls_is_reported_once_and_tried_again() {
     let mcp = MockMcp::default();
-    let scene = open(setup(), "allow-all", &[mcp.http("bad")]);
+    let test = open(setup(), "allow-all", &[mcp.http("bad")]);
     let die = || call("mcp__bad__die", "{}");
 
     turn(
-        &scene,
+        &test,
         [die(), die(), call("mcp__bad__reply", r#"{"content": []}"#)],
     );
 
     assert_eq!(
-        scene.session.transcript().statuses(),
+        test.session.transcript().statuses(),
         ["failed", "failed", "completed"]
     );
-    assert_told_once(&scene, "HTTP 400");
+    assert_told_once(&test, "HTTP 400");
 }

@@ -14,87 +14,87 @@ in_every_api!(
 );
 
 fn the_calls_of_one_reply_take_effect_in_order(api: Api) {
-    let scene = Setup::new(api).permissions("allow-all").open();
+    let test = Setup::new(api).permissions("allow-all").open();
     let calls = [
         write("a.txt", "one\n"),
         edit("a.txt", "one", "two"),
         bash("cat a.txt; echo three > a.txt"),
         read("a.txt"),
     ];
-    calls_then_done(&scene.model, "lead", calls);
+    calls_then_done(&test.model, "lead", calls);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    let [_, _, output, content] = scene.model.last_request("lead").results();
+    let [_, _, output, content] = test.model.last_request("lead").results();
     assert_eq!((output.trim(), &*content), ("two", "1\tthree"));
 }
 
 fn a_rejected_prompt_is_left_out_but_one_that_met_an_outage_stays(api: Api) {
-    let scene = Setup::new(api).open();
-    scene.model.reply("lead", [http_error(503, &[], "Down")]);
-    scene.model.reply("lead", [text("Hello")]);
-    scene
-        .model
+    let test = Setup::new(api).open();
+    test.model.reply("lead", [http_error(503, &[], "Down")]);
+    test.model.reply("lead", [text("Hello")]);
+    test.model
         .reply("lead", [http_error(400, &[], "No images")]);
-    scene.model.reply("lead", [text("Fine")]);
-    scene.session.prompt("First").error();
-    scene.session.prompt("Second").finish();
+    test.model.reply("lead", [text("Fine")]);
+    test.session.prompt("First").error();
+    test.session.prompt("Second").finish();
 
     let image = json!({"type": "image", "mimeType": "image/png", "data": "AAAA"});
-    let error = scene.session.prompt_with(&[image]).error();
-    scene.session.prompt("Third").finish();
+    let error = test.session.prompt_with(&[image]).error();
+    test.session.prompt("Third").finish();
 
     assert_contains(&error.message, "left out");
-    let request = scene.model.last_request("lead");
-    assert_eq!(request.user_text(), "First\n\nSecond\nThird");
+    let request = test.model.last_request("lead");
+    // Chat completions join consecutive prompts into one text. The other APIs keep them apart.
+    let gap = if api == Api::OpenAiChat { "\n\n" } else { "\n" };
+    assert_eq!(request.user_text(), format!("First{gap}Second\nThird"));
     assert_lacks(&request.body.to_string(), "AAAA");
 }
 
 fn a_rejected_result_is_left_out_but_its_call_stays(api: Api) {
-    let scene = Setup::new(api).open();
-    scene.sandbox.write("a.txt", "poison");
-    scene.model.reply("lead", [read("a.txt")]);
-    scene.model.reply("lead", [http_error(400, &[], "Flagged")]);
-    scene.model.reply("lead", [text("Fine")]);
+    let test = Setup::new(api).open();
+    test.dirs.write("a.txt", "poison");
+    test.model.reply("lead", [read("a.txt")]);
+    test.model.reply("lead", [http_error(400, &[], "Flagged")]);
+    test.model.reply("lead", [text("Fine")]);
 
-    scene.session.prompt("First").error();
-    scene.session.prompt("Second").finish();
+    test.session.prompt("First").error();
+    test.session.prompt("Second").finish();
 
-    let [result] = scene.model.last_request("lead").results();
+    let [result] = test.model.last_request("lead").results();
     assert_contains(&result, "refused its result");
 }
 
 fn a_refused_turn_is_left_out_from_its_prompt_on(api: Api) {
-    let scene = Setup::new(api).open();
-    scene.model.reply("lead", [text("Hello")]);
-    scene.model.reply("lead", [read("a.txt")]);
-    scene
-        .model
+    let test = Setup::new(api).open();
+    test.model.reply("lead", [text("Hello")]);
+    test.model.reply("lead", [read("a.txt")]);
+    test.model
         .reply("lead", [text("No"), read("b.txt"), finish(Finish::Refusal)]);
-    scene.model.reply("lead", [text("Fine")]);
-    scene.session.prompt("First").finish();
+    test.model.reply("lead", [text("Fine")]);
+    test.session.prompt("First").finish();
 
-    assert_eq!(scene.session.prompt("Second").stop_reason(), "refusal");
-    scene.session.prompt("Third").finish();
+    assert_eq!(test.session.prompt("Second").stop_reason(), "refusal");
+    test.session.prompt("Third").finish();
 
-    let request = scene.model.last_request("lead");
+    let request = test.model.last_request("lead");
     assert_eq!(request.user_text(), "First\nThird");
     assert_eq!(request.parts.len(), 3);
 }
 
 fn each_request_starts_with_the_last_across_turns_and_restarts(api: Api) {
-    let (model, sandbox) = Setup::new(api).prepare();
-    sandbox.write("a.txt", "alpha");
-    let first = Editor::start(&mut sandbox.command(), &[]);
-    let session = first.new_session(&sandbox.workspace());
+    let (model, dirs) = Setup::new(api).prepare();
+    dirs.write("a.txt", "alpha");
+    let first = Editor::start(&mut dirs.command(), &[]);
+    let session = first.new_session(&dirs.workspace());
     for prompt in ["One", "Two"] {
         calls_then_done(&model, "lead", [read("a.txt"), read("missing.txt")]);
         session.prompt(prompt).finish();
     }
     first.quit();
-    let second = Editor::start(&mut sandbox.command(), &[]);
+    let second = Editor::start(&mut dirs.command(), &[]);
     let session = second.session(&session.id);
-    session.load(&sandbox.workspace()).result();
+    session.load(&dirs.workspace()).result();
     calls_then_done(&model, "lead", [read("a.txt")]);
     session.prompt("Three").finish();
 
@@ -116,13 +116,13 @@ fn each_request_starts_with_the_last_across_turns_and_restarts(api: Api) {
 
 #[test]
 fn anthropic_gets_breakpoints_that_follow_the_conversation() {
-    let scene = Setup::new(Api::Anthropic).open();
-    scene.model.always("lead", [text("Yes")]);
+    let test = Setup::new(Api::Anthropic).open();
+    test.model.always("lead", [text("Yes")]);
     for prompt in ["One", "Two", "Three"] {
-        scene.session.prompt(prompt).finish();
+        test.session.prompt(prompt).finish();
     }
 
-    let request = scene.model.last_request("lead");
+    let request = test.model.last_request("lead");
     let body = &request.body;
     let last_tool = body["tools"].as_array().unwrap().last().unwrap();
     let start_of = |turn: usize| &body["messages"][turn]["content"][0];

@@ -21,18 +21,18 @@ in_every_api!(
 /// Checks that a reply amounts to a read of `a.txt` and one of `b.txt`.
 #[track_caller]
 fn check_two_reads(api: Api, reply: impl Into<Vec<Step>>) {
-    let scene = Setup::new(api).open();
-    scene.sandbox.write("a.txt", "alpha");
-    scene.sandbox.write("b.txt", "beta");
-    calls_then_done(&scene.model, "lead", reply);
+    let test = Setup::new(api).open();
+    test.dirs.write("a.txt", "alpha");
+    test.dirs.write("b.txt", "beta");
+    calls_then_done(&test.model, "lead", reply);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    let [a, b] = scene.model.last_request("lead").results();
+    let [a, b] = test.model.last_request("lead").results();
     assert_contains(&a, "alpha");
     assert_contains(&b, "beta");
     assert_eq!(
-        scene.session.transcript().statuses(),
+        test.session.transcript().statuses(),
         ["completed", "completed"]
     );
 }
@@ -120,43 +120,42 @@ fn calls_that_share_a_frame_with_text_are_all_kept() {
 }
 
 fn without_tool_calls_the_loop_ends_whatever_the_finish_reason(api: Api) {
-    let scene = Setup::new(api).open();
-    scene
-        .model
+    let test = Setup::new(api).open();
+    test.model
         .reply("lead", [text("No tools needed."), finish(Finish::ToolUse)]);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    assert_eq!(scene.model.requests("lead").len(), 1);
+    assert_eq!(test.model.requests("lead").len(), 1);
 }
 
 fn the_token_limit_and_a_refusal_are_stop_reasons(api: Api) {
-    let scene = Setup::new(api).open();
+    let test = Setup::new(api).open();
     for (reason, expected) in [
         (Finish::MaxTokens, "max_tokens"),
         (Finish::Refusal, "refusal"),
     ] {
-        scene.model.reply("lead", [text("Well"), finish(reason)]);
-        assert_eq!(scene.session.prompt("Go").stop_reason(), expected);
+        test.model.reply("lead", [text("Well"), finish(reason)]);
+        assert_eq!(test.session.prompt("Go").stop_reason(), expected);
     }
 }
 
 fn reasoning_is_shown_apart_and_goes_back_with_its_tool_call(api: Api) {
-    let scene = Setup::new(api).open();
+    let test = Setup::new(api).open();
     calls_then_done(
-        &scene.model,
+        &test.model,
         "lead",
         [thought("I should read it.", "c2lnbmVk"), read("a.txt")],
     );
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    let shown = scene.session.transcript();
+    let shown = test.session.transcript();
     assert_eq!(
         (shown.thoughts.as_str(), shown.text.as_str()),
         ("I should read it.", "Done.")
     );
-    let request = scene.model.last_request("lead");
+    let request = test.model.last_request("lead");
     if api == Api::Gemini {
         // Gemini takes back only the signature, on the call.
         let call = &request.body["contents"][1]["parts"][0];
@@ -172,23 +171,23 @@ fn reasoning_is_shown_apart_and_goes_back_with_its_tool_call(api: Api) {
 
 #[test]
 fn each_block_of_reasoning_keeps_its_own_signature_and_place() {
-    let scene = Setup::new(Api::Anthropic).open();
+    let test = Setup::new(Api::Anthropic).open();
     let reply = [
         thought("First", "b25l"),
         text("Hm."),
         thought("Second", "dHdv"),
         read("a.txt"),
     ];
-    calls_then_done(&scene.model, "lead", reply);
+    calls_then_done(&test.model, "lead", reply);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
     let signed = |text: &str, signature: &str| Part::Reasoning {
         text: text.into(),
         signature: Some(signature.into()),
     };
     assert_eq!(
-        scene.model.last_request("lead").parts[1..4],
+        test.model.last_request("lead").parts[1..4],
         [
             signed("First", "b25l"),
             Part::Assistant("Hm.".into()),
@@ -198,71 +197,71 @@ fn each_block_of_reasoning_keeps_its_own_signature_and_place() {
 }
 
 fn a_bad_call_gives_the_model_an_error_it_can_act_on(api: Api) {
-    let scene = Setup::new(api).open();
-    scene.sandbox.write("a.txt", "alpha");
+    let test = Setup::new(api).open();
+    test.dirs.write("a.txt", "alpha");
     let calls = [
         call("read", r#"{"path": "a.txt"#),
         call("read", json!({"limit": 1})),
         call("teleport", json!({})),
         read("a.txt"),
     ];
-    calls_then_done(&scene.model, "lead", calls);
+    calls_then_done(&test.model, "lead", calls);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    let [malformed, incomplete, unknown, good] = scene.model.last_request("lead").results();
+    let [malformed, incomplete, unknown, good] = test.model.last_request("lead").results();
     assert_contains(&malformed, "JSON");
     assert_contains(&incomplete, "path");
     assert_contains(&unknown, "teleport");
     assert_contains(&unknown, "grep");
     assert_contains(&good, "alpha");
     assert_eq!(
-        scene.session.transcript().statuses(),
+        test.session.transcript().statuses(),
         ["failed", "failed", "failed", "completed"]
     );
 }
 
 fn every_call_ends_as_what_became_of_it(api: Api) {
-    let scene = Setup::new(api).open();
-    scene.sandbox.write("a.txt", "alpha");
+    let test = Setup::new(api).open();
+    test.dirs.write("a.txt", "alpha");
     calls_then_done(
-        &scene.model,
+        &test.model,
         "lead",
         [read("a.txt"), read("missing.txt"), bash("echo denied")],
     );
 
-    let turn = scene.session.prompt("Go");
-    scene.editor.permission().reject();
+    let turn = test.session.prompt("Go");
+    test.editor.permission().reject();
     turn.finish();
 
     assert_eq!(
-        scene.session.transcript().statuses(),
+        test.session.transcript().statuses(),
         ["completed", "failed", "failed"]
     );
 }
 
 /// The mock refuses an empty text block, as Anthropic and Gemini do.
 fn an_empty_reply_does_not_spoil_the_next_turn(api: Api) {
-    let scene = Setup::new(api).open();
-    scene.model.reply("lead", []).reply("lead", [text("Hello")]);
+    let test = Setup::new(api).open();
+    test.model.reply("lead", []).reply("lead", [text("Hello")]);
 
-    scene.session.prompt("Hi").finish();
-    scene.session.prompt("Anyone there?").finish();
+    test.session.prompt("Hi").finish();
+    test.session.prompt("Anyone there?").finish();
 
-    assert_contains(&scene.session.transcript().text, "Hello");
+    assert_contains(&test.session.transcript().text, "Hello");
 }
 
 #[test]
 fn an_error_frame_fails_the_turn_with_its_message() {
-    let scene = setup().open();
+    let test = setup().open();
     let frame = format!(
         "data: {}\n\n",
         json!({"error": {"message": "The upstream went away"}})
     );
-    scene.model.reply("lead", [text("Half a"), raw(&frame)]);
+    test.model.reply("lead", [text("Half a"), raw(&frame)]);
 
     assert_contains(
-        &scene.session.prompt("Go").error().message,
+        &test.session.prompt("Go").error().message,
         "The upstream went away",
     );
 }

@@ -12,14 +12,14 @@ in_every_api!(cancelling_a_child_spares_its_parent_and_sibling);
 /// SUBAGENT-009, SUBAGENT-011, SUBAGENT-012.
 #[test]
 fn the_task_is_one_message_seen_from_both_sessions() {
-    let scene = setup_in(Mode::Native).open();
-    lead_delegates(&scene.model);
-    scene.model.reply("worker", [text("Did it.")]);
+    let test = setup_in(Mode::Native).open();
+    lead_delegates(&test.model);
+    test.model.reply("worker", [text("Did it.")]);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    let child = scene.session.child("do the job");
-    let (in_parent, in_child) = (scene.session.transcript(), child.transcript());
+    let child = test.session.child("do the job");
+    let (in_parent, in_child) = (test.session.transcript(), child.transcript());
     let (sent, received) = (
         in_parent.updates_of("session_message")[0],
         &in_child.updates[0],
@@ -37,34 +37,34 @@ fn the_task_is_one_message_seen_from_both_sessions() {
         (in_parent.text.as_str(), in_child.text.as_str()),
         ("Done.", "Did it.")
     );
-    let [result] = scene.model.last_request("lead").results();
+    let [result] = test.model.last_request("lead").results();
     assert_eq!(split_result(&result).1, child.id);
 }
 
 /// SUBAGENT-016, SUBAGENT-017.
 fn cancelling_a_child_spares_its_parent_and_sibling(api: Api) {
-    let scene = Setup::new(api)
+    let test = Setup::new(api)
         .mode(Mode::Native)
         .limit("max_depth", 2)
         .open();
     let (doomed_gate, spared_gate) = (Gate::closed(), Gate::closed());
     calls_then_done(
-        &scene.model,
+        &test.model,
         "lead",
         [task("worker", "doomed"), task("worker", "spared")],
     );
-    scene.model.reply(
+    test.model.reply(
         ("worker", "doomed"),
         [text("Half a"), task("tester", "help")],
     );
-    scene.model.reply("tester", [doomed_gate.wait_here()]);
-    scene.model.reply(
+    test.model.reply("tester", [doomed_gate.wait_here()]);
+    test.model.reply(
         ("worker", "spared"),
         [spared_gate.wait_here(), text("Whole.")],
     );
-    let turn = scene.session.prompt("Go");
+    let turn = test.session.prompt("Go");
     doomed_gate.wait_for_arrivals(1);
-    let doomed = scene.session.child("doomed");
+    let doomed = test.session.child("doomed");
 
     doomed.cancel();
 
@@ -76,7 +76,7 @@ fn cancelling_a_child_spares_its_parent_and_sibling(api: Api) {
     turn.finish();
     let cancelled = json!({"state": "idle", "stopReason": "cancelled"});
     assert_eq!(doomed.child("help").transcript().state, cancelled);
-    let [first, second] = scene.model.last_request("lead").results();
+    let [first, second] = test.model.last_request("lead").results();
     assert_contains(&first.to_lowercase(), "cancel");
     assert_contains(&first, "Half a");
     assert_eq!(split_result(&second).0, "Whole.");
@@ -84,14 +84,13 @@ fn cancelling_a_child_spares_its_parent_and_sibling(api: Api) {
 
 #[test]
 fn a_client_cannot_prompt_or_configure_a_child() {
-    let scene = setup_in(Mode::Native).open();
+    let test = setup_in(Mode::Native).open();
     let gate = Gate::closed();
-    lead_delegates(&scene.model);
-    scene
-        .model
+    lead_delegates(&test.model);
+    test.model
         .reply("worker", [gate.wait_here(), text("Did it.")]);
-    let turn = scene.session.prompt("Go");
-    let child = scene.session.child("do the job");
+    let turn = test.session.prompt("Go");
+    let child = test.session.child("do the job");
 
     assert_eq!(child.prompt("Do something else").error().code, -32602);
     assert_eq!(child.set_mode("allow-all").error().code, -32602);
@@ -105,17 +104,16 @@ fn a_client_cannot_prompt_or_configure_a_child() {
 
 #[test]
 fn a_child_that_waits_for_the_user_requires_action() {
-    let scene = setup_in(Mode::Native).open();
+    let test = setup_in(Mode::Native).open();
     let gate = Gate::closed();
-    lead_delegates(&scene.model);
-    scene.model.reply("worker", [write("a.txt", "A")]);
-    scene
-        .model
+    lead_delegates(&test.model);
+    test.model.reply("worker", [write("a.txt", "A")]);
+    test.model
         .reply("worker", [gate.wait_here(), text("Did it.")]);
-    let turn = scene.session.prompt("Go");
-    let child = scene.session.child("do the job");
+    let turn = test.session.prompt("Go");
+    let child = test.session.child("do the job");
 
-    let permission = scene.editor.permission();
+    let permission = test.editor.permission();
     child.wait_until("requires_action", |shown| {
         shown.state["state"] == "requires_action"
     });
@@ -133,15 +131,14 @@ fn a_child_that_waits_for_the_user_requires_action() {
 
 #[test]
 fn a_failed_child_carries_its_error() {
-    let scene = setup_in(Mode::Native).open();
-    lead_delegates(&scene.model);
-    scene
-        .model
+    let test = setup_in(Mode::Native).open();
+    lead_delegates(&test.model);
+    test.model
         .reply("worker", [http_error(400, &[], "This model is retired")]);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    let state = scene.session.child("do the job").transcript().state;
+    let state = test.session.child("do the job").transcript().state;
     assert_eq!(state["stopReason"], "error");
     assert_eq!(state["error"]["code"], -32603);
     assert_contains(

@@ -8,16 +8,16 @@ use crate::support::{assert_contains, calls_then_done, lead_delegates, setup};
 in_every_api!(tokens_are_counted_for_the_lead_and_its_children);
 
 fn tokens_are_counted_for_the_lead_and_its_children(api: Api) {
-    let scene = Setup::new(api)
+    let test = Setup::new(api)
         .config(|config| config["agents"]["lead"]["context_window"] = 50_000.into())
         .open();
-    lead_delegates(&scene.model);
-    scene.model.reply("worker", [text("Did it")]);
+    lead_delegates(&test.model);
+    test.model.reply("worker", [text("Did it")]);
 
-    let result = scene.session.prompt("Go").result();
+    let result = test.session.prompt("Go").result();
 
     assert_eq!(result["usage"]["totalTokens"], 330);
-    let shown = scene.session.transcript();
+    let shown = test.session.transcript();
     let last = shown.updates_of("usage_update").pop().expect("an update");
     assert_eq!(
         (&last["used"], &last["size"]),
@@ -28,23 +28,23 @@ fn tokens_are_counted_for_the_lead_and_its_children(api: Api) {
 
 #[test]
 fn a_reported_cost_is_passed_on() {
-    let scene = setup()
+    let test = setup()
         .config(|config| config["agents"]["lead"]["context_window"] = 50_000.into())
         .open();
     let usage = json!({"usage": {"prompt_tokens": 5, "cost": 0.25}});
     let end = raw(&format!("data: {usage}\n\ndata: [DONE]\n\n"));
-    scene.model.reply("lead", [text("Hi"), end, truncate()]);
+    test.model.reply("lead", [text("Hi"), end, truncate()]);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    let shown = scene.session.transcript();
+    let shown = test.session.transcript();
     let cost = &shown.updates_of("usage_update")[0]["cost"];
     assert_eq!(*cost, json!({"amount": 0.25, "currency": "USD"}));
 }
 
 #[test]
 fn a_plan_has_no_row_and_never_asks_but_a_wrong_one_is_explained() {
-    let scene = setup()
+    let test = setup()
         .config(|config| config["agents"]["lead"]["tools"] = json!(["plan"]))
         .open();
     let plan = |status: &str| {
@@ -54,18 +54,18 @@ fn a_plan_has_no_row_and_never_asks_but_a_wrong_one_is_explained() {
         )
     };
     calls_then_done(
-        &scene.model,
+        &test.model,
         "lead",
         [plan("in_progress"), plan("completed"), plan("soon")],
     );
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    let shown = scene.session.transcript();
+    let shown = test.session.transcript();
     let plans = shown.updates_of("plan").into_iter();
     let statuses: Vec<_> = plans.map(|plan| &plan["entries"][0]["status"]).collect();
     assert_eq!(statuses, ["in_progress", "completed"]);
     assert_eq!(shown.statuses(), ["failed"]);
-    let [_, _, error] = scene.model.last_request("lead").results();
+    let [_, _, error] = test.model.last_request("lead").results();
     assert_contains(&error, "`in_progress`");
 }

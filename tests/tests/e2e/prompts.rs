@@ -19,28 +19,27 @@ const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mN
 
 /// The request that a question with this attachment leads to.
 fn request_with(api: Api, attachment: Value) -> Request {
-    let scene = Setup::new(api).open();
-    scene.model.reply("lead", [text("I see.")]);
+    let test = Setup::new(api).open();
+    test.model.reply("lead", [text("I see.")]);
     let question = json!({"type": "text", "text": "What is this?"});
-    scene.session.prompt_with(&[question, attachment]).finish();
+    test.session.prompt_with(&[question, attachment]).finish();
 
-    let request = scene.model.last_request("lead");
+    let request = test.model.last_request("lead");
     assert_contains(&request.user_text(), "What is this?");
     request
 }
 
 /// PROMPT-001, PROMPT-002, META-001, TRANSPORT-001, TRANSPORT-002.
 fn an_answer_streams_to_the_editor(api: Api) {
-    let scene = Setup::new(api).open();
-    scene
-        .model
+    let test = Setup::new(api).open();
+    test.model
         .reply("lead", [text("Grüße,\n"), text("世界 \u{2028}🦀")]);
     let params = json!({"prompt": [{"type": "text", "text": "Say hi 👋"}], "_meta": {"trace": 1}});
 
-    scene.session.request("session/prompt", params).finish();
+    test.session.request("session/prompt", params).finish();
 
-    assert_eq!(scene.session.transcript().text, "Grüße,\n世界 \u{2028}🦀");
-    assert_eq!(scene.model.last_request("lead").user_text(), "Say hi 👋");
+    assert_eq!(test.session.transcript().text, "Grüße,\n世界 \u{2028}🦀");
+    assert_eq!(test.model.last_request("lead").user_text(), "Say hi 👋");
 }
 
 /// PROMPTCAP-001.
@@ -71,18 +70,16 @@ fn an_embedded_resource_reaches_the_model(api: Api) {
 }
 
 fn each_agent_is_told_its_instructions_and_the_workspace(api: Api) {
-    let scene = Setup::new(api)
+    let test = Setup::new(api)
         .config(|config| {
             config["agents"]["lead"]["system_prompt"] = "You plan.".into();
             config["agents"]["worker"]["system_prompt"] = "You toil.".into();
         })
         .open();
-    scene
-        .sandbox
-        .write("AGENTS.md", "Indent with seven spaces.");
-    let session = scene.editor.new_session(&scene.sandbox.workspace());
-    lead_delegates(&scene.model);
-    scene.model.reply("worker", [text("Did it.")]);
+    test.dirs.write("AGENTS.md", "Indent with seven spaces.");
+    let session = test.editor.new_session(&test.dirs.workspace());
+    lead_delegates(&test.model);
+    test.model.reply("worker", [text("Did it.")]);
 
     session.prompt("Go").finish();
 
@@ -90,38 +87,38 @@ fn each_agent_is_told_its_instructions_and_the_workspace(api: Api) {
         ("lead", "You plan.", "You toil."),
         ("worker", "You toil.", "You plan."),
     ] {
-        let system = scene.model.last_request(agent).system();
+        let system = test.model.last_request(agent).system();
         assert_contains(&system, own);
         assert_lacks(&system, other);
-        assert_contains(&system, &scene.sandbox.workspace().to_string_lossy());
+        assert_contains(&system, &test.dirs.workspace().to_string_lossy());
         assert_contains(&system, "Indent with seven spaces.");
     }
 }
 
 fn an_agent_is_offered_only_its_own_tools(api: Api) {
-    let scene = Setup::new(api).open();
-    calls_then_done(&scene.model, "lead", [task("explorer", "look")]);
-    scene.model.reply("explorer", [text("Looked.")]);
+    let test = Setup::new(api).open();
+    calls_then_done(&test.model, "lead", [task("explorer", "look")]);
+    test.model.reply("explorer", [text("Looked.")]);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    let offered = scene.model.last_request("lead").tool_names();
+    let offered = test.model.last_request("lead").tool_names();
     for name in ["task", "read", "grep", "glob", "write", "edit", "bash"] {
         assert!(offered.iter().any(|it| it == name), "{name} in {offered:?}");
     }
-    let mut offered = scene.model.last_request("explorer").tool_names();
+    let mut offered = test.model.last_request("explorer").tool_names();
     offered.sort();
     assert_eq!(offered, ["glob", "grep", "read"]);
 }
 
 /// The lead's `task` tool, as JSON text.
 fn task_tool(setup: Setup) -> String {
-    let scene = setup
+    let test = setup
         .config(|config| config["agents"]["lead"]["description"] = "Makes plans".into())
         .open();
-    scene.model.reply("lead", [text("Hello")]);
-    scene.session.prompt("Hi").finish();
-    scene.model.last_request("lead").tool("task").to_string()
+    test.model.reply("lead", [text("Hello")]);
+    test.session.prompt("Hi").finish();
+    test.model.last_request("lead").tool("task").to_string()
 }
 
 #[test]

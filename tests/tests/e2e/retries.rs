@@ -26,36 +26,35 @@ fn busy(status: u16, retry_after: &str) -> [Step; 1] {
 
 /// CLIENTCAP-004.
 fn overload_is_retried_and_shown_as_rows(api: Api) {
-    let scene = Setup::new(api).limit("max_retries", 3).open();
+    let test = Setup::new(api).limit("max_retries", 3).open();
     for status in [429, 500, 529] {
-        scene.model.reply("lead", busy(status, "0"));
+        test.model.reply("lead", busy(status, "0"));
     }
-    scene.model.reply("lead", [text("Hello")]);
+    test.model.reply("lead", [text("Hello")]);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    let shown = scene.session.transcript();
+    let shown = test.session.transcript();
     assert_eq!(shown.text, "Hello");
     assert_eq!(shown.statuses(), ["completed"; 3]);
     assert_contains(&shown.rows[0].fields.to_string(), "429");
-    let requests = scene.model.requests("lead");
+    let requests = test.model.requests("lead");
     assert_eq!(requests[0].body, requests[3].body);
 }
 
 #[test]
 fn a_retry_is_a_notice_for_an_editor_that_has_them() {
-    let scene = setup()
+    let test = setup()
         .limit("max_retries", 1)
         .offering(Capability::Notices)
         .open();
-    scene
-        .model
+    test.model
         .reply("lead", busy(429, "0"))
         .reply("lead", [text("Hello")]);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    let shown = scene.session.transcript();
+    let shown = test.session.transcript();
     let notices = shown.updates_of("notice");
     assert_eq!(notices.len(), 1);
     assert_contains(&notices[0].to_string(), "429");
@@ -64,13 +63,12 @@ fn a_retry_is_a_notice_for_an_editor_that_has_them() {
 
 /// The time between the first request and its retry.
 fn pause_after(api: Api, failure: [Step; 1]) -> Duration {
-    let scene = Setup::new(api).limit("max_retries", 1).open();
-    scene
-        .model
+    let test = Setup::new(api).limit("max_retries", 1).open();
+    test.model
         .reply("lead", failure)
         .reply("lead", [text("Hello")]);
-    scene.session.prompt("Go").finish();
-    let requests = scene.model.requests("lead");
+    test.session.prompt("Go").finish();
+    let requests = test.model.requests("lead");
     requests[1].received - requests[0].received
 }
 
@@ -86,44 +84,41 @@ fn without_retry_after_the_server_backs_off() {
 
 /// The wait is longer than the harness's deadline.
 fn the_wait_can_be_cancelled(api: Api) {
-    let scene = Setup::new(api).limit("max_retries", 1).open();
-    scene.model.reply("lead", busy(429, "45"));
-    let turn = scene.session.prompt("Go");
-    scene
-        .session
+    let test = Setup::new(api).limit("max_retries", 1).open();
+    test.model.reply("lead", busy(429, "45"));
+    let turn = test.session.prompt("Go");
+    test.session
         .wait_until("the retry to show", |shown| !shown.rows.is_empty());
 
-    scene.session.cancel();
+    test.session.cancel();
 
     assert_eq!(turn.stop_reason(), "cancelled");
-    assert_eq!(scene.model.requests("lead").len(), 1);
+    assert_eq!(test.model.requests("lead").len(), 1);
 }
 
 fn retries_end_at_max_retries_and_the_session_goes_on(api: Api) {
-    let scene = Setup::new(api).limit("max_retries", 2).open();
-    scene.model.always("lead", busy(503, "0"));
+    let test = Setup::new(api).limit("max_retries", 2).open();
+    test.model.always("lead", busy(503, "0"));
 
-    let error = scene.session.prompt("Go").error();
+    let error = test.session.prompt("Go").error();
 
     assert_contains(&error.message, "503");
     assert_contains(&error.message, "Try later");
-    assert_eq!(scene.model.requests("lead").len(), 3);
-    scene.model.reply("lead", [text("Hello")]);
-    scene.session.prompt("Again").finish();
+    assert_eq!(test.model.requests("lead").len(), 3);
+    test.model.reply("lead", [text("Hello")]);
+    test.session.prompt("Again").finish();
 }
 
 /// The server may give up or resume, as long as the user reads nothing twice.
 fn text_is_never_repeated(api: Api) {
-    let scene = Setup::new(api).limit("max_retries", 2).open();
+    let test = Setup::new(api).limit("max_retries", 2).open();
     let gate = Gate::closed();
-    scene
-        .model
+    test.model
         .reply("lead", [text("Once upon"), gate.wait_here(), disconnect()]);
-    scene
-        .model
+    test.model
         .reply("lead", [text("Once upon"), text(" a time")]);
-    let turn = scene.session.prompt("Go");
-    scene.session.wait_for_text("Once upon");
+    let turn = test.session.prompt("Go");
+    test.session.wait_for_text("Once upon");
 
     gate.open();
     let succeeded = turn.response().get("result").is_some();
@@ -133,22 +128,22 @@ fn text_is_never_repeated(api: Api) {
     } else {
         "Once upon"
     };
-    assert_eq!(scene.session.transcript().text, expected);
+    assert_eq!(test.session.transcript().text, expected);
 }
 
 fn a_rejected_key_names_its_variable(api: Api) {
-    let scene = Setup::new(api).limit("max_retries", 2).open();
+    let test = Setup::new(api).limit("max_retries", 2).open();
     // Some providers quote the key that they were given.
     let message = format!("Incorrect API key provided: {}", MockModel::KEY);
-    scene.model.reply("lead", [http_error(401, &[], &message)]);
+    test.model.reply("lead", [http_error(401, &[], &message)]);
 
-    let error = scene.session.prompt("Go").error();
+    let error = test.session.prompt("Go").error();
 
     assert_contains(&error.message, MockModel::KEY_VARIABLE);
-    assert_eq!(scene.model.requests("lead").len(), 1);
-    assert_lacks(&scene.editor.quit().stderr, MockModel::KEY);
+    assert_eq!(test.model.requests("lead").len(), 1);
+    assert_lacks(&test.editor.quit().stderr, MockModel::KEY);
     assert_lacks(
-        &Value::from(scene.editor.received()).to_string(),
+        &Value::from(test.editor.received()).to_string(),
         MockModel::KEY,
     );
 }

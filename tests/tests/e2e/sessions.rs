@@ -12,17 +12,16 @@ use crate::support::{
 in_every_api!(a_session_remembers_its_turns);
 
 fn a_session_remembers_its_turns(api: Api) {
-    let scene = Setup::new(api).open();
-    scene
-        .model
+    let test = Setup::new(api).open();
+    test.model
         .reply("lead", [text("Blue.")])
         .reply("lead", [text("Red.")]);
 
-    scene.session.prompt("Name a colour").finish();
-    scene.session.prompt("Another").finish();
+    test.session.prompt("Name a colour").finish();
+    test.session.prompt("Another").finish();
 
     assert_eq!(
-        scene.model.last_request("lead").parts,
+        test.model.last_request("lead").parts,
         [
             Part::User("Name a colour".into()),
             Part::Assistant("Blue.".into()),
@@ -35,11 +34,11 @@ fn a_session_remembers_its_turns(api: Api) {
 /// names a session before the reply that gives its id.
 #[test]
 fn sessions_opened_together_get_distinct_ids_before_any_update() {
-    let scene = setup().open();
-    let params = json!({"cwd": scene.sandbox.workspace(), "mcpServers": []});
+    let test = setup().open();
+    let params = json!({"cwd": test.dirs.workspace(), "mcpServers": []});
 
     let replies: Vec<_> = (0..32)
-        .map(|_| scene.editor.request("session/new", params.clone()))
+        .map(|_| test.editor.request("session/new", params.clone()))
         .collect();
 
     let ids: HashSet<_> = replies
@@ -52,19 +51,18 @@ fn sessions_opened_together_get_distinct_ids_before_any_update() {
 /// SESSION-003, SESSION-006.
 #[test]
 fn a_stdio_mcp_server_is_accepted_and_its_environment_stays_secret() {
-    let scene = setup().open();
-    scene.model.reply("lead", [text("Hello")]);
-    let params = json!({"cwd": scene.sandbox.workspace(), "mcpServers": [leaky_mcp_server()]});
+    let test = setup().open();
+    test.model.reply("lead", [text("Hello")]);
+    let params = json!({"cwd": test.dirs.workspace(), "mcpServers": [leaky_mcp_server()]});
 
-    let opened = scene.editor.request("session/new", params).result();
-    scene
-        .editor
+    let opened = test.editor.request("session/new", params).result();
+    test.editor
         .session(opened["sessionId"].as_str().unwrap())
         .prompt("Hi")
         .finish();
 
-    assert_lacks(&scene.editor.quit().stderr, "hunter2");
-    let received = Value::from(scene.editor.received()).to_string();
+    assert_lacks(&test.editor.quit().stderr, "hunter2");
+    let received = Value::from(test.editor.received()).to_string();
     assert_lacks(&received, "hunter2");
     assert_contains(&received, "bad [TOKEN]");
 }
@@ -72,9 +70,9 @@ fn a_stdio_mcp_server_is_accepted_and_its_environment_stays_secret() {
 /// MODES-001, MODES-002.
 #[test]
 fn a_session_starts_in_ask_and_can_enter_each_mode_it_lists() {
-    let scene = setup().open();
-    let params = json!({"cwd": scene.sandbox.workspace(), "mcpServers": []});
-    let modes = &scene.editor.request("session/new", params).result()["modes"];
+    let test = setup().open();
+    let params = json!({"cwd": test.dirs.workspace(), "mcpServers": []});
+    let modes = &test.editor.request("session/new", params).result()["modes"];
 
     assert_eq!(modes["currentModeId"], "ask");
     let listed = modes["availableModes"].as_array().unwrap();
@@ -87,20 +85,20 @@ fn a_session_starts_in_ask_and_can_enter_each_mode_it_lists() {
         HashSet::from(["ask", "accept-edits", "read-only", "allow-all"])
     );
     for id in ids {
-        assert_eq!(scene.session.set_mode(id).result(), json!({}));
+        assert_eq!(test.session.set_mode(id).result(), json!({}));
     }
 }
 
 /// PROMPT-002.
 #[test]
 fn sessions_run_at_once_and_apart() {
-    let scene = setup().open();
+    let test = setup().open();
     let gate = Gate::closed();
     let [slow, doomed, quick] = ["slow", "doomed", "quick"].map(|name| {
-        let session = scene.editor.new_session(&scene.sandbox.workspace());
+        let session = test.editor.new_session(&test.dirs.workspace());
         let mut reply = vec![text(name)];
         reply.extend((name != "quick").then(|| gate.wait_here()));
-        scene.model.reply(("lead", name), reply);
+        test.model.reply(("lead", name), reply);
         (session.prompt(name), session)
     });
 
@@ -115,7 +113,7 @@ fn sessions_run_at_once_and_apart() {
     for (name, (_, session)) in [("slow", slow), ("doomed", doomed), ("quick", quick)] {
         assert_eq!(session.transcript().text, name);
         assert_eq!(
-            scene.model.last_request(("lead", name)).parts,
+            test.model.last_request(("lead", name)).parts,
             [Part::User(name.into())]
         );
     }
@@ -123,50 +121,47 @@ fn sessions_run_at_once_and_apart() {
 
 #[test]
 fn each_session_has_its_own_workspace_and_permission_mode() {
-    let scene = setup().permissions("allow-all").open();
-    scene.sandbox.write("other/.keep", "");
-    let other = scene.editor.new_session(&scene.sandbox.path("other"));
-    calls_then_done(&scene.model, "lead", [write("note.txt", "hello")]);
+    let test = setup().permissions("allow-all").open();
+    test.dirs.write("other/.keep", "");
+    let other = test.editor.new_session(&test.dirs.path("other"));
+    calls_then_done(&test.model, "lead", [write("note.txt", "hello")]);
 
     let turn = other.prompt("Write");
-    let permission = scene.editor.permission();
+    let permission = test.editor.permission();
     assert_eq!(permission.session_id, other.id);
     permission.allow();
     turn.finish();
 
-    assert_eq!(
-        scene.sandbox.read("other/note.txt").as_deref(),
-        Some("hello")
-    );
-    assert_eq!(scene.sandbox.read("note.txt"), None);
+    assert_eq!(test.dirs.read("other/note.txt").as_deref(), Some("hello"));
+    assert_eq!(test.dirs.read("note.txt"), None);
 }
 
 /// CLOSE-001, CLOSE-003, ERROR-003.
 #[test]
 fn closing_always_succeeds_and_ends_the_session() {
-    let scene = setup().open();
-    assert_eq!(scene.session.close().result(), json!({}));
-    assert_eq!(scene.session.close().result(), json!({}));
-    assert_eq!(scene.editor.session("unknown").close().result(), json!({}));
+    let test = setup().open();
+    assert_eq!(test.session.close().result(), json!({}));
+    assert_eq!(test.session.close().result(), json!({}));
+    assert_eq!(test.editor.session("unknown").close().result(), json!({}));
 
-    let error = scene.session.prompt("Hello?").error();
+    let error = test.session.prompt("Hello?").error();
     assert_eq!(error.code, -32002);
-    assert_eq!(error.data["sessionId"], scene.session.id);
+    assert_eq!(error.data["sessionId"], test.session.id);
 }
 
 /// CLOSE-002.
 #[test]
 fn closing_in_the_middle_of_a_turn_cancels_it_and_its_children() {
-    let scene = setup().mode(Mode::ToolBox).open();
+    let test = setup().mode(Mode::ToolBox).open();
     let gate = Gate::closed();
-    lead_delegates(&scene.model);
-    scene.model.reply("worker", [gate.wait_here()]);
-    let turn = scene.session.prompt("Go");
+    lead_delegates(&test.model);
+    test.model.reply("worker", [gate.wait_here()]);
+    let turn = test.session.prompt("Go");
     gate.wait_for_arrivals(1);
 
-    assert_eq!(scene.session.close().result(), json!({}));
+    assert_eq!(test.session.close().result(), json!({}));
 
     assert_eq!(turn.stop_reason(), "cancelled");
     gate.wait_until_abandoned();
-    assert_eq!(scene.session.transcript().statuses(), ["failed"]);
+    assert_eq!(test.session.transcript().statuses(), ["failed"]);
 }

@@ -3,26 +3,28 @@
 use std::process::Stdio;
 
 use serde_json::{Value, json};
-use tests::{Blocker, Editor, MockModel, Process, Sandbox, bash, http_error, task, text, write};
+use tests::{
+    BlockingCommand, Editor, MockModel, Process, TestDirs, bash, http_error, task, text, write,
+};
 
 use crate::command_line::start;
 use crate::support::{assert_contains, assert_lacks, calls_then_done, lead_delegates, setup};
 
 #[track_caller]
-fn output(sandbox: &Sandbox, args: &[&str]) -> String {
-    let exit = start(sandbox, args).exit();
+fn output(dirs: &TestDirs, args: &[&str]) -> String {
+    let exit = start(dirs, args).exit();
     assert_eq!(exit.code, Some(0), "{exit:?}");
     exit.stdout
 }
 
 #[track_caller]
-fn parsed(sandbox: &Sandbox, args: &[&str]) -> Value {
-    serde_json::from_str(&output(sandbox, &[args, &["--json"]].concat())).expect("JSON")
+fn parsed(dirs: &TestDirs, args: &[&str]) -> Value {
+    serde_json::from_str(&output(dirs, &[args, &["--json"]].concat())).expect("JSON")
 }
 
 #[track_caller]
-fn error(sandbox: &Sandbox, args: &[&str]) -> String {
-    let exit = start(sandbox, args).exit();
+fn error(dirs: &TestDirs, args: &[&str]) -> String {
+    let exit = start(dirs, args).exit();
     assert_eq!((exit.code, exit.stdout.as_str()), (Some(1), ""), "{exit:?}");
     exit.stderr
 }
@@ -36,7 +38,7 @@ fn short(id: &str) -> &str {
 }
 
 /// A turn in which `worker` edits and runs a command while `tester` fails. Gives its report.
-fn busy_session(model: &MockModel, sandbox: &Sandbox) -> Value {
+fn busy_session(model: &MockModel, dirs: &TestDirs) -> Value {
     calls_then_done(
         model,
         "lead",
@@ -48,35 +50,35 @@ fn busy_session(model: &MockModel, sandbox: &Sandbox) -> Value {
         .reply("worker", [text("Fixed \u{1b}[2J:\n```\nleft open")]);
     model.reply("tester", [http_error(400, &[], "This model is retired")]);
     parsed(
-        sandbox,
+        dirs,
         &["run", "Mend \u{1b}[31mit", "--permission-mode", "allow-all"],
     )
 }
 
 #[test]
 fn looking_makes_no_database() {
-    let sandbox = Sandbox::default();
+    let dirs = TestDirs::default();
 
-    let exit = start(&sandbox, &["sessions", "list"]).exit();
+    let exit = start(&dirs, &["sessions", "list"]).exit();
     assert_eq!((exit.code, exit.stdout.as_str()), (Some(0), ""));
     assert_contains(&exit.stderr, "No sessions yet");
-    assert_eq!(parsed(&sandbox, &["sessions", "list"]), json!([]));
+    assert_eq!(parsed(&dirs, &["sessions", "list"]), json!([]));
     for verb in ["show", "export", "delete"] {
         assert_contains(
-            &error(&sandbox, &["sessions", verb, "abcd"]),
+            &error(&dirs, &["sessions", verb, "abcd"]),
             "no session `abcd`",
         );
     }
-    assert!(!sandbox.data_dir().exists());
+    assert!(!dirs.data_dir().exists());
 }
 
 #[test]
 fn list_has_every_page_and_can_keep_to_the_current_folder() {
-    let (model, sandbox) = setup().prepare();
-    let editor = Editor::start(&mut sandbox.command(), &[]);
+    let (model, dirs) = setup().prepare();
+    let editor = Editor::start(&mut dirs.command(), &[]);
     for (number, folder) in (0..101)
-        .map(|n| (n, sandbox.root().to_owned()))
-        .chain([(101, sandbox.workspace())])
+        .map(|n| (n, dirs.root().to_owned()))
+        .chain([(101, dirs.workspace())])
     {
         model.reply("lead", [text("Hi.")]);
         editor
@@ -85,7 +87,7 @@ fn list_has_every_page_and_can_keep_to_the_current_folder() {
             .stop_reason();
     }
 
-    let table = output(&sandbox, &["sessions", "list"]);
+    let table = output(&dirs, &["sessions", "list"]);
     let lines: Vec<_> = table.lines().collect();
     assert_eq!(lines.len(), 1 + 102);
     assert!(
@@ -93,7 +95,7 @@ fn list_has_every_page_and_can_keep_to_the_current_folder() {
         "{table}"
     );
 
-    let here = parsed(&sandbox, &["sessions", "list", "--here"]);
+    let here = parsed(&dirs, &["sessions", "list", "--here"]);
     assert_eq!(here.as_array().unwrap().len(), 1);
     assert_eq!(
         (&here[0]["title"], &here[0]["status"]),
@@ -102,43 +104,40 @@ fn list_has_every_page_and_can_keep_to_the_current_folder() {
 
     let shared_start = &id_of(&here[0])[..4];
     assert_contains(
-        &error(&sandbox, &["sessions", "delete", shared_start]),
+        &error(&dirs, &["sessions", "delete", shared_start]),
         "give more of the id",
     );
-    assert_contains(&error(&sandbox, &["sessions", "delete", ""]), "too short");
+    assert_contains(&error(&dirs, &["sessions", "delete", ""]), "too short");
 }
 
 #[test]
 fn show_has_the_tree_with_outcomes() {
-    let (model, sandbox) = setup().prepare();
-    let report = busy_session(&model, &sandbox);
+    let (model, dirs) = setup().prepare();
+    let report = busy_session(&model, &dirs);
     let (root, worker) = (id_of(&report), id_of(&report["subagents"][0]));
 
-    let shown = output(&sandbox, &["sessions", "show", short(root)]);
+    let shown = output(&dirs, &["sessions", "show", short(root)]);
     let row = |start| shown.lines().find(|line| line.starts_with(start)).unwrap();
     assert_contains(row("├─ worker"), &format!("{}  completed", short(worker)));
     assert_contains(row("└─ tester"), "failed");
     assert_contains(&shown, "This model is retired");
-    assert_lacks(
-        &(shown + &output(&sandbox, &["sessions", "list"])),
-        "\u{1b}",
-    );
+    assert_lacks(&(shown + &output(&dirs, &["sessions", "list"])), "\u{1b}");
 
-    let tree = parsed(&sandbox, &["sessions", "show", &root[..30].to_uppercase()]);
+    let tree = parsed(&dirs, &["sessions", "show", &root[..30].to_uppercase()]);
     assert_eq!(tree["subagents"][1]["status"], "failed");
     assert_eq!(tree["usage"], report["usage"]);
     assert_eq!(
-        parsed(&sandbox, &["sessions", "show", short(worker)]),
+        parsed(&dirs, &["sessions", "show", short(worker)]),
         tree["subagents"][0]
     );
 }
 
 #[test]
 fn markdown_keeps_each_task_whole_and_every_fence_closed() {
-    let (model, sandbox) = setup().prepare();
-    let report = busy_session(&model, &sandbox);
+    let (model, dirs) = setup().prepare();
+    let report = busy_session(&model, &dirs);
 
-    let markdown = output(&sandbox, &["sessions", "export", id_of(&report)]);
+    let markdown = output(&dirs, &["sessions", "export", id_of(&report)]);
 
     let mut rest = markdown.as_str();
     for part in [
@@ -161,54 +160,51 @@ fn markdown_keeps_each_task_whole_and_every_fence_closed() {
 
 #[test]
 fn json_nests_tasks_and_keeps_their_text() {
-    let (model, sandbox) = setup().prepare();
-    let report = busy_session(&model, &sandbox);
+    let (model, dirs) = setup().prepare();
+    let report = busy_session(&model, &dirs);
 
-    let export = parsed(&sandbox, &["sessions", "export", id_of(&report)]);
+    let export = parsed(&dirs, &["sessions", "export", id_of(&report)]);
 
     assert_eq!(export["version"], 1);
-    assert_eq!(
-        export["session"],
-        parsed(&sandbox, &["sessions", "list"])[0]
-    );
+    assert_eq!(export["session"], parsed(&dirs, &["sessions", "list"])[0]);
     assert_eq!(export["turns"][0]["prompt"], "Mend \u{1b}[31mit");
     let task = &export["turns"][0]["entries"][0]["task"];
     let entries = task["entries"].as_array().unwrap();
     let types: Vec<_> = entries.iter().map(|entry| &entry["type"]).collect();
     assert_eq!(types, ["text", "tool_call", "tool_call", "text"]);
     assert_eq!(entries[1]["content"][0]["new_text"], "```\nnew\n");
-    let alone = parsed(&sandbox, &["sessions", "export", id_of(task)]);
+    let alone = parsed(&dirs, &["sessions", "export", id_of(task)]);
     assert_eq!(alone["turns"], json!([task]));
 }
 
 #[test]
 fn delete_takes_a_root_with_its_subagents() {
-    let (model, sandbox) = setup().prepare();
-    let report = busy_session(&model, &sandbox);
+    let (model, dirs) = setup().prepare();
+    let report = busy_session(&model, &dirs);
     let (root, worker) = (id_of(&report), id_of(&report["subagents"][0]));
 
-    assert_contains(&error(&sandbox, &["sessions", "delete", worker]), root);
+    assert_contains(&error(&dirs, &["sessions", "delete", worker]), root);
     assert_contains(
-        &output(&sandbox, &["sessions", "delete", short(root)]),
+        &output(&dirs, &["sessions", "delete", short(root)]),
         "2 subagents",
     );
 
     for id in [root, worker] {
-        assert_contains(&error(&sandbox, &["sessions", "show", id]), "no session");
+        assert_contains(&error(&dirs, &["sessions", "show", id]), "no session");
     }
 }
 
 #[test]
 fn a_session_that_runs_elsewhere_can_be_read_but_not_changed() {
-    let (model, sandbox) = setup().prepare();
-    let command = Blocker::default();
+    let (model, dirs) = setup().prepare();
+    let command = BlockingCommand::default();
     model.reply("lead", [text("First.")]);
-    let report = parsed(&sandbox, &["run", "One"]);
+    let report = parsed(&dirs, &["run", "One"]);
     let id = id_of(&report);
     lead_delegates(&model);
     model.reply("worker", [command.call()]);
     let run = start(
-        &sandbox,
+        &dirs,
         &[
             "run",
             "Two",
@@ -220,11 +216,8 @@ fn a_session_that_runs_elsewhere_can_be_read_but_not_changed() {
     );
     command.wait_until_running();
 
-    assert_eq!(
-        parsed(&sandbox, &["sessions", "list"])[0]["status"],
-        "running"
-    );
-    let turns = &parsed(&sandbox, &["sessions", "export", id])["turns"];
+    assert_eq!(parsed(&dirs, &["sessions", "list"])[0]["status"], "running");
+    let turns = &parsed(&dirs, &["sessions", "export", id])["turns"];
     assert_eq!(
         [&turns[0]["status"], &turns[1]["status"]],
         ["completed", "running"]
@@ -233,28 +226,28 @@ fn a_session_that_runs_elsewhere_can_be_read_but_not_changed() {
         &["sessions", "delete", id][..],
         &["run", "Three", "--session", id],
     ] {
-        assert_contains(&error(&sandbox, args), "running a turn elsewhere");
+        assert_contains(&error(&dirs, args), "running a turn elsewhere");
     }
 
     run.signal(tests::Signal::SIGINT);
     run.exit();
     assert_eq!(
-        parsed(&sandbox, &["sessions", "show", id])["status"],
+        parsed(&dirs, &["sessions", "show", id])["status"],
         "cancelled"
     );
 }
 
 #[test]
 fn a_closed_pipe_is_no_failure() {
-    let (model, sandbox) = setup().prepare();
-    let report = busy_session(&model, &sandbox);
+    let (model, dirs) = setup().prepare();
+    let report = busy_session(&model, &dirs);
     for args in [
         &["sessions", "export", id_of(&report)][..],
         &["completions", "zsh"],
     ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let exit = sandbox
+        let exit = dirs
             .command()
             .args(args)
             .stdin(Stdio::null())
@@ -267,9 +260,9 @@ fn a_closed_pipe_is_no_failure() {
 
 #[test]
 fn the_data_folder_can_be_named_anywhere() {
-    let (model, sandbox) = setup().prepare();
+    let (model, dirs) = setup().prepare();
     model.reply("lead", [text("Hi.")]);
-    let exit = start(&sandbox, &["--data-dir", "my data", "run", "Hello"]).exit();
+    let exit = start(&dirs, &["--data-dir", "my data", "run", "Hello"]).exit();
     assert_contains(
         &exit.stderr,
         "acp-server run --data-dir 'my data' --session",
@@ -278,16 +271,16 @@ fn the_data_folder_can_be_named_anywhere() {
     for place in 0..=2 {
         let mut args = vec!["sessions", "list"];
         args.insert(place, "--data-dir=my data");
-        assert_contains(&output(&sandbox, &args), "Hello");
+        assert_contains(&output(&dirs, &args), "Hello");
     }
-    assert!(!sandbox.data_dir().exists());
+    assert!(!dirs.data_dir().exists());
 }
 
 #[test]
 fn run_continues_a_session_in_its_own_folder_with_its_own_lead() {
-    let (model, sandbox) = setup().prepare();
+    let (model, dirs) = setup().prepare();
     model.reply("worker", [text("Noted.")]);
-    let first = start(&sandbox, &["run", "Remember wombats", "--agent", "worker"]).exit();
+    let first = start(&dirs, &["run", "Remember wombats", "--agent", "worker"]).exit();
     let id = &first.stderr.split_once("--session ").unwrap().1[..8];
 
     calls_then_done(&model, "worker", [write("a.txt", "A")]);
@@ -299,7 +292,7 @@ fn run_continues_a_session_in_its_own_folder_with_its_own_lead() {
         "--permission-mode",
         "accept-edits",
     ];
-    let exit = Process::spawn(sandbox.command().args(args)).exit();
+    let exit = Process::spawn(dirs.command().args(args)).exit();
 
     assert_eq!(
         (exit.code, exit.stdout.as_str()),
@@ -308,24 +301,24 @@ fn run_continues_a_session_in_its_own_folder_with_its_own_lead() {
     );
     assert_contains(
         &exit.stderr,
-        &format!("works in {}", sandbox.workspace().display()),
+        &format!("works in {}", dirs.workspace().display()),
     );
-    assert_eq!(sandbox.read("a.txt").as_deref(), Some("A"));
+    assert_eq!(dirs.read("a.txt").as_deref(), Some("A"));
     assert_contains(
         &format!("{:?}", model.last_request("worker")),
         "Remember wombats",
     );
-    assert_eq!(parsed(&sandbox, &["sessions", "show", id])["turn_count"], 2);
+    assert_eq!(parsed(&dirs, &["sessions", "show", id])["turn_count"], 2);
 }
 
 #[test]
 fn run_can_hand_a_session_to_another_lead_and_shows_only_the_new_turn() {
-    let (model, sandbox) = setup().prepare();
-    let report = busy_session(&model, &sandbox);
+    let (model, dirs) = setup().prepare();
+    let report = busy_session(&model, &dirs);
     model.reply("explorer", [text("Mine now.")]);
 
     let again = parsed(
-        &sandbox,
+        &dirs,
         &[
             "run",
             "Go on",
@@ -345,10 +338,10 @@ fn run_can_hand_a_session_to_another_lead_and_shows_only_the_new_turn() {
 
 #[test]
 fn run_says_why_it_cannot_continue_a_session() {
-    let (model, sandbox) = setup().prepare();
-    let report = busy_session(&model, &sandbox);
+    let (model, dirs) = setup().prepare();
+    let report = busy_session(&model, &dirs);
     let refusal = |id| {
-        let exit = Process::spawn(sandbox.command().args(["run", "Hi", "--session", id])).exit();
+        let exit = Process::spawn(dirs.command().args(["run", "Hi", "--session", id])).exit();
         assert_eq!(exit.code, Some(1), "{exit:?}");
         exit.stderr
     };
@@ -358,6 +351,6 @@ fn run_says_why_it_cannot_continue_a_session() {
         &refusal(id_of(&report["subagents"][0])),
         short(id_of(&report)),
     );
-    std::fs::remove_dir_all(sandbox.workspace()).unwrap();
+    std::fs::remove_dir_all(dirs.workspace()).unwrap();
     assert_contains(&refusal(id_of(&report)), "the session's folder");
 }

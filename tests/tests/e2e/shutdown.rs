@@ -1,27 +1,25 @@
 //! When the editor goes away, the server ends all its work and exits.
 
-use tests::{Blocker, Editor, Exit, Gate, Signal, task, text, write};
+use tests::{BlockingCommand, Editor, Exit, Gate, Signal, task, text, write};
 
 use crate::support::setup;
 
 /// Stops the server while one child streams and another runs a command.
 fn stop_mid_delegation(stop: impl FnOnce(&Editor)) -> Exit {
-    let scene = setup().permissions("allow-all").open();
-    let (command, gate) = (Blocker::default(), Gate::closed());
-    scene
-        .model
+    let test = setup().permissions("allow-all").open();
+    let (command, gate) = (BlockingCommand::default(), Gate::closed());
+    test.model
         .reply("lead", [task("worker", "run"), task("explorer", "talk")]);
-    scene.model.reply("worker", [command.call()]);
-    scene
-        .model
+    test.model.reply("worker", [command.call()]);
+    test.model
         .reply("explorer", [text("Well"), gate.wait_here()]);
-    let _turn = scene.session.prompt("Go");
+    let _turn = test.session.prompt("Go");
     command.wait_until_running();
     gate.wait_for_arrivals(1);
 
-    stop(&scene.editor);
+    stop(&test.editor);
 
-    let exit = scene.editor.exit();
+    let exit = test.editor.exit();
     command.wait_until_gone();
     exit
 }
@@ -29,8 +27,8 @@ fn stop_mid_delegation(stop: impl FnOnce(&Editor)) -> Exit {
 /// SHUTDOWN-001.
 #[test]
 fn an_idle_server_exits_quietly_when_stdin_closes() {
-    let scene = setup().open();
-    let exit = scene.editor.quit();
+    let test = setup().open();
+    let exit = test.editor.quit();
     assert_eq!((exit.code, exit.stderr.as_str()), (Some(0), ""));
 }
 
@@ -47,11 +45,11 @@ fn sigterm_ends_every_child() {
 
 #[test]
 fn an_open_permission_request_does_not_hold_the_server() {
-    let scene = setup().open();
-    scene.model.reply("lead", [write("a.txt", "A")]);
-    let _turn = scene.session.prompt("Go");
-    let _unanswered = scene.editor.permission();
+    let test = setup().open();
+    test.model.reply("lead", [write("a.txt", "A")]);
+    let _turn = test.session.prompt("Go");
+    let _unanswered = test.editor.permission();
 
-    assert_eq!(scene.editor.quit().code, Some(0));
-    assert_eq!(scene.sandbox.read("a.txt"), None);
+    assert_eq!(test.editor.quit().code, Some(0));
+    assert_eq!(test.dirs.read("a.txt"), None);
 }

@@ -8,24 +8,22 @@ use crate::support::{setup_in, split_result};
 in_every_mode!(one_delegation);
 
 fn one_delegation(mode: Mode) {
-    let scene = setup_in(mode).open();
-    scene.sandbox.write("notes.txt", "Buy milk.\n");
-    scene.model.reply(
+    let test = setup_in(mode).open();
+    test.dirs.write("notes.txt", "Buy milk.\n");
+    test.model.reply(
         "lead",
         [text("I will ask."), task("explorer", "read the notes")],
     );
-    scene
-        .model
+    test.model
         .reply("explorer", [thought("One file.", "sig"), read("notes.txt")]);
-    scene
-        .model
+    test.model
         .reply("explorer", [text("They say to buy milk.")]);
-    scene.model.reply("lead", [text("You need milk.")]);
-    let before = scene.editor.received().len();
+    test.model.reply("lead", [text("You need milk.")]);
+    let before = test.editor.received().len();
 
-    scene.session.prompt("What do my notes say?").finish();
+    test.session.prompt("What do my notes say?").finish();
 
-    let mut messages = scene.editor.received().split_off(before);
+    let mut messages = test.editor.received().split_off(before);
     messages.retain(|message| !is_throttled(mode, message));
     let mut seen = Vec::new();
     let lines: Vec<_> = messages
@@ -35,12 +33,12 @@ fn one_delegation(mode: Mode) {
             message.to_string()
         })
         .collect();
-    let [result] = scene.model.last_request("lead").results();
+    let [result] = test.model.last_request("lead").results();
     let wire = lines
         .join("\n")
-        .replace(&scene.session.id, "[root]")
+        .replace(&test.session.id, "[root]")
         .replace(split_result(&result).1, "[child]")
-        .replace(&*scene.sandbox.workspace().to_string_lossy(), "[workspace]");
+        .replace(&*test.dirs.workspace().to_string_lossy(), "[workspace]");
     insta::assert_snapshot!(mode.name(), wire);
 }
 

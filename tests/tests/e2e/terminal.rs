@@ -2,24 +2,19 @@
 
 #![cfg(target_os = "linux")]
 
-use tests::{Gate, Sandbox, Terminal, text, write};
+use tests::{Gate, Terminal, TestDirs, text, write};
 
 use crate::support::{assert_contains, assert_lacks, calls_then_done, lead_delegates, setup};
 
 const QUESTION: &str = "[n] Reject > ";
 
-fn start(sandbox: &Sandbox, args: &[&str]) -> Terminal {
-    Terminal::start(
-        sandbox
-            .command()
-            .current_dir(sandbox.workspace())
-            .args(args),
-    )
+fn start(dirs: &TestDirs, args: &[&str]) -> Terminal {
+    Terminal::start(dirs.command().current_dir(dirs.workspace()).args(args))
 }
 
 #[test]
 fn the_tree_is_live_and_a_model_cannot_draw_over_it() {
-    let (model, sandbox) = setup().prepare();
+    let (model, dirs) = setup().prepare();
     let gate = Gate::closed();
     calls_then_done(&model, "worker", [tests::read("\u{1b}]0;title\u{7}")]);
     model
@@ -29,7 +24,7 @@ fn the_tree_is_live_and_a_model_cannot_draw_over_it() {
             [text("Half \u{1b}[9m"), gate.wait_here(), text(" and all.")],
         );
 
-    let terminal = start(&sandbox, &["run", "Go"]);
+    let terminal = start(&dirs, &["run", "Go"]);
     terminal.wait_for("└─ ✓ worker");
     terminal.wait_for("writing");
     gate.open();
@@ -46,17 +41,17 @@ fn the_tree_is_live_and_a_model_cannot_draw_over_it() {
 #[test]
 fn a_question_shows_who_asks_and_what_and_takes_the_answer() {
     for (keys, file) in [("y\n", Some("wombat")), ("n\n", None)] {
-        let (model, sandbox) = setup().prepare();
+        let (model, dirs) = setup().prepare();
         lead_delegates(&model);
         calls_then_done(&model, "worker", [write("a.txt", "wombat")]);
 
-        let terminal = start(&sandbox, &["run", "Go"]);
+        let terminal = start(&dirs, &["run", "Go"]);
         terminal.wait_for(QUESTION);
-        assert_eq!(sandbox.read("a.txt"), None);
+        assert_eq!(dirs.read("a.txt"), None);
         terminal.press(keys);
 
         let (code, screen) = terminal.exit();
-        assert_eq!((code, sandbox.read("a.txt").as_deref()), (Some(0), file));
+        assert_eq!((code, dirs.read("a.txt").as_deref()), (Some(0), file));
         assert_contains(&screen, "worker (do the job) asks");
         assert_contains(&screen, "+wombat");
     }
@@ -64,16 +59,16 @@ fn a_question_shows_who_asks_and_what_and_takes_the_answer() {
 
 #[test]
 fn ctrl_c_at_a_question_cancels_the_turn_and_allows_nothing() {
-    let (model, sandbox) = setup().prepare();
+    let (model, dirs) = setup().prepare();
     lead_delegates(&model);
     model.reply("worker", [write("a.txt", "A")]);
 
-    let terminal = start(&sandbox, &["run", "Go"]);
+    let terminal = start(&dirs, &["run", "Go"]);
     terminal.wait_for(QUESTION);
     terminal.press("y\x03");
 
     let (code, screen) = terminal.exit();
-    assert_eq!((code, sandbox.read("a.txt")), (Some(130), None));
+    assert_eq!((code, dirs.read("a.txt")), (Some(130), None));
     assert_contains(&screen, "(cancelled)");
     assert_eq!(
         model.requests("worker").len() + model.requests("lead").len(),
@@ -83,7 +78,7 @@ fn ctrl_c_at_a_question_cancels_the_turn_and_allows_nothing() {
 
 #[test]
 fn the_bare_command_prints_its_help() {
-    let (code, screen) = start(&Sandbox::default(), &[]).exit();
+    let (code, screen) = start(&TestDirs::default(), &[]).exit();
     assert_eq!(code, Some(0));
     assert_contains(&screen, "acp-server init");
 }

@@ -1,6 +1,6 @@
 //! Time-outs, set very short, against work that never ends.
 
-use tests::{Api, Blocker, Gate, Mode, Setup, task, text, write};
+use tests::{Api, BlockingCommand, Gate, Mode, Setup, task, text, write};
 
 use crate::support::{assert_contains, calls_then_done, lead_delegates, setup, split_result};
 
@@ -14,20 +14,19 @@ const SHORT: &str = "600ms";
 
 #[test]
 fn a_silent_child_times_out_and_its_parent_goes_on() {
-    let scene = setup().limit("idle_timeout", SHORT).open();
+    let test = setup().limit("idle_timeout", SHORT).open();
     let gate = Gate::closed();
-    lead_delegates(&scene.model);
-    scene
-        .model
+    lead_delegates(&test.model);
+    test.model
         .reply("worker", [text("Half a"), gate.wait_here()]);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
     gate.wait_until_abandoned();
-    let [result] = scene.model.last_request("lead").results();
+    let [result] = test.model.last_request("lead").results();
     assert_contains(&result, "idle_timeout");
     assert_contains(&result, "Half a");
-    let shown = scene.session.transcript();
+    let shown = test.session.transcript();
     assert_eq!(shown.statuses(), ["failed"]);
     assert_contains(&shown.rows[0].text(), "idle_timeout");
 }
@@ -39,31 +38,31 @@ fn waiting_for_the_user_or_for_a_child_counts_towards_no_time_out() {
     let limits = setup()
         .limit("idle_timeout", SHORT)
         .limit("tool_timeout", "500ms");
-    let scene = limits.limit("max_depth", 2).mode(Mode::Native).open();
+    let test = limits.limit("max_depth", 2).mode(Mode::Native).open();
     let gate = Gate::closed();
-    lead_delegates(&scene.model);
+    lead_delegates(&test.model);
     calls_then_done(
-        &scene.model,
+        &test.model,
         "worker",
         [task("tester", "write"), task("explorer", "hang")],
     );
-    calls_then_done(&scene.model, "tester", [write("a.txt", "A")]);
-    scene.model.reply(
+    calls_then_done(&test.model, "tester", [write("a.txt", "A")]);
+    test.model.reply(
         "explorer",
         [gate.wait_here(), text("Now"), Gate::closed().wait_here()],
     );
 
-    let turn = scene.session.prompt("Go");
-    let permission = scene.editor.permission();
+    let turn = test.session.prompt("Go");
+    let permission = test.editor.permission();
     gate.open();
-    let worker = scene.session.child("do the job");
+    let worker = test.session.child("do the job");
     worker
         .child("hang")
         .wait_until("the time-out", |shown| shown.state["stopReason"] == "error");
     permission.allow();
     turn.finish();
 
-    assert_eq!(scene.sandbox.read("a.txt").as_deref(), Some("A"));
+    assert_eq!(test.dirs.read("a.txt").as_deref(), Some("A"));
     assert_eq!(
         worker.child("write").transcript().state["stopReason"],
         "end_turn"
@@ -77,47 +76,44 @@ fn a_tool_times_out_and_its_agent_goes_on() {
     let limits = setup()
         .limit("tool_timeout", "900ms")
         .limit("idle_timeout", SHORT);
-    let scene = limits.permissions("allow-all").open();
-    let command = Blocker::default();
-    lead_delegates(&scene.model);
-    calls_then_done(&scene.model, "worker", [command.call()]);
+    let test = limits.permissions("allow-all").open();
+    let command = BlockingCommand::default();
+    lead_delegates(&test.model);
+    calls_then_done(&test.model, "worker", [command.call()]);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
     command.wait_until_gone();
-    let [failure] = scene.model.last_request("worker").results();
+    let [failure] = test.model.last_request("worker").results();
     assert_contains(&failure, "tool_timeout");
-    let [result] = scene.model.last_request("lead").results();
+    let [result] = test.model.last_request("lead").results();
     assert_eq!(split_result(&result).0, "Done.");
 }
 
 fn a_stalled_stream_fails_the_turn(api: Api) {
-    let scene = Setup::new(api).limit("stall_timeout", SHORT).open();
+    let test = Setup::new(api).limit("stall_timeout", SHORT).open();
     let gate = Gate::closed();
-    scene
-        .model
-        .reply("lead", [text("Half a"), gate.wait_here()]);
+    test.model.reply("lead", [text("Half a"), gate.wait_here()]);
 
-    let error = scene.session.prompt("Go").error();
+    let error = test.session.prompt("Go").error();
 
     assert_contains(&error.message, &format!("sent nothing for {SHORT}"));
-    assert_contains(&scene.session.transcript().text, "Half a");
+    assert_contains(&test.session.transcript().text, "Half a");
     gate.wait_until_abandoned();
 }
 
 fn a_stalled_request_is_made_again(api: Api) {
-    let scene = Setup::new(api)
+    let test = Setup::new(api)
         .limit("stall_timeout", SHORT)
         .limit("max_retries", 1)
         .open();
     let gate = Gate::closed();
-    scene
-        .model
+    test.model
         .reply("lead", [gate.wait_here()])
         .reply("lead", [text("Hello")]);
 
-    scene.session.prompt("Go").finish();
+    test.session.prompt("Go").finish();
 
-    assert_eq!(scene.session.transcript().text, "Hello");
+    assert_eq!(test.session.transcript().text, "Hello");
     gate.wait_until_abandoned();
 }

@@ -107,7 +107,7 @@ fn many_children(bench: &Bench, mode: &str) -> Result<[f64; 2]> {
 /// Peak memory, and how long a cancel takes to end the flood while nothing is read.
 fn stall(bench: &Bench, mode: &str, agent: Option<&str>) -> Result<[f64; 2]> {
     let flood = Flood::endless(128);
-    let step = flood.pour_here();
+    let step = flood.step();
     let reply = move |_: &_| vec![step.clone()];
     let model = match agent {
         Some(agent) => delegating(agent, 1, reply),
@@ -166,7 +166,7 @@ fn many_turns(bench: &Bench) -> Result<()> {
         |pool: &mut serde_json::Value| pool["agents"]["lead"]["context_window"] = 32_768.into();
     let mut command = bench.command(&scratch, &model, "zed", window)?;
     let editor = Editor::start_for_benchmark(&mut command, &[]);
-    let session = editor.new_session(&scratch.project());
+    let session = editor.new_session(&scratch.workspace());
     let pid = editor.pid();
     heading(&[
         "Turns with a delegation",

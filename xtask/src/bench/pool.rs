@@ -66,7 +66,7 @@ impl Bench {
         mode: &str,
     ) -> Result<(Editor, Session)> {
         let editor = self.start(scratch, model, mode)?;
-        let session = editor.new_session(&scratch.project());
+        let session = editor.new_session(&scratch.workspace());
         Ok((editor, session))
     }
 }

@@ -96,7 +96,7 @@ fn measure(api: Api, command: impl Fn(&Scratch, &MockModel) -> Result<Command>) 
     let mut command = command(&scratch, &model)?;
     let began = Instant::now();
     let editor = Editor::start_for_benchmark(&mut command, &[]);
-    let session = editor.new_session(&scratch.project());
+    let session = editor.new_session(&scratch.workspace());
     let start = millis(began.elapsed());
 
     thread::sleep(SETTLING);

@@ -86,7 +86,7 @@ fn arguments(bench: &Bench, mode: &str, bytes: usize) -> Result<[f64; 2]> {
     });
     let scratch = Scratch::new()?;
     let figures = one_turn(bench, mode, &model, &scratch, (1, 1))?;
-    let written = std::fs::read_to_string(scratch.project().join("big.txt"))?;
+    let written = std::fs::read_to_string(scratch.workspace().join("big.txt"))?;
     ensure!(written == content, "the arguments did not arrive whole");
     Ok(figures)
 }
@@ -98,7 +98,10 @@ fn history(bench: &Bench, mode: &str, turns: usize) -> Result<[f64; 2]> {
     let second = bench.start(&scratch, &model, mode)?;
     let session = second.session(&session.id);
     timed((turns + 1, 10), |mut count| {
-        session.load(&scratch.project()).watch(&mut count).result();
+        session
+            .load(&scratch.workspace())
+            .watch(&mut count)
+            .result();
         run_turn(&session, count);
     })
 }

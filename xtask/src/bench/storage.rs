@@ -40,7 +40,7 @@ fn load(bench: &Bench) -> Result<()> {
         let [time, memory] = bench.medians(|| {
             let editor = bench.start(&scratch, &model, "native")?;
             let (mut heard, began) = (0, Instant::now());
-            let load = editor.session(&session.id).load(&scratch.project());
+            let load = editor.session(&session.id).load(&scratch.workspace());
             load.watch(|params| {
                 heard += usize::from(said(params).is_some_and(|text| text.starts_with('w')));
             })
@@ -66,13 +66,13 @@ fn list(bench: &Bench) -> Result<()> {
     let scratch = Scratch::new()?;
     let editor = bench.start(&scratch, &model, "native")?;
     for _ in 0..SESSIONS {
-        let session = editor.new_session(&scratch.project());
+        let session = editor.new_session(&scratch.workspace());
         run_turn(&session, |_| ());
         session.close().result();
     }
     let [time] = bench.medians(|| {
         let editor = bench.start(&scratch, &model, "native")?;
-        let (filter, began) = (json!({"cwd": scratch.project()}), Instant::now());
+        let (filter, began) = (json!({"cwd": scratch.workspace()}), Instant::now());
         let page = editor.request("session/list", filter).result();
         ensure!(page["nextCursor"].is_string(), "the list is short");
         Ok([millis(began.elapsed())])

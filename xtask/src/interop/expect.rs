@@ -13,7 +13,7 @@ use crate::wire::Wire;
 
 /// The agent that speaks `api` ran its command, in the workspace.
 pub(super) fn check_ran(fixture: &Fixture, api: Api) -> Result<()> {
-    let proof = fs::read_to_string(fixture.scratch.project().join(proof_file(api)));
+    let proof = fs::read_to_string(fixture.scratch.workspace().join(proof_file(api)));
     holds(
         "the file",
         &proof.context("the command wrote no file in the workspace")?,

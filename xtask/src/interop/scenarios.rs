@@ -37,7 +37,7 @@ const PERMISSION: &str = "session/request_permission";
 /// Gives the validator the methods and the display modes that the other scenarios leave out.
 fn own_methods(fixture: &Fixture) -> Result<()> {
     for mode in ["legacy", "inline"] {
-        let (editor, project) = (fixture.editor("lead", mode)?, fixture.scratch.project());
+        let (editor, project) = (fixture.editor("lead", mode)?, fixture.scratch.workspace());
         let session = editor.new_session(&project);
         session.prompt("@TASK:helper/WRITE,helper/RUN").finish();
         session.set_mode("read-only").result();
@@ -190,7 +190,7 @@ fn parallel_and_replay(fixture: &Fixture) -> Result<()> {
 
     let editor = fixture.editor(lead.name(), "native")?;
     let session = editor.session(&root);
-    session.load(&fixture.scratch.project()).result();
+    session.load(&fixture.scratch.workspace()).result();
     let replay = fixture.editor_wire()?;
     let outline = |(id, it): (String, Transcript)| {
         (
@@ -292,7 +292,7 @@ fn check_nested_text(text: &str) -> Result<()> {
 /// Gives the session's id and the editor's wire.
 fn one_turn(fixture: &Fixture, lead: &str, mode: &str, order: &str) -> Result<(String, Wire)> {
     let editor = fixture.editor(lead, mode)?;
-    let session = editor.new_session(&fixture.scratch.project());
+    let session = editor.new_session(&fixture.scratch.workspace());
     session.prompt(&format!("@{order}")).finish();
     quit(&editor)?;
     Ok((session.id, fixture.editor_wire()?))

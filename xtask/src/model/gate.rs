@@ -102,7 +102,7 @@ impl Flood {
     }
 
     /// The step that floods.
-    pub fn pour_here(&self) -> Step {
+    pub fn step(&self) -> Step {
         Step(Action::Flood(self.clone()))
     }
 

@@ -60,7 +60,7 @@ impl Subagent {
 /// Writes the project and the pool, and gives the server's arguments.
 pub(super) fn install(scratch: &Scratch) -> Result<Vec<OsString>> {
     let text = "A request is tried 3 times, 1 s apart.\nThe test gives_up covers it.\n";
-    scratch.write(scratch.project().join(FILE), text)?;
+    scratch.write(scratch.workspace().join(FILE), text)?;
 
     // JSON is YAML too. The lead repeats no answer, so one that shows came from its subagent.
     let lead = json!([

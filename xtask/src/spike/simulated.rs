@@ -53,7 +53,7 @@ impl Kind {
 /// Plays the scenario: a turn, then the same thread and another turn in a new process.
 pub(super) fn play(kind: Kind, server: &Path) -> Result<Evidence> {
     let (scratch, _deadline) = (Scratch::new()?, Deadline::long());
-    let (args, project) = (scenario::install(&scratch)?, scratch.project());
+    let (args, project) = (scenario::install(&scratch)?, scratch.workspace());
     let text = fs::read_to_string(project.join(FILE))?;
     let start = || {
         let mut offer = vec![Capability::Fs];

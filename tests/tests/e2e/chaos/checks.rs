@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use tests::{Editor, Mode, Row, Scene, Session, wait_until_none_left};
+use tests::{Editor, Fixture, Mode, Row, Session, wait_until_none_left};
 
 use super::user::{Sent, User};
 use crate::support::{assert_contains, assert_lacks};
@@ -18,7 +18,7 @@ const EXPECTED_WARNINGS: [&str; 3] = [
 ];
 
 /// The server exits by itself, has logged no fault, and leaves no process.
-pub(super) fn leaves_cleanly(scene: &Scene, editor: &Editor) {
+pub(super) fn leaves_cleanly(test: &Fixture, editor: &Editor) {
     let exit = editor.quit();
     assert_eq!(exit.code, Some(0));
     let is_entry = |line: &&str| line.contains("WARN") || line.contains("ERROR");
@@ -27,20 +27,20 @@ pub(super) fn leaves_cleanly(scene: &Scene, editor: &Editor) {
         assert!(is_expected, "the server logged: {line}");
     }
     assert_lacks(&exit.stderr, "panicked");
-    wait_until_none_left(&scene.sandbox);
+    wait_until_none_left(&test.dirs);
 }
 
 /// Loads every stored session into `editor`, and returns them.
 /// They must show what `live_user` saw, if that user got every reply.
 pub(super) fn replays(
-    scene: &Scene,
+    test: &Fixture,
     editor: &Editor,
     mode: Mode,
     live_user: Option<&User>,
 ) -> Vec<Session> {
     let list = editor.request("session/list", json!({})).result();
     let listed = list["sessions"].as_array().expect("a list").iter();
-    let load = |it: &Value| scene.load(editor, it["sessionId"].as_str().expect("an id"));
+    let load = |it: &Value| test.load(editor, it["sessionId"].as_str().expect("an id"));
     let stored: Vec<_> = listed.map(load).collect();
     for session in &stored {
         for row in session.transcript().rows {
@@ -48,12 +48,12 @@ pub(super) fn replays(
         }
     }
     if let (Mode::Zed, Some(child)) = (mode, editor.children().last()) {
-        scene.load(editor, &child.id);
+        test.load(editor, &child.id);
     }
     if let Some(user) = live_user {
         nothing_is_lost(&user.sent, &stored);
-        for session in stored.iter().filter(|it| saw_all_of(it, scene, &user.sent)) {
-            let live = scene.editor.session(&session.id);
+        for session in stored.iter().filter(|it| saw_all_of(it, test, &user.sent)) {
+            let live = test.editor.session(&session.id);
             assert_eq!(
                 view(session, mode),
                 view(&live, mode),
@@ -81,7 +81,7 @@ fn nothing_is_lost(sent: &[Sent], stored: &[Session]) {
 }
 
 /// A fork starts with a history that the editor sees only by loading it.
-fn saw_all_of(session: &Session, scene: &Scene, sent: &[Sent]) -> bool {
+fn saw_all_of(session: &Session, test: &Fixture, sent: &[Sent]) -> bool {
     let shows_it = |request: &Sent| {
         let result = &request.reply.response()["result"];
         match request.method {
@@ -90,7 +90,7 @@ fn saw_all_of(session: &Session, scene: &Scene, sent: &[Sent]) -> bool {
             _ => false,
         }
     };
-    session.id == scene.session.id || sent.iter().any(shows_it)
+    session.id == test.session.id || sent.iter().any(shows_it)
 }
 
 fn view(session: &Session, mode: Mode) -> Value {

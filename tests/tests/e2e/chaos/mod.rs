@@ -13,7 +13,7 @@ use std::{env, thread};
 
 use fastrand::Rng;
 use serde_json::json;
-use tests::{Api, Capability, Editor, Mode, Scene, Setup, Signal};
+use tests::{Api, Capability, Editor, Fixture, Mode, Setup, Signal};
 
 use self::model::ErraticModel;
 use self::user::User;
@@ -61,35 +61,35 @@ fn run(mode: Mode, seed: u64) {
     let mut offers = vec![Capability::Fs, Capability::Terminal, Capability::Notices];
     offers.retain(|_| rng.u8(..3) == 0);
     offers.extend((mode == Mode::Native).then_some(Capability::Subagents));
-    let scene = open(mode, &offers, &mut rng);
+    let test = open(mode, &offers, &mut rng);
     let model = ErraticModel::new(rng.u64(..));
     let erratic = model.clone();
-    scene.model.generate(move |request| erratic.reply(request));
-    let mut user = User::new(&scene, &scene.editor, &model, rng.fork());
-    user.adopt(scene.session.clone());
+    test.model.generate(move |request| erratic.reply(request));
+    let mut user = User::new(&test, &test.editor, &model, rng.fork());
+    user.adopt(test.session.clone());
     for _ in 0..OPERATIONS {
         user.act();
     }
 
     // An editor that leaves in the middle of the work gets its replies only if they come soon.
     let is_orderly = rng.u8(..4) > 0;
-    scene.editor.resume_reading();
+    test.editor.resume_reading();
     if is_orderly {
         user.settle();
     } else if rng.bool() {
-        scene.editor.signal(Signal::SIGTERM);
+        test.editor.signal(Signal::SIGTERM);
     }
-    checks::leaves_cleanly(&scene, &scene.editor);
+    checks::leaves_cleanly(&test, &test.editor);
 
-    let editor = Editor::start(&mut scene.sandbox.command(), &offers);
-    let stored = checks::replays(&scene, &editor, mode, is_orderly.then_some(&user));
-    let mut user = User::new(&scene, &editor, &model, rng.fork());
+    let editor = Editor::start(&mut test.dirs.command(), &offers);
+    let stored = checks::replays(&test, &editor, mode, is_orderly.then_some(&user));
+    let mut user = User::new(&test, &editor, &model, rng.fork());
     stored.iter().for_each(|session| user.prompt(session));
     user.settle();
-    checks::leaves_cleanly(&scene, &editor);
+    checks::leaves_cleanly(&test, &editor);
 }
 
-fn open(mode: Mode, offers: &[Capability], rng: &mut Rng) -> Scene {
+fn open(mode: Mode, offers: &[Capability], rng: &mut Rng) -> Fixture {
     let setup = Setup::new(pick(rng, &Api::ALL))
         .mode(mode)
         .permissions(pick(rng, &["ask", "allow-all"]))
@@ -101,21 +101,21 @@ fn open(mode: Mode, offers: &[Capability], rng: &mut Rng) -> Scene {
         .limit("idle_timeout", pick(rng, &["100ms", "5m", "5m"]))
         .limit("tool_timeout", "300ms")
         .config(|config| {
-            for name in ["rogue", "villain"] {
-                let (command, seed) = (env!("CARGO_BIN_EXE_rogue"), rng.u64(..).to_string());
+            for name in ["random", "random2"] {
+                let (command, seed) = (env!("CARGO_BIN_EXE_random_agent"), rng.u64(..).to_string());
                 config["agents"][name] = json!({"type": "acp", "command": command, "args": [seed]});
             }
             config["teams"] = json!({
-                "crowd": {"mode": "parallel", "members": ["worker", "explorer", "rogue"]},
+                "team": {"mode": "parallel", "members": ["worker", "explorer", "random"]},
                 "relay": {"mode": "sequential", "members": ["explorer", "tester"]},
             });
         });
-    let scene = offers.iter().copied().fold(setup, Setup::offering).open();
-    scene.sandbox.write("a.txt", "old\n");
+    let test = offers.iter().copied().fold(setup, Setup::offering).open();
+    test.dirs.write("a.txt", "old\n");
     if rng.bool() {
-        scene.editor.set_terminal_outcome("output", rng.u32(..2));
+        test.editor.set_terminal_outcome("output", rng.u32(..2));
     }
-    scene
+    test
 }
 
 fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {

@@ -14,7 +14,7 @@ use super::pick;
 
 /// The agent names that tasks use. `nobody` is not in the pool.
 pub(super) const DELEGATES: [&str; 9] = [
-    "worker", "worker", "tester", "explorer", "rogue", "villain", "crowd", "relay", "nobody",
+    "worker", "worker", "tester", "explorer", "random", "random2", "team", "relay", "nobody",
 ];
 
 const COMMANDS: [&str; 6] = [

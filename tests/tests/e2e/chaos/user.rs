@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use serde_json::json;
-use tests::{Editor, Pending, Scene, Session};
+use tests::{Editor, Fixture, Pending, Session};
 
 use super::model::{DELEGATES, ErraticModel};
 use super::pick;
@@ -19,7 +19,7 @@ const MOST_AHEAD: usize = 3;
 const SESSIONS_IN_USE: usize = 3;
 
 pub(super) struct User<'a> {
-    scene: &'a Scene,
+    test: &'a Fixture,
     editor: &'a Editor,
     model: &'a ErraticModel,
     rng: Rng,
@@ -40,13 +40,13 @@ pub(super) struct Sent {
 
 impl<'a> User<'a> {
     pub(super) fn new(
-        scene: &'a Scene,
+        test: &'a Fixture,
         editor: &'a Editor,
         model: &'a ErraticModel,
         rng: Rng,
     ) -> Self {
         Self {
-            scene,
+            test,
             editor,
             model,
             rng,
@@ -108,7 +108,7 @@ impl<'a> User<'a> {
             90..93 => self.choose(
                 &root,
                 "agent",
-                &["lead", "lead", "worker", "rogue", "nobody"],
+                &["lead", "lead", "worker", "random", "nobody"],
             ),
             93 => self.choose(&root, "model", &["mock:lead", "mock:tester"]),
             94..96 => self.editor.stop_reading(),
@@ -158,7 +158,7 @@ impl<'a> User<'a> {
         if matches!(method, "session/new" | "session/fork") {
             self.opening.push(self.sent.len());
         }
-        let reply = session.open_by(method, &self.scene.sandbox.workspace());
+        let reply = session.open_by(method, &self.test.dirs.workspace());
         self.note(method, session, String::new(), reply);
     }
 

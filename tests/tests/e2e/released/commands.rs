@@ -4,17 +4,17 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 use tests::{
-    Exit, Finish, Gate, MockMcp, Process, Sandbox, Signal, call, finish, http_error, text,
+    Exit, Finish, Gate, MockMcp, Process, Signal, TestDirs, call, finish, http_error, text,
 };
 
 use super::{assert_keeps, frozen, frozen_json, frozen_table};
 use crate::storage::format::restore_into;
 use crate::support::{assert_contains, lead_delegates, setup};
 
-/// A line as for a shell, without quotes: variables, then arguments. `$ROOT` is the sandbox.
-fn command(sandbox: &Sandbox, line: &str) -> Command {
-    let mut command = sandbox.command();
-    let root = sandbox.root().to_str().unwrap();
+/// A line as for a shell, without quotes: variables, then arguments. `$ROOT` is the test folder.
+fn command(dirs: &TestDirs, line: &str) -> Command {
+    let mut command = dirs.command();
+    let root = dirs.root().to_str().unwrap();
     let mut words = line
         .split_whitespace()
         .map(|it| it.replace("$ROOT", root))
@@ -23,24 +23,24 @@ fn command(sandbox: &Sandbox, line: &str) -> Command {
         let (name, value) = variable.split_once('=').unwrap();
         command.env(name, value);
     }
-    command.current_dir(sandbox.workspace()).args(words);
+    command.current_dir(dirs.workspace()).args(words);
     command
 }
 
-pub(super) fn run(sandbox: &Sandbox, line: &str) -> Exit {
-    Process::spawn(&mut command(sandbox, line)).exit()
+pub(super) fn run(dirs: &TestDirs, line: &str) -> Exit {
+    Process::spawn(&mut command(dirs, line)).exit()
 }
 
-fn run_for_json(sandbox: &Sandbox, line: &str) -> Value {
-    let exit = run(sandbox, line);
+fn run_for_json(dirs: &TestDirs, line: &str) -> Value {
+    let exit = run(dirs, line);
     serde_json::from_str(&exit.stdout).unwrap_or_else(|_| panic!("{line}: {exit:?}"))
 }
 
 /// Has the files that `commands.txt` describes.
-fn sandbox_with_scripted_pools() -> Sandbox {
-    let sandbox = Sandbox::default();
+fn sandbox_with_scripted_pools() -> TestDirs {
+    let dirs = TestDirs::default();
     let agent = |name: &str, script: &str| {
-        let path = sandbox.write(format!("{name}.yml"), script);
+        let path = dirs.write(format!("{name}.yml"), script);
         json!({"model": format!("script:{}", path.display())})
     };
     let writer = "- calls: [{tool: write, args: {path: a, content: written}}, {tool: read, args: {path: a}}]\n\
@@ -51,13 +51,13 @@ fn sandbox_with_scripted_pools() -> Sandbox {
         "writer": agent("writer", writer),
         "player": agent("player", &frozen("script.yml")),
     }});
-    sandbox.configure(&pool.to_string());
+    dirs.configure(&pool.to_string());
     pool["default_agent"] = "second".into();
-    sandbox.write("acp-server/agents.yml", &pool.to_string());
-    sandbox.write("broken.yml", "agents: [");
-    sandbox.write("empty.yml", "limits: {}");
-    restore_into(&sandbox, "v1");
-    sandbox
+    dirs.write("acp-server/agents.yml", &pool.to_string());
+    dirs.write("broken.yml", "agents: [");
+    dirs.write("empty.yml", "limits: {}");
+    restore_into(&dirs, "v1");
+    dirs
 }
 
 #[test]
@@ -83,12 +83,12 @@ fn sessions_are_found_in_the_released_folders() {
         ("", "home/.local/share/acp-server"),
         ("XDG_DATA_HOME=$ROOT/xdg", "xdg/acp-server"),
     ] {
-        let sandbox = sandbox_with_scripted_pools();
-        let folder = sandbox.root().join(folder);
+        let dirs = sandbox_with_scripted_pools();
+        let folder = dirs.root().join(folder);
         std::fs::create_dir_all(&folder).unwrap();
-        std::fs::rename(sandbox.data_dir(), folder).unwrap();
+        std::fs::rename(dirs.data_dir(), folder).unwrap();
         let line = format!("ACP_SERVER_DATA_DIR= {variables} sessions list");
-        assert_contains(&run(&sandbox, &line).stdout, "Hello");
+        assert_contains(&run(&dirs, &line).stdout, "Hello");
     }
 }
 
@@ -97,14 +97,14 @@ fn each_provider_reads_its_variables() {
     for [provider, url_variable, key_variable, path] in frozen_table("providers.txt") {
         // Any server that records the heads of requests will do. As the proxy too, it keeps a
         // request from reaching the vendor if the URL's variable is lost.
-        let (server, sandbox) = (MockMcp::default(), Sandbox::default());
+        let (server, dirs) = (MockMcp::default(), TestDirs::default());
         let url = server.http("endpoint")["url"].take();
         let url = url.as_str().unwrap().trim_end_matches("/mcp");
-        sandbox.configure("limits: {max_retries: 0}");
+        dirs.configure("limits: {max_retries: 0}");
         let variables = format!("HTTPS_PROXY={url} {url_variable}={url} {key_variable}=dummy-key");
 
         run(
-            &sandbox,
+            &dirs,
             &format!("{variables} ACP_SERVER_MODEL={provider}:any run Hi"),
         );
 
@@ -120,25 +120,25 @@ fn a_signal_keeps_its_exit_code() {
         (Signal::SIGINT, 130),
         (Signal::SIGTERM, 143),
     ] {
-        let (scene, gate) = (setup().open(), Gate::closed());
-        scene.model.reply("lead", [gate.wait_here()]);
-        let run = Process::spawn(&mut command(&scene.sandbox, "run Hi --json"));
+        let (test, gate) = (setup().open(), Gate::closed());
+        test.model.reply("lead", [gate.wait_here()]);
+        let run = Process::spawn(&mut command(&test.dirs, "run Hi --json"));
         gate.wait_for_arrivals(1);
 
         run.signal(signal);
-        scene.editor.signal(signal);
+        test.editor.signal(signal);
 
         let exit = run.exit();
         assert_eq!(exit.code, Some(code), "{exit:?}");
         assert_contains(&exit.stdout, r#""stop_reason":"cancelled""#);
-        assert_eq!(scene.editor.exit().code, Some(0), "serve, at {signal}");
+        assert_eq!(test.editor.exit().code, Some(0), "serve, at {signal}");
     }
 }
 
 /// The other keys of `sessions` are held by the JSON beside each stored dump.
 #[test]
 fn run_and_export_keep_their_json() {
-    let (model, sandbox) = setup().limit("max_steps", 2).prepare();
+    let (model, dirs) = setup().limit("max_steps", 2).prepare();
     let plan = || {
         call(
             "plan",
@@ -149,21 +149,20 @@ fn run_and_export_keep_their_json() {
     model
         .reply("worker", [plan()])
         .reply("worker", [text("Did it.")]);
-    let first = run_for_json(&sandbox, "run Go --json");
+    let first = run_for_json(&dirs, "run Go --json");
     let id = first["session_id"].as_str().unwrap();
 
     model.reply("lead", [text("Half"), finish(Finish::MaxTokens)]);
     model.reply("lead", [text("No."), finish(Finish::Refusal)]);
     model.reply("lead", [plan()]).reply("lead", [plan()]);
     model.reply("lead", [http_error(400, &[], "a bad request")]);
-    let later =
-        [(); 4].map(|()| run_for_json(&sandbox, &format!("run More --session {id} --json")));
+    let later = [(); 4].map(|()| run_for_json(&dirs, &format!("run More --session {id} --json")));
 
     let printed = json!({
         "run": first,
         "later runs": later,
-        "run that cannot begin": run_for_json(&sandbox, "run Go --agent nobody --json"),
-        "export": run_for_json(&sandbox, &format!("sessions export {id} --json")),
+        "run that cannot begin": run_for_json(&dirs, "run Go --agent nobody --json"),
+        "export": run_for_json(&dirs, &format!("sessions export {id} --json")),
     });
     assert_keeps("printed", &printed, &frozen_json("printed.json"));
 }

@@ -1,18 +1,18 @@
 //! The keys and values of the pool's file and of Markdown agents.
 
 use serde_json::{Value, json};
-use tests::{Request, Sandbox, Scene, text};
+use tests::{Fixture, Request, TestDirs, text};
 
 use super::commands::run;
 use super::{assert_keeps, frozen, frozen_table};
-use crate::external_support::{ask, choice, delegate, prompted, puppet};
+use crate::external_support::{ask, choice, delegate, mock_agent, prompted};
 use crate::support::{assert_contains, assert_lacks, setup};
 
-fn sandbox_with(pool: &str) -> Sandbox {
-    let sandbox = Sandbox::default();
-    sandbox.write("pool.yml", pool);
-    sandbox.write("lead.yml", "- say: Loaded.");
-    sandbox
+fn sandbox_with(pool: &str) -> TestDirs {
+    let dirs = TestDirs::default();
+    dirs.write("pool.yml", pool);
+    dirs.write("lead.yml", "- say: Loaded.");
+    dirs
 }
 
 /// `serve` logs each error and warning of the file. With no session, it starts and calls nothing.
@@ -32,38 +32,38 @@ fn every_accepted_key_and_value_loads_without_a_warning() {
 
 #[test]
 fn what_only_warned_is_no_error() {
-    let sandbox = sandbox_with(&frozen("tolerated.yml"));
-    let exit = run(&sandbox, "run Hi --config pool.yml");
+    let dirs = sandbox_with(&frozen("tolerated.yml"));
+    let exit = run(&dirs, "run Hi --config pool.yml");
     assert_eq!(exit.stdout, "Loaded.\n", "{exit:?}");
-    assert_contains(&run(&sandbox, "serve pool.yml").stderr, "pool.yml:");
+    assert_contains(&run(&dirs, "serve pool.yml").stderr, "pool.yml:");
 }
 
 /// The model request of the agent `probe`, whose definition must draw no warning.
-fn request_of_probe(scene: &Scene) -> Request {
-    scene.model.reply("lead", [text("Done.")]);
-    scene.session.prompt("/probe Go").finish();
-    assert_lacks(&json!(scene.editor.received()).to_string(), "⚠");
-    assert_eq!(scene.editor.quit().stderr, "");
-    scene.model.last_request("lead")
+fn request_of_probe(test: &Fixture) -> Request {
+    test.model.reply("lead", [text("Done.")]);
+    test.session.prompt("/probe Go").finish();
+    assert_lacks(&json!(test.editor.received()).to_string(), "⚠");
+    assert_eq!(test.editor.quit().stderr, "");
+    test.model.last_request("lead")
 }
 
 #[test]
 fn each_way_to_list_tools_grants_and_withholds_the_same() {
     for [form, keys, granted, withheld] in frozen_table("tool_lists.txt") {
         let pool = setup().limit("max_depth", 2);
-        let scene = if form == "pool" {
+        let test = if form == "pool" {
             let agent: Value = serde_json::from_str(&format!("{{{keys}}}")).unwrap();
             pool.config(|it| it["agents"]["probe"] = agent).open()
         } else {
-            let mut scene = pool.open();
+            let mut test = pool.open();
             let front_matter = keys.replace("; ", "\n");
             let agent = format!("---\nname: probe\n{front_matter}\n---\nBe brief.");
-            scene.sandbox.write(".claude/agents/any.md", &agent);
-            scene.session = scene.editor.new_session(&scene.sandbox.workspace());
-            scene
+            test.dirs.write(".claude/agents/any.md", &agent);
+            test.session = test.editor.new_session(&test.dirs.workspace());
+            test
         };
 
-        let offered = request_of_probe(&scene).tool_names();
+        let offered = request_of_probe(&test).tool_names();
 
         let is_offered = |name: &str| offered.iter().any(|it| it == name);
         assert!(
@@ -93,8 +93,8 @@ fn a_models_settings_reach_its_request() {
 
 #[test]
 fn an_external_agents_aliases_take_effect() {
-    let puppet = puppet();
-    let plain = puppet.config();
+    let other = mock_agent();
+    let plain = other.config();
     let agent = json!({
         "type": "acp",
         "command": plain["command"],
@@ -102,17 +102,17 @@ fn an_external_agents_aliases_take_effect() {
         "env_vars": {"COLOUR": "${UNSET:-blue}"},
         "auto_approve": true,
     });
-    let scene = setup().config(|it| it["agents"]["other"] = agent).open();
+    let test = setup().config(|it| it["agents"]["other"] = agent).open();
 
-    let turn = delegate(&scene);
-    let mut child = prompted(&puppet);
+    let turn = delegate(&test);
+    let mut child = prompted(&other);
     ask(
         &mut child,
         json!({"toolCallId": "1", "title": "Run", "kind": "execute"}),
     );
 
     assert_eq!(choice(&mut child), "allow_once");
-    assert_eq!(child.surroundings["env"]["COLOUR"], "blue");
+    assert_eq!(child.environment["env"]["COLOUR"], "blue");
     child.finish("Done.");
     turn.finish();
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tests::{Gate, Scene, call, text};
+use tests::{Fixture, Gate, call, text};
 
 use super::{assert_keeps, frozen_json, frozen_table};
 use crate::external_support::{last_result, open_lead};
@@ -34,19 +34,19 @@ fn assert_schema_kept(path: &str, schema: &Value, released: &Value) {
 }
 
 /// Has the lead make one call in a turn of its own, and gives the result.
-fn result_of(scene: &Scene, tool: &str, arguments: impl ToString) -> String {
-    calls_then_done(&scene.model, "lead", [call(tool, arguments)]);
-    scene.session.prompt("Go").finish();
-    last_result(scene)
+fn result_of(test: &Fixture, tool: &str, arguments: impl ToString) -> String {
+    calls_then_done(&test.model, "lead", [call(tool, arguments)]);
+    test.session.prompt("Go").finish();
+    last_result(test)
 }
 
 #[test]
 fn a_model_is_offered_every_tool_and_argument() {
-    let scene = setup().open();
-    scene.model.reply("lead", [text("Hi.")]);
-    scene.session.prompt("Hi").finish();
+    let test = setup().open();
+    test.model.reply("lead", [text("Hi.")]);
+    test.session.prompt("Hi").finish();
 
-    let request = scene.model.last_request("lead");
+    let request = test.model.last_request("lead");
     for (name, released) in frozen_json("tools.json").as_object().unwrap() {
         assert_schema_kept(name, &request.tool(name)["parameters"], released);
     }
@@ -101,11 +101,11 @@ fn an_external_lead_is_offered_the_task_tools_through_the_relay() {
 
 #[test]
 fn every_argument_and_alias_takes_effect() {
-    let scene = setup().permissions("allow-all").open();
-    scene.model.always("worker", [text("Did it.")]);
+    let test = setup().permissions("allow-all").open();
+    test.model.always("worker", [text("Did it.")]);
     for [tool, arguments, part] in frozen_table("calls.txt") {
-        let result = result_of(&scene, &tool, &arguments);
-        let shown = scene.session.transcript();
+        let result = result_of(&test, &tool, &arguments);
+        let shown = test.session.transcript();
         assert!(
             !shown.statuses().contains(&"failed"),
             "{tool} {arguments}: {result}"
@@ -124,22 +124,22 @@ fn every_argument_and_alias_takes_effect() {
 
 #[test]
 fn a_session_id_names_a_task_to_each_task_tool() {
-    let scene = setup().open();
-    scene.model.reply("worker", [text("First.")]);
-    let first = result_of(&scene, "task", json!({"agent": "worker", "prompt": "Work"}));
+    let test = setup().open();
+    test.model.reply("worker", [text("First.")]);
+    let first = result_of(&test, "task", json!({"agent": "worker", "prompt": "Work"}));
     let id = split_result(&first).1;
     let again = json!({"agent": "worker", "prompt": "More", "session_id": id, "background": true});
 
-    scene.model.reply("lead", [call("task", &again)]);
-    scene.model.reply("worker", [text("Second.")]);
+    test.model.reply("lead", [call("task", &again)]);
+    test.model.reply("worker", [text("Second.")]);
     assert_contains(
-        &result_of(&scene, "task_wait", json!({"session_ids": [id]})),
+        &result_of(&test, "task_wait", json!({"session_ids": [id]})),
         "Second.",
     );
 
     let gate = Gate::closed();
-    scene.model.reply("lead", [call("task", &again)]);
-    scene.model.always("worker", [gate.wait_here()]);
-    let cancelled = result_of(&scene, "task_cancel", json!({"session_id": id}));
+    test.model.reply("lead", [call("task", &again)]);
+    test.model.always("worker", [gate.wait_here()]);
+    let cancelled = result_of(&test, "task_cancel", json!({"session_id": id}));
     assert_eq!(split_result(&cancelled).1, id);
 }

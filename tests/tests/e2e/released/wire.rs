@@ -8,22 +8,22 @@ use crate::support::{calls_then_done, setup, setup_in};
 
 #[test]
 fn each_reply_keeps_its_keys_and_ids() {
-    let scene = setup().open();
-    let (session, cwd) = (&scene.session, scene.sandbox.workspace());
+    let test = setup().open();
+    let (session, cwd) = (&test.session, test.dirs.workspace());
     let set = |id: &str, value: &str| {
         let params = json!({"configId": id, "value": value});
         session
             .request("session/set_config_option", params)
             .result()
     };
-    scene.model.reply("lead", [text("Hi.")]);
-    let received = scene.editor.received();
+    test.model.reply("lead", [text("Hi.")]);
+    let received = test.editor.received();
     let replies = json!({
         "initialize": received[0]["result"],
         "session/new": received[1]["result"],
         "session/prompt": session.prompt("Hello").result(),
         "commands": session.transcript().updates_of("available_commands_update").first(),
-        "session/list": scene.editor.request("session/list", json!({})).result(),
+        "session/list": test.editor.request("session/list", json!({})).result(),
         "session/set_mode": session.set_mode("accept-edits").result(),
         "option mode": set("mode", "read-only"),
         "option agent": set("agent", "worker"),
@@ -40,15 +40,15 @@ fn each_reply_keeps_its_keys_and_ids() {
 in_every_mode!(a_delegation_keeps_its_messages);
 
 fn a_delegation_keeps_its_messages(mode: Mode) {
-    let scene = setup_in(mode).open();
-    calls_then_done(&scene.model, "lead", [task("worker", "do the job")]);
-    calls_then_done(&scene.model, "worker", [write("a.txt", "new")]);
+    let test = setup_in(mode).open();
+    calls_then_done(&test.model, "lead", [task("worker", "do the job")]);
+    calls_then_done(&test.model, "worker", [write("a.txt", "new")]);
 
-    let turn = scene.session.prompt("Go");
-    scene.editor.permission().allow();
+    let turn = test.session.prompt("Go");
+    test.editor.permission().allow();
     turn.finish();
 
-    let received = scene.editor.received().into_iter();
+    let received = test.editor.received().into_iter();
     let params: Value = received.map(|mut it| it["params"].take()).collect();
     let released = frozen_json("delegation.json");
     for part in ["every mode", mode.name()] {

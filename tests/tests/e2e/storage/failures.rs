@@ -6,22 +6,22 @@ use std::path::Path;
 
 use rusqlite::Connection;
 use serde_json::json;
-use tests::{Editor, Gate, Mode, Pending, Sandbox, Scene, text};
+use tests::{Editor, Fixture, Gate, Mode, Pending, TestDirs, text};
 
 use super::chat;
 use crate::support::{assert_contains, setup};
 
 #[track_caller]
-fn assert_refused(request: &Pending, sandbox: &Sandbox, cause: &str) {
+fn assert_refused(request: &Pending, dirs: &TestDirs, cause: &str) {
     let message = request.error().message;
     assert_contains(&message, cause);
-    assert_contains(&message, sandbox.database().to_str().unwrap());
+    assert_contains(&message, dirs.database().to_str().unwrap());
 }
 
-fn new_session(editor: &Editor, sandbox: &Sandbox) -> Pending {
+fn new_session(editor: &Editor, dirs: &TestDirs) -> Pending {
     editor.request(
         "session/new",
-        json!({"cwd": sandbox.workspace(), "mcpServers": []}),
+        json!({"cwd": dirs.workspace(), "mcpServers": []}),
     )
 }
 
@@ -36,12 +36,12 @@ fn change_bytes(file: &Path, change: impl FnOnce(&mut Vec<u8>)) {
 }
 
 /// One stored turn, all of it in the main file, and no server.
-fn at_rest() -> Scene {
-    let scene = setup().open();
-    chat(&scene, &scene.session, "Hi", "Hello.");
-    scene.editor.quit();
-    run_sql(&scene.sandbox.database(), "PRAGMA wal_checkpoint(TRUNCATE)");
-    scene
+fn at_rest() -> Fixture {
+    let test = setup().open();
+    chat(&test, &test.session, "Hi", "Hello.");
+    test.editor.quit();
+    run_sql(&test.dirs.database(), "PRAGMA wal_checkpoint(TRUNCATE)");
+    test
 }
 
 #[test]
@@ -75,17 +75,17 @@ fn a_damaged_foreign_or_newer_file_is_refused_and_left_as_it_is() {
         ),
     ];
     for (damage, cause) in cases {
-        let scene = at_rest();
-        let (sandbox, file) = (&scene.sandbox, scene.sandbox.database());
+        let test = at_rest();
+        let (dirs, file) = (&test.dirs, test.dirs.database());
         damage(&file);
         let before = fs::read(&file).unwrap();
 
-        let editor = scene.another_editor(Mode::ToolBox);
-        assert_refused(&new_session(&editor, sandbox), sandbox, cause);
-        assert_refused(&editor.request("session/list", json!({})), sandbox, cause);
-        let stored = editor.session(&scene.session.id);
-        assert_refused(&stored.load(&sandbox.workspace()), sandbox, cause);
-        assert_refused(&stored.request("session/delete", json!({})), sandbox, cause);
+        let editor = test.another_editor(Mode::ToolBox);
+        assert_refused(&new_session(&editor, dirs), dirs, cause);
+        assert_refused(&editor.request("session/list", json!({})), dirs, cause);
+        let stored = editor.session(&test.session.id);
+        assert_refused(&stored.load(&dirs.workspace()), dirs, cause);
+        assert_refused(&stored.request("session/delete", json!({})), dirs, cause);
         editor.quit();
 
         assert!(
@@ -98,22 +98,22 @@ fn a_damaged_foreign_or_newer_file_is_refused_and_left_as_it_is() {
 /// No reply is scripted, so a turn that went on unsaved would fail the test.
 #[test]
 fn a_file_that_a_newer_release_migrates_meanwhile_gets_no_further_turn() {
-    let scene = setup().open();
-    run_sql(&scene.sandbox.database(), "PRAGMA user_version = 2");
-    assert_refused(&scene.session.prompt("Hi"), &scene.sandbox, "newer format");
+    let test = setup().open();
+    run_sql(&test.dirs.database(), "PRAGMA user_version = 2");
+    assert_refused(&test.session.prompt("Hi"), &test.dirs, "newer format");
 }
 
 #[test]
 fn a_read_only_folder_is_named_whether_or_not_it_has_a_database() {
     let (empty, used) = (setup().prepare(), at_rest());
-    for sandbox in [&empty.1, &used.sandbox] {
-        let (folder, file) = (sandbox.data_dir(), sandbox.database());
+    for dirs in [&empty.1, &used.dirs] {
+        let (folder, file) = (dirs.data_dir(), dirs.database());
         fs::create_dir_all(&folder).unwrap();
         let before = fs::read(&file).ok();
         fs::set_permissions(&folder, Permissions::from_mode(0o555)).unwrap();
 
-        let editor = Editor::start(&mut sandbox.unprivileged_command(), &[]);
-        assert_refused(&new_session(&editor, sandbox), sandbox, "read-only");
+        let editor = Editor::start(&mut dirs.unprivileged_command(), &[]);
+        assert_refused(&new_session(&editor, dirs), dirs, "read-only");
         editor.quit();
 
         fs::set_permissions(&folder, Permissions::from_mode(0o700)).unwrap();
@@ -123,39 +123,39 @@ fn a_read_only_folder_is_named_whether_or_not_it_has_a_database() {
 
 #[test]
 fn a_folder_that_is_moved_away_stops_the_session_until_it_is_back() {
-    let scene = setup().open();
-    chat(&scene, &scene.session, "One.", "1");
-    let (folder, away) = (scene.sandbox.data_dir(), scene.sandbox.root().join("away"));
+    let test = setup().open();
+    chat(&test, &test.session, "One.", "1");
+    let (folder, away) = (test.dirs.data_dir(), test.dirs.root().join("away"));
 
     fs::rename(&folder, &away).unwrap();
     assert_refused(
-        &scene.session.prompt("Lost?"),
-        &scene.sandbox,
+        &test.session.prompt("Lost?"),
+        &test.dirs,
         "moved or deleted",
     );
     assert!(!folder.exists());
     fs::rename(&away, &folder).unwrap();
-    chat(&scene, &scene.session, "Two.", "2");
+    chat(&test, &test.session, "Two.", "2");
 
-    assert_eq!(scene.reopen(Mode::ToolBox).1.transcript().text, "12");
+    assert_eq!(test.reopen(Mode::ToolBox).1.transcript().text, "12");
 }
 
 #[test]
 fn a_file_that_is_deleted_in_a_turn_stops_that_turn() {
-    let scene = setup().open();
+    let test = setup().open();
     let (first, never) = (Gate::closed(), Gate::closed());
-    scene.model.reply(
+    test.model.reply(
         "lead",
         [first.wait_here(), text("More."), never.wait_here()],
     );
-    let turn = scene.session.prompt("Go");
+    let turn = test.session.prompt("Go");
     first.wait_for_arrivals(1);
 
-    fs::remove_file(scene.sandbox.database()).unwrap();
+    fs::remove_file(test.dirs.database()).unwrap();
     first.open();
 
-    assert_refused(&turn, &scene.sandbox, "moved or deleted");
-    assert!(!scene.sandbox.database().exists());
+    assert_refused(&turn, &test.dirs, "moved or deleted");
+    assert!(!test.dirs.database().exists());
 }
 
 /// The disk is a limit on the size of a file. Another server's large turn fills
@@ -163,11 +163,11 @@ fn a_file_that_is_deleted_in_a_turn_stops_that_turn() {
 #[test]
 fn a_full_disk_stops_the_turn_which_is_saved_once_there_is_room() {
     const ROOM: usize = 512 * 1024;
-    let scene = setup().open();
-    let editor = Editor::start(&mut scene.sandbox.command_with_file_limit(ROOM as u64), &[]);
-    let session = editor.new_session(&scene.sandbox.workspace());
+    let test = setup().open();
+    let editor = Editor::start(&mut test.dirs.command_with_file_limit(ROOM as u64), &[]);
+    let session = editor.new_session(&test.dirs.workspace());
     let (full, never) = (Gate::closed(), Gate::closed());
-    scene.model.reply(
+    test.model.reply(
         ("lead", "Go"),
         [full.wait_here(), text("Precious."), never.wait_here()],
     );
@@ -175,19 +175,19 @@ fn a_full_disk_stops_the_turn_which_is_saved_once_there_is_room() {
     full.wait_for_arrivals(1);
     // This writes the turn so far, so that the first write to fail is the answer's.
     session
-        .open_by("session/fork", &scene.sandbox.workspace())
+        .open_by("session/fork", &test.dirs.workspace())
         .result();
 
-    chat(&scene, &scene.session, "Fill it", &"x".repeat(ROOM));
+    chat(&test, &test.session, "Fill it", &"x".repeat(ROOM));
     full.open();
-    assert_refused(&turn, &scene.sandbox, "full");
-    assert_refused(&session.prompt("Refused"), &scene.sandbox, "full");
+    assert_refused(&turn, &test.dirs, "full");
+    assert_refused(&session.prompt("Refused"), &test.dirs, "full");
 
-    scene.session.request("session/delete", json!({})).result();
-    chat(&scene, &session, "Again", " Saved.");
+    test.session.request("session/delete", json!({})).result();
+    chat(&test, &session, "Again", " Saved.");
     editor.kill();
 
-    let shown = scene.load(&scene.editor, &session.id).transcript();
+    let shown = test.load(&test.editor, &session.id).transcript();
     assert_eq!(
         (&*shown.prompts, &*shown.text),
         ("GoAgain", "Precious. Saved.")

@@ -7,12 +7,12 @@ use std::process::Command;
 use rusqlite::Connection;
 use serde_json::{Value, json};
 use tests::{
-    Api, Capability, Editor, Finish, Gate, Mode, Process, Puppet, Sandbox, Scene, Setup, Strings,
-    bash, call, disconnect, edit, finish, http_error, read, task, text, thought,
+    AgentProcess, Api, Capability, Editor, Finish, Fixture, Gate, MockAgent, Mode, Process, Setup,
+    TestDirs, bash, call, disconnect, edit, finish, http_error, read, task, text, thought,
 };
 
 use super::{follow_up, listed_ids, loaded_view, script_a_follow_up};
-use crate::external_support::{puppet, with_other};
+use crate::external_support::{mock_agent, with_other};
 use crate::released::assert_keeps;
 use crate::support::{assert_contains, calls_then_done, setup, split_result};
 
@@ -23,26 +23,26 @@ const DELEGATING: &str = "01a2ae39-d8d2-72b2-a4d1-0d03097e9555";
 const EXTERNALLY_LED: &str = "01a2ae39-dc5c-7081-833a-e6d2122160fc";
 const EXTERNAL_CHILD: &str = "01a2ae39-d8f2-7387-97ef-8abd0796cc13";
 
-/// Makes the sandbox's database from a dump.
-pub(crate) fn restore_into(sandbox: &Sandbox, dump: &str) {
+/// Makes the test folder's database from a dump.
+pub(crate) fn restore_into(dirs: &TestDirs, dump: &str) {
     let dump = fs::read_to_string(format!("{DUMPS}/{dump}.sql")).unwrap();
-    fs::create_dir(sandbox.data_dir()).unwrap();
-    let database = Connection::open(sandbox.database()).unwrap();
+    fs::create_dir(dirs.data_dir()).unwrap();
+    let database = Connection::open(dirs.database()).unwrap();
     database.pragma_update(None, "synchronous", "OFF").unwrap();
     database.execute_batch(&dump).unwrap();
 }
 
-/// A server on the dump. The scene's session is the one that was used last, and is not loaded.
-fn restore(dump: &str, setup: Setup) -> Scene {
-    let (model, sandbox) = setup.prepare();
-    restore_into(&sandbox, dump);
-    let editor = Editor::start(&mut sandbox.command(), &[]);
+/// A server on the dump. The fixture's session is the one that was used last, and is not loaded.
+fn restore(dump: &str, setup: Setup) -> Fixture {
+    let (model, dirs) = setup.prepare();
+    restore_into(&dirs, dump);
+    let editor = Editor::start(&mut dirs.command(), &[]);
     let session = editor.session(listed_ids(&editor)[0].as_str().unwrap());
-    Scene {
+    Fixture {
         session,
         editor,
         model,
-        sandbox,
+        dirs,
     }
 }
 
@@ -51,12 +51,12 @@ fn restore(dump: &str, setup: Setup) -> Scene {
 fn every_dump_is_listed_shown_and_exported_as_its_release_did() {
     let files = fs::read_dir(DUMPS).unwrap().map(|it| it.unwrap().path());
     for dump in files.filter(|path| path.extension().is_some_and(|it| it == "sql")) {
-        let (sandbox, name) = (Sandbox::default(), dump.file_stem().unwrap());
-        restore_into(&sandbox, name.to_str().unwrap());
+        let (dirs, name) = (TestDirs::default(), dump.file_stem().unwrap());
+        restore_into(&dirs, name.to_str().unwrap());
         let printed = fs::read_to_string(dump.with_extension("json"));
         let printed: Value = serde_json::from_str(&printed.expect("a dump has its JSON")).unwrap();
         for (line, released) in printed.as_object().unwrap() {
-            let exit = Process::spawn(sandbox.command().args(line.split(' '))).exit();
+            let exit = Process::spawn(dirs.command().args(line.split(' '))).exit();
             assert_eq!(exit.code, Some(0), "{line}: {exit:?}");
             assert_keeps(line, &serde_json::from_str(&exit.stdout).unwrap(), released);
         }
@@ -65,14 +65,14 @@ fn every_dump_is_listed_shown_and_exported_as_its_release_did() {
 
 #[test]
 fn version_1_replays_whole_in_every_mode() {
-    let scene = restore("v1", Setup::new(Api::Anthropic));
-    assert_eq!(listed_ids(&scene.editor).len(), 1);
+    let test = restore("v1", Setup::new(Api::Anthropic));
+    assert_eq!(listed_ids(&test.editor).len(), 1);
     for mode in Mode::ALL {
-        let editor = scene.another_editor(mode);
-        let mut shown = loaded_view(&scene, &editor, mode, &scene.session.id);
+        let editor = test.another_editor(mode);
+        let mut shown = loaded_view(&test, &editor, mode, &test.session.id);
         assert_contains(&shown.to_string(), "Looks right.");
         if mode == Mode::Native {
-            let root = editor.session(&scene.session.id).transcript();
+            let root = editor.session(&test.session.id).transcript();
             for kind in [
                 "user_message_chunk",
                 "session_info_update",
@@ -88,15 +88,15 @@ fn version_1_replays_whole_in_every_mode() {
 
 #[test]
 fn version_1_goes_on_with_the_lead_and_with_a_child() {
-    let scene = restore("v1", Setup::new(Api::Anthropic));
-    let (_editor, session) = scene.reopen(Mode::Native);
-    script_a_follow_up(&scene, &session.child("edit").id, "Still here.");
+    let test = restore("v1", Setup::new(Api::Anthropic));
+    let (_editor, session) = test.reopen(Mode::Native);
+    script_a_follow_up(&test, &session.child("edit").id, "Still here.");
 
     session.prompt("Carry on").finish();
 
     let requests = [
-        scene.model.requests("lead").remove(0),
-        scene.model.last_request("worker"),
+        test.model.requests("lead").remove(0),
+        test.model.last_request("worker"),
     ];
     let parts = requests.map(|it| {
         it.parts
@@ -108,12 +108,12 @@ fn version_1_goes_on_with_the_lead_and_with_a_child() {
 }
 
 /// Plays an external agent that is asked to resume the stored session, and has then cost 0.75.
-fn resume_and_answer(puppet: &Puppet) -> Strings {
-    let mut agent = puppet.process();
+fn resume_and_answer(agent: &MockAgent) -> AgentProcess {
+    let mut agent = agent.process();
     agent.initialize(json!({"sessionCapabilities": {"resume": {}}}));
     assert_eq!(
         agent.expect("session/resume")["sessionId"],
-        Strings::SESSION
+        AgentProcess::SESSION
     );
     agent.reply(json!({}));
     agent.expect("session/prompt");
@@ -125,32 +125,27 @@ fn resume_and_answer(puppet: &Puppet) -> Strings {
 
 /// The stored 0.25 is part of the agent's 0.75, and so must not be counted twice.
 #[track_caller]
-fn assert_cost_is_counted_once(scene: &Scene, id: &str) {
-    let show = Process::spawn(
-        scene
-            .sandbox
-            .command()
-            .args(["sessions", "show", id, "--json"]),
-    );
+fn assert_cost_is_counted_once(test: &Fixture, id: &str) {
+    let show = Process::spawn(test.dirs.command().args(["sessions", "show", id, "--json"]));
     let shown: Value = serde_json::from_str(&show.exit().stdout).unwrap();
     assert_eq!(shown["usage"]["cost"]["amount"], 0.75);
 }
 
 #[test]
 fn version_1_goes_on_with_its_model_its_news_and_an_external_child() {
-    let puppet = puppet();
-    let scene = restore("v1-external", with_other(setup(), &puppet, Value::Null));
-    let session = scene.load(&scene.editor, DELEGATING);
+    let agent = mock_agent();
+    let test = restore("v1-external", with_other(setup(), &agent, Value::Null));
+    let session = test.load(&test.editor, DELEGATING);
     session.set_mode("allow-all").result();
     let again = json!({"agent": "other", "prompt": "Again", "session_id": EXTERNAL_CHILD});
     // The user had picked this model for the lead.
-    calls_then_done(&scene.model, "worker", [call("task", again)]);
+    calls_then_done(&test.model, "worker", [call("task", again)]);
 
     let turn = session.prompt("Carry on");
-    let _child = resume_and_answer(&puppet);
+    let _child = resume_and_answer(&agent);
     turn.finish();
 
-    let request = scene.model.last_request("worker");
+    let request = test.model.last_request("worker");
     let results: [_; 4] = request.results();
     for (result, start) in results
         .iter()
@@ -162,23 +157,23 @@ fn version_1_goes_on_with_its_model_its_news_and_an_external_child() {
     for part in ["Ask both", signature, "Both answered.", news, "Carry on"] {
         assert_contains(&request.raw_body, part);
     }
-    assert_cost_is_counted_once(&scene, EXTERNAL_CHILD);
+    assert_cost_is_counted_once(&test, EXTERNAL_CHILD);
 }
 
 #[test]
 fn version_1_goes_on_with_an_external_lead() {
-    let puppet = puppet();
-    let scene = restore("v1-external", with_other(setup(), &puppet, Value::Null));
+    let agent = mock_agent();
+    let test = restore("v1-external", with_other(setup(), &agent, Value::Null));
 
     let (session, _lead) = std::thread::scope(|threads| {
-        let lead = threads.spawn(move || resume_and_answer(&puppet));
-        let session = scene.load(&scene.editor, EXTERNALLY_LED);
+        let lead = threads.spawn(move || resume_and_answer(&agent));
+        let session = test.load(&test.editor, EXTERNALLY_LED);
         session.prompt("Carry on").finish();
         (session, lead.join().unwrap())
     });
 
     assert_eq!(session.transcript().text, "From outside.Resumed.");
-    assert_cost_is_counted_once(&scene, EXTERNALLY_LED);
+    assert_cost_is_counted_once(&test, EXTERNALLY_LED);
 }
 
 #[test]
@@ -187,16 +182,16 @@ fn record_a_dump() {
     let setup = Setup::new(Api::Anthropic)
         .mode(Mode::Native)
         .offering(Capability::Terminal);
-    let scene = setup.limit("max_depth", 2).limit("max_retries", 1).open();
-    record_a_summary(&scene);
-    record_delegations(&scene);
-    record_mishaps(&scene);
-    let database = Connection::open(scene.sandbox.database()).unwrap();
+    let test = setup.limit("max_depth", 2).limit("max_retries", 1).open();
+    record_a_summary(&test);
+    record_delegations(&test);
+    record_mishaps(&test);
+    let database = Connection::open(test.dirs.database()).unwrap();
     add_what_no_model_does(&database);
-    record_a_kill(&scene);
+    record_a_kill(&test);
 
     let dump = Command::new("sqlite3")
-        .arg(scene.sandbox.database())
+        .arg(test.dirs.database())
         .arg(".dump")
         .output();
     let dump = String::from_utf8(dump.unwrap().stdout).unwrap();
@@ -206,7 +201,7 @@ fn record_a_dump() {
             .unwrap()
     };
     let (application, version) = (number("application_id"), number("user_version"));
-    let dump = dump.replace(scene.sandbox.workspace().to_str().unwrap(), "/project");
+    let dump = dump.replace(test.dirs.workspace().to_str().unwrap(), "/project");
     let dump =
         format!("PRAGMA application_id = {application};\nPRAGMA user_version = {version};\n{dump}");
     let file = File::create_new(format!("{DUMPS}/v{version}.sql"));
@@ -216,17 +211,17 @@ fn record_a_dump() {
 }
 
 /// First, since a summary hides the notes before it from the model.
-fn record_a_summary(scene: &Scene) {
+fn record_a_summary(test: &Fixture) {
     for (prompt, answer) in [("Hello", "Hi."), ("/compact", "We greeted each other.")] {
-        scene.model.reply("lead", [text(answer)]);
-        scene.session.prompt(prompt).finish();
+        test.model.reply("lead", [text(answer)]);
+        test.session.prompt(prompt).finish();
     }
 }
 
 /// Every kind of prompt, an edit, a nested child, a failure, and a follow-up that runs a command.
-fn record_delegations(scene: &Scene) {
-    let (model, session) = (&scene.model, &scene.session);
-    scene.sandbox.write("a.txt", "old\n");
+fn record_delegations(test: &Fixture) {
+    let (model, session) = (&test.model, &test.session);
+    test.dirs.write("a.txt", "old\n");
     model.reply(
         "lead",
         [
@@ -250,7 +245,7 @@ fn record_delegations(scene: &Scene) {
         json!({"type": "resource", "resource": {"uri": "file:///project/b.txt", "text": "Notes"}}),
         json!({"type": "image", "mimeType": "image/png", "data": "iVBORw0KGgo="}),
     ]);
-    scene.editor.permission().allow();
+    test.editor.permission().allow();
     turn.finish();
 
     let [edited, _] = model.last_request("lead").results();
@@ -260,24 +255,24 @@ fn record_delegations(scene: &Scene) {
     );
     calls_then_done(model, "lead", [follow_up(split_result(&edited).1)]);
     calls_then_done(model, "worker", [bash("cat a.txt")]);
-    scene.editor.set_terminal_outcome("new\n", 0);
+    test.editor.set_terminal_outcome("new\n", 0);
     let turn = session.prompt("Once more");
-    scene.editor.permission().allow();
+    test.editor.permission().allow();
     turn.finish();
 }
 
-fn record_mishaps(scene: &Scene) {
+fn record_mishaps(test: &Fixture) {
     let replies = [
         vec![text("Too lo"), finish(Finish::MaxTokens)],
         vec![text("No."), finish(Finish::Refusal)],
         vec![http_error(400, &[], "a bad request")],
     ];
     for (reply, prompt) in replies.into_iter().zip(["Long", "Refused", "Rejected"]) {
-        scene.model.reply("lead", reply);
-        scene.session.prompt(prompt).response();
+        test.model.reply("lead", reply);
+        test.session.prompt(prompt).response();
     }
-    scene.model.reply("explorer", [text("Seen.")]);
-    scene.session.prompt("/explorer look").finish();
+    test.model.reply("explorer", [text("Seen.")]);
+    test.session.prompt("/explorer look").finish();
 }
 
 fn add_what_no_model_does(database: &Connection) {
@@ -297,12 +292,11 @@ fn add_what_no_model_does(database: &Connection) {
 }
 
 /// Leaves a root and a child marked as running.
-fn record_a_kill(scene: &Scene) {
-    scene.model.reply("lead", [task("explorer", "dig")]);
-    scene
-        .model
+fn record_a_kill(test: &Fixture) {
+    test.model.reply("lead", [task("explorer", "dig")]);
+    test.model
         .reply("explorer", [text("Cut sho"), Gate::closed().wait_here()]);
-    let _turn = scene.session.prompt("Last");
-    scene.wait_until_stored("Cut sho");
-    scene.editor.kill();
+    let _turn = test.session.prompt("Last");
+    test.wait_until_stored("Cut sho");
+    test.editor.kill();
 }

@@ -12,44 +12,42 @@ use crate::support::{assert_contains, setup, setup_in};
 in_every_api!(killed_work_keeps_its_output_and_each_call_gets_one_result);
 
 fn killed_work_keeps_its_output_and_each_call_gets_one_result(api: Api) {
-    let scene = Setup::new(api).open();
-    scene.sandbox.write("a.txt", "hello");
+    let test = Setup::new(api).open();
+    test.dirs.write("a.txt", "hello");
     let gate = Gate::closed();
     let calls = [
         task("worker", "dig"),
         task("tester", "test"),
         write("b.txt", "b"),
     ];
-    scene
-        .model
+    test.model
         .reply("lead", [read("a.txt")])
         .reply("lead", calls);
-    scene
-        .model
+    test.model
         .reply("worker", [text("Half an ans"), gate.wait_here()]);
-    scene.model.reply("tester", [text("All pass.")]);
-    let _turn = scene.session.prompt("Go");
-    scene.session.wait_until("the tester's end", |shown| {
+    test.model.reply("tester", [text("All pass.")]);
+    let _turn = test.session.prompt("Go");
+    test.session.wait_until("the tester's end", |shown| {
         shown
             .rows
             .iter()
             .any(|row| row.title.contains("tester") && row.has_ended())
     });
     gate.wait_for_arrivals(1);
-    scene.wait_until_stored("Half an ans");
-    scene.wait_until_stored("All pass.");
+    test.wait_until_stored("Half an ans");
+    test.wait_until_stored("All pass.");
 
-    scene.editor.kill();
+    test.editor.kill();
 
-    let (_editor, session) = scene.reopen(Mode::ToolBox);
+    let (_editor, session) = test.reopen(Mode::ToolBox);
     let shown = session.transcript();
     let card = shown.row("`worker`");
     assert_contains(&card.title, "interrupted");
     assert_contains(&card.text(), "Half an ans");
     assert_eq!(shown.row("Interrupted").status, "failed");
 
-    chat(&scene, &session, "Carry on", "Yes.");
-    let [read, dug, tested, written] = scene.model.last_request("lead").results();
+    chat(&test, &session, "Carry on", "Yes.");
+    let [read, dug, tested, written] = test.model.last_request("lead").results();
     assert_contains(&read, "hello");
     assert_contains(&dug, "Interrupted");
     assert_contains(&dug, "Half an ans");
@@ -60,9 +58,9 @@ fn killed_work_keeps_its_output_and_each_call_gets_one_result(api: Api) {
 /// The harness refuses a load that leaves a row open, and a request whose calls and results do not pair.
 #[test]
 fn a_session_survives_kill_after_kill_at_random_moments() {
-    let scene = setup().limit("max_steps", 6).open();
-    scene.sandbox.write("a.txt", "hello");
-    scene.model.always(
+    let test = setup().limit("max_steps", 6).open();
+    test.dirs.write("a.txt", "hello");
+    test.model.always(
         "lead",
         [
             text("More."),
@@ -71,13 +69,12 @@ fn a_session_survives_kill_after_kill_at_random_moments() {
             task("worker", "b"),
         ],
     );
-    scene
-        .model
+    test.model
         .always("worker", [text("Reading."), read("a.txt")]);
     let (mut random, mut prompts) = (Rng::with_seed(3), String::new());
 
     for (round, mode) in Mode::ALL.into_iter().cycle().take(7).enumerate() {
-        let (editor, session) = scene.reopen(mode);
+        let (editor, session) = test.reopen(mode);
         let stored = session.transcript().prompts;
         assert!(stored.starts_with(&prompts), "{stored:?} after {prompts:?}");
         prompts = stored;
@@ -86,8 +83,8 @@ fn a_session_survives_kill_after_kill_at_random_moments() {
         editor.kill();
     }
 
-    let (_editor, session) = scene.reopen(Mode::Native);
-    chat(&scene, &session, "Finish", "Finished.");
+    let (_editor, session) = test.reopen(Mode::Native);
+    chat(&test, &session, "Finish", "Finished.");
 }
 
 #[test]
@@ -100,7 +97,7 @@ fn a_kill_loses_at_most_the_last_quarter_second() {
 
 /// Kills a server while a child streams. Returns how long the editor had shown the oldest lost word.
 fn oldest_loss(seed: u64) -> Duration {
-    let scene = setup_in(Mode::Native).open();
+    let test = setup_in(Mode::Native).open();
     let gates: Vec<_> = (0..Rng::with_seed(seed).usize(35..60))
         .map(|_| Gate::closed())
         .collect();
@@ -108,15 +105,15 @@ fn oldest_loss(seed: u64) -> Duration {
         .iter()
         .enumerate()
         .flat_map(|(n, gate)| [text(&format!("w{n} ")), gate.wait_here()]);
-    scene.model.reply("lead", [task("worker", "count")]);
-    scene.model.reply(
+    test.model.reply("lead", [task("worker", "count")]);
+    test.model.reply(
         "worker",
         words
             .chain([Gate::closed().wait_here()])
             .collect::<Vec<_>>(),
     );
-    let _turn = scene.session.prompt("Go");
-    let child = scene.session.child("count");
+    let _turn = test.session.prompt("Go");
+    let child = test.session.child("count");
     let mut shown_at = Vec::new();
     for (n, gate) in gates.iter().enumerate() {
         child.wait_for_text(&format!("w{n} "));
@@ -126,9 +123,9 @@ fn oldest_loss(seed: u64) -> Duration {
     }
 
     let killed_at = Instant::now();
-    scene.editor.kill();
+    test.editor.kill();
 
-    let (editor, session) = scene.reopen(Mode::Native);
+    let (editor, session) = test.reopen(Mode::Native);
     let stored = session
         .transcript()
         .children()

@@ -11,30 +11,30 @@ mod sharing;
 mod zed_children;
 
 use serde_json::{Value, json};
-use tests::{Editor, Mode, Row, Scene, Session, Step, call, text};
+use tests::{Editor, Fixture, Mode, Row, Session, Step, call, text};
 
 use crate::support::{calls_then_done, lead_delegates, split_result};
 
 /// Runs a turn in which the lead says `answer`.
 #[track_caller]
-fn chat(scene: &Scene, session: &Session, prompt: &str, answer: &str) {
-    scene.model.reply(("lead", prompt), [text(answer)]);
+fn chat(test: &Fixture, session: &Session, prompt: &str, answer: &str) {
+    test.model.reply(("lead", prompt), [text(answer)]);
     session.prompt(prompt).finish();
 }
 
 /// Runs a turn in which a worker says `answer`, and returns that child's id.
 #[track_caller]
-fn delegate(scene: &Scene, answer: &str) -> String {
-    lead_delegates(&scene.model);
-    scene.model.reply("worker", [text(answer)]);
-    scene.session.prompt("Go").finish();
-    let [result] = scene.model.last_request("lead").results();
+fn delegate(test: &Fixture, answer: &str) -> String {
+    lead_delegates(&test.model);
+    test.model.reply("worker", [text(answer)]);
+    test.session.prompt("Go").finish();
+    let [result] = test.model.last_request("lead").results();
     split_result(&result).1.to_owned()
 }
 
-fn script_a_follow_up(scene: &Scene, child: &str, answer: &str) {
-    calls_then_done(&scene.model, "lead", [follow_up(child)]);
-    scene.model.reply("worker", [text(answer)]);
+fn script_a_follow_up(test: &Fixture, child: &str, answer: &str) {
+    calls_then_done(&test.model, "lead", [follow_up(child)]);
+    test.model.reply("worker", [text(answer)]);
 }
 
 fn follow_up(child: &str) -> Step {
@@ -71,9 +71,9 @@ fn view(session: &Session, child: &dyn Fn(&str) -> Session) -> Value {
 }
 
 /// The same for a session that is loaded now, in `zed` mode with each of its children.
-fn loaded_view(scene: &Scene, editor: &Editor, mode: Mode, id: &str) -> Value {
-    view(&scene.load(editor, id), &|id| match mode {
-        Mode::Zed => scene.load(editor, id),
+fn loaded_view(test: &Fixture, editor: &Editor, mode: Mode, id: &str) -> Value {
+    view(&test.load(editor, id), &|id| match mode {
+        Mode::Zed => test.load(editor, id),
         _ => editor.session(id),
     })
 }

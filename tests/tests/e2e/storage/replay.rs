@@ -1,15 +1,15 @@
 //! Loading and resuming a session in a new server.
 
 use serde_json::json;
-use tests::{Api, Gate, Mode, Part, Scene, Setup, disconnect, edit, read, task, text, thought};
+use tests::{Api, Fixture, Gate, Mode, Part, Setup, disconnect, edit, read, task, text, thought};
 
 use super::{chat, delegate, loaded_view, script_a_follow_up, view};
 use crate::support::{assert_contains, calls_then_done, lead_delegates, setup, setup_in};
 
 /// A child that edits and delegates, and then one that fails.
-fn script_a_busy_turn(scene: &Scene) {
-    scene.sandbox.write("a.txt", "old\n");
-    let model = &scene.model;
+fn script_a_busy_turn(test: &Fixture) {
+    test.dirs.write("a.txt", "old\n");
+    let model = &test.model;
     model.reply(
         "lead",
         [text("I will "), text("ask."), task("worker", "edit")],
@@ -29,21 +29,21 @@ fn script_a_busy_turn(scene: &Scene) {
 /// The harness refuses history after the reply, and a row that a load leaves open.
 #[test]
 fn a_session_recorded_in_any_mode_opens_in_each_as_that_mode_shows_it_live() {
-    let scene = setup().limit("max_depth", 2).open();
+    let test = setup().limit("max_depth", 2).open();
     let recordings = Mode::ALL.map(|mode| {
-        let editor = scene.another_editor(mode);
-        let session = editor.new_session(&scene.sandbox.workspace());
+        let editor = test.another_editor(mode);
+        let session = editor.new_session(&test.dirs.workspace());
         session.set_mode("allow-all").result();
-        script_a_busy_turn(&scene);
+        script_a_busy_turn(&test);
         session.prompt("Go").finish();
         (session.id.clone(), view(&session, &|id| editor.session(id)))
     });
 
     for (mode, (_, live)) in Mode::ALL.into_iter().zip(&recordings) {
         assert_contains(&live.to_string(), "Half an ans");
-        let editor = scene.another_editor(mode);
+        let editor = test.another_editor(mode);
         for (id, _) in &recordings {
-            assert_eq!(loaded_view(&scene, &editor, mode, id), *live, "{mode:?}");
+            assert_eq!(loaded_view(&test, &editor, mode, id), *live, "{mode:?}");
             assert_eq!(editor.session(id).transcript().prompts, "Go");
         }
     }
@@ -52,22 +52,22 @@ fn a_session_recorded_in_any_mode_opens_in_each_as_that_mode_shows_it_live() {
 
 #[test]
 fn the_model_gets_the_same_conversation_after_a_restart_signatures_included() {
-    let scene = Setup::new(Api::Anthropic).open();
-    scene.sandbox.write("a.txt", "hello");
+    let test = Setup::new(Api::Anthropic).open();
+    test.dirs.write("a.txt", "hello");
     calls_then_done(
-        &scene.model,
+        &test.model,
         "lead",
         [thought("Look first.", "seal-1"), read("a.txt")],
     );
-    scene.session.prompt("Go").finish();
-    let mut expected = scene.model.last_request("lead").parts;
-    scene.editor.kill();
+    test.session.prompt("Go").finish();
+    let mut expected = test.model.last_request("lead").parts;
+    test.editor.kill();
 
-    let (_editor, session) = scene.reopen(Mode::ToolBox);
-    chat(&scene, &session, "More", "Yes.");
+    let (_editor, session) = test.reopen(Mode::ToolBox);
+    chat(&test, &session, "More", "Yes.");
 
     expected.extend([Part::Assistant("Done.".into()), Part::User("More".into())]);
-    assert_eq!(scene.model.last_request("lead").parts, expected);
+    assert_eq!(test.model.last_request("lead").parts, expected);
     assert_eq!(
         expected[1],
         Part::Reasoning {
@@ -80,13 +80,13 @@ fn the_model_gets_the_same_conversation_after_a_restart_signatures_included() {
 /// SUBAGENT-001, for each load.
 #[test]
 fn native_states_are_repeated_after_the_reply_to_each_load() {
-    let scene = setup().open();
-    delegate(&scene, "Did it.");
-    let editor = scene.another_editor(Mode::Native);
+    let test = setup().open();
+    delegate(&test, "Did it.");
+    let editor = test.another_editor(Mode::Native);
 
     for _ in 0..2 {
-        let session = editor.session(&scene.session.id);
-        let reply = session.load(&scene.sandbox.workspace()).response();
+        let session = editor.session(&test.session.id);
+        let reply = session.load(&test.dirs.workspace()).response();
         session.wait_until("the state again", |shown| {
             shown.updates_of("subagent_update").len() == 3
         });
@@ -103,37 +103,37 @@ fn native_states_are_repeated_after_the_reply_to_each_load() {
 
 #[test]
 fn a_load_in_the_middle_of_its_own_turn_shows_the_past_and_then_the_rest() {
-    let scene = setup_in(Mode::Native).open();
+    let test = setup_in(Mode::Native).open();
     let gate = Gate::closed();
-    lead_delegates(&scene.model);
-    scene.model.reply(
+    lead_delegates(&test.model);
+    test.model.reply(
         "worker",
         [text("Before, "), gate.wait_here(), text("after.")],
     );
-    let turn = scene.session.prompt("Go");
-    let child = scene.session.child("do the job");
+    let turn = test.session.prompt("Go");
+    let child = test.session.child("do the job");
     child.wait_for_text("Before, ");
 
-    scene.load(&scene.editor, &scene.session.id);
+    test.load(&test.editor, &test.session.id);
     assert_eq!(child.transcript().state["state"], "running");
     gate.open();
     turn.finish();
 
     assert_eq!(child.transcript().text, "Before, after.");
-    assert_eq!(scene.session.transcript().text, "Done.");
+    assert_eq!(test.session.transcript().text, "Done.");
 }
 
 /// RESUME-001, RESUME-002, and SUBAGENT-001 after a resume.
 #[test]
 fn a_resume_shows_no_history_and_an_earlier_child_can_get_more_work() {
-    let scene = setup().open();
-    let child = &delegate(&scene, "First.");
-    let editor = scene.another_editor(Mode::Native);
-    let session = editor.session(&scene.session.id);
+    let test = setup().open();
+    let child = &delegate(&test, "First.");
+    let editor = test.another_editor(Mode::Native);
+    let session = editor.session(&test.session.id);
 
-    let resumed = session.open_by("session/resume", &scene.sandbox.workspace());
+    let resumed = session.open_by("session/resume", &test.dirs.workspace());
     assert_eq!(resumed.result()["modes"]["currentModeId"], "ask");
-    script_a_follow_up(&scene, child, "Second.");
+    script_a_follow_up(&test, child, "Second.");
     session.prompt("More").finish();
 
     let shown = session.transcript();
@@ -143,8 +143,7 @@ fn a_resume_shows_no_history_and_an_earlier_child_can_get_more_work() {
     );
     assert_eq!(editor.session(child).transcript().text, "Second.");
     assert!(
-        scene
-            .model
+        test.model
             .last_request("worker")
             .parts
             .contains(&Part::Assistant("First.".into()))
@@ -154,13 +153,13 @@ fn a_resume_shows_no_history_and_an_earlier_child_can_get_more_work() {
 /// ERROR-004.
 #[test]
 fn an_unknown_session_cannot_be_opened_and_a_child_is_not_a_root() {
-    let scene = setup_in(Mode::Native).open();
-    delegate(&scene, "Did it.");
-    let child = scene.session.child("do the job");
+    let test = setup_in(Mode::Native).open();
+    delegate(&test, "Did it.");
+    let child = test.session.child("do the job");
 
     for method in ["session/load", "session/resume", "session/fork"] {
-        let cwd = scene.sandbox.workspace();
-        let error = scene.editor.session("nope").open_by(method, &cwd).error();
+        let cwd = test.dirs.workspace();
+        let error = test.editor.session("nope").open_by(method, &cwd).error();
         assert_eq!(
             (error.code, &error.data["sessionId"]),
             (-32002, &json!("nope"))
@@ -171,11 +170,11 @@ fn an_unknown_session_cannot_be_opened_and_a_child_is_not_a_root() {
 
 #[test]
 fn closes_and_loads_that_do_not_wait_for_each_other_happen_in_order() {
-    let scene = setup().open();
-    let (session, cwd) = (&scene.session, scene.sandbox.workspace());
+    let test = setup().open();
+    let (session, cwd) = (&test.session, test.dirs.workspace());
     let gate = Gate::closed();
-    lead_delegates(&scene.model);
-    scene.model.reply("worker", [gate.wait_here()]);
+    lead_delegates(&test.model);
+    test.model.reply("worker", [gate.wait_here()]);
     let turn = session.prompt("Go");
     gate.wait_for_arrivals(1);
 

@@ -13,22 +13,21 @@ in_every_mode!(a_second_server_waits_its_turn_and_then_catches_up);
 
 /// The harness refuses a load that leaves a row or a child running.
 fn a_second_server_waits_its_turn_and_then_catches_up(mode: Mode) {
-    let scene = setup().open();
-    lead_delegates(&scene.model);
-    scene
-        .model
+    let test = setup().open();
+    lead_delegates(&test.model);
+    test.model
         .reply("worker", [text("Early."), write("a.txt", "a")])
         .reply("worker", [text("Late.")]);
-    let turn = scene.session.prompt("Go");
-    let permission = scene.editor.permission();
-    scene.wait_until_stored("Early.");
+    let turn = test.session.prompt("Go");
+    let permission = test.editor.permission();
+    test.wait_until_stored("Early.");
 
-    let (editor, session) = scene.reopen(mode);
+    let (editor, session) = test.reopen(mode);
     session
         .transcript()
         .row("running elsewhere. What is stored");
     let child = session.transcript().children().pop().map(|id| match mode {
-        Mode::Zed => scene.load(&editor, &id),
+        Mode::Zed => test.load(&editor, &id),
         _ => editor.session(&id),
     });
     assert_contains(
@@ -39,9 +38,9 @@ fn a_second_server_waits_its_turn_and_then_catches_up(mode: Mode) {
 
     permission.allow();
     turn.finish();
-    chat(&scene, &session, "And now?", "Now yes.");
+    chat(&test, &session, "And now?", "Now yes.");
 
-    let request = scene.model.last_request("lead");
+    let request = test.model.last_request("lead");
     assert_eq!(request.user_text(), "Go\nAnd now?");
     assert!(request.parts.contains(&Part::Assistant("Done.".into())));
     let shown = child.as_ref().unwrap_or(&session).transcript();
@@ -54,10 +53,9 @@ fn a_second_server_waits_its_turn_and_then_catches_up(mode: Mode) {
     assert!(session.transcript().text.ends_with("Done.Now yes."));
     assert_lacks(&json!(editor.received()).to_string(), "nterrupted");
 
-    chat(&scene, &scene.session, "Back here", "Good.");
+    chat(&test, &test.session, "Back here", "Good.");
     assert!(
-        scene
-            .session
+        test.session
             .transcript()
             .text
             .ends_with("Done.Now yes.Good.")
@@ -66,14 +64,13 @@ fn a_second_server_waits_its_turn_and_then_catches_up(mode: Mode) {
 
 #[test]
 fn a_running_session_cannot_be_deleted_from_elsewhere_until_its_server_dies() {
-    let scene = setup().open();
-    scene
-        .model
+    let test = setup().open();
+    test.model
         .reply("lead", [text("Hm."), Gate::closed().wait_here()]);
-    let _turn = scene.session.prompt("Go");
-    scene.wait_until_stored("Hm.");
-    let (_watcher, watched) = scene.reopen(Mode::ToolBox);
-    let editor = scene.another_editor(Mode::ToolBox);
+    let _turn = test.session.prompt("Go");
+    test.wait_until_stored("Hm.");
+    let (_watcher, watched) = test.reopen(Mode::ToolBox);
+    let editor = test.another_editor(Mode::ToolBox);
     let delete = || {
         editor
             .session(&watched.id)
@@ -81,8 +78,8 @@ fn a_running_session_cannot_be_deleted_from_elsewhere_until_its_server_dies() {
     };
 
     assert_contains(&delete().error().message, "elsewhere");
-    scene.editor.kill();
-    chat(&scene, &watched, "Mine now", "Yes.");
+    test.editor.kill();
+    chat(&test, &watched, "Mine now", "Yes.");
     watched.transcript().row("Interrupted");
     delete().result();
 
@@ -91,17 +88,17 @@ fn a_running_session_cannot_be_deleted_from_elsewhere_until_its_server_dies() {
 
 #[test]
 fn eight_servers_that_start_together_on_a_new_database_lose_no_turn() {
-    let (model, sandbox) = setup().prepare();
+    let (model, dirs) = setup().prepare();
     let piece = "0123456789".repeat(1000);
     model.always("lead", vec![text(&piece); 30]);
-    let editors = [(); 8].map(|()| Editor::start(&mut sandbox.command(), &[]));
+    let editors = [(); 8].map(|()| Editor::start(&mut dirs.command(), &[]));
     let start = Barrier::new(editors.len());
 
     thread::scope(|threads| {
         for editor in &editors {
             threads.spawn(|| {
                 start.wait();
-                let session = editor.new_session(&sandbox.workspace());
+                let session = editor.new_session(&dirs.workspace());
                 session.prompt("One.").finish();
                 session.prompt("Two.").finish();
                 editor.kill();
@@ -109,12 +106,12 @@ fn eight_servers_that_start_together_on_a_new_database_lose_no_turn() {
         }
     });
 
-    let editor = Editor::start(&mut sandbox.command(), &[]);
+    let editor = Editor::start(&mut dirs.command(), &[]);
     let ids = listed_ids(&editor);
     assert_eq!(ids.len(), 8);
     for id in ids {
         let session = editor.session(id.as_str().unwrap());
-        session.load(&sandbox.workspace()).result();
+        session.load(&dirs.workspace()).result();
         let shown = session.transcript();
         assert_eq!(
             (&*shown.prompts, shown.text.len()),

@@ -8,10 +8,10 @@ use crate::support::{lead_delegates, setup_in};
 
 #[test]
 fn a_reopened_card_names_its_child_which_loads_any_number_of_times() {
-    let scene = setup_in(Mode::Zed).open();
-    let child = delegate(&scene, "Did it.");
+    let test = setup_in(Mode::Zed).open();
+    let child = delegate(&test, "Did it.");
 
-    let (editor, session) = scene.reopen(Mode::Zed);
+    let (editor, session) = test.reopen(Mode::Zed);
     assert_eq!(
         session.transcript().row("worker").fields["_meta"]["subagent_session_id"],
         child
@@ -19,9 +19,9 @@ fn a_reopened_card_names_its_child_which_loads_any_number_of_times() {
     let updates = editor.received_params("session/update");
     assert!(updates.iter().all(|it| it["sessionId"] == session.id));
 
-    let without_the_root = scene.another_editor(Mode::Zed);
+    let without_the_root = test.another_editor(Mode::Zed);
     for editor in [&editor, &editor, &without_the_root] {
-        let loaded = scene.load(editor, &child);
+        let loaded = test.load(editor, &child);
         let shown = loaded.transcript();
         assert_eq!(
             (&*shown.prompts, &*shown.text),
@@ -33,12 +33,12 @@ fn a_reopened_card_names_its_child_which_loads_any_number_of_times() {
 
 #[test]
 fn only_the_first_card_of_a_child_makes_zed_load_it() {
-    let scene = setup_in(Mode::Zed).open();
-    let child = delegate(&scene, "First.");
-    script_a_follow_up(&scene, &child, "Second.");
-    scene.session.prompt("More").finish();
+    let test = setup_in(Mode::Zed).open();
+    let child = delegate(&test, "First.");
+    script_a_follow_up(&test, &child, "Second.");
+    test.session.prompt("More").finish();
 
-    let (_editor, session) = scene.reopen(Mode::Zed);
+    let (_editor, session) = test.reopen(Mode::Zed);
     let rows = session.transcript().rows;
     let has_key = |row: &tests::Row| row.fields["_meta"]["subagent_session_id"].is_string();
     assert_eq!(rows.iter().map(has_key).collect::<Vec<_>>(), [true, false]);
@@ -48,9 +48,9 @@ fn only_the_first_card_of_a_child_makes_zed_load_it() {
 /// Zed loses the commands that come before it has built a loaded thread's view.
 #[test]
 fn the_commands_come_again_when_the_editor_lists_sessions_after_a_load() {
-    let scene = setup_in(Mode::Zed).open();
-    delegate(&scene, "Did it.");
-    let (editor, session) = scene.reopen(Mode::Zed);
+    let test = setup_in(Mode::Zed).open();
+    delegate(&test, "Did it.");
+    let (editor, session) = test.reopen(Mode::Zed);
     let times_sent =
         |shown: &tests::Transcript| shown.updates_of("available_commands_update").len();
     session.wait_until("the commands", |shown| times_sent(shown) == 1);
@@ -63,11 +63,10 @@ fn the_commands_come_again_when_the_editor_lists_sessions_after_a_load() {
 /// CLOSE-001, for a child.
 #[test]
 fn a_running_child_gets_its_own_updates_and_requests_only_while_it_is_loaded() {
-    let scene = setup_in(Mode::Zed).open();
+    let test = setup_in(Mode::Zed).open();
     let [first, second] = [Gate::closed(), Gate::closed()];
-    lead_delegates(&scene.model);
-    scene
-        .model
+    lead_delegates(&test.model);
+    test.model
         .reply(
             "worker",
             [
@@ -87,37 +86,37 @@ fn a_running_child_gets_its_own_updates_and_requests_only_while_it_is_loaded() {
             ],
         )
         .reply("worker", [text("Five.")]);
-    let turn = scene.session.prompt("Go");
-    let child = scene.session.child("do the job");
+    let turn = test.session.prompt("Go");
+    let child = test.session.child("do the job");
     child.wait_for_text("One. ");
 
-    scene.load(&scene.editor, &child.id);
+    test.load(&test.editor, &child.id);
     first.open();
-    let permission = scene.editor.permission();
+    let permission = test.editor.permission();
     assert_eq!(permission.session_id, child.id);
     permission.allow();
     child.wait_for_text("One. Two. Three. ");
 
     assert_eq!(child.close().result(), json!({}));
-    let at_close = scene.editor.received_params("session/update").len();
+    let at_close = test.editor.received_params("session/update").len();
     second.open();
-    let permission = scene.editor.permission();
-    assert_eq!(permission.session_id, scene.session.id);
+    let permission = test.editor.permission();
+    assert_eq!(permission.session_id, test.session.id);
     permission.allow();
     turn.finish();
     assert!(child.transcript().updates.is_empty());
-    let updates = scene.editor.received_params("session/update");
+    let updates = test.editor.received_params("session/update");
     let after_close: Vec<_> = updates[at_close..]
         .iter()
         .map(|it| &it["sessionId"])
         .collect();
     assert!(!after_close.is_empty());
     assert!(
-        after_close.iter().all(|id| **id == scene.session.id),
+        after_close.iter().all(|id| **id == test.session.id),
         "{after_close:?}"
     );
 
-    let shown = scene.load(&scene.editor, &child.id).transcript();
+    let shown = test.load(&test.editor, &child.id).transcript();
     assert_eq!(shown.text, "One. Two. Three. Four. Five.");
     assert_eq!(shown.statuses(), ["completed", "completed"]);
 }

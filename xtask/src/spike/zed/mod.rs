@@ -92,7 +92,7 @@ impl Zed {
         let mut agent: Vec<OsString> = vec![
             "spike-tap".into(),
             out.join(WIRE).into(),
-            scratch.project().into(),
+            scratch.workspace().into(),
             server.into(),
             "--".into(),
         ];

@@ -16,7 +16,7 @@ use crate::{Step, bash};
 /// A background child of the shell keeps a named pipe open. The pipe's end
 /// therefore proves that the server killed the process group, not just the shell.
 #[derive(Debug)]
-pub struct Blocker {
+pub struct BlockingCommand {
     pipe: PathBuf,
     phase: Monitor<Phase>,
     _folder: TempDir,
@@ -30,17 +30,17 @@ enum Phase {
     Gone,
 }
 
-impl Default for Blocker {
+impl Default for BlockingCommand {
     fn default() -> Self {
         let folder = TempDir::with_prefix("acp-e2e-").expect("a temporary folder");
-        let blocker = Self {
+        let blocking = Self {
             pipe: folder.path().join("pipe"),
             phase: Monitor::default(),
             _folder: folder,
         };
-        mkfifo(&blocker.pipe, Mode::S_IRWXU).expect("the folder is writable");
+        mkfifo(&blocking.pipe, Mode::S_IRWXU).expect("the folder is writable");
 
-        let (pipe, phase) = (blocker.pipe.clone(), blocker.phase.clone());
+        let (pipe, phase) = (blocking.pipe.clone(), blocking.phase.clone());
         thread::spawn(move || -> io::Result<()> {
             let mut pipe = File::open(pipe)?;
             phase.update(|phase| *phase = Phase::Running);
@@ -48,11 +48,11 @@ impl Default for Blocker {
             phase.update(|phase| *phase = Phase::Gone);
             Ok(())
         });
-        blocker
+        blocking
     }
 }
 
-impl Blocker {
+impl BlockingCommand {
     /// The tool call. It outlasts every deadline, but a failed test does not leave it for long.
     pub fn call(&self) -> Step {
         let pipe = self.pipe.display();

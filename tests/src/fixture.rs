@@ -1,11 +1,11 @@
-//! The usual arrangement: one model, one server, one open session.
+//! The usual test setup: one model, one server, one open session.
 
 use std::time::Instant;
 
 use serde_json::{Value, json};
 use xtask::monitor::deadline;
 
-use crate::{Api, Capability, Editor, MockModel, Sandbox, Session};
+use crate::{Api, Capability, Editor, MockModel, Session, TestDirs};
 
 /// A way of showing subagents.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,7 +40,7 @@ impl Mode {
     }
 }
 
-/// Describes a [`Scene`].
+/// Describes a [`Fixture`].
 ///
 /// The pool is `lead`, `worker` and `tester`, which have every tool, and
 /// `explorer`, which can only read. Each runs on the mock model of its own
@@ -58,27 +58,27 @@ pub struct Setup {
 ///
 /// The fields are in the order in which they must be dropped.
 #[derive(Debug)]
-pub struct Scene {
-    /// Open on the sandbox's workspace.
+pub struct Fixture {
+    /// Open on the workspace.
     pub session: Session,
     /// Initialized.
     pub editor: Editor,
     /// Serves every agent of the pool.
     pub model: MockModel,
     /// Holds the pool's configuration.
-    pub sandbox: Sandbox,
+    pub dirs: TestDirs,
 }
 
-impl Scene {
+impl Fixture {
     /// Another editor with a server of its own, on the same data.
     #[track_caller]
     pub fn another_editor(&self, mode: Mode) -> Editor {
-        let mut command = self.sandbox.command();
+        let mut command = self.dirs.command();
         command.args(["serve", "--subagent-display-mode", mode.name()]);
         Editor::start(&mut command, Capability::needed_by(mode.name()))
     }
 
-    /// Another editor, which has loaded this scene's session.
+    /// Another editor, which has loaded this fixture's session.
     #[track_caller]
     pub fn reopen(&self, mode: Mode) -> (Editor, Session) {
         let editor = self.another_editor(mode);
@@ -90,7 +90,7 @@ impl Scene {
     #[track_caller]
     pub fn load(&self, editor: &Editor, id: &str) -> Session {
         let session = editor.session(id);
-        let result = session.load(&self.sandbox.workspace()).result();
+        let result = session.load(&self.dirs.workspace()).result();
         assert!(result.is_object(), "LOAD-001, LOAD-003: {result}");
         session
     }
@@ -174,27 +174,27 @@ impl Setup {
     }
 
     /// Writes the configuration and stops there, for a test that starts the server itself.
-    pub fn prepare(self) -> (MockModel, Sandbox) {
-        let sandbox = Sandbox::default();
-        sandbox.configure(&format!("{:#}", self.config));
-        (self.model, sandbox)
+    pub fn prepare(self) -> (MockModel, TestDirs) {
+        let dirs = TestDirs::default();
+        dirs.configure(&format!("{:#}", self.config));
+        (self.model, dirs)
     }
 
     /// Starts the server and opens the session.
     #[track_caller]
-    pub fn open(self) -> Scene {
+    pub fn open(self) -> Fixture {
         let (capabilities, permission_mode) = (self.capabilities.clone(), self.permission_mode);
-        let (model, sandbox) = self.prepare();
-        let editor = Editor::start(&mut sandbox.command(), &capabilities);
-        let session = editor.new_session(&sandbox.workspace());
+        let (model, dirs) = self.prepare();
+        let editor = Editor::start(&mut dirs.command(), &capabilities);
+        let session = editor.new_session(&dirs.workspace());
         if let Some(mode) = permission_mode {
             session.set_mode(mode).result();
         }
-        Scene {
+        Fixture {
             session,
             editor,
             model,
-            sandbox,
+            dirs,
         }
     }
 }

@@ -84,7 +84,7 @@ mod agent {
         let status = ["pending", "in_progress", "completed", "failed"][rng.usize(..4)];
         let call = |kind| json!({"sessionUpdate": kind, "toolCallId": id, "title": "Work", "status": status});
         let chunk =
-            |kind| json!({"sessionUpdate": kind, "content": {"type": "text", "text": "Rogue. "}});
+            |kind| json!({"sessionUpdate": kind, "content": {"type": "text", "text": "Random. "}});
         let child = |state| json!({"sessionUpdate": "subagent_update", "sessionId": kid, "state": {"state": state}});
         let mut update = match rng.u8(..40) {
             0..6 => chunk("agent_message_chunk"),

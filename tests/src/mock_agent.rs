@@ -10,29 +10,29 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use xtask::monitor::deadline;
 
-/// An agent of the pool. Each of its processes reports here.
+/// An agent of the pool. Each of its processes connects to the test.
 #[derive(Debug)]
-pub struct Puppet {
+pub struct MockAgent {
     config: Value,
     started: Receiver<UnixStream>,
     _folder: TempDir,
 }
 
-/// One process of a [`Puppet`]. Dropping this ends it.
+/// One process of a [`MockAgent`]. Dropping this ends it.
 #[derive(Debug)]
-pub struct Strings {
+pub struct AgentProcess {
     /// Its working directory, as `cwd`, and its variables, as `env`.
-    pub surroundings: Value,
+    pub environment: Value,
     socket: BufReader<UnixStream>,
     /// The last request that the server sent.
     request: Value,
 }
 
-impl Puppet {
-    /// `program` is the path of this crate's `puppet` binary.
+impl MockAgent {
+    /// `program` is the path of this crate's `mock_agent` binary.
     pub fn new(program: &str) -> Self {
         let folder = TempDir::with_prefix("acp-e2e-").expect("a temporary folder");
-        let path = folder.path().join("puppet");
+        let path = folder.path().join("agent");
         let listener = UnixListener::bind(&path).expect("the folder is writable");
         let (sender, started) = mpsc::channel();
         thread::spawn(move || {
@@ -55,7 +55,7 @@ impl Puppet {
 
     /// Waits for its next process.
     #[track_caller]
-    pub fn process(&self) -> Strings {
+    pub fn process(&self) -> AgentProcess {
         let socket = self
             .started
             .recv_timeout(deadline())
@@ -64,13 +64,13 @@ impl Puppet {
         socket
             .set_write_timeout(Some(deadline()))
             .expect("a socket");
-        let mut strings = Strings {
-            surroundings: Value::Null,
+        let mut process = AgentProcess {
+            environment: Value::Null,
             socket: BufReader::new(socket),
             request: Value::Null,
         };
-        strings.surroundings = strings.receive();
-        strings
+        process.environment = process.receive();
+        process
     }
 
     /// Whether a process has started that [`Self::process`] has not returned.
@@ -79,7 +79,7 @@ impl Puppet {
     }
 }
 
-impl Strings {
+impl AgentProcess {
     /// The id of the session that [`Self::open`] gives.
     pub const SESSION: &str = "own";
 
@@ -151,7 +151,7 @@ impl Strings {
         json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}})
     }
 
-    /// Says `text`, and ends the turn well.
+    /// Says `text`, and ends the turn with `end_turn`.
     pub fn finish(&mut self, text: &str) {
         self.say(text);
         self.reply(json!({"stopReason": "end_turn"}));
@@ -173,27 +173,27 @@ impl Strings {
 
     /// Writes a line to stdout.
     pub fn print(&mut self, line: impl AsRef<[u8]>) {
-        self.order(b">", line.as_ref());
+        self.command(b">", line.as_ref());
     }
 
     /// Writes a line to stderr.
-    pub fn complain(&mut self, line: &str) {
-        self.order(b"!", line.as_bytes());
+    pub fn print_to_stderr(&mut self, line: &str) {
+        self.command(b"!", line.as_bytes());
     }
 
     /// Writes a line to stdout that never ends.
-    pub fn ramble(&mut self) {
-        self.order(b"~", b"");
+    pub fn print_endless_line(&mut self) {
+        self.command(b"~", b"");
     }
 
-    /// Closes stdout, and stays.
+    /// Closes stdout, and keeps running.
     pub fn close_stdout(&mut self) {
-        self.order(b"-", b"");
+        self.command(b"-", b"");
     }
 
     /// Ends the process.
     pub fn exit(&mut self, code: u8) {
-        // It may have left already, at the end of its input.
+        // It may have exited already, at the end of its input.
         let _ = self
             .socket
             .get_mut()
@@ -221,11 +221,11 @@ impl Strings {
         assert!(!lives, "the process is still running");
     }
 
-    fn order(&mut self, verb: &[u8], rest: &[u8]) {
+    fn command(&mut self, verb: &[u8], rest: &[u8]) {
         let written = self
             .socket
             .get_mut()
             .write_all(&[verb, rest, b"\n"].concat());
-        written.expect("the process takes orders");
+        written.expect("the process reads commands");
     }
 }

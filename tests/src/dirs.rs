@@ -19,11 +19,11 @@ const PROGRAMS: &str = "bash cat cp echo env false grep head kill ls mkdir mv pr
 
 /// A new home, data folder and workspace, deleted on drop.
 ///
-/// Servers started from one sandbox share all three.
+/// Servers started from the same `TestDirs` share all three.
 #[derive(Debug)]
-pub struct Sandbox(Scratch);
+pub struct TestDirs(Scratch);
 
-impl Default for Sandbox {
+impl Default for TestDirs {
     fn default() -> Self {
         let scratch = Scratch::new().expect("a temporary folder");
         let programs = scratch.path("programs");
@@ -39,7 +39,7 @@ impl Default for Sandbox {
     }
 }
 
-impl Sandbox {
+impl TestDirs {
     /// The parent of the other folders, and so outside the workspace.
     pub fn root(&self) -> &Path {
         self.0.root()
@@ -47,7 +47,7 @@ impl Sandbox {
 
     /// The folder that sessions open.
     pub fn workspace(&self) -> PathBuf {
-        self.0.project()
+        self.0.workspace()
     }
 
     /// Where servers store sessions.
@@ -98,7 +98,7 @@ impl Sandbox {
         command
     }
 
-    /// The server, as a user whom file modes bind. Under root, that is `nobody`.
+    /// The server, as a user to whom file permissions apply. Under root, that is `nobody`.
     pub fn unprivileged_command(&self) -> Command {
         const NOBODY: u32 = 65534;
         if fs::metadata(self.root()).expect("the folder exists").uid() != 0 {
@@ -128,7 +128,7 @@ impl Sandbox {
 
 /// Waits until no process is left that runs in the test's folders or has its home folder.
 #[track_caller]
-pub fn wait_until_none_left(sandbox: &Sandbox) {
-    let left = leftovers::end(&sandbox.0);
+pub fn wait_until_none_left(dirs: &TestDirs) {
+    let left = leftovers::end(&dirs.0);
     assert!(left.is_empty(), "processes are left: {left:?}");
 }
