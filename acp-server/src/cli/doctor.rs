@@ -18,7 +18,7 @@ use crate::agents::external;
 use crate::config::{
     AgentKind, Config, ExternalAgentConfig, McpServerConfig, ModelChoice, default_file,
 };
-use crate::models::script::ScriptModel;
+use crate::models::ScriptModel;
 use crate::text::display::counted;
 use crate::{mcp, models};
 

@@ -14,6 +14,14 @@ pub(crate) enum Message {
     ToolResult(ToolResult),
 }
 
+impl Message {
+    /// A prompt of plain text.
+    pub(crate) fn user(text: impl Into<String>) -> Self {
+        let parts = vec![UserPart::Text { text: text.into() }];
+        Self::User { parts }
+    }
+}
+
 /// A piece of a prompt.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -32,17 +40,17 @@ pub(crate) enum AssistantPart {
 }
 
 /// A model's reasoning.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Reasoning {
     pub(crate) text: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) seal: Option<ProviderSignature>,
+    #[serde(rename = "seal", skip_serializing_if = "Option::is_none")]
+    pub(crate) signature: Option<ProviderSignature>,
 }
 
 /// Signatures or encrypted state that a provider wants back unchanged.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ProviderSignature {
-    /// The provider that issued it. No other is sent it.
+    /// The issuer. Other providers never get the signature.
     pub(crate) provider: String,
     pub(crate) data: serde_json::Value,
 }
@@ -55,8 +63,20 @@ pub(crate) struct ToolRequest {
     pub(crate) name: String,
     /// The model's text as it came, which need not be valid JSON.
     pub(crate) arguments: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) seal: Option<ProviderSignature>,
+    #[serde(rename = "seal", skip_serializing_if = "Option::is_none")]
+    pub(crate) signature: Option<ProviderSignature>,
+}
+
+impl ToolRequest {
+    /// A call without a signature.
+    pub(crate) fn new(id: &str, name: &str, arguments: &str) -> Self {
+        Self {
+            id: id.to_owned(),
+            name: name.to_owned(),
+            arguments: arguments.to_owned(),
+            signature: None,
+        }
+    }
 }
 
 /// The answer to one [`ToolRequest`] of the reply before it.

@@ -9,7 +9,7 @@ pub(crate) trait Model: Send + Sync {
     /// Streams one reply, which ends with one `Done` or one `Failed`.
     ///
     /// Dropping the stream cancels the call. Time during which the stream is
-    /// not polled counts towards no time-out, so a slow editor cannot trip one.
+    /// not polled counts towards no timeout, so a slow editor cannot cause one.
     fn reply<'a>(&'a self, request: ModelRequest<'a>) -> BoxStream<'a, ModelEvent>;
 }
 
@@ -22,7 +22,7 @@ pub(crate) struct ModelRequest<'a> {
     pub(crate) tools: &'a [ToolSpec],
 }
 
-/// A tool as a model is told of it.
+/// A tool's definition, as sent to a model.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct ToolSpec {
     pub(crate) name: String,
@@ -40,13 +40,13 @@ pub(crate) enum ModelEvent {
     Progress,
     /// The call failed and will be made again; one line for the user.
     Retrying(String),
-    Done(Reply),
+    Done(ModelReply),
     Failed(ModelError),
 }
 
 /// A whole reply, the streamed text and reasoning included.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Reply {
+pub(crate) struct ModelReply {
     pub(crate) parts: Vec<AssistantPart>,
     pub(crate) finish: Finish,
     pub(crate) usage: Option<TokenUsage>,
@@ -70,28 +70,28 @@ pub(crate) struct TokenUsage {
     pub(crate) cost: Option<f64>,
 }
 
-/// A call that failed for good. The message is one line, with the cause and the fix.
+/// A call that failed and is not retried. The message is one line, with the cause and the fix.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub(crate) struct ModelError {
     pub(crate) message: String,
-    pub(crate) blame: Blame,
+    pub(crate) cause: ErrorCause,
 }
 
 /// What would have to change for a failed call to work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Blame {
+pub(crate) enum ErrorCause {
     /// The provider refuses something that the request holds.
     Content,
     /// The request does not fit in the model's context.
     Length,
     /// The key, the network, the server: the same request may work later.
-    Circumstances,
+    Environment,
 }
 
 impl From<String> for ModelError {
     fn from(message: String) -> Self {
-        let blame = Blame::Circumstances;
-        Self { message, blame }
+        let cause = ErrorCause::Environment;
+        Self { message, cause }
     }
 }

@@ -4,12 +4,12 @@ use acp_schema::{ToolCall, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields,
 use event_converter::{AgentEvent, Outcome};
 use session_manager::Scope;
 
+use super::fallback::{CallPurpose, FailedCall, FallbackChain};
 use super::history::History;
-use super::models::{Models, Purpose, Unfinished};
 use super::{summary, tokens};
-use crate::models::ToolSpec;
-use crate::models::conversation::{AssistantPart, Message, UserPart};
-use crate::models::model::{Blame, ModelRequest, Reply, TokenUsage};
+use crate::models::{
+    AssistantPart, ErrorCause, Message, ModelReply, ModelRequest, TokenUsage, ToolSpec,
+};
 
 const LEFT_OUT: &str = "the last message is left out of later requests";
 
@@ -19,19 +19,21 @@ const SUMMARY_INTRO: &str = "[A summary stands in for the earlier conversation. 
 /// A conversation with the models during one turn or task.
 pub(super) struct Dialogue<'a> {
     pub(super) history: History,
-    models: Models<'a>,
+    models: FallbackChain<'a>,
     system: &'a str,
     tools: &'a [ToolSpec],
+    /// The estimated tokens of `system` and `tools`.
     overhead: u64,
-    /// False once a summary has failed or has not made room, so that not every step pays for one.
-    looks_ahead: bool,
+    /// Whether to summarise before the provider refuses a request. False once a summary has
+    /// failed or has not made room, so that not every step pays for a summary.
+    compacts_early: bool,
     scope: &'a Scope,
 }
 
 impl<'a> Dialogue<'a> {
     pub(super) fn new(
         history: History,
-        models: Models<'a>,
+        models: FallbackChain<'a>,
         system: &'a str,
         tools: &'a [ToolSpec],
         scope: &'a Scope,
@@ -42,18 +44,18 @@ impl<'a> Dialogue<'a> {
             system,
             tools,
             overhead: tokens::overhead(system, tools),
-            looks_ahead: true,
+            compacts_early: true,
             scope,
         }
     }
 
     /// The next reply, which is added to the history. The error is how the turn ends.
-    pub(super) async fn next_reply(&mut self) -> Result<Reply, Outcome> {
+    pub(super) async fn next_reply(&mut self) -> Result<ModelReply, Outcome> {
         let mut has_compacted = false;
-        if self.looks_ahead && self.is_full() {
-            // After a failure, the request may well fit as it is.
+        if self.compacts_early && self.is_full() {
+            // If the summary fails, the request may still fit.
             let compacted = self.compact(self.recent_budget(), "").await;
-            (self.looks_ahead, has_compacted) = (compacted.is_ok(), compacted.unwrap_or(false));
+            (self.compacts_early, has_compacted) = (compacted.is_ok(), compacted.unwrap_or(false));
         }
         let reply = self.ask().await?;
         let parts = reply.parts.clone();
@@ -63,7 +65,7 @@ impl<'a> Dialogue<'a> {
             self.history.measure(used.input.saturating_add(used.output));
         }
         self.report(used).await;
-        self.looks_ahead &= !(has_compacted && self.is_full());
+        self.compacts_early &= !(has_compacted && self.is_full());
         Ok(reply)
     }
 
@@ -80,8 +82,8 @@ impl<'a> Dialogue<'a> {
         }
     }
 
-    async fn ask(&mut self) -> Result<Reply, Outcome> {
-        // What to keep after a first and a second refusal for length.
+    async fn ask(&mut self) -> Result<ModelReply, Outcome> {
+        // How many tokens to keep after a first and a second refusal for length.
         let mut budgets = [self.recent_budget(), 0].into_iter();
         'asking: loop {
             let request = ModelRequest {
@@ -89,9 +91,9 @@ impl<'a> Dialogue<'a> {
                 messages: self.history.messages(),
                 tools: self.tools,
             };
-            let failed = match self.models.ask(request, Purpose::Conversation).await {
+            let failed = match self.models.ask(request, CallPurpose::Conversation).await {
                 Ok(reply) => return Ok(reply),
-                Err(failed) if failed.blame() == Some(Blame::Length) => failed,
+                Err(failed) if failed.cause() == Some(ErrorCause::Length) => failed,
                 Err(failed) => return Err(self.give_up(failed)),
             };
             for budget in budgets.by_ref() {
@@ -105,14 +107,14 @@ impl<'a> Dialogue<'a> {
         }
     }
 
-    fn give_up(&mut self, failed: Unfinished) -> Outcome {
-        match (failed.outcome(), failed.blame()) {
-            (Outcome::Failed(reason), Some(Blame::Content | Blame::Length)) => {
+    fn give_up(&mut self, failed: FailedCall) -> Outcome {
+        match (failed.outcome(), failed.cause()) {
+            (Outcome::Failed(reason), Some(ErrorCause::Content | ErrorCause::Length)) => {
                 self.history.withdraw_rejected();
                 Outcome::Failed(format!("{reason}; {LEFT_OUT}"))
             }
             (outcome, _) => {
-                // The user has seen this text, and may well say "go on".
+                // The user has seen this text, and may say "go on".
                 if !failed.text.is_empty() {
                     let parts = vec![AssistantPart::Text { text: failed.text }];
                     self.history.push(Message::Assistant { parts });
@@ -127,22 +129,24 @@ impl<'a> Dialogue<'a> {
         limit.is_some_and(|limit| self.history.tokens(self.overhead) >= limit)
     }
 
-    /// How many tokens of the latest messages a summary spares.
+    /// How many tokens of the latest messages stay out of a summary.
     fn recent_budget(&self) -> u64 {
         let all = tokens::in_messages(self.history.messages());
         all.min(self.models.limit().unwrap_or(u64::MAX)) / 4
     }
 
-    /// Summarises all but the last `budget` tokens, in a row of its own, and says whether there
+    /// Summarises all but the last `budget` tokens, shown as a tool call, and says whether there
     /// was anything to summarise. A failure leaves the history as it was.
     async fn compact(&mut self, budget: u64, focus: &str) -> Result<bool, Outcome> {
-        const ROW: &str = "summary";
+        const CALL_ID: &str = "summary";
         let Some(start) = self.history.recent_start(budget) else {
             return Ok(false);
         };
-        let row = ToolCall::new(ROW, "Summarise the earlier conversation");
-        let row = row.kind(ToolKind::Think).status(ToolCallStatus::InProgress);
-        self.scope.emit(row.into()).await;
+        let call = ToolCall::new(CALL_ID, "Summarise the earlier conversation");
+        let call = call
+            .kind(ToolKind::Think)
+            .status(ToolCallStatus::InProgress);
+        self.scope.emit(call.into()).await;
 
         let (older, kept) = self.history.messages().split_at(start);
         let all = self.history.tokens(self.overhead);
@@ -151,26 +155,32 @@ impl<'a> Dialogue<'a> {
         let (status, shown, result) = match summary {
             Ok(summary) => {
                 let text = format!("{SUMMARY_INTRO}\n\n<summary>\n{summary}\n</summary>");
-                let parts = vec![UserPart::Text { text }];
-                self.history.replace_before(start, Message::User { parts });
+                self.history.replace_before(start, Message::user(text));
                 self.report(TokenUsage::default()).await;
                 (ToolCallStatus::Completed, summary, Ok(true))
             }
-            Err(failed) => {
-                let shown = failed.error.as_ref().map(ToString::to_string);
-                let outcome = failed.error.map_or(Outcome::Cancelled, |error| {
-                    Outcome::Failed(format!(
-                        "the conversation was not summarised, and is unchanged: {error}"
-                    ))
-                });
-                let shown = shown.unwrap_or_else(|| outcome.to_string());
-                (ToolCallStatus::Failed, shown, Err(outcome))
+            Err(FailedCall {
+                error: Some(error), ..
+            }) => {
+                let reason =
+                    format!("the conversation was not summarised, and is unchanged: {error}");
+                (
+                    ToolCallStatus::Failed,
+                    error.message,
+                    Err(Outcome::Failed(reason)),
+                )
+            }
+            Err(_) => {
+                let shown = Outcome::Cancelled.to_string();
+                (ToolCallStatus::Failed, shown, Err(Outcome::Cancelled))
             }
         };
         let end = ToolCallUpdateFields::new()
             .status(status)
             .content(vec![shown.into()]);
-        self.scope.emit(ToolCallUpdate::new(ROW, end).into()).await;
+        self.scope
+            .emit(ToolCallUpdate::new(CALL_ID, end).into())
+            .await;
         result
     }
 

@@ -6,7 +6,7 @@ use session_manager::{Scope, StoreError};
 
 use super::tokens;
 use crate::agents::{Context, delegation};
-use crate::models::conversation::{AssistantPart, Message, ToolResult};
+use crate::models::{AssistantPart, Message, ToolResult};
 
 const TOPIC: &str = "conversation";
 
@@ -25,7 +25,7 @@ enum Note<M = Message> {
     Turn,
     /// The model refused, so the turn is left out from its prompt on.
     Refused,
-    /// The provider refused the request, so what no reply has followed is left out.
+    /// The provider refused the request, so what is new since the last reply is left out.
     Rejected,
     /// What the provider counted for the conversation so far, with the instructions and tools.
     Measured {
@@ -52,19 +52,19 @@ pub(super) struct History {
     starts_with_summary: bool,
     /// A number of messages, and the provider's count of tokens for them.
     measured: Option<(usize, u64)>,
-    unanswered: Vec<OpenCall>,
+    unanswered: Vec<UnansweredCall>,
 }
 
 /// A call of the last reply that has no result yet.
 #[derive(Debug)]
-struct OpenCall {
-    /// The result to give if it stays so.
+struct UnansweredCall {
+    /// The result to use if none arrives.
     result: ToolResult,
     children: Vec<SessionId>,
 }
 
 impl History {
-    /// The conversation as the store has it, which another process may have added to.
+    /// Loads the stored conversation, which another process may have extended.
     pub(super) async fn load(cx: &Context) -> Result<Self, StoreError> {
         let mut history = Self {
             scope: cx.scope.clone(),
@@ -123,7 +123,7 @@ impl History {
         self.record(Note::Rejected);
     }
 
-    /// Notes the provider's count for all that is here now.
+    /// Records the provider's token count for the messages so far.
     pub(super) fn measure(&mut self, tokens: u64) {
         self.record(Note::Measured { tokens });
     }
@@ -134,7 +134,7 @@ impl History {
         known.saturating_add(tokens::in_messages(&self.messages[counted..]))
     }
 
-    /// Where the latest messages start that fit in `budget` tokens, with calls and results
+    /// The index of the oldest message to keep within `budget` tokens, with calls and results
     /// paired. `None` if there is nothing before them that a summary could replace.
     pub(super) fn recent_start(&self, budget: u64) -> Option<usize> {
         let (mut start, mut size) = (self.messages.len(), 0);
@@ -194,7 +194,7 @@ impl History {
         }
     }
 
-    /// Prompts are the likelier cause, so results go only when there is no prompt to blame.
+    /// Prompts are the likelier cause, so results are replaced only if there is no new prompt.
     fn drop_rejected(&mut self) {
         let is_prompt = |message: &&Message| matches!(message, Message::User { .. });
         let said = self.messages.iter().skip(self.starts_with_summary.into());
@@ -219,7 +219,7 @@ impl History {
             .filter(|(counted, _)| *counted <= length && length > 0);
     }
 
-    /// Gives each call that is still open the result that it has by default.
+    /// Gives each unanswered call its default result.
     fn close_calls(&mut self) {
         while let Some(open) = self.unanswered.first() {
             self.push(Message::ToolResult(open.result.clone()));
@@ -227,7 +227,7 @@ impl History {
     }
 
     /// Providers refuse a call without a result and a result without a call,
-    /// so this fills in the one and drops the other.
+    /// so this adds missing results and drops unmatched results.
     fn add(&mut self, message: Message) {
         if let Message::ToolResult(result) = &message {
             let mut open = self.unanswered.iter();
@@ -240,13 +240,14 @@ impl History {
             self.messages.extend(missing.map(Message::ToolResult));
         }
         if let Message::Assistant { parts } = &message {
-            self.unanswered.extend(parts.iter().filter_map(open_call));
+            self.unanswered
+                .extend(parts.iter().filter_map(unanswered_call));
         }
         self.messages.push(message);
     }
 }
 
-fn open_call(part: &AssistantPart) -> Option<OpenCall> {
+fn unanswered_call(part: &AssistantPart) -> Option<UnansweredCall> {
     let AssistantPart::ToolCall(call) = part else {
         return None;
     };
@@ -257,5 +258,5 @@ fn open_call(part: &AssistantPart) -> Option<OpenCall> {
         is_error: true,
     };
     let children = Vec::new();
-    Some(OpenCall { result, children })
+    Some(UnansweredCall { result, children })
 }

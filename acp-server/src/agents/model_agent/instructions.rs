@@ -1,4 +1,4 @@
-//! The system prompt: the agent's own, then where it works.
+//! The system prompt: the agent's own text, the workspace's paths and `AGENTS.md`.
 
 use std::fmt::Write;
 use std::io::{self, Read};
@@ -23,7 +23,7 @@ pub(super) async fn system_prompt(own: Option<&str>, cx: &Context) -> String {
     let (cwd, os) = (workspace.cwd().display(), std::env::consts::OS);
     let _ = write!(
         prompt,
-        "\n\nThe workspace is {cwd}, on {os}. NestedAgent paths start there."
+        "\n\nThe workspace is {cwd}, on {os}. Relative paths start there."
     );
     for folder in workspace.additional() {
         let _ = write!(prompt, "\nIt also includes {}.", folder.display());

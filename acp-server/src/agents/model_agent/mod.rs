@@ -1,10 +1,10 @@
 //! A model agent: calls the model and runs its tool calls, until a reply has none.
 
 mod dialogue;
+mod fallback;
 mod history;
 mod instructions;
 mod mcp_calls;
-mod models;
 mod prompt;
 mod schedule;
 mod summary;
@@ -19,28 +19,27 @@ use event_converter::{AgentEvent, Outcome};
 use futures::StreamExt;
 
 use self::dialogue::Dialogue;
+use self::fallback::FallbackChain;
 use self::history::History;
-use self::models::{Candidate, Models};
 use self::tool_calls::Toolbox;
 use super::{Agent, Context};
 use super::{Controls, slash_command};
 use crate::config::ModelAgentConfig;
-use crate::models::conversation::{AssistantPart, Message, ToolRequest};
-use crate::models::model::{Finish, Reply};
+use crate::models::{AssistantPart, ConfiguredModel, Finish, Message, ModelReply, ToolRequest};
 
 const COMPACT: &str = "compact";
 
 pub(super) struct ModelAgent {
     config: ModelAgentConfig,
     /// The error says why the agent cannot run, which each prompt reports.
-    models: Result<Vec<Candidate>, String>,
+    models: Result<Vec<ConfiguredModel>, String>,
 }
 
 impl ModelAgent {
     pub(super) fn new(config: &ModelAgentConfig) -> Self {
         Self {
             config: config.clone(),
-            models: Candidate::list(&config.model),
+            models: ConfiguredModel::list(&config.model),
         }
     }
 }
@@ -80,7 +79,7 @@ impl Agent for ModelAgent {
             mcp_calls::tools(&self.config, cx).await,
             cx,
         );
-        let models = Models::new(models, &cx.scope);
+        let models = FallbackChain::new(models, &cx.scope);
         let mut dialogue = Dialogue::new(history, models, &system, toolbox.specs(), &cx.scope);
         if let Some(focus) = focus {
             return dialogue.compact_all(&focus).await;
@@ -88,7 +87,7 @@ impl Agent for ModelAgent {
 
         let mut was_cut_off = false;
         while let Some(step) = cx.next_step() {
-            let Reply { parts, finish, .. } = match dialogue.next_reply().await {
+            let ModelReply { parts, finish, .. } = match dialogue.next_reply().await {
                 Ok(reply) => reply,
                 Err(outcome) => return outcome,
             };

@@ -1,9 +1,9 @@
-//! The editor's content blocks, as a model takes them.
+//! Converts the editor's content blocks to the parts of a prompt.
 
 use acp_schema::{ContentBlock, EmbeddedResourceResource as Resource, ResourceLink};
 use url::Url;
 
-use crate::models::conversation::UserPart;
+use crate::models::UserPart;
 
 pub(super) fn to_part(block: ContentBlock) -> UserPart {
     let text = match block {

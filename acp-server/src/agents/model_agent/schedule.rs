@@ -6,7 +6,7 @@
 use futures::StreamExt;
 use futures::stream::{self, BoxStream, FuturesUnordered};
 
-use crate::models::conversation::ToolRequest;
+use crate::models::ToolRequest;
 use crate::tools::{only_reads, task};
 
 /// Bounds the files and permission requests that one reply can open. Tasks have limits of their own.
@@ -53,7 +53,7 @@ mod tests {
                 id: String::new(),
                 name: name.to_owned(),
                 arguments: String::new(),
-                seal: None,
+                signature: None,
             };
             let calls: Vec<_> = names.split(' ').map(call).collect();
             let begin = Instant::now();

@@ -6,10 +6,9 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use super::models::{Models, Purpose, Unfinished};
+use super::fallback::{CallPurpose, FailedCall, FallbackChain};
 use super::tokens::BYTES_PER_TOKEN;
-use crate::models::conversation::{AssistantPart, Message, UserPart};
-use crate::models::model::{Blame, Finish, ModelRequest};
+use crate::models::{AssistantPart, ErrorCause, Finish, Message, ModelRequest, UserPart};
 use crate::text::cut::cut_middle;
 
 const INSTRUCTIONS: &str = "You write the summary that replaces the record of a coding agent's \
@@ -21,20 +20,20 @@ const INSTRUCTIONS: &str = "You write the summary that replaces the record of a 
 /// The middle of a longer message is left out.
 const MAX_ENTRY_BYTES: usize = 64 << 10;
 
-/// A model that refuses less than this cannot summarise anything.
+/// A model that refuses a request this small cannot summarise anything.
 const MIN_ROOM_BYTES: usize = 256;
 
 const CUT_OFF: &str =
     "[The summary was cut off here by `max_tokens`, so the latest work may be missing.]";
 
-/// Goes through the record in pieces that fit, each with the summary of those before.
+/// Summarises in pieces that fit, each sent with the summary of the earlier pieces.
 /// `tokens` is the size of a request that holds `messages`.
 pub(super) async fn summarise(
     messages: &[Message],
     tokens: u64,
     focus: &str,
-    models: &mut Models<'_>,
-) -> Result<String, Unfinished> {
+    models: &mut FallbackChain<'_>,
+) -> Result<String, FailedCall> {
     let record = record(messages);
     let (mut rest, mut summary) = (record.as_str(), String::new());
     let mut room = models.limit().map_or(usize::MAX, |tokens| {
@@ -52,7 +51,9 @@ pub(super) async fn summarise(
         let words = words(room, models.max_tokens());
         match ask(question(&so_far, piece, focus, words), models).await {
             Ok(text) => (summary, rest) = (text, later),
-            Err(failed) if failed.blame() == Some(Blame::Length) && size / 2 >= MIN_ROOM_BYTES => {
+            Err(failed)
+                if failed.cause() == Some(ErrorCause::Length) && size / 2 >= MIN_ROOM_BYTES =>
+            {
                 room = size / 2
             }
             Err(failed) => return Err(failed),
@@ -87,14 +88,13 @@ fn question(so_far: &str, piece: &str, focus: &str, words: usize) -> String {
     text
 }
 
-async fn ask(text: String, models: &mut Models<'_>) -> Result<String, Unfinished> {
-    let parts = vec![UserPart::Text { text }];
+async fn ask(text: String, models: &mut FallbackChain<'_>) -> Result<String, FailedCall> {
     let request = ModelRequest {
         system: INSTRUCTIONS,
-        messages: &[Message::User { parts }],
+        messages: &[Message::user(text)],
         tools: &[],
     };
-    let reply = models.ask(request, Purpose::Summary).await?;
+    let reply = models.ask(request, CallPurpose::Summary).await?;
     models.report(reply.usage.unwrap_or_default(), None).await;
     let texts = reply.parts.iter().filter_map(|part| match part {
         AssistantPart::Text { text } => Some(text.as_str()),
@@ -106,10 +106,8 @@ async fn ask(text: String, models: &mut Models<'_>) -> Result<String, Unfinished
     let summary = summary.trim_end_matches("</summary>").trim();
     if reply.finish == Finish::Refusal || summary.is_empty() {
         let error = Some("the model gave no summary".to_owned().into());
-        return Err(Unfinished {
-            error,
-            text: String::new(),
-        });
+        let text = String::new();
+        return Err(FailedCall { error, text });
     }
     Ok(match reply.finish {
         Finish::MaxTokens => format!("{summary}\n\n{CUT_OFF}"),

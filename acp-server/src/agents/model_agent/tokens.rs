@@ -1,7 +1,6 @@
-//! Estimates of what no provider has counted yet.
+//! Estimates tokens that no provider has counted yet.
 
-use crate::models::ToolSpec;
-use crate::models::conversation::{AssistantPart, Message, UserPart};
+use crate::models::{AssistantPart, Message, ToolSpec, UserPart};
 
 /// About right for code and for Chinese, and on the safe side for English.
 pub(super) const BYTES_PER_TOKEN: usize = 3;

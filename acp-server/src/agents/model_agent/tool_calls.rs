@@ -16,8 +16,7 @@ use crate::agents::{Context, delegation};
 use crate::config::ToolName;
 use crate::editor::TerminalLease;
 use crate::mcp::McpTool;
-use crate::models::ToolSpec;
-use crate::models::conversation::{ToolRequest, ToolResult};
+use crate::models::{ToolRequest, ToolResult, ToolSpec};
 use crate::text::display::literal;
 use crate::tools::task::DelegationCall;
 use crate::tools::{

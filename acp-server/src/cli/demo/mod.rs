@@ -102,7 +102,7 @@ fn without_delays(script: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::models::script::ScriptModel;
+    use crate::models::ScriptModel;
 
     #[test]
     fn the_scripts_are_valid_with_and_without_their_delays() {

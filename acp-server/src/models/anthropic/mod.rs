@@ -5,5 +5,12 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
-pub(super) use request::encode;
-pub(super) use stream::Decoder;
+use super::wire::ApiSpec;
+
+pub(super) const API: ApiSpec = ApiSpec {
+    route: |_| "messages".to_owned(),
+    headers: &[("anthropic-version", "2023-06-01")],
+    key_header: ("x-api-key", ""),
+    encode: request::encode,
+    decoder: |_| Box::<stream::AnthropicDecoder>::default(),
+};

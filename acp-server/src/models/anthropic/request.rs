@@ -3,20 +3,21 @@
 use serde_json::{Value, json};
 
 use crate::config::{HttpModelConfig, ReasoningEffort};
-use crate::models::history::{
-    self, Input, Outcome, Output, Turn, is_plain, unless_blank, without_trailing_reasoning,
+use crate::models::wire::json::{set, tool_list};
+use crate::models::wire::reasoning::{effort_name, thinking_budget};
+use crate::models::wire::turns::{
+    WireOutput, WireResult, WireTurn, is_plain, turns, unless_blank, without_trailing_reasoning,
 };
-use crate::models::model::ModelRequest;
-use crate::models::wire::{effort_name, set, thinking_budget, tool_list};
+use crate::models::{ModelRequest, UserPart};
 
 const MIN_THINKING_BUDGET: u32 = 1024;
 
 /// A Claude model's major and minor version.
-type Version = (u8, u8);
+type ClaudeVersion = (u8, u8);
 
-pub(in crate::models) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Value {
+pub(super) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Value {
     let accepts_id = |id: &str| id.len() <= 64 && id.chars().all(is_plain);
-    let turns = history::turns(request.messages, &config.provider.name, accepts_id);
+    let turns = turns(request.messages, &config.provider.name, accepts_id);
     let version = version(&config.name);
     // The field is required, and a value above the model's own limit is refused.
     let max_tokens = config.max_tokens.unwrap_or(match version {
@@ -41,19 +42,14 @@ pub(in crate::models) fn encode(config: &HttpModelConfig, request: ModelRequest<
             // The budget is part of `max_tokens`, and the answer needs some too.
             let budget = thinking_budget(effort).min(max_tokens / 5 * 4);
             let thinks = budget >= MIN_THINKING_BUDGET && !resumes_without_thinking(&turns);
-            set(
-                &mut body,
-                "thinking",
-                thinks.then(|| json!({ "type": "enabled", "budget_tokens": budget })),
-            );
+            if thinks {
+                body["thinking"] = json!({ "type": "enabled", "budget_tokens": budget });
+            }
             thinks
         }
     };
-    set(
-        &mut body,
-        "temperature",
-        config.temperature.filter(|_| !thinks),
-    );
+    let temperature = config.temperature.filter(|_| !thinks);
+    set(&mut body, "temperature", temperature);
     let tools = tool_list(request.tools, |tool| {
         json!({
             "name": tool.name,
@@ -62,7 +58,7 @@ pub(in crate::models) fn encode(config: &HttpModelConfig, request: ModelRequest<
         })
     });
     set(&mut body, "tools", tools);
-    let system = unless_blank(request.system).map(|text| vec![input(&Input::Text(text))]);
+    let system = unless_blank(request.system).map(|text| json!([{ "type": "text", "text": text }]));
     set(&mut body, "system", system);
     body["messages"] = turns.iter().map(message).collect();
     mark_for_caching(&mut body);
@@ -80,13 +76,14 @@ fn mark_for_caching(body: &mut Value) {
     mark(body.get_mut("tools"));
     mark(body.get_mut("system"));
     let messages = body["messages"].as_array_mut().into_iter().flatten();
-    for message in messages.rev().filter(|it| it["role"] == "user").take(2) {
+    let user_messages = messages.filter(|message| message["role"] == "user");
+    for message in user_messages.rev().take(2) {
         mark(message.get_mut("content"));
     }
 }
 
 /// Reads `claude-sonnet-4-5-20250929` and `claude-3-5-haiku` alike. A date is too large for a `u8`.
-fn version(model: &str) -> Option<Version> {
+fn version(model: &str) -> Option<ClaudeVersion> {
     let (_, rest) = model.split_once("claude-")?;
     let mut numbers = rest
         .split(['-', '.', '@'])
@@ -95,7 +92,7 @@ fn version(model: &str) -> Option<Version> {
     Some((numbers.next()??, numbers.next().flatten().unwrap_or(0)))
 }
 
-fn adaptive_effort(effort: ReasoningEffort, version: Version) -> &'static str {
+fn adaptive_effort(effort: ReasoningEffort, version: ClaudeVersion) -> &'static str {
     effort_name(match effort {
         ReasoningEffort::Minimal => ReasoningEffort::Low,
         ReasoningEffort::XHigh if version < (4, 7) => ReasoningEffort::High,
@@ -103,50 +100,46 @@ fn adaptive_effort(effort: ReasoningEffort, version: Version) -> &'static str {
     })
 }
 
-/// Whether a run of tool calls goes on that began with no thinking block, as
-/// after a change of model. Thinking with a budget cannot start in the middle of one.
-fn resumes_without_thinking(turns: &[Turn<'_>]) -> bool {
+/// Whether the current run of tool calls began without a thinking block, as after a
+/// change of model. Thinking with a budget cannot start in the middle of such a run.
+fn resumes_without_thinking(turns: &[WireTurn<'_>]) -> bool {
     let is_prompt =
-        |turn: &Turn<'_>| matches!(turn, Turn::User { results, .. } if results.is_empty());
+        |turn: &WireTurn<'_>| matches!(turn, WireTurn::User { results, .. } if results.is_empty());
     let run = turns.rsplit(is_prompt).next().unwrap_or_default();
     match run.first() {
-        Some(Turn::Assistant(outputs)) => !matches!(outputs[..], [Output::Reasoning { .. }, ..]),
+        Some(WireTurn::Assistant(outputs)) => {
+            !matches!(outputs[..], [WireOutput::Reasoning { .. }, ..])
+        }
         _ => false,
     }
 }
 
-fn message(turn: &Turn<'_>) -> Value {
-    let (role, content): (_, Value) = match turn {
-        Turn::User { results, parts } => (
-            "user",
-            results
-                .iter()
-                .map(result)
-                .chain(parts.iter().map(input))
-                .collect(),
-        ),
-        Turn::Assistant(outputs) => (
-            "assistant",
-            without_trailing_reasoning(outputs)
-                .iter()
-                .filter_map(output)
-                .collect(),
-        ),
-    };
-    json!({ "role": role, "content": content })
+fn message(turn: &WireTurn<'_>) -> Value {
+    match turn {
+        WireTurn::User { results, parts } => {
+            let parts = parts.iter().copied().map(input);
+            let content: Value = results.iter().map(result).chain(parts).collect();
+            json!({ "role": "user", "content": content })
+        }
+        WireTurn::Assistant(outputs) => {
+            let outputs = without_trailing_reasoning(outputs);
+            let content: Value = outputs.iter().filter_map(output).collect();
+            json!({ "role": "assistant", "content": content })
+        }
+    }
 }
 
-fn result(result: &Outcome<'_>) -> Value {
+fn result(result: &WireResult<'_>) -> Value {
     let mut block =
         json!({ "type": "tool_result", "tool_use_id": result.call.id, "content": result.text });
     set(&mut block, "is_error", result.is_error.then_some(true));
     block
 }
 
-fn input(part: &Input<'_>) -> Value {
+fn input(part: &UserPart) -> Value {
     match part {
-        Input::Text(text) => json!({ "type": "text", "text": text }),
-        Input::Image { mime_type, base64 } => {
+        UserPart::Text { text } => json!({ "type": "text", "text": text }),
+        UserPart::Image { mime_type, base64 } => {
             json!({
                 "type": "image",
                 "source": { "type": "base64", "media_type": mime_type, "data": base64 },
@@ -155,16 +148,16 @@ fn input(part: &Input<'_>) -> Value {
     }
 }
 
-fn output(output: &Output<'_>) -> Option<Value> {
+fn output(output: &WireOutput<'_>) -> Option<Value> {
     Some(match output {
-        Output::Text(text) => json!({ "type": "text", "text": text }),
-        Output::Reasoning { text, seal } => match seal.get("redacted") {
+        WireOutput::Text(text) => json!({ "type": "text", "text": text }),
+        WireOutput::Reasoning { text, signature } => match signature.get("redacted") {
             Some(data) => json!({ "type": "redacted_thinking", "data": data }),
             None => {
-                json!({ "type": "thinking", "thinking": text, "signature": seal.get("signature")? })
+                json!({ "type": "thinking", "thinking": text, "signature": signature.get("signature")? })
             }
         },
-        Output::Call(call) => {
+        WireOutput::Call(call) => {
             json!({
                 "type": "tool_use",
                 "id": call.id,

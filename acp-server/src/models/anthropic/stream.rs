@@ -6,56 +6,57 @@ use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::models::draft::{Draft, PART_OVERHEAD, PartId};
-use crate::models::failure::Failure;
-use crate::models::model::{Finish, TokenUsage};
-use crate::models::wire::{Decode, Text, arguments_text, parse};
+use crate::models::wire::Decoder;
+use crate::models::wire::builder::{PART_OVERHEAD, PartId, ReplyBuilder};
+use crate::models::wire::error::AttemptError;
+use crate::models::wire::json::{JsonStr, arguments_text, parse};
+use crate::models::{Finish, TokenUsage};
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Event<'a> {
-    r#type: Text<'a>,
+struct AnthropicEvent<'a> {
+    r#type: JsonStr<'a>,
     index: Option<u64>,
     message: Option<&'a RawValue>,
-    content_block: Option<Box<Block<'a>>>,
-    delta: Option<Delta<'a>>,
-    usage: Option<Usage>,
+    content_block: Option<Box<AnthropicBlock<'a>>>,
+    delta: Option<AnthropicDelta<'a>>,
+    usage: Option<AnthropicUsage>,
     error: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Message<'a> {
-    content: Option<Vec<Block<'a>>>,
-    stop_reason: Text<'a>,
-    usage: Option<Usage>,
+struct AnthropicMessage<'a> {
+    content: Option<Vec<AnthropicBlock<'a>>>,
+    stop_reason: JsonStr<'a>,
+    usage: Option<AnthropicUsage>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Block<'a> {
-    r#type: Text<'a>,
-    text: Text<'a>,
-    thinking: Text<'a>,
-    signature: Text<'a>,
-    data: Text<'a>,
-    id: Text<'a>,
-    name: Text<'a>,
+struct AnthropicBlock<'a> {
+    r#type: JsonStr<'a>,
+    text: JsonStr<'a>,
+    thinking: JsonStr<'a>,
+    signature: JsonStr<'a>,
+    data: JsonStr<'a>,
+    id: JsonStr<'a>,
+    name: JsonStr<'a>,
     input: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Delta<'a> {
-    text: Text<'a>,
-    thinking: Text<'a>,
-    signature: Text<'a>,
-    partial_json: Text<'a>,
-    stop_reason: Text<'a>,
+struct AnthropicDelta<'a> {
+    text: JsonStr<'a>,
+    thinking: JsonStr<'a>,
+    signature: JsonStr<'a>,
+    partial_json: JsonStr<'a>,
+    stop_reason: JsonStr<'a>,
 }
 
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
-struct Usage {
+struct AnthropicUsage {
     input_tokens: Option<u64>,
     cache_creation_input_tokens: Option<u64>,
     cache_read_input_tokens: Option<u64>,
@@ -63,7 +64,7 @@ struct Usage {
 }
 
 /// A block that later deltas can add to. Text needs no entry.
-enum Open {
+enum OpenBlock {
     Thinking {
         part: PartId,
         signature: String,
@@ -78,87 +79,83 @@ enum Open {
 }
 
 #[derive(Default)]
-pub(in crate::models) struct Decoder {
-    blocks: BTreeMap<Option<u64>, Open>,
-    usage: Usage,
+pub(super) struct AnthropicDecoder {
+    blocks: BTreeMap<Option<u64>, OpenBlock>,
+    usage: AnthropicUsage,
 }
 
-impl Decode for Decoder {
-    fn frame(&mut self, json: &str, draft: &mut Draft) -> Result<(), Failure> {
-        let event: Event<'_> = parse(json)?;
+impl Decoder for AnthropicDecoder {
+    fn frame(&mut self, json: &str, reply: &mut ReplyBuilder) -> Result<(), AttemptError> {
+        let event: AnthropicEvent<'_> = parse(json)?;
         if event.error.is_some() || &*event.r#type == "error" {
-            return Err(Failure::reported(json));
+            return Err(AttemptError::reported(json));
         }
-        self.count(event.usage, draft);
+        self.update_usage(event.usage, reply);
         match &*event.r#type {
             "content_block_delta" => {
-                self.delta(event.index, &event.delta.unwrap_or_default(), draft)?
+                self.delta(event.index, &event.delta.unwrap_or_default(), reply)?
             }
             "content_block_start" => {
-                let started = start(&event.content_block.unwrap_or_default(), draft)?;
+                let started = start(&event.content_block.unwrap_or_default(), reply)?;
                 let replaced = match started {
                     Some(block) => self.blocks.insert(event.index, block),
                     None => self.blocks.remove(&event.index),
                 };
-                replaced.into_iter().for_each(|block| block.finish(draft));
+                replaced.into_iter().for_each(|block| block.finish(reply));
             }
-            "message_start" => self.message(event.message.map_or("{}", RawValue::get), draft)?,
-            "message_delta" => stop(&event.delta.unwrap_or_default().stop_reason, draft),
-            "message_stop" => draft.close(),
-            "message" => self.message(json, draft)?,
+            "message_start" => self.message(event.message.map_or("{}", RawValue::get), reply)?,
+            "message_delta" => stop(&event.delta.unwrap_or_default().stop_reason, reply),
+            "message_stop" => reply.close(),
+            "message" => self.message(json, reply)?,
             _ => {}
         }
         Ok(())
     }
 
-    fn end(&mut self, draft: &mut Draft) -> Result<(), Failure> {
+    fn end(&mut self, reply: &mut ReplyBuilder) -> Result<(), AttemptError> {
         std::mem::take(&mut self.blocks)
             .into_values()
-            .for_each(|block| block.finish(draft));
+            .for_each(|block| block.finish(reply));
         Ok(())
     }
 }
 
-impl Decoder {
+impl AnthropicDecoder {
     /// Reads the start of a streamed message, or the whole of an unstreamed one.
-    fn message(&mut self, json: &str, draft: &mut Draft) -> Result<(), Failure> {
-        let message: Message<'_> = parse(json)?;
+    fn message(&mut self, json: &str, reply: &mut ReplyBuilder) -> Result<(), AttemptError> {
+        let message: AnthropicMessage<'_> = parse(json)?;
         for block in message.content.iter().flatten() {
-            start(block, draft)?
+            start(block, reply)?
                 .into_iter()
-                .for_each(|block| block.finish(draft));
+                .for_each(|block| block.finish(reply));
         }
-        self.count(message.usage, draft);
-        stop(&message.stop_reason, draft);
+        self.update_usage(message.usage, reply);
+        stop(&message.stop_reason, reply);
         Ok(())
     }
 
     fn delta(
         &mut self,
         index: Option<u64>,
-        delta: &Delta<'_>,
-        draft: &mut Draft,
-    ) -> Result<(), Failure> {
-        draft.text(&delta.text);
+        delta: &AnthropicDelta<'_>,
+        reply: &mut ReplyBuilder,
+    ) -> Result<(), AttemptError> {
+        reply.text(&delta.text);
         let block = match self.blocks.entry(index) {
             btree_map::Entry::Occupied(entry) => Some(entry.into_mut()),
             btree_map::Entry::Vacant(_) if delta.thinking.is_empty() => None,
-            btree_map::Entry::Vacant(entry) => Some(entry.insert(Open::Thinking {
-                part: draft.open_reasoning(),
+            btree_map::Entry::Vacant(entry) => Some(entry.insert(OpenBlock::Thinking {
+                part: reply.open_reasoning(),
                 signature: String::new(),
             })),
         };
         match block {
-            Some(Open::Call { part, .. }) => draft.append(*part, &delta.partial_json),
-            Some(Open::Ignored) => {}
-            _ if !delta.partial_json.is_empty() => {
-                return Err(Failure::Ambiguous(
-                    "arguments came for a call that never began",
-                ));
-            }
-            Some(Open::Thinking { part, signature }) => {
-                draft.append(*part, &delta.thinking);
-                draft.hold(delta.signature.len());
+            Some(OpenBlock::Call { part, .. }) => reply.append(*part, &delta.partial_json),
+            Some(OpenBlock::Ignored) => {}
+            _ if !delta.partial_json.is_empty() => return Err(AttemptError::ORPHAN_ARGUMENTS),
+            Some(OpenBlock::Thinking { part, signature }) => {
+                reply.append(*part, &delta.thinking);
+                reply.count_bytes(delta.signature.len());
                 signature.push_str(&delta.signature);
             }
             None => {}
@@ -167,24 +164,29 @@ impl Decoder {
     }
 
     /// Counts are running totals, and each event has only some of them.
-    fn count(&mut self, usage: Option<Usage>, draft: &mut Draft) {
+    fn update_usage(&mut self, usage: Option<AnthropicUsage>, reply: &mut ReplyBuilder) {
         let Some(new) = usage else { return };
-        let old = self.usage;
-        self.usage = Usage {
-            input_tokens: new.input_tokens.max(old.input_tokens),
-            cache_creation_input_tokens: new
-                .cache_creation_input_tokens
-                .max(old.cache_creation_input_tokens),
-            cache_read_input_tokens: new.cache_read_input_tokens.max(old.cache_read_input_tokens),
-            output_tokens: new.output_tokens.max(old.output_tokens),
-        };
-        let usage = self.usage;
+        let usage = &mut self.usage;
+        for (total, new) in [
+            (&mut usage.input_tokens, new.input_tokens),
+            (
+                &mut usage.cache_creation_input_tokens,
+                new.cache_creation_input_tokens,
+            ),
+            (
+                &mut usage.cache_read_input_tokens,
+                new.cache_read_input_tokens,
+            ),
+            (&mut usage.output_tokens, new.output_tokens),
+        ] {
+            *total = new.max(*total);
+        }
         let prompt = [
             usage.input_tokens,
             usage.cache_creation_input_tokens,
             usage.cache_read_input_tokens,
         ];
-        draft.usage = Some(TokenUsage {
+        reply.usage = Some(TokenUsage {
             input: prompt.into_iter().flatten().fold(0, u64::saturating_add),
             output: usage.output_tokens.unwrap_or(0),
             cost: None,
@@ -192,59 +194,62 @@ impl Decoder {
     }
 }
 
-fn start(block: &Block<'_>, draft: &mut Draft) -> Result<Option<Open>, Failure> {
+fn start(
+    block: &AnthropicBlock<'_>,
+    reply: &mut ReplyBuilder,
+) -> Result<Option<OpenBlock>, AttemptError> {
     Ok(match &*block.r#type {
         "text" => {
-            draft.text(&block.text);
+            reply.text(&block.text);
             None
         }
         "thinking" => {
-            let part = draft.open_reasoning();
-            draft.append(part, &block.thinking);
-            draft.hold(block.signature.len());
-            Some(Open::Thinking {
+            let part = reply.open_reasoning();
+            reply.append(part, &block.thinking);
+            reply.count_bytes(block.signature.len());
+            Some(OpenBlock::Thinking {
                 part,
                 signature: block.signature.to_owned(),
             })
         }
         "redacted_thinking" => {
-            let part = draft.open_reasoning();
-            draft.seal(part, json!({ "redacted": &*block.data }));
+            let part = reply.open_reasoning();
+            reply.sign(part, json!({ "redacted": &*block.data }));
             None
         }
         "tool_use" => {
             let initial = arguments_text(block.input)?.into_owned();
-            draft.hold(initial.len());
-            Some(Open::Call {
-                part: draft.open_call(&block.id, &block.name, ""),
+            reply.count_bytes(initial.len());
+            Some(OpenBlock::Call {
+                part: reply.open_call(&block.id, &block.name, ""),
                 initial,
             })
         }
         _ => {
-            draft.hold(PART_OVERHEAD);
-            Some(Open::Ignored)
+            reply.count_bytes(PART_OVERHEAD);
+            Some(OpenBlock::Ignored)
         }
     })
 }
 
-impl Open {
-    fn finish(self, draft: &mut Draft) {
+impl OpenBlock {
+    fn finish(self, reply: &mut ReplyBuilder) {
         match self {
-            // Sealed even when unsigned: imitators sign nothing, but want their thinking back.
+            // Kept even if empty: compatible servers sign nothing, but want their thinking back.
             Self::Thinking { part, signature } => {
-                draft.seal(part, json!({ "signature": signature }))
+                reply.sign(part, json!({ "signature": signature }))
             }
-            Self::Call { part, initial } if draft.content(part).is_empty() => {
-                draft.append(part, &initial)
+            Self::Call { part, initial } if reply.content(part).is_empty() => {
+                reply.append(part, &initial)
             }
             Self::Call { .. } | Self::Ignored => {}
         }
     }
 }
 
-fn stop(reason: &str, draft: &mut Draft) {
-    draft.finish = match reason {
-        "" => draft.finish,
+fn stop(reason: &str, reply: &mut ReplyBuilder) {
+    reply.finish = match reason {
+        "" => reply.finish,
         "max_tokens" | "model_context_window_exceeded" => Some(Finish::MaxTokens),
         "refusal" => Some(Finish::Refusal),
         _ => Some(Finish::Stop),

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::config::Api;
-use crate::models::tests::{check_body, config, next_request, sse};
+use crate::models::http::tests::{check_body, config, next_request, sse};
 
 #[track_caller]
 fn check(events: &[Value], expected: &str) {
@@ -111,11 +111,11 @@ fn calls_stay_apart() {
 #[test]
 fn endings() {
     check(&[stop("refusal")], "Refusal | 0+4");
-    check(&streamed()[..12], "passing: the reply broke off");
+    check(&streamed()[..12], "transient: the reply broke off");
     let error = |kind| json!({ "type": "error", "error": { "type": kind, "message": "boom" } });
     check(
         &[error("overloaded_error")],
-        "passing: the server reported an error (boom)",
+        "transient: the server reported an error (boom)",
     );
     check(
         &[error("invalid_request_error")],

@@ -10,13 +10,13 @@ use std::collections::HashMap;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::json_progress::{JsonProgress, Stage};
+use super::json_progress::{JsonProgress, JsonStage};
 use crate::models::ToolSpec;
-use crate::models::draft::{Draft, PART_OVERHEAD};
-use crate::models::failure::Failure;
-use crate::models::wire::parse;
+use crate::models::wire::builder::{PART_OVERHEAD, ReplyBuilder};
+use crate::models::wire::error::AttemptError;
+use crate::models::wire::json::parse;
 
-/// One entry of a chunk's `tool_calls`. What it lacks is empty.
+/// One entry of a chunk's `tool_calls`. Missing fields are empty.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Fragment<'a> {
     pub(super) index: Option<i64>,
@@ -27,9 +27,10 @@ pub(super) struct Fragment<'a> {
     pub(super) extra: &'a str,
 }
 
-pub(super) struct Assembler<'a> {
+#[derive(Default)]
+pub(super) struct CallAssembler<'a> {
     tools: &'a [ToolSpec],
-    calls: Vec<Call>,
+    calls: Vec<PartialCall>,
     /// The latest call with each index.
     by_index: HashMap<i64, usize>,
     /// The latest call with each id: under its index, and under `None` whatever its index.
@@ -37,7 +38,7 @@ pub(super) struct Assembler<'a> {
 }
 
 #[derive(Debug, Default)]
-struct Call {
+struct PartialCall {
     index: Option<i64>,
     id: String,
     name: String,
@@ -46,11 +47,11 @@ struct Call {
     json: JsonProgress,
     /// Whether every piece of the arguments carried the name; `None` before the second fragment.
     repeats_name: Option<bool>,
-    /// Whether the name came again after the arguments ended, which may have begun a twin.
+    /// Whether the name came again after the arguments ended, which may begin another call.
     restated: bool,
-    /// The call that held this one's index before it.
+    /// The call that had this index before.
     predecessor: Option<usize>,
-    /// Whether it was given a fragment that may have been another call's.
+    /// Whether the call got a fragment that may belong to another call.
     guessed: bool,
 }
 
@@ -59,17 +60,15 @@ enum Relation {
     Continues,
     MayContinue,
     StartsAnother,
-    /// It says again what the call already holds.
+    /// The fragment duplicates what the call holds.
     Repeats,
 }
 
-impl<'a> Assembler<'a> {
+impl<'a> CallAssembler<'a> {
     pub(super) fn new(tools: &'a [ToolSpec]) -> Self {
         Self {
             tools,
-            calls: Vec::new(),
-            by_index: HashMap::new(),
-            by_id: HashMap::new(),
+            ..Self::default()
         }
     }
 
@@ -77,35 +76,26 @@ impl<'a> Assembler<'a> {
         self.calls.is_empty()
     }
 
-    pub(super) fn push(&mut self, fragment: Fragment<'_>, draft: &mut Draft) {
-        if [
-            fragment.id,
-            fragment.name,
-            fragment.arguments,
-            fragment.extra,
-        ]
-        .iter()
-        .all(|text| text.is_empty())
-        {
+    pub(super) fn push(&mut self, fragment: Fragment<'_>, reply: &mut ReplyBuilder) {
+        let Fragment { id, name, .. } = fragment;
+        if [id, name, fragment.arguments, fragment.extra] == [""; 4] {
             return;
         }
-        let (count, matched) = (self.calls.len(), self.find(fragment));
-        let position = match matched
-            .map(|position| (position, self.relation(&self.calls[position], fragment)))
-        {
+        let count = self.calls.len();
+        let relate = |position: usize| (position, self.relation(&self.calls[position], fragment));
+        let position = match self.find(fragment).map(relate) {
             None => self.start(fragment, None),
             Some((position, Relation::StartsAnother)) => self.start(fragment, Some(position)),
             Some((_, Relation::Repeats)) => return,
             Some((position, relation)) => {
-                let has_rival =
-                    fragment.id.is_empty() && self.has_unfinished_rival(position, fragment);
+                let fits_earlier = id.is_empty() && self.fits_earlier_call(position, fragment);
                 let call = &mut self.calls[position];
-                call.guessed |= has_rival || matches!(relation, Relation::MayContinue);
-                call.note_habits(fragment);
+                call.guessed |= fits_earlier || matches!(relation, Relation::MayContinue);
+                call.track_name_repeats(fragment);
                 position
             }
         };
-        let held = if position == count {
+        let size_before = if position == count {
             0
         } else {
             self.calls[position].size()
@@ -113,23 +103,21 @@ impl<'a> Assembler<'a> {
         self.label(position, fragment);
         let call = &mut self.calls[position];
         call.extend(fragment, self.tools);
-        draft.hold(call.size().saturating_sub(held));
+        reply.count_bytes(call.size().saturating_sub(size_before));
     }
 
-    /// Moves the calls to the draft, in the order they began.
-    pub(super) fn end(&mut self, draft: &mut Draft) -> Result<(), Failure> {
+    /// Moves the calls to the reply, in the order they began.
+    pub(super) fn end(&mut self, reply: &mut ReplyBuilder) -> Result<(), AttemptError> {
         for call in self.calls.drain(..) {
             if call.guessed && serde_json::from_str::<IgnoredAny>(&call.arguments).is_err() {
-                return Err(Failure::Ambiguous(
+                return Err(AttemptError::Ambiguous(
                     "pieces of several calls came with nothing to tell them apart",
                 ));
             }
-            let part = draft.open_call(&call.id, &call.name, &call.arguments);
+            let part = reply.open_call(&call.id, &call.name, &call.arguments);
             if !call.extra.is_empty() {
-                draft.seal(
-                    part,
-                    json!({ "extra_content": parse::<Value>(&call.extra)? }),
-                );
+                let extra: Value = parse(&call.extra)?;
+                reply.sign(part, json!({ "extra_content": extra }));
             }
         }
         Ok(())
@@ -161,12 +149,11 @@ impl<'a> Assembler<'a> {
             .or_else(|| at_index.filter(|&call| self.calls[call].takes_late_id(fragment)))
     }
 
-    fn relation(&self, call: &Call, fragment: Fragment<'_>) -> Relation {
+    fn relation(&self, call: &PartialCall, fragment: Fragment<'_>) -> Relation {
         let (name, has_id) = (fragment.name, !fragment.id.is_empty());
         let opens_object = fragment.arguments.trim_start().starts_with('{');
         if name.is_empty() || call.name.is_empty() {
-            let begins_twin = call.restated && opens_object;
-            return if begins_twin {
+            return if call.restated && opens_object {
                 Relation::StartsAnother
             } else {
                 Relation::Continues
@@ -174,7 +161,7 @@ impl<'a> Assembler<'a> {
         }
         if name != call.name {
             let is_piece =
-                call.json.stage == Stage::Empty && self.is_name_piece(&call.name, fragment);
+                call.json.stage == JsonStage::Empty && self.is_name_piece(&call.name, fragment);
             return if is_piece {
                 Relation::Continues
             } else {
@@ -182,19 +169,25 @@ impl<'a> Assembler<'a> {
             };
         }
         match call.json.stage {
-            Stage::Empty if has_id || !fragment.arguments.is_empty() => Relation::Continues,
-            Stage::Empty => Relation::MayContinue,
-            Stage::Open if !has_id && call.repeats_name == Some(false) => Relation::StartsAnother,
-            Stage::Open if opens_object && call.repeats_name != Some(true) => Relation::MayContinue,
-            Stage::Open => Relation::Continues,
-            Stage::Closed if has_id && fragment.arguments == call.arguments => Relation::Repeats,
-            Stage::Closed if opens_object => Relation::StartsAnother,
-            Stage::Closed if has_id || call.repeats_name == Some(true) => Relation::Continues,
-            Stage::Closed => Relation::StartsAnother,
+            JsonStage::Empty if has_id || !fragment.arguments.is_empty() => Relation::Continues,
+            JsonStage::Empty => Relation::MayContinue,
+            JsonStage::Open if !has_id && call.repeats_name == Some(false) => {
+                Relation::StartsAnother
+            }
+            JsonStage::Open if opens_object && call.repeats_name != Some(true) => {
+                Relation::MayContinue
+            }
+            JsonStage::Open => Relation::Continues,
+            JsonStage::Closed if has_id && fragment.arguments == call.arguments => {
+                Relation::Repeats
+            }
+            JsonStage::Closed if opens_object => Relation::StartsAnother,
+            JsonStage::Closed if has_id || call.repeats_name == Some(true) => Relation::Continues,
+            JsonStage::Closed => Relation::StartsAnother,
         }
     }
 
-    /// Whether the fragment goes on with a name, or names the call after one without arguments.
+    /// Whether the fragment continues the name, as opposed to naming the next call.
     fn is_name_piece(&self, so_far: &str, fragment: Fragment<'_>) -> bool {
         let (tools, next) = (self.tools, fragment.name);
         if spells_tool(tools, so_far, next) {
@@ -207,24 +200,23 @@ impl<'a> Assembler<'a> {
     }
 
     /// Whether an earlier call, which the fragment's labels fit as well, still lacks arguments.
-    fn has_unfinished_rival(&self, position: usize, fragment: Fragment<'_>) -> bool {
-        let rival = match fragment.index {
+    fn fits_earlier_call(&self, position: usize, fragment: Fragment<'_>) -> bool {
+        let earlier = match fragment.index {
             Some(_) => self.calls[position].predecessor,
             None => position.checked_sub(1),
         };
-        rival.is_some_and(|rival| self.calls[rival].json.stage != Stage::Closed)
+        earlier.is_some_and(|earlier| self.calls[earlier].json.stage != JsonStage::Closed)
     }
 
     fn start(&mut self, fragment: Fragment<'_>, after: Option<usize>) -> usize {
-        let twin = after.filter(|_| fragment.name.is_empty());
-        self.calls.push(Call {
-            name: twin
-                .map(|twin| self.calls[twin].name.clone())
-                .unwrap_or_default(),
-            predecessor: fragment
-                .index
-                .and_then(|index| self.by_index.get(&index).copied()),
-            ..Call::default()
+        // A nameless fragment that starts a call uses the same tool as the call before.
+        let same_tool = after.filter(|_| fragment.name.is_empty());
+        let name = same_tool.map(|call| self.calls[call].name.clone());
+        let predecessor = fragment.index.and_then(|index| self.by_index.get(&index));
+        self.calls.push(PartialCall {
+            name: name.unwrap_or_default(),
+            predecessor: predecessor.copied(),
+            ..PartialCall::default()
         });
         self.calls.len() - 1
     }
@@ -244,16 +236,16 @@ impl<'a> Assembler<'a> {
     }
 }
 
-impl Call {
+impl PartialCall {
     /// Whether a fragment with an id not seen before can be this call's.
     fn takes_late_id(&self, fragment: Fragment<'_>) -> bool {
-        let repeats_name = fragment.name == self.name && self.json.stage != Stage::Closed;
+        let repeats_name = fragment.name == self.name && self.json.stage != JsonStage::Closed;
         self.id.is_empty() && (self.name.is_empty() || fragment.name.is_empty() || repeats_name)
     }
 
-    fn note_habits(&mut self, fragment: Fragment<'_>) {
+    fn track_name_repeats(&mut self, fragment: Fragment<'_>) {
         let is_named = !fragment.name.is_empty();
-        if self.json.stage == Stage::Closed {
+        if self.json.stage == JsonStage::Closed {
             self.restated |= fragment.name == self.name && is_named;
         } else if !fragment.arguments.is_empty() {
             self.repeats_name = Some(is_named && self.repeats_name != Some(false));
@@ -261,7 +253,7 @@ impl Call {
     }
 
     fn extend(&mut self, fragment: Fragment<'_>, tools: &[ToolSpec]) {
-        // A name that holds the earlier one is a repeat or a longer draft, not the next piece.
+        // A name that starts with the name so far replaces it, and is not its next piece.
         if fragment.name.starts_with(&self.name) && !spells_tool(tools, &self.name, fragment.name) {
             self.name.clear();
         }

@@ -1,7 +1,7 @@
 //! Tells when a JSON text that arrives in pieces has ended.
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Stage {
+pub(super) enum JsonStage {
     #[default]
     Empty,
     Open,
@@ -11,7 +11,7 @@ pub(super) enum Stage {
 /// Follows brackets and strings only, so it sees each byte once and accepts any text.
 #[derive(Debug, Default)]
 pub(super) struct JsonProgress {
-    pub(super) stage: Stage,
+    pub(super) stage: JsonStage,
     depth: usize,
     in_string: bool,
     escaped: bool,
@@ -30,7 +30,11 @@ impl JsonProgress {
                 _ => {}
             }
             let closes = self.depth == 0 && matches!(byte, b'}' | b']');
-            self.stage = if closes { Stage::Closed } else { Stage::Open };
+            self.stage = if closes {
+                JsonStage::Closed
+            } else {
+                JsonStage::Open
+            };
         }
     }
 }

@@ -7,5 +7,12 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
-pub(super) use request::encode;
-pub(super) use stream::Decoder;
+use super::wire::ApiSpec;
+
+pub(super) const API: ApiSpec = ApiSpec {
+    route: |_| "chat/completions".to_owned(),
+    headers: &[],
+    key_header: ("authorization", "Bearer "),
+    encode: request::encode,
+    decoder: |tools| Box::new(stream::ChatDecoder::new(tools)),
+};

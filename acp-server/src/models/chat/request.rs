@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 
 use crate::config::{HttpModelConfig, ReasoningEffort};
-use crate::models::history::{self, Call, Input, Output, Turn, unless_blank};
-use crate::models::model::ModelRequest;
-use crate::models::wire::{effort_name, is_openai_reasoner, set, tool_list};
+use crate::models::wire::json::{set, tool_list};
+use crate::models::wire::reasoning::{effort_name, is_openai_reasoner};
+use crate::models::wire::turns::{WireCall, WireOutput, WireTurn, turns, unless_blank};
+use crate::models::{ModelRequest, UserPart};
 
 /// The servers and models that refuse a request which suits the others.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -13,7 +14,7 @@ enum Dialect {
     OpenAi,
     DeepSeek,
     OpenRouter,
-    /// Its rules are in the chat template, so they hold wherever the model runs.
+    /// Mistral's rules are in the chat template, so they hold wherever the model runs.
     Mistral,
     Common,
 }
@@ -36,7 +37,7 @@ impl Dialect {
     }
 }
 
-pub(in crate::models) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Value {
+pub(super) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Value {
     let dialect = Dialect::of(config);
     let mut body = json!({ "model": config.name, "stream": true });
     if !config.provider.base_url.contains("api.mistral.ai") {
@@ -87,10 +88,10 @@ fn messages(provider: &str, dialect: Dialect, request: ModelRequest<'_>) -> Vec<
     messages.extend(
         unless_blank(request.system).map(|text| json!({ "role": "system", "content": text })),
     );
-    for turn in history::turns(request.messages, provider, accepts_id) {
+    for turn in turns(request.messages, provider, accepts_id) {
         match turn {
-            Turn::Assistant(outputs) => messages.push(assistant(&outputs, dialect)),
-            Turn::User { results, parts } => {
+            WireTurn::Assistant(outputs) => messages.push(assistant(&outputs, dialect)),
+            WireTurn::User { results, parts } => {
                 messages.extend(results.iter().map(|result| {
                     json!({
                         "role": "tool",
@@ -112,10 +113,10 @@ fn messages(provider: &str, dialect: Dialect, request: ModelRequest<'_>) -> Vec<
 }
 
 /// A plain string unless there is an image: servers for text models take nothing else.
-fn user_content(parts: &[Input<'_>]) -> Value {
+fn user_content(parts: &[&UserPart]) -> Value {
     let texts = parts.iter().map(|part| match part {
-        Input::Text(text) => Some(*text),
-        Input::Image { .. } => None,
+        UserPart::Text { text } => Some(text.as_str()),
+        UserPart::Image { .. } => None,
     });
     if let Some(texts) = texts.collect::<Option<Vec<_>>>() {
         return texts.join("\n\n").into();
@@ -123,8 +124,8 @@ fn user_content(parts: &[Input<'_>]) -> Value {
     parts
         .iter()
         .map(|part| match part {
-            Input::Text(text) => json!({ "type": "text", "text": text }),
-            Input::Image { mime_type, base64 } => {
+            UserPart::Text { text } => json!({ "type": "text", "text": text }),
+            UserPart::Image { mime_type, base64 } => {
                 json!({
                     "type": "image_url",
                     "image_url": { "url": format!("data:{mime_type};base64,{base64}") },
@@ -134,19 +135,22 @@ fn user_content(parts: &[Input<'_>]) -> Value {
         .collect()
 }
 
-fn assistant(outputs: &[Output<'_>], dialect: Dialect) -> Value {
+fn assistant(outputs: &[WireOutput<'_>], dialect: Dialect) -> Value {
     let mut message = json!({ "role": "assistant" });
     let (mut content, mut calls) = (String::new(), Vec::new());
     if dialect == Dialect::DeepSeek {
-        // When thinking, it wants the field even on replies that another model wrote.
+        // When thinking, DeepSeek wants the field even on replies that another model wrote.
         message["reasoning_content"] = "".into();
     }
     for output in outputs {
         match output {
-            Output::Text(text) => content.push_str(text),
-            Output::Call(call) => calls.push(tool_call(call)),
-            Output::Reasoning { text, seal } => {
-                match (seal.get("reasoning_details"), seal["field"].as_str()) {
+            WireOutput::Text(text) => content.push_str(text),
+            WireOutput::Call(call) => calls.push(tool_call(call)),
+            WireOutput::Reasoning { text, signature } => {
+                match (
+                    signature.get("reasoning_details"),
+                    signature["field"].as_str(),
+                ) {
                     (Some(details), _) => message["reasoning_details"] = details.clone(),
                     (None, Some(field)) => message[field] = (*text).into(),
                     (None, None) => {}
@@ -155,21 +159,16 @@ fn assistant(outputs: &[Output<'_>], dialect: Dialect) -> Value {
         }
     }
     message["content"] = content.into();
-    set(
-        &mut message,
-        "tool_calls",
-        (!calls.is_empty()).then_some(calls),
-    );
+    if !calls.is_empty() {
+        message["tool_calls"] = calls.into();
+    }
     message
 }
 
-fn tool_call(call: &Call<'_>) -> Value {
+fn tool_call(call: &WireCall<'_>) -> Value {
     let function = json!({ "name": call.name, "arguments": call.arguments_text() });
     let mut encoded = json!({ "id": call.id, "type": "function", "function": function });
-    set(
-        &mut encoded,
-        "extra_content",
-        call.seal.get("extra_content").cloned(),
-    );
+    let extra = call.signature.get("extra_content");
+    set(&mut encoded, "extra_content", extra.cloned());
     encoded
 }

@@ -4,9 +4,9 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::config::Api;
-use crate::models::conversation::AssistantPart;
-use crate::models::failure::Failure;
-use crate::models::tests::{check_body, config, next_request, read, seeded, sse};
+use crate::models::AssistantPart;
+use crate::models::http::tests::{check_body, config, next_request, read, seeded, sse};
+use crate::models::wire::error::AttemptError;
 
 const AMBIGUOUS: &str = "fatal: the server's tool calls are ambiguous";
 
@@ -229,16 +229,19 @@ fn finish_reasons_and_errors() {
     );
     check(
         &[fragment("0 a read {}"), finish("")],
-        "passing: the reply broke off",
+        "transient: the reply broke off",
     );
-    check(&[finish("error")], "passing: the server reported an error");
+    check(
+        &[finish("error")],
+        "transient: the server reported an error",
+    );
     check(
         &[json!({ "object": "error", "message": "boom" })],
         "fatal: the server reported an error (boom)",
     );
     check(
         &[json!({ "choices": [{ "error": { "code": 502 } }] })],
-        "passing: the server reported",
+        "transient: the server reported",
     );
 }
 
@@ -301,14 +304,14 @@ fn reasoning_goes_back_as_it_came() {
 
 /// How a server labels the fragments of its calls.
 #[derive(Debug, Clone, Copy)]
-struct Habits {
+struct Labelling {
     distinct_indices: bool,
     has_ids: bool,
     repeats_id: bool,
     repeats_name: bool,
 }
 
-impl Habits {
+impl Labelling {
     fn fragments(self, number: usize, arguments: &str, size: usize) -> Vec<Value> {
         let chars: Vec<char> = arguments.chars().collect();
         let pieces = [String::new()]
@@ -374,7 +377,7 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn any_fragments_give_sound_calls_or_an_ambiguity(
+    fn any_fragments_give_valid_calls_or_an_ambiguity(
         fragments in prop::collection::vec(
             (prop::option::of(-1..3_i64), "[ab]?", "(read|re|ad|task|_wait)?", r#"[{}"\\:é ]{0,4}"#),
             0..12,
@@ -388,7 +391,7 @@ proptest! {
         let chunks: Vec<_> = chunks.chain([finish("tool_calls")]).collect();
         let parts = match read(Api::OpenAiChat, [sse(&chunks).as_bytes()]) {
             Ok(reply) => reply.parts,
-            Err(Failure::Ambiguous(_)) => Vec::new(),
+            Err(AttemptError::Ambiguous(_)) => Vec::new(),
             Err(other) => panic!("{other:?}"),
         };
         let (mut ids, mut kept) = (HashSet::new(), 0);
@@ -407,14 +410,14 @@ proptest! {
         size in 1..12_usize,
         picks in prop::collection::vec(any::<prop::sample::Index>(), 1..20),
     ) {
-        let habits = Habits { distinct_indices, has_ids, repeats_id, repeats_name };
+        let labelling = Labelling { distinct_indices, has_ids, repeats_id, repeats_name };
         let sent: Vec<_> =
             texts.iter().map(|text| json!({ "p": { "q": text } }).to_string()).collect();
         let mut queues: Vec<_> =
-            (0..sent.len()).map(|n| (n, habits.fragments(n, &sent[n], size))).collect();
+            (0..sent.len()).map(|n| (n, labelling.fragments(n, &sent[n], size))).collect();
         let (mut chunks, mut order) = (Vec::new(), Vec::new());
         for pick in picks.iter().cycle() {
-            let queue = if habits.can_interleave() { pick.index(queues.len()) } else { 0 };
+            let queue = if labelling.can_interleave() { pick.index(queues.len()) } else { 0 };
             let (number, fragments) = &mut queues[queue];
             if !order.contains(number) {
                 order.push(*number);

@@ -5,5 +5,15 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
-pub(super) use request::encode;
-pub(super) use stream::Decoder;
+use super::wire::ApiSpec;
+
+pub(super) const API: ApiSpec = ApiSpec {
+    route: |model| {
+        let model = model.trim_start_matches("models/");
+        format!("models/{model}:streamGenerateContent?alt=sse")
+    },
+    headers: &[],
+    key_header: ("x-goog-api-key", ""),
+    encode: request::encode,
+    decoder: |_| Box::new(stream::GeminiDecoder),
+};

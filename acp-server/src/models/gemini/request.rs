@@ -3,16 +3,17 @@
 use serde_json::{Value, json};
 
 use crate::config::{HttpModelConfig, ReasoningEffort};
-use crate::models::history::{self, Input, Outcome, Output, Turn, unless_blank};
-use crate::models::model::ModelRequest;
-use crate::models::wire::{set, thinking_budget, tool_list};
+use crate::models::wire::json::{set, tool_list};
+use crate::models::wire::reasoning::thinking_budget;
+use crate::models::wire::turns::{WireOutput, WireResult, WireTurn, turns, unless_blank};
+use crate::models::{ModelRequest, UserPart};
 
 const SIGNATURE: &str = "thoughtSignature";
 
-/// Google's stand-in for the signature of a call that Gemini did not make.
+/// Google's placeholder for the signature of a call that Gemini did not make.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
-pub(in crate::models) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Value {
+pub(super) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Value {
     let mut generation = json!({});
     set(&mut generation, "maxOutputTokens", config.max_tokens);
     set(&mut generation, "temperature", config.temperature);
@@ -27,11 +28,8 @@ pub(in crate::models) fn encode(config: &HttpModelConfig, request: ModelRequest<
             "parametersJsonSchema": tool.parameters,
         })
     });
-    set(
-        &mut body,
-        "tools",
-        tools.map(|tools| json!([{ "functionDeclarations": tools }])),
-    );
+    let tools = tools.map(|tools| json!([{ "functionDeclarations": tools }]));
+    set(&mut body, "tools", tools);
     let system = unless_blank(request.system).map(|text| json!({ "parts": [{ "text": text }] }));
     set(&mut body, "systemInstruction", system);
 
@@ -39,15 +37,15 @@ pub(in crate::models) fn encode(config: &HttpModelConfig, request: ModelRequest<
     let mut add = |role: &str, parts: Vec<Value>| {
         contents.extend((!parts.is_empty()).then(|| json!({ "role": role, "parts": parts })));
     };
-    for turn in history::turns(request.messages, &config.provider.name, |_| true) {
+    for turn in turns(request.messages, &config.provider.name, |_| true) {
         match turn {
-            Turn::Assistant(outputs) => {
+            WireTurn::Assistant(outputs) => {
                 add("model", model_parts(&outputs, is_before_3(&config.name)))
             }
             // The content that answers calls must have one part for each and no other.
-            Turn::User { results, parts } => {
+            WireTurn::User { results, parts } => {
                 add("user", results.iter().map(result).collect());
-                add("user", parts.iter().map(input).collect());
+                add("user", parts.into_iter().map(input).collect());
             }
         }
     }
@@ -84,40 +82,33 @@ fn thinking(config: &HttpModelConfig) -> Option<Value> {
     Some(thinking)
 }
 
-fn model_parts(outputs: &[Output<'_>], accepts_unsigned: bool) -> Vec<Value> {
+fn model_parts(outputs: &[WireOutput<'_>], accepts_unsigned: bool) -> Vec<Value> {
     let mut parts: Vec<Value> = Vec::new();
     // A signature that came before any text belongs to the part after it.
     let mut early = None;
     let mut needs_signature = !accepts_unsigned;
     for output in outputs {
         match output {
-            Output::Reasoning { seal, .. } => match parts
-                .last_mut()
-                .filter(|last| last.get(SIGNATURE).is_none())
-            {
-                Some(last) => set(last, SIGNATURE, seal.get(SIGNATURE).cloned()),
-                None => early = seal.get(SIGNATURE).cloned(),
-            },
-            Output::Text(text) => {
+            WireOutput::Reasoning { signature, .. } => {
+                let signature = signature.get(SIGNATURE).cloned();
+                match parts.last_mut() {
+                    Some(last) if last.get(SIGNATURE).is_none() => set(last, SIGNATURE, signature),
+                    _ => early = signature,
+                }
+            }
+            WireOutput::Text(text) => {
                 let mut part = json!({ "text": text });
                 set(&mut part, SIGNATURE, early.take());
                 parts.push(part);
             }
-            Output::Call(call) => {
+            WireOutput::Call(call) => {
                 let mut function = json!({ "name": call.name, "args": call.arguments() });
-                set(&mut function, "id", call.seal.get("id").cloned());
+                set(&mut function, "id", call.signature.get("id").cloned());
                 let mut part = json!({ "functionCall": function });
                 // Of parallel calls, only the first is signed.
-                let stand_in = std::mem::take(&mut needs_signature).then(|| NO_SIGNATURE.into());
-                set(
-                    &mut part,
-                    SIGNATURE,
-                    call.seal
-                        .get(SIGNATURE)
-                        .cloned()
-                        .or(early.take())
-                        .or(stand_in),
-                );
+                let fallback = std::mem::take(&mut needs_signature).then(|| NO_SIGNATURE.into());
+                let own = call.signature.get(SIGNATURE).cloned();
+                set(&mut part, SIGNATURE, own.or(early.take()).or(fallback));
                 parts.push(part);
             }
         }
@@ -126,17 +117,21 @@ fn model_parts(outputs: &[Output<'_>], accepts_unsigned: bool) -> Vec<Value> {
 }
 
 /// Results match calls by order, and by id only where Gemini gave one.
-fn result(result: &Outcome<'_>) -> Value {
+fn result(result: &WireResult<'_>) -> Value {
     let key = if result.is_error { "error" } else { "output" };
     let mut function = json!({ "name": result.call.name, "response": { key: result.text } });
-    set(&mut function, "id", result.call.seal.get("id").cloned());
+    set(
+        &mut function,
+        "id",
+        result.call.signature.get("id").cloned(),
+    );
     json!({ "functionResponse": function })
 }
 
-fn input(part: &Input<'_>) -> Value {
+fn input(part: &UserPart) -> Value {
     match part {
-        Input::Text(text) => json!({ "text": text }),
-        Input::Image { mime_type, base64 } => {
+        UserPart::Text { text } => json!({ "text": text }),
+        UserPart::Image { mime_type, base64 } => {
             json!({ "inlineData": { "mimeType": mime_type, "data": base64 } })
         }
     }

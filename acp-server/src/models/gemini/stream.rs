@@ -4,118 +4,109 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use crate::models::draft::Draft;
-use crate::models::failure::{Failure, Reason};
-use crate::models::model::{Finish, TokenUsage};
-use crate::models::wire::{Decode, Text, arguments_text, parse};
+use crate::models::wire::Decoder;
+use crate::models::wire::builder::ReplyBuilder;
+use crate::models::wire::error::{AttemptError, RejectionKind};
+use crate::models::wire::json::{JsonStr, arguments_text, parse};
+use crate::models::{Finish, TokenUsage};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Chunk<'a> {
-    candidates: Option<Vec<Candidate<'a>>>,
-    prompt_feedback: Option<Feedback<'a>>,
-    usage_metadata: Option<Usage>,
+struct GeminiChunk<'a> {
+    candidates: Option<Vec<GeminiCandidate<'a>>>,
+    prompt_feedback: Option<PromptFeedback<'a>>,
+    usage_metadata: Option<GeminiUsage>,
     error: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Candidate<'a> {
-    content: Option<Content<'a>>,
-    finish_reason: Text<'a>,
+struct GeminiCandidate<'a> {
+    content: Option<GeminiContent<'a>>,
+    finish_reason: JsonStr<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Content<'a> {
-    parts: Option<Vec<Part<'a>>>,
+struct GeminiContent<'a> {
+    parts: Option<Vec<GeminiPart<'a>>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Part<'a> {
-    text: Text<'a>,
+struct GeminiPart<'a> {
+    text: JsonStr<'a>,
     thought: Option<bool>,
-    thought_signature: Text<'a>,
+    thought_signature: JsonStr<'a>,
     function_call: Option<FunctionCall<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct FunctionCall<'a> {
-    id: Text<'a>,
-    name: Text<'a>,
+    id: JsonStr<'a>,
+    name: JsonStr<'a>,
     args: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Feedback<'a> {
-    block_reason: Text<'a>,
+struct PromptFeedback<'a> {
+    block_reason: JsonStr<'a>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Usage {
+struct GeminiUsage {
     prompt_token_count: Option<u64>,
     candidates_token_count: Option<u64>,
     thoughts_token_count: Option<u64>,
 }
 
-pub(in crate::models) struct Decoder;
+pub(super) struct GeminiDecoder;
 
-impl Decode for Decoder {
-    fn frame(&mut self, json: &str, draft: &mut Draft) -> Result<(), Failure> {
-        let chunk: Chunk<'_> = parse(json)?;
+impl Decoder for GeminiDecoder {
+    fn frame(&mut self, json: &str, reply: &mut ReplyBuilder) -> Result<(), AttemptError> {
+        let chunk: GeminiChunk<'_> = parse(json)?;
         if chunk.error.is_some() {
-            return Err(Failure::reported(json));
+            return Err(AttemptError::reported(json));
         }
-        if let Some(
-            usage @ Usage {
-                prompt_token_count: Some(input),
-                ..
-            },
-        ) = chunk.usage_metadata
+        if let Some(usage) = chunk.usage_metadata
+            && let Some(input) = usage.prompt_token_count
         {
             let output = [usage.candidates_token_count, usage.thoughts_token_count];
             let output = output.into_iter().flatten().fold(0, u64::saturating_add);
-            draft.usage = Some(TokenUsage {
+            reply.usage = Some(TokenUsage {
                 input,
                 output,
                 cost: None,
             });
         }
-        if chunk
-            .prompt_feedback
-            .is_some_and(|feedback| !feedback.block_reason.is_empty())
-        {
-            draft.finish = Some(Finish::Refusal);
+        let feedback = chunk.prompt_feedback.unwrap_or_default();
+        if !feedback.block_reason.is_empty() {
+            reply.finish = Some(Finish::Refusal);
         }
         for candidate in chunk.candidates.into_iter().flatten() {
-            for part in candidate
-                .content
-                .and_then(|content| content.parts)
-                .into_iter()
-                .flatten()
-            {
-                add_part(&part, draft)?;
+            let content = candidate.content.unwrap_or_default();
+            for part in content.parts.unwrap_or_default() {
+                add_part(&part, reply)?;
             }
-            draft.finish = finish(&candidate.finish_reason)?.or(draft.finish);
+            reply.finish = finish(&candidate.finish_reason)?.or(reply.finish);
         }
         Ok(())
     }
 }
 
-fn add_part(part: &Part<'_>, draft: &mut Draft) -> Result<(), Failure> {
+fn add_part(part: &GeminiPart<'_>, reply: &mut ReplyBuilder) -> Result<(), AttemptError> {
     if part.thought == Some(true) {
-        let reasoning = draft.current_reasoning();
-        draft.append(reasoning, &part.text);
+        let reasoning = reply.current_reasoning();
+        reply.append(reasoning, &part.text);
     } else {
-        draft.text(&part.text);
+        reply.text(&part.text);
     }
     if let Some(call) = &part.function_call {
-        let opened = draft.open_call(&call.id, &call.name, &arguments_text(call.args)?);
-        let seal: Map<_, _> = [
+        let opened = reply.open_call(&call.id, &call.name, &arguments_text(call.args)?);
+        let signature: Map<_, _> = [
             ("id", &call.id),
             ("thoughtSignature", &part.thought_signature),
         ]
@@ -123,31 +114,29 @@ fn add_part(part: &Part<'_>, draft: &mut Draft) -> Result<(), Failure> {
         .filter(|(_, value)| !value.is_empty())
         .map(|(key, value)| (key.to_owned(), Value::from(&**value)))
         .collect();
-        if !seal.is_empty() {
-            draft.seal(opened, seal.into());
+        if !signature.is_empty() {
+            reply.sign(opened, signature.into());
         }
     } else if !part.thought_signature.is_empty() {
-        // Text has no seal of its own, so its signature follows it as reasoning without words.
-        let reasoning = draft.current_reasoning();
-        draft.seal(
-            reasoning,
-            json!({ "thoughtSignature": &*part.thought_signature }),
-        );
+        // A text part cannot hold a signature, so an empty reasoning part after it does.
+        let reasoning = reply.current_reasoning();
+        let signature = json!({ "thoughtSignature": &*part.thought_signature });
+        reply.sign(reasoning, signature);
     }
     Ok(())
 }
 
-fn finish(reason: &str) -> Result<Option<Finish>, Failure> {
+fn finish(reason: &str) -> Result<Option<Finish>, AttemptError> {
     Ok(match reason {
         "" | "FINISH_REASON_UNSPECIFIED" => None,
         "STOP" => Some(Finish::Stop),
         "MAX_TOKENS" => Some(Finish::MaxTokens),
         "SAFETY" | "RECITATION" | "LANGUAGE" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII"
         | "IMAGE_SAFETY" => Some(Finish::Refusal),
-        // The server has discarded a call; sampling again usually gives a sound one.
+        // The server has discarded a call; sampling again usually gives a valid one.
         "MALFORMED_FUNCTION_CALL" | "UNEXPECTED_TOOL_CALL" => {
-            return Err(Failure::stopped(Reason::Passing, reason));
+            return Err(AttemptError::stopped(RejectionKind::Transient, reason));
         }
-        _ => return Err(Failure::stopped(Reason::Other, reason)),
+        _ => return Err(AttemptError::stopped(RejectionKind::Other, reason)),
     })
 }

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::config::Api;
-use crate::models::tests::{check_body, config, next_request, sse};
+use crate::models::http::tests::{check_body, config, next_request, sse};
 
 #[track_caller]
 fn check(chunks: &[Value], expected: &str) {
@@ -46,7 +46,7 @@ fn endings() {
     );
     check(
         &[finish("MALFORMED_FUNCTION_CALL")],
-        "passing: the server reported an error",
+        "transient: the server reported an error",
     );
     check(
         &[finish("OTHER")],
@@ -54,7 +54,7 @@ fn endings() {
     );
     check(
         &[part(&json!({ "text": "Hi" }))],
-        "passing: the reply broke off",
+        "transient: the reply broke off",
     );
 }
 

@@ -5,5 +5,12 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
-pub(super) use request::encode;
-pub(super) use stream::Decoder;
+use super::wire::ApiSpec;
+
+pub(super) const API: ApiSpec = ApiSpec {
+    route: |_| "responses".to_owned(),
+    headers: &[],
+    key_header: ("authorization", "Bearer "),
+    encode: request::encode,
+    decoder: |_| Box::<stream::ResponsesDecoder>::default(),
+};

@@ -3,11 +3,14 @@
 use serde_json::{Value, json};
 
 use crate::config::{HttpModelConfig, ReasoningEffort};
-use crate::models::history::{self, Input, Output, Turn, unless_blank, without_trailing_reasoning};
-use crate::models::model::ModelRequest;
-use crate::models::wire::{effort_name, is_openai_reasoner, set, tool_list};
+use crate::models::wire::json::{set, tool_list};
+use crate::models::wire::reasoning::{effort_name, is_openai_reasoner};
+use crate::models::wire::turns::{
+    WireOutput, WireTurn, turns, unless_blank, without_trailing_reasoning,
+};
+use crate::models::{ModelRequest, UserPart};
 
-pub(in crate::models) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Value {
+pub(super) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Value {
     let mut body = json!({ "model": config.name, "stream": true, "store": false });
     set(&mut body, "max_output_tokens", config.max_tokens);
     set(&mut body, "temperature", config.temperature);
@@ -15,7 +18,7 @@ pub(in crate::models) fn encode(config: &HttpModelConfig, request: ModelRequest<
         ReasoningEffort::None => json!({ "effort": "none" }),
         _ => json!({ "effort": effort_name(effort), "summary": "auto" }),
     });
-    // Models that do not reason refuse to be asked for it.
+    // Models that do not reason refuse this field.
     if reasoning.is_some() || is_openai_reasoner(&config.name) {
         body["include"] = json!(["reasoning.encrypted_content"]);
     }
@@ -38,14 +41,13 @@ pub(in crate::models) fn encode(config: &HttpModelConfig, request: ModelRequest<
 
 fn items(provider: &str, request: ModelRequest<'_>) -> Vec<Value> {
     let mut items = Vec::new();
-    for turn in history::turns(request.messages, provider, |id| id.len() <= 64) {
+    for turn in turns(request.messages, provider, |id| id.len() <= 64) {
         match turn {
-            Turn::Assistant(outputs) => items.extend(
-                without_trailing_reasoning(&outputs)
-                    .iter()
-                    .filter_map(output),
-            ),
-            Turn::User { results, parts } => {
+            WireTurn::Assistant(outputs) => {
+                let outputs = without_trailing_reasoning(&outputs);
+                items.extend(outputs.iter().filter_map(output));
+            }
+            WireTurn::User { results, parts } => {
                 items.extend(results.iter().map(|result| {
                     json!({
                         "type": "function_call_output",
@@ -54,7 +56,7 @@ fn items(provider: &str, request: ModelRequest<'_>) -> Vec<Value> {
                     })
                 }));
                 if !parts.is_empty() {
-                    let content: Value = parts.iter().map(input).collect();
+                    let content: Value = parts.into_iter().map(input).collect();
                     items.push(json!({ "type": "message", "role": "user", "content": content }));
                 }
             }
@@ -63,10 +65,10 @@ fn items(provider: &str, request: ModelRequest<'_>) -> Vec<Value> {
     items
 }
 
-fn input(part: &Input<'_>) -> Value {
+fn input(part: &UserPart) -> Value {
     match part {
-        Input::Text(text) => json!({ "type": "input_text", "text": text }),
-        Input::Image { mime_type, base64 } => {
+        UserPart::Text { text } => json!({ "type": "input_text", "text": text }),
+        UserPart::Image { mime_type, base64 } => {
             json!({
                 "type": "input_image",
                 "image_url": format!("data:{mime_type};base64,{base64}"),
@@ -77,26 +79,26 @@ fn input(part: &Input<'_>) -> Value {
 }
 
 /// Items go back without their ids, which name stored state that does not exist.
-fn output(output: &Output<'_>) -> Option<Value> {
+fn output(output: &WireOutput<'_>) -> Option<Value> {
     Some(match output {
-        Output::Text(text) => {
+        WireOutput::Text(text) => {
             json!({
                 "type": "message",
                 "role": "assistant",
                 "content": [{ "type": "output_text", "text": text }],
             })
         }
-        Output::Reasoning { text, seal } => {
+        WireOutput::Reasoning { text, signature } => {
             let summary =
                 unless_blank(text).map(|text| json!({ "type": "summary_text", "text": text }));
-            let sealed = seal.get("encrypted_content")?;
+            let encrypted = signature.get("encrypted_content")?;
             json!({
                 "type": "reasoning",
                 "summary": summary.as_slice(),
-                "encrypted_content": sealed,
+                "encrypted_content": encrypted,
             })
         }
-        Output::Call(call) => {
+        WireOutput::Call(call) => {
             json!({
                 "type": "function_call",
                 "call_id": call.id,

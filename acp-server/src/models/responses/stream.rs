@@ -9,67 +9,68 @@ use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::models::draft::{Draft, PartId};
-use crate::models::failure::{Failure, Reason};
-use crate::models::model::{Finish, TokenUsage};
-use crate::models::wire::{Decode, Text, arguments_text, parse};
+use crate::models::wire::Decoder;
+use crate::models::wire::builder::{PartId, ReplyBuilder};
+use crate::models::wire::error::{AttemptError, RejectionKind};
+use crate::models::wire::json::{JsonStr, arguments_text, parse};
+use crate::models::{Finish, TokenUsage};
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Event<'a> {
-    r#type: Text<'a>,
+struct ResponsesEvent<'a> {
+    r#type: JsonStr<'a>,
     output_index: Option<u64>,
-    item_id: Text<'a>,
-    delta: Text<'a>,
+    item_id: JsonStr<'a>,
+    delta: JsonStr<'a>,
     arguments: Option<&'a RawValue>,
-    item: Option<Box<Item<'a>>>,
+    item: Option<Box<OutputItem<'a>>>,
     response: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Item<'a> {
-    r#type: Text<'a>,
-    id: Text<'a>,
-    call_id: Text<'a>,
-    name: Text<'a>,
+struct OutputItem<'a> {
+    r#type: JsonStr<'a>,
+    id: JsonStr<'a>,
+    call_id: JsonStr<'a>,
+    name: JsonStr<'a>,
     arguments: Option<&'a RawValue>,
-    content: Option<Vec<Content<'a>>>,
-    summary: Option<Vec<Content<'a>>>,
-    encrypted_content: Text<'a>,
+    content: Option<Vec<ItemContent<'a>>>,
+    summary: Option<Vec<ItemContent<'a>>>,
+    encrypted_content: JsonStr<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Content<'a> {
-    text: Text<'a>,
-    refusal: Text<'a>,
+struct ItemContent<'a> {
+    text: JsonStr<'a>,
+    refusal: JsonStr<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Response<'a> {
-    status: Text<'a>,
-    output: Option<Vec<Item<'a>>>,
-    incomplete_details: Option<Incomplete<'a>>,
-    usage: Option<Usage>,
+struct ResponseObject<'a> {
+    status: JsonStr<'a>,
+    output: Option<Vec<OutputItem<'a>>>,
+    incomplete_details: Option<IncompleteDetails<'a>>,
+    usage: Option<ResponsesUsage>,
     error: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Incomplete<'a> {
-    reason: Text<'a>,
+struct IncompleteDetails<'a> {
+    reason: JsonStr<'a>,
 }
 
 #[derive(Deserialize)]
-struct Usage {
+struct ResponsesUsage {
     input_tokens: Option<u64>,
     output_tokens: Option<u64>,
 }
 
 #[derive(Default)]
-pub(in crate::models) struct Decoder {
+pub(super) struct ResponsesDecoder {
     /// Each call's `call_id` and part, in order.
     calls: Vec<(String, PartId)>,
     /// The latest call under each index and item id, and under either or both left out.
@@ -82,55 +83,45 @@ pub(in crate::models) struct Decoder {
     has_message: bool,
 }
 
-impl Decode for Decoder {
-    fn frame(&mut self, json: &str, draft: &mut Draft) -> Result<(), Failure> {
-        let event: Event<'_> = parse(json)?;
+impl Decoder for ResponsesDecoder {
+    fn frame(&mut self, json: &str, reply: &mut ReplyBuilder) -> Result<(), AttemptError> {
+        let event: ResponsesEvent<'_> = parse(json)?;
         let index = event.output_index;
-        match (
-            event
-                .r#type
-                .strip_prefix("response.")
-                .unwrap_or(&event.r#type),
-            &event.item,
-        ) {
+        let kind = event.r#type.strip_prefix("response.");
+        match (kind.unwrap_or(&event.r#type), &event.item) {
             (kind @ ("output_text.delta" | "refusal.delta"), _) => {
                 self.message_streamed |= !event.delta.is_empty();
                 self.has_message |= self.message_streamed;
                 if kind == "refusal.delta" {
-                    draft.refusal(&event.delta)
+                    reply.refusal(&event.delta)
                 } else {
-                    draft.text(&event.delta)
+                    reply.text(&event.delta)
                 }
             }
             ("reasoning_summary_text.delta" | "reasoning_text.delta", _) => {
-                let part = self.reasoning(draft);
-                draft.append(part, &event.delta);
+                let part = self.reasoning(reply);
+                reply.append(part, &event.delta);
             }
-            ("reasoning_summary_part.added", _) => start_paragraph(self.reasoning(draft), draft),
+            ("reasoning_summary_part.added", _) => start_paragraph(self.reasoning(reply), reply),
             ("function_call_arguments.delta", _) => {
-                let (_, part) = self.find_call(&event.item_id, index).ok_or(ORPHAN)?;
-                draft.append(*part, &event.delta);
+                reply.append(self.call_of(&event)?, &event.delta);
             }
             ("function_call_arguments.done", _) => {
-                let (_, part) = self.find_call(&event.item_id, index).ok_or(ORPHAN)?;
-                draft.settle_arguments(*part, &arguments_text(event.arguments)?);
+                reply.replace_arguments(self.call_of(&event)?, &arguments_text(event.arguments)?);
             }
             ("output_item.added", Some(item)) if &*item.r#type == "function_call" => {
-                self.open_call(item, index, draft)?;
+                self.open_call(item, index, reply)?;
             }
-            ("output_item.done", Some(item)) => self.item_done(item, index, draft)?,
+            ("output_item.done", Some(item)) => self.item_done(item, index, reply)?,
             (status @ ("completed" | "incomplete" | "failed"), _) => {
-                self.response(
-                    &parse(event.response.map_or("{}", RawValue::get))?,
-                    status,
-                    draft,
-                )?;
+                let response = parse(event.response.map_or("{}", RawValue::get))?;
+                self.response(&response, status, reply)?;
             }
-            ("error", _) => return Err(Failure::reported(json)),
-            // No event, but an unstreamed response or a bare error.
+            ("error", _) => return Err(AttemptError::reported(json)),
+            // Not an event: an unstreamed response or a bare error.
             ("", _) => {
-                let response: Response<'_> = parse(json)?;
-                self.response(&response, &response.status, draft)?;
+                let response: ResponseObject<'_> = parse(json)?;
+                self.response(&response, &response.status, reply)?;
             }
             _ => {}
         }
@@ -138,12 +129,10 @@ impl Decode for Decoder {
     }
 }
 
-const ORPHAN: Failure = Failure::Ambiguous("arguments came for a call that never began");
-
-impl Decoder {
-    fn reasoning(&mut self, draft: &mut Draft) -> PartId {
+impl ResponsesDecoder {
+    fn reasoning(&mut self, reply: &mut ReplyBuilder) -> PartId {
         self.has_reasoning = true;
-        *self.reasoning.get_or_insert_with(|| draft.open_reasoning())
+        *self.reasoning.get_or_insert_with(|| reply.open_reasoning())
     }
 
     /// Some gateways change an item's id with each event, so the index serves as well.
@@ -153,63 +142,62 @@ impl Decoder {
         self.calls.get(*position)
     }
 
+    fn call_of(&self, event: &ResponsesEvent<'_>) -> Result<PartId, AttemptError> {
+        let call = self.find_call(&event.item_id, event.output_index);
+        Ok(call.ok_or(AttemptError::ORPHAN_ARGUMENTS)?.1)
+    }
+
     fn open_call(
         &mut self,
-        item: &Item<'_>,
+        item: &OutputItem<'_>,
         index: Option<u64>,
-        draft: &mut Draft,
-    ) -> Result<(), Failure> {
-        let part = draft.open_call(&item.call_id, &item.name, &arguments_text(item.arguments)?);
+        reply: &mut ReplyBuilder,
+    ) -> Result<(), AttemptError> {
+        let part = reply.open_call(&item.call_id, &item.name, &arguments_text(item.arguments)?);
         let position = self.calls.len();
         self.calls.push((item.call_id.to_owned(), part));
-        for labels in [
-            (index, item.label()),
-            (index, ""),
-            (None, item.label()),
-            (None, ""),
-        ] {
-            self.call_by_labels
-                .insert((labels.0, labels.1.to_owned()), position);
+        for index in [index, None] {
+            for id in [item.label(), ""] {
+                self.call_by_labels.insert((index, id.to_owned()), position);
+            }
         }
-        draft.hold(item.id.len());
+        reply.count_bytes(item.id.len());
         Ok(())
     }
 
     fn item_done(
         &mut self,
-        item: &Item<'_>,
+        item: &OutputItem<'_>,
         index: Option<u64>,
-        draft: &mut Draft,
-    ) -> Result<(), Failure> {
+        reply: &mut ReplyBuilder,
+    ) -> Result<(), AttemptError> {
         let contents = item.summary.iter().chain(&item.content).flatten();
         match &*item.r#type {
             "function_call" => match self.find_call(item.label(), index) {
                 Some((call_id, part)) if *call_id == *item.call_id => {
-                    draft.settle_arguments(*part, &arguments_text(item.arguments)?);
+                    reply.replace_arguments(*part, &arguments_text(item.arguments)?);
                 }
-                _ => self.open_call(item, index, draft)?,
+                _ => self.open_call(item, index, reply)?,
             },
             "message" if !std::mem::take(&mut self.message_streamed) => {
                 for content in contents {
                     self.has_message = true;
-                    draft.text(&content.text);
-                    draft.refusal(&content.refusal);
+                    reply.text(&content.text);
+                    reply.refusal(&content.refusal);
                 }
             }
             "reasoning" => {
-                let part = self.reasoning(draft);
+                let part = self.reasoning(reply);
                 self.reasoning = None;
-                if draft.content(part).is_empty() {
+                if reply.content(part).is_empty() {
                     for content in contents {
-                        start_paragraph(part, draft);
-                        draft.append(part, &content.text);
+                        start_paragraph(part, reply);
+                        reply.append(part, &content.text);
                     }
                 }
                 if !item.encrypted_content.is_empty() {
-                    draft.seal(
-                        part,
-                        json!({ "encrypted_content": &*item.encrypted_content }),
-                    );
+                    let signature = json!({ "encrypted_content": &*item.encrypted_content });
+                    reply.sign(part, signature);
                 }
             }
             _ => {}
@@ -219,43 +207,43 @@ impl Decoder {
 
     fn response(
         &mut self,
-        response: &Response<'_>,
+        response: &ResponseObject<'_>,
         status: &str,
-        draft: &mut Draft,
-    ) -> Result<(), Failure> {
+        reply: &mut ReplyBuilder,
+    ) -> Result<(), AttemptError> {
         if let Some(error) = response.error {
-            return Err(Failure::reported(error.get()));
+            return Err(AttemptError::reported(error.get()));
         }
-        let reason = response
-            .incomplete_details
-            .as_ref()
-            .map(|details| &*details.reason);
-        let finish = match (status, reason) {
+        let details = response.incomplete_details.as_ref();
+        let finish = match (status, details.map(|details| &*details.reason)) {
             ("completed", _) => Finish::Stop,
             ("incomplete", Some("content_filter")) => Finish::Refusal,
             ("incomplete", _) => Finish::MaxTokens,
-            ("failed" | "cancelled", _) => return Err(Failure::stopped(Reason::Passing, status)),
+            ("failed" | "cancelled", _) => {
+                return Err(AttemptError::stopped(RejectionKind::Transient, status));
+            }
             _ => return Ok(()),
         };
-        self.add_unstreamed(response.output.as_deref().unwrap_or_default(), draft)?;
-        draft.usage = response.usage.as_ref().map(|usage| TokenUsage {
+        self.add_unstreamed(response.output.as_deref().unwrap_or_default(), reply)?;
+        reply.usage = response.usage.as_ref().map(|usage| TokenUsage {
             input: usage.input_tokens.unwrap_or(0),
             output: usage.output_tokens.unwrap_or(0),
             cost: None,
         });
-        draft.finish = Some(finish);
-        draft.close();
+        reply.finish = Some(finish);
+        reply.close();
         Ok(())
     }
 
     /// Adds what the final response holds and the stream did not.
-    fn add_unstreamed(&mut self, items: &[Item<'_>], draft: &mut Draft) -> Result<(), Failure> {
+    fn add_unstreamed(
+        &mut self,
+        items: &[OutputItem<'_>],
+        reply: &mut ReplyBuilder,
+    ) -> Result<(), AttemptError> {
         let mut streamed: HashMap<String, VecDeque<PartId>> = HashMap::new();
-        for (call_id, part) in &self.calls {
-            streamed
-                .entry(call_id.clone())
-                .or_default()
-                .push_back(*part);
+        for (call_id, part) in self.calls.clone() {
+            streamed.entry(call_id).or_default().push_back(part);
         }
         let (had_message, had_reasoning) = (self.has_message, self.has_reasoning);
         for item in items {
@@ -264,20 +252,20 @@ impl Decoder {
                     .get_mut(&*item.call_id)
                     .and_then(VecDeque::pop_front)
                 {
-                    Some(part) => draft.settle_arguments(part, &arguments_text(item.arguments)?),
-                    None => self.open_call(item, None, draft)?,
+                    Some(part) => reply.replace_arguments(part, &arguments_text(item.arguments)?),
+                    None => self.open_call(item, None, reply)?,
                 },
                 "message" if had_message => {}
                 "reasoning" if had_reasoning && self.reasoning.is_none() => {}
-                _ => self.item_done(item, None, draft)?,
+                _ => self.item_done(item, None, reply)?,
             }
         }
         Ok(())
     }
 }
 
-impl Item<'_> {
-    /// What deltas call this item. llama.cpp gives a call no id, and uses its `call_id`.
+impl OutputItem<'_> {
+    /// The `item_id` of this item's deltas. llama.cpp gives a call no id, and uses its `call_id`.
     fn label(&self) -> &str {
         if self.id.is_empty() {
             &self.call_id
@@ -287,8 +275,8 @@ impl Item<'_> {
     }
 }
 
-fn start_paragraph(part: PartId, draft: &mut Draft) {
-    if !draft.content(part).is_empty() {
-        draft.append(part, "\n\n");
+fn start_paragraph(part: PartId, reply: &mut ReplyBuilder) {
+    if !reply.content(part).is_empty() {
+        reply.append(part, "\n\n");
     }
 }

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::config::Api;
-use crate::models::tests::{check_body, config, next_request, sse};
+use crate::models::http::tests::{check_body, config, next_request, sse};
 
 #[track_caller]
 fn check(events: &[Value], expected: &str) {
@@ -127,7 +127,7 @@ fn endings() {
     let error = json!({ "error": { "code": "server_error", "message": "boom" } });
     check(
         &[end("failed", error)],
-        "passing: the server reported an error (boom)",
+        "transient: the server reported an error (boom)",
     );
     check(
         &[json!({ "type": "error", "message": "boom" })],
@@ -140,7 +140,7 @@ fn endings() {
     check_body(
         Api::OpenAiResponses,
         "data: [DONE]\n\n",
-        "passing: the reply broke off",
+        "transient: the reply broke off",
     );
 }
 

@@ -11,34 +11,36 @@ use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use serde::Deserialize;
 
-use self::template::{Facts, JsonTemplate, Template};
-use super::conversation::{AssistantPart, Message, Reasoning, ToolRequest, UserPart};
-use super::model::{Finish, Model, ModelEvent, ModelRequest, Reply};
+use self::template::{Bindings, JsonTemplate, Template};
+use super::{
+    AssistantPart, Finish, Message, Model, ModelEvent, ModelReply, ModelRequest, Reasoning,
+    ToolRequest, UserPart,
+};
 use crate::config::ScriptSource;
 
-/// A checked script.
+/// A parsed script.
 #[derive(Debug)]
 pub(crate) struct ScriptModel {
     name: String,
-    steps: Vec<Step>,
+    steps: Vec<ScriptStep>,
 }
 
 /// The reply to one model call.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Step {
+struct ScriptStep {
     wait: Delay,
     pace: Delay,
     think: Template,
     say: Template,
-    calls: Vec<Call>,
+    calls: Vec<ScriptCall>,
     /// Said in place of `say` if `each` leaves the step with no calls.
     otherwise: Option<Template>,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Call {
+struct ScriptCall {
     tool: String,
     #[serde(default)]
     args: JsonTemplate,
@@ -51,10 +53,10 @@ struct Call {
 struct Delay(Duration);
 
 impl ScriptModel {
-    /// Reads a script. The error is one line, with the script's name and the place.
+    /// Reads a script. The error is one line, with the script's name and the position.
     pub(crate) fn parse(source: &ScriptSource) -> Result<Self, String> {
         let name = source.name.clone();
-        let steps: Vec<Step> = serde_saphyr::from_str(&source.text).map_err(|error| {
+        let steps: Vec<ScriptStep> = serde_saphyr::from_str(&source.text).map_err(|error| {
             let error = error
                 .without_snippet()
                 .render_with_formatter(&serde_saphyr::UserMessageFormatter);
@@ -70,12 +72,12 @@ impl ScriptModel {
 
     /// The next reply's events, each with the delay before it.
     fn play(&self, messages: &[Message]) -> Result<Vec<(Duration, ModelEvent)>, String> {
-        let (index, facts) = position(messages);
+        let (index, bindings) = position(messages);
         let (name, number) = (&self.name, index + 1);
         let step = self.steps.get(index).ok_or_else(|| {
             format!("script {name} has no step {number}; end it with a step that has no `calls`")
         })?;
-        step.play(number, &facts)
+        step.play(number, &bindings)
             .map_err(|error| format!("script {name}, step {number}: {error}"))
     }
 }
@@ -96,13 +98,17 @@ impl Model for ScriptModel {
     }
 }
 
-impl Step {
-    fn play(&self, number: usize, facts: &Facts) -> Result<Vec<(Duration, ModelEvent)>, String> {
-        let thought = self.think.fill(facts)?;
-        let calls = self.calls(facts)?;
+impl ScriptStep {
+    fn play(
+        &self,
+        number: usize,
+        bindings: &Bindings,
+    ) -> Result<Vec<(Duration, ModelEvent)>, String> {
+        let thought = self.think.fill(bindings)?;
+        let calls = self.calls(bindings)?;
         let text = match &self.otherwise {
-            Some(otherwise) if calls.is_empty() => otherwise.fill(facts)?,
-            _ => self.say.fill(facts)?,
+            Some(otherwise) if calls.is_empty() => otherwise.fill(bindings)?,
+            _ => self.say.fill(bindings)?,
         };
 
         let mut events: Vec<_> = words(&thought)
@@ -115,21 +121,17 @@ impl Step {
         if !thought.is_empty() {
             parts.push(AssistantPart::Reasoning(Reasoning {
                 text: thought,
-                seal: None,
+                signature: None,
             }));
         }
         if !text.is_empty() {
             parts.push(AssistantPart::Text { text });
         }
         for ((name, arguments), nth) in calls.into_iter().zip(1..) {
-            parts.push(AssistantPart::ToolCall(ToolRequest {
-                id: format!("call_{number}_{nth}"),
-                name,
-                arguments,
-                seal: None,
-            }));
+            let call = ToolRequest::new(&format!("call_{number}_{nth}"), &name, &arguments);
+            parts.push(AssistantPart::ToolCall(call));
         }
-        let reply = Reply {
+        let reply = ModelReply {
             parts,
             finish: Finish::Stop,
             usage: None,
@@ -140,22 +142,19 @@ impl Step {
     }
 
     /// The tool and the arguments of each call.
-    fn calls(&self, facts: &Facts) -> Result<Vec<(String, String)>, String> {
+    fn calls(&self, bindings: &Bindings) -> Result<Vec<(String, String)>, String> {
         let mut calls = Vec::new();
         for call in &self.calls {
-            let list = call
-                .each
-                .as_ref()
-                .map(|each| each.fill(facts))
-                .transpose()?;
+            let list = call.each.as_ref().map(|each| each.fill(bindings));
+            let list = list.transpose()?;
             let items = match &list {
                 Some(list) => list.lines().map(Some).collect(),
                 None => vec![None],
             };
             for item in items {
-                let args = call.args.fill(&Facts {
+                let args = call.args.fill(&Bindings {
                     item,
-                    ..facts.clone()
+                    ..bindings.clone()
                 })?;
                 calls.push((call.tool.clone(), args.to_string()));
             }
@@ -179,16 +178,16 @@ fn words(text: &str) -> impl Iterator<Item = String> {
 }
 
 /// The index of the next step, and what its placeholders can refer to.
-fn position(messages: &[Message]) -> (usize, Facts<'_>) {
+fn position(messages: &[Message]) -> (usize, Bindings<'_>) {
     let mut index = 0;
-    let mut facts = Facts::default();
+    let mut bindings = Bindings::default();
     let mut last_reply: &[AssistantPart] = &[];
     let mut results = Vec::new();
     for message in messages {
         match message {
             Message::User { parts } => {
                 index = 0;
-                facts.prompt = prompt_text(parts);
+                bindings.prompt = prompt_text(parts);
                 last_reply = &[];
             }
             Message::Assistant { parts } => {
@@ -203,10 +202,12 @@ fn position(messages: &[Message]) -> (usize, Facts<'_>) {
     for part in last_reply {
         if let AssistantPart::ToolCall(call) = part {
             let result = results.iter().find(|result| result.call_id == call.id);
-            facts.results.push(result.map_or("", |result| &result.text));
+            bindings
+                .results
+                .push(result.map_or("", |result| &result.text));
         }
     }
-    (index, facts)
+    (index, bindings)
 }
 
 fn prompt_text(parts: &[UserPart]) -> String {
@@ -222,18 +223,13 @@ mod tests {
     use tokio::time::Instant;
 
     use super::*;
-    use crate::models::conversation::ToolResult;
+    use crate::models::ToolResult;
 
     fn parse(text: &str) -> Result<ScriptModel, String> {
         ScriptModel::parse(&ScriptSource {
             name: "s.yml".into(),
             text: text.into(),
         })
-    }
-
-    fn user(text: &str) -> Message {
-        let parts = vec![UserPart::Text { text: text.into() }];
-        Message::User { parts }
     }
 
     fn events<'a>(model: &'a ScriptModel, messages: &'a [Message]) -> BoxStream<'a, ModelEvent> {
@@ -266,7 +262,7 @@ mod tests {
             "#,
         )
         .unwrap();
-        let mut messages = vec![user("a\"b")];
+        let mut messages = vec![Message::user("a\"b")];
 
         let first = reply(&model, &messages).await.unwrap();
         let [AssistantPart::ToolCall(one), AssistantPart::ToolCall(two)] = &first[..] else {
@@ -294,7 +290,7 @@ mod tests {
         let error = reply(&model, &messages).await.unwrap_err();
         assert!(error.starts_with("script s.yml has no step 3"), "{error}");
 
-        messages.push(user("a\"b"));
+        messages.push(Message::user("a\"b"));
         assert_eq!(reply(&model, &messages).await.unwrap(), first);
     }
 
@@ -308,7 +304,7 @@ mod tests {
         )
         .unwrap();
 
-        let parts = reply(&model, &[user("a\nb")]).await.unwrap();
+        let parts = reply(&model, &[Message::user("a\nb")]).await.unwrap();
         let [AssistantPart::ToolCall(a), AssistantPart::ToolCall(b)] = &parts[..] else {
             panic!("expected two calls, got {parts:?}");
         };
@@ -317,7 +313,7 @@ mod tests {
         assert_ne!(a.id, b.id);
 
         let text = "Nothing to read.".into();
-        let parts = reply(&model, &[user("")]).await.unwrap();
+        let parts = reply(&model, &[Message::user("")]).await.unwrap();
         assert_eq!(parts, [AssistantPart::Text { text }]);
     }
 
@@ -325,7 +321,7 @@ mod tests {
     async fn words_arrive_after_the_wait_and_at_the_pace() {
         let model = parse("- {wait: 1s, pace: 10ms, think: hm, say: one two}").unwrap();
         let start = Instant::now();
-        let timed: Vec<_> = events(&model, &[user("")])
+        let timed: Vec<_> = events(&model, &[Message::user("")])
             .map(|event| (start.elapsed().as_millis(), event))
             .take(3)
             .collect()

@@ -5,9 +5,9 @@ use serde_json::Value;
 
 /// What placeholders stand for.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Facts<'a> {
+pub(super) struct Bindings<'a> {
     pub(super) prompt: String,
-    /// Of the previous step's calls, in call order.
+    /// The results of the previous step's calls, in call order.
     pub(super) results: Vec<&'a str>,
     /// The line that a call with `each` is made for.
     pub(super) item: Option<&'a str>,
@@ -16,7 +16,7 @@ pub(super) struct Facts<'a> {
 /// Text with placeholders.
 #[derive(Debug, Default, Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct Template(Vec<Piece>);
+pub(super) struct Template(Vec<Segment>);
 
 /// JSON with placeholders in its strings.
 #[derive(Debug, Deserialize)]
@@ -29,13 +29,13 @@ pub(super) enum JsonTemplate {
 }
 
 #[derive(Debug)]
-enum Piece {
+enum Segment {
     Literal(String),
-    Placeholder(Source, Vec<Filter>),
+    Placeholder(Placeholder, Vec<TextFilter>),
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Source {
+enum Placeholder {
     Prompt,
     Item,
     Results,
@@ -44,7 +44,7 @@ enum Source {
 }
 
 #[derive(Debug)]
-enum Filter {
+enum TextFilter {
     /// Drops the note that tools put last, after a blank line.
     Body,
     /// Keeps what a search found: no blank lines and no `[notes]`.
@@ -57,12 +57,12 @@ enum Filter {
 
 impl Template {
     /// Text that is filled in is not searched for placeholders again.
-    pub(super) fn fill(&self, facts: &Facts) -> Result<String, String> {
-        let fill = |piece: &Piece| match piece {
-            Piece::Literal(text) => Ok(text.clone()),
-            Piece::Placeholder(source, filters) => Ok(filters
+    pub(super) fn fill(&self, bindings: &Bindings) -> Result<String, String> {
+        let fill = |segment: &Segment| match segment {
+            Segment::Literal(text) => Ok(text.clone()),
+            Segment::Placeholder(source, filters) => Ok(filters
                 .iter()
-                .fold(source.text(facts)?, |text, filter| filter.apply(&text))),
+                .fold(source.text(bindings)?, |text, filter| filter.apply(&text))),
         };
         self.0.iter().map(fill).collect()
     }
@@ -72,11 +72,11 @@ impl TryFrom<String> for Template {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let mut pieces = Vec::new();
+        let mut segments = Vec::new();
         let mut rest = text.as_str();
         while let Some((before, after)) = rest.split_once("{{") {
             if let Some(before) = before.strip_suffix('\\') {
-                pieces.push(Piece::Literal(format!("{before}{{{{")));
+                segments.push(Segment::Literal(format!("{before}{{{{")));
                 rest = after;
                 continue;
             }
@@ -84,25 +84,25 @@ impl TryFrom<String> for Template {
                 .split_once("}}")
                 .ok_or(r"`{{` has no `}}`; write `\{{` for the braces themselves")?;
             let mut stages = inside.split('|').map(str::trim);
-            let source = Source::parse(stages.next().unwrap_or_default())?;
-            let filters = stages.map(Filter::parse).collect::<Result<_, _>>()?;
-            pieces.push(Piece::Literal(before.to_owned()));
-            pieces.push(Piece::Placeholder(source, filters));
+            let source = Placeholder::parse(stages.next().unwrap_or_default())?;
+            let filters = stages.map(TextFilter::parse).collect::<Result<_, _>>()?;
+            segments.push(Segment::Literal(before.to_owned()));
+            segments.push(Segment::Placeholder(source, filters));
             rest = after;
         }
-        pieces.push(Piece::Literal(rest.to_owned()));
-        Ok(Self(pieces))
+        segments.push(Segment::Literal(rest.to_owned()));
+        Ok(Self(segments))
     }
 }
 
 impl JsonTemplate {
-    pub(super) fn fill(&self, facts: &Facts) -> Result<Value, String> {
+    pub(super) fn fill(&self, bindings: &Bindings) -> Result<Value, String> {
         match self {
-            Self::Text(text) => text.fill(facts).map(Value::String),
-            Self::List(items) => items.iter().map(|item| item.fill(facts)).collect(),
+            Self::Text(text) => text.fill(bindings).map(Value::String),
+            Self::List(items) => items.iter().map(|item| item.fill(bindings)).collect(),
             Self::Object(fields) => fields
                 .iter()
-                .map(|(key, value)| Ok((key, value.fill(facts)?)))
+                .map(|(key, value)| Ok((key, value.fill(bindings)?)))
                 .collect(),
             Self::Fixed(value) => Ok(value.clone()),
         }
@@ -136,7 +136,7 @@ impl TryFrom<Value> for JsonTemplate {
     }
 }
 
-impl Source {
+impl Placeholder {
     fn parse(text: &str) -> Result<Self, String> {
         match name_and_number(text) {
             ("prompt", None) => Ok(Self::Prompt),
@@ -149,26 +149,26 @@ impl Source {
         }
     }
 
-    fn text(self, facts: &Facts) -> Result<String, String> {
+    fn text(self, bindings: &Bindings) -> Result<String, String> {
         match self {
-            Self::Prompt => Ok(facts.prompt.clone()),
-            Self::Item => facts
+            Self::Prompt => Ok(bindings.prompt.clone()),
+            Self::Item => bindings
                 .item
                 .map(str::to_owned)
                 .ok_or_else(|| "`item` is only for the `args` of a call with `each`".to_owned()),
-            Self::Results => Ok(facts.results.join("\n\n")),
-            Self::Result(nth) => match facts.results.get(nth - 1) {
+            Self::Results => Ok(bindings.results.join("\n\n")),
+            Self::Result(nth) => match bindings.results.get(nth - 1) {
                 Some(&text) => Ok(text.to_owned()),
                 None => Err(format!(
                     "there is no `result {nth}`; the step before has {} in `calls`",
-                    facts.results.len()
+                    bindings.results.len()
                 )),
             },
         }
     }
 }
 
-impl Filter {
+impl TextFilter {
     fn parse(text: &str) -> Result<Self, String> {
         match name_and_number(text) {
             ("body", None) => Ok(Self::Body),
@@ -193,15 +193,11 @@ impl Filter {
             }
             Self::Found => {
                 let is_note = |line: &str| line.starts_with('[') && line.ends_with(']');
-                join(
-                    lines
-                        .filter(|line| !line.is_empty() && !is_note(line))
-                        .map(str::to_owned),
-                )
+                join(lines.filter(|line| !line.is_empty() && !is_note(line)))
             }
             Self::Or(ref fallback) if text.trim().is_empty() => fallback.clone(),
             Self::Or(_) => text.to_owned(),
-            Self::Head(count) => join(lines.take(count).map(str::to_owned)),
+            Self::Head(count) => join(lines.take(count)),
             Self::Cut(chars) => join(lines.map(|line| match line.char_indices().nth(chars) {
                 Some((end, _)) => format!("{}…", &line[..end]),
                 None => line.to_owned(),
@@ -217,7 +213,7 @@ fn name_and_number(text: &str) -> (&str, Option<usize>) {
         .unwrap_or((text, None))
 }
 
-fn join(lines: impl Iterator<Item = String>) -> String {
+fn join(lines: impl Iterator<Item = impl std::borrow::Borrow<str>>) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
@@ -226,12 +222,12 @@ mod tests {
     use super::*;
 
     fn fill(text: &str) -> Result<String, String> {
-        let facts = Facts {
+        let bindings = Bindings {
             prompt: "{{results}}".into(),
             results: vec!["añb\nc\n\nsession_id: 1", "d", "[No matches.]"],
             item: None,
         };
-        Template::try_from(text.to_owned())?.fill(&facts)
+        Template::try_from(text.to_owned())?.fill(&bindings)
     }
 
     #[test]

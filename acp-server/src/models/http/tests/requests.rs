@@ -1,14 +1,12 @@
 //! The shape of requests.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{APIS, NO_REQUEST, config, result, tools, user};
+use super::{APIS, NO_REQUEST, config, encode, encode_messages, result, tools};
 use crate::config::{Api, ReasoningEffort};
-use crate::models::conversation::{
-    AssistantPart, Message, ProviderSignature, Reasoning, ToolRequest, UserPart,
+use crate::models::{
+    AssistantPart, Message, ModelRequest, ProviderSignature, Reasoning, ToolRequest, UserPart,
 };
-use crate::models::model::ModelRequest;
-use crate::models::wire::encode;
 
 fn assistant<const N: usize>(parts: [AssistantPart; N]) -> Message {
     Message::Assistant {
@@ -29,24 +27,18 @@ fn think(provider: &str) -> AssistantPart {
         "encrypted_content": "S",
         "thoughtSignature": "S",
     });
-    let seal = Some(ProviderSignature {
+    let signature = Some(ProviderSignature {
         provider: provider.to_owned(),
         data,
     });
     AssistantPart::Reasoning(Reasoning {
         text: "never sent".to_owned(),
-        seal,
+        signature,
     })
 }
 
 fn call(id: &str, name: &str, arguments: &str) -> AssistantPart {
-    let [id, name, arguments] = [id, name, arguments].map(str::to_owned);
-    AssistantPart::ToolCall(ToolRequest {
-        id,
-        name,
-        arguments,
-        seal: None,
-    })
+    AssistantPart::ToolCall(ToolRequest::new(id, name, arguments))
 }
 
 /// Everything in a history that some provider would refuse as it stands.
@@ -56,11 +48,11 @@ fn awkward_history() -> Vec<Message> {
         base64: "AAAA".to_owned(),
     };
     vec![
-        user("First"),
+        Message::user("First"),
         assistant([]),
         Message::User { parts: vec![image] },
         assistant([think("acme")]),
-        user(" "),
+        Message::user(" "),
         assistant([
             think("other"),
             say("Looking"),
@@ -71,15 +63,8 @@ fn awkward_history() -> Vec<Message> {
         result("call_0", "", false),
         assistant([say("\n"), call("call_0", "read", "[1]")]),
         result("call_0", "Cancelled", true),
-        user("Stop"),
+        Message::user("Stop"),
     ]
-}
-
-fn conversation(body: &Value) -> &[Value] {
-    ["messages", "input", "contents"]
-        .iter()
-        .find_map(|key| body[key].as_array())
-        .unwrap()
 }
 
 #[test]
@@ -107,13 +92,7 @@ fn each_step_only_adds_to_the_request_before() {
     let messages = awkward_history();
     for api in APIS {
         let bodies = [5, 8, 10].map(|length| {
-            let body = encode(
-                &config(api, "m"),
-                ModelRequest {
-                    messages: &messages[..length],
-                    ..NO_REQUEST
-                },
-            );
+            let body = encode_messages(&config(api, "m"), &messages[..length]);
             // Anthropic's breakpoints move, and are no part of what is cached.
             let breakpoint = r#","cache_control":{"type":"ephemeral"}"#;
             body.to_string().replace(breakpoint, "")
@@ -130,22 +109,13 @@ fn each_step_only_adds_to_the_request_before() {
 #[test]
 fn mistral_gets_its_ids_and_its_order_of_roles() {
     let messages = awkward_history();
-    let body = encode(
-        &config(Api::OpenAiChat, "Devstral-Small"),
-        ModelRequest {
-            messages: &messages,
-            ..NO_REQUEST
-        },
-    );
-    let labels: Vec<_> = conversation(&body)
+    let body = encode_messages(&config(Api::OpenAiChat, "Devstral-Small"), &messages);
+    let labels: Vec<_> = body["messages"]
+        .as_array()
+        .unwrap()
         .iter()
-        .map(|message| {
-            message
-                .get("tool_call_id")
-                .unwrap_or(&message["role"])
-                .as_str()
-                .unwrap()
-        })
+        .map(|message| message.get("tool_call_id").unwrap_or(&message["role"]))
+        .map(|label| label.as_str().unwrap())
         .collect();
     assert_eq!(
         labels.join(" "),
@@ -157,19 +127,13 @@ fn mistral_gets_its_ids_and_its_order_of_roles() {
 fn budgeted_thinking_does_not_start_amid_tool_calls() {
     let mut config = config(Api::Anthropic, "claude-sonnet-4-5");
     config.reasoning_effort = Some(ReasoningEffort::Low);
-    for (sealed_by, thinks) in [("acme", true), ("other", false)] {
+    for (signed_by, thinks) in [("acme", true), ("other", false)] {
         let messages = [
-            user("Go"),
-            assistant([think(sealed_by), call("a", "read", "{}")]),
+            Message::user("Go"),
+            assistant([think(signed_by), call("a", "read", "{}")]),
             result("a", "ok", false),
         ];
-        let body = encode(
-            &config,
-            ModelRequest {
-                messages: &messages,
-                ..NO_REQUEST
-            },
-        );
+        let body = encode_messages(&config, &messages);
         assert_eq!(body.get("thinking").is_some(), thinks);
     }
 }

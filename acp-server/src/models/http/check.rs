@@ -1,60 +1,60 @@
-//! Tries a model's endpoint and key without spending a token.
+//! Checks a model's endpoint and key without spending a token.
 
 use std::time::Duration;
 
 use serde_json::Value;
 
 use super::call::rejection;
-use super::endpoint::{Endpoint, label};
-use super::failure::{Failure, Reason};
-use super::transport::{Network, Response, Transport};
+use super::endpoint::{Endpoint, api_key, label};
+use super::transport::{HttpResponse, Network, Transport};
 use crate::config::HttpModelConfig;
+use crate::models::wire::error::{AttemptError, RejectionKind};
 
 const DEADLINE: Duration = Duration::from_secs(10);
 const MAX_LIST_BYTES: usize = 1 << 20;
 
 /// Whether the endpoint answers and takes the key. The error is one line, with the fix.
 pub(crate) async fn check(config: &HttpModelConfig) -> Result<(), String> {
-    let key = super::key_of(config);
+    let key = api_key(config);
     // OpenRouter lists its models to anyone.
     let is_openrouter = config.provider.base_url.contains("openrouter.ai");
     let route = if is_openrouter { "key" } else { "models" };
-    let list = Endpoint::at(route, config, key.as_deref()).map_err(|error| error.message)?;
-    let chat = Endpoint::new(config, key.as_deref()).map_err(|error| error.message)?;
+    let list = Endpoint::at(route, config, key.as_deref())?;
+    let chat = Endpoint::new(config, key.as_deref())?;
     let tried = tokio::time::timeout(DEADLINE, try_routes(&list, &chat)).await;
     tried.unwrap_or_else(|_| {
         let cause = format!("no answer in {}s", DEADLINE.as_secs());
-        Err(list.describe(&Failure::Unreachable(cause)))
+        Err(list.describe(&AttemptError::Unreachable(cause)))
     })
 }
 
 async fn try_routes(list: &Endpoint<'_>, chat: &Endpoint<'_>) -> Result<(), String> {
     match body_of(Network.get(list).await).await {
         Ok(body) => return check_list(&body, list),
-        Err(Failure::Rejected(_)) => {}
+        Err(AttemptError::Rejected(_)) => {}
         Err(failure) => return Err(list.describe(&failure)),
     }
     // Some gateways have no list, and some keys may not read it. An empty request is free too.
     match body_of(Network.post(chat, "{}".into()).await).await {
-        Err(Failure::Rejected(rejection)) if rejection.reason == Reason::Other => Ok(()),
+        Err(AttemptError::Rejected(rejection)) if rejection.kind == RejectionKind::Other => Ok(()),
         Err(failure) => Err(chat.describe(&failure)),
         Ok(_) => Ok(()),
     }
 }
 
-async fn body_of(response: Result<Response, Failure>) -> Result<String, Failure> {
+async fn body_of(response: Result<HttpResponse, AttemptError>) -> Result<String, AttemptError> {
     let mut response = response?;
     if !response.status.is_success() {
-        return Err(Failure::Rejected(rejection(response, DEADLINE).await));
+        return Err(rejection(response, DEADLINE).await);
     }
     Ok(response.text(MAX_LIST_BYTES, DEADLINE).await)
 }
 
 fn check_list(body: &str, list: &Endpoint<'_>) -> Result<(), String> {
     if !body.trim_start().starts_with(['{', '[']) {
-        return Err(list.describe(&Failure::Foreign(body.to_owned())));
+        return Err(list.describe(&AttemptError::NotAReply(body.to_owned())));
     }
-    // Other servers take names that they do not list.
+    // Other servers accept model names that they do not list.
     if list.config.provider.name != "ollama" {
         return Ok(());
     }

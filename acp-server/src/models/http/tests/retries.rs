@@ -13,12 +13,12 @@ use tokio::time::{Instant, advance, sleep, timeout};
 
 use super::{NO_REQUEST, config};
 use crate::config::{Api, HttpModelConfig};
-use crate::models::call::Call;
-use crate::models::endpoint::Endpoint;
-use crate::models::failure::Failure;
-use crate::models::model::{Blame, ModelEvent};
-use crate::models::retry::requested_wait;
-use crate::models::transport::{Response, Transport};
+use crate::models::http::call;
+use crate::models::http::endpoint::Endpoint;
+use crate::models::http::retry::requested_wait;
+use crate::models::http::transport::{HttpResponse, Transport};
+use crate::models::wire::error::AttemptError;
+use crate::models::{ErrorCause, ModelEvent};
 
 const KEY: &str = "sk-secret-123";
 const TEXT: &str = "data: {\"choices\":[{\"delta\":{\"content\":\"Hi\"}}]}\n\n";
@@ -29,11 +29,11 @@ const DONE: &str = "data: [DONE]\n\n";
 const HOUR: u64 = 3600;
 
 /// Answers each attempt with the next outcome, and hangs when it has none.
-struct Script(Mutex<VecDeque<Result<Response, Failure>>>);
+struct FakeTransport(Mutex<VecDeque<Result<HttpResponse, AttemptError>>>);
 
 #[async_trait]
-impl Transport for Script {
-    async fn post(&self, _: &Endpoint<'_>, _: Bytes) -> Result<Response, Failure> {
+impl Transport for FakeTransport {
+    async fn post(&self, _: &Endpoint<'_>, _: Bytes) -> Result<HttpResponse, AttemptError> {
         let next = self.0.lock().pop_front();
         match next {
             Some(outcome) => outcome,
@@ -43,26 +43,26 @@ impl Transport for Script {
 }
 
 /// A body whose packets each come some seconds after they are first asked for.
-fn timed(packets: &[(u64, &str)]) -> Response {
+fn timed(packets: &[(u64, &str)]) -> HttpResponse {
     let packets: Vec<_> = packets
         .iter()
         .map(|(delay, text)| (*delay, Bytes::from((*text).to_owned())))
         .collect();
     let body = stream::iter(packets)
         .then(|(delay, bytes)| sleep(Duration::from_secs(delay)).map(|()| Ok(bytes)));
-    Response {
+    HttpResponse {
         status: StatusCode::OK,
         headers: HeaderMap::new(),
         body: body.boxed(),
     }
 }
 
-fn success() -> Response {
+fn success() -> HttpResponse {
     timed(&[(0, TEXT), (0, DONE)])
 }
 
-fn status(code: u16, body: &str) -> Response {
-    Response {
+fn status(code: u16, body: &str) -> HttpResponse {
+    HttpResponse {
         status: StatusCode::from_u16(code).unwrap(),
         ..timed(&[(0, body)])
     }
@@ -78,23 +78,18 @@ fn header(name: &'static str, value: &'static str) -> HeaderMap {
 /// Each event of a call with the second at which it came.
 async fn run(
     config: &HttpModelConfig,
-    script: Vec<Result<Response, Failure>>,
+    script: Vec<Result<HttpResponse, AttemptError>>,
 ) -> Vec<(f64, ModelEvent)> {
-    let (script, start) = (Script(Mutex::new(script.into())), Instant::now());
-    let events = Call::new(
-        &script,
-        Endpoint::new(config, Some(KEY)).unwrap(),
-        NO_REQUEST,
-    )
-    .into_stream();
-    let events = events
+    let (script, start) = (FakeTransport(Mutex::new(script.into())), Instant::now());
+    let endpoint = Endpoint::new(config, Some(KEY)).unwrap();
+    let events = call::stream(&script, endpoint, NO_REQUEST)
         .map(|event| (start.elapsed().as_secs_f64(), event))
         .collect();
     timeout(Duration::from_secs(HOUR), events).await.unwrap()
 }
 
 /// Checks the kinds of the events, and returns the last one's time and the last message.
-async fn check<const N: usize>(responses: [Response; N], expected: &str) -> (f64, String) {
+async fn check<const N: usize>(responses: [HttpResponse; N], expected: &str) -> (f64, String) {
     let events = run(&config(Api::OpenAiChat, "m"), responses.map(Ok).into()).await;
     let mut message = String::new();
     let kinds: Vec<_> = events
@@ -118,7 +113,7 @@ async fn check<const N: usize>(responses: [Response; N], expected: &str) -> (f64
 }
 
 #[tokio::test(start_paused = true)]
-async fn passing_failures_are_retried() {
+async fn transient_failures_are_retried() {
     for failure in [
         status(408, ""),
         status(
@@ -138,7 +133,7 @@ async fn passing_failures_are_retried() {
 
 #[tokio::test(start_paused = true)]
 async fn waits_double_until_the_retries_run_out() {
-    let refused = || Err(Failure::Unreachable("refused".to_owned()));
+    let refused = || Err(AttemptError::Unreachable("refused".to_owned()));
     let events = run(
         &config(Api::OpenAiChat, "m"),
         vec![refused(), refused(), refused(), refused()],
@@ -159,7 +154,7 @@ async fn waits_double_until_the_retries_run_out() {
 
 #[tokio::test(start_paused = true)]
 async fn the_server_sets_the_wait() {
-    let limited = |value| Response {
+    let limited = |value| HttpResponse {
         headers: header("retry-after", value),
         ..status(429, "")
     };
@@ -171,13 +166,8 @@ async fn the_server_sets_the_wait() {
     );
 
     let in_body = status(429, r#"{"error":{"details":[{"retryDelay":"9s"}]}}"#);
-    assert_eq!(
-        check([in_body, success()], "retry Hi done(1)")
-            .await
-            .0
-            .round(),
-        9.0
-    );
+    let (time, _) = check([in_body, success()], "retry Hi done(1)").await;
+    assert_eq!(time.round(), 9.0);
 
     let (_, message) = check([limited("7200")], "failed").await;
     assert!(message.contains("a wait of 2h"), "{message}");
@@ -204,7 +194,7 @@ fn retry_after_has_three_forms() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn lasting_failures_say_what_to_do() {
+async fn permanent_failures_say_what_to_do() {
     for (code, body, advice) in [
         (401, "", "set ACME_TEST_KEY to a valid key"),
         (403, "", "ACME_TEST_KEY"),
@@ -271,7 +261,7 @@ async fn only_silence_is_a_stall() {
     )
     .await;
 
-    let mute = Response {
+    let mute = HttpResponse {
         status: StatusCode::UNAUTHORIZED,
         ..timed(&[(HOUR, "")])
     };
@@ -281,9 +271,8 @@ async fn only_silence_is_a_stall() {
 #[tokio::test(start_paused = true)]
 async fn time_without_polling_is_no_stall() {
     let config = config(Api::OpenAiChat, "m");
-    let script = Script(Mutex::new([Ok(timed(&[(HOUR + 30, TEXT)]))].into()));
-    let mut events =
-        Call::new(&script, Endpoint::new(&config, None).unwrap(), NO_REQUEST).into_stream();
+    let script = FakeTransport(Mutex::new([Ok(timed(&[(HOUR + 30, TEXT)]))].into()));
+    let mut events = call::stream(&script, Endpoint::new(&config, None).unwrap(), NO_REQUEST);
     assert_eq!(events.next().now_or_never(), None);
     advance(Duration::from_secs(HOUR)).await;
     let event = timeout(Duration::from_secs(HOUR), events.next())
@@ -320,7 +309,7 @@ fn an_unusable_key_is_refused_before_any_request() {
     let mut config = config(Api::Anthropic, "m");
     config.provider.needs_key = true;
     for key in [None, Some(" \n"), Some("sk-a\nb"), Some("“sk-a”")] {
-        let message = Endpoint::new(&config, key).err().unwrap().message;
+        let message = Endpoint::new(&config, key).err().unwrap();
         assert!(
             message.contains("set ACME_TEST_KEY") && !message.contains("sk-"),
             "{message}"
@@ -330,7 +319,7 @@ fn an_unusable_key_is_refused_before_any_request() {
 
 #[tokio::test(start_paused = true)]
 async fn a_connection_that_was_closed_is_replaced_once_at_once_and_silently() {
-    let closed = || Err(Failure::Broken("connection closed".to_owned()));
+    let closed = || Err(AttemptError::Disconnected("connection closed".to_owned()));
     let config = config(Api::OpenAiChat, "m");
     let events = run(&config, vec![closed(), Ok(success())]).await;
     assert_eq!(events[0], (0.0, ModelEvent::Text("Hi".to_owned())));
@@ -349,14 +338,14 @@ fn an_unreachable_server_names_what_sets_its_address() {
         config.provider.base_url_variable = variable;
         config.provider.needs_key = is_vendors;
         let endpoint = Endpoint::new(&config, Some(KEY)).unwrap();
-        let line = endpoint.describe(&Failure::Unreachable("refused".to_owned()));
+        let line = endpoint.describe(&AttemptError::Unreachable("refused".to_owned()));
         assert!(line.ends_with(fix), "{line}");
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_refusal_says_what_is_to_blame() {
-    use Blame::{Circumstances, Content, Length};
+async fn a_rejection_has_a_cause() {
+    use ErrorCause::{Content, Environment, Length};
     #[rustfmt::skip]
     let cases = [
         (400, "prompt is too long: 210000 tokens > 200000 maximum", Length),
@@ -372,14 +361,14 @@ async fn a_refusal_says_what_is_to_blame() {
         (413, "", Length),
         (400, "Could not process image", Content),
         (500, "image input is not supported - hint: you may need to provide the mmproj", Content),
-        (401, "Bad key", Circumstances),
-        (400, "Your credit balance is too low", Circumstances),
+        (401, "Bad key", Environment),
+        (400, "Your credit balance is too low", Environment),
     ];
-    for (code, message, blame) in cases {
+    for (code, message, cause) in cases {
         let body = serde_json::json!({"error": {"message": message}}).to_string();
         let events = run(&config(Api::OpenAiChat, "m"), vec![Ok(status(code, &body))]).await;
         assert!(
-            matches!(&events[..], [(_, ModelEvent::Failed(error))] if error.blame == blame),
+            matches!(&events[..], [(_, ModelEvent::Failed(error))] if error.cause == cause),
             "{events:?}"
         );
     }

@@ -1,4 +1,4 @@
-//! Tests that span the formats, and the helpers that each format's own tests share.
+//! Tests that span the APIs, and the helpers that each API's own tests share.
 
 mod bodies;
 mod network;
@@ -10,13 +10,13 @@ use std::time::Duration;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use super::ToolSpec;
-use super::conversation::{AssistantPart, Message, ToolResult, UserPart};
 use super::endpoint::Endpoint;
-use super::failure::Failure;
-use super::model::{ModelEvent, ModelRequest, Reply};
-use super::reader::Reader;
+use super::reader::ReplyReader;
 use crate::config::{Api, HttpModelConfig, Provider};
+use crate::models::wire::error::AttemptError;
+use crate::models::{
+    AssistantPart, Message, ModelEvent, ModelReply, ModelRequest, ToolResult, ToolSpec, apis,
+};
 
 const APIS: [Api; 4] = [
     Api::OpenAiChat,
@@ -31,7 +31,7 @@ const NO_REQUEST: ModelRequest<'static> = ModelRequest {
     tools: &[],
 };
 
-pub(super) fn seeded() -> Config {
+pub(crate) fn seeded() -> Config {
     Config {
         rng_seed: RngSeed::Fixed(27),
         failure_persistence: None,
@@ -39,7 +39,7 @@ pub(super) fn seeded() -> Config {
     }
 }
 
-pub(super) fn config(api: Api, model: &str) -> HttpModelConfig {
+pub(crate) fn config(api: Api, model: &str) -> HttpModelConfig {
     HttpModelConfig {
         provider: Provider {
             name: "acme".to_owned(),
@@ -68,7 +68,7 @@ fn tools(names: &[&str]) -> Vec<ToolSpec> {
     names.iter().map(spec).collect()
 }
 
-pub(super) fn sse(frames: &[Value]) -> String {
+pub(crate) fn sse(frames: &[Value]) -> String {
     frames
         .iter()
         .map(|frame| format!("data: {frame}\n\n"))
@@ -76,21 +76,18 @@ pub(super) fn sse(frames: &[Value]) -> String {
 }
 
 /// Reads a body in the given packets, and checks that the events spell out the reply.
-pub(super) fn read<'a>(
+pub(crate) fn read<'a>(
     api: Api,
     packets: impl IntoIterator<Item = &'a [u8]>,
-) -> Result<Reply, Failure> {
+) -> Result<ModelReply, AttemptError> {
     let tools = tools(&["read", "grep", "task", "task_wait"]);
-    let mut reader = Reader::new(&config(api, "m").provider, &tools);
+    let mut reader = ReplyReader::new(&config(api, "m").provider, &tools);
     let ended = packets
         .into_iter()
         .find_map(|packet| reader.push(packet).transpose());
-    let reply = ended.unwrap_or_else(|| reader.end(Failure::cut_short()))?;
+    let reply = ended.unwrap_or_else(|| reader.end(AttemptError::truncated()))?;
 
-    let (mut shown, mut kept) = (
-        [String::new(), String::new()],
-        [String::new(), String::new()],
-    );
+    let (mut shown, mut kept): ([String; 2], [String; 2]) = Default::default();
     while let Some(event) = reader.next_event() {
         match event {
             ModelEvent::Text(text) => shown[0] += &text,
@@ -111,7 +108,7 @@ pub(super) fn read<'a>(
 
 /// Checks the outline of a body's reply, or the start of its error, whole and byte by byte.
 #[track_caller]
-pub(super) fn check_body(api: Api, body: &str, expected: &str) {
+pub(crate) fn check_body(api: Api, body: &str, expected: &str) {
     let outcome = read(api, [body.as_bytes()]);
     assert_eq!(outcome, read(api, body.as_bytes().chunks(1)));
     match outcome {
@@ -119,8 +116,8 @@ pub(super) fn check_body(api: Api, body: &str, expected: &str) {
         Err(failure) => {
             let config = config(api, "m");
             let problem = Endpoint::new(&config, None).unwrap().describe(&failure);
-            let kind = if failure.is_passing() {
-                "passing"
+            let kind = if failure.is_transient() {
+                "transient"
             } else {
                 "fatal"
             };
@@ -133,7 +130,7 @@ pub(super) fn check_body(api: Api, body: &str, expected: &str) {
     }
 }
 
-fn outline(reply: &Reply) -> String {
+fn outline(reply: &ModelReply) -> String {
     let part = |part: &AssistantPart| match part {
         AssistantPart::Text { text } => format!("say {text}"),
         AssistantPart::Reasoning(reasoning) => format!("think {}", reasoning.text),
@@ -152,12 +149,15 @@ fn outline(reply: &Reply) -> String {
         .join(" | ")
 }
 
-fn user(text: &str) -> Message {
-    Message::User {
-        parts: vec![UserPart::Text {
-            text: text.to_owned(),
-        }],
-    }
+fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Value {
+    (apis::spec(config.provider.api).encode)(config, request)
+}
+
+/// The body of a request that has only `messages`.
+fn encode_messages(config: &HttpModelConfig, messages: &[Message]) -> Value {
+    let mut request = NO_REQUEST;
+    request.messages = messages;
+    encode(config, request)
 }
 
 fn result(call_id: &str, text: &str, is_error: bool) -> Message {
@@ -171,10 +171,10 @@ fn result(call_id: &str, text: &str, is_error: bool) -> Message {
 }
 
 /// The request that follows this reply, once it has been stored and loaded.
-pub(super) fn next_request(config: &HttpModelConfig, frames: &[Value]) -> Value {
+pub(crate) fn next_request(config: &HttpModelConfig, frames: &[Value]) -> Value {
     let reply = read(config.provider.api, [sse(frames).as_bytes()]).unwrap();
     let mut messages = vec![
-        user("Go"),
+        Message::user("Go"),
         Message::Assistant {
             parts: reply.parts.clone(),
         },
@@ -185,11 +185,5 @@ pub(super) fn next_request(config: &HttpModelConfig, frames: &[Value]) -> Value 
     }));
     let stored = serde_json::to_string(&messages).unwrap();
     let messages: Vec<Message> = serde_json::from_str(&stored).unwrap();
-    super::wire::encode(
-        config,
-        ModelRequest {
-            messages: &messages,
-            ..NO_REQUEST
-        },
-    )
+    encode_messages(config, &messages)
 }

@@ -7,10 +7,9 @@ use serde_json::{Value, json};
 
 use super::{APIS, check_body, config, read, seeded, sse};
 use crate::config::Api;
-use crate::models::conversation::AssistantPart;
-use crate::models::failure::Failure;
-use crate::models::model::ModelEvent;
-use crate::models::reader::Reader;
+use crate::models::http::reader::ReplyReader;
+use crate::models::wire::error::AttemptError;
+use crate::models::{AssistantPart, ModelEvent};
 
 const HI: &str = r#"{"choices":[{"delta":{"content":"hé🙂"}}]}"#;
 
@@ -49,7 +48,7 @@ fn a_body_that_just_ends_is_broken() {
         "data: HI\n\ndata: {\"choi",
         "{\"choices\":[",
     ] {
-        check(body, "passing: the reply broke off");
+        check(body, "transient: the reply broke off");
     }
 }
 
@@ -79,7 +78,7 @@ fn what_is_no_reply_is_named() {
         ] {
             assert_eq!(
                 read(api, [body.as_bytes()]),
-                Err(Failure::Foreign(quote.to_owned()))
+                Err(AttemptError::NotAReply(quote.to_owned()))
             );
         }
         check_body(
@@ -92,7 +91,7 @@ fn what_is_no_reply_is_named() {
 
 #[test]
 fn deltas_are_joined_within_a_packet_and_never_held() {
-    let mut reader = Reader::new(&config(Api::OpenAiChat, "m").provider, &[]);
+    let mut reader = ReplyReader::new(&config(Api::OpenAiChat, "m").provider, &[]);
     for (packet, expected) in [
         (text_frame("a"), "a"),
         (text_frame("b") + &text_frame("c"), "bc"),
@@ -129,7 +128,7 @@ fn endless_input_meets_a_limit() {
         let packets = once(start.as_bytes()).chain(repeat_n(repeated.as_bytes(), 100));
         let failure = read(Api::OpenAiChat, packets).err();
         assert!(
-            matches!(failure, Some(Failure::TooLarge { what, .. }) if what == expected),
+            matches!(failure, Some(AttemptError::TooLarge { what, .. }) if what == expected),
             "{failure:?}"
         );
     }
@@ -202,7 +201,7 @@ proptest! {
     }
 
     #[test]
-    fn any_bytes_give_an_error_or_sound_calls(
+    fn any_bytes_give_an_error_or_valid_calls(
         frames in prop::collection::vec(plausible_frame(), 0..6),
         noise in prop::collection::vec(any::<u8>(), 0..64),
         place in any::<prop::sample::Index>(),

@@ -5,68 +5,66 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
 
 use serde_json::{Map, Value, json};
 
-use super::conversation::{
-    AssistantPart, Message, ProviderSignature, ToolRequest, ToolResult, UserPart,
-};
+use crate::models::{AssistantPart, Message, ProviderSignature, ToolRequest, ToolResult, UserPart};
+
+/// Replaces a blank prompt.
+static EMPTY_PROMPT: LazyLock<UserPart> = LazyLock::new(|| UserPart::Text {
+    text: "(empty message)".to_owned(),
+});
 
 /// User and assistant turns alternate, and neither is ever empty.
 #[derive(Debug)]
-pub(super) enum Turn<'a> {
+pub(crate) enum WireTurn<'a> {
     /// The results of the turn before, in the order of its calls, and then what the user said.
     User {
-        results: Vec<Outcome<'a>>,
-        parts: Vec<Input<'a>>,
+        results: Vec<WireResult<'a>>,
+        parts: Vec<&'a UserPart>,
     },
-    Assistant(Vec<Output<'a>>),
+    Assistant(Vec<WireOutput<'a>>),
 }
 
 #[derive(Debug)]
-pub(super) enum Input<'a> {
+pub(crate) enum WireOutput<'a> {
     Text(&'a str),
-    Image { mime_type: &'a str, base64: &'a str },
-}
-
-#[derive(Debug)]
-pub(super) enum Output<'a> {
-    Text(&'a str),
-    /// Only reasoning that this provider sealed; other reasoning is left out.
+    /// Only reasoning that this provider signed; other reasoning is left out.
     Reasoning {
         text: &'a str,
-        seal: &'a Value,
+        signature: &'a Value,
     },
-    Call(Call<'a>),
+    Call(WireCall<'a>),
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Call<'a> {
+pub(crate) struct WireCall<'a> {
     /// Unique in the whole conversation.
-    pub(super) id: String,
+    pub(crate) id: String,
     /// Of letters, digits, `_` and `-`, whatever the model made up.
-    pub(super) name: String,
-    /// Null unless this provider sealed the call.
-    pub(super) seal: &'a Value,
+    pub(crate) name: String,
+    /// Null unless this provider signed the call.
+    pub(crate) signature: &'a Value,
     arguments: &'a str,
 }
 
 #[derive(Debug)]
-pub(super) struct Outcome<'a> {
-    pub(super) call: Call<'a>,
-    pub(super) text: &'a str,
-    pub(super) is_error: bool,
+pub(crate) struct WireResult<'a> {
+    pub(crate) call: WireCall<'a>,
+    pub(crate) text: &'a str,
+    pub(crate) is_error: bool,
 }
 
-impl<'a> Call<'a> {
+impl<'a> WireCall<'a> {
     /// The arguments as an object. Servers refuse anything else, so a malformed text is wrapped.
-    pub(super) fn arguments(&self) -> Value {
+    pub(crate) fn arguments(&self) -> Value {
         self.parsed_arguments()
             .map_or_else(|| self.wrapped_arguments(), Value::Object)
     }
 
-    /// The same as text, in the model's own spelling where that is valid.
-    pub(super) fn arguments_text(&self) -> Cow<'a, str> {
+    /// The arguments as text, in the model's own spelling where that is valid.
+    pub(crate) fn arguments_text(&self) -> Cow<'a, str> {
         match self.parsed_arguments() {
             Some(_) => self.arguments.into(),
             None => self.wrapped_arguments().to_string().into(),
@@ -86,12 +84,12 @@ impl<'a> Call<'a> {
 }
 
 /// The turns of `messages` for `provider`. Call ids that fail `accepts_id` are replaced.
-pub(super) fn turns<'a>(
+pub(crate) fn turns<'a>(
     messages: &'a [Message],
     provider: &str,
     accepts_id: fn(&str) -> bool,
-) -> Vec<Turn<'a>> {
-    let mut history = History {
+) -> Vec<WireTurn<'a>> {
+    let mut history = TurnsBuilder {
         provider,
         accepts_id,
         turns: Vec::new(),
@@ -107,28 +105,24 @@ pub(super) fn turns<'a>(
     history.turns
 }
 
-struct History<'a, 'p> {
+struct TurnsBuilder<'a, 'p> {
     provider: &'p str,
     accepts_id: fn(&str) -> bool,
-    turns: Vec<Turn<'a>>,
+    turns: Vec<WireTurn<'a>>,
     ids: HashSet<String>,
 }
 
-impl<'a> History<'a, '_> {
+impl<'a> TurnsBuilder<'a, '_> {
     fn add_user(&mut self, parts: &'a [UserPart]) {
-        let mut inputs: Vec<_> = parts
-            .iter()
-            .filter_map(|part| match part {
-                UserPart::Text { text } => unless_blank(text).map(Input::Text),
-                UserPart::Image { mime_type, base64 } => Some(Input::Image { mime_type, base64 }),
-            })
-            .collect();
+        let is_blank =
+            |part: &UserPart| matches!(part, UserPart::Text { text } if text.trim().is_empty());
+        let mut inputs: Vec<_> = parts.iter().filter(|part| !is_blank(part)).collect();
         if inputs.is_empty() {
-            inputs.push(Input::Text("(empty message)"));
+            inputs.push(&EMPTY_PROMPT);
         }
         match self.turns.last_mut() {
-            Some(Turn::User { parts, .. }) => parts.append(&mut inputs),
-            _ => self.turns.push(Turn::User {
+            Some(WireTurn::User { parts, .. }) => parts.append(&mut inputs),
+            _ => self.turns.push(WireTurn::User {
                 results: Vec::new(),
                 parts: inputs,
             }),
@@ -141,26 +135,26 @@ impl<'a> History<'a, '_> {
         for part in parts {
             match part {
                 AssistantPart::Text { text } => {
-                    outputs.extend(unless_blank(text).map(Output::Text))
+                    outputs.extend(unless_blank(text).map(WireOutput::Text))
                 }
                 AssistantPart::Reasoning(reasoning) => {
-                    let seal = self.own(reasoning.seal.as_ref());
-                    outputs.extend(seal.map(|seal| Output::Reasoning {
+                    let signature = self.own_signature(reasoning.signature.as_ref());
+                    outputs.extend(signature.map(|signature| WireOutput::Reasoning {
                         text: &reasoning.text,
-                        seal,
+                        signature,
                     }));
                 }
                 AssistantPart::ToolCall(request) => {
                     let call = self.call(request);
                     let answer = answers.get(request.id.as_str());
-                    results.push(Outcome {
+                    results.push(WireResult {
                         call: call.clone(),
                         text: answer
                             .and_then(|answer| unless_blank(&answer.text))
                             .unwrap_or("(no output)"),
                         is_error: answer.is_none_or(|answer| answer.is_error),
                     });
-                    outputs.push(Output::Call(call));
+                    outputs.push(WireOutput::Call(call));
                 }
             }
         }
@@ -168,43 +162,46 @@ impl<'a> History<'a, '_> {
             return;
         }
         match self.turns.last_mut() {
-            Some(Turn::Assistant(earlier)) => earlier.append(&mut outputs),
-            _ => self.turns.push(Turn::Assistant(outputs)),
+            Some(WireTurn::Assistant(earlier)) => earlier.append(&mut outputs),
+            _ => self.turns.push(WireTurn::Assistant(outputs)),
         }
         if !results.is_empty() {
-            self.turns.push(Turn::User {
+            self.turns.push(WireTurn::User {
                 results,
                 parts: Vec::new(),
             });
         }
     }
 
-    fn call(&mut self, request: &'a ToolRequest) -> Call<'a> {
+    fn call(&mut self, request: &'a ToolRequest) -> WireCall<'a> {
         let keeps_id = (self.accepts_id)(&request.id) && self.ids.insert(request.id.clone());
         let plain = |c| if is_plain(c) { c } else { '_' };
-        Call {
+        WireCall {
             id: if keeps_id {
                 request.id.clone()
             } else {
                 fresh_id(&mut self.ids)
             },
             name: request.name.chars().map(plain).take(64).collect(),
-            seal: self.own(request.seal.as_ref()).unwrap_or(&Value::Null),
+            signature: self
+                .own_signature(request.signature.as_ref())
+                .unwrap_or(&Value::Null),
             arguments: &request.arguments,
         }
     }
 
-    fn own(&self, seal: Option<&'a ProviderSignature>) -> Option<&'a Value> {
-        seal.filter(|seal| seal.provider == self.provider)
-            .map(|seal| &seal.data)
+    fn own_signature(&self, signature: Option<&'a ProviderSignature>) -> Option<&'a Value> {
+        signature
+            .filter(|signature| signature.provider == self.provider)
+            .map(|signature| &signature.data)
     }
 }
 
 /// Leaves out reasoning that led to nothing, which some providers refuse.
-pub(super) fn without_trailing_reasoning<'o, 'a>(
-    mut outputs: &'o [Output<'a>],
-) -> &'o [Output<'a>] {
-    while let [earlier @ .., Output::Reasoning { .. }] = outputs {
+pub(crate) fn without_trailing_reasoning<'o, 'a>(
+    mut outputs: &'o [WireOutput<'a>],
+) -> &'o [WireOutput<'a>] {
+    while let [earlier @ .., WireOutput::Reasoning { .. }] = outputs {
         outputs = earlier;
     }
     outputs
@@ -223,7 +220,7 @@ fn results_by_id(messages: &[Message]) -> HashMap<&str, &ToolResult> {
 }
 
 /// Makes and records an id that is not `taken`. All providers accept nine letters and digits.
-pub(super) fn fresh_id(taken: &mut HashSet<String>) -> String {
+pub(crate) fn fresh_id(taken: &mut HashSet<String>) -> String {
     let mut number = taken.len();
     loop {
         let id = format!("call{number:05}");
@@ -235,10 +232,10 @@ pub(super) fn fresh_id(taken: &mut HashSet<String>) -> String {
 }
 
 /// Whether every provider allows this character in a name.
-pub(super) fn is_plain(c: char) -> bool {
+pub(crate) fn is_plain(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
 }
 
-pub(super) fn unless_blank(text: &str) -> Option<&str> {
+pub(crate) fn unless_blank(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.trim_start().is_empty())
 }

@@ -1,8 +1,8 @@
 //! Cuts a response body into frames, whatever the packets and the content type.
 
-use super::failure::Failure;
+use crate::models::wire::error::AttemptError;
 
-pub(super) const MAX_FRAME_BYTES: usize = 32 << 20;
+const MAX_FRAME_BYTES: usize = 32 << 20;
 
 /// How much of a body that holds no frame is kept for the error message.
 const MAX_STRAY_BYTES: usize = 16 << 10;
@@ -20,9 +20,9 @@ pub(super) enum Frame<'a> {
 }
 
 /// Receives each frame as soon as it is whole.
-pub(super) type Sink<'s> = dyn FnMut(Frame<'_>) -> Result<(), Failure> + 's;
+pub(super) type FrameSink<'s> = dyn FnMut(Frame<'_>) -> Result<(), AttemptError> + 's;
 
-/// Tells the kind of body by its first byte, since content types are often wrong.
+/// Detects the kind of body by its first byte, since content types are often wrong.
 #[derive(Debug, Default)]
 pub(super) enum Framer {
     #[default]
@@ -32,18 +32,22 @@ pub(super) enum Framer {
 }
 
 impl Framer {
-    pub(super) fn push(&mut self, bytes: &[u8], sink: &mut Sink<'_>) -> Result<(), Failure> {
+    pub(super) fn push(
+        &mut self,
+        bytes: &[u8],
+        sink: &mut FrameSink<'_>,
+    ) -> Result<(), AttemptError> {
         match self {
             Self::Events(events) => events.push(bytes, sink),
             Self::Document(body) => extend(body, bytes),
             Self::Undecided => {
-                let counts =
+                let is_content =
                     |byte: &u8| !byte.is_ascii_whitespace() && !BYTE_ORDER_MARK.contains(byte);
-                let Some(start) = bytes.iter().position(counts) else {
+                let Some(start) = bytes.iter().position(is_content) else {
                     return Ok(());
                 };
                 *self = match bytes[start] {
-                    b'<' => return Err(Failure::Foreign("a web page".to_owned())),
+                    b'<' => return Err(AttemptError::NotAReply("a web page".to_owned())),
                     b'{' | b'[' => Self::Document(Vec::new()),
                     _ => Self::Events(EventStream::default()),
                 };
@@ -52,8 +56,8 @@ impl Framer {
         }
     }
 
-    /// Hands on what the end of the body completes.
-    pub(super) fn end(&mut self, sink: &mut Sink<'_>) -> Result<(), Failure> {
+    /// Emits the frame that the end of the body completes.
+    pub(super) fn end(&mut self, sink: &mut FrameSink<'_>) -> Result<(), AttemptError> {
         match self {
             Self::Undecided => Ok(()),
             Self::Events(events) => events.end(sink),
@@ -67,17 +71,17 @@ impl Framer {
 pub(super) struct EventStream {
     /// The start of a line whose end has not arrived.
     line: Vec<u8>,
-    /// Whether the last line ended with CR, so that an LF now belongs to it.
+    /// Whether the last line ended with CR, so that a following LF is skipped.
     after_cr: bool,
     data: Vec<u8>,
     is_error: bool,
     has_fields: bool,
-    /// The first line that is no field, to show if the body holds nothing else.
+    /// The first line that is not a field, to show if the body holds nothing else.
     stray: Option<String>,
 }
 
 impl EventStream {
-    fn push(&mut self, mut bytes: &[u8], sink: &mut Sink<'_>) -> Result<(), Failure> {
+    fn push(&mut self, mut bytes: &[u8], sink: &mut FrameSink<'_>) -> Result<(), AttemptError> {
         while let Some(&first) = bytes.first() {
             if std::mem::take(&mut self.after_cr) && first == b'\n' {
                 bytes = &bytes[1..];
@@ -93,16 +97,16 @@ impl EventStream {
         Ok(())
     }
 
-    fn end(&mut self, sink: &mut Sink<'_>) -> Result<(), Failure> {
+    fn end(&mut self, sink: &mut FrameSink<'_>) -> Result<(), AttemptError> {
         self.end_line(b"", sink)?;
         self.dispatch(sink)?;
         match self.stray.take() {
-            Some(line) if !self.has_fields => Err(Failure::Foreign(line)),
+            Some(line) if !self.has_fields => Err(AttemptError::NotAReply(line)),
             _ => Ok(()),
         }
     }
 
-    fn end_line(&mut self, tail: &[u8], sink: &mut Sink<'_>) -> Result<(), Failure> {
+    fn end_line(&mut self, tail: &[u8], sink: &mut FrameSink<'_>) -> Result<(), AttemptError> {
         if self.line.is_empty() {
             return self.read_line(tail, sink);
         }
@@ -111,7 +115,7 @@ impl EventStream {
         self.read_line(&line, sink)
     }
 
-    fn read_line(&mut self, line: &[u8], sink: &mut Sink<'_>) -> Result<(), Failure> {
+    fn read_line(&mut self, line: &[u8], sink: &mut FrameSink<'_>) -> Result<(), AttemptError> {
         if line.is_empty() {
             return self.dispatch(sink);
         }
@@ -145,14 +149,14 @@ impl EventStream {
         matches!(self.data[..], [b'{'] | [b'{', b'\n', ..])
     }
 
-    fn add_data(&mut self, value: &[u8]) -> Result<(), Failure> {
+    fn add_data(&mut self, value: &[u8]) -> Result<(), AttemptError> {
         if !self.data.is_empty() {
             self.data.push(b'\n');
         }
         extend(&mut self.data, value)
     }
 
-    fn dispatch(&mut self, sink: &mut Sink<'_>) -> Result<(), Failure> {
+    fn dispatch(&mut self, sink: &mut FrameSink<'_>) -> Result<(), AttemptError> {
         let is_error = std::mem::take(&mut self.is_error);
         match utf8(self.data.trim_ascii())? {
             data if is_error => sink(Frame::Error(data))?,
@@ -164,9 +168,9 @@ impl EventStream {
     }
 }
 
-fn extend(buffer: &mut Vec<u8>, bytes: &[u8]) -> Result<(), Failure> {
+fn extend(buffer: &mut Vec<u8>, bytes: &[u8]) -> Result<(), AttemptError> {
     if buffer.len() + bytes.len() > MAX_FRAME_BYTES {
-        return Err(Failure::TooLarge {
+        return Err(AttemptError::TooLarge {
             what: "frame",
             limit: MAX_FRAME_BYTES,
         });
@@ -175,6 +179,6 @@ fn extend(buffer: &mut Vec<u8>, bytes: &[u8]) -> Result<(), Failure> {
     Ok(())
 }
 
-fn utf8(bytes: &[u8]) -> Result<&str, Failure> {
-    str::from_utf8(bytes).map_err(|error| Failure::Unreadable(error.to_string()))
+fn utf8(bytes: &[u8]) -> Result<&str, AttemptError> {
+    str::from_utf8(bytes).map_err(|error| AttemptError::Unreadable(error.to_string()))
 }

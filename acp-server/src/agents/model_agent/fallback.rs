@@ -5,80 +5,31 @@ use event_converter::{AgentEvent, Outcome, Usage};
 use futures::StreamExt;
 use session_manager::Scope;
 
-use crate::config::ModelChoice;
-use crate::models::HttpModel;
-use crate::models::model::{Blame, Model, ModelError, ModelEvent, ModelRequest, Reply, TokenUsage};
-use crate::models::script::ScriptModel;
+use crate::models::{
+    ConfiguredModel, ErrorCause, ModelError, ModelEvent, ModelReply, ModelRequest, TokenUsage,
+};
 
-/// One model of an agent.
-pub(super) struct Candidate {
-    name: String,
-    window: Option<u64>,
-    max_tokens: Option<u32>,
-    model: Box<dyn Model>,
-}
-
-impl Candidate {
-    /// The models in the order in which they are tried; never none. The error says what to fix.
-    pub(super) fn list(choice: &ModelChoice) -> Result<Vec<Self>, String> {
-        let mut list = Vec::new();
-        Self::add(choice, true, &mut list)?;
-        Ok(list)
-    }
-
-    fn add(choice: &ModelChoice, is_last: bool, list: &mut Vec<Self>) -> Result<(), String> {
-        match choice {
-            ModelChoice::Http(config) => {
-                let mut config = (**config).clone();
-                if !is_last {
-                    // Another model is quicker than a back-off.
-                    config.max_retries = 0;
-                }
-                list.push(Self {
-                    name: choice.name().unwrap_or_default(),
-                    window: config.context_window,
-                    max_tokens: config.max_tokens,
-                    model: Box::new(HttpModel::new(config)),
-                });
-            }
-            ModelChoice::Script(source) => list.push(Self {
-                name: format!("script {}", source.name),
-                window: None,
-                max_tokens: None,
-                model: Box::new(ScriptModel::parse(source)?),
-            }),
-            ModelChoice::Fallback(choices) => {
-                for (choice, number) in choices.iter().zip(1..) {
-                    Self::add(choice, number == choices.len(), list)?;
-                }
-            }
-            ModelChoice::Missing(what_to_set) => return Err(what_to_set.clone()),
-        }
-        Ok(())
-    }
-}
-
-/// Who a reply is for.
+/// What a reply is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Purpose {
-    /// It is shown as it comes.
+pub(super) enum CallPurpose {
+    /// The reply is streamed to the user.
     Conversation,
     Summary,
 }
 
 /// A model call that gave no reply.
-pub(super) struct Unfinished {
+pub(super) struct FailedCall {
     /// `None` if the work was stopped.
     pub(super) error: Option<ModelError>,
-    /// What the user has seen of it.
+    /// The partial answer that the user has seen.
     pub(super) text: String,
 }
 
-impl Unfinished {
-    /// What is at fault, unless the model had begun to answer or was stopped.
-    pub(super) fn blame(&self) -> Option<Blame> {
+impl FailedCall {
+    /// The error's cause, unless the model had begun to answer or was stopped.
+    pub(super) fn cause(&self) -> Option<ErrorCause> {
         let error = self.error.as_ref().filter(|_| self.text.is_empty());
-        error.map(|error| error.blame)
+        error.map(|error| error.cause)
     }
 
     pub(super) fn outcome(&self) -> Outcome {
@@ -89,20 +40,20 @@ impl Unfinished {
     }
 }
 
-/// The models during one turn or task. One that has failed is not asked again in it.
-pub(super) struct Models<'a> {
-    current: &'a Candidate,
-    waiting: &'a [Candidate],
-    /// Why each model before the current one was given up.
+/// The models during one turn or task. A model that has failed is skipped until its end.
+pub(super) struct FallbackChain<'a> {
+    current: &'a ConfiguredModel,
+    fallbacks: &'a [ConfiguredModel],
+    /// The error of each model before the current one.
     failures: Vec<String>,
     scope: &'a Scope,
 }
 
-impl<'a> Models<'a> {
-    pub(super) fn new(list: &'a [Candidate], scope: &'a Scope) -> Self {
+impl<'a> FallbackChain<'a> {
+    pub(super) fn new(list: &'a [ConfiguredModel], scope: &'a Scope) -> Self {
         Self {
             current: &list[0],
-            waiting: &list[1..],
+            fallbacks: &list[1..],
             failures: Vec::new(),
             scope,
         }
@@ -114,7 +65,7 @@ impl<'a> Models<'a> {
 
     /// How many tokens a request should stay under, to leave room for the reply.
     pub(super) fn limit(&self) -> Option<u64> {
-        let window = self.current.window?;
+        let window = self.current.context_window?;
         let reply = self.current.max_tokens.map_or(0, u64::from);
         Some(window - reply.clamp(window / 5, window / 2))
     }
@@ -124,11 +75,11 @@ impl<'a> Models<'a> {
     pub(super) async fn ask(
         &mut self,
         request: ModelRequest<'_>,
-        purpose: Purpose,
-    ) -> Result<Reply, Unfinished> {
+        purpose: CallPurpose,
+    ) -> Result<ModelReply, FailedCall> {
         loop {
             match self.ask_current(request, purpose).await {
-                Err(failed) if failed.blame() != Some(Blame::Length) => {
+                Err(failed) if failed.cause() != Some(ErrorCause::Length) => {
                     self.fall_back(failed).await?
                 }
                 result => return result,
@@ -137,26 +88,21 @@ impl<'a> Models<'a> {
     }
 
     /// Moves on to the next model, if one can take over. The error names every model that failed.
-    pub(super) async fn fall_back(&mut self, mut failed: Unfinished) -> Result<(), Unfinished> {
+    pub(super) async fn fall_back(&mut self, mut failed: FailedCall) -> Result<(), FailedCall> {
         let Some(ModelError { message, .. }) = &mut failed.error else {
             return Err(failed);
         };
-        let Some((next, rest)) = self
-            .waiting
-            .split_first()
-            .filter(|_| failed.text.is_empty())
-        else {
-            let earlier = self
-                .failures
-                .iter()
-                .map(|earlier| format!("{earlier}; then "));
-            message.insert_str(0, &earlier.collect::<String>());
+        let next = self.fallbacks.split_first();
+        let Some((next, rest)) = next.filter(|_| failed.text.is_empty()) else {
+            for earlier in self.failures.iter().rev() {
+                *message = format!("{earlier}; then {message}");
+            }
             return Err(failed);
         };
         let notice = format!("{message}; going on with {}", next.name);
         self.scope.emit(AgentEvent::Notice(notice)).await;
         self.failures.push(std::mem::take(message));
-        (self.current, self.waiting) = (next, rest);
+        (self.current, self.fallbacks) = (next, rest);
         Ok(())
     }
 
@@ -164,7 +110,7 @@ impl<'a> Models<'a> {
     pub(super) async fn report(&self, used: TokenUsage, in_context: Option<u64>) {
         let mut usage = Usage::new(used.input, used.output);
         usage.cost = used.cost.map(|amount| Cost::new(amount, "USD"));
-        usage.context = in_context.zip(self.current.window);
+        usage.context = in_context.zip(self.current.context_window);
         if usage != Usage::default() {
             self.scope.emit(usage.into()).await;
         }
@@ -173,9 +119,9 @@ impl<'a> Models<'a> {
     async fn ask_current(
         &self,
         request: ModelRequest<'_>,
-        purpose: Purpose,
-    ) -> Result<Reply, Unfinished> {
-        let (scope, is_shown) = (self.scope, purpose == Purpose::Conversation);
+        purpose: CallPurpose,
+    ) -> Result<ModelReply, FailedCall> {
+        let (scope, is_shown) = (self.scope, purpose == CallPurpose::Conversation);
         let mut stream = self.current.model.reply(request);
         let mut text = String::new();
         let error = loop {
@@ -199,6 +145,6 @@ impl<'a> Models<'a> {
                 None => break Some("the model's reply ended early".to_owned().into()),
             }
         };
-        Err(Unfinished { error, text })
+        Err(FailedCall { error, text })
     }
 }

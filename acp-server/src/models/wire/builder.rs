@@ -1,56 +1,52 @@
-//! A reply while it arrives: its parts so far, and the events not yet handed on.
+//! Builds a reply as it arrives, and queues an event for each delta.
 
 use std::collections::{HashSet, VecDeque};
 
 use serde_json::Value;
 
-use super::conversation::{AssistantPart, ProviderSignature, Reasoning, ToolRequest};
-use super::failure::Failure;
-use super::history::fresh_id;
-use super::model::{Finish, ModelEvent, Reply, TokenUsage};
+use super::error::AttemptError;
+use super::turns::fresh_id;
+use crate::models::{
+    AssistantPart, Finish, ModelEvent, ModelReply, ProviderSignature, Reasoning, TokenUsage,
+    ToolRequest,
+};
 
-pub(super) const MAX_REPLY_BYTES: usize = 64 << 20;
+const MAX_REPLY_BYTES: usize = 64 << 20;
 
-/// What a part counts for beyond its text, so that endless empty parts reach the limit too.
-pub(super) const PART_OVERHEAD: usize = 1024;
+/// Added to each part's size, so that endless empty parts reach the limit too.
+pub(crate) const PART_OVERHEAD: usize = 1024;
 
-/// Deltas that wait together are joined up to this size.
+/// Queued deltas are joined up to this size.
 const MAX_JOINED_BYTES: usize = 16 << 10;
 
-/// Names a part of one [`Draft`].
+/// Names a part of one [`ReplyBuilder`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct PartId(usize);
+pub(crate) struct PartId(usize);
 
-#[derive(Debug)]
-pub(super) struct Draft {
+#[derive(Debug, Default)]
+pub(crate) struct ReplyBuilder {
     provider: String,
     parts: Vec<AssistantPart>,
     events: VecDeque<ModelEvent>,
     size: usize,
     has_refused: bool,
     /// Set once the server has said why the model stopped. Usage may still follow.
-    pub(super) finish: Option<Finish>,
-    pub(super) usage: Option<TokenUsage>,
+    pub(crate) finish: Option<Finish>,
+    pub(crate) usage: Option<TokenUsage>,
     /// Whether the server has said that no frame follows.
-    pub(super) closed: bool,
+    pub(crate) closed: bool,
 }
 
-impl Draft {
-    pub(super) fn new(provider: &str) -> Self {
+impl ReplyBuilder {
+    pub(crate) fn new(provider: &str) -> Self {
         Self {
             provider: provider.to_owned(),
-            parts: Vec::new(),
-            events: VecDeque::new(),
-            size: 0,
-            has_refused: false,
-            finish: None,
-            usage: None,
-            closed: false,
+            ..Self::default()
         }
     }
 
-    /// Continues the text that the reply ends with, or starts some.
-    pub(super) fn text(&mut self, delta: &str) {
+    /// Extends the last part if it is text, or else starts a text part.
+    pub(crate) fn text(&mut self, delta: &str) {
         if delta.is_empty() {
             return;
         }
@@ -64,37 +60,31 @@ impl Draft {
     }
 
     /// Adds text by which the model declines, whatever finish reason follows.
-    pub(super) fn refusal(&mut self, delta: &str) {
+    pub(crate) fn refusal(&mut self, delta: &str) {
         self.has_refused |= !delta.is_empty();
         self.text(delta);
     }
 
-    /// The unsealed reasoning that the reply ends with, started if there is none.
-    pub(super) fn current_reasoning(&mut self) -> PartId {
+    /// The last part if it is unsigned reasoning, or else a new reasoning part.
+    pub(crate) fn current_reasoning(&mut self) -> PartId {
         match self.parts.last() {
-            Some(AssistantPart::Reasoning(Reasoning { seal: None, .. })) => {
-                PartId(self.parts.len() - 1)
-            }
+            Some(AssistantPart::Reasoning(Reasoning {
+                signature: None, ..
+            })) => PartId(self.parts.len() - 1),
             _ => self.open_reasoning(),
         }
     }
 
-    pub(super) fn open_reasoning(&mut self) -> PartId {
-        self.open(AssistantPart::Reasoning(Reasoning {
-            text: String::new(),
-            seal: None,
-        }))
+    pub(crate) fn open_reasoning(&mut self) -> PartId {
+        self.open(AssistantPart::Reasoning(Reasoning::default()))
     }
 
     /// Starts a tool call. An empty or repeated id is replaced at the end.
-    pub(super) fn open_call(&mut self, id: &str, name: &str, arguments: &str) -> PartId {
-        self.hold(id.len() + name.len() + arguments.len());
-        self.open(AssistantPart::ToolCall(ToolRequest {
-            id: id.to_owned(),
-            name: name.to_owned(),
-            arguments: arguments.to_owned(),
-            seal: None,
-        }))
+    pub(crate) fn open_call(&mut self, id: &str, name: &str, arguments: &str) -> PartId {
+        self.count_bytes(id.len() + name.len() + arguments.len());
+        self.open(AssistantPart::ToolCall(ToolRequest::new(
+            id, name, arguments,
+        )))
     }
 
     fn open(&mut self, part: AssistantPart) -> PartId {
@@ -104,12 +94,12 @@ impl Draft {
     }
 
     /// Extends a part: its text, or for a tool call its arguments.
-    pub(super) fn append(&mut self, part: PartId, delta: &str) {
+    pub(crate) fn append(&mut self, part: PartId, delta: &str) {
         if delta.is_empty() {
             return;
         }
         self.size += delta.len();
-        // Events wait here only while more has already arrived, so joining them delays nothing.
+        // Events stay queued only while more has already arrived, so joining them delays nothing.
         match (&mut self.parts[part.0], self.events.back_mut()) {
             (AssistantPart::Text { text }, Some(ModelEvent::Text(queued)))
             | (
@@ -136,15 +126,15 @@ impl Draft {
     }
 
     /// A part's text, or for a tool call its arguments.
-    pub(super) fn content(&self, part: PartId) -> &str {
+    pub(crate) fn content(&self, part: PartId) -> &str {
         match &self.parts[part.0] {
             AssistantPart::Text { text } | AssistantPart::Reasoning(Reasoning { text, .. }) => text,
             AssistantPart::ToolCall(call) => &call.arguments,
         }
     }
 
-    /// Replaces a call's streamed arguments with the server's final word, if it has one.
-    pub(super) fn settle_arguments(&mut self, part: PartId, arguments: &str) {
+    /// Replaces a call's streamed arguments with the server's final ones, unless those are empty.
+    pub(crate) fn replace_arguments(&mut self, part: PartId, arguments: &str) {
         if let AssistantPart::ToolCall(call) = &mut self.parts[part.0]
             && !arguments.is_empty()
         {
@@ -154,20 +144,20 @@ impl Draft {
     }
 
     /// Attaches what the provider wants back with this reasoning or call.
-    pub(super) fn seal(&mut self, part: PartId, data: Value) {
-        self.hold(data.to_string().len());
-        if let AssistantPart::Reasoning(Reasoning { seal, .. })
-        | AssistantPart::ToolCall(ToolRequest { seal, .. }) = &mut self.parts[part.0]
+    pub(crate) fn sign(&mut self, part: PartId, data: Value) {
+        self.count_bytes(data.to_string().len());
+        if let AssistantPart::Reasoning(Reasoning { signature, .. })
+        | AssistantPart::ToolCall(ToolRequest { signature, .. }) = &mut self.parts[part.0]
         {
-            *seal = Some(ProviderSignature {
+            *signature = Some(ProviderSignature {
                 provider: self.provider.clone(),
                 data,
             });
         }
     }
 
-    /// Accounts for unshown bytes of the reply, also those that a decoder still keeps.
-    pub(super) fn hold(&mut self, bytes: usize) {
+    /// Counts bytes that are not shown towards the size limit, including a decoder's buffers.
+    pub(crate) fn count_bytes(&mut self, bytes: usize) {
         self.size += bytes;
         self.progress();
     }
@@ -179,14 +169,14 @@ impl Draft {
     }
 
     /// Records the server's end marker, which means `Stop` unless it gave another reason.
-    pub(super) fn close(&mut self) {
+    pub(crate) fn close(&mut self) {
         self.finish.get_or_insert(Finish::Stop);
         self.closed = true;
     }
 
-    pub(super) fn check_size(&self) -> Result<(), Failure> {
+    pub(crate) fn check_size(&self) -> Result<(), AttemptError> {
         if self.size > MAX_REPLY_BYTES {
-            return Err(Failure::TooLarge {
+            return Err(AttemptError::TooLarge {
                 what: "reply",
                 limit: MAX_REPLY_BYTES,
             });
@@ -195,19 +185,22 @@ impl Draft {
     }
 
     /// Whether the next event is one that further deltas could be joined to.
-    pub(super) fn can_join(&self) -> bool {
+    pub(crate) fn can_join(&self) -> bool {
         self.events.len() == 1 && self.events[0] != ModelEvent::Progress
     }
 
-    pub(super) fn next_event(&mut self) -> Option<ModelEvent> {
+    pub(crate) fn next_event(&mut self) -> Option<ModelEvent> {
         self.events.pop_front()
     }
 
-    /// Takes the finished reply, with each call made to keep the promises of [`ToolRequest`].
-    pub(super) fn take_reply(&mut self, finish: Finish) -> Result<Reply, Failure> {
+    /// Takes the finished reply, and repairs each call to meet the invariants of [`ToolRequest`].
+    pub(crate) fn take_reply(&mut self, finish: Finish) -> Result<ModelReply, AttemptError> {
         let mut parts = std::mem::take(&mut self.parts);
         parts.retain(|part| match part {
-            AssistantPart::Reasoning(Reasoning { text, seal: None }) => !text.is_empty(),
+            AssistantPart::Reasoning(Reasoning {
+                text,
+                signature: None,
+            }) => !text.is_empty(),
             _ => true,
         });
         let mut ids = HashSet::new();
@@ -216,7 +209,7 @@ impl Draft {
                 continue;
             };
             if call.name.is_empty() {
-                return Err(Failure::Ambiguous("a tool call has no name"));
+                return Err(AttemptError::Ambiguous("a tool call has no name"));
             }
             if call.id.is_empty() || !ids.insert(call.id.clone()) {
                 call.id = fresh_id(&mut ids);
@@ -230,7 +223,7 @@ impl Draft {
         } else {
             finish
         };
-        Ok(Reply {
+        Ok(ModelReply {
             parts,
             finish,
             usage: self.usage,

@@ -7,10 +7,10 @@ use reqwest::header::{HeaderMap, RETRY_AFTER};
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
 
-/// A server that asks for more than this is better reported than waited for.
+/// If the server asks for a longer wait, the call fails.
 pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
-/// The wait after `retries` earlier retries, spread so that parallel agents do not return together.
+/// The wait after `retries` earlier retries, with jitter so that agents do not retry together.
 pub(super) fn back_off(retries: u32) -> Duration {
     let wait = FIRST_WAIT
         .saturating_mul(2_u32.saturating_pow(retries))

@@ -12,18 +12,18 @@ use reqwest::{Client, RequestBuilder, StatusCode, Url, redirect};
 use tokio::sync::OnceCell;
 
 use super::endpoint::Endpoint;
-use super::failure::Failure;
+use crate::models::wire::error::AttemptError;
 use crate::os::http::{Destination, root_cause};
 
-pub(super) type Body = BoxStream<'static, Result<Bytes, Failure>>;
+pub(super) type HttpBody = BoxStream<'static, Result<Bytes, AttemptError>>;
 
-pub(super) struct Response {
+pub(super) struct HttpResponse {
     pub(super) status: StatusCode,
     pub(super) headers: HeaderMap,
-    pub(super) body: Body,
+    pub(super) body: HttpBody,
 }
 
-impl Response {
+impl HttpResponse {
     /// As much of the body as comes within `time`, up to about `max_bytes`.
     pub(super) async fn text(&mut self, max_bytes: usize, time: Duration) -> String {
         let mut body = pin!(self.body.by_ref().take_until(tokio::time::sleep(time)));
@@ -39,7 +39,11 @@ impl Response {
 
 #[async_trait]
 pub(super) trait Transport: Sync {
-    async fn post(&self, endpoint: &Endpoint<'_>, body: Bytes) -> Result<Response, Failure>;
+    async fn post(
+        &self,
+        endpoint: &Endpoint<'_>,
+        body: Bytes,
+    ) -> Result<HttpResponse, AttemptError>;
 }
 
 /// Real HTTP, over connections that all models of the process share.
@@ -47,34 +51,41 @@ pub(super) struct Network;
 
 #[async_trait]
 impl Transport for Network {
-    async fn post(&self, endpoint: &Endpoint<'_>, body: Bytes) -> Result<Response, Failure> {
+    async fn post(
+        &self,
+        endpoint: &Endpoint<'_>,
+        body: Bytes,
+    ) -> Result<HttpResponse, AttemptError> {
         let request = client(&endpoint.url).await?.post(endpoint.url.clone());
         send(request.body(body), endpoint).await
     }
 }
 
 impl Network {
-    pub(super) async fn get(&self, endpoint: &Endpoint<'_>) -> Result<Response, Failure> {
+    pub(super) async fn get(&self, endpoint: &Endpoint<'_>) -> Result<HttpResponse, AttemptError> {
         let request = client(&endpoint.url).await?.get(endpoint.url.clone());
         send(request, endpoint).await
     }
 }
 
-async fn send(request: RequestBuilder, endpoint: &Endpoint<'_>) -> Result<Response, Failure> {
+async fn send(
+    request: RequestBuilder,
+    endpoint: &Endpoint<'_>,
+) -> Result<HttpResponse, AttemptError> {
     let sent = request.headers(endpoint.headers.clone()).send().await;
     let mut response = sent.map_err(send_failure)?;
-    Ok(Response {
+    Ok(HttpResponse {
         status: response.status(),
         headers: std::mem::take(response.headers_mut()),
         body: response
             .bytes_stream()
-            .map_err(|error| Failure::Broken(root_cause(&error)))
+            .map_err(|error| AttemptError::Disconnected(root_cause(&error)))
             .boxed(),
     })
 }
 
 /// The shared client for this kind of URL, built on first use.
-async fn client(url: &Url) -> Result<&'static Client, Failure> {
+async fn client(url: &Url) -> Result<&'static Client, AttemptError> {
     static CLIENTS: [[OnceCell<Client>; 2]; 2] =
         [const { [const { OnceCell::const_new() }; 2] }; 2];
 
@@ -83,15 +94,15 @@ async fn client(url: &Url) -> Result<&'static Client, Failure> {
         // A redirect would carry `x-api-key` and the conversation to any host it names.
         .get_or_try_init(|| to.client(redirect::Policy::none()))
         .await
-        .map_err(Failure::Setup)
+        .map_err(AttemptError::Setup)
 }
 
-fn send_failure(error: reqwest::Error) -> Failure {
+fn send_failure(error: reqwest::Error) -> AttemptError {
     let connecting = error.is_connect();
     match root_cause(&error) {
         // The TLS error's type is hidden inside nested I/O errors of another crate.
-        cause if cause.contains("certificate") => Failure::Setup(cause),
-        cause if connecting => Failure::Unreachable(cause),
-        cause => Failure::Broken(cause),
+        cause if cause.contains("certificate") => AttemptError::Setup(cause),
+        cause if connecting => AttemptError::Unreachable(cause),
+        cause => AttemptError::Disconnected(cause),
     }
 }

@@ -9,11 +9,10 @@ use tokio::time::timeout;
 
 use super::{NO_REQUEST, config};
 use crate::config::{Api, HttpModelConfig};
-use crate::models::call::Call;
-use crate::models::endpoint::Endpoint;
-use crate::models::model::{Model, ModelEvent};
-use crate::models::transport::Network;
-use crate::models::{HttpModel, check};
+use crate::models::http::endpoint::Endpoint;
+use crate::models::http::transport::Network;
+use crate::models::http::{HttpModel, call, check};
+use crate::models::{Model, ModelEvent};
 
 const DEADLINE: Duration = Duration::from_secs(30);
 
@@ -40,7 +39,7 @@ async fn answer(listener: &TcpListener, response: &str) -> (String, TcpStream) {
 }
 
 #[tokio::test]
-async fn each_format_has_its_route_and_header_and_no_redirect_is_followed() {
+async fn each_api_has_its_route_and_header_and_no_redirect_is_followed() {
     let key = Some("k3y\n");
     for (api, route, header) in [
         (
@@ -61,8 +60,7 @@ async fn each_format_has_its_route_and_header_and_no_redirect_is_followed() {
         ),
     ] {
         let (listener, config) = listen(api).await;
-        let mut events =
-            Call::new(&Network, Endpoint::new(&config, key).unwrap(), NO_REQUEST).into_stream();
+        let mut events = call::stream(&Network, Endpoint::new(&config, key).unwrap(), NO_REQUEST);
         let moved =
             "HTTP/1.1 307 Moved\r\nlocation: /v2\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
         let exchange = async { tokio::join!(answer(&listener, moved), events.next()) };
@@ -81,20 +79,15 @@ async fn each_format_has_its_route_and_header_and_no_redirect_is_followed() {
 #[tokio::test]
 async fn a_delta_arrives_alone_and_dropping_the_stream_hangs_up() {
     let (listener, config) = listen(Api::OpenAiChat).await;
-    let model = HttpModel::new(config);
+    let model = HttpModel(config);
     let mut events = model.reply(NO_REQUEST);
     let start = "HTTP/1.1 200 OK\r\n\r\ndata: {\"choices\":[{\"delta\":{\"content\":\"Hi\"}}]}\n\n";
     let exchange = async { tokio::join!(answer(&listener, start), events.next()) };
     let ((_, mut socket), event) = timeout(DEADLINE, exchange).await.unwrap();
     assert_eq!(event, Some(ModelEvent::Text("Hi".to_owned())));
     drop(events);
-    assert_eq!(
-        timeout(DEADLINE, socket.read(&mut [0]))
-            .await
-            .unwrap()
-            .unwrap(),
-        0
-    );
+    let bytes_read = timeout(DEADLINE, socket.read(&mut [0])).await.unwrap();
+    assert_eq!(bytes_read.unwrap(), 0);
 }
 
 #[tokio::test]
@@ -108,7 +101,7 @@ async fn a_refused_connection_names_the_url() {
         "acme:m: cannot reach {}/chat/completions",
         config.provider.base_url
     );
-    let event = timeout(DEADLINE, HttpModel::new(config).reply(NO_REQUEST).next())
+    let event = timeout(DEADLINE, HttpModel(config).reply(NO_REQUEST).next())
         .await
         .unwrap();
     assert!(
@@ -159,7 +152,7 @@ async fn chunks_that_have_arrived_are_joined_up_to_a_limit() {
     let response = head + &chunk(&delta).repeat(400) + &chunk("[DONE]");
     // In a task of its own, as an agent is.
     let events = tokio::spawn(async move {
-        let model = HttpModel::new(config);
+        let model = HttpModel(config);
         model.reply(NO_REQUEST).collect::<Vec<_>>().await
     });
     let exchange = async { tokio::join!(answer(&listener, &response), events).1 };

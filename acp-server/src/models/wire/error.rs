@@ -1,26 +1,26 @@
-//! Why one attempt failed, and whether another could do better.
+//! Why one attempt failed, and whether a retry could succeed.
 
 use std::time::Duration;
 
 use serde_json::Value;
 
-use super::model::Blame;
+use crate::models::ErrorCause;
 
-/// Texts in here are the server's own, of any length and perhaps with secrets.
-/// Only `Endpoint::describe` makes them fit to show.
+/// The texts come from the server, of any length and perhaps with secrets.
+/// Only `Endpoint::describe` makes them safe to show.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Failure {
-    /// The server said no, by its status or inside the stream.
+pub(crate) enum AttemptError {
+    /// The server refused, by its status or inside the stream.
     Rejected(Rejection),
     Unreachable(String),
     /// TLS or the HTTP client cannot work as this machine is set up.
     Setup(String),
     Stalled,
     /// The connection ended before the reply did.
-    Broken(String),
+    Disconnected(String),
     Unreadable(String),
     /// The body is not a model's reply at all.
-    Foreign(String),
+    NotAReply(String),
     /// The tool calls cannot be told apart.
     Ambiguous(&'static str),
     TooLarge {
@@ -30,18 +30,18 @@ pub(super) enum Failure {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Rejection {
-    pub(super) reason: Reason,
+pub(crate) struct Rejection {
+    pub(crate) kind: RejectionKind,
     /// The HTTP status, unless the error came inside a stream.
-    pub(super) status: Option<u16>,
-    pub(super) message: String,
-    pub(super) retry_after: Option<Duration>,
+    pub(crate) status: Option<u16>,
+    pub(crate) message: String,
+    pub(crate) retry_after: Option<Duration>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reason {
+pub(crate) enum RejectionKind {
     /// A rate limit, an overload or a fault of the server's.
-    Passing,
+    Transient,
     Quota,
     Key,
     NotFound,
@@ -49,8 +49,8 @@ pub(super) enum Reason {
     Other,
 }
 
-/// Error codes and words, in lower case, that mean more than the status they come with.
-const QUOTA_MARKS: &[&str] = &[
+/// Lower-case error codes and phrases that override the HTTP status.
+const QUOTA_PATTERNS: &[&str] = &[
     "insufficient_quota",
     "billing_error",
     "billing_hard_limit",
@@ -59,13 +59,13 @@ const QUOTA_MARKS: &[&str] = &[
     "budget_exceeded",
     "credit balance",
     "insufficient balance",
-    // Gemini words all its limits alike; only the quota's id tells a daily one.
+    // Gemini words all its limits alike; only the quota's id shows a daily limit.
     "perday",
 ];
-const KEY_MARKS: &[&str] = &["api_key_invalid", "invalid_api_key", "authentication_error"];
+const KEY_PATTERNS: &[&str] = &["api_key_invalid", "invalid_api_key", "authentication_error"];
 
 /// How each server says that a request does not fit.
-const LENGTH_MARKS: &[&str] = &[
+const LENGTH_PATTERNS: &[&str] = &[
     // OpenAI, DeepSeek, OpenRouter, Mistral, vLLM, Ollama, LM Studio
     "context_length_exceeded",
     "context length",
@@ -90,10 +90,10 @@ const LENGTH_MARKS: &[&str] = &[
 ];
 
 /// llama.cpp and Ollama refuse an image with status 500.
-const IMAGE_MARKS: &[&str] = &["image input"];
+const IMAGE_PATTERNS: &[&str] = &["image input"];
 
-/// What marks a passing error when there is no status to go by.
-const PASSING_MARKS: &[&str] = &[
+/// Identify a transient error that has no status.
+const TRANSIENT_PATTERNS: &[&str] = &[
     "overloaded",
     "rate_limit",
     "rate limit",
@@ -104,47 +104,53 @@ const PASSING_MARKS: &[&str] = &[
     "unavailable",
 ];
 
-impl Failure {
-    pub(super) fn cut_short() -> Self {
-        Self::Broken("the stream ended with no finish marker".to_owned())
+impl AttemptError {
+    pub(crate) const ORPHAN_ARGUMENTS: Self =
+        Self::Ambiguous("arguments came for a call that never began");
+    pub(crate) fn truncated() -> Self {
+        Self::Disconnected("the stream ended with no finish marker".to_owned())
     }
 
     /// An error that came with a successful status.
-    pub(super) fn reported(body: &str) -> Self {
+    pub(crate) fn reported(body: &str) -> Self {
         Self::Rejected(Rejection::read(None, body))
     }
 
     /// A finish reason that means the server gave up.
-    pub(super) fn stopped(reason: Reason, finish_reason: &str) -> Self {
+    pub(crate) fn stopped(kind: RejectionKind, finish_reason: &str) -> Self {
         Self::Rejected(Rejection {
-            reason,
+            kind,
             status: None,
             message: format!("the model stopped with `{finish_reason}`"),
             retry_after: None,
         })
     }
 
-    pub(super) fn is_passing(&self) -> bool {
+    pub(crate) fn is_transient(&self) -> bool {
         match self {
-            Self::Rejected(rejection) => rejection.reason == Reason::Passing,
-            Self::Unreachable(_) | Self::Stalled | Self::Broken(_) => true,
+            Self::Rejected(rejection) => rejection.kind == RejectionKind::Transient,
+            Self::Unreachable(_) | Self::Stalled | Self::Disconnected(_) => true,
             Self::Setup(_)
             | Self::Unreadable(_)
-            | Self::Foreign(_)
+            | Self::NotAReply(_)
             | Self::Ambiguous(_)
             | Self::TooLarge { .. } => false,
         }
     }
 
-    pub(super) fn blame(&self) -> Blame {
+    pub(crate) fn cause(&self) -> ErrorCause {
         match self {
-            Self::Rejected(rejection) if rejection.reason == Reason::TooLong => Blame::Length,
-            Self::Rejected(rejection) if rejection.reason == Reason::Other => Blame::Content,
-            _ => Blame::Circumstances,
+            Self::Rejected(rejection) if rejection.kind == RejectionKind::TooLong => {
+                ErrorCause::Length
+            }
+            Self::Rejected(rejection) if rejection.kind == RejectionKind::Other => {
+                ErrorCause::Content
+            }
+            _ => ErrorCause::Environment,
         }
     }
 
-    pub(super) fn retry_after(&self) -> Option<Duration> {
+    pub(crate) fn retry_after(&self) -> Option<Duration> {
         match self {
             Self::Rejected(rejection) => rejection.retry_after,
             _ => None,
@@ -154,7 +160,7 @@ impl Failure {
 
 impl Rejection {
     /// Reads an error body of any provider's shape, or of none.
-    pub(super) fn read(status: Option<u16>, body: &str) -> Self {
+    pub(crate) fn read(status: Option<u16>, body: &str) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         let json = json.get(0).unwrap_or(&json);
         let error = json
@@ -169,7 +175,7 @@ impl Rejection {
                 .filter(|code| (400..600).contains(code))
         };
         Self {
-            reason: reason(status.or_else(inner_status), &body.to_lowercase()),
+            kind: kind(status.or_else(inner_status), &body.to_lowercase()),
             status,
             message: message(error, body),
             retry_after: retry_delay(error),
@@ -177,21 +183,21 @@ impl Rejection {
     }
 }
 
-fn reason(status: Option<u16>, body: &str) -> Reason {
-    let has = |marks: &[&str]| marks.iter().any(|mark| body.contains(mark));
+fn kind(status: Option<u16>, body: &str) -> RejectionKind {
+    let has = |patterns: &[&str]| patterns.iter().any(|pattern| body.contains(pattern));
     match status {
-        Some(413) => Reason::TooLong,
-        None | Some(400 | 422 | 500) if has(LENGTH_MARKS) => Reason::TooLong,
-        Some(500) if has(IMAGE_MARKS) => Reason::Other,
-        Some(408 | 500..) => Reason::Passing,
-        Some(402) => Reason::Quota,
-        _ if has(QUOTA_MARKS) => Reason::Quota,
-        Some(429) => Reason::Passing,
-        Some(401 | 403) => Reason::Key,
-        Some(300..=399 | 404 | 405) => Reason::NotFound,
-        _ if has(KEY_MARKS) => Reason::Key,
-        None if has(PASSING_MARKS) => Reason::Passing,
-        _ => Reason::Other,
+        Some(413) => RejectionKind::TooLong,
+        None | Some(400 | 422 | 500) if has(LENGTH_PATTERNS) => RejectionKind::TooLong,
+        Some(500) if has(IMAGE_PATTERNS) => RejectionKind::Other,
+        Some(408 | 500..) => RejectionKind::Transient,
+        Some(402) => RejectionKind::Quota,
+        _ if has(QUOTA_PATTERNS) => RejectionKind::Quota,
+        Some(429) => RejectionKind::Transient,
+        Some(401 | 403) => RejectionKind::Key,
+        Some(300..=399 | 404 | 405) => RejectionKind::NotFound,
+        _ if has(KEY_PATTERNS) => RejectionKind::Key,
+        None if has(TRANSIENT_PATTERNS) => RejectionKind::Transient,
+        _ => RejectionKind::Other,
     }
 }
 
@@ -204,13 +210,13 @@ fn message(error: &Value, body: &str) -> String {
         (Some(text), Some(upstream)) => format!("{text}: {upstream}"),
         (Some(text), None) => text.to_owned(),
         (None, _) if body.trim_start().starts_with('<') => "a web page".to_owned(),
-        // Written anew, so that no unusual escape hides a secret from redaction.
+        // Serialised again, so that no unusual escape hides a secret from redaction.
         (None, _) if error.is_object() => error.to_string(),
         (None, _) => body.to_owned(),
     }
 }
 
-/// Gemini's stand-in for `Retry-After`.
+/// Gemini's equivalent of `Retry-After`.
 fn retry_delay(error: &Value) -> Option<Duration> {
     let delay = error["details"]
         .as_array()?

@@ -1,21 +1,28 @@
-//! Where a call goes, with which credentials, and how to speak of it without them.
+//! A call's URL and headers, and error messages that keep its API key secret.
 
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::{StatusCode, Url};
 
-use super::failure::{Failure, Reason, Rejection};
-use super::model::ModelError;
-use crate::config::{Api, HttpModelConfig};
+use crate::config::HttpModelConfig;
+use crate::models::apis;
+use crate::models::wire::ApiSpec;
+use crate::models::wire::error::{AttemptError, Rejection, RejectionKind};
 
-/// How much of a server's own words an error message holds.
+/// How much of the server's text an error message quotes.
 const MAX_QUOTE_CHARS: usize = 400;
 
-/// Anything shorter is a placeholder, and hiding it would garble ordinary words.
+/// A shorter key is a placeholder, and hiding it would garble ordinary words.
 const MIN_SECRET_BYTES: usize = 4;
+
+const COMMON_HEADERS: &[(&str, &str)] = &[
+    ("content-type", "application/json"),
+    ("accept", "text/event-stream, application/json"),
+];
 
 /// Not `Debug`, since it holds the key.
 pub(super) struct Endpoint<'a> {
     pub(super) config: &'a HttpModelConfig,
+    pub(super) api: &'static ApiSpec,
     pub(super) url: Url,
     pub(super) headers: HeaderMap,
     key: Option<String>,
@@ -23,21 +30,9 @@ pub(super) struct Endpoint<'a> {
 
 impl<'a> Endpoint<'a> {
     /// Where the model's replies come from.
-    pub(super) fn new(config: &'a HttpModelConfig, key: Option<&str>) -> Result<Self, ModelError> {
-        let route = match config.provider.api {
-            Api::OpenAiChat => "chat/completions",
-            Api::OpenAiResponses => "responses",
-            Api::Anthropic => "messages",
-            Api::Gemini => {
-                let model = config.name.trim_start_matches("models/");
-                &format!("models/{model}:streamGenerateContent")
-            }
-        };
-        let mut endpoint = Self::at(route, config, key)?;
-        if config.provider.api == Api::Gemini {
-            endpoint.url.query_pairs_mut().append_pair("alt", "sse");
-        }
-        Ok(endpoint)
+    pub(super) fn new(config: &'a HttpModelConfig, key: Option<&str>) -> Result<Self, String> {
+        let route = (apis::spec(config.provider.api).route)(&config.name);
+        Self::at(&route, config, key)
     }
 
     /// Any route under the provider's `base_url`.
@@ -45,100 +40,86 @@ impl<'a> Endpoint<'a> {
         route: &str,
         config: &'a HttpModelConfig,
         key: Option<&str>,
-    ) -> Result<Self, ModelError> {
+    ) -> Result<Self, String> {
         let provider = &config.provider;
-        let fail = |problem: String| ModelError::from(format!("{}: {problem}", label(config)));
+        let api = apis::spec(provider.api);
+        let fail = |problem: &str| format!("{}: {problem}", label(config));
         let key = key.map(str::trim).filter(|key| !key.is_empty());
         if key.is_none() && provider.needs_key {
-            return Err(fail(format!(
-                "there is no API key; {}",
-                key_advice(config, false)
-            )));
+            let advice = key_advice(config, false);
+            return Err(fail(&format!("there is no API key; {advice}")));
         }
-        let url = Url::parse(&provider.base_url)
+        let mut url = Url::parse(&provider.base_url)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))
-            .ok_or_else(|| fail("`base_url` is not an http or https URL".to_owned()))?;
+            .ok_or_else(|| fail("`base_url` is not an http or https URL"))?;
+        let (path, query) = route.rsplit_once('?').unwrap_or((route, ""));
+        url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
+        if !query.is_empty() {
+            url.query_pairs_mut()
+                .extend_pairs(url::form_urlencoded::parse(query.as_bytes()));
+        }
 
-        let mut endpoint = Self {
-            config,
-            url,
-            headers: HeaderMap::new(),
-            key: key.map(str::to_owned),
-        };
-        endpoint.route(route);
+        let mut headers = HeaderMap::new();
+        for &(name, value) in COMMON_HEADERS.iter().chain(api.headers) {
+            headers.insert(name, HeaderValue::from_static(value));
+        }
         if let Some(key) = key {
-            endpoint.authorize(key).ok_or_else(|| {
-                fail(format!(
-                    "the API key has characters no key has; {}",
-                    key_advice(config, true)
-                ))
+            let (name, prefix) = api.key_header;
+            let value = sensitive(&format!("{prefix}{key}")).ok_or_else(|| {
+                let advice = key_advice(config, true);
+                fail(&format!("the API key has characters no key has; {advice}"))
             })?;
+            headers.insert(name, value);
         }
-        Ok(endpoint)
-    }
-
-    fn route(&mut self, route: &str) {
-        self.headers
-            .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        self.headers.insert(
-            ACCEPT,
-            HeaderValue::from_static("text/event-stream, application/json"),
-        );
-        if self.config.provider.api == Api::Anthropic {
-            self.headers
-                .insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
-        }
-        let path = format!("{}/{route}", self.url.path().trim_end_matches('/'));
-        self.url.set_path(&path);
-    }
-
-    fn authorize(&mut self, key: &str) -> Option<()> {
-        let (name, value) = match self.config.provider.api {
-            Api::OpenAiChat | Api::OpenAiResponses => ("authorization", &*format!("Bearer {key}")),
-            Api::Anthropic => ("x-api-key", key),
-            Api::Gemini => ("x-goog-api-key", key),
-        };
-        self.headers.insert(name, sensitive(value)?);
-        Some(())
+        let key = key.map(str::to_owned);
+        Ok(Self {
+            config,
+            api,
+            url,
+            headers,
+            key,
+        })
     }
 
     /// One bounded line with the model, the cause and the fix, and no secret.
-    pub(super) fn describe(&self, failure: &Failure) -> String {
+    pub(super) fn describe(&self, failure: &AttemptError) -> String {
         let (url, address) = (self.shown_url(), address_setting(self.config));
         let problem = match failure {
-            Failure::Rejected(rejection) => self.describe_rejection(rejection),
-            // Only a vendor's own host needs a key, and its address is not in doubt.
-            Failure::Unreachable(cause) if self.config.provider.needs_key => format!(
+            AttemptError::Rejected(rejection) => self.describe_rejection(rejection),
+            // `needs_key` marks a vendor's own host, whose address is known to be right.
+            AttemptError::Unreachable(cause) if self.config.provider.needs_key => format!(
                 "cannot reach {url} ({}); check the network and any proxy",
                 self.quote(cause)
             ),
-            Failure::Unreachable(cause) => format!(
+            AttemptError::Unreachable(cause) => format!(
                 "cannot reach {url} ({}); check that the server is running, and {address}",
                 self.quote(cause)
             ),
-            Failure::Setup(cause) => format!(
+            AttemptError::Setup(cause) => format!(
                 "cannot connect securely to {url} ({}); check the system's CA certificates",
                 self.quote(cause)
             ),
-            Failure::Stalled => {
+            AttemptError::Stalled => {
                 let limit = humantime::format_duration(self.config.stall_timeout);
                 format!(
                     "{url} stalled: it sent nothing for {limit}; if the model is just slow, raise `limits.stall_timeout`"
                 )
             }
-            Failure::Broken(cause) => format!("the reply broke off ({})", self.quote(cause)),
-            Failure::Unreadable(cause) => {
+            AttemptError::Disconnected(cause) => {
+                format!("the reply broke off ({})", self.quote(cause))
+            }
+            AttemptError::Unreadable(cause) => {
                 format!("{url} sent an unreadable frame ({})", self.quote(cause))
             }
-            Failure::Foreign(body) => format!(
+            AttemptError::NotAReply(body) => format!(
                 "{url} sent no model's reply ({}); check {address} and `api`",
                 self.quote(body)
             ),
-            Failure::Ambiguous(cause) => {
+            AttemptError::Ambiguous(cause) => {
                 format!("the server's tool calls are ambiguous, so none was run ({cause})")
             }
-            Failure::TooLarge { what, limit } => {
+            AttemptError::TooLarge { what, limit } => {
                 format!("the server sent a {what} of more than {} MiB", limit >> 20)
             }
         };
@@ -159,13 +140,15 @@ impl<'a> Endpoint<'a> {
         if !quote.is_empty() {
             line = format!("{line} ({quote})");
         }
-        match rejection.reason {
-            Reason::Passing | Reason::TooLong | Reason::Other => line,
-            Reason::Quota => {
+        match rejection.kind {
+            RejectionKind::Transient | RejectionKind::TooLong | RejectionKind::Other => line,
+            RejectionKind::Quota => {
                 format!("{line}; the quota is used up, so check the account's plan and billing")
             }
-            Reason::Key => format!("{line}; {}", key_advice(self.config, self.key.is_some())),
-            Reason::NotFound => {
+            RejectionKind::Key => {
+                format!("{line}; {}", key_advice(self.config, self.key.is_some()))
+            }
+            RejectionKind::NotFound => {
                 format!(
                     "{line}; check the model name and {} (tried {})",
                     address_setting(self.config),
@@ -176,14 +159,10 @@ impl<'a> Endpoint<'a> {
     }
 
     fn shown_url(&self) -> String {
-        format!(
-            "{}{}",
-            self.url.origin().ascii_serialization(),
-            self.url.path()
-        )
+        self.url.origin().ascii_serialization() + self.url.path()
     }
 
-    /// Makes outside text safe to show. The key goes first, since a cut could leave half of it.
+    /// Makes the server's text safe to show. Hides the key before truncating, which could split it.
     fn quote(&self, text: &str) -> String {
         let text = match &self.key {
             Some(key) if key.len() >= MIN_SECRET_BYTES => &text.replace(key, "[hidden]"),
@@ -200,7 +179,12 @@ impl<'a> Endpoint<'a> {
     }
 }
 
-/// What users set this provider's address with.
+/// Reads the provider's API key from the environment.
+pub(super) fn api_key(config: &HttpModelConfig) -> Option<String> {
+    std::env::var(config.provider.api_key_env.as_ref()?).ok()
+}
+
+/// The variable or config key that sets this provider's address.
 fn address_setting(config: &HttpModelConfig) -> &'static str {
     config.provider.base_url_variable.unwrap_or("`base_url`")
 }

@@ -1,4 +1,4 @@
-//! One model call: its attempts, the waits between them and the stall time-out.
+//! One model call: its attempts, the waits between them and the stall timeout.
 
 use std::future::poll_fn;
 use std::pin::pin;
@@ -10,101 +10,93 @@ use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt};
 
 use super::endpoint::Endpoint;
-use super::failure::{Failure, Rejection};
-use super::model::{ModelError, ModelEvent, ModelRequest, Reply};
-use super::reader::Reader;
-use super::transport::{Body, Response, Transport};
-use super::{ToolSpec, retry, wire};
+use super::reader::ReplyReader;
+use super::retry;
+use super::transport::{HttpBody, HttpResponse, Transport};
+use crate::models::wire::error::{AttemptError, Rejection};
+use crate::models::{ModelError, ModelEvent, ModelReply, ModelRequest, ToolSpec};
 
 /// Keeps a flood of frames without text from holding back the text before it.
 const MAX_READ_AHEAD_BYTES: usize = 1 << 20;
 
 const MAX_ERROR_BODY_BYTES: usize = 64 << 10;
 
-/// The status is known by then, so its explanation is not worth a long wait.
+/// The status is known by then, so the error's body is not worth a long wait.
 const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub(super) struct Call<'a> {
+struct ModelCall<'a> {
     transport: &'a dyn Transport,
     endpoint: Endpoint<'a>,
     tools: &'a [ToolSpec],
     request_body: Bytes,
-    reader: Reader<'a>,
+    reader: ReplyReader<'a>,
     retries: u32,
     has_reconnected: bool,
     /// Whether text or reasoning has been yielded, which a retry would repeat.
     has_shown: bool,
-    state: State,
+    state: CallState,
 }
 
-enum State {
-    Sending {
-        after: Duration,
-    },
-    Reading(Body),
+enum CallState {
+    /// The request is sent after this delay.
+    Sending(Duration),
+    Reading(HttpBody),
     /// The attempt is over, but the reader's last events go first.
-    Ending(Result<Reply, Failure>),
+    Ending(Result<ModelReply, AttemptError>),
     Ended,
 }
 
-impl<'a> Call<'a> {
-    pub(super) fn new(
-        transport: &'a dyn Transport,
-        endpoint: Endpoint<'a>,
-        request: ModelRequest<'a>,
-    ) -> Self {
-        let config = endpoint.config;
-        Self {
-            transport,
-            endpoint,
-            tools: request.tools,
-            request_body: wire::encode(config, request).to_string().into(),
-            reader: Reader::new(&config.provider, request.tools),
-            retries: 0,
-            has_reconnected: false,
-            has_shown: false,
-            state: State::Sending {
-                after: Duration::ZERO,
-            },
-        }
-    }
+/// Starts a call when the stream is first polled.
+pub(super) fn stream<'a>(
+    transport: &'a dyn Transport,
+    endpoint: Endpoint<'a>,
+    request: ModelRequest<'a>,
+) -> BoxStream<'a, ModelEvent> {
+    let body = (endpoint.api.encode)(endpoint.config, request);
+    // Boxed, because `unfold` moves its state for each event.
+    let call = Box::new(ModelCall {
+        transport,
+        tools: request.tools,
+        request_body: body.to_string().into(),
+        reader: ReplyReader::new(&endpoint.config.provider, request.tools),
+        endpoint,
+        retries: 0,
+        has_reconnected: false,
+        has_shown: false,
+        state: CallState::Sending(Duration::ZERO),
+    });
+    let events = stream::unfold(call, |mut call| async {
+        Some((call.next_event().await?, call))
+    });
+    events.fuse().boxed()
+}
 
-    pub(super) fn into_stream(self) -> BoxStream<'a, ModelEvent> {
-        // Boxed, because `unfold` moves its state for each event.
-        stream::unfold(Box::new(self), |mut call| async {
-            Some((call.next_event().await?, call))
-        })
-        .fuse()
-        .boxed()
-    }
-
+impl ModelCall<'_> {
     async fn next_event(&mut self) -> Option<ModelEvent> {
         loop {
             if let Some(event) = self.reader.next_event() {
                 self.has_shown |= event != ModelEvent::Progress;
                 return Some(event);
             }
-            self.state = match std::mem::replace(&mut self.state, State::Ended) {
-                State::Sending { after } => match self.send(after).await {
-                    Ok(body) => State::Reading(body),
-                    // The server had closed a connection that was kept alive, which is no news.
-                    Err(Failure::Broken(_)) if !self.has_reconnected => {
+            self.state = match std::mem::replace(&mut self.state, CallState::Ended) {
+                CallState::Sending(after) => match self.send(after).await {
+                    Ok(body) => CallState::Reading(body),
+                    // Servers close idle keep-alive connections, so reconnect once, silently.
+                    Err(AttemptError::Disconnected(_)) if !self.has_reconnected => {
                         self.has_reconnected = true;
-                        State::Sending {
-                            after: Duration::ZERO,
-                        }
+                        CallState::Sending(Duration::ZERO)
                     }
-                    Err(failure) => State::Ending(Err(failure)),
+                    Err(failure) => CallState::Ending(Err(failure)),
                 },
-                State::Reading(body) => self.read(body).await,
-                State::Ending(Ok(reply)) => return Some(ModelEvent::Done(reply)),
-                State::Ending(Err(failure)) => return Some(self.retry_or_fail(&failure)),
-                State::Ended => return None,
+                CallState::Reading(body) => self.read(body).await,
+                CallState::Ending(Ok(reply)) => return Some(ModelEvent::Done(reply)),
+                CallState::Ending(Err(failure)) => return Some(self.retry_or_fail(&failure)),
+                CallState::Ended => return None,
             };
         }
     }
 
-    async fn send(&mut self, after: Duration) -> Result<Body, Failure> {
+    async fn send(&mut self, after: Duration) -> Result<HttpBody, AttemptError> {
         if !after.is_zero() {
             tokio::time::sleep(after).await;
         }
@@ -116,13 +108,11 @@ impl<'a> Call<'a> {
         if response.status.is_success() {
             return Ok(response.body);
         }
-        Err(Failure::Rejected(
-            rejection(response, limit.min(ERROR_BODY_TIMEOUT)).await,
-        ))
+        Err(rejection(response, limit.min(ERROR_BODY_TIMEOUT)).await)
     }
 
-    /// Waits for one packet, and then takes those that have arrived behind it.
-    async fn read(&mut self, mut body: Body) -> State {
+    /// Waits for one packet, and then takes any others that have already arrived.
+    async fn read(&mut self, mut body: HttpBody) -> CallState {
         let limit = self.endpoint.config.stall_timeout;
         let mut packet = unless_stalled(limit, next_packet(&mut body)).await;
         let mut bytes_read = 0;
@@ -135,25 +125,25 @@ impl<'a> Call<'a> {
                 Err(cause) => Some(self.reader.end(cause)),
             };
             if let Some(outcome) = outcome {
-                return State::Ending(outcome);
+                return CallState::Ending(outcome);
             }
             if !self.reader.can_join() || bytes_read >= MAX_READ_AHEAD_BYTES {
-                return State::Reading(body);
+                return CallState::Reading(body);
             }
             let_connection_run().await;
             match next_packet(&mut body).now_or_never() {
                 Some(arrived) => packet = arrived,
-                None => return State::Reading(body),
+                None => return CallState::Reading(body),
             }
         }
     }
 
-    fn retry_or_fail(&mut self, failure: &Failure) -> ModelEvent {
+    fn retry_or_fail(&mut self, failure: &AttemptError) -> ModelEvent {
         let config = self.endpoint.config;
         let problem = self.endpoint.describe(failure);
-        let blame = failure.blame();
-        let failed = |message| ModelEvent::Failed(ModelError { message, blame });
-        if !failure.is_passing() || self.has_shown || config.max_retries == 0 {
+        let cause = failure.cause();
+        let failed = |message| ModelEvent::Failed(ModelError { message, cause });
+        if !failure.is_transient() || self.has_shown || config.max_retries == 0 {
             return failed(problem);
         }
         if self.retries == config.max_retries {
@@ -172,8 +162,8 @@ impl<'a> Call<'a> {
             ));
         }
         self.retries += 1;
-        self.reader = Reader::new(&config.provider, self.tools);
-        self.state = State::Sending { after: wait };
+        self.reader = ReplyReader::new(&config.provider, self.tools);
+        self.state = CallState::Sending(wait);
         ModelEvent::Retrying(format!(
             "{problem}; retrying in {:.1}s ({} of {})",
             wait.as_secs_f64(),
@@ -183,9 +173,9 @@ impl<'a> Call<'a> {
     }
 }
 
-async fn next_packet(body: &mut Body) -> Result<Bytes, Failure> {
+async fn next_packet(body: &mut HttpBody) -> Result<Bytes, AttemptError> {
     let packet = body.next().await;
-    packet.unwrap_or_else(|| Err(Failure::cut_short()))
+    packet.unwrap_or_else(|| Err(AttemptError::truncated()))
 }
 
 /// The connection's task hands over one HTTP chunk each time it runs, however many it holds.
@@ -205,11 +195,11 @@ async fn let_connection_run() {
 /// Waits for the network for at most `limit`.
 ///
 /// The wait is made of slices, and a slice starts only when this is polled. So
-/// a caller that is busy elsewhere, for however long, uses up just one.
+/// a caller that is busy elsewhere, for however long, uses up just one slice.
 async fn unless_stalled<T>(
     limit: Duration,
-    network: impl Future<Output = Result<T, Failure>>,
-) -> Result<T, Failure> {
+    network: impl Future<Output = Result<T, AttemptError>>,
+) -> Result<T, AttemptError> {
     const SLICES: u32 = 16;
     let mut network = pin!(network);
     for _ in 0..SLICES {
@@ -217,13 +207,14 @@ async fn unless_stalled<T>(
             return result;
         }
     }
-    Err(Failure::Stalled)
+    Err(AttemptError::Stalled)
 }
 
-pub(super) async fn rejection(mut response: Response, limit: Duration) -> Rejection {
+/// Reads a response that has an error status, for at most `limit`.
+pub(super) async fn rejection(mut response: HttpResponse, limit: Duration) -> AttemptError {
     let text = response.text(MAX_ERROR_BODY_BYTES, limit).await;
     let mut rejection = Rejection::read(Some(response.status.as_u16()), &text);
     let requested = retry::requested_wait(&response.headers, SystemTime::now());
     rejection.retry_after = requested.or(rejection.retry_after);
-    rejection
+    AttemptError::Rejected(rejection)
 }
