@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::config::Api;
-use crate::models::http::tests::{check_body, config, next_request, sse};
+use crate::models::http::tests::{AMBIGUOUS, BOOM, BROKEN, check_body, config, next_request, sse};
 
 #[track_caller]
 fn check(events: &[Value], expected: &str) {
@@ -102,23 +102,17 @@ fn calls_stay_apart() {
         ],
         r#"a read {"p":1} | b read {} | Stop | 0+4"#,
     );
-    check(
-        &[one, stop("tool_use")],
-        "fatal: the server's tool calls are ambiguous",
-    );
+    check(&[one, stop("tool_use")], AMBIGUOUS);
 }
 
 #[test]
 fn endings() {
     check(&[stop("refusal")], "Refusal | 0+4");
-    check(&streamed()[..12], "transient: the reply broke off");
+    check(&streamed()[..12], BROKEN);
     let error = |kind| json!({ "type": "error", "error": { "type": kind, "message": "boom" } });
     check(
         &[error("overloaded_error")],
         "transient: the server reported an error (boom)",
     );
-    check(
-        &[error("invalid_request_error")],
-        "fatal: the server reported an error (boom)",
-    );
+    check(&[error("invalid_request_error")], BOOM);
 }

@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use crate::config::Api;
 use crate::models::AssistantPart;
-use crate::models::http::tests::{check_body, config, next_request, read, seeded, sse};
+use crate::models::http::tests::{
+    AMBIGUOUS, BOOM, BROKEN, check_body, config, next_request, read, seeded, sse,
+};
 use crate::models::wire::error::AttemptError;
-
-const AMBIGUOUS: &str = "fatal: the server's tool calls are ambiguous";
 
 #[track_caller]
 fn check(chunks: &[Value], expected: &str) {
@@ -227,18 +227,12 @@ fn finish_reasons_and_errors() {
         &[delta(json!({ "refusal": "No" })), finish("stop")],
         "say No | Refusal",
     );
-    check(
-        &[fragment("0 a read {}"), finish("")],
-        "transient: the reply broke off",
-    );
+    check(&[fragment("0 a read {}"), finish("")], BROKEN);
     check(
         &[finish("error")],
         "transient: the server reported an error",
     );
-    check(
-        &[json!({ "object": "error", "message": "boom" })],
-        "fatal: the server reported an error (boom)",
-    );
+    check(&[json!({ "object": "error", "message": "boom" })], BOOM);
     check(
         &[json!({ "choices": [{ "error": { "code": 502 } }] })],
         "transient: the server reported",

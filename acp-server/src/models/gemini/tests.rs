@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::config::Api;
-use crate::models::http::tests::{check_body, config, next_request, sse};
+use crate::models::http::tests::{BROKEN, check_body, config, next_request, sse};
 
 #[track_caller]
 fn check(chunks: &[Value], expected: &str) {
@@ -52,10 +52,7 @@ fn endings() {
         &[finish("OTHER")],
         "fatal: the server reported an error (the model stopped with `OTHER`)",
     );
-    check(
-        &[part(&json!({ "text": "Hi" }))],
-        "transient: the reply broke off",
-    );
+    check(&[part(&json!({ "text": "Hi" }))], BROKEN);
 }
 
 #[test]

@@ -147,14 +147,11 @@ impl ModelCall<'_> {
             return failed(problem);
         }
         if self.retries == config.max_retries {
-            return failed(format!(
-                "{problem}; gave up after {} attempts",
-                u64::from(self.retries) + 1
-            ));
+            let attempts = u64::from(self.retries) + 1;
+            return failed(format!("{problem}; gave up after {attempts} attempts"));
         }
-        let wait = failure
-            .retry_after()
-            .unwrap_or_else(|| retry::back_off(self.retries));
+        let requested = failure.rejection().and_then(|it| it.retry_after);
+        let wait = requested.unwrap_or_else(|| retry::back_off(self.retries));
         if wait > retry::LONGEST_WAIT {
             let wait = humantime::format_duration(Duration::from_secs(wait.as_secs()));
             return failed(format!(

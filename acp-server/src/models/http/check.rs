@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::call::rejection;
 use super::endpoint::{Endpoint, api_key, label};
-use super::transport::{HttpResponse, Network, Transport};
+use super::transport::send;
 use crate::config::HttpModelConfig;
 use crate::models::wire::error::{AttemptError, RejectionKind};
 
@@ -29,21 +29,24 @@ pub(crate) async fn check(config: &HttpModelConfig) -> Result<(), String> {
 }
 
 async fn try_routes(list: &Endpoint<'_>, chat: &Endpoint<'_>) -> Result<(), String> {
-    match body_of(Network.get(list).await).await {
+    match fetch(list, None).await {
         Ok(body) => return check_list(&body, list),
         Err(AttemptError::Rejected(_)) => {}
         Err(failure) => return Err(list.describe(&failure)),
     }
     // Some gateways have no list, and some keys may not read it. An empty request is free too.
-    match body_of(Network.post(chat, "{}".into()).await).await {
+    match fetch(chat, Some("{}")).await {
         Err(AttemptError::Rejected(rejection)) if rejection.kind == RejectionKind::Other => Ok(()),
         Err(failure) => Err(chat.describe(&failure)),
         Ok(_) => Ok(()),
     }
 }
 
-async fn body_of(response: Result<HttpResponse, AttemptError>) -> Result<String, AttemptError> {
-    let mut response = response?;
+async fn fetch(
+    endpoint: &Endpoint<'_>,
+    body: Option<&'static str>,
+) -> Result<String, AttemptError> {
+    let mut response = send(endpoint, body.map(Into::into)).await?;
     if !response.status.is_success() {
         return Err(rejection(response, DEADLINE).await);
     }

@@ -7,6 +7,7 @@ use crate::config::HttpModelConfig;
 use crate::models::apis;
 use crate::models::wire::ApiSpec;
 use crate::models::wire::error::{AttemptError, Rejection, RejectionKind};
+use crate::text::cut::clip;
 
 /// How much of the server's text an error message quotes.
 const MAX_QUOTE_CHARS: usize = 400;
@@ -149,11 +150,8 @@ impl<'a> Endpoint<'a> {
                 format!("{line}; {}", key_advice(self.config, self.key.is_some()))
             }
             RejectionKind::NotFound => {
-                format!(
-                    "{line}; check the model name and {} (tried {})",
-                    address_setting(self.config),
-                    self.shown_url()
-                )
+                let (url, address) = (self.shown_url(), address_setting(self.config));
+                format!("{line}; check the model name and {address} (tried {url})")
             }
         }
     }
@@ -168,14 +166,12 @@ impl<'a> Endpoint<'a> {
             Some(key) if key.len() >= MIN_SECRET_BYTES => &text.replace(key, "[hidden]"),
             _ => text,
         };
-        let mut chars = text
-            .split(|c: char| c.is_whitespace() || c.is_control())
+        let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+        let words: Vec<_> = words
             .filter(|word| !word.is_empty())
-            .flat_map(|word| " ".chars().chain(word.chars()))
-            .skip(1);
-        let mut quote: String = chars.by_ref().take(MAX_QUOTE_CHARS).collect();
-        quote.extend(chars.next().map(|_| '…'));
-        quote
+            .take(MAX_QUOTE_CHARS)
+            .collect();
+        clip(&words.join(" "), MAX_QUOTE_CHARS).into_owned()
     }
 }
 

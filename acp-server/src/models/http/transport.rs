@@ -8,7 +8,7 @@ use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use reqwest::header::HeaderMap;
-use reqwest::{Client, RequestBuilder, StatusCode, Url, redirect};
+use reqwest::{Client, StatusCode, Url, redirect};
 use tokio::sync::OnceCell;
 
 use super::endpoint::Endpoint;
@@ -56,22 +56,20 @@ impl Transport for Network {
         endpoint: &Endpoint<'_>,
         body: Bytes,
     ) -> Result<HttpResponse, AttemptError> {
-        let request = client(&endpoint.url).await?.post(endpoint.url.clone());
-        send(request.body(body), endpoint).await
+        send(endpoint, Some(body)).await
     }
 }
 
-impl Network {
-    pub(super) async fn get(&self, endpoint: &Endpoint<'_>) -> Result<HttpResponse, AttemptError> {
-        let request = client(&endpoint.url).await?.get(endpoint.url.clone());
-        send(request, endpoint).await
-    }
-}
-
-async fn send(
-    request: RequestBuilder,
+/// Sends a POST, or a GET if there is no body.
+pub(super) async fn send(
     endpoint: &Endpoint<'_>,
+    body: Option<Bytes>,
 ) -> Result<HttpResponse, AttemptError> {
+    let client = client(&endpoint.url).await?;
+    let request = match body {
+        Some(body) => client.post(endpoint.url.clone()).body(body),
+        None => client.get(endpoint.url.clone()),
+    };
     let sent = request.headers(endpoint.headers.clone()).send().await;
     let mut response = sent.map_err(send_failure)?;
     Ok(HttpResponse {

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::config::Api;
-use crate::models::http::tests::{check_body, config, next_request, sse};
+use crate::models::http::tests::{AMBIGUOUS, BOOM, BROKEN, check_body, config, next_request, sse};
 
 #[track_caller]
 fn check(events: &[Value], expected: &str) {
@@ -129,19 +129,9 @@ fn endings() {
         &[end("failed", error)],
         "transient: the server reported an error (boom)",
     );
-    check(
-        &[json!({ "type": "error", "message": "boom" })],
-        "fatal: the server reported an error (boom)",
-    );
-    check(
-        &[delta("function_call_arguments", 0, "{}")],
-        "fatal: the server's tool calls are ambiguous",
-    );
-    check_body(
-        Api::OpenAiResponses,
-        "data: [DONE]\n\n",
-        "transient: the reply broke off",
-    );
+    check(&[json!({ "type": "error", "message": "boom" })], BOOM);
+    check(&[delta("function_call_arguments", 0, "{}")], AMBIGUOUS);
+    check_body(Api::OpenAiResponses, "data: [DONE]\n\n", BROKEN);
 }
 
 #[test]

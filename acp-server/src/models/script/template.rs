@@ -3,6 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::text::cut::clip;
+
 /// What placeholders stand for.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Bindings<'a> {
@@ -198,10 +200,7 @@ impl TextFilter {
             Self::Or(ref fallback) if text.trim().is_empty() => fallback.clone(),
             Self::Or(_) => text.to_owned(),
             Self::Head(count) => join(lines.take(count)),
-            Self::Cut(chars) => join(lines.map(|line| match line.char_indices().nth(chars) {
-                Some((end, _)) => format!("{}…", &line[..end]),
-                None => line.to_owned(),
-            })),
+            Self::Cut(chars) => join(lines.map(|line| clip(line, chars))),
             Self::Indent => join(lines.map(|line| format!("    {line}"))),
         }
     }

@@ -139,20 +139,16 @@ impl AttemptError {
     }
 
     pub(crate) fn cause(&self) -> ErrorCause {
-        match self {
-            Self::Rejected(rejection) if rejection.kind == RejectionKind::TooLong => {
-                ErrorCause::Length
-            }
-            Self::Rejected(rejection) if rejection.kind == RejectionKind::Other => {
-                ErrorCause::Content
-            }
+        match self.rejection().map(|rejection| rejection.kind) {
+            Some(RejectionKind::TooLong) => ErrorCause::Length,
+            Some(RejectionKind::Other) => ErrorCause::Content,
             _ => ErrorCause::Environment,
         }
     }
 
-    pub(crate) fn retry_after(&self) -> Option<Duration> {
+    pub(crate) fn rejection(&self) -> Option<&Rejection> {
         match self {
-            Self::Rejected(rejection) => rejection.retry_after,
+            Self::Rejected(rejection) => Some(rejection),
             _ => None,
         }
     }
@@ -175,7 +171,7 @@ impl Rejection {
                 .filter(|code| (400..600).contains(code))
         };
         Self {
-            kind: kind(status.or_else(inner_status), &body.to_lowercase()),
+            kind: RejectionKind::of(status.or_else(inner_status), &body.to_lowercase()),
             status,
             message: message(error, body),
             retry_after: retry_delay(error),
@@ -183,21 +179,23 @@ impl Rejection {
     }
 }
 
-fn kind(status: Option<u16>, body: &str) -> RejectionKind {
-    let has = |patterns: &[&str]| patterns.iter().any(|pattern| body.contains(pattern));
-    match status {
-        Some(413) => RejectionKind::TooLong,
-        None | Some(400 | 422 | 500) if has(LENGTH_PATTERNS) => RejectionKind::TooLong,
-        Some(500) if has(IMAGE_PATTERNS) => RejectionKind::Other,
-        Some(408 | 500..) => RejectionKind::Transient,
-        Some(402) => RejectionKind::Quota,
-        _ if has(QUOTA_PATTERNS) => RejectionKind::Quota,
-        Some(429) => RejectionKind::Transient,
-        Some(401 | 403) => RejectionKind::Key,
-        Some(300..=399 | 404 | 405) => RejectionKind::NotFound,
-        _ if has(KEY_PATTERNS) => RejectionKind::Key,
-        None if has(TRANSIENT_PATTERNS) => RejectionKind::Transient,
-        _ => RejectionKind::Other,
+impl RejectionKind {
+    fn of(status: Option<u16>, body: &str) -> Self {
+        let has = |patterns: &[&str]| patterns.iter().any(|pattern| body.contains(pattern));
+        match status {
+            Some(413) => Self::TooLong,
+            None | Some(400 | 422 | 500) if has(LENGTH_PATTERNS) => Self::TooLong,
+            Some(500) if has(IMAGE_PATTERNS) => Self::Other,
+            Some(408 | 500..) => Self::Transient,
+            Some(402) => Self::Quota,
+            _ if has(QUOTA_PATTERNS) => Self::Quota,
+            Some(429) => Self::Transient,
+            Some(401 | 403) => Self::Key,
+            Some(300..=399 | 404 | 405) => Self::NotFound,
+            _ if has(KEY_PATTERNS) => Self::Key,
+            None if has(TRANSIENT_PATTERNS) => Self::Transient,
+            _ => Self::Other,
+        }
     }
 }
 

@@ -59,27 +59,23 @@ pub(crate) struct WireResult<'a> {
 impl<'a> WireCall<'a> {
     /// The arguments as an object. Servers refuse anything else, so a malformed text is wrapped.
     pub(crate) fn arguments(&self) -> Value {
-        self.parsed_arguments()
-            .map_or_else(|| self.wrapped_arguments(), Value::Object)
+        match self.parsed_arguments() {
+            Some(object) => object.into(),
+            None if self.arguments.trim().is_empty() => json!({}),
+            None => json!({ "invalid_arguments": self.arguments }),
+        }
     }
 
     /// The arguments as text, in the model's own spelling where that is valid.
     pub(crate) fn arguments_text(&self) -> Cow<'a, str> {
         match self.parsed_arguments() {
             Some(_) => self.arguments.into(),
-            None => self.wrapped_arguments().to_string().into(),
+            None => self.arguments().to_string().into(),
         }
     }
 
     fn parsed_arguments(&self) -> Option<Map<String, Value>> {
         serde_json::from_str(self.arguments).ok()
-    }
-
-    fn wrapped_arguments(&self) -> Value {
-        match self.arguments.trim() {
-            "" => json!({}),
-            _ => json!({ "invalid_arguments": self.arguments }),
-        }
     }
 }
 

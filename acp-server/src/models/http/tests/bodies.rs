@@ -5,7 +5,7 @@ use std::iter::{once, repeat_n};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::{APIS, check_body, config, read, seeded, sse};
+use super::{APIS, BOOM, BROKEN, check_body, config, read, seeded, sse};
 use crate::config::Api;
 use crate::models::http::reader::ReplyReader;
 use crate::models::wire::error::AttemptError;
@@ -48,19 +48,18 @@ fn a_body_that_just_ends_is_broken() {
         "data: HI\n\ndata: {\"choi",
         "{\"choices\":[",
     ] {
-        check(body, "transient: the reply broke off");
+        check(body, BROKEN);
     }
 }
 
 #[test]
 fn errors_inside_a_stream_are_reported() {
-    let boom = "fatal: the server reported an error (boom)";
-    check("event: error\ndata: boom\n\n", boom);
-    check("error: {\"message\":\"boom\"}\n\n", boom);
-    check("data: HI\n\n{\"error\":\"boom\"}", boom);
+    check("event: error\ndata: boom\n\n", BOOM);
+    check("error: {\"message\":\"boom\"}\n\n", BOOM);
+    check("data: HI\n\n{\"error\":\"boom\"}", BOOM);
     check(
         "data: HI\n\n{\n  \"error\": {\n    \"message\": \"boom\"\n  }\n}\n",
-        boom,
+        BOOM,
     );
     check(
         "data: {oops}\n\ndata: [DONE]\n\n",
@@ -81,11 +80,7 @@ fn what_is_no_reply_is_named() {
                 Err(AttemptError::NotAReply(quote.to_owned()))
             );
         }
-        check_body(
-            api,
-            r#"{"error":{"message":"boom"}}"#,
-            "fatal: the server reported an error (boom)",
-        );
+        check_body(api, r#"{"error":{"message":"boom"}}"#, BOOM);
     }
 }
 

@@ -25,6 +25,11 @@ const APIS: [Api; 4] = [
     Api::Gemini,
 ];
 
+/// The errors that the tests of every API expect.
+pub(crate) const BOOM: &str = "fatal: the server reported an error (boom)";
+pub(crate) const BROKEN: &str = "transient: the reply broke off";
+pub(crate) const AMBIGUOUS: &str = "fatal: the server's tool calls are ambiguous";
+
 const NO_REQUEST: ModelRequest<'static> = ModelRequest {
     system: "",
     messages: &[],

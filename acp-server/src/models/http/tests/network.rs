@@ -41,17 +41,10 @@ async fn answer(listener: &TcpListener, response: &str) -> (String, TcpStream) {
 #[tokio::test]
 async fn each_api_has_its_route_and_header_and_no_redirect_is_followed() {
     let key = Some("k3y\n");
+    let bearer = "authorization: Bearer k3y";
     for (api, route, header) in [
-        (
-            Api::OpenAiChat,
-            "chat/completions",
-            "authorization: Bearer k3y",
-        ),
-        (
-            Api::OpenAiResponses,
-            "responses",
-            "authorization: Bearer k3y",
-        ),
+        (Api::OpenAiChat, "chat/completions", bearer),
+        (Api::OpenAiResponses, "responses", bearer),
         (Api::Anthropic, "messages", "x-api-key: k3y"),
         (
             Api::Gemini,

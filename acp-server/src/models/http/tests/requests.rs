@@ -140,40 +140,29 @@ fn budgeted_thinking_does_not_start_amid_tool_calls() {
 
 #[test]
 fn options_take_each_providers_form() {
+    use Api::{Anthropic, Gemini, OpenAiChat, OpenAiResponses};
     use ReasoningEffort::{High, Minimal, None as Off, XHigh};
     let mut lines = Vec::new();
     for (api, provider, model, effort) in [
-        (Api::OpenAiChat, "ollama", "qwen3", None),
-        (Api::OpenAiChat, "openai-chat", "gpt-5", Some(High)),
-        (Api::OpenAiChat, "openrouter", "openai/gpt-5", Some(High)),
-        (Api::OpenAiChat, "deepseek", "deepseek-chat", Some(High)),
-        (Api::OpenAiChat, "deepseek", "deepseek-chat", Some(Off)),
-        (Api::OpenAiResponses, "openai", "gpt-4.1", None),
-        (Api::OpenAiResponses, "openai", "o3", Some(High)),
-        (
-            Api::Anthropic,
-            "anthropic",
-            "claude-opus-4-20250514",
-            Some(High),
-        ),
-        (
-            Api::Anthropic,
-            "anthropic",
-            "claude-sonnet-4-6",
-            Some(XHigh),
-        ),
-        (Api::Anthropic, "anthropic", "claude-sonnet-5", Some(Off)),
-        (Api::Gemini, "gemini", "gemini-2.0-flash", None),
-        (Api::Gemini, "gemini", "gemini-2.5-flash", Some(High)),
-        (Api::Gemini, "gemini", "gemini-3-pro", Some(Minimal)),
+        (OpenAiChat, "ollama", "qwen3", None),
+        (OpenAiChat, "openai-chat", "gpt-5", Some(High)),
+        (OpenAiChat, "openrouter", "openai/gpt-5", Some(High)),
+        (OpenAiChat, "deepseek", "deepseek-chat", Some(High)),
+        (OpenAiChat, "deepseek", "deepseek-chat", Some(Off)),
+        (OpenAiResponses, "openai", "gpt-4.1", None),
+        (OpenAiResponses, "openai", "o3", Some(High)),
+        (Anthropic, "anthropic", "claude-opus-4-20250514", Some(High)),
+        (Anthropic, "anthropic", "claude-sonnet-4-6", Some(XHigh)),
+        (Anthropic, "anthropic", "claude-sonnet-5", Some(Off)),
+        (Gemini, "gemini", "gemini-2.0-flash", None),
+        (Gemini, "gemini", "gemini-2.5-flash", Some(High)),
+        (Gemini, "gemini", "gemini-3-pro", Some(Minimal)),
     ] {
         let mut config = config(api, model);
         config.provider.name = provider.to_owned();
-        (
-            config.max_tokens,
-            config.temperature,
-            config.reasoning_effort,
-        ) = (Some(5000), Some(0.5), effort);
+        config.max_tokens = Some(5000);
+        config.temperature = Some(0.5);
+        config.reasoning_effort = effort;
         lines.push(format!(
             "{provider}:{model} {effort:?}\n  {}",
             encode(&config, NO_REQUEST)
