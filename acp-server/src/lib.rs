@@ -31,7 +31,10 @@
 //! # }
 //! ```
 
-#![cfg_attr(demo_build, allow(dead_code, reason = "its users are left out"))]
+#![cfg_attr(
+    demo_build,
+    allow(dead_code, unused_imports, reason = "its users are left out")
+)]
 
 mod acp_client;
 mod agents;

@@ -12,6 +12,7 @@ mod chat;
 mod configured;
 mod conversation;
 mod gemini;
+#[cfg_attr(demo_build, path = "no_http.rs")]
 mod http;
 mod model;
 mod responses;

@@ -32,7 +32,6 @@ impl Destination {
     pub(crate) async fn client(self, redirects: redirect::Policy) -> Result<Client, String> {
         let build = move || {
             let mut builder = Client::builder().user_agent(USER_AGENT).redirect(redirects);
-            #[cfg(not(demo_build))]
             if !self.is_secure {
                 // By default, the builder fails on a system that has no certificates.
                 builder = builder.tls_certs_only([]);

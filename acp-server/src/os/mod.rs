@@ -1,5 +1,6 @@
 //! Child processes, HTTP clients and blocking work.
 
+#[cfg(not(demo_build))]
 pub(crate) mod http;
 pub(crate) mod process;
 pub(crate) mod stoppable;

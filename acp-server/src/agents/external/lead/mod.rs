@@ -63,7 +63,7 @@ pub(crate) struct ExternalLead {
 #[derive(Default)]
 struct LeadState {
     open: Option<(Conversation, Arc<EditorProxy>)>,
-    /// The stored resume_point, as of the open conversation's start or last turn.
+    /// The stored resume point, as of the open conversation's start or last turn.
     resume_point: Option<ResumePoint>,
 }
 
