@@ -4,12 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, CallToolResult, CancelledNotificationParam, JsonObject,
-    RequestId, ServerResult, Tool,
-};
-use rmcp::service::PeerRequestOptions;
-use rmcp::{Peer, RoleClient, ServiceError};
+use rmcp::model::{CallToolRequestParams, JsonObject, Tool};
+use rmcp::{Peer, RoleClient};
 use tokio::sync::SetOnce;
 
 use super::client::{McpClient, McpFailure, explain_http};
@@ -158,9 +154,10 @@ impl ManagedServer {
     /// Dropping the future cancels the call at the server.
     pub(super) async fn call(&self, tool: &str, arguments: JsonObject) -> ToolOutput {
         let ReadyServer { peer, secrets, .. } = self.ready.wait().await;
+        let call = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         let result = tokio::select! {
             biased;
-            result = request(peer, tool, arguments) => result.map_err(McpFailure::from),
+            result = peer.call_tool(call) => result.map_err(McpFailure::from),
             _ = self.failure.wait() => Err(McpFailure::Closed),
         };
         let reason = match (result, &self.config.transport) {
@@ -179,47 +176,5 @@ impl ManagedServer {
             }
         };
         ToolOutput::error(format!("The tool's MCP server failed: {reason}."))
-    }
-}
-
-async fn request(
-    peer: &Peer<RoleClient>,
-    tool: &str,
-    arguments: JsonObject,
-) -> Result<CallToolResult, ServiceError> {
-    let params = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
-    let request = CallToolRequest::new(params).into();
-    let sent = peer
-        .send_cancellable_request(request, PeerRequestOptions::no_options())
-        .await?;
-    let mut pending = CancelOnDrop {
-        peer,
-        id: Some(sent.id.clone()),
-    };
-    let response = sent.await_response().await;
-    pending.id = None;
-    match response? {
-        ServerResult::CallToolResult(result) => Ok(result),
-        ServerResult::EmptyResult(_) => Ok(CallToolResult::success(Vec::new())),
-        _ => Err(ServiceError::UnexpectedResponse),
-    }
-}
-
-/// Sends `notifications/cancelled` for a request that is dropped before its response.
-struct CancelOnDrop<'a> {
-    peer: &'a Peer<RoleClient>,
-    id: Option<RequestId>,
-}
-
-impl Drop for CancelOnDrop<'_> {
-    fn drop(&mut self) {
-        if let (Some(id), Ok(runtime)) = (self.id.take(), tokio::runtime::Handle::try_current()) {
-            let (peer, cancel) = (
-                self.peer.clone(),
-                CancelledNotificationParam::new(Some(id), None),
-            );
-            // Not awaited: the server may have stopped reading.
-            runtime.spawn(async move { peer.notify_cancelled(cancel).await });
-        }
     }
 }
