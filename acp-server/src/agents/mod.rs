@@ -5,6 +5,7 @@ pub(crate) mod external;
 pub(crate) mod factory;
 mod model_agent;
 pub(crate) mod pool;
+mod row;
 pub(crate) mod slash_command;
 
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -134,16 +135,14 @@ impl Context {
         options: Vec<PermissionOption>,
         settled: impl Future<Output = T>,
     ) -> Result<Option<PermissionOptionId>, T> {
-        let Self {
-            scope, services, ..
-        } = self;
+        let scope = &self.scope;
         let _waiting = scope.waiting();
         scope.emit(AgentEvent::PermissionAsked(call.clone())).await;
         // An answer that has arrived counts, so that no rejection is overruled.
         let choice = tokio::select! {
             biased;
             () = scope.stop().cancelled() => Ok(None),
-            choice = services.user.choose(scope.id(), call, options) => Ok(choice),
+            choice = self.services.user.choose(scope.id(), call, options) => Ok(choice),
             settled = settled => Err(settled),
         };
         scope

@@ -3,8 +3,6 @@
 //! Nothing here parses shell. A command is either a plain list of words that
 //! starts with a known prefix, or it is covered only by an exact match.
 
-use std::fmt;
-
 /// Commands whose arguments usually only choose what to build, test or show.
 /// `*` is any word but an option, and becomes part of the scope.
 #[rustfmt::skip]
@@ -48,15 +46,6 @@ impl CommandScope {
             return Self::Prefix(prefix.join(" "));
         }
         Self::Exact(command.to_owned())
-    }
-}
-
-impl fmt::Display for CommandScope {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Prefix(prefix) => write!(f, "`{prefix}` commands"),
-            Self::Exact(_) => f.write_str("this exact command"),
-        }
     }
 }
 
@@ -113,7 +102,7 @@ mod tests {
 
     #[test]
     fn options_that_write_or_run_something_need_an_exact_match() {
-        let covered: Vec<_> = [
+        for command in [
             "cargo clippy --fix --allow-dirty",
             "ruff check --fix",
             "go test -coverprofile=.git/config",
@@ -124,11 +113,12 @@ mod tests {
             "dotnet build -p:PreBuildEvent=other",
             "dotnet build -p PreBuildEvent=other",
             "pytest @options",
-        ]
-        .into_iter()
-        .filter(|command| matches!(CommandScope::of(command), CommandScope::Prefix(_)))
-        .collect();
-        assert_eq!(covered, [""; 0]);
+        ] {
+            assert_eq!(
+                CommandScope::of(command),
+                CommandScope::Exact(command.into())
+            );
+        }
     }
 
     #[test]

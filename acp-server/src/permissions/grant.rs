@@ -1,12 +1,27 @@
-//! What the user has allowed for the rest of a session.
+//! The actions that need permission, and the grants that allow them for the rest of a session.
 
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::action::Action;
-use super::command_scope::CommandScope;
+use super::command_scope::CommandScope::{self, Exact, Prefix};
 use crate::text::display::visible_path;
 use crate::workspace::{Target, follow_links, passes_git};
+
+/// What an agent wants to do.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Action<'a> {
+    Read(&'a Target),
+    Change(&'a Target),
+    Run(&'a str),
+    /// Call the MCP tool that this key identifies within the session.
+    CallMcpTool(&'a str),
+    /// Start the process of the external subagent with this name.
+    Start(&'a str),
+    /// A read by an external agent, of files that are not known.
+    ReadUnknown,
+    /// Anything else by an external agent.
+    Unknown,
+}
 
 /// What one "always allow" covers.
 #[derive(Debug)]
@@ -66,7 +81,8 @@ impl Grant {
             Self::ChangesUnder { root, .. } => {
                 format!("Always allow editing {}", visible_path(root))
             }
-            Self::Commands(scope) => format!("Always allow {scope}"),
+            Self::Commands(Prefix(prefix)) => format!("Always allow `{prefix}` commands"),
+            Self::Commands(Exact(_)) => "Always allow this exact command".to_owned(),
             Self::McpTool { title, .. } => format!("Always allow {title}"),
             Self::Start(_) => "Allow in this session".to_owned(),
         }

@@ -1,6 +1,5 @@
 //! Decides whether an agent's action is allowed, denied, or put to the user.
 
-mod action;
 mod command_scope;
 mod grant;
 mod mode;
@@ -9,13 +8,12 @@ mod policy;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-pub(crate) use self::action::Action;
-pub(crate) use self::grant::Grant;
+pub(crate) use self::grant::{Action, Grant};
 pub(crate) use self::mode::PermissionMode;
 pub(crate) use self::policy::{Actor, Decision, modes_that_allow};
 
 /// The mode and the grants that a root session shares with its children.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Permissions {
     mode: Mutex<PermissionMode>,
     grants: Mutex<Vec<Grant>>,
@@ -26,8 +24,7 @@ impl Permissions {
     pub(crate) fn new(mode: PermissionMode) -> Self {
         Self {
             mode: Mutex::new(mode),
-            grants: Mutex::default(),
-            changed: Notify::new(),
+            ..Self::default()
         }
     }
 

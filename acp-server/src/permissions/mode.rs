@@ -1,6 +1,5 @@
 //! The permission modes, and their names.
 
-use std::fmt;
 use std::str::FromStr;
 
 /// How much a session's agents may do without asking.
@@ -47,25 +46,14 @@ impl PermissionMode {
     }
 }
 
-impl fmt::Display for PermissionMode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.id())
-    }
-}
-
-/// A name that matches no [`PermissionMode`].
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "no permission mode is named `{0}`; choose one of: {choices}",
-    choices = PermissionMode::ALL.map(PermissionMode::id).join(", ")
-)]
-pub(crate) struct UnknownPermissionMode(String);
-
 impl FromStr for PermissionMode {
-    type Err = UnknownPermissionMode;
+    type Err = String;
 
-    fn from_str(id: &str) -> Result<Self, Self::Err> {
+    fn from_str(id: &str) -> Result<Self, String> {
         let mode = Self::ALL.into_iter().find(|mode| mode.id() == id);
-        mode.ok_or_else(|| UnknownPermissionMode(id.to_owned()))
+        mode.ok_or_else(|| {
+            let choices = Self::ALL.map(Self::id).join(", ");
+            format!("no permission mode is named `{id}`; choose one of: {choices}")
+        })
     }
 }

@@ -2,8 +2,7 @@
 
 use acp_schema::ToolKind;
 
-use super::action::Action;
-use super::grant::Grant;
+use super::grant::{Action, Grant};
 use super::mode::PermissionMode::{self, AcceptEdits, AllowAll, Ask, ReadOnly};
 use crate::config::AcpPermission;
 use crate::workspace::Target;
@@ -68,10 +67,10 @@ pub(crate) fn modes_that_allow(kind: ToolKind) -> String {
     };
     let modes = PermissionMode::ALL.into_iter().filter_map(|mode| {
         if allows(mode, Action::Unknown) {
-            return Some(mode.to_string());
+            return Some(mode.id().to_owned());
         }
         (kind == ToolKind::Edit && allows(mode, Action::Change(&workspace_file)))
-            .then(|| format!("{mode} (inside this folder)"))
+            .then(|| format!("{} (inside this folder)", mode.id()))
     });
     modes.collect::<Vec<_>>().join(" or ")
 }

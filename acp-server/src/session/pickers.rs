@@ -96,10 +96,7 @@ impl Session {
     }
 
     fn choose_mode(&self, id: &str) -> Result<(), String> {
-        let mode = id.parse::<PermissionMode>();
-        self.services
-            .permissions
-            .set_mode(mode.map_err(|error| error.to_string())?);
+        self.services.permissions.set_mode(id.parse()?);
         Ok(())
     }
 

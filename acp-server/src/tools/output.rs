@@ -43,7 +43,7 @@ impl ToolOutput {
     }
 
     /// A success whose row shows `text`.
-    pub(super) fn success(text: impl Into<String>) -> Self {
+    pub(crate) fn success(text: impl Into<String>) -> Self {
         let text = text.into();
         Self {
             row: ToolCallUpdateFields::new().content(vec![fenced("", &text)]),

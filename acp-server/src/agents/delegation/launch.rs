@@ -3,7 +3,6 @@
 use std::sync::{Arc, OnceLock};
 
 use acp_schema::SessionId;
-
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
@@ -21,23 +20,21 @@ struct Launcher {
     parent: Scope,
     services: Arc<SessionServices>,
     template: Task,
+    is_team: bool,
     options: DelegationOptions,
     first_child: Mutex<Option<SessionId>>,
     stop: CancellationToken,
 }
 
-/// The name and the result of each agent that took part.
-type Results = Vec<(String, TaskResult)>;
+type Work = BoxFuture<'static, TaskResult>;
 
 pub(super) async fn start(
     arguments: TaskArguments,
     options: DelegationOptions,
     cx: &Context,
-) -> Result<Job, String> {
-    let delegate = cx
-        .services
-        .pool
-        .find_delegate(&cx.agent, &arguments.agent)?;
+) -> Result<Arc<Job>, String> {
+    let pool = &cx.services.pool;
+    let delegate = pool.find_delegate(&cx.agent, &arguments.agent)?;
     let mut template = Task::new("", arguments.description(), "");
     template.background = arguments.background;
     if let Some(id) = arguments.session_id() {
@@ -55,22 +52,20 @@ pub(super) async fn start(
         parent: cx.scope.clone(),
         services: Arc::clone(&cx.services),
         template,
+        is_team: matches!(delegate, Delegate::Team(_)),
         options,
         first_child: Mutex::default(),
         stop: cx.scope.stop().child_token(),
     });
-    let is_team = matches!(delegate, Delegate::Team(_));
-    let results = launch.start(delegate, arguments.prompt);
-    let result = results.map(move |results| match is_team {
-        true => TaskResult::Team(results),
-        false => TaskResult::Several(results.into_iter().map(|(_, result)| result).collect()),
-    });
-    let first_child = launch.first_child.lock().clone();
-    match first_child {
-        Some(id) => Ok(Job::start(id, launch.stop.clone(), result)),
+    let work = launch.start(delegate, arguments.prompt);
+    let Some(id) = launch.first_child.lock().clone() else {
         // Whatever stopped the first child from starting stops the others too, so this does not wait.
-        None => Err(result.await.for_model().text),
-    }
+        return Err(work.await.for_model().text);
+    };
+    let job = Job::new(id, launch.stop.clone(), None);
+    let running = Arc::clone(&job);
+    tokio::spawn(async move { drop(running.result.set(work.await)) });
+    Ok(job)
 }
 
 pub(super) async fn past_child(id: &SessionId, cx: &Context) -> Result<PastChild, String> {
@@ -84,7 +79,7 @@ pub(super) async fn past_child(id: &SessionId, cx: &Context) -> Result<PastChild
 
 impl Launcher {
     /// Every agent that does not wait for an earlier member starts before this returns.
-    fn start(self: &Arc<Self>, delegate: Delegate, prompt: String) -> BoxFuture<'static, Results> {
+    fn start(self: &Arc<Self>, delegate: Delegate, prompt: String) -> Work {
         let team = match delegate {
             Delegate::Agent(agent) => return self.start_agent(agent, prompt),
             Delegate::Team(team) => team,
@@ -92,25 +87,25 @@ impl Launcher {
         let mut members = self.services.pool.members_of(&team).into_iter();
         if team.mode == TeamMode::Parallel {
             let all = join_all(members.map(|member| self.start(member, prompt.clone())));
-            return all.map(|all| all.concat()).boxed();
+            return all.map(TaskResult::join).boxed();
         }
         let first = members.next().map(|it| self.start(it, prompt.clone()));
         let this = Arc::clone(self);
         async move {
-            let mut results = join_all(first).await.concat();
+            let mut results = join_all(first).await;
             for member in members {
-                let earlier = TaskResult::Team(results.clone()).for_model().text;
+                let earlier = TaskResult::join(results.clone()).for_model().text;
                 let prompt = format!(
                     "{prompt}\n\nOthers have worked on this before you. Their results:\n\n{earlier}"
                 );
-                results.extend(this.start(member, prompt).await);
+                results.push(this.start(member, prompt).await);
             }
-            results
+            TaskResult::join(results)
         }
         .boxed()
     }
 
-    fn start_agent(&self, agent: Arc<AgentConfig>, prompt: String) -> BoxFuture<'static, Results> {
+    fn start_agent(&self, agent: Arc<AgentConfig>, prompt: String) -> Work {
         let (name, caveat) = (agent.name.clone(), Arc::<OnceLock<_>>::default());
         let child = if self.stop.is_cancelled() {
             Err(session_manager::SpawnError::Stopped)
@@ -132,18 +127,22 @@ impl Launcher {
             self.first_child.lock().get_or_insert_with(|| id.clone());
             self.options.on_start.iter().for_each(|tell| tell(id));
         }
-        let stop = self.stop.clone();
+        let (stop, is_team) = (self.stop.clone(), self.is_team);
         async move {
             let result = match child {
                 Ok(child) => {
                     if stop.run_until_cancelled(child.wait()).await.is_none() {
                         child.cancel();
                     }
-                    TaskResult::ended(child.handle(), &child.wait().await, caveat.get().cloned())
+                    TaskResult::ended(child.handle(), &child.wait().await, caveat.get())
                 }
-                Err(error) => TaskResult::NotStarted(error.to_string()),
+                Err(error) => TaskResult::not_started(&error),
             };
-            vec![(name, result)]
+            if is_team {
+                result.of_member(&name)
+            } else {
+                result
+            }
         }
         .boxed()
     }
@@ -153,10 +152,8 @@ impl Launcher {
         task.agent.clone_from(&agent.name);
         task.prompt = prompt.to_owned();
         if let AgentKind::External(external) = &agent.kind {
-            task.cwd = external
-                .cwd
-                .clone()
-                .filter(|cwd| cwd != self.services.workspace.cwd());
+            let own = self.services.workspace.cwd();
+            task.cwd = external.cwd.clone().filter(|cwd| cwd != own);
         }
         task
     }

@@ -2,7 +2,8 @@
 
 mod jobs;
 mod launch;
-mod row;
+
+use std::sync::Arc;
 
 use acp_schema::{ContentBlock, SessionId, ToolCallId};
 use event_converter::Outcome;
@@ -11,10 +12,10 @@ use tokio::time::{Instant, timeout_at};
 
 use self::jobs::Job;
 pub(super) use self::jobs::Jobs;
-pub(crate) use self::row::CallRow;
+pub(crate) use super::row::CallRow;
 use super::{Agent, Context};
-
-use crate::tools::task::{DelegationCall, TaskReply, TaskResult};
+use crate::tools::ToolOutput;
+use crate::tools::task::{DelegationCall, TaskResult};
 
 /// What one call needs besides its arguments.
 #[derive(Default)]
@@ -58,18 +59,16 @@ pub(crate) async fn call_in_row(
     request: DelegationCall,
     options: DelegationOptions,
     cx: &Context,
-) -> Result<TaskReply, String> {
+) -> Result<ToolOutput, String> {
     let Some(title) = request.title() else {
         return Ok(call(request, options, cx).await?.for_model());
     };
     let row = CallRow::open(id.clone(), title.to_owned(), cx.scope.clone());
-    let (deadline, is_cancel) = (
-        options.deadline,
-        matches!(request, DelegationCall::Cancel(_)),
-    );
+    let deadline = options.deadline;
+    let is_cancel = matches!(request, DelegationCall::Cancel(_));
     let jobs = wait_for(request, options, cx).await;
     until(deadline, row.close(jobs.as_ref().err().cloned())).await;
-    Ok(jobs.map_or_else(TaskReply::error, |jobs| {
+    Ok(jobs.map_or_else(ToolOutput::error, |jobs| {
         let mut reply = deliver(&jobs).for_model();
         // A cancelled task has failed, but the call that cancelled it has succeeded.
         reply.is_error &= !is_cancel;
@@ -82,7 +81,7 @@ async fn wait_for(
     request: DelegationCall,
     options: DelegationOptions,
     cx: &Context,
-) -> Result<Vec<Job>, String> {
+) -> Result<Vec<Arc<Job>>, String> {
     let deadline = options.deadline;
     let waits = !matches!(&request, DelegationCall::Task(arguments) if arguments.background);
     let jobs = match request {
@@ -96,13 +95,13 @@ async fn wait_for(
         }
         DelegationCall::Cancel(id) => {
             let job = find(&id, cx).await?;
-            job.cancel();
+            job.stop.cancel();
             vec![job]
         }
     };
     if waits {
         let _waiting = cx.scope.waiting();
-        until(deadline, join_all(jobs.iter().map(Job::wait))).await;
+        until(deadline, join_all(jobs.iter().map(|job| job.result.wait()))).await;
     }
     Ok(jobs)
 }
@@ -128,27 +127,24 @@ async fn undelivered_results(cx: &Context) -> Option<String> {
 }
 
 /// What became of the children that a call started before its process died.
-pub(crate) async fn recover(children: &[SessionId], cx: &Context) -> Option<TaskReply> {
+pub(crate) async fn recover(children: &[SessionId], cx: &Context) -> Option<ToolOutput> {
     let jobs = join_all(children.iter().map(|id| find(id, cx))).await;
     let jobs: Vec<_> = jobs.into_iter().flatten().collect();
     (!jobs.is_empty()).then(|| deliver(&jobs).for_model())
 }
 
 /// A job of this turn or task, or else what an earlier one left in the store.
-async fn find(id: &SessionId, cx: &Context) -> Result<Job, String> {
+async fn find(id: &SessionId, cx: &Context) -> Result<Arc<Job>, String> {
     if let Some(job) = cx.jobs.find(id) {
         return Ok(job);
     }
     let report = launch::past_child(id, cx).await?.report;
     let report = report.ok_or_else(|| format!("The task `{id}` cannot be reached from here."))?;
-    Ok(Job::ended(id.clone(), TaskResult::ended(id, &report, None)))
+    let result = TaskResult::ended(id, &report, None);
+    Ok(Job::new(id.clone(), Default::default(), Some(result)))
 }
 
 /// Marks the results as delivered. No `await` may follow: a caller dropped there would lose them.
-fn deliver(jobs: &[Job]) -> TaskResult {
-    let result = |job: &Job| {
-        job.deliver()
-            .unwrap_or_else(|| TaskResult::Running(job.id().clone()))
-    };
-    TaskResult::Several(jobs.iter().map(result).collect())
+fn deliver(jobs: &[Arc<Job>]) -> TaskResult {
+    TaskResult::join(jobs.iter().map(|job| job.deliver()))
 }

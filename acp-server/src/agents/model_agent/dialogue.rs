@@ -1,12 +1,13 @@
 //! Gets the model's next reply, and keeps the conversation within the model's context.
 
-use acp_schema::{ToolCall, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind};
+use acp_schema::{ToolCall, ToolCallStatus, ToolCallUpdateFields, ToolKind};
 use event_converter::{AgentEvent, Outcome};
 use session_manager::Scope;
 
 use super::fallback::{CallPurpose, FailedCall, FallbackChain};
 use super::history::History;
 use super::{summary, tokens};
+use crate::agents::row::row_end;
 use crate::models::{
     AssistantPart, ErrorCause, Message, ModelReply, ModelRequest, TokenUsage, ToolSpec,
 };
@@ -152,35 +153,23 @@ impl<'a> Dialogue<'a> {
         let all = self.history.tokens(self.overhead);
         let size = all.saturating_sub(tokens::in_messages(kept));
         let summary = summary::summarise(older, size, focus, &mut self.models).await;
-        let (status, shown, result) = match summary {
+        let (shown, result) = match summary.map_err(|failed| failed.error) {
             Ok(summary) => {
                 let text = format!("{SUMMARY_INTRO}\n\n<summary>\n{summary}\n</summary>");
                 self.history.replace_before(start, Message::user(text));
                 self.report(TokenUsage::default()).await;
-                (ToolCallStatus::Completed, summary, Ok(true))
+                (summary, Ok(true))
             }
-            Err(FailedCall {
-                error: Some(error), ..
-            }) => {
+            Err(Some(error)) => {
                 let reason =
                     format!("the conversation was not summarised, and is unchanged: {error}");
-                (
-                    ToolCallStatus::Failed,
-                    error.message,
-                    Err(Outcome::Failed(reason)),
-                )
+                (error.message, Err(Outcome::Failed(reason)))
             }
-            Err(_) => {
-                let shown = Outcome::Cancelled.to_string();
-                (ToolCallStatus::Failed, shown, Err(Outcome::Cancelled))
-            }
+            Err(None) => (Outcome::Cancelled.to_string(), Err(Outcome::Cancelled)),
         };
-        let end = ToolCallUpdateFields::new()
-            .status(status)
-            .content(vec![shown.into()]);
-        self.scope
-            .emit(ToolCallUpdate::new(CALL_ID, end).into())
-            .await;
+        let row = ToolCallUpdateFields::new().content(vec![shown.into()]);
+        let end = row_end(CALL_ID.into(), row, result.is_err());
+        self.scope.emit(end).await;
         result
     }
 

@@ -68,34 +68,25 @@ fn read_instructions(cwd: &Path) -> io::Result<String> {
 mod tests {
     use super::*;
 
-    fn read(content: &[u8]) -> String {
+    #[test]
+    fn the_file_is_decoded_by_its_byte_order_mark_and_cut_with_a_note() {
+        let cut = "x".repeat(32 * 1024) + "\n\n[Cut here. Read AGENTS.md for the rest.]";
         let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join(FILE_NAME), content).unwrap();
-        read_instructions(folder.path()).unwrap()
-    }
-
-    #[test]
-    fn a_byte_order_mark_names_the_encoding() {
-        assert_eq!(read(b"\xEF\xBB\xBFhi"), "hi");
-        assert_eq!(read(b"\xFF\xFEh\0i\0"), "hi");
-    }
-
-    #[test]
-    fn a_long_file_is_cut_with_a_note() {
-        let text = read(&[b'x'; 40_000]);
-        assert_eq!(
-            text,
-            "x".repeat(32 * 1024) + "\n\n[Cut here. Read AGENTS.md for the rest.]"
-        );
+        for (content, text) in [
+            (&b"\xEF\xBB\xBFhi"[..], "hi"),
+            (b"\xFF\xFEh\0i\0", "hi"),
+            (&[b'x'; 40_000], &cut),
+        ] {
+            std::fs::write(folder.path().join(FILE_NAME), content).unwrap();
+            assert_eq!(read_instructions(folder.path()).unwrap(), text);
+        }
     }
 
     #[cfg(unix)]
     #[test]
     fn a_link_out_of_the_workspace_is_not_followed() {
-        let (folder, secret) = (
-            tempfile::tempdir().unwrap(),
-            tempfile::NamedTempFile::new().unwrap(),
-        );
+        let folder = tempfile::tempdir().unwrap();
+        let secret = tempfile::NamedTempFile::new().unwrap();
         std::os::unix::fs::symlink(secret.path(), folder.path().join(FILE_NAME)).unwrap();
         let error = read_instructions(folder.path()).unwrap_err();
         assert_eq!(

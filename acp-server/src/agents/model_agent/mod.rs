@@ -4,7 +4,6 @@ mod dialogue;
 mod fallback;
 mod history;
 mod instructions;
-mod mcp_calls;
 mod prompt;
 mod schedule;
 mod summary;
@@ -22,8 +21,7 @@ use self::dialogue::Dialogue;
 use self::fallback::FallbackChain;
 use self::history::History;
 use self::tool_calls::Toolbox;
-use super::{Agent, Context};
-use super::{Controls, slash_command};
+use super::{Agent, Context, Controls, slash_command};
 use crate::config::ModelAgentConfig;
 use crate::models::{AssistantPart, ConfiguredModel, Finish, Message, ModelReply, ToolRequest};
 
@@ -74,11 +72,7 @@ impl Agent for ModelAgent {
             history.push(Message::User { parts });
         }
         let system = instructions::system_prompt(self.config.system_prompt.as_deref(), cx).await;
-        let toolbox = Toolbox::new(
-            &self.config.tools,
-            mcp_calls::tools(&self.config, cx).await,
-            cx,
-        );
+        let toolbox = Toolbox::open(&self.config, cx).await;
         let models = FallbackChain::new(models, &cx.scope);
         let mut dialogue = Dialogue::new(history, models, &system, toolbox.specs(), &cx.scope);
         if let Some(focus) = focus {

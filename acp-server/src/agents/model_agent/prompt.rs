@@ -6,9 +6,10 @@ use url::Url;
 use crate::models::UserPart;
 
 pub(super) fn to_part(block: ContentBlock) -> UserPart {
+    let image = |mime_type, base64| UserPart::Image { mime_type, base64 };
     let text = match block {
         ContentBlock::Text(block) => block.text,
-        ContentBlock::Image(image) => return image_part(image.mime_type, image.data),
+        ContentBlock::Image(it) => return image(it.mime_type, it.data),
         ContentBlock::ResourceLink(link) => describe_link(&link),
         ContentBlock::Resource(embedded) => match embedded.resource {
             Resource::TextResourceContents(resource) => {
@@ -19,7 +20,7 @@ pub(super) fn to_part(block: ContentBlock) -> UserPart {
             }
             Resource::BlobResourceContents(blob) => match blob.mime_type {
                 Some(mime_type) if mime_type.starts_with("image/") => {
-                    return image_part(mime_type, blob.blob);
+                    return image(mime_type, blob.blob);
                 }
                 _ => format!(
                     "[The user attached {}, a binary file that cannot be shown.]",
@@ -34,10 +35,6 @@ pub(super) fn to_part(block: ContentBlock) -> UserPart {
 }
 
 const UNKNOWN: &str = "[The user attached something that cannot be shown.]";
-
-fn image_part(mime_type: String, base64: String) -> UserPart {
-    UserPart::Image { mime_type, base64 }
-}
 
 /// Tools take paths, so a file's link comes with its path, decoded.
 fn describe_link(link: &ResourceLink) -> String {

@@ -49,12 +49,7 @@ mod tests {
             ("bash read read other", [0, 1, 1, 2]),
             ("task bash task_wait bash", [0, 0, 0, 1]),
         ] {
-            let call = |name: &str| ToolRequest {
-                id: String::new(),
-                name: name.to_owned(),
-                arguments: String::new(),
-                signature: None,
-            };
+            let call = |name| ToolRequest::new("", name, "");
             let calls: Vec<_> = names.split(' ').map(call).collect();
             let begin = Instant::now();
             let timed = run(&calls, |call| async move {

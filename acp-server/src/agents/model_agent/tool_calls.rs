@@ -1,7 +1,9 @@
 //! Runs the tool calls of one reply, each to exactly one result.
 
+use std::mem::take;
+
 use acp_schema::{
-    PermissionOption, PermissionOptionKind, ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate,
+    PermissionOption, PermissionOptionKind, ToolCall, ToolCallId, ToolCallUpdate,
     ToolCallUpdateFields,
 };
 use async_trait::async_trait;
@@ -10,10 +12,10 @@ use futures::Stream;
 use session_manager::Countdown;
 
 use super::history::History;
-use super::mcp_calls;
 use super::schedule;
+use crate::agents::row::row_end;
 use crate::agents::{Context, delegation};
-use crate::config::ToolName;
+use crate::config::{ModelAgentConfig, ToolName};
 use crate::editor::TerminalLease;
 use crate::mcp::McpTool;
 use crate::models::{ToolRequest, ToolResult, ToolSpec};
@@ -34,8 +36,14 @@ pub(super) struct Toolbox<'a> {
 }
 
 impl<'a> Toolbox<'a> {
-    pub(super) fn new(configured: &[ToolName], mcp: Vec<McpTool>, cx: &'a Context) -> Self {
-        let mut tools = configured.to_vec();
+    /// Waits for the agent's MCP servers to start, unless the work is stopped first.
+    pub(super) async fn open(agent: &ModelAgentConfig, cx: &'a Context) -> Self {
+        let _waiting = cx.scope.waiting();
+        let mcp = cx.services.mcp.tools_for(agent);
+        let mcp = cx.scope.stop().run_until_cancelled(mcp).await;
+        let mcp = mcp.unwrap_or_default();
+        emit_mcp_notices(cx).await;
+        let mut tools = agent.tools.clone();
         tools.retain(|tool| *tool != ToolName::Task || cx.scope.can_delegate());
         let specs = tools.iter().flat_map(|tool| match tools::spec(*tool) {
             Some(spec) => vec![spec],
@@ -63,49 +71,46 @@ impl<'a> Toolbox<'a> {
 
     async fn answer(&self, request: &ToolRequest) -> ToolResult {
         let _waiting = self.cx.scope.waiting();
-        let (text, is_error) = match self.cx.scope.stop().is_cancelled() {
-            true => (NOT_RUN.to_owned(), true),
-            false => self.run(request).await,
+        let id = ToolCallId::new(request.id.as_str());
+        let output = match self.dispatch(&id, request).await {
+            Ok(output) => output,
+            Err(refusal) => {
+                let title = format!("Call to {}", literal(&request.name));
+                let start = ToolCall::new(id.clone(), title);
+                self.cx.scope.emit(start.into()).await;
+                self.finish(&id, ToolOutput::error(refusal)).await
+            }
         };
         ToolResult {
             call_id: request.id.clone(),
             name: request.name.clone(),
-            text,
-            is_error,
+            text: output.text,
+            is_error: output.is_error,
         }
     }
 
-    /// The text for the model, and whether it is an error.
-    async fn run(&self, request: &ToolRequest) -> (String, bool) {
-        let id = ToolCallId::new(request.id.as_str());
-        let refusal = match self.dispatch(&id, request).await {
-            Ok(result) => return result,
-            Err(refusal) => refusal,
-        };
-        let start = ToolCall::new(id.clone(), format!("Call to {}", literal(&request.name)));
-        self.cx.scope.emit(start.into()).await;
-        self.finish(id, ToolOutput::error(refusal)).await
-    }
-
     /// Runs the call with the tool that it names. The error is a refusal that has no row yet.
-    async fn dispatch(
-        &self,
-        id: &ToolCallId,
-        request: &ToolRequest,
-    ) -> Result<(String, bool), String> {
-        let ToolRequest {
-            name, arguments, ..
-        } = request;
+    async fn dispatch(&self, id: &ToolCallId, request: &ToolRequest) -> Result<ToolOutput, String> {
+        if self.cx.scope.stop().is_cancelled() {
+            return Ok(ToolOutput::error(NOT_RUN));
+        }
+        let (name, arguments) = (&request.name, &request.arguments);
         if self.tools.contains(&ToolName::Task)
             && let Some(delegation) = DelegationCall::parse(name, arguments)
         {
-            return self.delegate(id, delegation?).await;
+            let (scope, call_id) = (self.cx.scope.clone(), id.clone());
+            let note = move |child: &_| History::note_child(&scope, &call_id.0, child);
+            let options = delegation::DelegationOptions {
+                on_start: Some(Box::new(note)),
+                ..Default::default()
+            };
+            return delegation::call_in_row(id, delegation?, options, self.cx).await;
         }
         let call = match self.tools.iter().find(|tool| tool.name() == name) {
             Some(ToolName::Plan) => {
                 let plan = tools::plan::parse(arguments)?;
                 self.cx.scope.emit(AgentEvent::Plan(plan)).await;
-                return Ok(("The plan is shown.".to_owned(), false));
+                return Ok(ToolOutput::success("The plan is shown."));
             }
             Some(tool) => tools::prepare(*tool, arguments, &self.cx.services.workspace)?,
             None => {
@@ -114,49 +119,27 @@ impl<'a> Toolbox<'a> {
                     .prepare(arguments)?
             }
         };
-        Ok(self.run_in_row(id.clone(), call).await)
+        Ok(self.run_in_row(id, call).await)
     }
 
     fn no_such_tool(&self, name: &str) -> String {
         let names: Vec<_> = self.specs.iter().map(|spec| &*spec.name).collect();
-        if names.is_empty() {
-            return format!("You have no tool `{name}`, nor any other. Answer in text.");
+        match &*names.join(", ") {
+            "" => format!("You have no tool `{name}`, nor any other. Answer in text."),
+            names => format!("You have no tool `{name}`. Use one of: {names}."),
         }
-        format!(
-            "You have no tool `{name}`. Use one of: {}.",
-            names.join(", ")
-        )
-    }
-
-    /// The error is a refusal that has no row yet.
-    async fn delegate(
-        &self,
-        id: &ToolCallId,
-        request: DelegationCall,
-    ) -> Result<(String, bool), String> {
-        let (scope, call_id) = (self.cx.scope.clone(), id.clone());
-        let options = delegation::DelegationOptions {
-            on_start: Some(Box::new(move |child| {
-                History::note_child(&scope, &call_id.0, child);
-            })),
-            ..Default::default()
-        };
-        let reply = delegation::call_in_row(id, request, options, self.cx).await?;
-        Ok((reply.text, reply.is_error))
     }
 
     /// Shows the call's row, and runs the call under `tool_timeout`.
-    async fn run_in_row(&self, id: ToolCallId, call: PreparedCall) -> (String, bool) {
-        let Context {
-            scope, services, ..
-        } = self.cx;
+    async fn run_in_row(&self, id: &ToolCallId, call: PreparedCall) -> ToolOutput {
+        let (scope, services) = (&self.cx.scope, &self.cx.services);
         let mut start = ToolCall::new(id.clone(), "");
         start.update(call.row.clone());
         scope.emit(start.into()).await;
 
         let limit = scope.limits().tool_timeout;
         let host = CallHost {
-            id: &id,
+            id,
             clock: Countdown::new(limit),
             cx: self.cx,
         };
@@ -180,19 +163,21 @@ impl<'a> Toolbox<'a> {
                 timed_out(work.await, limit)
             }
         };
-        mcp_calls::emit_notices(self.cx).await;
-        self.finish(id.clone(), output).await
+        emit_mcp_notices(self.cx).await;
+        self.finish(id, output).await
     }
 
-    async fn finish(&self, id: ToolCallId, output: ToolOutput) -> (String, bool) {
-        let status = if output.is_error {
-            ToolCallStatus::Failed
-        } else {
-            ToolCallStatus::Completed
-        };
-        let end = ToolCallUpdate::new(id, output.row.status(status));
-        self.cx.scope.emit(end.into()).await;
-        (output.text, output.is_error)
+    async fn finish(&self, id: &ToolCallId, mut output: ToolOutput) -> ToolOutput {
+        let end = row_end(id.clone(), take(&mut output.row), output.is_error);
+        self.cx.scope.emit(end).await;
+        output
+    }
+}
+
+/// Tells the user about the servers that have failed since the last call.
+async fn emit_mcp_notices(cx: &Context) {
+    for notice in cx.services.mcp.take_notices() {
+        cx.scope.emit(AgentEvent::Notice(notice)).await;
     }
 }
 
@@ -202,11 +187,8 @@ fn timed_out(mut output: ToolOutput, limit: std::time::Duration) -> ToolOutput {
         let limit = humantime::format_duration(limit);
         let reason = format!("The call timed out after {limit} (`tool_timeout`).");
         output.text = format!("{reason}\n{}", output.text);
-        output
-            .row
-            .content
-            .get_or_insert_default()
-            .insert(0, reason.into());
+        let content = output.row.content.get_or_insert_default();
+        content.insert(0, reason.into());
     }
     output
 }

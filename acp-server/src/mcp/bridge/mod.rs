@@ -23,7 +23,8 @@ use tokio_util::sync::CancellationToken;
 use self::socket::Socket;
 pub(crate) use self::socket::relay;
 use crate::models::ToolSpec;
-use crate::tools::task::{DelegationCall, TaskReply};
+use crate::tools::ToolOutput;
+use crate::tools::task::DelegationCall;
 
 /// The server's name, which leads put into the titles of their calls.
 pub(crate) const NAME: &str = "pool";
@@ -69,7 +70,7 @@ pub(crate) trait Delegator: Send + Sync {
         tool: &str,
         call: Result<DelegationCall, String>,
         deadline: Instant,
-    ) -> TaskReply;
+    ) -> ToolOutput;
 }
 
 impl Bridge {

@@ -17,7 +17,8 @@ use tokio_util::sync::CancellationToken;
 use super::{Caller, NAME, PoolService};
 use crate::mcp::watched::CloseWatcher;
 use crate::models::ToolSpec;
-use crate::tools::task::{DelegationCall, TaskReply};
+use crate::tools::ToolOutput;
+use crate::tools::task::DelegationCall;
 
 /// Some leads time a call out after 60 s.
 const MAX_WAIT: Duration = Duration::from_secs(45);
@@ -82,16 +83,16 @@ impl ServerHandler for LeadConnection {
         };
         let caller = self.service.caller.lock().clone();
         let reply = match caller {
-            None => TaskReply::error(NO_TURN),
+            None => ToolOutput::error(NO_TURN),
             // A result that nobody would read must stay undelivered, so the call comes last.
             Some(Caller {
                 delegator,
                 detached,
             }) => tokio::select! {
                 biased;
-                () = context.ct.cancelled() => TaskReply::error("The call was cancelled."),
-                () = self.gone.cancelled() => TaskReply::error("The connection has ended."),
-                () = detached.cancelled() => TaskReply::error(NO_TURN),
+                () = context.ct.cancelled() => ToolOutput::error("The call was cancelled."),
+                () = self.gone.cancelled() => ToolOutput::error("The connection has ended."),
+                () = detached.cancelled() => ToolOutput::error(NO_TURN),
                 reply = delegator.delegate(&call.name, request, Instant::now() + MAX_WAIT) => reply,
             },
         };

@@ -8,7 +8,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::ChildStdout;
 use tokio::time::timeout;
 
-use super::{Capture, CommandEnd, report};
+use super::{Capture, ending, report, unknown_ending};
 use crate::os::process::{CommandSpec, ProcessGroup};
 use crate::tools::{ToolContext, ToolError, ToolOutput};
 use crate::workspace::Workspace;
@@ -23,13 +23,10 @@ pub(super) async fn run(
     shell: &str,
     args: Vec<String>,
 ) -> Result<ToolOutput, ToolError> {
-    let cwd = cx.workspace.cwd();
+    let cwd = cx.workspace.cwd().display();
     let spawned = cx.until_stopped(async { spawn(shell, &args, cx.workspace) });
     let (mut group, mut pipe) = spawned.await?.map_err(|error| {
-        ToolError::Other(format!(
-            "Could not start `{shell}` in {}: {error}",
-            cwd.display()
-        ))
+        ToolError::Other(format!("Could not start `{shell}` in {cwd}: {error}"))
     })?;
 
     let mut output = Capture::default();
@@ -46,13 +43,13 @@ pub(super) async fn run(
         }
     });
     let ending = match finished.await {
-        Ok(Ok(status)) => ending(status),
-        Ok(Err(error)) => CommandEnd::Unknown(error.to_string()),
-        Err(_) => CommandEnd::Stopped,
+        Ok(Ok(status)) => ending(signal(status), status.code()),
+        Ok(Err(error)) => unknown_ending(error),
+        Err(stopped) => Err(stopped.to_string()),
     };
     drop(group);
     _ = timeout(READ_AFTER_KILL, drain(&mut pipe, &mut output)).await;
-    Ok(report(output, &ending, notes))
+    Ok(report(output, ending, notes))
 }
 
 fn spawn(
@@ -87,13 +84,9 @@ async fn drain(pipe: &mut ChildStdout, output: &mut Capture) {
     }
 }
 
-fn ending(status: ExitStatus) -> CommandEnd {
+fn signal(_status: ExitStatus) -> Option<i32> {
     #[cfg(unix)]
-    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        return CommandEnd::Signal(signal.to_string());
-    }
-    match status.code() {
-        Some(code) => CommandEnd::Code(code.into()),
-        None => CommandEnd::Unknown(status.to_string()),
-    }
+    return std::os::unix::process::ExitStatusExt::signal(&_status);
+    #[cfg(not(unix))]
+    None
 }

@@ -5,6 +5,7 @@ mod local;
 mod terminal;
 
 use std::env;
+use std::fmt::Display;
 
 use acp_schema::{ToolCallUpdateFields, ToolKind};
 use serde::Deserialize;
@@ -14,7 +15,6 @@ use serde_json::{Value, json};
 use self::capture::Capture;
 use super::tool::{Effect, Tool, string};
 use super::{ToolContext, ToolError, ToolOutput};
-use crate::os::stoppable::Interrupted;
 use crate::permissions::{Action, Grant};
 use crate::text::display::{title, with_notes};
 use crate::workspace::Workspace;
@@ -75,32 +75,33 @@ fn shell() -> &'static str {
     if has_bash { "bash" } else { "sh" }
 }
 
-/// How a command ended.
-#[derive(Debug)]
-enum CommandEnd {
-    Code(i64),
-    Signal(String),
-    Stopped,
-    Unknown(String),
+/// How a command ended. The error is a sentence for the model.
+type CommandEnd = Result<(), String>;
+
+fn ending(signal: Option<impl Display>, code: Option<impl Into<i64>>) -> CommandEnd {
+    match (signal, code.map(Into::into)) {
+        (Some(signal), _) => Err(format!("Killed by signal {signal}.")),
+        (None, Some(0)) => Ok(()),
+        (None, Some(code)) => Err(format!("Exit code {code}.")),
+        (None, None) => unknown_ending("the editor gave none"),
+    }
 }
 
-fn report(output: Capture, ending: &CommandEnd, mut notes: Vec<String>) -> ToolOutput {
+fn unknown_ending(why: impl Display) -> CommandEnd {
+    Err(format!("The exit status is unknown: {why}."))
+}
+
+fn report(output: Capture, ending: CommandEnd, mut notes: Vec<String>) -> ToolOutput {
     if output.is_cut() {
         notes.push("For all of the output, send it to a file and use read or grep.".to_owned());
     }
-    let text = output.into_text();
-    notes.extend(match ending {
-        CommandEnd::Code(0) if text.trim().is_empty() && notes.is_empty() => {
-            Some("No output. Exit code 0.".to_owned())
-        }
-        CommandEnd::Code(0) => None,
-        CommandEnd::Code(code) => Some(format!("Exit code {code}.")),
-        CommandEnd::Signal(signal) => Some(format!("Killed by signal {signal}.")),
-        CommandEnd::Stopped => Some(Interrupted::Stopped.to_string()),
-        CommandEnd::Unknown(why) => Some(format!("The exit status is unknown: {why}.")),
-    });
+    let (text, is_error) = (output.into_text(), ending.is_err());
+    notes.extend(ending.err());
+    if text.trim().is_empty() && notes.is_empty() {
+        notes.push("No output. Exit code 0.".to_owned());
+    }
     ToolOutput {
-        is_error: !matches!(ending, CommandEnd::Code(0)),
+        is_error,
         ..ToolOutput::success(with_notes(&text, &notes))
     }
 }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use acp_schema::{Terminal, TerminalExitStatus, ToolCallContent, ToolCallUpdateFields};
+use acp_schema::{Terminal, ToolCallContent, ToolCallUpdateFields};
 
-use super::{Capture, CommandEnd, report};
+use super::{Capture, ending, report, unknown_ending};
 use crate::tools::{ToolContext, ToolError, ToolOutput};
 
 /// More than the model gets, since an editor keeps only the end and the start matters too.
@@ -36,11 +36,11 @@ pub(super) async fn run(
         editor.wait_for_exit(id).await
     });
     let ending = match exited.await {
-        Ok(Ok(status)) => ending(status),
-        Ok(Err(error)) => CommandEnd::Unknown(error.to_string()),
-        Err(_) => {
+        Ok(Ok(status)) => ending(status.signal, status.exit_code),
+        Ok(Err(error)) => unknown_ending(error),
+        Err(stopped) => {
             editor.kill_terminal(id);
-            CommandEnd::Stopped
+            Err(stopped.to_string())
         }
     };
 
@@ -65,19 +65,8 @@ pub(super) async fn run(
         Err(why) => notes.push(format!("The editor did not return the output: {why}.")),
     }
 
-    let mut result = report(output, &ending, notes);
-    result
-        .row
-        .content
-        .get_or_insert_default()
-        .insert(0, terminal);
+    let mut result = report(output, ending, notes);
+    let content = result.row.content.get_or_insert_default();
+    content.insert(0, terminal);
     Ok(result)
-}
-
-fn ending(status: TerminalExitStatus) -> CommandEnd {
-    match (status.signal, status.exit_code) {
-        (Some(signal), _) => CommandEnd::Signal(signal),
-        (None, Some(code)) => CommandEnd::Code(code.into()),
-        (None, None) => CommandEnd::Unknown("the editor gave none".to_owned()),
-    }
 }

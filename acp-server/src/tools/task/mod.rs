@@ -5,11 +5,10 @@ mod result;
 use std::fmt::Write;
 
 use acp_schema::SessionId;
-
 use serde::Deserialize;
 use serde_json::json;
 
-pub(crate) use self::result::{TaskReply, TaskResult, failure_with_details};
+pub(crate) use self::result::{TaskResult, failure_with_details};
 use super::parse_arguments;
 use super::tool::{object_spec, string};
 use crate::models::ToolSpec;
@@ -127,11 +126,9 @@ impl TaskArguments {
 
     /// The description, or the prompt's first words where the model gave none.
     pub(crate) fn description(&self) -> String {
+        let words: Vec<_> = self.prompt.split_whitespace().take(8).collect();
         match self.description.trim() {
-            "" => {
-                let words = self.prompt.split_whitespace().take(8);
-                words.collect::<Vec<_>>().join(" ")
-            }
+            "" => words.join(" "),
             description => description.to_owned(),
         }
     }

@@ -1,126 +1,103 @@
 //! The result of a delegation, and its text for a model or for the user.
 
-use std::borrow::Cow;
-
-use acp_schema::SessionId;
+use acp_schema::{SessionId, ToolCallUpdateFields};
 use event_converter::Outcome;
-use session_manager::Report;
+use session_manager::{Report, SpawnError};
 
 use super::WAIT;
 use crate::text::cut::cut_middle;
+use crate::tools::ToolOutput;
 
 /// Starts the part of a failure that is only for the user. An outcome is stored
 /// as one string, so this marker is part of the stored format.
 const DETAILS: &str = "\n\nDetails:\n\n    ";
+/// Keeps one answer from filling its parent's context. The user still sees all of it.
 const MAX_ANSWER_BYTES: usize = 128 * 1024;
 
-/// What became of delegated work.
+/// What became of delegated work: one entry for each agent that had a part in it.
 #[derive(Debug, Clone)]
-pub(crate) enum TaskResult {
-    Ended {
-        child: SessionId,
-        outcome: Outcome,
-        /// The child's last message, cut to [`MAX_ANSWER_BYTES`].
-        answer: String,
-        /// What the parent must know besides the answer, such as a denied permission.
-        caveat: Option<String>,
-    },
-    Running(SessionId),
-    NotStarted(String),
-    /// Each member's name and result.
-    Team(Vec<(String, Self)>),
-    Several(Vec<Self>),
-}
+pub(crate) struct TaskResult(Vec<AgentResult>);
 
-/// What a model gets in answer to a call.
-pub(crate) struct TaskReply {
-    pub(crate) text: String,
-    pub(crate) is_error: bool,
-}
-
-/// Who reads a result. Only a model needs session ids.
-#[derive(Clone, Copy, PartialEq)]
-enum ResultReader {
-    Model,
-    User,
+#[derive(Debug, Clone)]
+struct AgentResult {
+    /// The agent's name, if it worked in a team.
+    member: Option<String>,
+    /// `None` if the agent was not started.
+    child: Option<SessionId>,
+    text: String,
+    is_error: bool,
 }
 
 impl TaskResult {
-    pub(crate) fn ended(child: &SessionId, report: &Report, caveat: Option<String>) -> Self {
-        Self::Ended {
-            child: child.clone(),
-            outcome: report.outcome.clone(),
-            answer: shortened(report.text.trim_end()).into_owned(),
-            caveat,
-        }
+    fn new(child: Option<&SessionId>, text: String, is_error: bool) -> Self {
+        Self(vec![AgentResult {
+            member: None,
+            child: child.cloned(),
+            text,
+            is_error,
+        }])
+    }
+
+    /// `caveat` is what the parent must know besides the answer, such as a denied permission.
+    pub(crate) fn ended(child: &SessionId, report: &Report, caveat: Option<&String>) -> Self {
+        let max = MAX_ANSWER_BYTES;
+        let answer = cut_middle(report.text.trim_end(), max, max, |bytes| {
+            format!("\n[{bytes} bytes left out; ask for a shorter answer or a file]\n")
+        });
+        let mut text = describe(&report.outcome, &answer);
+        text.extend(caveat.map(|caveat| format!("\n\n[{caveat}]")));
+        Self::new(Some(child), text, report.outcome != Outcome::Completed)
+    }
+
+    pub(crate) fn running(child: &SessionId) -> Self {
+        let text =
+            format!("The task is still running. Do not start it again; `{WAIT}` gives its result.");
+        Self::new(Some(child), text, false)
+    }
+
+    pub(crate) fn not_started(reason: &SpawnError) -> Self {
+        Self::new(None, format!("The task was not started: {reason}."), true)
+    }
+
+    /// Marks this as the result of a team's member.
+    pub(crate) fn of_member(mut self, name: &str) -> Self {
+        (self.0.iter_mut()).for_each(|result| result.member = Some(name.to_owned()));
+        self
+    }
+
+    pub(crate) fn join(results: impl IntoIterator<Item = Self>) -> Self {
+        Self(results.into_iter().flat_map(|result| result.0).collect())
     }
 
     /// Several results are an error only if each of them is.
     pub(crate) fn is_error(&self) -> bool {
-        match self {
-            Self::Ended { outcome, .. } => *outcome != Outcome::Completed,
-            Self::Running(_) => false,
-            Self::NotStarted(_) => true,
-            Self::Team(members) => members.iter().all(|(_, result)| result.is_error()),
-            Self::Several(results) => !results.is_empty() && results.iter().all(Self::is_error),
-        }
+        !self.0.is_empty() && self.0.iter().all(|result| result.is_error)
     }
 
-    pub(crate) fn for_model(&self) -> TaskReply {
-        TaskReply {
-            text: self.text(ResultReader::Model),
+    pub(crate) fn for_model(&self) -> ToolOutput {
+        ToolOutput {
+            text: self.text(true),
             is_error: self.is_error(),
+            row: ToolCallUpdateFields::new(),
         }
     }
 
     pub(crate) fn for_user(&self) -> String {
-        self.text(ResultReader::User)
+        self.text(false)
     }
 
-    fn text(&self, reader: ResultReader) -> String {
-        let with_id = |text: String, child: &SessionId| match reader {
-            ResultReader::Model => format!("{text}\n\nsession_id: {child}"),
-            ResultReader::User => text,
-        };
-        let parts = match self {
-            Self::Ended {
-                child,
-                outcome,
-                answer,
-                caveat,
-            } => {
-                let caveat = caveat.as_ref().map(|caveat| format!("\n\n[{caveat}]"));
-                vec![with_id(
-                    describe(outcome, answer) + &caveat.unwrap_or_default(),
-                    child,
-                )]
-            }
-            Self::Running(child) => vec![with_id(
-                format!(
-                    "The task is still running. Do not start it again; `{WAIT}` gives its result."
-                ),
-                child,
-            )],
-            Self::NotStarted(reason) => vec![format!("The task was not started: {reason}.")],
-            Self::Team(members) => members
-                .iter()
-                .map(|(name, result)| format!("## {name}\n\n{}", result.text(reader)))
-                .collect(),
-            Self::Several(results) if results.is_empty() => {
-                vec!["No task is running, and you have had every result.".to_owned()]
-            }
-            Self::Several(results) => results.iter().map(|result| result.text(reader)).collect(),
-        };
-        parts.join("\n\n---\n\n")
-    }
-}
-
-impl TaskReply {
-    pub(crate) fn error(text: impl Into<String>) -> Self {
-        Self {
-            text: text.into(),
-            is_error: true,
+    fn text(&self, with_ids: bool) -> String {
+        if self.0.is_empty() {
+            return "No task is running, and you have had every result.".to_owned();
         }
+        let sections = self.0.iter().map(|result| {
+            let heading = result.member.as_ref().map(|name| format!("## {name}\n\n"));
+            let mut text = heading.unwrap_or_default() + &result.text;
+            let child = result.child.as_ref().filter(|_| with_ids);
+            text.extend(child.map(|child| format!("\n\nsession_id: {child}")));
+            text
+        });
+        sections.collect::<Vec<_>>().join("\n\n---\n\n")
     }
 }
 
@@ -141,11 +118,4 @@ fn describe(outcome: &Outcome, answer: &str) -> String {
         (_, "") => format!("The task did not finish. {ending}"),
         _ => format!("The task did not finish. {ending}\n\nIts partial text:\n{answer}"),
     }
-}
-
-/// Keeps one answer from filling its parent's context. The user still sees all of it.
-fn shortened(answer: &str) -> Cow<'_, str> {
-    cut_middle(answer, MAX_ANSWER_BYTES, MAX_ANSWER_BYTES, |bytes| {
-        format!("\n[{bytes} bytes left out; ask for a shorter answer or a file]\n")
-    })
 }

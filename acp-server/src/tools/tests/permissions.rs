@@ -24,9 +24,9 @@ fn linked(mode: PermissionMode) -> Rig {
 #[test]
 fn modes_are_parsed_by_id() {
     for mode in PermissionMode::ALL {
-        assert_eq!(mode.to_string().parse(), Ok(mode));
+        assert_eq!(mode.id().parse(), Ok(mode));
     }
-    let error = "yes".parse::<PermissionMode>().unwrap_err().to_string();
+    let error = "yes".parse::<PermissionMode>().unwrap_err();
     assert!(error.ends_with("ask, accept-edits, read-only, allow-all"));
 }
 

@@ -8,7 +8,8 @@ use tokio::time::Instant;
 use crate::agents::Context;
 use crate::agents::delegation::{self, CallRow};
 use crate::mcp::bridge::Delegator;
-use crate::tools::task::{DelegationCall, TaskReply};
+use crate::tools::ToolOutput;
+use crate::tools::task::DelegationCall;
 
 #[async_trait]
 impl Delegator for Context {
@@ -17,7 +18,7 @@ impl Delegator for Context {
         tool: &str,
         call: Result<DelegationCall, String>,
         deadline: Instant,
-    ) -> TaskReply {
+    ) -> ToolOutput {
         static CALLS: AtomicU64 = AtomicU64::new(0);
         let id = format!("pool-call-{}", CALLS.fetch_add(1, Ordering::Relaxed)).into();
         let options = delegation::DelegationOptions {
@@ -29,7 +30,7 @@ impl Delegator for Context {
             // The lead's own row for this call is hidden, so a refusal needs a new row.
             let row = CallRow::open(id, format!("Refused call to {tool}"), self.scope.clone());
             row.close(Some(refusal.clone()));
-            TaskReply::error(refusal)
+            ToolOutput::error(refusal)
         })
     }
 }

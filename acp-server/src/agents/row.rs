@@ -1,9 +1,16 @@
-//! The row of a call that has no card.
+//! The rows of tool calls.
 
 use acp_schema::{ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields};
+use event_converter::AgentEvent;
 use session_manager::Scope;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
+
+/// The update that ends a row.
+pub(super) fn row_end(id: ToolCallId, row: ToolCallUpdateFields, has_failed: bool) -> AgentEvent {
+    use ToolCallStatus::{Completed, Failed};
+    ToolCallUpdate::new(id, row.status(if has_failed { Failed } else { Completed })).into()
+}
 
 /// A row that ends even if it is dropped. A separate task emits it, so a slow editor delays no caller.
 pub(crate) struct CallRow {
@@ -18,13 +25,11 @@ impl CallRow {
             let start = ToolCall::new(id.clone(), title).status(ToolCallStatus::InProgress);
             scope.emit(start.into()).await;
             let abandoned = |_| Some("The agent stopped waiting.".to_owned());
-            let end = ToolCallUpdateFields::new();
-            let end = match closed.await.unwrap_or_else(abandoned) {
-                // The cards show the results.
-                None => end.status(ToolCallStatus::Completed),
-                Some(why) => end.status(ToolCallStatus::Failed).content(vec![why.into()]),
-            };
-            scope.emit(ToolCallUpdate::new(id, end).into()).await;
+            let refusal = closed.await.unwrap_or_else(abandoned);
+            let has_failed = refusal.is_some();
+            // After a success, the cards show the results.
+            let row = ToolCallUpdateFields::new().content(refusal.map(|why| vec![why.into()]));
+            scope.emit(row_end(id, row, has_failed)).await;
         });
         Self { refusal, drawing }
     }
