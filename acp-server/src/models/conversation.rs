@@ -30,6 +30,15 @@ pub(crate) enum UserPart {
     Image { mime_type: String, base64: String },
 }
 
+impl UserPart {
+    pub(crate) fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text { text } => Some(text),
+            Self::Image { .. } => None,
+        }
+    }
+}
+
 /// A piece of a model's reply, in the order the model gave it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -37,6 +46,15 @@ pub(crate) enum AssistantPart {
     Text { text: String },
     Reasoning(Reasoning),
     ToolCall(ToolRequest),
+}
+
+impl AssistantPart {
+    pub(crate) fn call(&self) -> Option<&ToolRequest> {
+        match self {
+            Self::ToolCall(call) => Some(call),
+            _ => None,
+        }
+    }
 }
 
 /// A model's reasoning.

@@ -6,7 +6,7 @@ use session_manager::{Scope, StoreError};
 
 use super::tokens;
 use crate::agents::{Context, delegation};
-use crate::models::{AssistantPart, Message, ToolResult};
+use crate::models::{AssistantPart, Message, ToolRequest, ToolResult};
 
 const TOPIC: &str = "conversation";
 
@@ -240,17 +240,14 @@ impl History {
             self.messages.extend(missing.map(Message::ToolResult));
         }
         if let Message::Assistant { parts } = &message {
-            self.unanswered
-                .extend(parts.iter().filter_map(unanswered_call));
+            let calls = parts.iter().filter_map(AssistantPart::call);
+            self.unanswered.extend(calls.map(unanswered_call));
         }
         self.messages.push(message);
     }
 }
 
-fn unanswered_call(part: &AssistantPart) -> Option<UnansweredCall> {
-    let AssistantPart::ToolCall(call) = part else {
-        return None;
-    };
+fn unanswered_call(call: &ToolRequest) -> UnansweredCall {
     let result = ToolResult {
         call_id: call.id.clone(),
         name: call.name.clone(),
@@ -258,5 +255,5 @@ fn unanswered_call(part: &AssistantPart) -> Option<UnansweredCall> {
         is_error: true,
     };
     let children = Vec::new();
-    Some(UnansweredCall { result, children })
+    UnansweredCall { result, children }
 }

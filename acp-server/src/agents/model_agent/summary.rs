@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 use super::fallback::{CallPurpose, FailedCall, FallbackChain};
 use super::tokens::BYTES_PER_TOKEN;
-use crate::models::{AssistantPart, ErrorCause, Finish, Message, ModelRequest, UserPart};
+use crate::models::{AssistantPart, ErrorCause, Finish, Message, ModelRequest};
 use crate::text::cut::cut_middle;
 
 const INSTRUCTIONS: &str = "You write the summary that replaces the record of a coding agent's \
@@ -122,10 +122,9 @@ fn record(messages: &[Message]) -> String {
     };
     for message in messages {
         match message {
-            Message::User { parts } => parts.iter().for_each(|part| match part {
-                UserPart::Text { text } => add("user", text),
-                UserPart::Image { .. } => add("user", "(an image)"),
-            }),
+            Message::User { parts } => {
+                (parts.iter()).for_each(|part| add("user", part.text().unwrap_or("(an image)")))
+            }
             Message::Assistant { parts } => parts.iter().for_each(|part| match part {
                 AssistantPart::Text { text } => add("agent", text),
                 AssistantPart::ToolCall(call) => add(

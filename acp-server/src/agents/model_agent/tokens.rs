@@ -22,10 +22,7 @@ pub(super) fn in_messages(messages: &[Message]) -> u64 {
 }
 
 pub(super) fn in_message(message: &Message) -> u64 {
-    let in_prompt = |part: &UserPart| match part {
-        UserPart::Text { text } => in_text(text),
-        UserPart::Image { .. } => PER_IMAGE,
-    };
+    let in_prompt = |part: &UserPart| part.text().map_or(PER_IMAGE, in_text);
     let in_reply = |part: &AssistantPart| match part {
         AssistantPart::Text { text } => in_text(text),
         AssistantPart::Reasoning(reasoning) => in_text(&reasoning.text),

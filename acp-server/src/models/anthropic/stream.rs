@@ -1,6 +1,6 @@
 //! The events of a messages reply.
 
-use std::collections::{BTreeMap, btree_map};
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::json;
@@ -19,7 +19,7 @@ struct AnthropicEvent<'a> {
     index: Option<u64>,
     message: Option<&'a RawValue>,
     content_block: Option<Box<AnthropicBlock<'a>>>,
-    delta: Option<AnthropicDelta<'a>>,
+    delta: Option<AnthropicBlock<'a>>,
     usage: Option<AnthropicUsage>,
     error: Option<&'a RawValue>,
 }
@@ -32,6 +32,7 @@ struct AnthropicMessage<'a> {
     usage: Option<AnthropicUsage>,
 }
 
+/// A content block, or a delta to a block or to the message.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct AnthropicBlock<'a> {
@@ -43,19 +44,11 @@ struct AnthropicBlock<'a> {
     id: JsonStr<'a>,
     name: JsonStr<'a>,
     input: Option<&'a RawValue>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct AnthropicDelta<'a> {
-    text: JsonStr<'a>,
-    thinking: JsonStr<'a>,
-    signature: JsonStr<'a>,
     partial_json: JsonStr<'a>,
     stop_reason: JsonStr<'a>,
 }
 
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[derive(Deserialize)]
 struct AnthropicUsage {
     input_tokens: Option<u64>,
     cache_creation_input_tokens: Option<u64>,
@@ -81,7 +74,8 @@ enum OpenBlock {
 #[derive(Default)]
 pub(super) struct AnthropicDecoder {
     blocks: BTreeMap<Option<u64>, OpenBlock>,
-    usage: AnthropicUsage,
+    /// The highest value so far of each count of [`AnthropicUsage`].
+    counts: [u64; 4],
 }
 
 impl Decoder for AnthropicDecoder {
@@ -137,19 +131,16 @@ impl AnthropicDecoder {
     fn delta(
         &mut self,
         index: Option<u64>,
-        delta: &AnthropicDelta<'_>,
+        delta: &AnthropicBlock<'_>,
         reply: &mut ReplyBuilder,
     ) -> Result<(), AttemptError> {
         reply.text(&delta.text);
-        let block = match self.blocks.entry(index) {
-            btree_map::Entry::Occupied(entry) => Some(entry.into_mut()),
-            btree_map::Entry::Vacant(_) if delta.thinking.is_empty() => None,
-            btree_map::Entry::Vacant(entry) => Some(entry.insert(OpenBlock::Thinking {
-                part: reply.open_reasoning(),
-                signature: String::new(),
-            })),
-        };
-        match block {
+        if !delta.thinking.is_empty() && !self.blocks.contains_key(&index) {
+            let (part, signature) = (reply.open_reasoning(), String::new());
+            self.blocks
+                .insert(index, OpenBlock::Thinking { part, signature });
+        }
+        match self.blocks.get_mut(&index) {
             Some(OpenBlock::Call { part, .. }) => reply.append(*part, &delta.partial_json),
             Some(OpenBlock::Ignored) => {}
             _ if !delta.partial_json.is_empty() => return Err(AttemptError::ORPHAN_ARGUMENTS),
@@ -166,29 +157,17 @@ impl AnthropicDecoder {
     /// Counts are running totals, and each event has only some of them.
     fn update_usage(&mut self, usage: Option<AnthropicUsage>, reply: &mut ReplyBuilder) {
         let Some(new) = usage else { return };
-        let usage = &mut self.usage;
-        for (total, new) in [
-            (&mut usage.input_tokens, new.input_tokens),
-            (
-                &mut usage.cache_creation_input_tokens,
-                new.cache_creation_input_tokens,
-            ),
-            (
-                &mut usage.cache_read_input_tokens,
-                new.cache_read_input_tokens,
-            ),
-            (&mut usage.output_tokens, new.output_tokens),
-        ] {
-            *total = new.max(*total);
-        }
-        let prompt = [
-            usage.input_tokens,
-            usage.cache_creation_input_tokens,
-            usage.cache_read_input_tokens,
+        let new = [
+            new.input_tokens,
+            new.cache_creation_input_tokens,
+            new.cache_read_input_tokens,
+            new.output_tokens,
         ];
+        self.counts = std::array::from_fn(|n| self.counts[n].max(new[n].unwrap_or(0)));
+        let [prompt @ .., output] = self.counts;
         reply.usage = Some(TokenUsage {
-            input: prompt.into_iter().flatten().fold(0, u64::saturating_add),
-            output: usage.output_tokens.unwrap_or(0),
+            input: prompt.into_iter().fold(0, u64::saturating_add),
+            output,
             cost: None,
         });
     }

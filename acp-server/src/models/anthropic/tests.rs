@@ -1,7 +1,9 @@
 use serde_json::{Value, json};
 
 use crate::config::Api;
-use crate::models::http::tests::{AMBIGUOUS, BOOM, BROKEN, check_body, config, next_request, sse};
+use crate::models::http::tests::{
+    AMBIGUOUS, BOOM, BROKEN, BUSY, check_body, config, next_request, sse,
+};
 
 #[track_caller]
 fn check(events: &[Value], expected: &str) {
@@ -110,9 +112,6 @@ fn endings() {
     check(&[stop("refusal")], "Refusal | 0+4");
     check(&streamed()[..12], BROKEN);
     let error = |kind| json!({ "type": "error", "error": { "type": kind, "message": "boom" } });
-    check(
-        &[error("overloaded_error")],
-        "transient: the server reported an error (boom)",
-    );
+    check(&[error("overloaded_error")], BUSY);
     check(&[error("invalid_request_error")], BOOM);
 }

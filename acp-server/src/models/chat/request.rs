@@ -114,10 +114,7 @@ fn messages(provider: &str, dialect: Dialect, request: ModelRequest<'_>) -> Vec<
 
 /// A plain string unless there is an image: servers for text models take nothing else.
 fn user_content(parts: &[&UserPart]) -> Value {
-    let texts = parts.iter().map(|part| match part {
-        UserPart::Text { text } => Some(text.as_str()),
-        UserPart::Image { .. } => None,
-    });
+    let texts = parts.iter().map(|part| part.text());
     if let Some(texts) = texts.collect::<Option<Vec<_>>>() {
         return texts.join("\n\n").into();
     }

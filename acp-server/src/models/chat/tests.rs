@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::config::Api;
 use crate::models::AssistantPart;
 use crate::models::http::tests::{
-    AMBIGUOUS, BOOM, BROKEN, check_body, config, next_request, read, seeded, sse,
+    AMBIGUOUS, BOOM, BROKEN, BUSY, GAVE_UP, check_body, config, next_request, read, seeded, sse,
 };
 use crate::models::wire::error::AttemptError;
 
@@ -34,148 +34,94 @@ fn fragment(line: &str) -> Value {
     delta(json!({ "tool_calls": [{ "index": index, "id": words[1], "function": function }] }))
 }
 
+/// Each case is the fragments of one reply, separated by `; `.
 #[track_caller]
-fn check_calls(fragments: &[&str], expected: &str) {
-    let chunks: Vec<_> = fragments
-        .iter()
-        .copied()
-        .map(fragment)
-        .chain([finish("stop")])
-        .collect();
+fn check_calls(cases: &[&str], expected: &str) {
     let suffix = if expected == AMBIGUOUS { "" } else { " | Stop" };
-    check(&chunks, &format!("{expected}{suffix}"));
+    for case in cases {
+        let chunks = case.split("; ").map(fragment).chain([finish("stop")]);
+        check(&Vec::from_iter(chunks), &format!("{expected}{suffix}"));
+    }
 }
 
 #[test]
 fn one_call_in_any_pieces_is_one_call() {
-    for fragments in [
-        &[r#"0 a read {"p":{}}"#][..],
-        &["0 a read -", r#"0 - - {"p":"#, "0 - - {}}"],
-        &["7 a read -", r#"7 - - {"p":{}}"#, "7 - - -", "8 - - -"],
-        &["- a read -", r#"- - - {"p":"#, "- - - {}}"],
-        &["0 a read -", r#"- - - {"p":"#, "- a - {}}"],
-        &["- a read -", r#"0 - - {"p":"#, "0 - - {}}"],
-        &["- a read -", r#"0 a read {"p":{}}"#],
-        &[
-            "0 a read -",
-            r#"0 a read {"p":"#,
-            "0 a read {}}",
-            "0 a read -",
-        ],
-        &[
-            "0 a read -",
-            r#"0 - read {"p":"#,
-            "0 - read {}}",
-            "0 - read -",
-        ],
-        &[r#"0 a read {"p":"#, "0 - read {}}"],
-        &["0 a re -", "0 - ad -", r#"0 - - {"p":{}}"#],
-        &["0 a re -", "0 a read -", r#"0 - - {"p":{}}"#],
-        &[r#"0 a - {"p":{}}"#, "0 - read -"],
-        &["0 - read -", r#"0 a - {"p":{}}"#],
-        &["0 - read -", r#"0 a read {"p":{}}"#],
-        &["0 a read -", r#"0 - - {"p":{}}"#, r#"0 a read {"p":{}}"#],
-    ] {
-        check_calls(fragments, r#"a read {"p":{}}"#);
-    }
-    check_calls(&["0 a task -", "0 - _wait -"], "a task_wait {}");
-    check_calls(&["0 a read -", "0 a _file {}"], "a read_file {}");
+    let cases = [
+        r#"0 a read {"p":{}}"#,
+        r#"0 a read -; 0 - - {"p":; 0 - - {}}"#,
+        r#"7 a read -; 7 - - {"p":{}}; 7 - - -; 8 - - -"#,
+        r#"- a read -; - - - {"p":; - - - {}}"#,
+        r#"0 a read -; - - - {"p":; - a - {}}"#,
+        r#"- a read -; 0 - - {"p":; 0 - - {}}"#,
+        r#"- a read -; 0 a read {"p":{}}"#,
+        r#"0 a read -; 0 a read {"p":; 0 a read {}}; 0 a read -"#,
+        r#"0 a read -; 0 - read {"p":; 0 - read {}}; 0 - read -"#,
+        r#"0 a read {"p":; 0 - read {}}"#,
+        r#"0 a re -; 0 - ad -; 0 - - {"p":{}}"#,
+        r#"0 a re -; 0 a read -; 0 - - {"p":{}}"#,
+        r#"0 a - {"p":{}}; 0 - read -"#,
+        r#"0 - read -; 0 a - {"p":{}}"#,
+        r#"0 - read -; 0 a read {"p":{}}"#,
+        r#"0 a read -; 0 - - {"p":{}}; 0 a read {"p":{}}"#,
+    ];
+    check_calls(&cases, r#"a read {"p":{}}"#);
+    check_calls(&["0 a task -; 0 - _wait -"], "a task_wait {}");
+    check_calls(&["0 a read -; 0 a _file {}"], "a read_file {}");
 }
 
 #[test]
 fn calls_with_different_ids_stay_apart() {
-    for fragments in [
-        &[r#"0 a read {"p":1}"#, r#"0 b read {"p":2}"#][..],
-        &[r#"- a read {"p":1}"#, r#"- b read {"p":2}"#],
-        &[
-            "0 a read -",
-            r#"0 - - {"p":1}"#,
-            "0 b read -",
-            r#"0 - - {"p":2}"#,
-        ],
-        &[
-            r#"0 a read {"p""#,
-            r#"1 b read {"p""#,
-            "0 - - :1}",
-            "1 - - :2}",
-        ],
-        &[
-            r#"0 a read {"p""#,
-            r#"0 b read {"p""#,
-            "0 a - :1}",
-            "0 b - :2}",
-        ],
-        &[r#"-1 a read {"p":1}"#, r#"4000000000 b read {"p":2}"#],
-    ] {
-        check_calls(fragments, r#"a read {"p":1} | b read {"p":2}"#);
-    }
+    let cases = [
+        r#"0 a read {"p":1}; 0 b read {"p":2}"#,
+        r#"- a read {"p":1}; - b read {"p":2}"#,
+        r#"0 a read -; 0 - - {"p":1}; 0 b read -; 0 - - {"p":2}"#,
+        r#"0 a read {"p"; 1 b read {"p"; 0 - - :1}; 1 - - :2}"#,
+        r#"0 a read {"p"; 0 b read {"p"; 0 a - :1}; 0 b - :2}"#,
+        r#"-1 a read {"p":1}; 4000000000 b read {"p":2}"#,
+    ];
+    check_calls(&cases, r#"a read {"p":1} | b read {"p":2}"#);
 }
 
 #[test]
 fn calls_without_distinct_ids_stay_apart_and_get_some() {
+    let no_ids = [
+        r#"0 - read {"p":"}"}; 0 - read {"p":"}"}"#,
+        r#"- - read {"p":"}"}; - - read {"p":"}"}"#,
+        r#"0 - read -; 0 - - {"p":"}"}; 0 - read -; 0 - - {"p":"}"}"#,
+    ];
     let expected = r#"call00000 read {"p":"}"} | call00001 read {"p":"}"}"#;
-    check_calls(&[r#"0 - read {"p":"}"}"#; 2], expected);
-    check_calls(&[r#"- - read {"p":"}"}"#; 2], expected);
-    check_calls(&["0 - read -", r#"0 - - {"p":"}"}"#].repeat(2), expected);
-    check_calls(
-        &["0 - task_wait -", "0 - read {}"],
-        "call00000 task_wait {} | call00001 read {}",
-    );
-    check_calls(
-        &["0 - task -", "0 - task_wait -"],
-        "call00000 task {} | call00001 task_wait {}",
-    );
+    check_calls(&no_ids, expected);
+    let expected = "call00000 task_wait {} | call00001 read {}";
+    check_calls(&["0 - task_wait -; 0 - read {}"], expected);
+    let expected = "call00000 task {} | call00001 task_wait {}";
+    check_calls(&["0 - task -; 0 - task_wait -"], expected);
 
-    let expected = r#"a read {"p":1} | call00001 read {"p":2}"#;
-    check_calls(&[r#"0 a read {"p":1}"#, r#"0 a read {"p":2}"#], expected);
-    check_calls(
-        &[
-            r#"0 a read {"p""#,
-            r#"1 a read {"p""#,
-            "0 a - :1}",
-            "1 a - :2}",
-        ],
-        expected,
-    );
-    check_calls(
-        &[
-            "0 a read -",
-            r#"0 - - {"p":1}"#,
-            "0 a read -",
-            r#"0 - - {"p":2}"#,
-        ],
-        expected,
-    );
+    let one_id = [
+        r#"0 a read {"p":1}; 0 a read {"p":2}"#,
+        r#"0 a read {"p"; 1 a read {"p"; 0 a - :1}; 1 a - :2}"#,
+        r#"0 a read -; 0 - - {"p":1}; 0 a read -; 0 - - {"p":2}"#,
+    ];
+    check_calls(&one_id, r#"a read {"p":1} | call00001 read {"p":2}"#);
 }
 
 #[test]
 fn malformed_arguments_are_kept_as_they_came() {
-    check_calls(&["0 a read {'p': ", "0 - - oops"], "a read {'p': oops");
-    check_calls(&["0 a read {}", "0 - - {}"], "a read {}{}");
-    check_calls(
-        &[r#"0 a read {"p"#, "0 b grep -", "0 - - {}"],
-        r#"a read {"p | b grep {}"#,
-    );
+    check_calls(&["0 a read {'p': ; 0 - - oops"], "a read {'p': oops");
+    check_calls(&["0 a read {}; 0 - - {}"], "a read {}{}");
+    let cut_off = r#"0 a read {"p; 0 b grep -; 0 - - {}"#;
+    check_calls(&[cut_off], r#"a read {"p | b grep {}"#);
 }
 
 #[test]
 fn what_cannot_be_told_apart_fails() {
-    check_calls(
-        &[
-            r#"0 a read {"p":"#,
-            r#"0 b grep {"q":"#,
-            "0 - - 1}",
-            "0 - - 2}",
-        ],
-        AMBIGUOUS,
-    );
-    check_calls(
-        &["- a read -", "- b grep -", "- - - {}", "- - - {}"],
-        AMBIGUOUS,
-    );
-    check_calls(&[r#"0 - read {"p":"#, r#"0 - read {"p":2}"#], AMBIGUOUS);
-    check_calls(&["0 - task_wait -", "0 - task_wait -"], AMBIGUOUS);
-    check_calls(&["0 a - {}"], AMBIGUOUS);
+    let cases = [
+        r#"0 a read {"p":; 0 b grep {"q":; 0 - - 1}; 0 - - 2}"#,
+        "- a read -; - b grep -; - - - {}; - - - {}",
+        r#"0 - read {"p":; 0 - read {"p":2}"#,
+        "0 - task_wait -; 0 - task_wait -",
+        "0 a - {}",
+    ];
+    check_calls(&cases, AMBIGUOUS);
 }
 
 #[test]
@@ -228,15 +174,10 @@ fn finish_reasons_and_errors() {
         "say No | Refusal",
     );
     check(&[fragment("0 a read {}"), finish("")], BROKEN);
-    check(
-        &[finish("error")],
-        "transient: the server reported an error",
-    );
+    check(&[finish("error")], GAVE_UP);
     check(&[json!({ "object": "error", "message": "boom" })], BOOM);
-    check(
-        &[json!({ "choices": [{ "error": { "code": 502 } }] })],
-        "transient: the server reported",
-    );
+    let error = json!({ "code": 502, "message": "boom" });
+    check(&[json!({ "choices": [{ "error": error }] })], BUSY);
 }
 
 #[test]
@@ -314,21 +255,10 @@ impl Labelling {
         let index = if self.distinct_indices { number } else { 0 };
         let labelled = |(position, piece)| {
             let has_id = self.has_ids && (position == 0 || self.repeats_id);
-            let id = if has_id {
-                format!("id{number}")
-            } else {
-                "-".to_owned()
-            };
-            let name = if position == 0 || self.repeats_name {
-                "read"
-            } else {
-                "-"
-            };
-            // Not through `fragment`'s own arguments, where a lone `-` means none.
-            let mut chunk = fragment(&format!("{index} {id} {name} -"));
-            chunk["choices"][0]["delta"]["tool_calls"][0]["function"]["arguments"] =
-                Value::String(piece);
-            chunk
+            let id = has_id.then(|| format!("id{number}"));
+            let name = (position == 0 || self.repeats_name).then_some("read");
+            let function = json!({ "name": name, "arguments": piece });
+            delta(json!({ "tool_calls": [{ "index": index, "id": id, "function": function }] }))
         };
         pieces.enumerate().map(labelled).collect()
     }

@@ -2,19 +2,20 @@
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::models::wire::Decoder;
 use crate::models::wire::builder::ReplyBuilder;
 use crate::models::wire::error::{AttemptError, RejectionKind};
-use crate::models::wire::json::{JsonStr, arguments_text, parse};
+use crate::models::wire::json::{JsonStr, arguments_text, parse, set};
+use crate::models::wire::turns::unless_blank;
 use crate::models::{Finish, TokenUsage};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct GeminiChunk<'a> {
     candidates: Option<Vec<GeminiCandidate<'a>>>,
-    prompt_feedback: Option<PromptFeedback<'a>>,
+    prompt_feedback: Value,
     usage_metadata: Option<GeminiUsage>,
     error: Option<&'a RawValue>,
 }
@@ -49,12 +50,6 @@ struct FunctionCall<'a> {
     args: Option<&'a RawValue>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct PromptFeedback<'a> {
-    block_reason: JsonStr<'a>,
-}
-
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct GeminiUsage {
@@ -82,8 +77,8 @@ impl Decoder for GeminiDecoder {
                 cost: None,
             });
         }
-        let feedback = chunk.prompt_feedback.unwrap_or_default();
-        if !feedback.block_reason.is_empty() {
+        let block_reason = chunk.prompt_feedback["blockReason"].as_str();
+        if block_reason.is_some_and(|reason| !reason.is_empty()) {
             reply.finish = Some(Finish::Refusal);
         }
         for candidate in chunk.candidates.into_iter().flatten() {
@@ -106,16 +101,12 @@ fn add_part(part: &GeminiPart<'_>, reply: &mut ReplyBuilder) -> Result<(), Attem
     }
     if let Some(call) = &part.function_call {
         let opened = reply.open_call(&call.id, &call.name, &arguments_text(call.args)?);
-        let signature: Map<_, _> = [
-            ("id", &call.id),
-            ("thoughtSignature", &part.thought_signature),
-        ]
-        .into_iter()
-        .filter(|(_, value)| !value.is_empty())
-        .map(|(key, value)| (key.to_owned(), Value::from(&**value)))
-        .collect();
-        if !signature.is_empty() {
-            reply.sign(opened, signature.into());
+        let mut signature = json!({});
+        set(&mut signature, "id", unless_blank(&call.id));
+        let signed = unless_blank(&part.thought_signature);
+        set(&mut signature, "thoughtSignature", signed);
+        if signature != json!({}) {
+            reply.sign(opened, signature);
         }
     } else if !part.thought_signature.is_empty() {
         // A text part cannot hold a signature, so an empty reasoning part after it does.

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::config::Api;
-use crate::models::http::tests::{BROKEN, check_body, config, next_request, sse};
+use crate::models::http::tests::{BROKEN, GAVE_UP, check_body, config, next_request, sse};
 
 #[track_caller]
 fn check(chunks: &[Value], expected: &str) {
@@ -44,10 +44,7 @@ fn endings() {
         &[json!({ "promptFeedback": { "blockReason": "OTHER" } })],
         "Refusal",
     );
-    check(
-        &[finish("MALFORMED_FUNCTION_CALL")],
-        "transient: the server reported an error",
-    );
+    check(&[finish("MALFORMED_FUNCTION_CALL")], GAVE_UP);
     check(
         &[finish("OTHER")],
         "fatal: the server reported an error (the model stopped with `OTHER`)",

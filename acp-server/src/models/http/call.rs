@@ -8,11 +8,12 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt};
+use reqwest::Response;
 
 use super::endpoint::Endpoint;
 use super::reader::ReplyReader;
 use super::retry;
-use super::transport::{HttpBody, HttpResponse, Transport};
+use super::transport::{Transport, next_packet, text};
 use crate::models::wire::error::{AttemptError, Rejection};
 use crate::models::{ModelError, ModelEvent, ModelReply, ModelRequest, ToolSpec};
 
@@ -40,7 +41,7 @@ struct ModelCall<'a> {
 enum CallState {
     /// The request is sent after this delay.
     Sending(Duration),
-    Reading(HttpBody),
+    Reading(Response),
     /// The attempt is over, but the reader's last events go first.
     Ending(Result<ModelReply, AttemptError>),
     Ended,
@@ -74,7 +75,7 @@ pub(super) fn stream<'a>(
 impl ModelCall<'_> {
     async fn next_event(&mut self) -> Option<ModelEvent> {
         loop {
-            if let Some(event) = self.reader.next_event() {
+            if let Some(event) = self.reader.reply.next_event() {
                 self.has_shown |= event != ModelEvent::Progress;
                 return Some(event);
             }
@@ -96,7 +97,7 @@ impl ModelCall<'_> {
         }
     }
 
-    async fn send(&mut self, after: Duration) -> Result<HttpBody, AttemptError> {
+    async fn send(&mut self, after: Duration) -> Result<Response, AttemptError> {
         if !after.is_zero() {
             tokio::time::sleep(after).await;
         }
@@ -105,14 +106,14 @@ impl ModelCall<'_> {
             .transport
             .post(&self.endpoint, self.request_body.clone());
         let response = unless_stalled(limit, posted).await?;
-        if response.status.is_success() {
-            return Ok(response.body);
+        if response.status().is_success() {
+            return Ok(response);
         }
         Err(rejection(response, limit.min(ERROR_BODY_TIMEOUT)).await)
     }
 
     /// Waits for one packet, and then takes any others that have already arrived.
-    async fn read(&mut self, mut body: HttpBody) -> CallState {
+    async fn read(&mut self, mut body: Response) -> CallState {
         let limit = self.endpoint.config.stall_timeout;
         let mut packet = unless_stalled(limit, next_packet(&mut body)).await;
         let mut bytes_read = 0;
@@ -127,7 +128,7 @@ impl ModelCall<'_> {
             if let Some(outcome) = outcome {
                 return CallState::Ending(outcome);
             }
-            if !self.reader.can_join() || bytes_read >= MAX_READ_AHEAD_BYTES {
+            if !self.reader.reply.can_join() || bytes_read >= MAX_READ_AHEAD_BYTES {
                 return CallState::Reading(body);
             }
             let_connection_run().await;
@@ -170,11 +171,6 @@ impl ModelCall<'_> {
     }
 }
 
-async fn next_packet(body: &mut HttpBody) -> Result<Bytes, AttemptError> {
-    let packet = body.next().await;
-    packet.unwrap_or_else(|| Err(AttemptError::truncated()))
-}
-
 /// The connection's task hands over one HTTP chunk each time it runs, however many it holds.
 /// Unlike `yield_now`, this costs no system call.
 async fn let_connection_run() {
@@ -208,10 +204,10 @@ async fn unless_stalled<T>(
 }
 
 /// Reads a response that has an error status, for at most `limit`.
-pub(super) async fn rejection(mut response: HttpResponse, limit: Duration) -> AttemptError {
-    let text = response.text(MAX_ERROR_BODY_BYTES, limit).await;
-    let mut rejection = Rejection::read(Some(response.status.as_u16()), &text);
-    let requested = retry::requested_wait(&response.headers, SystemTime::now());
+pub(super) async fn rejection(mut response: Response, limit: Duration) -> AttemptError {
+    let text = text(&mut response, MAX_ERROR_BODY_BYTES, limit).await;
+    let mut rejection = Rejection::read(Some(response.status().as_u16()), &text);
+    let requested = retry::requested_wait(response.headers(), SystemTime::now());
     rejection.retry_after = requested.or(rejection.retry_after);
     AttemptError::Rejected(rejection)
 }

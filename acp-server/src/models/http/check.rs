@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::call::rejection;
 use super::endpoint::{Endpoint, api_key, label};
-use super::transport::send;
+use super::transport::{send, text};
 use crate::config::HttpModelConfig;
 use crate::models::wire::error::{AttemptError, RejectionKind};
 
@@ -47,10 +47,10 @@ async fn fetch(
     body: Option<&'static str>,
 ) -> Result<String, AttemptError> {
     let mut response = send(endpoint, body.map(Into::into)).await?;
-    if !response.status.is_success() {
+    if !response.status().is_success() {
         return Err(rejection(response, DEADLINE).await);
     }
-    Ok(response.text(MAX_LIST_BYTES, DEADLINE).await)
+    Ok(text(&mut response, MAX_LIST_BYTES, DEADLINE).await)
 }
 
 fn check_list(body: &str, list: &Endpoint<'_>) -> Result<(), String> {

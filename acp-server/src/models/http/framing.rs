@@ -170,10 +170,7 @@ impl EventStream {
 
 fn extend(buffer: &mut Vec<u8>, bytes: &[u8]) -> Result<(), AttemptError> {
     if buffer.len() + bytes.len() > MAX_FRAME_BYTES {
-        return Err(AttemptError::TooLarge {
-            what: "frame",
-            limit: MAX_FRAME_BYTES,
-        });
+        return Err(AttemptError::TooLarge("frame", MAX_FRAME_BYTES));
     }
     buffer.extend_from_slice(bytes);
     Ok(())

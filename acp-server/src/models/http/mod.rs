@@ -2,6 +2,7 @@
 
 mod call;
 mod check;
+mod describe;
 mod endpoint;
 mod framing;
 mod reader;

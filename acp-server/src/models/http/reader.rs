@@ -7,12 +7,13 @@ use crate::config::Provider;
 use crate::models::wire::Decoder;
 use crate::models::wire::builder::ReplyBuilder;
 use crate::models::wire::error::AttemptError;
-use crate::models::{ModelEvent, ModelReply, ToolSpec, apis};
+use crate::models::{ModelReply, ToolSpec, apis};
 
 pub(super) struct ReplyReader<'a> {
     framer: Framer,
     decoder: Box<dyn Decoder + 'a>,
-    reply: ReplyBuilder,
+    /// Has the events of the bytes read so far, those before a failure included.
+    pub(super) reply: ReplyBuilder,
 }
 
 impl<'a> ReplyReader<'a> {
@@ -44,16 +45,6 @@ impl<'a> ReplyReader<'a> {
             Err(AttemptError::Unreadable(_)) => Err(cause),
             Err(failure) => Err(failure),
         }
-    }
-
-    /// The events of the bytes read so far, those before a failure included.
-    pub(super) fn next_event(&mut self) -> Option<ModelEvent> {
-        self.reply.next_event()
-    }
-
-    /// Whether more bytes could add to the next event.
-    pub(super) fn can_join(&self) -> bool {
-        self.reply.can_join()
     }
 
     fn finish(&mut self, if_unfinished: AttemptError) -> Result<ModelReply, AttemptError> {

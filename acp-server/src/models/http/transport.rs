@@ -1,49 +1,20 @@
 //! The network, behind a trait so that retries and stalls can be tested on simulated time.
 
-use std::pin::pin;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
-use reqwest::header::HeaderMap;
-use reqwest::{Client, StatusCode, Url, redirect};
+use reqwest::{Client, Response, Url, redirect};
 use tokio::sync::OnceCell;
+use tokio::time::{Instant, timeout_at};
 
 use super::endpoint::Endpoint;
 use crate::models::wire::error::AttemptError;
 use crate::os::http::{Destination, root_cause};
 
-pub(super) type HttpBody = BoxStream<'static, Result<Bytes, AttemptError>>;
-
-pub(super) struct HttpResponse {
-    pub(super) status: StatusCode,
-    pub(super) headers: HeaderMap,
-    pub(super) body: HttpBody,
-}
-
-impl HttpResponse {
-    /// As much of the body as comes within `time`, up to about `max_bytes`.
-    pub(super) async fn text(&mut self, max_bytes: usize, time: Duration) -> String {
-        let mut body = pin!(self.body.by_ref().take_until(tokio::time::sleep(time)));
-        let mut text = Vec::new();
-        while text.len() < max_bytes
-            && let Some(Ok(bytes)) = body.next().await
-        {
-            text.extend_from_slice(&bytes);
-        }
-        String::from_utf8_lossy(&text).into_owned()
-    }
-}
-
 #[async_trait]
 pub(super) trait Transport: Sync {
-    async fn post(
-        &self,
-        endpoint: &Endpoint<'_>,
-        body: Bytes,
-    ) -> Result<HttpResponse, AttemptError>;
+    async fn post(&self, endpoint: &Endpoint<'_>, body: Bytes) -> Result<Response, AttemptError>;
 }
 
 /// Real HTTP, over connections that all models of the process share.
@@ -51,35 +22,40 @@ pub(super) struct Network;
 
 #[async_trait]
 impl Transport for Network {
-    async fn post(
-        &self,
-        endpoint: &Endpoint<'_>,
-        body: Bytes,
-    ) -> Result<HttpResponse, AttemptError> {
+    async fn post(&self, endpoint: &Endpoint<'_>, body: Bytes) -> Result<Response, AttemptError> {
         send(endpoint, Some(body)).await
     }
+}
+
+/// As much of the body as comes within `time`, up to about `max_bytes`.
+pub(super) async fn text(response: &mut Response, max_bytes: usize, time: Duration) -> String {
+    let (deadline, mut text) = (Instant::now() + time, Vec::new());
+    while text.len() < max_bytes
+        && let Ok(Ok(Some(bytes))) = timeout_at(deadline, response.chunk()).await
+    {
+        text.extend_from_slice(&bytes);
+    }
+    String::from_utf8_lossy(&text).into_owned()
+}
+
+pub(super) async fn next_packet(response: &mut Response) -> Result<Bytes, AttemptError> {
+    let packet = response.chunk().await;
+    let packet = packet.map_err(|error| AttemptError::Disconnected(root_cause(&error)))?;
+    packet.ok_or_else(AttemptError::truncated)
 }
 
 /// Sends a POST, or a GET if there is no body.
 pub(super) async fn send(
     endpoint: &Endpoint<'_>,
     body: Option<Bytes>,
-) -> Result<HttpResponse, AttemptError> {
+) -> Result<Response, AttemptError> {
     let client = client(&endpoint.url).await?;
     let request = match body {
         Some(body) => client.post(endpoint.url.clone()).body(body),
         None => client.get(endpoint.url.clone()),
     };
     let sent = request.headers(endpoint.headers.clone()).send().await;
-    let mut response = sent.map_err(send_failure)?;
-    Ok(HttpResponse {
-        status: response.status(),
-        headers: std::mem::take(response.headers_mut()),
-        body: response
-            .bytes_stream()
-            .map_err(|error| AttemptError::Disconnected(root_cause(&error)))
-            .boxed(),
-    })
+    sent.map_err(send_failure)
 }
 
 /// The shared client for this kind of URL, built on first use.

@@ -6,8 +6,8 @@
 use std::collections::{HashMap, VecDeque};
 
 use serde::Deserialize;
-use serde_json::json;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use crate::models::wire::Decoder;
 use crate::models::wire::builder::{PartId, ReplyBuilder};
@@ -52,15 +52,9 @@ struct ItemContent<'a> {
 struct ResponseObject<'a> {
     status: JsonStr<'a>,
     output: Option<Vec<OutputItem<'a>>>,
-    incomplete_details: Option<IncompleteDetails<'a>>,
+    incomplete_details: Value,
     usage: Option<ResponsesUsage>,
     error: Option<&'a RawValue>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct IncompleteDetails<'a> {
-    reason: JsonStr<'a>,
 }
 
 #[derive(Deserialize)]
@@ -214,8 +208,7 @@ impl ResponsesDecoder {
         if let Some(error) = response.error {
             return Err(AttemptError::reported(error.get()));
         }
-        let details = response.incomplete_details.as_ref();
-        let finish = match (status, details.map(|details| &*details.reason)) {
+        let finish = match (status, response.incomplete_details["reason"].as_str()) {
             ("completed", _) => Finish::Stop,
             ("incomplete", Some("content_filter")) => Finish::Refusal,
             ("incomplete", _) => Finish::MaxTokens,

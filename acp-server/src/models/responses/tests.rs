@@ -1,7 +1,9 @@
 use serde_json::{Value, json};
 
 use crate::config::Api;
-use crate::models::http::tests::{AMBIGUOUS, BOOM, BROKEN, check_body, config, next_request, sse};
+use crate::models::http::tests::{
+    AMBIGUOUS, BOOM, BROKEN, BUSY, check_body, config, next_request, sse,
+};
 
 #[track_caller]
 fn check(events: &[Value], expected: &str) {
@@ -125,10 +127,7 @@ fn endings() {
         "say No | Refusal",
     );
     let error = json!({ "error": { "code": "server_error", "message": "boom" } });
-    check(
-        &[end("failed", error)],
-        "transient: the server reported an error (boom)",
-    );
+    check(&[end("failed", error)], BUSY);
     check(&[json!({ "type": "error", "message": "boom" })], BOOM);
     check(&[delta("function_call_arguments", 0, "{}")], AMBIGUOUS);
     check_body(Api::OpenAiResponses, "data: [DONE]\n\n", BROKEN);

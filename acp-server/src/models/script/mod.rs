@@ -12,6 +12,7 @@ use futures::stream::{self, BoxStream};
 use serde::Deserialize;
 
 use self::template::{Bindings, JsonTemplate, Template};
+use super::wire::turns::results_by_id;
 use super::{
     AssistantPart, Finish, Message, Model, ModelEvent, ModelReply, ModelRequest, Reasoning,
     ToolRequest, UserPart,
@@ -145,18 +146,12 @@ impl ScriptStep {
     fn calls(&self, bindings: &Bindings) -> Result<Vec<(String, String)>, String> {
         let mut calls = Vec::new();
         for call in &self.calls {
-            let list = call.each.as_ref().map(|each| each.fill(bindings));
-            let list = list.transpose()?;
-            let items = match &list {
-                Some(list) => list.lines().map(Some).collect(),
-                None => vec![None],
-            };
-            for item in items {
-                let args = call.args.fill(&Bindings {
-                    item,
-                    ..bindings.clone()
-                })?;
-                calls.push((call.tool.clone(), args.to_string()));
+            let each = call.each.as_ref().map(|each| each.fill(bindings));
+            let (each, mut bindings) = (each.transpose()?, bindings.clone());
+            let lines = each.iter().flat_map(|list| list.lines().map(Some));
+            for item in lines.chain(each.is_none().then_some(None)) {
+                bindings.item = item;
+                calls.push((call.tool.clone(), call.args.fill(&bindings)?.to_string()));
             }
         }
         Ok(calls)
@@ -179,43 +174,27 @@ fn words(text: &str) -> impl Iterator<Item = String> {
 
 /// The index of the next step, and what its placeholders can refer to.
 fn position(messages: &[Message]) -> (usize, Bindings<'_>) {
-    let mut index = 0;
-    let mut bindings = Bindings::default();
-    let mut last_reply: &[AssistantPart] = &[];
-    let mut results = Vec::new();
-    for message in messages {
+    let is_prompt = |message: &Message| matches!(message, Message::User { .. });
+    let turn = &messages[messages.iter().rposition(is_prompt).unwrap_or(0)..];
+    let (mut index, mut bindings) = (0, Bindings::default());
+    for (position, message) in turn.iter().enumerate() {
         match message {
             Message::User { parts } => {
-                index = 0;
-                bindings.prompt = prompt_text(parts);
-                last_reply = &[];
+                let texts: Vec<_> = parts.iter().filter_map(UserPart::text).collect();
+                bindings.prompt = texts.join("\n");
             }
             Message::Assistant { parts } => {
                 index += 1;
-                last_reply = parts;
-                results.clear();
+                // Results are in the order they finished; a script counts them in call order.
+                let results = results_by_id(&turn[position + 1..]);
+                let text = |call: &ToolRequest| results.get(&*call.id).map_or("", |it| &it.text);
+                let calls = parts.iter().filter_map(AssistantPart::call);
+                bindings.results = calls.map(text).collect();
             }
-            Message::ToolResult(result) => results.push(result),
-        }
-    }
-    // Results are in the order they finished; a script counts them in call order.
-    for part in last_reply {
-        if let AssistantPart::ToolCall(call) = part {
-            let result = results.iter().find(|result| result.call_id == call.id);
-            bindings
-                .results
-                .push(result.map_or("", |result| &result.text));
+            Message::ToolResult(_) => {}
         }
     }
     (index, bindings)
-}
-
-fn prompt_text(parts: &[UserPart]) -> String {
-    let texts = parts.iter().filter_map(|part| match part {
-        UserPart::Text { text } => Some(text.as_str()),
-        UserPart::Image { .. } => None,
-    });
-    texts.collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]
@@ -226,10 +205,8 @@ mod tests {
     use crate::models::ToolResult;
 
     fn parse(text: &str) -> Result<ScriptModel, String> {
-        ScriptModel::parse(&ScriptSource {
-            name: "s.yml".into(),
-            text: text.into(),
-        })
+        let (name, text) = ("s.yml".into(), text.into());
+        ScriptModel::parse(&ScriptSource { name, text })
     }
 
     fn events<'a>(model: &'a ScriptModel, messages: &'a [Message]) -> BoxStream<'a, ModelEvent> {

@@ -18,55 +18,16 @@ pub(super) struct Bindings<'a> {
 /// Text with placeholders.
 #[derive(Debug, Default, Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct Template(Vec<Segment>);
+pub(super) struct Template(String);
 
 /// JSON with placeholders in its strings.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "Value")]
-pub(super) enum JsonTemplate {
-    Text(Template),
-    List(Vec<Self>),
-    Object(Vec<(String, Self)>),
-    Fixed(Value),
-}
-
-#[derive(Debug)]
-enum Segment {
-    Literal(String),
-    Placeholder(Placeholder, Vec<TextFilter>),
-}
-
-#[derive(Debug, Clone, Copy)]
-enum Placeholder {
-    Prompt,
-    Item,
-    Results,
-    /// Counted from 1.
-    Result(usize),
-}
-
-#[derive(Debug)]
-enum TextFilter {
-    /// Drops the note that tools put last, after a blank line.
-    Body,
-    /// Keeps what a search found: no blank lines and no `[notes]`.
-    Found,
-    Head(usize),
-    Cut(usize),
-    Indent,
-    Or(String),
-}
+pub(super) struct JsonTemplate(Value);
 
 impl Template {
-    /// Text that is filled in is not searched for placeholders again.
     pub(super) fn fill(&self, bindings: &Bindings) -> Result<String, String> {
-        let fill = |segment: &Segment| match segment {
-            Segment::Literal(text) => Ok(text.clone()),
-            Segment::Placeholder(source, filters) => Ok(filters
-                .iter()
-                .fold(source.text(bindings)?, |text, filter| filter.apply(&text))),
-        };
-        self.0.iter().map(fill).collect()
+        fill(&self.0, Some(bindings))
     }
 }
 
@@ -74,135 +35,106 @@ impl TryFrom<String> for Template {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let mut segments = Vec::new();
-        let mut rest = text.as_str();
-        while let Some((before, after)) = rest.split_once("{{") {
-            if let Some(before) = before.strip_suffix('\\') {
-                segments.push(Segment::Literal(format!("{before}{{{{")));
-                rest = after;
-                continue;
-            }
-            let (inside, after) = after
-                .split_once("}}")
-                .ok_or(r"`{{` has no `}}`; write `\{{` for the braces themselves")?;
-            let mut stages = inside.split('|').map(str::trim);
-            let source = Placeholder::parse(stages.next().unwrap_or_default())?;
-            let filters = stages.map(TextFilter::parse).collect::<Result<_, _>>()?;
-            segments.push(Segment::Literal(before.to_owned()));
-            segments.push(Segment::Placeholder(source, filters));
-            rest = after;
-        }
-        segments.push(Segment::Literal(rest.to_owned()));
-        Ok(Self(segments))
+        fill(&text, None).map(|_| Self(text))
     }
 }
 
 impl JsonTemplate {
     pub(super) fn fill(&self, bindings: &Bindings) -> Result<Value, String> {
-        match self {
-            Self::Text(text) => text.fill(bindings).map(Value::String),
-            Self::List(items) => items.iter().map(|item| item.fill(bindings)).collect(),
-            Self::Object(fields) => fields
-                .iter()
-                .map(|(key, value)| Ok((key, value.fill(bindings)?)))
-                .collect(),
-            Self::Fixed(value) => Ok(value.clone()),
-        }
-    }
-}
-
-impl Default for JsonTemplate {
-    fn default() -> Self {
-        Self::Object(Vec::new())
+        fill_json(&self.0, Some(bindings))
     }
 }
 
 impl TryFrom<Value> for JsonTemplate {
     type Error = String;
 
-    fn try_from(value: Value) -> Result<Self, String> {
-        match value {
-            Value::String(text) => text.try_into().map(Self::Text),
-            Value::Array(items) => items
-                .into_iter()
-                .map(Self::try_from)
-                .collect::<Result<_, _>>()
-                .map(Self::List),
-            Value::Object(fields) => fields
-                .into_iter()
-                .map(|(key, value)| Ok((key, value.try_into()?)))
-                .collect::<Result<_, _>>()
-                .map(Self::Object),
-            fixed => Ok(Self::Fixed(fixed)),
-        }
+    fn try_from(json: Value) -> Result<Self, String> {
+        fill_json(&json, None).map(|_| Self(json))
     }
 }
 
-impl Placeholder {
-    fn parse(text: &str) -> Result<Self, String> {
-        match name_and_number(text) {
-            ("prompt", None) => Ok(Self::Prompt),
-            ("item", None) => Ok(Self::Item),
-            ("results", None) => Ok(Self::Results),
-            ("result", Some(nth @ 1..)) => Ok(Self::Result(nth)),
-            _ => Err(format!(
-                "`{text}` is not a placeholder; use `prompt`, `item`, `results` or `result N`, counting from 1"
-            )),
-        }
-    }
-
-    fn text(self, bindings: &Bindings) -> Result<String, String> {
-        match self {
-            Self::Prompt => Ok(bindings.prompt.clone()),
-            Self::Item => bindings
-                .item
-                .map(str::to_owned)
-                .ok_or_else(|| "`item` is only for the `args` of a call with `each`".to_owned()),
-            Self::Results => Ok(bindings.results.join("\n\n")),
-            Self::Result(nth) => match bindings.results.get(nth - 1) {
-                Some(&text) => Ok(text.to_owned()),
-                None => Err(format!(
-                    "there is no `result {nth}`; the step before has {} in `calls`",
-                    bindings.results.len()
-                )),
-            },
-        }
+impl Default for JsonTemplate {
+    fn default() -> Self {
+        Self(serde_json::json!({}))
     }
 }
 
-impl TextFilter {
-    fn parse(text: &str) -> Result<Self, String> {
-        match name_and_number(text) {
-            ("body", None) => Ok(Self::Body),
-            ("found", None) => Ok(Self::Found),
-            ("head", Some(lines)) => Ok(Self::Head(lines)),
-            ("cut", Some(chars)) => Ok(Self::Cut(chars)),
-            ("indent", None) => Ok(Self::Indent),
-            _ if let Some(fallback) = text.strip_prefix("or ") => Ok(Self::Or(fallback.to_owned())),
-            _ => Err(format!(
-                "`{text}` is not a filter; use `body`, `found`, `head N`, `cut N`, `indent` or `or TEXT`"
-            )),
-        }
+fn fill_json(json: &Value, bindings: Option<&Bindings>) -> Result<Value, String> {
+    match json {
+        Value::String(text) => fill(text, bindings).map(Value::String),
+        Value::Array(items) => items.iter().map(|item| fill_json(item, bindings)).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, value)| Ok((key, fill_json(value, bindings)?)))
+            .collect(),
+        fixed => Ok(fixed.clone()),
     }
+}
 
-    fn apply(&self, text: &str) -> String {
-        let lines = text.lines();
-        match *self {
-            Self::Body => {
-                let text = text.trim_end();
-                let body = text.rsplit_once("\n\n").map_or(text, |(body, _note)| body);
-                body.trim_end().to_owned()
-            }
-            Self::Found => {
-                let is_note = |line: &str| line.starts_with('[') && line.ends_with(']');
-                join(lines.filter(|line| !line.is_empty() && !is_note(line)))
-            }
-            Self::Or(ref fallback) if text.trim().is_empty() => fallback.clone(),
-            Self::Or(_) => text.to_owned(),
-            Self::Head(count) => join(lines.take(count)),
-            Self::Cut(chars) => join(lines.map(|line| clip(line, chars))),
-            Self::Indent => join(lines.map(|line| format!("    {line}"))),
+/// Text that is filled in is not searched for placeholders again.
+/// Without bindings, this only checks the syntax.
+fn fill(mut rest: &str, bindings: Option<&Bindings>) -> Result<String, String> {
+    let mut filled = String::new();
+    while let Some((before, after)) = rest.split_once("{{") {
+        if let Some(before) = before.strip_suffix('\\') {
+            filled.extend([before, "{{"]);
+            rest = after;
+            continue;
         }
+        let (inside, after) = after
+            .split_once("}}")
+            .ok_or(r"`{{` has no `}}`; write `\{{` for the braces themselves")?;
+        let mut stages = inside.split('|').map(str::trim);
+        let text = look_up(stages.next().unwrap_or_default(), bindings)?;
+        filled.extend([before, &stages.try_fold(text, apply_filter)?]);
+        rest = after;
+    }
+    Ok(filled + rest)
+}
+
+fn look_up(placeholder: &str, bindings: Option<&Bindings>) -> Result<String, String> {
+    match (name_and_number(placeholder), bindings) {
+        (("prompt" | "item" | "results", None) | ("result", Some(1..)), None) => Ok(String::new()),
+        (("prompt", None), Some(Bindings { prompt, .. })) => Ok(prompt.clone()),
+        (("item", None), Some(Bindings { item, .. })) => item
+            .map(str::to_owned)
+            .ok_or_else(|| "`item` is only for the `args` of a call with `each`".to_owned()),
+        (("results", None), Some(Bindings { results, .. })) => Ok(results.join("\n\n")),
+        (("result", Some(nth @ 1..)), Some(Bindings { results, .. })) => {
+            let count = results.len();
+            let result = results.get(nth - 1).map(|&text| text.to_owned());
+            result.ok_or_else(|| {
+                format!("there is no `result {nth}`; the step before has {count} in `calls`")
+            })
+        }
+        _ => Err(format!(
+            "`{placeholder}` is not a placeholder; use `prompt`, `item`, `results` or `result N`, counting from 1"
+        )),
+    }
+}
+
+fn apply_filter(text: String, filter: &str) -> Result<String, String> {
+    let lines = text.lines();
+    let is_note = |line: &str| line.starts_with('[') && line.ends_with(']');
+    match name_and_number(filter) {
+        // Drops the note that tools put last, after a blank line.
+        ("body", None) => {
+            let text = text.trim_end();
+            let body = text.rsplit_once("\n\n").map_or(text, |(body, _note)| body);
+            Ok(body.trim_end().to_owned())
+        }
+        // Keeps what a search found: no blank lines and no `[notes]`.
+        ("found", None) => Ok(join(lines.filter(|it| !it.is_empty() && !is_note(it)))),
+        ("head", Some(count)) => Ok(join(lines.take(count))),
+        ("cut", Some(chars)) => Ok(join(lines.map(|line| clip(line, chars)))),
+        ("indent", None) => Ok(join(lines.map(|line| format!("    {line}")))),
+        _ => match filter.strip_prefix("or ") {
+            Some(fallback) if text.trim().is_empty() => Ok(fallback.to_owned()),
+            Some(_) => Ok(text),
+            None => Err(format!(
+                "`{filter}` is not a filter; use `body`, `found`, `head N`, `cut N`, `indent` or `or TEXT`"
+            )),
+        },
     }
 }
 

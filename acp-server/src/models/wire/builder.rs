@@ -50,13 +50,11 @@ impl ReplyBuilder {
         if delta.is_empty() {
             return;
         }
-        let part = match self.parts.last() {
-            Some(AssistantPart::Text { .. }) => PartId(self.parts.len() - 1),
-            _ => self.open(AssistantPart::Text {
-                text: String::new(),
-            }),
-        };
-        self.append(part, delta);
+        if !matches!(self.parts.last(), Some(AssistantPart::Text { .. })) {
+            let text = String::new();
+            self.open(AssistantPart::Text { text });
+        }
+        self.append(PartId(self.parts.len() - 1), delta);
     }
 
     /// Adds text by which the model declines, whatever finish reason follows.
@@ -100,28 +98,23 @@ impl ReplyBuilder {
         }
         self.size += delta.len();
         // Events stay queued only while more has already arrived, so joining them delays nothing.
-        match (&mut self.parts[part.0], self.events.back_mut()) {
-            (AssistantPart::Text { text }, Some(ModelEvent::Text(queued)))
-            | (
-                AssistantPart::Reasoning(Reasoning { text, .. }),
-                Some(ModelEvent::Reasoning(queued)),
-            ) if queued.len() + delta.len() <= MAX_JOINED_BYTES => {
-                text.push_str(delta);
-                queued.push_str(delta);
-            }
-            (AssistantPart::Text { text }, _) => {
-                text.push_str(delta);
-                self.events.push_back(ModelEvent::Text(delta.to_owned()));
-            }
-            (AssistantPart::Reasoning(reasoning), _) => {
-                reasoning.text.push_str(delta);
-                self.events
-                    .push_back(ModelEvent::Reasoning(delta.to_owned()));
-            }
-            (AssistantPart::ToolCall(call), _) => {
+        let (text, event): (_, fn(String) -> ModelEvent) = match &mut self.parts[part.0] {
+            AssistantPart::Text { text } => (text, ModelEvent::Text),
+            AssistantPart::Reasoning(reasoning) => (&mut reasoning.text, ModelEvent::Reasoning),
+            AssistantPart::ToolCall(call) => {
                 call.arguments.push_str(delta);
-                self.progress();
+                return self.progress();
             }
+        };
+        text.push_str(delta);
+        match (self.events.back_mut(), &self.parts[part.0]) {
+            (Some(ModelEvent::Text(queued)), AssistantPart::Text { .. })
+            | (Some(ModelEvent::Reasoning(queued)), AssistantPart::Reasoning(_))
+                if queued.len() + delta.len() <= MAX_JOINED_BYTES =>
+            {
+                queued.push_str(delta)
+            }
+            _ => self.events.push_back(event(delta.to_owned())),
         }
     }
 
@@ -176,10 +169,7 @@ impl ReplyBuilder {
 
     pub(crate) fn check_size(&self) -> Result<(), AttemptError> {
         if self.size > MAX_REPLY_BYTES {
-            return Err(AttemptError::TooLarge {
-                what: "reply",
-                limit: MAX_REPLY_BYTES,
-            });
+            return Err(AttemptError::TooLarge("reply", MAX_REPLY_BYTES));
         }
         Ok(())
     }
@@ -196,13 +186,7 @@ impl ReplyBuilder {
     /// Takes the finished reply, and repairs each call to meet the invariants of [`ToolRequest`].
     pub(crate) fn take_reply(&mut self, finish: Finish) -> Result<ModelReply, AttemptError> {
         let mut parts = std::mem::take(&mut self.parts);
-        parts.retain(|part| match part {
-            AssistantPart::Reasoning(Reasoning {
-                text,
-                signature: None,
-            }) => !text.is_empty(),
-            _ => true,
-        });
+        parts.retain(|part| *part != AssistantPart::Reasoning(Reasoning::default()));
         let mut ids = HashSet::new();
         for part in &mut parts {
             let AssistantPart::ToolCall(call) = part else {

@@ -23,10 +23,8 @@ pub(crate) enum AttemptError {
     NotAReply(String),
     /// The tool calls cannot be told apart.
     Ambiguous(&'static str),
-    TooLarge {
-        what: &'static str,
-        limit: usize,
-    },
+    /// What is too large, and its limit in bytes.
+    TooLarge(&'static str, usize),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -130,11 +128,7 @@ impl AttemptError {
         match self {
             Self::Rejected(rejection) => rejection.kind == RejectionKind::Transient,
             Self::Unreachable(_) | Self::Stalled | Self::Disconnected(_) => true,
-            Self::Setup(_)
-            | Self::Unreadable(_)
-            | Self::NotAReply(_)
-            | Self::Ambiguous(_)
-            | Self::TooLarge { .. } => false,
+            _ => false,
         }
     }
 
@@ -143,6 +137,19 @@ impl AttemptError {
             Some(RejectionKind::TooLong) => ErrorCause::Length,
             Some(RejectionKind::Other) => ErrorCause::Content,
             _ => ErrorCause::Environment,
+        }
+    }
+
+    /// The server's or the network's own words.
+    pub(crate) fn detail(&self) -> &str {
+        match self {
+            Self::Rejected(Rejection { message: text, .. })
+            | Self::Unreachable(text)
+            | Self::Setup(text)
+            | Self::Disconnected(text)
+            | Self::Unreadable(text)
+            | Self::NotAReply(text) => text,
+            Self::Stalled | Self::Ambiguous(_) | Self::TooLarge(..) => "",
         }
     }
 

@@ -110,8 +110,7 @@ struct TurnsBuilder<'a, 'p> {
 
 impl<'a> TurnsBuilder<'a, '_> {
     fn add_user(&mut self, parts: &'a [UserPart]) {
-        let is_blank =
-            |part: &UserPart| matches!(part, UserPart::Text { text } if text.trim().is_empty());
+        let is_blank = |part: &UserPart| part.text().is_some_and(|text| text.trim().is_empty());
         let mut inputs: Vec<_> = parts.iter().filter(|part| !is_blank(part)).collect();
         if inputs.is_empty() {
             inputs.push(&EMPTY_PROMPT);
@@ -204,7 +203,7 @@ pub(crate) fn without_trailing_reasoning<'o, 'a>(
 }
 
 /// The results up to the next reply.
-fn results_by_id(messages: &[Message]) -> HashMap<&str, &ToolResult> {
+pub(crate) fn results_by_id(messages: &[Message]) -> HashMap<&str, &ToolResult> {
     messages
         .iter()
         .take_while(|message| !matches!(message, Message::Assistant { .. }))

@@ -93,10 +93,10 @@ fn deltas_are_joined_within_a_packet_and_never_held() {
     ] {
         assert_eq!(reader.push(packet.as_bytes()), Ok(None));
         assert_eq!(
-            reader.next_event(),
+            reader.reply.next_event(),
             Some(ModelEvent::Text(expected.to_owned()))
         );
-        assert_eq!(reader.next_event(), None);
+        assert_eq!(reader.reply.next_event(), None);
     }
 }
 
@@ -123,7 +123,7 @@ fn endless_input_meets_a_limit() {
         let packets = once(start.as_bytes()).chain(repeat_n(repeated.as_bytes(), 100));
         let failure = read(Api::OpenAiChat, packets).err();
         assert!(
-            matches!(failure, Some(AttemptError::TooLarge { what, .. }) if what == expected),
+            matches!(failure, Some(AttemptError::TooLarge(what, _)) if what == expected),
             "{failure:?}"
         );
     }

@@ -27,6 +27,8 @@ const APIS: [Api; 4] = [
 
 /// The errors that the tests of every API expect.
 pub(crate) const BOOM: &str = "fatal: the server reported an error (boom)";
+pub(crate) const BUSY: &str = "transient: the server reported an error (boom)";
+pub(crate) const GAVE_UP: &str = "transient: the server reported an error (the model stopped";
 pub(crate) const BROKEN: &str = "transient: the reply broke off";
 pub(crate) const AMBIGUOUS: &str = "fatal: the server's tool calls are ambiguous";
 
@@ -93,7 +95,7 @@ pub(crate) fn read<'a>(
     let reply = ended.unwrap_or_else(|| reader.end(AttemptError::truncated()))?;
 
     let (mut shown, mut kept): ([String; 2], [String; 2]) = Default::default();
-    while let Some(event) = reader.next_event() {
+    while let Some(event) = reader.reply.next_event() {
         match event {
             ModelEvent::Text(text) => shown[0] += &text,
             ModelEvent::Reasoning(text) => shown[1] += &text,
@@ -141,17 +143,10 @@ fn outline(reply: &ModelReply) -> String {
         AssistantPart::Reasoning(reasoning) => format!("think {}", reasoning.text),
         AssistantPart::ToolCall(call) => format!("{} {} {}", call.id, call.name, call.arguments),
     };
-    let usage = reply
-        .usage
-        .map(|usage| format!("{}+{}", usage.input, usage.output));
-    let end = [format!("{:?}", reply.finish)].into_iter().chain(usage);
-    reply
-        .parts
-        .iter()
-        .map(part)
-        .chain(end)
-        .collect::<Vec<_>>()
-        .join(" | ")
+    let mut words: Vec<_> = reply.parts.iter().map(part).collect();
+    words.push(format!("{:?}", reply.finish));
+    words.extend(reply.usage.map(|it| format!("{}+{}", it.input, it.output)));
+    words.join(" | ")
 }
 
 fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Value {
@@ -184,10 +179,8 @@ pub(crate) fn next_request(config: &HttpModelConfig, frames: &[Value]) -> Value 
             parts: reply.parts.clone(),
         },
     ];
-    messages.extend(reply.parts.iter().filter_map(|part| match part {
-        AssistantPart::ToolCall(call) => Some(result(&call.id, "ok", false)),
-        _ => None,
-    }));
+    let calls = reply.parts.iter().filter_map(AssistantPart::call);
+    messages.extend(calls.map(|call| result(&call.id, "ok", false)));
     let stored = serde_json::to_string(&messages).unwrap();
     let messages: Vec<Message> = serde_json::from_str(&stored).unwrap();
     encode_messages(config, &messages)

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures::StreamExt;
+use futures::future::join;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::time::timeout;
@@ -14,7 +15,9 @@ use crate::models::http::transport::Network;
 use crate::models::http::{HttpModel, call, check};
 use crate::models::{Model, ModelEvent};
 
-const DEADLINE: Duration = Duration::from_secs(30);
+async fn soon<T>(future: impl Future<Output = T>) -> T {
+    timeout(Duration::from_secs(30), future).await.unwrap()
+}
 
 async fn listen(api: Api) -> (TcpListener, HttpModelConfig) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -56,8 +59,7 @@ async fn each_api_has_its_route_and_header_and_no_redirect_is_followed() {
         let mut events = call::stream(&Network, Endpoint::new(&config, key).unwrap(), NO_REQUEST);
         let moved =
             "HTTP/1.1 307 Moved\r\nlocation: /v2\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
-        let exchange = async { tokio::join!(answer(&listener, moved), events.next()) };
-        let ((request, _), event) = timeout(DEADLINE, exchange).await.unwrap();
+        let ((request, _), event) = soon(join(answer(&listener, moved), events.next())).await;
         assert!(
             request.starts_with(&format!("POST /v1/{route} ")),
             "{request}"
@@ -75,11 +77,10 @@ async fn a_delta_arrives_alone_and_dropping_the_stream_hangs_up() {
     let model = HttpModel(config);
     let mut events = model.reply(NO_REQUEST);
     let start = "HTTP/1.1 200 OK\r\n\r\ndata: {\"choices\":[{\"delta\":{\"content\":\"Hi\"}}]}\n\n";
-    let exchange = async { tokio::join!(answer(&listener, start), events.next()) };
-    let ((_, mut socket), event) = timeout(DEADLINE, exchange).await.unwrap();
+    let ((_, mut socket), event) = soon(join(answer(&listener, start), events.next())).await;
     assert_eq!(event, Some(ModelEvent::Text("Hi".to_owned())));
     drop(events);
-    let bytes_read = timeout(DEADLINE, socket.read(&mut [0])).await.unwrap();
+    let bytes_read = soon(socket.read(&mut [0])).await;
     assert_eq!(bytes_read.unwrap(), 0);
 }
 
@@ -94,9 +95,7 @@ async fn a_refused_connection_names_the_url() {
         "acme:m: cannot reach {}/chat/completions",
         config.provider.base_url
     );
-    let event = timeout(DEADLINE, HttpModel(config).reply(NO_REQUEST).next())
-        .await
-        .unwrap();
+    let event = soon(HttpModel(config).reply(NO_REQUEST).next()).await;
     assert!(
         matches!(&event, Some(ModelEvent::Retrying(line)) if line.starts_with(&expected)),
         "{event:?}"
@@ -125,8 +124,7 @@ async fn a_check_spends_no_tokens_and_names_the_fix() {
                 assert!(request.starts_with(route), "{request}");
             }
         };
-        let exchange = async { tokio::join!(serve, check(&config)).1 };
-        match (timeout(DEADLINE, exchange).await.unwrap(), advice) {
+        match (soon(join(serve, check(&config))).await.1, advice) {
             (Err(line), Some(advice)) => assert!(line.contains(advice), "{line}"),
             (result, advice) => assert_eq!((result, advice), (Ok(()), None)),
         }
@@ -148,8 +146,10 @@ async fn chunks_that_have_arrived_are_joined_up_to_a_limit() {
         let model = HttpModel(config);
         model.reply(NO_REQUEST).collect::<Vec<_>>().await
     });
-    let exchange = async { tokio::join!(answer(&listener, &response), events).1 };
-    let events = timeout(DEADLINE, exchange).await.unwrap().unwrap();
+    let events = soon(join(answer(&listener, &response), events))
+        .await
+        .1
+        .unwrap();
     let sizes = events.iter().filter_map(|event| match event {
         ModelEvent::Text(text) => Some(text.len()),
         _ => None,

@@ -9,15 +9,12 @@ use crate::models::{
 };
 
 fn assistant<const N: usize>(parts: [AssistantPart; N]) -> Message {
-    Message::Assistant {
-        parts: parts.into(),
-    }
+    let parts = parts.into();
+    Message::Assistant { parts }
 }
 
 fn say(text: &str) -> AssistantPart {
-    AssistantPart::Text {
-        text: text.to_owned(),
-    }
+    AssistantPart::Text { text: text.into() }
 }
 
 fn think(provider: &str) -> AssistantPart {

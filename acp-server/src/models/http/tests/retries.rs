@@ -1,22 +1,23 @@
 //! Retries, stalls and error messages, on simulated time.
 
 use std::collections::VecDeque;
+use std::convert::Infallible;
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::{FutureExt, StreamExt, stream};
 use parking_lot::Mutex;
-use reqwest::StatusCode;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::HeaderMap;
+use reqwest::{Body, Response, StatusCode};
 use tokio::time::{Instant, advance, sleep, timeout};
 
 use super::{NO_REQUEST, config};
-use crate::config::{Api, HttpModelConfig};
+use crate::config::Api;
 use crate::models::http::call;
 use crate::models::http::endpoint::Endpoint;
 use crate::models::http::retry::requested_wait;
-use crate::models::http::transport::{HttpResponse, Transport};
+use crate::models::http::transport::Transport;
 use crate::models::wire::error::AttemptError;
 use crate::models::{ErrorCause, ModelEvent};
 
@@ -28,15 +29,17 @@ const FINISH: &str = "data: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\n";
 const DONE: &str = "data: [DONE]\n\n";
 const HOUR: u64 = 3600;
 
+type HttpResponse = http::Response<Body>;
+
 /// Answers each attempt with the next outcome, and hangs when it has none.
 struct FakeTransport(Mutex<VecDeque<Result<HttpResponse, AttemptError>>>);
 
 #[async_trait]
 impl Transport for FakeTransport {
-    async fn post(&self, _: &Endpoint<'_>, _: Bytes) -> Result<HttpResponse, AttemptError> {
+    async fn post(&self, _: &Endpoint<'_>, _: Bytes) -> Result<Response, AttemptError> {
         let next = self.0.lock().pop_front();
         match next {
-            Some(outcome) => outcome,
+            Some(outcome) => outcome.map(Response::from),
             None => std::future::pending().await,
         }
     }
@@ -44,17 +47,10 @@ impl Transport for FakeTransport {
 
 /// A body whose packets each come some seconds after they are first asked for.
 fn timed(packets: &[(u64, &str)]) -> HttpResponse {
-    let packets: Vec<_> = packets
-        .iter()
-        .map(|(delay, text)| (*delay, Bytes::from((*text).to_owned())))
-        .collect();
-    let body = stream::iter(packets)
-        .then(|(delay, bytes)| sleep(Duration::from_secs(delay)).map(|()| Ok(bytes)));
-    HttpResponse {
-        status: StatusCode::OK,
-        headers: HeaderMap::new(),
-        body: body.boxed(),
-    }
+    let own = |(delay, text): &(u64, &str)| (Duration::from_secs(*delay), (*text).to_owned());
+    let packets = stream::iter(Vec::from_iter(packets.iter().map(own)));
+    let body = packets.then(|(delay, text)| sleep(delay).map(|()| Ok::<_, Infallible>(text)));
+    http::Response::new(Body::wrap_stream(body))
 }
 
 fn success() -> HttpResponse {
@@ -62,26 +58,20 @@ fn success() -> HttpResponse {
 }
 
 fn status(code: u16, body: &str) -> HttpResponse {
-    HttpResponse {
-        status: StatusCode::from_u16(code).unwrap(),
-        ..timed(&[(0, body)])
-    }
+    let mut response = timed(&[(0, body)]);
+    *response.status_mut() = StatusCode::from_u16(code).unwrap();
+    response
 }
 
-fn header(name: &'static str, value: &'static str) -> HeaderMap {
-    HeaderMap::from_iter([(
-        HeaderName::from_static(name),
-        HeaderValue::from_static(value),
-    )])
+fn header(name: &str, value: &str) -> HeaderMap {
+    HeaderMap::from_iter([(name.parse().unwrap(), value.parse().unwrap())])
 }
 
 /// Each event of a call with the second at which it came.
-async fn run(
-    config: &HttpModelConfig,
-    script: Vec<Result<HttpResponse, AttemptError>>,
-) -> Vec<(f64, ModelEvent)> {
+async fn run(script: Vec<Result<HttpResponse, AttemptError>>) -> Vec<(f64, ModelEvent)> {
     let (script, start) = (FakeTransport(Mutex::new(script.into())), Instant::now());
-    let endpoint = Endpoint::new(config, Some(KEY)).unwrap();
+    let config = config(Api::OpenAiChat, "m");
+    let endpoint = Endpoint::new(&config, Some(KEY)).unwrap();
     let events = call::stream(&script, endpoint, NO_REQUEST)
         .map(|event| (start.elapsed().as_secs_f64(), event))
         .collect();
@@ -90,26 +80,21 @@ async fn run(
 
 /// Checks the kinds of the events, and returns the last one's time and the last message.
 async fn check<const N: usize>(responses: [HttpResponse; N], expected: &str) -> (f64, String) {
-    let events = run(&config(Api::OpenAiChat, "m"), responses.map(Ok).into()).await;
-    let mut message = String::new();
-    let kinds: Vec<_> = events
-        .iter()
-        .map(|(_, event)| match event {
-            ModelEvent::Text(text) | ModelEvent::Reasoning(text) => text.clone(),
-            ModelEvent::Progress => "progress".to_owned(),
-            ModelEvent::Done(reply) => format!("done({})", reply.parts.len()),
-            ModelEvent::Retrying(line) => {
-                message.clone_from(line);
-                "retry".to_owned()
-            }
-            ModelEvent::Failed(error) => {
-                message.clone_from(&error.message);
-                "failed".to_owned()
-            }
-        })
-        .collect();
+    let events = run(responses.map(Ok).into()).await;
+    let (mut kinds, mut message) = (Vec::new(), "");
+    for (_, event) in &events {
+        let (kind, line) = match event {
+            ModelEvent::Text(text) | ModelEvent::Reasoning(text) => (text.clone(), message),
+            ModelEvent::Progress => ("progress".to_owned(), message),
+            ModelEvent::Done(reply) => (format!("done({})", reply.parts.len()), message),
+            ModelEvent::Retrying(line) => ("retry".to_owned(), &**line),
+            ModelEvent::Failed(error) => ("failed".to_owned(), &*error.message),
+        };
+        kinds.push(kind);
+        message = line;
+    }
     assert_eq!(kinds.join(" "), expected, "{message}");
-    (events.last().unwrap().0, message)
+    (events.last().unwrap().0, message.to_owned())
 }
 
 #[tokio::test(start_paused = true)]
@@ -134,11 +119,7 @@ async fn transient_failures_are_retried() {
 #[tokio::test(start_paused = true)]
 async fn waits_double_until_the_retries_run_out() {
     let refused = || Err(AttemptError::Unreachable("refused".to_owned()));
-    let events = run(
-        &config(Api::OpenAiChat, "m"),
-        vec![refused(), refused(), refused(), refused()],
-    )
-    .await;
+    let events = run(vec![refused(), refused(), refused(), refused()]).await;
     assert_eq!(events.len(), 4);
     for (pair, wait) in events.windows(2).zip([0.5, 1.0, 2.0]) {
         assert!(
@@ -154,9 +135,10 @@ async fn waits_double_until_the_retries_run_out() {
 
 #[tokio::test(start_paused = true)]
 async fn the_server_sets_the_wait() {
-    let limited = |value| HttpResponse {
-        headers: header("retry-after", value),
-        ..status(429, "")
+    let limited = |value| {
+        let mut response = status(429, "");
+        *response.headers_mut() = header("retry-after", value);
+        response
     };
     let (time, message) = check([limited("7"), success()], "retry Hi done(1)").await;
     assert_eq!(time.round(), 7.0);
@@ -250,21 +232,15 @@ async fn only_silence_is_a_stall() {
 
     check([], "retry retry retry failed").await;
     check([timed(&[(HOUR, TEXT)]), success()], "retry Hi done(1)").await;
-    check(
-        [timed(&[(50, ": wait\n\n"), (50, TEXT), (50, DONE)])],
-        "Hi done(1)",
-    )
-    .await;
-    check(
-        [timed(&[(0, TEXT), (0, FINISH), (HOUR, DONE)])],
-        "Hi done(1)",
-    )
-    .await;
+    for packets in [
+        [(50, ": wait\n\n"), (50, TEXT), (50, DONE)],
+        [(0, TEXT), (0, FINISH), (HOUR, DONE)],
+    ] {
+        check([timed(&packets)], "Hi done(1)").await;
+    }
 
-    let mute = HttpResponse {
-        status: StatusCode::UNAUTHORIZED,
-        ..timed(&[(HOUR, "")])
-    };
+    let mut mute = timed(&[(HOUR, "")]);
+    *mute.status_mut() = StatusCode::UNAUTHORIZED;
     assert_eq!(check([mute], "failed").await.0.round(), 5.0);
 }
 
@@ -283,7 +259,6 @@ async fn time_without_polling_is_no_stall() {
 
 #[tokio::test(start_paused = true)]
 async fn messages_are_one_short_line_without_secrets() {
-    let config = config(Api::OpenAiChat, "m");
     let echo = format!("{KEY}\n\x1b[31m {KEY}");
     let at_the_cut = format!("{}{KEY}{}", "x".repeat(392), "y".repeat(9000));
     for response in [
@@ -291,11 +266,7 @@ async fn messages_are_one_short_line_without_secrets() {
         status(401, &at_the_cut),
         status(200, &format!("data: {KEY}\n\n")),
     ] {
-        let events = run(&config, vec![Ok(response)]).await;
-        let [(_, ModelEvent::Failed(error))] = &events[..] else {
-            panic!("{events:?}")
-        };
-        let message = &error.message;
+        let (_, message) = check([response], "failed").await;
         assert!(
             message.len() < 600 && !message.contains(char::is_control),
             "{message}"
@@ -320,10 +291,9 @@ fn an_unusable_key_is_refused_before_any_request() {
 #[tokio::test(start_paused = true)]
 async fn a_connection_that_was_closed_is_replaced_once_at_once_and_silently() {
     let closed = || Err(AttemptError::Disconnected("connection closed".to_owned()));
-    let config = config(Api::OpenAiChat, "m");
-    let events = run(&config, vec![closed(), Ok(success())]).await;
+    let events = run(vec![closed(), Ok(success())]).await;
     assert_eq!(events[0], (0.0, ModelEvent::Text("Hi".to_owned())));
-    let events = run(&config, vec![closed(), closed(), Ok(success())]).await;
+    let events = run(vec![closed(), closed(), Ok(success())]).await;
     assert!(matches!(events[0].1, ModelEvent::Retrying(_)), "{events:?}");
 }
 
@@ -366,7 +336,7 @@ async fn a_rejection_has_a_cause() {
     ];
     for (code, message, cause) in cases {
         let body = serde_json::json!({"error": {"message": message}}).to_string();
-        let events = run(&config(Api::OpenAiChat, "m"), vec![Ok(status(code, &body))]).await;
+        let events = run(vec![Ok(status(code, &body))]).await;
         assert!(
             matches!(&events[..], [(_, ModelEvent::Failed(error))] if error.cause == cause),
             "{events:?}"
