@@ -1,24 +1,27 @@
 //! One entry under `agents`.
 
+use strum::{AsRefStr, VariantArray};
+
 use super::error::Result;
+use super::loader::Loader;
 use super::model_agent::{self, PoolSettings};
 use super::names::{self, quoted};
-use super::section::{self, Keys};
-use super::source::Source;
-use super::yaml::{Node, Value};
+use super::section::Keys;
+use super::yaml::Node;
 use super::{AgentConfig, AgentKind, agentpool, external};
 
 const MAX_NAME_CHARS: usize = 64;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, AsRefStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 enum AgentType {
-    Model,
-    External,
+    Native,
+    Acp,
 }
 
 /// The reason, if this is a kind of agent that only AgentPool can run.
 pub(super) fn why_unsupported(node: &Node) -> Result<Option<String>> {
-    if let Some(kind) = section::peek(node, "type") {
+    if let Some(kind) = node.get("type") {
         let name = kind.text()?;
         if names::contains(agentpool::AGENT_TYPES, name) {
             return Ok(Some(format!(
@@ -27,34 +30,31 @@ pub(super) fn why_unsupported(node: &Node) -> Result<Option<String>> {
         }
     }
     match read_type(node)? {
-        AgentType::Model => Ok(None),
-        AgentType::External => external::why_unsupported(node),
+        AgentType::Native => Ok(None),
+        AgentType::Acp => external::why_unsupported(node),
     }
 }
 
 fn read_type(node: &Node) -> Result<AgentType> {
-    match (section::peek(node, "type"), section::peek(node, "command")) {
-        (Some(kind), _) => kind.choice(
-            "a type of agent",
-            &[("native", AgentType::Model), ("acp", AgentType::External)],
-        ),
+    match (node.get("type"), node.get("command")) {
+        (Some(kind), _) => kind.choice("a type of agent"),
         (None, Some(command)) => {
             Err(command
                 .diagnostic("`command` is a key of an agent with `type: acp`; add that type"))
         }
-        (None, None) => Ok(AgentType::Model),
+        (None, None) => Ok(AgentType::Native),
     }
 }
 
 pub(super) fn read(
     node: &Node,
     shared: PoolSettings<'_>,
-    source: &mut Source<'_>,
+    loader: &mut Loader,
 ) -> Result<AgentConfig> {
     check_name(node, &model_agent::KEYS)?;
     let kind = match read_type(node)? {
-        AgentType::Model => AgentKind::Model(model_agent::read(node, shared, source)?),
-        AgentType::External => AgentKind::External(external::read(node, source)?),
+        AgentType::Native => AgentKind::Model(model_agent::read(node, shared, loader)?),
+        AgentType::Acp => AgentKind::External(external::read(node, loader)?),
     };
     Ok(AgentConfig {
         name: node.key.clone(),
@@ -64,9 +64,7 @@ pub(super) fn read(
 }
 
 pub(super) fn read_description(node: &Node) -> Result<Option<String>> {
-    let text = section::peek(node, "description")
-        .map(Node::text)
-        .transpose()?;
+    let text = node.get("description").map(Node::text).transpose()?;
     Ok(text.filter(|text| !text.is_empty()).map(str::to_owned))
 }
 
@@ -78,7 +76,7 @@ pub(super) fn check_name(node: &Node, keys: &Keys) -> Result<()> {
     }
     // A key that lost its indentation would otherwise become an agent with every tool.
     let is_key = keys.known.contains(&name) || external::KEYS.known.contains(&name);
-    if is_key && !matches!(node.value, Value::Map(_)) {
+    if is_key && !node.is_map() {
         return Err(node.diagnostic(format!(
             "`{name}` is a key of {what}; indent it under the name that it belongs to"
         )));

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::error::Result;
+use super::loader::Loader;
 use super::model_agent::PoolSettings;
 use super::names::{self, quoted};
-use super::section::{self, Section};
-use super::source::Source;
+use super::section::Section;
 use super::yaml::{self, Node};
 use super::{AgentConfig, ModelChoice, agent, installed};
 
@@ -23,25 +23,21 @@ pub(super) struct AgentList {
 pub(super) fn read(
     top: &Section<'_>,
     shared: PoolSettings<'_>,
-    source: &mut Source<'_>,
+    loader: &mut Loader,
 ) -> Result<AgentList> {
     match top.entries("agents")? {
-        [] => built_in(top, shared, source),
-        entries => from_file(entries, top, shared, source),
+        [] => built_in(top, shared, loader),
+        entries => from_file(entries, top, shared, loader),
     }
 }
 
 /// The built-in model agents, and the external agents on `PATH`.
-fn built_in(
-    top: &Section<'_>,
-    shared: PoolSettings<'_>,
-    source: &mut Source<'_>,
-) -> Result<AgentList> {
+fn built_in(top: &Section<'_>, shared: PoolSettings<'_>, loader: &mut Loader) -> Result<AgentList> {
     let mut agents = Vec::new();
     for entry in yaml::parse(BUILT_IN_AGENTS)?.entries()? {
-        agents.push(Arc::new(agent::read(entry, shared, source)?));
+        agents.push(Arc::new(agent::read(entry, shared, loader)?));
     }
-    agents.extend(installed::agents(source.env).into_iter().map(Arc::new));
+    agents.extend(installed::agents(&loader.env).into_iter().map(Arc::new));
 
     let can_run = |agent: &AgentConfig| {
         (agent.as_model_agent()).is_none_or(|agent| !matches!(agent.model, ModelChoice::Missing(_)))
@@ -64,13 +60,15 @@ fn from_file(
     entries: &[Node],
     top: &Section<'_>,
     shared: PoolSettings<'_>,
-    source: &mut Source<'_>,
+    loader: &mut Loader,
 ) -> Result<AgentList> {
     let (mut usable, mut left_out) = (Vec::new(), Vec::new());
     for entry in entries {
         if let Some(reason) = agent::why_unsupported(entry)? {
-            source
-                .warn(entry.diagnostic(format!("{reason}, so {} is left out", quoted(&entry.key))));
+            loader.warn(
+                entry,
+                format!("{reason}, so {} is left out", quoted(&entry.key)),
+            );
             left_out.push(entry.key.clone());
         } else {
             usable.push(entry);
@@ -86,7 +84,7 @@ fn from_file(
         let name = quoted(&lead_entry.key);
         return Err(lead_entry.diagnostic(format!("{reason}, so {name} cannot lead")));
     }
-    let lead = Arc::new(agent::read(lead_entry, shared, source)?);
+    let lead = Arc::new(agent::read(lead_entry, shared, loader)?);
     let shared = PoolSettings {
         inherited: lead.as_model_agent().map(|agent| &agent.model),
         ..shared
@@ -95,7 +93,7 @@ fn from_file(
         if entry.key == lead.name {
             return Ok(Arc::clone(&lead));
         }
-        agent::read(entry, shared, source).map(Arc::new)
+        agent::read(entry, shared, loader).map(Arc::new)
     });
     Ok(AgentList {
         agents: agents.collect::<Result<_>>()?,
@@ -111,16 +109,13 @@ fn find_lead<'a, T>(
     name_of: impl Fn(&'a T) -> &'a str,
 ) -> Result<&'a T> {
     let name = choice.text()?;
-    names::find_agent(name, agents, name_of).map_err(|message| {
-        match top
-            .get("teams")
-            .and_then(|teams| section::peek(teams, name))
-        {
-            Some(_) => choice.diagnostic(format!(
-                "{} is a team, which cannot lead; name an agent, and it can call the team",
-                quoted(name)
-            )),
-            None => choice.diagnostic(message),
+    names::find_agent(name, agents, name_of).map_err(|mut message| {
+        if top.get("teams").and_then(|it| it.get(name)).is_some() {
+            let name = quoted(name);
+            message = format!(
+                "{name} is a team, which cannot lead; name an agent, and it can call the team"
+            );
         }
+        choice.diagnostic(message)
     })
 }

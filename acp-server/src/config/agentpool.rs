@@ -3,7 +3,6 @@
 //! These names get a warning instead of an error, so that one
 //! file can serve both programs.
 
-use super::section;
 use super::yaml::Node;
 
 pub(super) const AGENT_TYPES: &[&str] = &[
@@ -112,6 +111,6 @@ pub(super) const PROMPT_TYPES: &[&str] = &["function", "library"];
 
 /// Whether an execution environment is this machine.
 pub(super) fn is_local(environment: &Node) -> bool {
-    let kind = section::peek(environment, "type").unwrap_or(environment);
+    let kind = environment.get("type").unwrap_or(environment);
     kind.text().is_ok_and(|kind| kind == "local")
 }

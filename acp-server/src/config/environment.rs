@@ -12,8 +12,8 @@ type Lookup = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 #[derive(Clone)]
 pub(super) struct Environment {
     lookup: Lookup,
-    home: Option<PathBuf>,
-    config_folder: Option<PathBuf>,
+    pub(super) home: Option<PathBuf>,
+    pub(super) default_config_file: Option<PathBuf>,
 }
 
 impl Environment {
@@ -26,19 +26,16 @@ impl Environment {
         Self {
             lookup: Arc::new(lookup),
             home: home.filter(|folder| folder.is_absolute()),
-            config_folder: config_folder.filter(|folder| folder.is_absolute()),
+            default_config_file: (config_folder.filter(|folder| folder.is_absolute()))
+                .map(|folder| folder.join("acp-server").join("agents.yml")),
         }
     }
 
     pub(super) fn of_process() -> Self {
         let folders = etcetera::choose_base_strategy().ok();
-        Self::new(
-            |name| Some(std::env::var_os(name)?.to_string_lossy().into_owned()),
-            folders
-                .as_ref()
-                .map(|folders| folders.home_dir().to_owned()),
-            folders.as_ref().map(BaseStrategy::config_dir),
-        )
+        let home = folders.as_ref().map(|it| it.home_dir().to_owned());
+        let lookup = |name: &str| Some(std::env::var_os(name)?.to_string_lossy().into_owned());
+        Self::new(lookup, home, folders.map(|it| it.config_dir()))
     }
 
     /// A variable's value. An empty value counts as unset.
@@ -46,19 +43,6 @@ impl Environment {
         let value = (self.lookup)(name)?;
         let value = value.trim();
         (!value.is_empty()).then(|| value.to_owned())
-    }
-
-    pub(super) fn home(&self) -> Option<&Path> {
-        self.home.as_deref()
-    }
-
-    pub(super) fn default_config_file(&self) -> Option<PathBuf> {
-        Some(
-            self.config_folder
-                .as_ref()?
-                .join("acp-server")
-                .join("agents.yml"),
-        )
     }
 
     /// Replaces a leading `~`: editors start the server without a shell.

@@ -11,7 +11,7 @@ use std::path::Path;
 pub struct ConfigError(String);
 
 /// An error or a warning before its file name is added.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Diagnostic {
     pub(super) line: Option<u64>,
     pub(super) message: String,
@@ -44,6 +44,12 @@ impl Diagnostic {
         };
         ConfigError(on_one_line(&text))
     }
+}
+
+pub(super) fn too_large(max_mebibytes: usize) -> Diagnostic {
+    Diagnostic::new(format!(
+        "the file is over the limit of {max_mebibytes} MiB; check that it is the right one"
+    ))
 }
 
 /// Escapes line breaks and invisible characters, which may be the cause of the error.

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::error::Result;
 use super::installed::{self, KnownAgent};
+use super::loader::Loader;
 use super::names::{self, quoted};
-use super::section::{self, Ignored, Keys, Section};
-use super::source::Source;
+use super::section::{Ignored, Keys, Section};
 use super::yaml::Node;
 use super::{AcpPermission, ExternalAgentConfig, Variables, agentpool, command, model_agent};
 
@@ -31,44 +31,32 @@ pub(super) const KEYS: Keys = Keys {
     ignored: Ignored::Only(&[agentpool::AGENT_KEYS, agentpool::ACP_KEYS]),
 };
 
-pub(super) const PERMISSIONS: &[(&str, AcpPermission)] = &[
-    ("ask", AcpPermission::Ask),
-    ("allow", AcpPermission::Allow),
-    ("reject", AcpPermission::Reject),
-];
-
 const CUSTOM: &str = "custom";
 
 /// Why the agent cannot be started, if AgentPool would have to install it.
 pub(super) fn why_unsupported(node: &Node) -> Result<Option<String>> {
-    Ok(match preset_name(node)? {
-        Some(name) if installed::known(name).is_none() => {
-            Some(format!("{} needs a `command` here", quoted(name)))
-        }
-        _ => None,
-    })
+    let unknown = preset_name(node)?.filter(|name| installed::known(name).is_none());
+    Ok(unknown.map(|name| format!("{} needs a `command` here", quoted(name))))
 }
 
 /// The name by which AgentPool would find the program, where there is no `command`.
 fn preset_name(node: &Node) -> Result<Option<&str>> {
-    if section::peek(node, "command").is_some() {
+    if node.get("command").is_some() {
         return Ok(None);
     }
-    let name = section::peek(node, "registry_id").or(section::peek(node, "provider"));
+    let name = node.get_any(&["registry_id", "provider"]);
     let name = name.map(Node::text).transpose()?;
     Ok(name.filter(|name| !names::same(name, CUSTOM)))
 }
 
-pub(super) fn read(node: &Node, source: &mut Source<'_>) -> Result<ExternalAgentConfig> {
+pub(super) fn read(node: &Node, loader: &mut Loader) -> Result<ExternalAgentConfig> {
     (node.entries()?.iter()).try_for_each(check_enforceable)?;
-    let section = KEYS.check(node, source)?;
+    let section = KEYS.check(node, loader)?;
     let args = section.either("args", "extra_args")?;
-    let (command, args) = match (
-        section.get("command"),
-        preset_name(node)?.and_then(installed::known),
-    ) {
-        (Some(command), _) => command::read(command, args, source)?,
-        (None, Some(known)) => preset(known, command::read_args(args, source)?),
+    let known = preset_name(node)?.and_then(installed::known);
+    let (command, args) = match (section.get("command"), known) {
+        (Some(command), _) => command::read(command, args, loader)?,
+        (None, Some(known)) => preset(known, command::read_args(args, loader)?),
         (None, None) => {
             return Err(node.diagnostic(format!(
                 "{} needs a `command`, such as claude-agent-acp",
@@ -79,17 +67,16 @@ pub(super) fn read(node: &Node, source: &mut Source<'_>) -> Result<ExternalAgent
     Ok(ExternalAgentConfig {
         command,
         args,
-        env: Variables::read_env(section.either("env", "env_vars")?, source)?,
-        cwd: section.read("cwd", |cwd| read_cwd(cwd, source))?,
+        env: Variables::read_env(section.either("env", "env_vars")?, loader)?,
+        cwd: section.read("cwd", |cwd| read_cwd(cwd, loader))?,
         permission: read_permission(&section)?,
     })
 }
 
 fn preset(known: &KnownAgent, extra: Vec<String>) -> (String, Vec<String>) {
-    let mut args = known.args();
-    args.retain(|arg| !extra.contains(arg));
-    args.extend(extra);
-    (known.program.to_owned(), args)
+    let own = known.args.iter().map(|&arg| arg.to_owned());
+    let own: Vec<_> = own.filter(|arg| !extra.contains(arg)).collect();
+    (known.program.to_owned(), [own, extra].concat())
 }
 
 /// Refuses a setting that the user would rely on, and the program would never see.
@@ -118,8 +105,8 @@ fn is_subagent_toolset(item: &Node) -> bool {
     matches!(item.entries(), Ok([only]) if only.key == "type" && only.text().ok() == Some("subagent"))
 }
 
-fn read_cwd(node: &Node, source: &Source<'_>) -> Result<PathBuf> {
-    let path = (source.resolve(node.text()?)).map_err(|error| node.diagnostic(error))?;
+fn read_cwd(node: &Node, loader: &Loader) -> Result<PathBuf> {
+    let path = (loader.resolve(node.text()?)).map_err(|error| node.diagnostic(error))?;
     // Looking up `.` in a folder needs the same permission as entering the folder.
     match path.join(".").metadata() {
         Ok(found) if found.is_dir() => Ok(path),
@@ -132,7 +119,7 @@ fn read_cwd(node: &Node, source: &Source<'_>) -> Result<PathBuf> {
 
 fn read_permission(section: &Section<'_>) -> Result<AcpPermission> {
     match section.either("permission", "auto_approve")? {
-        Some(node) if node.key == "permission" => node.choice("a permission policy", PERMISSIONS),
+        Some(node) if node.key == "permission" => node.choice("a permission policy"),
         Some(node) if node.flag()? => Ok(AcpPermission::Allow),
         _ => Ok(AcpPermission::Ask),
     }

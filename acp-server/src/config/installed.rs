@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use super::environment::Environment;
-
 use super::{AcpPermission, AgentConfig, AgentKind, ExternalAgentConfig, Variables, names};
 
 /// A program that is known to speak ACP.
@@ -13,7 +12,7 @@ pub(super) struct KnownAgent {
     aliases: &'static [&'static str],
     product: &'static str,
     pub(super) program: &'static str,
-    args: &'static [&'static str],
+    pub(super) args: &'static [&'static str],
 }
 
 /// In order of preference for the lead.
@@ -62,12 +61,6 @@ pub(super) const KNOWN_AGENTS: &[KnownAgent] = &[
     },
 ];
 
-impl KnownAgent {
-    pub(super) fn args(&self) -> Vec<String> {
-        self.args.iter().map(|&arg| arg.to_owned()).collect()
-    }
-}
-
 pub(super) fn known(name: &str) -> Option<&'static KnownAgent> {
     KNOWN_AGENTS
         .iter()
@@ -92,7 +85,7 @@ pub(super) fn agents(env: &Environment) -> Vec<AgentConfig> {
             )),
             kind: AgentKind::External(ExternalAgentConfig {
                 command,
-                args: known.args(),
+                args: known.args.iter().map(|&arg| arg.to_owned()).collect(),
                 env: Variables::default(),
                 cwd: None,
                 permission: AcpPermission::Ask,

@@ -5,8 +5,8 @@ use std::time::Duration;
 use session_manager::Limits;
 
 use super::error::{Diagnostic, Result};
+use super::loader::Loader;
 use super::section::{Ignored, Keys, Section};
-use super::source::Source;
 use super::yaml::Node;
 
 pub(super) const KEYS: Keys = Keys {
@@ -46,12 +46,12 @@ impl Default for CallLimits {
     }
 }
 
-pub(super) fn read(node: Option<&Node>, source: &mut Source<'_>) -> Result<(Limits, CallLimits)> {
+pub(super) fn read(node: Option<&Node>, loader: &mut Loader) -> Result<(Limits, CallLimits)> {
     let (mut tasks, mut calls) = (Limits::default(), CallLimits::default());
     if let Some(node) = node {
-        apply(&KEYS.check(node, source)?, &mut tasks, &mut calls)?;
+        apply(&KEYS.check(node, loader)?, &mut tasks, &mut calls)?;
     }
-    if let Some(left) = source.env.var(MAX_DEPTH_VARIABLE) {
+    if let Some(left) = loader.env.var(MAX_DEPTH_VARIABLE) {
         let unreadable =
             |_| Diagnostic::new(format!("{MAX_DEPTH_VARIABLE} must be a whole number"));
         tasks.max_depth = tasks.max_depth.min(left.parse().map_err(unreadable)?);
@@ -67,18 +67,14 @@ fn apply(section: &Section<'_>, tasks: &mut Limits, calls: &mut CallLimits) -> R
         ("max_steps", &mut tasks.max_steps, 1..=MAX_COUNT),
         ("max_retries", &mut calls.max_retries, 0..=100),
     ] {
-        if let Some(node) = section.get(key) {
-            *limit = node.whole_number(range)?;
-        }
+        *limit = (section.read(key, |node| node.whole_number(range))?).unwrap_or(*limit);
     }
     for (key, limit) in [
         ("idle_timeout", &mut tasks.idle_timeout),
         ("tool_timeout", &mut tasks.tool_timeout),
         ("stall_timeout", &mut calls.stall_timeout),
     ] {
-        if let Some(node) = section.get(key) {
-            *limit = node.duration()?;
-        }
+        *limit = section.read(key, Node::duration)?.unwrap_or(*limit);
     }
     Ok(())
 }

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use strum::{AsRefStr, VariantArray};
 use url::Url;
 
 use super::error::Result;
+use super::loader::Loader;
 use super::names::quoted;
-use super::section::{self, Ignored, Keys, Section};
-use super::source::Source;
-use super::yaml::{Node, Value};
+use super::section::{Ignored, Keys, Section};
+use super::yaml::Node;
 use super::{McpServerConfig, McpTransport, Variables, agentpool, command};
 
 pub(super) const KEYS: Keys = Keys {
@@ -28,19 +29,14 @@ pub(super) const KEYS: Keys = Keys {
     ignored: Ignored::AllButTypos,
 };
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, AsRefStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub(super) enum TransportType {
     Stdio,
     Http,
+    StreamableHttp,
     Sse,
 }
-
-pub(super) const TYPES: &[(&str, TransportType)] = &[
-    ("stdio", TransportType::Stdio),
-    ("http", TransportType::Http),
-    ("streamable-http", TransportType::Http),
-    ("sse", TransportType::Sse),
-];
 
 /// Programs and verbs that run a server, and so do not name it.
 const RUNNERS: &[&str] = &[
@@ -53,12 +49,12 @@ const RUNNERS: &[&str] = &[
 pub(super) fn read(
     node: Option<&Node>,
     shared: &[McpServerConfig],
-    source: &mut Source<'_>,
+    loader: &mut Loader,
 ) -> Result<Vec<McpServerConfig>> {
     let written = node.map(list).transpose()?.unwrap_or_default();
     let mut servers = Vec::<McpServerConfig>::new();
     for &(name, entry) in &written {
-        let Some(transport) = read_server(entry, source)? else {
+        let Some(transport) = read_server(entry, loader)? else {
             continue;
         };
         let is_used = |name: &str| servers.iter().any(|server| server.name == name);
@@ -86,18 +82,11 @@ fn list(node: &Node) -> Result<Vec<(Option<&str>, &Node)>> {
     const MAX_SERVERS: usize = 256;
     let mut servers = Vec::new();
     for item in node.items() {
-        match &item.value {
-            Value::Map(entries) if is_by_name(entries, node) => {
-                servers.extend(
-                    entries
-                        .iter()
-                        .map(|entry| (Some(entry.key.as_str()), entry)),
-                );
-            }
-            _ => {
-                let name = section::peek(item, "name").map(Node::text).transpose()?;
-                servers.push((name.filter(|name| !name.is_empty()), item));
-            }
+        if item.is_map() && is_by_name(item.entries()?, node) {
+            servers.extend(item.entries()?.iter().map(|it| (Some(&*it.key), it)));
+        } else {
+            let name = item.get("name").map(Node::text).transpose()?;
+            servers.push((name.filter(|name| !name.is_empty()), item));
         }
     }
     if servers.len() > MAX_SERVERS {
@@ -109,46 +98,45 @@ fn list(node: &Node) -> Result<Vec<(Option<&str>, &Node)>> {
 /// Whether a mapping holds servers by name, and not the keys of one server.
 /// In a list each server must be a mapping, or a misspelt `command` would pass for a name.
 fn is_by_name(entries: &[Node], list: &Node) -> bool {
-    let is_mapping = |entry: &Node| matches!(entry.value, Value::Map(_));
-    let is_key = |entry: &Node| KEYS.known.contains(&entry.key.as_str()) && !is_mapping(entry);
-    if is_mapping(list) {
+    let is_key = |entry: &Node| KEYS.known.contains(&entry.key.as_str()) && !entry.is_map();
+    if list.is_map() {
         return !entries.iter().any(is_key);
     }
-    entries.iter().all(is_mapping)
+    entries.iter().all(Node::is_map)
 }
 
 /// Gives nothing for a server that is switched off or left out.
-fn read_server(node: &Node, source: &mut Source<'_>) -> Result<Option<McpTransport>> {
-    if !matches!(node.value, Value::Map(_)) {
-        return read_short_form(node, source);
+fn read_server(node: &Node, loader: &mut Loader) -> Result<Option<McpTransport>> {
+    if !node.is_map() {
+        return read_short_form(node, loader);
     }
     // Ignoring a filter would offer the tools that it hides.
-    if let Some(filter) = (agentpool::MCP_FILTERS.iter()).find_map(|key| section::peek(node, key)) {
-        source.warn(filter.diagnostic(format!(
+    if let Some(filter) = node.get_any(agentpool::MCP_FILTERS) {
+        loader.warn(filter, format!(
             "`{}` cannot be honoured, so this server is left out; remove it to use all its tools",
             filter.key
-        )));
+        ));
         return Ok(None);
     }
-    let section = KEYS.check(node, source)?;
+    let section = KEYS.check(node, loader)?;
     if section.read("enabled", Node::flag)? == Some(false)
         || section.read("disabled", Node::flag)? == Some(true)
     {
         return Ok(None);
     }
     let kind = section.either("type", "transport")?;
-    let kind = (kind.map(|kind| kind.choice("a type of MCP server", TYPES))).transpose()?;
+    let kind = (kind.map(|kind| kind.choice("a type of MCP server"))).transpose()?;
     match (kind, section.get("command"), section.get("url")) {
-        (Some(TransportType::Sse), ..) => Ok(leave_out_sse(node, source)),
+        (Some(TransportType::Sse), ..) => Ok(leave_out_sse(node, loader)),
         (None | Some(TransportType::Stdio), Some(program), None) => {
-            warn_of_unused(&section, &["headers"], "command", source);
-            let (command, args) = command::read(program, section.get("args"), source)?;
-            let env = Variables::read_env(section.get("env"), source)?;
+            warn_of_unused(&section, &["headers"], "command", loader);
+            let (command, args) = command::read(program, section.get("args"), loader)?;
+            let env = Variables::read_env(section.get("env"), loader)?;
             Ok(Some(McpTransport::Stdio { command, args, env }))
         }
-        (None | Some(TransportType::Http), None, Some(url)) => {
-            warn_of_unused(&section, &["args", "env"], "url", source);
-            let headers = Variables::read_headers(section.get("headers"), source)?;
+        (None | Some(TransportType::Http | TransportType::StreamableHttp), None, Some(url)) => {
+            warn_of_unused(&section, &["args", "env"], "url", loader);
+            let headers = Variables::read_headers(section.get("headers"), loader)?;
             let url = read_url(url)?;
             Ok(Some(McpTransport::Http { url, headers }))
         }
@@ -159,19 +147,16 @@ fn read_server(node: &Node, source: &mut Source<'_>) -> Result<Option<McpTranspo
 }
 
 /// Reads the short form: a command line or a URL.
-fn read_short_form(node: &Node, source: &mut Source<'_>) -> Result<Option<McpTransport>> {
+fn read_short_form(node: &Node, loader: &mut Loader) -> Result<Option<McpTransport>> {
     let line = node.text()?;
-    if !line
-        .split(' ')
-        .next()
-        .is_some_and(|word| word.contains("://"))
-    {
-        let (command, args) = command::read(node, None, source)?;
+    let first_word = line.split(' ').next().unwrap_or_default();
+    if !first_word.contains("://") {
+        let (command, args) = command::read(node, None, loader)?;
         let env = Variables::default();
         return Ok(Some(McpTransport::Stdio { command, args, env }));
     }
     if line.ends_with("/sse") {
-        return Ok(leave_out_sse(node, source));
+        return Ok(leave_out_sse(node, loader));
     }
     Ok(Some(McpTransport::Http {
         url: read_url(node)?,
@@ -179,20 +164,19 @@ fn read_short_form(node: &Node, source: &mut Source<'_>) -> Result<Option<McpTra
     }))
 }
 
-fn leave_out_sse(node: &Node, source: &mut Source<'_>) -> Option<McpTransport> {
-    source.warn(node.diagnostic(
+fn leave_out_sse(node: &Node, loader: &mut Loader) -> Option<McpTransport> {
+    loader.warn(
+        node,
         "the old SSE transport is not supported, so this server is left out; \
          use its HTTP URL, which often ends in /mcp",
-    ));
+    );
     None
 }
 
-fn warn_of_unused(section: &Section<'_>, keys: &[&str], with: &str, source: &mut Source<'_>) {
+fn warn_of_unused(section: &Section<'_>, keys: &[&str], with: &str, loader: &mut Loader) {
     for node in keys.iter().filter_map(|key| section.get(key)) {
-        source.warn(node.diagnostic(format!(
-            "`{}` is ignored in a server with a `{with}`",
-            node.key
-        )));
+        let message = format!("`{}` is ignored in a server with a `{with}`", node.key);
+        loader.warn(node, message);
     }
 }
 

@@ -1,6 +1,6 @@
 //! The pool's configuration.
 //!
-//! A file goes from bytes to text (`source`), to a tree that knows its lines
+//! A file goes from bytes to text (`loader`), to a tree that knows its lines
 //! (`yaml`), to a [`Config`] (`top_level`, with one module for each section).
 //! Each session then adds the agents of its workspace (`markdown`).
 //!
@@ -21,6 +21,7 @@ mod error;
 mod external;
 mod installed;
 mod limits;
+mod loader;
 mod markdown;
 mod mcp;
 mod model;
@@ -32,7 +33,6 @@ mod providers;
 mod resolved;
 mod scalar;
 mod section;
-mod source;
 mod teams;
 #[cfg(test)]
 mod tests;
@@ -52,10 +52,10 @@ pub use error::ConfigError;
 use error::Diagnostic;
 
 pub(crate) use limits::MAX_DEPTH_VARIABLE;
+use loader::Loader;
 pub use pool::Config;
 pub(crate) use providers::KeyedProvider;
 pub(crate) use resolved::*;
-use source::Source;
 pub(crate) use tool_name::ToolName;
 pub(crate) use variables::Variables;
 
@@ -64,7 +64,7 @@ const CONFIG_VARIABLE: &str = "ACP_SERVER_CONFIG";
 /// The file that [`Config::load`] reads when it is given none. It need not exist.
 pub(crate) fn default_file() -> Result<PathBuf, String> {
     let env = Environment::of_process();
-    match named_file(&env).or_else(|| env.default_config_file()) {
+    match named_file(&env).or(env.default_config_file) {
         Some(path) if path.is_absolute() => Ok(path),
         Some(path) => Err(format!(
             "`{}` is relative; set {CONFIG_VARIABLE} to an absolute path",
@@ -108,7 +108,7 @@ impl Config {
     ///
     /// If the text does not describe a pool that can run.
     pub fn from_yaml(text: &str) -> Result<Self, ConfigError> {
-        top_level::read(text, Source::new(None, &Environment::of_process()))
+        top_level::read(text, Loader::new(None, &Environment::of_process()))
     }
 
     /// Makes the agent called `name` the lead.
@@ -146,25 +146,26 @@ impl Config {
             return Self::from_file(&path, env);
         }
 
-        let mut source = Source::new(None, env);
-        if let Some(path) = env.default_config_file() {
-            if !source::is_absent(&path) {
-                return Self::from_file(&path, env);
+        let mut loader = Loader::new(None, env);
+        if let Some(path) = &env.default_config_file {
+            if !loader::is_absent(path) {
+                return Self::from_file(path, env);
             }
             let lookalike = path.with_extension("yaml");
             if lookalike.is_file() {
-                let lookalike = lookalike.display();
-                source.warn(Diagnostic::new(format!(
-                    "{lookalike} is not read; rename it to agents.yml"
-                )));
+                let message = format!(
+                    "{} is not read; rename it to agents.yml",
+                    lookalike.display()
+                );
+                loader.warnings.push(Diagnostic::new(message));
             }
         }
-        top_level::read("", source)
+        top_level::read("", loader)
     }
 
     fn from_file(path: &Path, env: &Environment) -> Result<Self, ConfigError> {
-        let text = source::read_text(path, yaml::MAX_MEBIBYTES)
+        let text = loader::read_text(path, yaml::MAX_MEBIBYTES)
             .map_err(|error| error.in_file(Some(path)))?;
-        top_level::read(&text, Source::new(Some(path), env))
+        top_level::read(&text, Loader::new(Some(path), env))
     }
 }

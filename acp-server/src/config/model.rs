@@ -1,14 +1,13 @@
 //! From `provider:name` to a model that can be called.
 
-use super::environment::Environment;
 use super::error::Result;
 use super::limits::CallLimits;
+use super::loader::Loader;
 use super::names::{self, quoted};
 use super::providers::{Providers, SCRIPT};
-use super::section::{self, Ignored, Keys, Section};
-use super::source::Source;
-use super::yaml::{Node, Value};
-use super::{HttpModelConfig, ModelChoice, ReasoningEffort, ScriptSource, catalog};
+use super::section::{Ignored, Keys, Section};
+use super::yaml::{Content, Node};
+use super::{HttpModelConfig, ModelChoice, ScriptSource, catalog};
 
 const MAX_FALLBACKS: usize = 16;
 const MODEL_VARIABLE: &str = "ACP_SERVER_MODEL";
@@ -29,19 +28,10 @@ pub(super) const LONG_FORM: Keys = Keys {
     ignored: Ignored::AllButTypos,
 };
 
-pub(super) const EFFORTS: &[(&str, ReasoningEffort)] = &[
-    ("none", ReasoningEffort::None),
-    ("minimal", ReasoningEffort::Minimal),
-    ("low", ReasoningEffort::Low),
-    ("medium", ReasoningEffort::Medium),
-    ("high", ReasoningEffort::High),
-    ("xhigh", ReasoningEffort::XHigh),
-    ("max", ReasoningEffort::Max),
-];
-
 /// Resolves model names with the providers, limits and variants of one pool.
+/// The default knows only the built-in providers, and no variable or folder.
 #[derive(Debug, Default)]
-pub(super) struct ModelResolver {
+pub(crate) struct ModelResolver {
     pub(super) providers: Providers,
     limits: CallLimits,
     /// `model_variants`. A variant that cannot run here is an error only where it is used.
@@ -53,7 +43,7 @@ impl ModelResolver {
         providers: Providers,
         limits: CallLimits,
         variants: &[Node],
-        source: &mut Source<'_>,
+        loader: &mut Loader,
     ) -> Self {
         let mut models = Self {
             providers,
@@ -62,53 +52,41 @@ impl ModelResolver {
         };
 
         let variants =
-            (variants.iter()).map(|entry| (entry.key.clone(), models.read(entry, source)));
+            (variants.iter()).map(|entry| (entry.key.clone(), models.read(entry, loader)));
         models.variants = variants.collect();
         models
     }
 
     /// Reads an agent's `model`.
-    pub(super) fn read(&self, node: &Node, source: &mut Source<'_>) -> Result<ModelChoice> {
-        match &node.value {
-            Value::List(models) => self.read_fallbacks(node, models, source),
-            Value::Map(_) => self.read_long_form(node, source),
-            Value::Null | Value::Scalar(_) => {
+    pub(super) fn read(&self, node: &Node, loader: &mut Loader) -> Result<ModelChoice> {
+        match &node.content {
+            Content::List(models) => self.read_fallbacks(node, models, loader),
+            Content::Map(_) => self.read_long_form(node, loader),
+            Content::Null | Content::Scalar(_) => {
                 let written = node.text()?;
                 match self.variants.iter().find(|(name, _)| name == written) {
                     Some((_, model)) => model.clone(),
-                    None => (self.named(written, source)).map_err(|error| node.diagnostic(error)),
+                    None => (self.named(written, loader)).map_err(|error| node.diagnostic(error)),
                 }
             }
         }
     }
 
-    fn read_long_form(&self, node: &Node, source: &mut Source<'_>) -> Result<ModelChoice> {
-        let expected = || node.must_be("`provider:name`, with no space after the colon");
-        if !["identifier", "model", "models"]
-            .iter()
-            .any(|key| section::peek(node, key).is_some())
-        {
-            return Err(expected());
+    fn read_long_form(&self, node: &Node, loader: &mut Loader) -> Result<ModelChoice> {
+        if node.get_any(&["identifier", "model", "models"]).is_none() {
+            return Err(node.must_be("`provider:name`, with no space after the colon"));
         }
-        let section = LONG_FORM.check(node, source)?;
-        let provider = section
-            .read("type", Node::text)?
-            .and_then(catalog::provider);
-        let mut model = match (
-            section.either("identifier", "model")?,
-            section.get("models"),
-        ) {
-            (Some(name), None) => match provider {
-                Some(provider) => {
-                    let written = name.text()?;
-                    let bare =
-                        (written.strip_prefix(&format!("{}:", provider.name))).unwrap_or(written);
-                    (self.named(&format!("{}:{bare}", provider.name), source))
-                        .map_err(|error| name.diagnostic(error))?
-                }
-                None => self.read(name, source)?,
-            },
-            (None, Some(models)) => self.read_fallbacks(node, models.items(), source)?,
+        let section = LONG_FORM.check(node, loader)?;
+        let kind = section.read("type", Node::text)?;
+        let name = section.either("identifier", "model")?;
+        let mut model = match (name, section.get("models")) {
+            (Some(name), None) if let Some(provider) = kind.and_then(catalog::provider) => {
+                let (prefix, written) = (format!("{}:", provider.name), name.text()?);
+                let bare = written.strip_prefix(&prefix).unwrap_or(written);
+                (self.named(&(prefix + bare), loader)).map_err(|error| name.diagnostic(error))?
+            }
+            (Some(name), None) => self.read(name, loader)?,
+            (None, Some(models)) => self.read_fallbacks(node, models.items(), loader)?,
             _ => return Err(node.must_be("either one `identifier` or a list of `models`")),
         };
         apply_settings(&mut model, &section)?;
@@ -119,11 +97,11 @@ impl ModelResolver {
         &self,
         node: &Node,
         models: &[Node],
-        source: &mut Source<'_>,
+        loader: &mut Loader,
     ) -> Result<ModelChoice> {
         let mut flat = Vec::new();
         for model in models {
-            match self.read(model, source)? {
+            match self.read(model, loader)? {
                 ModelChoice::Fallback(inner) => flat.extend(inner),
                 model => flat.push(model),
             }
@@ -138,29 +116,26 @@ impl ModelResolver {
     }
 
     /// The model for a lead that names none.
-    pub(super) fn detect(&self, env: &Environment) -> Result<ModelChoice, String> {
+    pub(super) fn detect(&self) -> Result<ModelChoice, String> {
+        let env = &self.providers.env;
         if let Some(written) = env.var(MODEL_VARIABLE) {
             // A path in a variable is not relative to the configuration file.
-            return (self.named(&written, &Source::new(None, env)))
+            return (self.named(&written, &Loader::new(None, env)))
                 .map_err(|error| format!("{MODEL_VARIABLE}: {error}"));
         }
-        match self.providers.with_key(env).next() {
-            Some(found) => (self.http(found.name, found.default_model, env)).map(ModelChoice::from),
+        match self.providers.with_key().next() {
+            Some(found) => Ok(self.http(found.name, found.default_model)?.into()),
             None => Ok(ModelChoice::Missing(no_model_message())),
         }
     }
 
     /// Resolves `provider:name` and refuses a script, so no file is read.
-    pub(super) fn http_model(
-        &self,
-        written: &str,
-        env: &Environment,
-    ) -> Result<HttpModelConfig, String> {
+    pub(super) fn http_model(&self, written: &str) -> Result<HttpModelConfig, String> {
         let (provider, name) = self.split(written)?;
         if names::same(provider, SCRIPT) {
             return Err("only the configuration file can name a script".to_owned());
         }
-        self.http(provider, name, env)
+        self.http(provider, name)
     }
 
     /// The name may hold more colons, as in `ollama:qwen3:8b`.
@@ -171,12 +146,12 @@ impl ModelResolver {
             .ok_or_else(|| self.malformed(written))
     }
 
-    fn named(&self, written: &str, source: &Source<'_>) -> Result<ModelChoice, String> {
+    fn named(&self, written: &str, loader: &Loader) -> Result<ModelChoice, String> {
         let (provider, name) = self.split(written)?;
         if !names::same(provider, SCRIPT) {
-            return self.http(provider, name, source.env).map(ModelChoice::from);
+            return Ok(self.http(provider, name)?.into());
         }
-        let (path, text) = source.read_named_file(name)?;
+        let (path, text) = loader.read_named_file(name)?;
         Ok(ModelChoice::Script(ScriptSource {
             name: path.display().to_string(),
             text: text.into(),
@@ -201,14 +176,9 @@ impl ModelResolver {
         )
     }
 
-    fn http(
-        &self,
-        provider: &str,
-        name: &str,
-        env: &Environment,
-    ) -> Result<HttpModelConfig, String> {
+    fn http(&self, provider: &str, name: &str) -> Result<HttpModelConfig, String> {
         Ok(HttpModelConfig {
-            provider: self.providers.get(provider, env)?,
+            provider: self.providers.get(provider)?,
             name: name.to_owned(),
             context_window: catalog::context_window(name),
             max_tokens: None,
@@ -228,9 +198,7 @@ pub(super) fn apply_settings(model: &mut ModelChoice, agent: &Section<'_>) -> Re
     let context_window = agent.read("context_window", tokens)?;
     let max_tokens = agent.read("max_tokens", tokens)?;
     let temperature = agent.read("temperature", |node| node.number(0.0..=2.0))?;
-    let effort = agent.read("reasoning_effort", |node| {
-        node.choice("a reasoning effort", EFFORTS)
-    })?;
+    let effort = agent.read("reasoning_effort", |node| node.choice("a reasoning effort"))?;
 
     if let (Some(node), Some(window)) = (agent.get("max_tokens"), context_window)
         && max_tokens >= Some(window)

@@ -1,5 +1,7 @@
 //! The models that the user can switch an agent to.
 
+use std::collections::HashSet;
+
 use super::names::quoted;
 use super::{AgentConfig, AgentKind, Config, HttpModelConfig, ModelAgentConfig, catalog};
 
@@ -9,17 +11,9 @@ impl Config {
         let known = self.providers_with_key().flat_map(|provider| {
             catalog::models(provider.name).map(move |model| format!("{}:{model}", provider.name))
         });
-        let mut names = Vec::new();
-        for name in self
-            .http_models()
-            .map(HttpModelConfig::full_name)
-            .chain(known)
-        {
-            if !names.contains(&name) {
-                names.push(name);
-            }
-        }
-        names
+        let used = self.http_models().map(HttpModelConfig::full_name);
+        let mut seen = HashSet::new();
+        (used.chain(known).filter(|name| seen.insert(name.clone()))).collect()
     }
 
     /// A copy of `agent` that uses the model `name`.
@@ -55,7 +49,7 @@ impl Config {
 
     /// The model `provider:name`, with the context window that the file gives it. Never a script.
     pub(super) fn http_model(&self, name: &str) -> Result<HttpModelConfig, String> {
-        let mut model = self.origin.models.http_model(name, &self.origin.env)?;
+        let mut model = self.models.http_model(name)?;
         let window = (self.http_models())
             .filter(|used| used.full_name() == model.full_name())
             .find_map(|used| used.context_window);

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use event_converter::DisplayMode;
 use session_manager::Limits;
 
-use super::environment::Environment;
 use super::model::ModelResolver;
 use super::providers::KeyedProvider;
 use super::{AgentConfig, HttpModelConfig, McpServerConfig, ModelAgentConfig, TeamConfig};
@@ -25,16 +24,8 @@ pub struct Config {
     pub(crate) limits: Limits,
     /// One line for each ignored setting.
     pub(crate) warnings: Vec<String>,
-    pub(crate) origin: Arc<LoadContext>,
-}
-
-/// The environment and providers of a loaded pool, kept to resolve the agents and models
-/// that a session adds.
-/// The default knows only the built-in providers, and no variable or folder.
-#[derive(Debug, Default)]
-pub(crate) struct LoadContext {
-    pub(super) env: Environment,
-    pub(super) models: ModelResolver,
+    /// Resolves the models that a session adds or switches to.
+    pub(crate) models: Arc<ModelResolver>,
 }
 
 impl Config {
@@ -53,11 +44,12 @@ impl Config {
 
     /// The built-in providers whose key is set; the default comes first.
     pub(crate) fn providers_with_key(&self) -> impl Iterator<Item = KeyedProvider> {
-        self.origin.models.providers.with_key(&self.origin.env)
+        self.models.providers.with_key()
     }
 
     /// The variables that the file's providers take their keys from.
     pub(crate) fn key_variables(&self) -> Vec<String> {
-        self.origin.models.providers.key_variables()
+        let own = self.models.providers.from_file.iter();
+        own.filter_map(|own| own.api_key_env.clone()).collect()
     }
 }

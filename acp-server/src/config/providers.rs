@@ -3,9 +3,9 @@
 use super::catalog::{self, BuiltInProvider};
 use super::environment::Environment;
 use super::error::{Diagnostic, Result};
+use super::loader::Loader;
 use super::names::{self, quoted};
-use super::section::{self, Ignored, Keys};
-use super::source::Source;
+use super::section::{Ignored, Keys};
 use super::yaml::Node;
 use super::{Api, Provider, base_url, variables};
 
@@ -17,13 +17,6 @@ pub(super) const KEYS: Keys = Keys {
     known: &["api", "base_url", "api_key_env"],
     ignored: Ignored::Only(&[]),
 };
-
-pub(super) const APIS: &[(&str, Api)] = &[
-    ("openai-chat", Api::OpenAiChat),
-    ("openai-responses", Api::OpenAiResponses),
-    ("anthropic", Api::Anthropic),
-    ("gemini", Api::Gemini),
-];
 
 /// A built-in provider whose key is set.
 pub(crate) struct KeyedProvider {
@@ -37,14 +30,16 @@ pub(crate) struct KeyedProvider {
 /// Every provider that a model may name.
 #[derive(Debug, Default)]
 pub(super) struct Providers {
-    from_file: Vec<Provider>,
+    pub(super) from_file: Vec<Provider>,
+    pub(super) env: Environment,
 }
 
 impl Providers {
-    pub(super) fn read(entries: &[Node], source: &mut Source<'_>) -> Result<Self> {
-        let mut providers = Self::default();
+    pub(super) fn read(entries: &[Node], loader: &mut Loader) -> Result<Self> {
+        let (from_file, env) = (Vec::new(), loader.env.clone());
+        let mut providers = Self { from_file, env };
         for entry in entries {
-            let provider = read_provider(entry, source)?;
+            let provider = read_provider(entry, loader)?;
             if let Some(duplicate) = providers.defined(&provider.name) {
                 return Err(entry.diagnostic(format!(
                     "{} is the provider {} again; remove or rename one",
@@ -63,7 +58,7 @@ impl Providers {
 
     /// A built-in provider's variables are read only here, so a wrong value
     /// for an unused provider does no harm.
-    pub(super) fn get(&self, name: &str, env: &Environment) -> Result<Provider, String> {
+    pub(super) fn get(&self, name: &str) -> Result<Provider, String> {
         let built_in = catalog::provider(name);
         let name = built_in.map_or(name, |provider| provider.name);
         if let Some(provider) = self.defined(name) {
@@ -76,34 +71,25 @@ impl Providers {
             }
             return Err(message);
         };
-        let base = built_in_url(built_in, built_in.api, env)?;
-        Ok(provider(
-            name,
-            built_in.api,
-            base,
-            key_variable(built_in, env),
-        ))
+        let (api, env) = (built_in.api, &self.env);
+        let base = built_in_url(built_in, api, env)?;
+        Ok(provider(name, api, base, key_variable(built_in, env)))
     }
 
     /// The built-in providers that have a default model and whose key is set.
-    pub(super) fn with_key(&self, env: &Environment) -> impl Iterator<Item = KeyedProvider> {
+    pub(super) fn with_key(&self) -> impl Iterator<Item = KeyedProvider> {
         catalog::PROVIDERS.iter().filter_map(|built_in| {
             let variable = match self.defined(built_in.name) {
                 Some(own) => own.api_key_env.as_deref(),
-                None => key_variable(built_in, env),
+                None => key_variable(built_in, &self.env),
             }?;
-            env.var(variable)?;
+            self.env.var(variable)?;
             Some(KeyedProvider {
                 name: built_in.name,
                 key_variable: variable.to_owned(),
                 default_model: built_in.default_model?,
             })
         })
-    }
-
-    pub(super) fn key_variables(&self) -> Vec<String> {
-        let own = self.from_file.iter();
-        own.filter_map(|own| own.api_key_env.clone()).collect()
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
@@ -114,7 +100,7 @@ impl Providers {
     }
 }
 
-fn read_provider(node: &Node, source: &mut Source<'_>) -> Result<Provider> {
+fn read_provider(node: &Node, loader: &mut Loader) -> Result<Provider> {
     let name = node.key.as_str();
     if name.is_empty() || name.contains(':') || names::same(name, SCRIPT) {
         return Err(node.diagnostic(format!(
@@ -122,10 +108,10 @@ fn read_provider(node: &Node, source: &mut Source<'_>) -> Result<Provider> {
             quoted(name)
         )));
     }
-    if let Some(key) = section::peek(node, "api_key") {
+    if let Some(key) = node.get("api_key") {
         return Err(key.diagnostic("keys are not kept in this file; put the key in a variable and give its name as `api_key_env`"));
     }
-    let section = KEYS.check(node, source)?;
+    let section = KEYS.check(node, loader)?;
     let built_in = catalog::provider(name);
     let needs = |what: &str| {
         let names = catalog::PROVIDERS.iter().map(|provider| provider.name);
@@ -138,23 +124,22 @@ fn read_provider(node: &Node, source: &mut Source<'_>) -> Result<Provider> {
         ))
     };
 
-    let api = (section.read("api", |api| api.choice("an API", APIS))?)
+    let api = (section.read("api", |api| api.choice("an API"))?)
         .or(built_in.map(|provider| provider.api))
         .ok_or_else(|| {
             needs("an `api`: openai-chat (most servers), openai-responses, anthropic or gemini")
         })?;
+    let env = &loader.env;
     let base = match (section.get("base_url"), built_in) {
-        (Some(url), _) => BaseUrl {
-            url: base_url::normalise(url.text()?, api).map_err(|expected| url.must_be(expected))?,
-            variable: None,
-        },
-        (None, Some(built_in)) => {
-            built_in_url(built_in, api, source.env).map_err(Diagnostic::new)?
+        (Some(url), _) => {
+            let normal = base_url::normalise(url.text()?, api);
+            (normal.map_err(|expected| url.must_be(expected))?, None)
         }
+        (None, Some(built_in)) => built_in_url(built_in, api, env).map_err(Diagnostic::new)?,
         (None, None) => return Err(needs("a `base_url`, such as http://127.0.0.1:8080/v1")),
     };
-    let api_key_env = (section.read("api_key_env", |name| variable_name(name, source.env))?)
-        .or_else(|| key_variable(built_in?, source.env));
+    let api_key_env = (section.read("api_key_env", |name| variable_name(name, env))?)
+        .or_else(|| key_variable(built_in?, env));
     let name = built_in.map_or(name, |provider| provider.name);
     let provider = provider(name, api, base, api_key_env);
     if provider.needs_key && provider.api_key_env.is_none() {
@@ -166,40 +151,30 @@ fn read_provider(node: &Node, source: &mut Source<'_>) -> Result<Provider> {
 }
 
 /// A base URL, and the variable that sets it unless the file does.
-struct BaseUrl {
-    url: String,
-    variable: Option<&'static str>,
-}
+type BaseUrl = (String, Option<&'static str>);
 
 fn provider(name: &str, api: Api, base: BaseUrl, api_key_env: Option<&str>) -> Provider {
-    let is_vendors_own = (catalog::PROVIDERS.iter())
-        .any(|vendor| vendor.name != catalog::OLLAMA && vendor.base_url == base.url);
+    let (base_url, base_url_variable) = base;
+    let mut vendors = (catalog::PROVIDERS.iter()).filter(|it| it.name != catalog::OLLAMA);
     Provider {
         name: name.to_owned(),
         api,
-        base_url: base.url,
-        base_url_variable: base.variable,
+        needs_key: vendors.any(|vendor| vendor.base_url == base_url),
+        base_url,
+        base_url_variable,
         api_key_env: api_key_env.map(str::to_owned),
-        needs_key: is_vendors_own,
     }
 }
 
-fn built_in_url(
-    provider: &BuiltInProvider,
-    api: Api,
-    env: &Environment,
-) -> Result<BaseUrl, String> {
-    let variable = provider.base_url_variable;
-    match env.var(variable) {
-        None => Ok(provider.base_url.to_owned()),
-        Some(host) if provider.name == catalog::OLLAMA => base_url::from_ollama_host(&host),
+fn built_in_url(known: &BuiltInProvider, api: Api, env: &Environment) -> Result<BaseUrl, String> {
+    let variable = known.base_url_variable;
+    let url = match env.var(variable) {
+        None => Ok(known.base_url.to_owned()),
+        Some(host) if known.name == catalog::OLLAMA => base_url::from_ollama_host(&host),
         Some(url) => base_url::normalise(&url, api),
-    }
-    .map(|url| BaseUrl {
-        url,
-        variable: Some(variable),
-    })
-    .map_err(|expected| format!("{variable} must be {expected}"))
+    };
+    let url = url.map_err(|expected| format!("{variable} must be {expected}"))?;
+    Ok((url, Some(variable)))
 }
 
 fn key_variable(provider: &BuiltInProvider, env: &Environment) -> Option<&'static str> {
@@ -213,11 +188,8 @@ fn key_variable(provider: &BuiltInProvider, env: &Environment) -> Option<&'stati
 /// later messages name the variable and would print it.
 fn variable_name<'a>(node: &'a Node, env: &Environment) -> Result<&'a str> {
     let written = node.text()?;
-    let name = (written
-        .strip_prefix("${")
-        .and_then(|rest| rest.strip_suffix('}')))
-    .or_else(|| written.strip_prefix('$'))
-    .unwrap_or(written);
+    let in_braces = (written.strip_prefix("${")).and_then(|rest| rest.strip_suffix('}'));
+    let name = in_braces.or(written.strip_prefix('$')).unwrap_or(written);
     if variables::is_identifier(name) && (!looks_random(name) || env.var(name).is_some()) {
         return Ok(name);
     }

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use strum::{AsRefStr, VariantArray};
+
 use super::{ToolName, Variables};
 
 /// One agent of the pool.
@@ -60,7 +62,8 @@ pub(crate) struct ExternalAgentConfig {
 }
 
 /// Who answers an external agent's permission requests.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, AsRefStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum AcpPermission {
     Ask,
     Allow,
@@ -78,7 +81,8 @@ pub(crate) struct TeamConfig {
 }
 
 /// How a team's members share a task.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, AsRefStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum TeamMode {
     Parallel,
     Sequential,
@@ -200,16 +204,20 @@ pub(crate) struct Provider {
 }
 
 /// The wire format of an endpoint.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, AsRefStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum Api {
+    #[strum(serialize = "openai-chat")]
     OpenAiChat,
+    #[strum(serialize = "openai-responses")]
     OpenAiResponses,
     Anthropic,
     Gemini,
 }
 
 /// How hard a model should think.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, AsRefStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum ReasoningEffort {
     None,
     Minimal,

@@ -5,9 +5,11 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 use std::time::Duration;
 
+use strum::VariantArray;
+
 use super::error::Result;
 use super::names;
-use super::yaml::{Node, Value};
+use super::yaml::{Content, Node};
 
 /// The upper end keeps `now + timeout` far from overflowing any clock.
 const DURATIONS: RangeInclusive<Duration> =
@@ -15,10 +17,10 @@ const DURATIONS: RangeInclusive<Duration> =
 
 impl Node {
     pub(super) fn text(&self) -> Result<&str> {
-        match &self.value {
-            Value::Scalar(text) => Ok(text.trim()),
-            Value::Null => Ok(""),
-            Value::List(_) | Value::Map(_) => {
+        match &self.content {
+            Content::Scalar(text) => Ok(text.trim()),
+            Content::Null => Ok(""),
+            Content::List(_) | Content::Map(_) => {
                 Err(self
                     .must_be("text; put it in quotes if it holds `: ` or starts with a bracket"))
             }
@@ -52,11 +54,8 @@ impl Node {
     where
         T: PartialOrd + Display,
     {
-        number
-            .filter(|number| range.contains(number))
-            .ok_or_else(|| {
-                self.must_be(format!("{kind} from {} to {}", range.start(), range.end()))
-            })
+        let wrong = || self.must_be(format!("{kind} from {} to {}", range.start(), range.end()));
+        (number.filter(|number| range.contains(number))).ok_or_else(wrong)
     }
 
     pub(super) fn duration(&self) -> Result<Duration> {
@@ -72,13 +71,9 @@ impl Node {
             })
     }
 
-    /// One of `choices`, in any letter case. `what` names them, as in "an API".
-    pub(super) fn choice<T: Copy>(&self, what: &str, choices: &[(&str, T)]) -> Result<T> {
-        let text = self.text()?;
-        let names = choices.iter().map(|(name, _)| *name);
-        (choices.iter())
-            .find(|(name, _)| names::same(name, text))
-            .map(|(_, choice)| *choice)
-            .ok_or_else(|| self.diagnostic(names::unknown(text, what, names)))
+    /// The variant of `T` that this names, in any letter case. `what` names `T`, as in "an API".
+    pub(super) fn choice<T: VariantArray + AsRef<str> + Copy>(&self, what: &str) -> Result<T> {
+        let found = names::find(self.text()?, what, T::VARIANTS, T::as_ref);
+        found.copied().map_err(|message| self.diagnostic(message))
     }
 }

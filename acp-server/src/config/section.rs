@@ -1,8 +1,8 @@
 //! Reads a mapping with fixed keys, and reports unknown keys.
 
-use super::error::{Diagnostic, Result};
-use super::names::{self, quoted};
-use super::source::Source;
+use super::error::Result;
+use super::loader::Loader;
+use super::names;
 use super::yaml::Node;
 
 /// The keys of one kind of section.
@@ -23,27 +23,19 @@ pub(super) enum Ignored {
 
 /// A mapping whose keys have been checked.
 pub(super) struct Section<'a> {
-    entries: &'a [Node],
+    node: &'a Node,
     keys: &'a Keys,
 }
 
 impl Keys {
-    pub(super) fn check<'a>(
-        &'a self,
-        node: &'a Node,
-        source: &mut Source<'_>,
-    ) -> Result<Section<'a>> {
-        let entries = node.entries()?;
-        for entry in entries {
-            self.check_key(entry, source)?;
+    pub(super) fn check<'a>(&'a self, node: &'a Node, loader: &mut Loader) -> Result<Section<'a>> {
+        for entry in node.entries()? {
+            self.check_key(entry, loader)?;
         }
-        Ok(Section {
-            entries,
-            keys: self,
-        })
+        Ok(Section { node, keys: self })
     }
 
-    fn check_key(&self, entry: &Node, source: &mut Source<'_>) -> Result<()> {
+    fn check_key(&self, entry: &Node, loader: &mut Loader) -> Result<()> {
         let key = entry.key.as_str();
         // The usual keys for YAML anchors, and for an editor's schema.
         let is_users_own = key.starts_with("x-") || key.starts_with(['.', '_', '$']);
@@ -59,7 +51,7 @@ impl Keys {
             Ignored::AllButTypos => names::nearest(key, known.clone()).is_none(),
         };
         if is_ignored {
-            source.warn(ignored(entry, key));
+            loader.ignore(entry, key);
             return Ok(());
         }
         Err(entry.diagnostic(names::unknown(key, &format!("a key of {}", self.of), known)))
@@ -75,7 +67,7 @@ impl<'a> Section<'a> {
     /// Like [`Self::get`], but also gives a key that has no value.
     pub(super) fn written(&self, key: &str) -> Option<&'a Node> {
         debug_assert!(self.keys.known.contains(&key), "`{key}` is not declared");
-        self.entries.iter().find(|entry| entry.key == key)
+        (self.node.entries().ok()?.iter()).find(|entry| entry.key == key)
     }
 
     /// The value of a key that has two spellings.
@@ -101,17 +93,4 @@ impl<'a> Section<'a> {
     ) -> Result<Option<T>> {
         self.get(key).map(read).transpose()
     }
-}
-
-/// Looks at one key, such as `type`, before it is known which keys the mapping may have.
-pub(super) fn peek<'a>(node: &'a Node, key: &str) -> Option<&'a Node> {
-    (node.entries().ok()?.iter()).find(|entry| entry.key == key && !entry.is_null())
-}
-
-/// The warning for something that only another program reads.
-pub(super) fn ignored(node: &Node, name: &str) -> Diagnostic {
-    node.diagnostic(format!(
-        "{} means nothing to acp-server and is ignored",
-        quoted(name)
-    ))
 }

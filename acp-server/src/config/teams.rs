@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::agent_list::AgentList;
 use super::error::Result;
+use super::loader::Loader;
 use super::names::{self, quoted};
 use super::section::{Ignored, Keys};
-use super::source::Source;
 use super::yaml::Node;
 use super::{TeamConfig, TeamMode, agent, agentpool};
 
@@ -15,11 +15,6 @@ pub(super) const KEYS: Keys = Keys {
     known: &["members", "mode", "description", "display_name"],
     ignored: Ignored::Only(&[agentpool::AGENT_KEYS, agentpool::TEAM_KEYS]),
 };
-
-pub(super) const MODES: &[(&str, TeamMode)] = &[
-    ("parallel", TeamMode::Parallel),
-    ("sequential", TeamMode::Sequential),
-];
 
 /// Bounds the recursion through nested teams, here and when they run.
 const MAX_TEAMS: usize = 256;
@@ -34,7 +29,7 @@ struct ParsedTeam<'a> {
 pub(super) fn read<'a>(
     entries: &'a [Node],
     list: &'a AgentList,
-    source: &mut Source<'_>,
+    loader: &mut Loader,
 ) -> Result<Vec<Arc<TeamConfig>>> {
     if let Some(extra) = entries.get(MAX_TEAMS) {
         return Err(extra.diagnostic(format!("there are over {MAX_TEAMS} teams; remove some")));
@@ -42,10 +37,7 @@ pub(super) fn read<'a>(
     let left_out: Vec<_> = list.left_out.iter().map(String::as_str).collect();
     let mut names: Vec<_> = list.agents.iter().map(|agent| &*agent.name).collect();
     names.extend(&left_out);
-    if let Some(duplicate) = entries
-        .iter()
-        .find(|team| names.contains(&team.key.as_str()))
-    {
+    if let Some(duplicate) = entries.iter().find(|it| names.contains(&&*it.key)) {
         return Err(duplicate.diagnostic(format!(
             "{} names both an agent and a team; rename the team, say to {}",
             quoted(&duplicate.key),
@@ -53,7 +45,7 @@ pub(super) fn read<'a>(
         )));
     }
     names.extend(entries.iter().map(|team| team.key.as_str()));
-    let teams = entries.iter().map(|team| read_team(team, &names, source));
+    let teams = entries.iter().map(|team| read_team(team, &names, loader));
     let teams = teams.collect::<Result<Vec<_>>>()?;
 
     let mut check = TeamCheck {
@@ -63,21 +55,15 @@ pub(super) fn read<'a>(
         left_out,
     };
     for team in &teams {
-        check.visit(team, source)?;
+        check.visit(team, loader)?;
     }
-    let configs = teams.iter().map(|team| Arc::clone(&team.config));
-    Ok(configs
-        .filter(|team| check.usable.contains(&&*team.name))
-        .collect())
+    let usable = (teams.iter()).filter(|team| check.usable.contains(&&*team.config.name));
+    Ok(usable.map(|team| Arc::clone(&team.config)).collect())
 }
 
-fn read_team<'a>(
-    node: &'a Node,
-    names: &[&'a str],
-    source: &mut Source<'_>,
-) -> Result<ParsedTeam<'a>> {
+fn read_team<'a>(node: &'a Node, names: &[&'a str], loader: &mut Loader) -> Result<ParsedTeam<'a>> {
     agent::check_name(node, &KEYS)?;
-    let section = KEYS.check(node, source)?;
+    let section = KEYS.check(node, loader)?;
     let mut members = Vec::new();
     for item in section.get("members").map_or(&[][..], Node::items) {
         let text = item.text()?;
@@ -100,7 +86,7 @@ fn read_team<'a>(
             names.first().unwrap_or(&"")
         )));
     }
-    let mode = section.read("mode", |mode| mode.choice("a team's mode", MODES))?;
+    let mode = section.read("mode", |mode| mode.choice("a team's mode"))?;
     let config = Arc::new(TeamConfig {
         name: node.key.clone(),
         description: agent::read_description(node)?,
@@ -119,7 +105,7 @@ struct TeamCheck<'a> {
 }
 
 impl<'a> TeamCheck<'a> {
-    fn visit(&mut self, team: &'a ParsedTeam<'a>, source: &mut Source<'_>) -> Result<()> {
+    fn visit(&mut self, team: &'a ParsedTeam<'a>, loader: &mut Loader) -> Result<()> {
         let name = team.config.name.as_str();
         if self.usable.contains(&name) || self.left_out.contains(&name) {
             return Ok(());
@@ -133,7 +119,7 @@ impl<'a> TeamCheck<'a> {
                 )));
             }
             if let Some(inner) = self.teams.iter().find(|inner| inner.config.name == member) {
-                self.visit(inner, source)?;
+                self.visit(inner, loader)?;
             }
         }
         self.path.pop();
@@ -141,9 +127,8 @@ impl<'a> TeamCheck<'a> {
         // A chain that skipped a step would give a wrong answer that looks right.
         match (team.members.iter()).find(|(member, _)| self.left_out.contains(member)) {
             Some((member, node)) => {
-                source.warn(node.diagnostic(format!(
-                    "`{member}` is left out, and so is its team `{name}`"
-                )));
+                let message = format!("`{member}` is left out, and so is its team `{name}`");
+                loader.warn(node, message);
                 self.left_out.push(name);
             }
             None => self.usable.push(name),

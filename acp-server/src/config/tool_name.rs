@@ -1,7 +1,10 @@
 //! The names of the built-in tools.
 
+use strum::{IntoStaticStr, VariantArray};
+
 /// A built-in tool.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub(crate) enum ToolName {
     Task,
     Read,
@@ -14,28 +17,12 @@ pub(crate) enum ToolName {
 }
 
 impl ToolName {
-    pub(crate) const ALL: [Self; 8] = [
-        Self::Task,
-        Self::Read,
-        Self::Grep,
-        Self::Glob,
-        Self::Write,
-        Self::Edit,
-        Self::Bash,
-        Self::Plan,
-    ];
+    pub(crate) fn all() -> impl Iterator<Item = Self> + Clone {
+        Self::VARIANTS.iter().copied()
+    }
 
     /// The name that models and the configuration use.
     pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Task => "task",
-            Self::Read => "read",
-            Self::Grep => "grep",
-            Self::Glob => "glob",
-            Self::Write => "write",
-            Self::Edit => "edit",
-            Self::Bash => "bash",
-            Self::Plan => "plan",
-        }
+        self.into()
     }
 }

@@ -7,10 +7,10 @@ use event_converter::DisplayMode;
 use super::error::{ConfigError, Diagnostic, Result};
 use super::model::ModelResolver;
 use super::names;
-use super::pool::LoadContext;
+
+use super::loader::Loader;
 use super::providers::{self, Providers};
-use super::section::{self, Ignored, Keys};
-use super::source::Source;
+use super::section::{Ignored, Keys};
 use super::yaml::{self, Node};
 use super::{Config, agent_list, external, limits, mcp, model_agent, teams};
 
@@ -35,57 +35,49 @@ pub(super) const SERVER_KEYS: Keys = Keys {
     ignored: Ignored::AllButTypos,
 };
 
-pub(super) fn read(text: &str, mut source: Source<'_>) -> Result<Config, ConfigError> {
+pub(super) fn read(text: &str, mut loader: Loader) -> Result<Config, ConfigError> {
     let mut config =
-        read_sections(text, &mut source).map_err(|error| error.in_file(source.file))?;
-    config.warnings = source.into_warnings();
+        read_sections(text, &mut loader).map_err(|error| error.in_file(loader.file.as_deref()))?;
+    config.warnings = loader.into_warnings();
     Ok(config)
 }
 
-fn read_sections(text: &str, source: &mut Source<'_>) -> Result<Config> {
+fn read_sections(text: &str, loader: &mut Loader) -> Result<Config> {
     let root = yaml::parse(text)?;
     let entries = (root.entries()).map_err(|_| {
         root.diagnostic(
             "the file must hold sections, such as `agents:`, with their keys indented below",
         )
     })?;
-    if entries.is_empty() && source.file.is_some() {
-        source.warn(Diagnostic::new(
-            "the file is empty, so the built-in pool is used",
-        ));
+    if entries.is_empty() && loader.file.is_some() {
+        let warning = Diagnostic::new("the file is empty, so the built-in pool is used");
+        loader.warnings.push(warning);
     }
     entries.iter().try_for_each(check_placement)?;
-    let top = KEYS.check(&root, source)?;
+    let top = KEYS.check(&root, loader)?;
 
-    let (limits, call_limits) = limits::read(top.get("limits"), source)?;
-    let providers = Providers::read(top.entries("providers")?, source)?;
-    let models = ModelResolver::new(
-        providers,
-        call_limits,
-        top.entries("model_variants")?,
-        source,
-    );
-    let display_mode = top.read("pool_server", |server| read_display_mode(server, source))?;
-    let mcp_servers = mcp::read(top.get("mcp_servers"), &[], source)?;
+    let (limits, call_limits) = limits::read(top.get("limits"), loader)?;
+    let providers = Providers::read(top.entries("providers")?, loader)?;
+    let variants = top.entries("model_variants")?;
+    let models = ModelResolver::new(providers, call_limits, variants, loader);
+    let display_mode = top.read("pool_server", |server| read_display_mode(server, loader))?;
+    let mcp_servers = mcp::read(top.get("mcp_servers"), &[], loader)?;
     let shared = model_agent::PoolSettings {
         models: &models,
         inherited: None,
         mcp_servers: &mcp_servers,
     };
-    let list = agent_list::read(&top, shared, source)?;
+    let list = agent_list::read(&top, shared, loader)?;
 
     Ok(Config {
-        teams: teams::read(top.entries("teams")?, &list, source)?,
+        teams: teams::read(top.entries("teams")?, &list, loader)?,
         agents: list.agents,
         lead: list.lead,
         mcp_servers,
         display_mode: display_mode.unwrap_or_default(),
         limits,
         warnings: Vec::new(),
-        origin: Arc::new(LoadContext {
-            env: source.env.clone(),
-            models,
-        }),
+        models: Arc::new(models),
     })
 }
 
@@ -113,26 +105,25 @@ fn check_placement(entry: &Node) -> Result<()> {
     }
 }
 
-fn read_display_mode(server: &Node, source: &mut Source<'_>) -> Result<DisplayMode> {
-    if let Some(entry) = KEYS.known.iter().find_map(|key| section::peek(server, key)) {
+fn read_display_mode(server: &Node, loader: &mut Loader) -> Result<DisplayMode> {
+    if let Some(entry) = server.get_any(KEYS.known) {
         return Err(entry.diagnostic(format!(
             "`{}` is a key of the top level; remove its indentation",
             entry.key
         )));
     }
-    let section = SERVER_KEYS.check(server, source)?;
+    let section = SERVER_KEYS.check(server, loader)?;
     if let Some(kind) = section.get("type") {
         let name = kind.text()?;
         if !names::same(name, "acp") {
-            source.warn(section::ignored(kind, &format!("type: {name}")));
+            loader.ignore(kind, &format!("type: {name}"));
         }
     }
-    let modes: Vec<_> = DisplayMode::ALL
-        .iter()
-        .map(|&mode| (mode.name(), mode))
-        .collect();
-    let mode = section.read("subagent_display_mode", |mode| {
-        mode.choice("a display mode", &modes)
-    })?;
-    Ok(mode.unwrap_or_default())
+    let Some(mode) = section.get("subagent_display_mode") else {
+        return Ok(DisplayMode::default());
+    };
+    let found = names::find(mode.text()?, "a display mode", DisplayMode::ALL, |it| {
+        it.name()
+    });
+    found.copied().map_err(|message| mode.diagnostic(message))
 }

@@ -4,46 +4,35 @@ use std::fmt;
 
 use super::environment::Environment;
 use super::error::Result;
+use super::loader::Loader;
 use super::names::quoted;
-use super::source::Source;
-use super::yaml::{Node, Value};
+use super::yaml::{Content, Node};
 
 /// Name/value pairs whose values may hold `${VAR}`.
 ///
 /// Values are often secrets, so they are looked up only when needed and never printed.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub(crate) struct Variables(Vec<(String, Vec<ValuePart>)>);
-
-#[derive(Clone, PartialEq, Eq)]
-enum ValuePart {
-    Text(String),
-    Reference {
-        variable: String,
-        default: Option<String>,
-    },
-}
+pub(crate) struct Variables(Vec<(String, String)>);
 
 impl Variables {
     /// Pairs that are used as they are, even if they hold `${`.
     pub(crate) fn literal(pairs: impl IntoIterator<Item = (String, String)>) -> Self {
-        let pairs = pairs.into_iter();
-        Self(
-            pairs
-                .map(|(name, value)| (name, vec![ValuePart::Text(value)]))
-                .collect(),
-        )
+        let escape = |(name, value): (String, String)| (name, value.replace("${", "$${"));
+        Self(pairs.into_iter().map(escape).collect())
     }
 
     /// The variables that the values refer to, except unset variables that have a default.
-    pub(crate) fn referenced(&self) -> impl Iterator<Item = &String> {
-        let env = Environment::of_process();
-        let parts = self.0.iter().flat_map(|(_, parts)| parts);
-        parts.filter_map(move |part| match part {
-            ValuePart::Reference { variable, default } => {
-                (default.is_none() || env.var(variable).is_some()).then_some(variable)
-            }
-            ValuePart::Text(_) => None,
-        })
+    pub(crate) fn referenced(&self) -> Vec<String> {
+        let (env, mut names) = (Environment::of_process(), Vec::new());
+        for (_, value) in &self.0 {
+            substitute(value, |variable, default| {
+                if default.is_none() || env.var(variable).is_some() {
+                    names.push(variable.to_owned());
+                }
+                String::new()
+            });
+        }
+        names
     }
 
     /// The pairs, with each `${VAR}` read from this process's environment now.
@@ -53,42 +42,27 @@ impl Variables {
     }
 
     pub(super) fn expand_in(&self, env: &Environment) -> Result<Vec<(String, String)>, String> {
-        let expand = |name: &str, part: &ValuePart| match part {
-            ValuePart::Text(text) => Ok(text.clone()),
-            ValuePart::Reference { variable, default } => {
-                (env.var(variable).or_else(|| default.clone())).ok_or_else(|| {
-                    format!(
-                        "{variable} is not set, and `{name}` needs it; set it in the environment \
-                         that starts acp-server, or write `${{{variable}:-}}` to do without"
-                    )
-                })
-            }
-        };
-        let pairs = self.0.iter().map(|(name, parts)| {
-            let value: Result<String, String> =
-                parts.iter().map(|part| expand(name, part)).collect();
-            Ok((name.clone(), value?))
-        });
-        pairs.collect()
+        let pairs = self.0.iter();
+        (pairs.map(|(name, value)| Ok((name.clone(), expand(name, value, env)?)))).collect()
     }
 
     /// Reads a process's variables.
-    pub(super) fn read_env(node: Option<&Node>, source: &mut Source<'_>) -> Result<Self> {
+    pub(super) fn read_env(node: Option<&Node>, loader: &mut Loader) -> Result<Self> {
         let is_allowed = |c: char| c != '=' && !c.is_control() && !c.is_whitespace();
-        Self::read(node, "a variable", is_allowed, source)
+        Self::read(node, "a variable", is_allowed, loader)
     }
 
     /// Reads the headers of an HTTP request.
-    pub(super) fn read_headers(node: Option<&Node>, source: &mut Source<'_>) -> Result<Self> {
+    pub(super) fn read_headers(node: Option<&Node>, loader: &mut Loader) -> Result<Self> {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
-        Self::read(node, "a header", is_allowed, source)
+        Self::read(node, "a header", is_allowed, loader)
     }
 
     fn read(
         node: Option<&Node>,
         what: &str,
         is_allowed: fn(char) -> bool,
-        source: &mut Source<'_>,
+        loader: &mut Loader,
     ) -> Result<Self> {
         let entries = node.map(Node::entries).transpose()?.unwrap_or_default();
         let pairs = entries.iter().map(|entry| {
@@ -98,7 +72,7 @@ impl Variables {
                     "this is not the name of {what}; write `NAME: value`"
                 )));
             }
-            Ok((entry.key.clone(), read_value(entry, source)?))
+            Ok((entry.key.clone(), read_value(entry, loader)?))
         });
         pairs.collect::<Result<_>>().map(Self)
     }
@@ -111,52 +85,66 @@ impl fmt::Debug for Variables {
     }
 }
 
-fn read_value(entry: &Node, source: &mut Source<'_>) -> Result<Vec<ValuePart>> {
-    let Value::Scalar(text) = &entry.value else {
+fn read_value(entry: &Node, loader: &mut Loader) -> Result<String> {
+    let Content::Scalar(text) = &entry.content else {
         return Err(
             entry.must_be("text in quotes, such as \"${NAME}\", or \"\" for an empty value")
         );
     };
-    let last_word = text
-        .rsplit(' ')
-        .next()
-        .and_then(|word| word.strip_prefix('$'));
+    let last_word = text.rsplit(' ').next().and_then(|it| it.strip_prefix('$'));
     if last_word.is_some_and(|name| is_identifier(name) && !name.contains(char::is_lowercase)) {
-        source.warn(entry.diagnostic(format!(
-            "the `$` in {} is passed on as it is; write `${{NAME}}` to use a variable",
-            quoted(&entry.key)
-        )));
+        loader.warn(
+            entry,
+            format!(
+                "the `$` in {} is passed on as it is; write `${{NAME}}` to use a variable",
+                quoted(&entry.key)
+            ),
+        );
     }
-    parse(text).ok_or_else(|| {
+    substitute(text, |_, _| String::new()).map(|_| text.clone()).ok_or_else(|| {
         entry.must_be("text in which `${` starts `${NAME}` or `${NAME:-default}`; write `$${` for a plain `${`")
     })
 }
 
-fn parse(mut text: &str) -> Option<Vec<ValuePart>> {
-    let mut parts = Vec::new();
+/// The value of `name`, whose syntax has been checked.
+fn expand(name: &str, value: &str, env: &Environment) -> Result<String, String> {
+    let mut unset = None;
+    let text = substitute(value, |variable, default| {
+        let found = env.var(variable).or(default.map(str::to_owned));
+        unset = unset.or(found.is_none().then_some(variable));
+        found.unwrap_or_default()
+    });
+    match unset {
+        None => Ok(text.unwrap_or_default()),
+        Some(variable) => Err(format!(
+            "{variable} is not set, and `{name}` needs it; set it in the environment \
+             that starts acp-server, or write `${{{variable}:-}}` to do without"
+        )),
+    }
+}
+
+/// Replaces each `${NAME}` or `${NAME:-default}`. Gives nothing if one is malformed.
+fn substitute<'a>(
+    mut text: &'a str,
+    mut value_of: impl FnMut(&'a str, Option<&'a str>) -> String,
+) -> Option<String> {
+    let mut result = String::new();
     while let Some((before, after)) = text.split_once("${") {
+        result.push_str(before);
         if before.ends_with('$') {
-            parts.push(ValuePart::Text(format!("{before}{{")));
+            result.push('{');
             text = after;
             continue;
         }
         let (reference, rest) = after.split_once('}')?;
-        let (variable, default) = match reference.split_once(":-") {
-            Some((variable, default)) => (variable, Some(default)),
-            None => (reference, None),
-        };
-        if !is_identifier(variable) || reference.contains("${") {
-            return None;
-        }
-        parts.push(ValuePart::Text(before.to_owned()));
-        parts.push(ValuePart::Reference {
-            variable: variable.to_owned(),
-            default: default.map(str::to_owned),
-        });
+        let mut halves = reference.splitn(2, ":-");
+        let variable = halves
+            .next()
+            .filter(|name| is_identifier(name) && !reference.contains("${"))?;
+        result.push_str(&value_of(variable, halves.next()));
         text = rest;
     }
-    parts.push(ValuePart::Text(text.to_owned()));
-    Some(parts)
+    Some(result + text)
 }
 
 pub(super) fn is_identifier(name: &str) -> bool {

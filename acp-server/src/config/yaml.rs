@@ -11,9 +11,8 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{Error, MessageFormatter, NonFiniteFloatPolicy, Spanned, UserMessageFormatter};
 
-use super::error::{Diagnostic, Result};
+use super::error::{Diagnostic, Result, too_large};
 use super::names::quoted;
-use super::source;
 
 pub(super) const MAX_MEBIBYTES: usize = 1;
 // These three count with every alias expanded.
@@ -27,11 +26,11 @@ pub(super) struct Node {
     /// The key of this value. A list item has the key of its list.
     pub(super) key: String,
     pub(super) line: u64,
-    pub(super) value: Value,
+    pub(super) content: Content,
 }
 
 #[derive(Debug)]
-pub(super) enum Value {
+pub(super) enum Content {
     Null,
     Scalar(String),
     List(Vec<Node>),
@@ -49,30 +48,44 @@ impl Node {
     }
 
     pub(super) fn is_null(&self) -> bool {
-        matches!(self.value, Value::Null)
+        matches!(self.content, Content::Null)
+    }
+
+    pub(super) fn is_map(&self) -> bool {
+        matches!(self.content, Content::Map(_))
+    }
+
+    /// A mapping's value for `key`. A key left empty, or set to `~`, counts as omitted.
+    pub(super) fn get(&self, key: &str) -> Option<&Self> {
+        (self.entries().ok()?.iter()).find(|entry| entry.key == key && !entry.is_null())
+    }
+
+    /// The value of the first of `keys` that is set.
+    pub(super) fn get_any(&self, keys: &[&str]) -> Option<&Self> {
+        keys.iter().find_map(|key| self.get(key))
     }
 
     /// A list's items; anything else counts as a list of one.
     pub(super) fn items(&self) -> &[Self] {
-        match &self.value {
-            Value::Null => &[],
-            Value::List(items) => items,
-            Value::Scalar(_) | Value::Map(_) => std::slice::from_ref(self),
+        match &self.content {
+            Content::Null => &[],
+            Content::List(items) => items,
+            Content::Scalar(_) | Content::Map(_) => std::slice::from_ref(self),
         }
     }
 
     /// A mapping's values, in the file's order.
     pub(super) fn entries(&self) -> Result<&[Self]> {
-        match &self.value {
-            Value::Null => Ok(&[]),
-            Value::Map(entries) => Ok(entries),
-            Value::List(_) => {
+        match &self.content {
+            Content::Null => Ok(&[]),
+            Content::Map(entries) => Ok(entries),
+            Content::List(_) => {
                 Err(self.must_be("`key: value` lines, not a list; remove the dashes"))
             }
-            Value::Scalar(text) if text.contains(":\u{a0}") => Err(self.must_be(
+            Content::Scalar(text) if text.contains(":\u{a0}") => Err(self.must_be(
                 "`key: value` lines; replace the no-break space after the colon with a plain one",
             )),
-            Value::Scalar(_) => {
+            Content::Scalar(_) => {
                 Err(self.must_be("`key: value` lines, indented, with a space after each colon"))
             }
         }
@@ -81,7 +94,7 @@ impl Node {
 
 pub(super) fn parse(text: &str) -> Result<Node> {
     if text.len() > MAX_MEBIBYTES << 20 {
-        return Err(source::too_large(MAX_MEBIBYTES));
+        return Err(too_large(MAX_MEBIBYTES));
     }
     let text = text.trim_start_matches('\u{feff}');
     let options = serde_saphyr::options! {
@@ -104,11 +117,8 @@ pub(super) fn parse(text: &str) -> Result<Node> {
 }
 
 fn to_diagnostic(error: &Error, text: &str) -> Diagnostic {
-    let line = error
-        .location()
-        .map(|at| at.line())
-        .filter(|&line| line > 0);
-    let cause = error.original_error();
+    let line = error.location().map(|at| at.line());
+    let (line, cause) = (line.filter(|&line| line > 0), error.original_error());
     let message = match cause {
         Error::DuplicateMappingKey { key, .. } => {
             let key = key.as_deref().map_or_else(|| "this key".to_owned(), quoted);
@@ -144,48 +154,42 @@ fn to_diagnostic(error: &Error, text: &str) -> Diagnostic {
 
 /// Guesses at the fix. The parser often stops one line after the mistake.
 fn syntax_advice(text: &str, line: u64) -> &'static str {
-    let read: Vec<_> = (1..=line)
-        .zip(text.lines())
-        .filter(|(_, line)| !line.trim().is_empty())
-        .collect();
-    let mut advice = read.iter().rev().take(2).filter_map(|(_, line)| {
+    let read = (1..=line).zip(text.lines()).map(|(_, line)| line);
+    let read: Vec<_> = read.filter(|line| !line.trim().is_empty()).collect();
+    for line in read.iter().rev().take(2) {
         if line.trim_start_matches(' ').starts_with('\t') {
-            Some("indent with spaces, not tabs")
+            return "indent with spaces, not tabs";
         } else if line.starts_with("```") {
-            Some("remove the Markdown fence")
+            return "remove the Markdown fence";
         } else if line.contains('\u{a0}') {
-            Some("replace the no-break space on this line or the one above with a plain one")
-        } else {
-            None
+            return "replace the no-break space on this line or the one above with a plain one";
         }
-    });
-    advice
-        .next()
-        .unwrap_or("check the indentation, and quote text that holds `: `")
+    }
+    "check the indentation, and quote text that holds `: `"
 }
 
 fn to_node(parsed: Spanned<Parsed>, key: String, line: u64, text: &str) -> Node {
-    let value = match parsed.value {
-        Parsed::Null => Value::Null,
-        Parsed::Text(text) => Value::Scalar(text),
+    let content = match parsed.value {
+        Parsed::Null => Content::Null,
+        Parsed::Text(text) => Content::Scalar(text),
         Parsed::Typed(canonical) => {
             let written = source_text(parsed.defined.span(), text);
-            Value::Scalar(written.map_or(canonical, str::to_owned))
+            Content::Scalar(written.map_or(canonical, str::to_owned))
         }
         Parsed::List(items) => {
             let located = items.into_iter().map(|item| {
                 let line = item.defined.line();
                 to_node(item, key.clone(), line, text)
             });
-            Value::List(located.collect())
+            Content::List(located.collect())
         }
         Parsed::Map(entries) => {
             let located = (entries.into_iter())
                 .map(|(key, value)| to_node(value, key.value, key.defined.line(), text));
-            Value::Map(located.collect())
+            Content::Map(located.collect())
         }
     };
-    Node { key, line, value }
+    Node { key, line, content }
 }
 
 fn source_text(span: serde_saphyr::Span, text: &str) -> Option<&str> {
@@ -212,6 +216,14 @@ impl<'de> Deserialize<'de> for Parsed {
 
 type Visited<E> = Result<Parsed, E>;
 
+macro_rules! visit_typed {
+    ($($method:ident: $type:ty),*) => {$(
+        fn $method<E>(self, value: $type) -> Visited<E> {
+            Ok(Parsed::Typed(value.to_string()))
+        }
+    )*};
+}
+
 struct ParsedVisitor;
 
 impl<'de> Visitor<'de> for ParsedVisitor {
@@ -229,43 +241,16 @@ impl<'de> Visitor<'de> for ParsedVisitor {
         Ok(Parsed::Text(text.to_owned()))
     }
 
-    fn visit_bool<E>(self, value: bool) -> Visited<E> {
-        Ok(Parsed::Typed(value.to_string()))
-    }
-
-    fn visit_i64<E>(self, value: i64) -> Visited<E> {
-        Ok(Parsed::Typed(value.to_string()))
-    }
-
-    fn visit_u64<E>(self, value: u64) -> Visited<E> {
-        Ok(Parsed::Typed(value.to_string()))
-    }
-
-    fn visit_i128<E>(self, value: i128) -> Visited<E> {
-        Ok(Parsed::Typed(value.to_string()))
-    }
-
-    fn visit_u128<E>(self, value: u128) -> Visited<E> {
-        Ok(Parsed::Typed(value.to_string()))
-    }
-
-    fn visit_f64<E>(self, value: f64) -> Visited<E> {
-        Ok(Parsed::Typed(value.to_string()))
-    }
+    visit_typed!(visit_bool: bool, visit_i64: i64, visit_u64: u64);
+    visit_typed!(visit_i128: i128, visit_u128: u128, visit_f64: f64);
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Visited<A::Error> {
-        let mut items = Vec::new();
-        while let Some(item) = list.next_element()? {
-            items.push(item);
-        }
-        Ok(Parsed::List(items))
+        let items = std::iter::from_fn(|| list.next_element().transpose());
+        items.collect::<Result<_, _>>().map(Parsed::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Visited<A::Error> {
-        let mut entries = Vec::new();
-        while let Some(entry) = map.next_entry()? {
-            entries.push(entry);
-        }
-        Ok(Parsed::Map(entries))
+        let entries = std::iter::from_fn(|| map.next_entry().transpose());
+        entries.collect::<Result<_, _>>().map(Parsed::Map)
     }
 }

@@ -65,7 +65,7 @@ pub(crate) fn prepare(
 
 /// Whether the tool called `name` changes nothing. A tool that is not built in may do anything.
 pub(crate) fn only_reads(name: &str) -> bool {
-    let tool = ToolName::ALL.into_iter().find(|tool| tool.name() == name);
+    let tool = ToolName::all().find(|tool| tool.name() == name);
     tool.and_then(table_entry)
         .is_some_and(|entry| entry.effect == Effect::Reads)
 }

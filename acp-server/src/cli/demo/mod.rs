@@ -62,7 +62,7 @@ fn pool(paced: bool) -> Config {
         teams: Vec::new(),
         mcp_servers: Vec::new(),
         warnings: Vec::new(),
-        origin: Arc::default(),
+        models: Arc::default(),
     }
 }
 

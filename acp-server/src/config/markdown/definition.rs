@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::{MarkdownContext, front_matter, model, tools};
 use crate::config::error::{Diagnostic, Result};
+use crate::config::loader::Loader;
 use crate::config::section::{Ignored, Keys};
-use crate::config::source::Source;
-use crate::config::yaml::{Node, Value};
+use crate::config::yaml::{Content, Node};
 use crate::config::{AgentConfig, AgentKind, ModelAgentConfig, agent};
 
 const KEYS: Keys = Keys {
@@ -34,15 +34,15 @@ pub(super) fn read(
     text: &str,
     path: &Path,
     context: MarkdownContext<'_>,
-    source: &mut Source<'_>,
+    loader: &mut Loader,
 ) -> Result<AgentConfig> {
     let (mut front, body) = front_matter::parse(text)?;
-    let Value::Map(entries) = &mut front.value else {
+    let Content::Map(entries) = &mut front.content else {
         let message = "the front matter must be `key: value` lines, such as `name: reviewer`";
         return Err(front.diagnostic(message));
     };
     entries.retain(|entry| !COSMETIC_KEYS.contains(&entry.key.as_str()));
-    let section = KEYS.check(&front, source)?;
+    let section = KEYS.check(&front, loader)?;
 
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let name = section.read("name", Node::text)?.unwrap_or(&stem);
@@ -51,16 +51,16 @@ pub(super) fn read(
     }
     // Claude Code writes a description's line breaks as `\n`.
     let description = agent::read_description(&front)?.map(|text| text.replace("\\n", "\n"));
-    let access = tools::read(&section, context, source)?;
+    let (tools, uses_shared_mcp) = tools::read(&section, context, loader)?;
     Ok(AgentConfig {
         name: name.to_owned(),
         description: description.map(|text| text.chars().take(MAX_DESCRIPTION_CHARS).collect()),
         kind: AgentKind::Model(ModelAgentConfig {
-            model: model::read(section.get("model"), context, source)?,
+            model: model::read(section.get("model"), context, loader)?,
             system_prompt: Some(body).filter(|body| !body.is_empty()),
-            tools: access.tools,
+            tools,
             mcp_servers: Vec::new(),
-            uses_shared_mcp: access.uses_shared_mcp,
+            uses_shared_mcp,
         }),
     })
 }

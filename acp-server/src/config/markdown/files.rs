@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::error::{Diagnostic, Result};
-use crate::config::source;
+use crate::config::loader;
 
 const MAX_FILES: usize = 128;
 const MAX_KIBIBYTES: u64 = 128;
@@ -20,7 +20,7 @@ pub(super) fn list(
 ) -> Vec<PathBuf> {
     let mut warn =
         |warning: Diagnostic, path: &Path| warnings.push(warning.in_file(Some(path)).to_string());
-    if source::is_absent(folder) {
+    if loader::is_absent(folder) {
         return Vec::new();
     }
     let (mut files, mut visited) = (Vec::new(), Vec::new());
@@ -75,7 +75,7 @@ pub(super) fn read(path: &Path, boundary: Option<&Path>) -> Result<String> {
             "the file is over the limit of {MAX_KIBIBYTES} KiB; shorten it"
         )));
     }
-    source::read_text(&real, 1)
+    loader::read_text(&real, 1)
 }
 
 fn resolve(path: &Path, boundary: Option<&Path>) -> Result<PathBuf> {

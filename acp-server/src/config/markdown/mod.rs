@@ -14,8 +14,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::error::Diagnostic;
+use super::loader::Loader;
 use super::names::{self, quoted};
-use super::source::Source;
 use super::{AgentConfig, Config, ModelChoice};
 
 const FOLDER: &str = ".claude/agents";
@@ -23,19 +23,13 @@ const FOLDER: &str = ".claude/agents";
 /// A downloaded collection can have the same flaw in a hundred files.
 const MAX_WARNINGS: usize = 10;
 
-/// Whose folder a file is in.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum FolderOwner {
-    User,
-    Workspace,
-}
-
 /// What a file needs from the pool to become an agent.
 #[derive(Clone, Copy)]
 struct MarkdownContext<'a> {
     pool: &'a Config,
     inherited: &'a ModelChoice,
-    owner: FolderOwner,
+    /// The workspace that the file is in. `None` for the user's own files.
+    workspace: Option<&'a Path>,
 }
 
 impl Config {
@@ -52,21 +46,17 @@ impl Config {
             return pool;
         };
         let resolve = |folder: &Path| folder.canonicalize().ok();
-        let home = self.origin.env.home().and_then(resolve);
+        let home = self.models.providers.env.home.as_deref().and_then(resolve);
         let workspace = resolve(cwd).filter(|cwd| Some(cwd) != home.as_ref());
 
         // As in Claude Code, a project's agent hides the user's agent of the same name.
-        for (root, owner) in [
-            (workspace, FolderOwner::Workspace),
-            (home, FolderOwner::User),
-        ] {
-            let Some(root) = root else { continue };
+        for root in [&workspace, &home].into_iter().flatten() {
             let context = MarkdownContext {
                 pool: self,
                 inherited: &inherited,
-                owner,
+                workspace: workspace.as_deref().filter(|it| it == root),
             };
-            for agent in read_folder(&root, context, &mut pool.warnings) {
+            for agent in read_folder(root, context, &mut pool.warnings) {
                 if !pool.has_name(&agent.name) {
                     pool.agents.push(Arc::new(agent));
                 }
@@ -91,33 +81,28 @@ fn read_folder(
     context: MarkdownContext<'_>,
     warnings: &mut Vec<String>,
 ) -> Vec<AgentConfig> {
-    let boundary = (context.owner == FolderOwner::Workspace).then_some(root);
-    let mut agents = Vec::<AgentConfig>::new();
+    let (boundary, mut agents) = (context.workspace, Vec::<AgentConfig>::new());
     for path in files::list(&root.join(FOLDER), boundary, warnings) {
-        let mut source = Source::new(Some(&path), &context.pool.origin.env);
+        let mut loader = Loader::new(Some(&path), &context.pool.models.providers.env);
         let agent = files::read(&path, boundary)
-            .and_then(|text| definition::read(&text, &path, context, &mut source))
-            .and_then(|agent| {
-                let is_duplicate =
-                    (agents.iter()).any(|duplicate| names::same(&duplicate.name, &agent.name));
-                if is_duplicate || context.pool.has_name(&agent.name) {
-                    let name = quoted(&agent.name);
-                    return Err(Diagnostic::new(format!(
-                        "the name {name} is taken; change `name`"
-                    )));
-                }
-                Ok(agent)
-            });
-        match agent {
+            .and_then(|text| definition::read(&text, &path, context, &mut loader));
+        let is_taken = |name: &str| {
+            context.pool.has_name(name) || agents.iter().any(|it| names::same(&it.name, name))
+        };
+        let error = match agent {
+            Ok(agent) if is_taken(&agent.name) => Diagnostic::new(format!(
+                "the name {} is taken; change `name`",
+                quoted(&agent.name)
+            )),
             Ok(agent) => {
                 agents.push(agent);
-                warnings.extend(source.into_warnings());
+                warnings.extend(loader.into_warnings());
+                continue;
             }
-            Err(error) => {
-                let error = error.in_file(Some(&path));
-                warnings.push(format!("{error} (this agent is left out)"));
-            }
-        }
+            Err(error) => error,
+        };
+        let error = error.in_file(Some(&path));
+        warnings.push(format!("{error} (this agent is left out)"));
     }
     agents
 }

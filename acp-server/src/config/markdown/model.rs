@@ -1,9 +1,9 @@
 //! A Markdown agent's `model`.
 
-use super::{FolderOwner, MarkdownContext};
+use super::MarkdownContext;
 use crate::config::error::Result;
+use crate::config::loader::Loader;
 use crate::config::names::{self, quoted};
-use crate::config::source::Source;
 use crate::config::yaml::Node;
 use crate::config::{Api, Config, HttpModelConfig, ModelChoice, catalog};
 
@@ -14,7 +14,7 @@ pub(super) fn inherited(pool: &Config) -> Option<ModelChoice> {
     let mut agents = [&pool.lead].into_iter().chain(&pool.agents);
     let model = match agents.find_map(|agent| agent.as_model_agent()) {
         Some(agent) => agent.model.clone(),
-        None => pool.origin.models.detect(&pool.origin.env).ok()?,
+        None => pool.models.detect().ok()?,
     };
     (!matches!(model, ModelChoice::Missing(_))).then_some(model)
 }
@@ -23,13 +23,13 @@ pub(super) fn inherited(pool: &Config) -> Option<ModelChoice> {
 pub(super) fn read(
     node: Option<&Node>,
     context: MarkdownContext<'_>,
-    source: &mut Source<'_>,
+    loader: &mut Loader,
 ) -> Result<ModelChoice> {
     let Some(node) = node else {
         return Ok(context.inherited.clone());
     };
     let model = choose(node.text()?, context).unwrap_or_else(|reason| {
-        source.warn(node.diagnostic(format!("{reason} (the lead's model is used)")));
+        loader.warn(node, format!("{reason} (the lead's model is used)"));
         None
     });
     Ok(model.map_or_else(|| context.inherited.clone(), ModelChoice::from))
@@ -54,7 +54,7 @@ fn choose(written: &str, context: MarkdownContext<'_>) -> ModelResult {
     let model = context.pool.http_model(written)?;
     let is_in_pool = (context.pool.http_models())
         .any(|used| used.provider == model.provider && used.name == model.name);
-    if context.owner == FolderOwner::Workspace && !is_in_pool {
+    if context.workspace.is_some() && !is_in_pool {
         return Err(format!(
             "a workspace may only name a model that your pool uses; add {} to your configuration",
             quoted(written)
@@ -77,10 +77,6 @@ fn claude(name: &str, context: MarkdownContext<'_>) -> ModelResult {
     } else {
         (provider.api == Api::Anthropic).then_some(name)
     };
-    (model.map(|model| {
-        context
-            .pool
-            .http_model(&format!("{}:{model}", provider.name))
-    }))
-    .transpose()
+    let name = model.map(|model| format!("{}:{model}", provider.name));
+    name.map(|name| context.pool.http_model(&name)).transpose()
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{FolderOwner, MarkdownContext};
+use super::MarkdownContext;
 use crate::config::error::Result;
+use crate::config::loader::Loader;
 use crate::config::names::{self, quoted};
 use crate::config::section::Section;
-use crate::config::source::Source;
 use crate::config::yaml::Node;
-use crate::config::{AcpPermission, AgentKind, Config, ToolName, toolsets};
+use crate::config::{AcpPermission, AgentConfig, AgentKind, ToolName, toolsets};
 
 /// Claude Code's names where they differ from ours by more than letter case.
 const RENAMED: &[(&str, ToolName)] = &[
@@ -39,24 +39,18 @@ const UNSUPPORTED: &[&str] = &[
 
 const READ_ONLY: &[ToolName] = &[ToolName::Read, ToolName::Grep, ToolName::Glob];
 
-/// What an agent may use.
-pub(super) struct ToolAccess {
-    pub(super) tools: Vec<ToolName>,
-    pub(super) uses_shared_mcp: bool,
-}
-
+/// The agent's tools, and whether it also gets the shared MCP servers.
 pub(super) fn read(
     section: &Section<'_>,
     context: MarkdownContext<'_>,
-    source: &mut Source<'_>,
-) -> Result<ToolAccess> {
-    let (mut tools, mut is_limited) = (BTreeSet::from(ToolName::ALL), false);
+    loader: &mut Loader,
+) -> Result<(Vec<ToolName>, bool)> {
+    let (mut tools, mut is_limited) = (Vec::from_iter(ToolName::all()), false);
     // Claude Code's commands and flags use the last two spellings.
-    for list in ["tools", "allowed-tools", "allowedTools"]
-        .iter()
-        .filter_map(|key| section.written(key))
-    {
-        if let Some(listed) = allowed(list, source)? {
+    for key in ["tools", "allowed-tools", "allowedTools"] {
+        if let Some(list) = section.written(key)
+            && let Some(listed) = allowed(list, loader)?
+        {
             is_limited = true;
             tools.retain(|tool| listed.contains(tool));
         }
@@ -76,22 +70,22 @@ pub(super) fn read(
             is_limited = true;
             tools.retain(|tool| READ_ONLY.contains(tool));
         } else if !names::same(mode.text()?, "default") {
-            source.warn(mode.diagnostic("`permissionMode` is ignored; the session's mode applies"));
+            loader.warn(
+                mode,
+                "`permissionMode` is ignored; the session's mode applies",
+            );
         }
     }
-    if context.owner == FolderOwner::Workspace {
-        let pool_access = pool_access(context.pool);
-        tools.retain(|tool| pool_access.tools.contains(tool));
-        is_limited |= !pool_access.uses_shared_mcp;
+    if context.workspace.is_some() {
+        let pool = context.pool;
+        tools.retain(|&tool| pool.agents.iter().any(|agent| has_tool(agent, tool)));
+        is_limited |= !pool.model_agents().any(|agent| agent.uses_shared_mcp);
     }
-    Ok(ToolAccess {
-        tools: tools.into_iter().collect(),
-        uses_shared_mcp: !is_limited,
-    })
+    Ok((tools, !is_limited))
 }
 
 /// The tools in a list, or nothing for `*`.
-fn allowed(list: &Node, source: &mut Source<'_>) -> Result<Option<BTreeSet<ToolName>>> {
+fn allowed(list: &Node, loader: &mut Loader) -> Result<Option<BTreeSet<ToolName>>> {
     toolsets::check_not_empty(list)?;
     let names = names(list)?;
     if names.contains(&"*") {
@@ -102,14 +96,17 @@ fn allowed(list: &Node, source: &mut Source<'_>) -> Result<Option<BTreeSet<ToolN
         match named(name) {
             _ if name.contains('(') || name.starts_with("mcp__") => unavailable.push(name),
             Ok(found) => tools.extend(found),
-            Err(message) => source.warn(list.diagnostic(format!("{message} (it is left out)"))),
+            Err(message) => loader.warn(list, format!("{message} (it is left out)")),
         }
     }
     if !unavailable.is_empty() {
-        source.warn(list.diagnostic(format!(
-            "part of a tool, or one MCP tool, cannot be granted, so this is left out: {}",
-            quoted(&unavailable.join(", "))
-        )));
+        loader.warn(
+            list,
+            format!(
+                "part of a tool, or one MCP tool, cannot be granted, so this is left out: {}",
+                quoted(&unavailable.join(", "))
+            ),
+        );
     }
     Ok(Some(tools))
 }
@@ -130,39 +127,23 @@ fn names(list: &Node) -> Result<Vec<&str>> {
 
 fn named(name: &str) -> Result<Vec<ToolName>, String> {
     if name == "*" {
-        return Ok(ToolName::ALL.into());
+        return Ok(ToolName::all().collect());
     }
     if let Some((_, ours)) = RENAMED.iter().find(|(theirs, _)| names::same(theirs, name)) {
         return Ok(vec![*ours]);
     }
     let is_unsupported = name.starts_with("mcp__") || names::contains(UNSUPPORTED, name);
     match toolsets::tool(name) {
-        None if !is_unsupported => Err(names::unknown(
-            name,
-            "a tool",
-            ToolName::ALL.map(ToolName::name),
-        )),
+        None if !is_unsupported => Err(toolsets::not_a_tool(name)),
         tool => Ok(tool.into_iter().collect()),
     }
 }
 
-/// The union of what the user's own agents may use.
-fn pool_access(pool: &Config) -> ToolAccess {
-    let (mut tools, mut uses_shared_mcp) = (Vec::new(), false);
-    for agent in &pool.agents {
-        match &agent.kind {
-            AgentKind::Model(agent) => {
-                tools.extend(&agent.tools);
-                uses_shared_mcp |= agent.uses_shared_mcp;
-            }
-            AgentKind::External(acp) if acp.permission == AcpPermission::Reject => {
-                tools.extend(READ_ONLY)
-            }
-            AgentKind::External(_) => tools.extend(ToolName::ALL),
+fn has_tool(agent: &AgentConfig, tool: ToolName) -> bool {
+    match &agent.kind {
+        AgentKind::Model(agent) => agent.tools.contains(&tool),
+        AgentKind::External(agent) => {
+            agent.permission != AcpPermission::Reject || READ_ONLY.contains(&tool)
         }
-    }
-    ToolAccess {
-        tools,
-        uses_shared_mcp,
     }
 }

@@ -38,7 +38,7 @@ fn the_lead() {
 
 #[test]
 fn the_command_line_overrides_the_file() {
-    let config = User::new().load(None).unwrap();
+    let config = Home::new().load(None).unwrap();
     assert_eq!(
         names(&config.clone().with_lead("explorer").unwrap()),
         "lead explorer* worker"
@@ -115,7 +115,7 @@ fn keys_and_names() {
 #[test]
 fn tools_and_toolsets() {
     check(
-        User::new(),
+        Home::new(),
         tools,
         "task read grep glob write edit bash plan | read grep glob | read grep glob write edit bash plan",
     );
@@ -197,7 +197,7 @@ fn system_prompts() {
         ),
     ] {
         check(
-            User::from(agent(keys)).file("b.md", "B\r\n"),
+            Home::from(agent(keys)).file("b.md", "B\r\n"),
             prompt,
             expected,
         );

@@ -44,7 +44,7 @@ fn all_local() {
 
 #[test]
 fn a_file_for_agentpool() {
-    let user = User::from(include_str!("agentpool.yml"));
+    let user = Home::from(include_str!("agentpool.yml"));
     let config = user.load(None).unwrap();
     assert_eq!(
         pool(&config),

@@ -10,8 +10,8 @@ fn acp(agent: &AgentConfig) -> &ExternalAgentConfig {
     }
 }
 
-fn external(keys: &str) -> User {
-    User::from(agent(&format!("type: acp\n{keys}")))
+fn external(keys: &str) -> Home {
+    Home::from(agent(&format!("type: acp\n{keys}")))
         .file(".config/acp-server/agent.js", "")
         .file("my tools/agent", "")
 }
@@ -157,7 +157,7 @@ fn variables_are_read_when_used() {
 
 #[test]
 fn under_an_external_lead_the_model_is_detected() {
-    let user = User::from("agents: {a: {type: acp, command: x}, b: {}}")
+    let user = Home::from("agents: {a: {type: acp, command: x}, b: {}}")
         .vars(&[("ACP_SERVER_MODEL", "ollama:y")]);
     check(
         user,
@@ -172,7 +172,7 @@ fn agents_on_path_join_the_built_in_pool() {
     use std::os::unix::fs::PermissionsExt;
 
     let user = |vars: &[(&str, &str)]| {
-        let user = (User::new()
+        let user = (Home::new()
             .file("bin/opencode", "")
             .file("bin/codex-acp", ""))
         .file("bin/qwen", "not executable")

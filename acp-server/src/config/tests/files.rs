@@ -31,7 +31,7 @@ fn the_argument_beats_the_variable_which_beats_the_default() {
             "error: ACP_SERVER_CONFIG is relative, so each workspace could supply its own `Cargo.toml`; give an absolute path",
         ),
     ] {
-        let user = User::from("agents: {default: {}}")
+        let user = Home::from("agents: {default: {}}")
             .file("variable.yml", "agents: {variable: {}}")
             .file("argument.yml", "agents: {argument: {}}")
             .vars(&[("ACP_SERVER_CONFIG", variable)]);
@@ -41,7 +41,7 @@ fn the_argument_beats_the_variable_which_beats_the_default() {
 
 #[test]
 fn without_a_file_the_pool_is_built_in() {
-    check(User::new(), names, BUILT_IN);
+    check(Home::new(), names, BUILT_IN);
     check(
         "# later\n",
         names,
@@ -49,7 +49,7 @@ fn without_a_file_the_pool_is_built_in() {
             "{BUILT_IN}\nwarning: agents.yml: the file is empty, so the built-in pool is used"
         ),
     );
-    let user = User::new().file(".config/acp-server/agents.yaml", "agents: {a: {}}");
+    let user = Home::new().file(".config/acp-server/agents.yaml", "agents: {a: {}}");
     check(
         user,
         names,
@@ -60,7 +60,7 @@ fn without_a_file_the_pool_is_built_in() {
 #[cfg(unix)]
 #[test]
 fn a_broken_link_is_not_an_absent_file() {
-    let user = User::new().file(".config/acp-server/other", "");
+    let user = Home::new().file(".config/acp-server/other", "");
     std::os::unix::fs::symlink("gone", user.home.path().join(DEFAULT_FILE)).unwrap();
     check(
         user,
@@ -72,14 +72,14 @@ fn a_broken_link_is_not_an_absent_file() {
 #[test]
 fn relative_folders_are_not_looked_up_in_the_workspace() {
     let env = Environment::new(|_| None, Some(".".into()), Some(".config".into()));
-    assert_eq!(env.default_config_file(), None);
+    assert_eq!(env.default_config_file, None);
     assert_eq!(env.expand_home(Path::new("~/a")), Path::new("~/a"));
 }
 
 #[test]
 fn scripts_are_found_from_the_files_folder() {
     let user = |keys| {
-        (User::from(agent(keys)).file(".config/acp-server/near.yml", "near"))
+        (Home::from(agent(keys)).file(".config/acp-server/near.yml", "near"))
             .file("far.yml", "\u{feff}far")
     };
     check(user("model: script:near.yml"), model, "near.yml holds near");

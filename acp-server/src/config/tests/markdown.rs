@@ -11,7 +11,7 @@ const IN_WORKSPACE: &str = "work/.claude/agents/a.md";
 const IN_HOME: &str = ".claude/agents/a.md";
 
 #[track_caller]
-fn check_session(user: &User, render: Render, expected: &str) {
+fn check_session(user: &Home, render: Render, expected: &str) {
     let cwd = user.home.path().join("work");
     let pool = user.load(None).map(|config| config.in_workspace(&cwd));
     let shown = user
@@ -69,7 +69,7 @@ fn descriptions_as_claude_code_writes_them() {
         };
         let expected = format!("b read Some(\"Be brief.\") {expected}");
         check_session(
-            &User::from(POOL).file(IN_WORKSPACE, text),
+            &Home::from(POOL).file(IN_WORKSPACE, text),
             render,
             &expected,
         );
@@ -102,16 +102,16 @@ fn tool_names_are_mapped_and_never_widened() {
         ),
     ] {
         check_session(
-            &User::from(LIMITED).file(IN_WORKSPACE, file(keys)),
+            &Home::from(LIMITED).file(IN_WORKSPACE, file(keys)),
             tools,
             expected,
         );
     }
-    let own = User::from(LIMITED).file(IN_HOME, file("tools: Write, Agent, LS"));
+    let own = Home::from(LIMITED).file(IN_HOME, file("tools: Write, Agent, LS"));
     check_session(&own, tools, "task glob write");
     let shares: Render = |config| native(last(config)).uses_shared_mcp.to_string();
     check_session(
-        &User::from(POOL).file(IN_WORKSPACE, file("name: a")),
+        &Home::from(POOL).file(IN_WORKSPACE, file("name: a")),
         shares,
         "true",
     );
@@ -145,7 +145,7 @@ fn a_workspace_cannot_choose_an_endpoint() {
             "ollama x\nwarning: a.md:2: only the configuration file can name a script (the lead's model is used)",
         ),
     ] {
-        let user = User::from(pool)
+        let user = Home::from(pool)
             .vars(&[("ANTHROPIC_API_KEY", "k")])
             .file(place, file(&format!("model: {model}")));
         check_session(
@@ -158,7 +158,7 @@ fn a_workspace_cannot_choose_an_endpoint() {
 
 #[test]
 fn a_workspace_brings_nothing_that_runs() {
-    let user = User::from(POOL).file(
+    let user = Home::from(POOL).file(
         IN_WORKSPACE,
         file("type: acp\ncommand: x\nmcpServers: {a: {command: x}}"),
     );
@@ -205,7 +205,7 @@ fn a_bad_file_costs_only_itself() {
             "a.md: the file is over the limit of 128 KiB; shorten it",
         ),
     ] {
-        let user = (User::from(format!("{POOL}\nstorage: {{}}")).file(IN_WORKSPACE, text))
+        let user = (Home::from(format!("{POOL}\nstorage: {{}}")).file(IN_WORKSPACE, text))
             .file("work/.claude/agents/more/b.md", file("name: b"))
             .file("work/.claude/agents/README.md", "About these agents");
         check_session(
@@ -218,7 +218,7 @@ fn a_bad_file_costs_only_itself() {
 
 #[test]
 fn a_projects_agent_hides_the_users() {
-    let user = (User::from(POOL).file(IN_HOME, file("tools: Grep")))
+    let user = (Home::from(POOL).file(IN_HOME, file("tools: Grep")))
         .file(IN_WORKSPACE, file("tools: Read"));
     check_session(
         &user,
@@ -229,7 +229,7 @@ fn a_projects_agent_hides_the_users() {
 
 #[test]
 fn agents_and_warnings_are_bounded() {
-    let user = (0..200).fold(User::from(POOL), |user, n| {
+    let user = (0..200).fold(Home::from(POOL), |user, n| {
         user.file(&format!(".claude/agents/{n}.md"), file("hooks: x"))
     });
     let pool = user.load(None).unwrap().in_workspace(user.home.path());
@@ -264,7 +264,7 @@ fn links_do_not_lead_out_of_the_workspace() {
         (IN_WORKSPACE, "work/docs/d.md", "lead* d".to_owned()),
         (IN_HOME, "private/agents/s.md", "lead* s".to_owned()),
     ] {
-        let user = (User::from(POOL).file("private/agents/s.md", file("name: s")))
+        let user = (Home::from(POOL).file("private/agents/s.md", file("name: s")))
             .file("work/docs/d.md", file("name: d"));
         let (link, target) = (user.home.path().join(link), user.home.path().join(target));
         fs::create_dir_all(link.parent().unwrap()).unwrap();

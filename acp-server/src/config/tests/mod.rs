@@ -26,12 +26,12 @@ use super::{AgentConfig, Config, ConfigError, HttpModelConfig, ModelAgentConfig,
 const DEFAULT_FILE: &str = ".config/acp-server/agents.yml";
 
 /// A user's home folder and variables.
-struct User {
+struct Home {
     home: TempDir,
     vars: HashMap<String, String>,
 }
 
-impl User {
+impl Home {
     fn new() -> Self {
         Self {
             home: TempDir::new().unwrap(),
@@ -65,7 +65,7 @@ impl User {
         Config::load_in(path.map(Path::new), &env)
     }
 
-    /// The error, or else what `view` shows of the pool and a line for each warning.
+    /// The error, or else what `render` shows of the pool and a line for each warning.
     fn outcome(&self, path: Option<&str>, render: Render) -> String {
         self.show(self.load(path), render)
     }
@@ -85,13 +85,13 @@ impl User {
     }
 }
 
-impl From<&str> for User {
+impl From<&str> for Home {
     fn from(yaml: &str) -> Self {
         Self::new().config(yaml)
     }
 }
 
-impl From<String> for User {
+impl From<String> for Home {
     fn from(yaml: String) -> Self {
         Self::new().config(yaml)
     }
@@ -101,7 +101,7 @@ impl From<String> for User {
 type Render = fn(&Config) -> String;
 
 #[track_caller]
-fn check(user: impl Into<User>, render: Render, expected: &str) {
+fn check(user: impl Into<Home>, render: Render, expected: &str) {
     assert_eq!(user.into().outcome(None, render), expected);
 }
 

@@ -15,7 +15,7 @@ agents:
 #[test]
 fn the_files_models_come_before_the_known_ones() {
     check(
-        User::from(POOL).vars(&[("OPENAI_API_KEY", "k")]),
+        Home::from(POOL).vars(&[("OPENAI_API_KEY", "k")]),
         |config| config.model_names().join(" "),
         "openai:big ollama:small deepseek:own openai:gpt-6.1-sol openai:gpt-6-luna",
     );
@@ -23,7 +23,7 @@ fn the_files_models_come_before_the_known_ones() {
 
 #[test]
 fn a_model_keeps_only_the_settings_that_were_meant_for_it() {
-    let config = User::from(POOL).load(None).unwrap();
+    let config = Home::from(POOL).load(None).unwrap();
     let switch = |agent: usize, name| {
         let agent = config.with_model(&config.agents[agent], name)?;
         let models = native(&agent).model.http_models();

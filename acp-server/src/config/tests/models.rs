@@ -105,16 +105,16 @@ fn the_default_model() {
             "no model is configured; set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, DEEPSEEK_API_KEY or OPENROUTER_API_KEY, or set ACP_SERVER_MODEL to a model such as `ollama:qwen3:8b`, in the environment that starts acp-server",
         ),
     ] {
-        check(User::new().vars(vars), model, expected);
+        check(Home::new().vars(vars), model, expected);
     }
-    let user = User::from("providers: {deepseek: {api_key_env: MINE}}").vars(&[("MINE", "k")]);
+    let user = Home::from("providers: {deepseek: {api_key_env: MINE}}").vars(&[("MINE", "k")]);
     check(user, model, "deepseek deepseek-flash");
 }
 
 #[test]
 fn an_agent_without_a_model_gets_the_leads() {
     let yaml = "agents:\n  a: {model: 'ollama:x', context_window: 8192, temperature: 1}\n  b: {temperature: 0}";
-    let user = User::from(yaml).vars(&[("ANTHROPIC_API_KEY", "k")]);
+    let user = Home::from(yaml).vars(&[("ANTHROPIC_API_KEY", "k")]);
     check(user, settings, "x Some(8192) None Some(0.0) None");
 }
 
@@ -185,7 +185,7 @@ fn base_urls_from_variables() {
             "error: agents.yml:3: OPENAI_BASE_URL must be a URL without a login, `?` or `#`; a key belongs in a variable",
         ),
     ] {
-        let user = User::from(agent(&format!("model: {provider}:x"))).vars(&[(variable, value)]);
+        let user = Home::from(agent(&format!("model: {provider}:x"))).vars(&[(variable, value)]);
         check(user, base_url, expected);
     }
 }

@@ -23,7 +23,7 @@ fn everything(config: &Config) -> String {
 
 #[test]
 fn any_way_of_saving_or_typing_gives_the_same_pool() {
-    let expected = User::from(PLAIN).outcome(None, everything);
+    let expected = Home::from(PLAIN).outcome(None, everything);
     assert!(expected.contains(r"Café\nau lait"), "{expected}");
     let marked = format!("\u{feff}{PLAIN}");
     let utf16 =
@@ -45,7 +45,7 @@ agents:
         merged.into(),
     ];
     for bytes in variants {
-        check(User::new().config(bytes), everything, &expected);
+        check(Home::new().config(bytes), everything, &expected);
     }
 }
 
@@ -89,7 +89,7 @@ fn broken_yaml() {
         check(yaml, names, &format!("error: agents.yml:{expected}"));
     }
     check(
-        User::new().config(b"agents:\n  caf\xe9: {}"),
+        Home::new().config(b"agents:\n  caf\xe9: {}"),
         names,
         "error: agents.yml:2: this is not UTF-8 or UTF-16 text; save the file as UTF-8",
     );
@@ -128,7 +128,7 @@ proptest! {
     ) {
         let mut bytes = PLAIN.as_bytes().to_vec();
         bytes.splice(start..PLAIN.len().min(start + length), damage.bytes());
-        match User::new().config(bytes).load(None) {
+        match Home::new().config(bytes).load(None) {
             Ok(config) => prop_assert!(names(&config).contains('*')),
             Err(error) => prop_assert_eq!(error.to_string().lines().count(), 1),
         }
@@ -141,7 +141,7 @@ fn a_no_break_space_after_a_colon_is_named() {
         "default_agent:\u{a0}a\n\nagents: {a: {}}",
         "limits:\n  max_depth:\u{a0}2",
     ] {
-        let outcome = User::from(yaml).outcome(None, names);
+        let outcome = Home::from(yaml).outcome(None, names);
         assert!(outcome.contains("replace the no-break space"), "{outcome}");
     }
 }

@@ -20,10 +20,7 @@ use crate::workspace::Workspace;
 fn each_spec_describes_what_its_tool_accepts() {
     assert_eq!(spec(ToolName::Task), None);
     let workspace = Workspace::new("/w".into(), vec![]);
-    for tool in ToolName::ALL
-        .into_iter()
-        .filter(|tool| !matches!(tool, ToolName::Task | ToolName::Plan))
-    {
+    for tool in ToolName::all().filter(|tool| !matches!(tool, ToolName::Task | ToolName::Plan)) {
         let schema = spec(tool).unwrap().parameters;
         let sample = |(name, property): (&String, &Value)| match property["type"].as_str() {
             Some("integer") => (name.clone(), json!(1)),

@@ -7,52 +7,50 @@ use std::path::{Path, PathBuf};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::environment::Environment;
-use super::error::{Diagnostic, Result};
+use super::error::{Diagnostic, Result, too_large};
+use super::names::quoted;
+use super::yaml::Node;
 
 /// The limit for a script or a prompt file.
 const MAX_NAMED_FILE_MEBIBYTES: usize = 64;
 
-/// Where a configuration comes from, and the warnings about it so far.
-pub(super) struct Source<'a> {
-    pub(super) file: Option<&'a Path>,
-    pub(super) env: &'a Environment,
-    warnings: Vec<Diagnostic>,
+/// Loads one file: resolves the paths in it, and collects the warnings about it.
+pub(super) struct Loader {
+    pub(super) file: Option<PathBuf>,
+    pub(super) env: Environment,
+    pub(super) warnings: Vec<Diagnostic>,
 }
 
-impl<'a> Source<'a> {
-    pub(super) fn new(file: Option<&'a Path>, env: &'a Environment) -> Self {
+impl Loader {
+    pub(super) fn new(file: Option<&Path>, env: &Environment) -> Self {
         Self {
-            file,
-            env,
+            file: file.map(Path::to_owned),
+            env: env.clone(),
             warnings: Vec::new(),
         }
     }
 
-    pub(super) fn warn(&mut self, warning: Diagnostic) {
-        self.warnings.push(warning);
+    pub(super) fn warn(&mut self, node: &Node, message: impl Into<String>) {
+        self.warnings.push(node.diagnostic(message));
     }
 
-    /// Replaces an earlier warning with a more specific warning.
-    pub(super) fn warn_instead(&mut self, earlier: &Diagnostic, warning: Diagnostic) {
-        self.warnings.retain(|other| other != earlier);
-        self.warn(warning);
+    /// Warns of something that only another program reads.
+    pub(super) fn ignore(&mut self, node: &Node, name: &str) {
+        self.warn(node, ignored(name));
     }
 
     /// The warnings in the file's order, once each even where an anchor repeats them.
     pub(super) fn into_warnings(mut self) -> Vec<String> {
-        self.warnings
-            .sort_by(|a, b| (a.line, &a.message).cmp(&(b.line, &b.message)));
-        let mut lines: Vec<_> = (self.warnings.into_iter())
-            .map(|warning| warning.in_file(self.file).to_string())
-            .collect();
-        lines.dedup();
-        lines
+        self.warnings.sort();
+        self.warnings.dedup();
+        let line = |warning: Diagnostic| warning.in_file(self.file.as_deref()).to_string();
+        self.warnings.into_iter().map(line).collect()
     }
 
     /// Makes a path absolute. It starts at `~` or at the file's folder, never at the workspace.
     pub(super) fn resolve(&self, written: &str) -> Result<PathBuf, String> {
         let path = self.env.expand_home(Path::new(written));
-        let path = match self.file.and_then(Path::parent) {
+        let path = match self.file.as_deref().and_then(Path::parent) {
             _ if path.is_absolute() => path,
             Some(folder) => std::path::absolute(folder.join(path))
                 .map_err(|error| format!("`{written}` cannot be found: {error}"))?,
@@ -74,6 +72,11 @@ impl<'a> Source<'a> {
             Err(error) => Err(error.in_file(Some(&path)).to_string()),
         }
     }
+}
+
+pub(super) fn ignored(name: &str) -> String {
+    let name = quoted(name);
+    format!("{name} means nothing to acp-server and is ignored")
 }
 
 /// Whether nothing is at `path`. A broken link, or a folder that cannot be
@@ -100,12 +103,6 @@ pub(super) fn read_text(path: &Path, max_mebibytes: usize) -> Result<String> {
         return Err(too_large(max_mebibytes));
     }
     decode(&bytes)
-}
-
-pub(super) fn too_large(max_mebibytes: usize) -> Diagnostic {
-    Diagnostic::new(format!(
-        "the file is over the limit of {max_mebibytes} MiB; check that it is the right one"
-    ))
 }
 
 fn decode(bytes: &[u8]) -> Result<String> {
