@@ -1,66 +1,46 @@
 //! `acp-server sessions export`, a turn at a time, and its JSON.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use acp_schema::{ToolCall, ToolCallContent};
 use serde_json::{Value, json};
-use session_manager::{Store, StoredSession};
+use session_manager::Store;
 
 use super::transcript::{StoredTurn, TranscriptBuilder, TurnEntry, block_text};
-use super::{markdown, status};
-use crate::cli::args::ExportFormat;
+use super::{lookup, markdown, status};
 use crate::cli::json;
 use crate::cli::output::{Result, Stdout};
 
 /// Rises only when a key is removed or changes its meaning.
 const JSON_VERSION: u32 = 1;
 
-pub(super) async fn export(
-    store: &Store,
-    session: &StoredSession,
-    format: ExportFormat,
-    out: &mut Stdout,
-) -> Result {
-    match format {
-        ExportFormat::Markdown => {
-            out.write_all(markdown::heading(session).as_bytes())?;
-            let write = |number, turn: StoredTurn| write!(out, "{}", markdown::turn(number, &turn));
-            for_each_turn(store, session, write).await
-        }
-        ExportFormat::Json => {
-            let summary = json::text(&status::summary(session));
-            write!(
-                out,
-                r#"{{"version":{JSON_VERSION},"session":{summary},"turns":["#
-            )?;
-            let write = |number, turn: StoredTurn| {
-                let comma = if number == 1 { "" } else { "," };
-                write!(out, "{comma}\n{}", json::text(&turn_json(&turn)))
-            };
-            for_each_turn(store, session, write).await?;
-            Ok(writeln!(out, "\n]}}")?)
-        }
+pub(super) async fn export(store: &Store, id: &str, is_json: bool, out: &mut Stdout) -> Result {
+    let session = &lookup::find(store, id).await?;
+    if is_json {
+        let summary = json::text(&status::summary(session));
+        let start = format!(r#"{{"version":{JSON_VERSION},"session":{summary},"turns":["#);
+        out.write_all(start.as_bytes())?;
+    } else {
+        out.write_all(markdown::heading(session).as_bytes())?;
     }
-}
-
-async fn for_each_turn(
-    store: &Store,
-    session: &StoredSession,
-    mut write: impl FnMut(usize, StoredTurn) -> io::Result<()>,
-) -> Result {
-    let (mut history, mut transcript) =
-        (store.history(&session.id), TranscriptBuilder::of(session));
     let mut number = 0;
-    let mut write = |turn| {
+    let mut write = |turn: StoredTurn| {
         number += 1;
-        write(number, turn)
+        let comma = if number == 1 { "" } else { "," };
+        match is_json {
+            true => write!(out, "{comma}\n{}", json::text(&turn_json(&turn))),
+            false => write!(out, "{}", markdown::turn(number, &turn)),
+        }
     };
+    let mut history = store.history(&session.id);
+    let mut builder = TranscriptBuilder::new(&session.id, &session.setup.agent, &session.root_id);
     while let Some(page) = history.next_page().await? {
         (page.into_iter())
-            .filter_map(|stored| transcript.push(stored.event, stored.at))
+            .filter_map(|stored| builder.push(stored.event, stored.at))
             .try_for_each(&mut write)?;
     }
-    Ok(transcript.finish().map_or(Ok(()), write)?)
+    builder.unfinished.map(write).transpose()?;
+    Ok(out.write_all(if is_json { b"\n]}\n" } else { b"" })?)
 }
 
 fn turn_json(turn: &StoredTurn) -> Value {

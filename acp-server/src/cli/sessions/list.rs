@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use session_manager::{Store, StoredSession};
+use session_manager::Store;
 
 use super::{lookup, status};
 use crate::cli::json;
@@ -38,7 +38,16 @@ pub(super) async fn list(store: &Store, here: bool, as_json: bool, out: &mut Std
     }
     let folder = if here { "" } else { "FOLDER" };
     let mut rows = vec![["ID", "UPDATED", "STATUS", folder, "TITLE"].map(str::to_owned)];
-    rows.extend(sessions.iter().map(|session| row(session, !here)));
+    rows.extend(sessions.iter().map(|session| {
+        let folder = (!here).then(|| short_folder(&session.setup.cwd));
+        [
+            lookup::short(&session.id).to_owned(),
+            status::age(session.updated_at),
+            status::label(session).to_owned(),
+            folder.unwrap_or_default(),
+            one_line(status::title(session)),
+        ]
+    }));
     Ok(table::print(out, &rows)?)
 }
 
@@ -48,17 +57,6 @@ fn names_of_current_folder() -> Result<Vec<PathBuf>> {
     let typed = std::env::var_os("PWD").map(PathBuf::from);
     let typed = typed.filter(|pwd| *pwd != real && pwd.canonicalize().is_ok_and(|it| it == real));
     Ok(typed.into_iter().chain([real]).collect())
-}
-
-fn row(session: &StoredSession, with_folder: bool) -> [String; 5] {
-    let folder = with_folder.then(|| short_folder(&session.setup.cwd));
-    [
-        lookup::short(&session.id).to_owned(),
-        status::age(session.updated_at),
-        status::label(session).to_owned(),
-        folder.unwrap_or_default(),
-        one_line(status::title(session)),
-    ]
 }
 
 /// Keeps the end of the path, which is the most specific part.

@@ -52,10 +52,18 @@ pub(in crate::cli) async fn find(store: &Store, written: &str) -> Result<StoredS
             }
         }
     }
-    match found.len() {
-        0 | 1 => Ok(found.pop().ok_or_else(unknown)?),
-        _ => Err(ambiguous(written, &found).into()),
+    if found.len() <= 1 {
+        return Ok(found.pop().ok_or_else(unknown)?);
     }
+    let count = found.len();
+    let mut message = format!("`{written}` fits {count} sessions; give more of the id:");
+    for session in found.iter().take(CANDIDATES_SHOWN) {
+        message += &format!("\n  {}  {}", session.id, one_line(status::title(session)));
+    }
+    if count > CANDIDATES_SHOWN {
+        message += "\n  …";
+    }
+    Err(message.into())
 }
 
 /// Every root that has had a prompt, the most recently active first.
@@ -72,16 +80,4 @@ pub(super) async fn roots(store: &Store, cwd: Option<&Path>) -> Result<Vec<Store
             return Ok(sessions);
         }
     }
-}
-
-fn ambiguous(written: &str, found: &[StoredSession]) -> String {
-    let count = found.len();
-    let mut message = format!("`{written}` fits {count} sessions; give more of the id:");
-    for session in found.iter().take(CANDIDATES_SHOWN) {
-        message += &format!("\n  {}  {}", session.id, one_line(status::title(session)));
-    }
-    if count > CANDIDATES_SHOWN {
-        message += "\n  …";
-    }
-    message
 }

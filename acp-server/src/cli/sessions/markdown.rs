@@ -35,7 +35,10 @@ fn body(turn: &StoredTurn) -> String {
     let agent = format!("**{}**", inline(&turn.agent));
     let mut blocks = vec!["**Prompt**".to_owned(), close_fences(&turn.prompt), agent];
     blocks.extend(turn.entries.iter().map(entry));
-    blocks.push(ending(turn));
+    let outcome = turn.outcome.as_ref().unwrap_or(&Outcome::RunningElsewhere);
+    let usage = turn.usage.summary().map(|it| format!(", {it}"));
+    let figures = text::duration(turn.duration) + &usage.unwrap_or_default();
+    blocks.push(format!("*{}*", inline(&format!("{outcome} ({figures})"))));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n")
 }
@@ -60,16 +63,6 @@ fn entry(entry: &TurnEntry) -> String {
             format!("{title}\n\n{}", blockquote(&body(task)))
         }
     }
-}
-
-fn ending(turn: &StoredTurn) -> String {
-    let outcome = turn.outcome.as_ref().unwrap_or(&Outcome::RunningElsewhere);
-    let mut figures = vec![text::duration(turn.duration)];
-    figures.extend(turn.usage.summary());
-    format!(
-        "*{}*",
-        inline(&format!("{outcome} ({})", figures.join(", ")))
-    )
 }
 
 fn tool_call(call: &ToolCall) -> String {
@@ -112,14 +105,13 @@ fn unified(diff: &Diff) -> String {
 /// A tool's output as one code block. Most tools have fenced their output already.
 fn output(text: &str) -> String {
     let text = text.trim_end();
-    let mut open = open_fences(text).skip(1);
-    let is_one_block = text.starts_with("```")
-        && open_fences(text).next().flatten().is_some()
-        && open.any(|fence| fence.is_none())
-        && open.next().is_none();
-    match is_one_block {
-        true => text.to_owned(),
-        false => fenced("", text),
+    // The first line after which no fence is open must be the last line, and not also the first.
+    let closing = open_fences(text).position(|fence| fence.is_none());
+    match closing {
+        Some(line @ 1..) if text.starts_with("```") && line + 1 == text.lines().count() => {
+            text.to_owned()
+        }
+        _ => fenced("", text),
     }
 }
 
@@ -162,58 +154,31 @@ fn open_fences(text: &str) -> impl Iterator<Item = Option<&str>> {
 }
 
 fn blockquote(text: &str) -> String {
-    let lines = text.lines().map(|line| match line {
-        "" => ">".to_owned(),
-        line => format!("> {line}"),
-    });
-    lines.collect::<Vec<_>>().join("\n")
+    let quoted = |line: &str| format!(">{}{line}", if line.is_empty() { "" } else { " " });
+    text.lines().map(quoted).collect::<Vec<_>>().join("\n")
 }
 
 /// One line in which only code spans are markup, since titles are written with them.
 fn inline(text: &str) -> String {
-    let line = one_line(text);
-    let (mut escaped, mut rest) = (String::new(), line.as_str());
-    while !rest.is_empty() {
-        let (text, ticked) = rest.split_at(rest.find('`').unwrap_or(rest.len()));
-        escape_into(&mut escaped, text);
-        let (ticks, after) = split_backticks(ticked);
-        rest = match after_span(ticks, after) {
-            Some(after) => {
-                escaped.push_str(&ticked[..ticked.len() - after.len()]);
-                after
-            }
-            None => {
-                escape_into(&mut escaped, ticks);
-                after
-            }
-        };
+    let chars: Vec<_> = one_line(text).chars().collect();
+    // Each piece is a run of backticks, or one other character.
+    let pieces: Vec<_> = chars.chunk_by(|a, b| (*a, *b) == ('`', '`')).collect();
+    let (mut escaped, mut rest) = (String::new(), &pieces[..]);
+    while let [piece, after @ ..] = rest {
+        // Only a run of the same length ends a span.
+        let end = (piece[0] == '`').then(|| after.iter().position(|it| it == piece));
+        if let Some(end) = end.flatten() {
+            escaped.extend(rest[..end + 2].concat());
+            rest = &after[end + 1..];
+            continue;
+        }
+        for &c in *piece {
+            escaped.extend(r"\`*<[".contains(c).then_some('\\'));
+            escaped.push(c);
+        }
+        rest = after;
     }
     escaped
-}
-
-fn escape_into(escaped: &mut String, text: &str) {
-    for c in text.chars() {
-        if matches!(c, '\\' | '`' | '*' | '<' | '[') {
-            escaped.push('\\');
-        }
-        escaped.push(c);
-    }
-}
-
-/// What follows the code span that `opening` began. Only a run of the same length ends one.
-fn after_span<'a>(opening: &str, mut text: &'a str) -> Option<&'a str> {
-    loop {
-        let (ticks, after) = split_backticks(&text[text.find('`')?..]);
-        if ticks == opening {
-            return Some(after);
-        }
-        text = after;
-    }
-}
-
-/// The backticks that `text` starts with, and the rest.
-fn split_backticks(text: &str) -> (&str, &str) {
-    text.split_at(text.len() - text.trim_start_matches('`').len())
 }
 
 #[cfg(test)]

@@ -26,14 +26,10 @@ pub(super) async fn sessions(
     let store = data_dir.store()?;
     match command {
         SessionsCommand::List { here, json } => list::list(&store, here, json, out).await,
-        SessionsCommand::Show { id, json } => {
-            let session = lookup::find(&store, &id.id).await?;
-            show::show(&store, &session, json, out).await
-        }
+        SessionsCommand::Show { id, json } => show::show(&store, &id.id, json, out).await,
         SessionsCommand::Export { id, format, json } => {
-            let session = lookup::find(&store, &id.id).await?;
-            let format = if json { ExportFormat::Json } else { format };
-            export::export(&store, &session, format, out).await
+            let is_json = json || matches!(format, ExportFormat::Json);
+            export::export(&store, &id.id, is_json, out).await
         }
         SessionsCommand::Delete { id } => delete(&store, &id.id, out).await,
     }

@@ -14,21 +14,27 @@ use crate::cli::output::{Result, Stdout};
 use crate::cli::terminal::table;
 use crate::cli::terminal::text::{self, one_line};
 
-struct SessionNode<'a> {
-    session: &'a StoredSession,
+struct SessionNode {
+    session: StoredSession,
     /// Includes the descendants' usage.
     usage: Usage,
     children: Vec<Self>,
 }
 
-pub(super) async fn show(
-    store: &Store,
-    session: &StoredSession,
-    as_json: bool,
-    out: &mut Stdout,
-) -> Result {
+pub(super) async fn show(store: &Store, id: &str, as_json: bool, out: &mut Stdout) -> Result {
+    let session = &lookup::find(store, id).await?;
     let family = store.family(&session.id).await?;
-    let tree = SessionNode::new(session, &family, &own_usage(store, session).await?);
+    let mut own_usage = HashMap::<_, Usage>::new();
+    let mut history = store.history(&session.id);
+    while let Some(page) = history.next_page().await? {
+        for stored in page {
+            if let (child, AgentEvent::Usage(usage)) = stored.event.into_parts() {
+                let sender = child.unwrap_or_else(|| session.root_id.clone());
+                own_usage.entry(sender).or_default().add(&usage);
+            }
+        }
+    }
+    let tree = SessionNode::new(session, &family, &own_usage);
     if as_json {
         return Ok(writeln!(out, "{}", json::text(&tree.to_json()))?);
     }
@@ -48,8 +54,20 @@ pub(super) async fn show(
     let mut rows = vec![["AGENT", "ID", "STATUS", "TIME", usage, task].map(str::to_owned)];
     let mut errors = Vec::new();
     for (branch, node) in text::branches(&tree, &|node| &node.children) {
-        rows.push(node.row(&branch));
-        errors.extend(node.error_line());
+        let session = &node.session;
+        let (agent, id) = (one_line(&session.setup.agent), lookup::short(&session.id));
+        let time = (!session.is_running).then(|| text::duration(session.worked));
+        let task = (!branch.is_empty()).then(|| one_line(status::title(session)));
+        rows.push([
+            format!("{branch}{agent}"),
+            id.to_owned(),
+            status::label(session).to_owned(),
+            time.unwrap_or_default(),
+            one_line(&node.usage.summary().unwrap_or_default()),
+            task.unwrap_or_default(),
+        ]);
+        let error = status::error(session.outcome.as_ref()).map(one_line);
+        errors.extend(error.map(|error| format!("{agent} ({id}) failed: {error}")));
     }
     table::print(out, &rows)?;
     if !errors.is_empty() {
@@ -58,64 +76,25 @@ pub(super) async fn show(
     Ok(())
 }
 
-async fn own_usage(store: &Store, session: &StoredSession) -> Result<HashMap<SessionId, Usage>> {
-    let mut totals = HashMap::<_, Usage>::new();
-    let mut history = store.history(&session.id);
-    while let Some(page) = history.next_page().await? {
-        for stored in page {
-            if let (child, AgentEvent::Usage(usage)) = stored.event.into_parts() {
-                let sender = child.unwrap_or_else(|| session.root_id.clone());
-                totals.entry(sender).or_default().add(&usage);
-            }
-        }
-    }
-    Ok(totals)
-}
-
-impl<'a> SessionNode<'a> {
-    fn new(
-        session: &'a StoredSession,
-        family: &'a [StoredSession],
-        own_usage: &HashMap<SessionId, Usage>,
-    ) -> Self {
+impl SessionNode {
+    fn new(it: &StoredSession, family: &[StoredSession], own: &HashMap<SessionId, Usage>) -> Self {
         let children: Vec<_> = (family.iter())
-            .filter(|child| child.parent_id.as_ref() == Some(&session.id))
-            .map(|child| Self::new(child, family, own_usage))
+            .filter(|child| child.parent_id.as_ref() == Some(&it.id))
+            .map(|child| Self::new(child, family, own))
             .collect();
-        let mut usage = own_usage.get(&session.id).cloned().unwrap_or_default();
+        let mut usage = own.get(&it.id).cloned().unwrap_or_default();
         children.iter().for_each(|child| usage.add(&child.usage));
         Self {
-            session,
+            session: it.clone(),
             usage,
             children,
         }
     }
 
     fn to_json(&self) -> Value {
-        let mut value = status::summary(self.session);
+        let mut value = status::summary(&self.session);
         value["usage"] = json::usage(&self.usage);
         value["subagents"] = self.children.iter().map(Self::to_json).collect();
         value
-    }
-
-    fn error_line(&self) -> Option<String> {
-        let session = self.session;
-        let error = one_line(status::error(session.outcome.as_ref())?);
-        let (agent, id) = (one_line(&session.setup.agent), lookup::short(&session.id));
-        Some(format!("{agent} ({id}) failed: {error}"))
-    }
-
-    fn row(&self, branch: &str) -> [String; 6] {
-        let session = self.session;
-        let time = (!session.is_running).then(|| text::duration(session.worked));
-        let task = (!branch.is_empty()).then(|| one_line(status::title(session)));
-        [
-            format!("{branch}{}", one_line(&session.setup.agent)),
-            lookup::short(&session.id).to_owned(),
-            status::label(session).to_owned(),
-            time.unwrap_or_default(),
-            one_line(&self.usage.summary().unwrap_or_default()),
-            task.unwrap_or_default(),
-        ]
     }
 }

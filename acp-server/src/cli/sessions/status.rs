@@ -73,13 +73,7 @@ mod tests {
     #[test]
     fn an_age_is_in_its_largest_whole_unit() {
         let ages = [59, 60, 3600, 86_399, 200_000].map(|secs| ago(Duration::from_secs(secs)));
-        let expected = [
-            "just now",
-            "1 min ago",
-            "1 hour ago",
-            "23 hours ago",
-            "2 days ago",
-        ];
-        assert_eq!(ages, expected);
+        let expected = "just now, 1 min ago, 1 hour ago, 23 hours ago, 2 days ago";
+        assert_eq!(ages.join(", "), expected);
     }
 }

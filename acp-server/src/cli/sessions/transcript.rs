@@ -7,10 +7,9 @@ use acp_schema::{
     ContentBlock, EmbeddedResourceResource, Plan, SessionId, ToolCall, ToolCallId, ToolCallStatus,
 };
 use event_converter::{AgentEvent, Outcome, Usage};
-use session_manager::StoredSession;
 
 /// A root's turn, or a subagent's task.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(super) struct StoredTurn {
     pub(super) session_id: SessionId,
     pub(super) agent: String,
@@ -25,9 +24,11 @@ pub(super) struct StoredTurn {
     /// Includes the usage of its tasks.
     pub(super) usage: Usage,
     pub(super) entries: Vec<TurnEntry>,
+    /// The index of the latest entry with each id.
+    calls: HashMap<ToolCallId, usize>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(super) enum TurnEntry {
     Text(String),
     Thought(String),
@@ -38,144 +39,104 @@ pub(super) enum TurnEntry {
 }
 
 /// Builds turns from one session's history, with one turn in memory at a time.
-pub(super) struct TranscriptBuilder {
-    session_id: SessionId,
-    agent: String,
-    root: SessionId,
-    /// The session's turn, then the tasks under it that have not ended, each after its parent.
-    open: Vec<OpenTurn>,
+pub(super) struct TranscriptBuilder<'a> {
+    session: &'a SessionId,
+    agent: &'a str,
+    root: &'a SessionId,
+    pub(super) unfinished: Option<StoredTurn>,
+    /// For each agent at work, the indices of the entries that lead from that turn to its task.
+    paths: HashMap<SessionId, Vec<usize>>,
 }
 
-struct OpenTurn {
-    turn: StoredTurn,
-    /// The parent's id, and the index of this task in the parent's entries.
-    parent_entry: Option<(SessionId, usize)>,
-    /// The latest entry with each id.
-    calls: HashMap<ToolCallId, usize>,
-}
-
-impl StoredTurn {
-    fn new(session_id: SessionId, agent: String, prompt: String, at: SystemTime) -> Self {
+impl<'a> TranscriptBuilder<'a> {
+    pub(super) fn new(session: &'a SessionId, agent: &'a str, root: &'a SessionId) -> Self {
         Self {
-            session_id,
+            session,
             agent,
-            description: None,
-            prompt,
-            started_at: at,
-            duration: Duration::ZERO,
-            outcome: None,
-            usage: Usage::default(),
-            entries: Vec::new(),
-        }
-    }
-
-    pub(super) fn status(&self) -> &'static str {
-        self.outcome.as_ref().map_or("running", Outcome::label)
-    }
-}
-
-impl TranscriptBuilder {
-    pub(super) fn of(session: &StoredSession) -> Self {
-        Self {
-            session_id: session.id.clone(),
-            agent: session.setup.agent.clone(),
-            root: session.root_id.clone(),
-            open: Vec::new(),
+            root,
+            unfinished: None,
+            paths: HashMap::new(),
         }
     }
 
     /// Returns the session's turn if this event ends it.
     pub(super) fn push(&mut self, event: AgentEvent, at: SystemTime) -> Option<StoredTurn> {
         let (child, event) = event.into_parts();
-        let sender = child.unwrap_or_else(|| self.root.clone());
-        let index = self.position(&sender);
-        if let Some(open) = index.map(|index| &mut self.open[index]) {
-            open.turn.duration = at.duration_since(open.turn.started_at).unwrap_or_default();
-        }
-        match event {
-            AgentEvent::Prompt(blocks) if sender == self.session_id => {
+        let (sender, session) = (child.unwrap_or_else(|| self.root.clone()), self.session);
+        let agent = self.agent;
+        let begin = |session_id, agent, description, prompt| StoredTurn {
+            session_id,
+            agent,
+            description,
+            prompt,
+            started_at: at,
+            duration: Duration::ZERO,
+            outcome: None,
+            usage: Usage::default(),
+            entries: Vec::new(),
+            calls: HashMap::new(),
+        };
+        let turn = self.turn_for(&sender, &event, at);
+        let begun = match event {
+            AgentEvent::Prompt(blocks) if sender == *session => {
                 let prompt = blocks.iter().map(block_text).collect::<Vec<_>>().join("\n");
-                self.begin(StoredTurn::new(sender, self.agent.clone(), prompt, at))
+                begin(sender, agent.to_owned(), None, prompt)
             }
             AgentEvent::SpawnSessionStart(spawn) => {
-                let mut task =
-                    StoredTurn::new(spawn.child_session_id, spawn.source_name, spawn.prompt, at);
-                task.description = Some(spawn.description);
-                if self.position(&task.session_id).is_some() {
+                let (id, description) = (spawn.child_session_id, Some(spawn.description));
+                let task = begin(id.clone(), spawn.source_name, description, spawn.prompt);
+                if id != *session {
+                    let entry = turn?.add_task(task, spawn.tool_call_id);
+                    let path = [&self.paths[&sender][..], &[entry]].concat();
+                    self.paths.insert(id, path);
                     return None;
                 }
-                if task.session_id == self.session_id {
-                    return self.begin(task);
-                }
-                let entry = self.open[index?].add_task(task.clone(), spawn.tool_call_id);
-                self.open.push(OpenTurn::new(task, Some((sender, entry))));
-                None
+                task
             }
             AgentEvent::StreamComplete(outcome) => {
-                self.open[index?].turn.outcome = Some(outcome);
-                match index? {
-                    0 => self.finish(),
-                    index => self.close(index),
-                }
+                turn?.end(outcome);
+                self.paths.remove(&sender);
+                return self.unfinished.take_if(|_| sender == *session);
             }
             event => {
-                self.open[index?].record(event);
-                None
+                turn?.record(event);
+                return None;
             }
-        }
-    }
-
-    /// Returns the unfinished turn, if there is one.
-    pub(super) fn finish(&mut self) -> Option<StoredTurn> {
-        (0..self.open.len())
-            .rev()
-            .find_map(|index| self.close(index))
-    }
-
-    fn begin(&mut self, turn: StoredTurn) -> Option<StoredTurn> {
-        let unended = self.finish();
-        self.open.push(OpenTurn::new(turn, None));
-        unended
-    }
-
-    /// Moves a task into its parent's entries, or returns a turn that has no parent.
-    fn close(&mut self, index: usize) -> Option<StoredTurn> {
-        let OpenTurn {
-            mut turn,
-            parent_entry,
-            ..
-        } = self.open.remove(index);
-        if turn.outcome.is_some() {
-            turn.entries.iter_mut().for_each(TurnEntry::fail_if_open);
-        }
-        let Some((parent, entry)) = parent_entry else {
-            return Some(turn);
         };
-        let parent = self.position(&parent)?;
-        let parent = &mut self.open[parent].turn;
-        parent.usage.add(&turn.usage);
-        *parent.entries.get_mut(entry)? = TurnEntry::Task(Box::new(turn));
-        None
+        self.paths = HashMap::from([(session.clone(), Vec::new())]);
+        self.unfinished.replace(begun)
     }
 
-    fn position(&self, session: &SessionId) -> Option<usize> {
-        (self.open.iter()).position(|open| open.turn.session_id == *session)
+    /// The sender's turn or task, with the event counted in its duration and its ancestors' usage.
+    fn turn_for(
+        &mut self,
+        sender: &SessionId,
+        event: &AgentEvent,
+        at: SystemTime,
+    ) -> Option<&mut StoredTurn> {
+        let mut turn = self.unfinished.as_mut()?;
+        for &index in self.paths.get(sender)? {
+            if let AgentEvent::Usage(usage) = event {
+                turn.usage.add(usage);
+            }
+            let TurnEntry::Task(task) = &mut turn.entries[index] else {
+                return None;
+            };
+            turn = task;
+        }
+        turn.duration = at.duration_since(turn.started_at).unwrap_or_default();
+        Some(turn)
     }
 }
 
-impl OpenTurn {
-    fn new(turn: StoredTurn, parent_entry: Option<(SessionId, usize)>) -> Self {
-        let calls = HashMap::new();
-        Self {
-            turn,
-            parent_entry,
-            calls,
-        }
+impl StoredTurn {
+    pub(super) fn status(&self) -> &'static str {
+        self.outcome.as_ref().map_or("running", Outcome::label)
     }
 
     /// Adds a task, replacing the tool call that started it. Returns the entry's index.
-    fn add_task(&mut self, task: StoredTurn, call: Option<ToolCallId>) -> usize {
-        let (entries, task) = (&mut self.turn.entries, TurnEntry::Task(Box::new(task)));
+    fn add_task(&mut self, task: Self, call: Option<ToolCallId>) -> usize {
+        let (entries, task) = (&mut self.entries, TurnEntry::Task(Box::new(task)));
         let Some(index) = call.and_then(|call| self.calls.remove(&call)) else {
             entries.push(task);
             return entries.len() - 1;
@@ -185,7 +146,7 @@ impl OpenTurn {
     }
 
     fn record(&mut self, event: AgentEvent) {
-        let entries = &mut self.turn.entries;
+        let entries = &mut self.entries;
         match (event, entries.last_mut()) {
             (AgentEvent::Text(more), Some(TurnEntry::Text(text)))
             | (AgentEvent::Thought(more), Some(TurnEntry::Thought(text))) => text.push_str(&more),
@@ -193,7 +154,7 @@ impl OpenTurn {
             (AgentEvent::Thought(text), _) => entries.push(TurnEntry::Thought(text)),
             (AgentEvent::Notice(text), _) => entries.push(TurnEntry::Notice(text)),
             (AgentEvent::Plan(plan), _) => entries.push(TurnEntry::Plan(plan)),
-            (AgentEvent::Usage(usage), _) => self.turn.usage.add(&usage),
+            (AgentEvent::Usage(usage), _) => self.usage.add(&usage),
             (AgentEvent::ToolCallStart(call), _) => {
                 self.calls.insert(call.tool_call_id.clone(), entries.len());
                 entries.push(TurnEntry::Call(call));
@@ -208,14 +169,16 @@ impl OpenTurn {
             _ => {}
         }
     }
-}
 
-impl TurnEntry {
-    fn fail_if_open(&mut self) {
-        if let Self::Call(call) = self
-            && call.status != ToolCallStatus::Completed
-        {
-            call.status = ToolCallStatus::Failed;
+    /// Also fails the calls that are still open.
+    fn end(&mut self, outcome: Outcome) {
+        self.outcome = Some(outcome);
+        for entry in &mut self.entries {
+            if let TurnEntry::Call(call) = entry
+                && call.status != ToolCallStatus::Completed
+            {
+                call.status = ToolCallStatus::Failed;
+            }
         }
     }
 }
@@ -295,15 +258,11 @@ mod tests {
     }
 
     fn turns_of(session_id: &'static str) -> Vec<String> {
-        let mut transcript = TranscriptBuilder {
-            session_id: session_id.into(),
-            agent: session_id.into(),
-            root: "root".into(),
-            open: Vec::new(),
-        };
+        let (session, root) = (session_id.into(), "root".into());
+        let mut transcript = TranscriptBuilder::new(&session, session_id, &root);
         let push = |event| transcript.push(event, SystemTime::UNIX_EPOCH);
         let mut turns: Vec<_> = log().into_iter().filter_map(push).collect();
-        turns.extend(transcript.finish());
+        turns.extend(transcript.unfinished);
         turns.iter().map(outline).collect()
     }
 

@@ -229,11 +229,8 @@ mod tests {
         timeout(HOUR, read).await.unwrap().unwrap();
         let order = ["one", "two", "three", "four", "five"];
         assert_eq!(written.lines().count(), order.len());
-        assert!(
-            written
-                .lines()
-                .zip(order)
-                .all(|(line, word)| line.contains(word))
-        );
+        for (line, word) in written.lines().zip(order) {
+            assert!(line.contains(word));
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use acp_schema::RequestId;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Value, json};
 
@@ -20,33 +21,27 @@ pub(super) fn screen(line: Line, limit: usize) -> Screened {
     let bytes = match line {
         Line::Whole(bytes) => bytes,
         Line::TooLong { head } => {
-            let limit = limit / (1024 * 1024);
-            return refuse(
-                &head,
-                &format!("the message is over {limit} MiB; send less at a time"),
-            );
+            let mib = limit >> 20;
+            return refuse(&head, &format!("over {mib} MiB; send less at a time"));
         }
     };
     let mut text = match String::from_utf8(bytes) {
         Ok(text) => text,
         Err(error) => {
             let at = error.utf8_error().valid_up_to();
-            let problem = format!("the message is not valid UTF-8 at byte {at}; send it as UTF-8");
+            let problem = format!("not valid UTF-8 at byte {at}; send it as UTF-8");
             return refuse(error.as_bytes(), &problem);
         }
     };
     if text.starts_with('\u{feff}') {
         text.remove(0);
     }
-    if text.trim().is_empty() {
-        return Screened::Skip;
-    }
     // A syntax error's text gives a position and quotes no input.
     match serde_json::from_str::<Value>(&text) {
         Ok(_) => Screened::Pass(text),
+        Err(_) if text.trim().is_empty() => Screened::Skip,
         Err(error) => {
-            let problem =
-                format!("the message is not valid JSON ({error}); send one object a line");
+            let problem = format!("not valid JSON ({error}); send one object a line");
             refuse(text.as_bytes(), &problem)
         }
     }
@@ -54,6 +49,7 @@ pub(super) fn screen(line: Line, limit: usize) -> Screened {
 
 /// Fails the request that the message is or answers, so that nobody waits for ever.
 fn refuse(message: &[u8], problem: &str) -> Screened {
+    let problem = format!("the message is {problem}");
     tracing::warn!("refused a message: {problem}");
     let mut envelope = Envelope::default();
     // This reads up to the damage, and then fails.
@@ -87,7 +83,7 @@ impl<'de> Visitor<'de> for &mut Envelope {
             // Only a later key shows that a numeric id was not cut short.
             self.id = id.clone();
             match key.as_str() {
-                "id" => id = map.next_value::<Value>().map(scalar_or_null)?,
+                "id" => id = json!(map.next_value::<RequestId>()?),
                 _ => drop(map.next_value::<IgnoredAny>()?),
             }
         }
@@ -96,85 +92,39 @@ impl<'de> Visitor<'de> for &mut Envelope {
     }
 }
 
-fn scalar_or_null(id: Value) -> Value {
-    if id.is_string() || id.is_number() {
-        id
-    } else {
-        Value::Null
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn check(line: Line, direction: fn(String) -> Screened, id: &Value, problem: &str) {
-        let verdict = screen(line, 64 << 20);
-        let (Screened::Pass(text) | Screened::Refuse(text)) = &verdict else {
-            panic!("skipped");
-        };
-        let reply: Value = serde_json::from_str(text).unwrap();
-        assert_eq!(verdict, direction(text.clone()));
-        assert_eq!(&reply["id"], id);
-        assert!(
-            reply["error"]["message"]
-                .as_str()
-                .unwrap()
-                .contains(problem),
-            "{reply}"
-        );
-        assert!(!text.contains("secret"));
-    }
 
     fn whole(bytes: &[u8]) -> Line {
         Line::Whole(bytes.to_vec())
     }
 
     #[test]
-    fn a_bad_request_is_refused_under_its_id_where_that_can_be_read() {
-        check(
-            whole(b"secret"),
-            Screened::Refuse,
-            &json!(null),
-            "not valid JSON",
-        );
-        check(
-            whole(br#"{"id":12"#),
-            Screened::Refuse,
-            &json!(null),
-            "not valid JSON",
-        );
-        check(
-            whole(br#"{"id":7,"params":"secret\ud800"}"#),
-            Screened::Refuse,
-            &json!(7),
-            "not valid JSON",
-        );
-        check(
-            whole(b"{\"params\":\"\xff\",\"id\":\"a\"}"),
-            Screened::Refuse,
-            &json!("a"),
-            "UTF-8 at byte 11",
-        );
-    }
-
-    #[test]
-    fn a_bad_response_fails_our_request() {
+    fn a_bad_request_is_refused_and_a_bad_response_fails_our_request() {
         let head = br#"{"id":3,"result":{"content":"secret"#.to_vec();
-        check(
-            Line::TooLong { head },
-            Screened::Pass,
-            &json!(3),
-            "over 64 MiB",
-        );
+        let surrogate = whole(br#"{"id":7,"params":"secret\ud800"}"#);
+        let latin = whole(b"{\"params\":\"\xff\",\"id\":\"a\"}");
+        for (line, is_response, id, problem) in [
+            (whole(b"secret"), false, json!(null), "not valid JSON"),
+            (whole(br#"{"id":12"#), false, json!(null), "not valid JSON"),
+            (surrogate, false, json!(7), "not valid JSON"),
+            (latin, false, json!("a"), "UTF-8 at byte 11"),
+            (Line::TooLong { head }, true, json!(3), "over 64 MiB"),
+        ] {
+            let text = match (screen(line, 64 << 20), is_response) {
+                (Screened::Pass(text), true) | (Screened::Refuse(text), false) => text,
+                other => panic!("{other:?}"),
+            };
+            assert_eq!(serde_json::from_str::<Value>(&text).unwrap()["id"], id);
+            assert!(text.contains(problem) && !text.contains("secret"), "{text}");
+        }
     }
 
     #[test]
     fn blank_lines_and_a_byte_order_mark_are_no_fault() {
         assert_eq!(screen(whole(b" \r"), 99), Screened::Skip);
-        assert_eq!(
-            screen(whole(b"\xEF\xBB\xBF{}"), 99),
-            Screened::Pass("{}".into())
-        );
+        let marked = whole(b"\xEF\xBB\xBF{}");
+        assert_eq!(screen(marked, 99), Screened::Pass("{}".into()));
     }
 }
