@@ -75,7 +75,7 @@ fn repair(lines: &[&str]) -> String {
     if !needs_quotes {
         return block;
     }
-    let quoted = serde_json::Content::from(value);
+    let quoted = serde_json::Value::from(value);
     format!("{key}: {quoted}{}", "\n".repeat(lines.len() - 1))
 }
 
