@@ -197,6 +197,10 @@ impl ReplyBuilder {
             }
             if call.id.is_empty() || !ids.insert(call.id.clone()) {
                 call.id = fresh_id(&mut ids);
+                // Gemini's own id is kept in the signature, and would be sent back twice.
+                if let Some(Value::Object(data)) = call.signature.as_mut().map(|it| &mut it.data) {
+                    data.remove("id");
+                }
             }
             if call.arguments.trim().is_empty() {
                 "{}".clone_into(&mut call.arguments);
