@@ -1,7 +1,7 @@
 //! A shell command that does not end by itself, and tells when it starts and dies.
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{io, thread};
 
 use nix::sys::stat::Mode;
@@ -57,6 +57,11 @@ impl BlockingCommand {
     pub fn call(&self) -> Step {
         let pipe = self.pipe.display();
         bash(&format!("sleep 60 3>'{pipe}' & wait"))
+    }
+
+    /// The pipe, for a test that writes its own command.
+    pub fn pipe(&self) -> &Path {
+        &self.pipe
     }
 
     /// Waits until the command has started.

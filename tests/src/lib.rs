@@ -46,7 +46,7 @@ mod terminal;
 
 pub use nix::sys::signal::Signal;
 pub use xtask::editor::{
-    Capability, Editor, Pending, Permission, Row, RpcError, Session, Transcript,
+    Capability, DiskHabits, Editor, Pending, Permission, Row, RpcError, Session, Transcript,
 };
 pub use xtask::model::step::*;
 pub use xtask::model::{Api, Flood, Gate, MockModel, Part, Request, Route};

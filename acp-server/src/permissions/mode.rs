@@ -57,3 +57,17 @@ impl FromStr for PermissionMode {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn modes_are_parsed_by_id() {
+        for mode in PermissionMode::ALL {
+            assert_eq!(mode.id().parse(), Ok(mode));
+        }
+        let error = "yes".parse::<PermissionMode>().unwrap_err();
+        assert!(error.ends_with("ask, accept-edits, read-only, allow-all"));
+    }
+}

@@ -16,9 +16,6 @@ pub(crate) mod plan;
 mod read;
 mod search;
 pub(crate) mod task;
-#[cfg(test)]
-#[cfg(unix)]
-mod tests;
 mod tool;
 mod write;
 

@@ -263,6 +263,17 @@ impl Pending {
             .read(|state| state.checker.requests[self.index].response.is_some())
     }
 
+    /// Waits for the response or a new permission request, and says whether there is a request.
+    #[track_caller]
+    pub(super) fn is_asked_first(&self) -> bool {
+        self.connection
+            .wait_for("a request or a response", |state| {
+                let is_asked = state.permissions().count() > state.permissions_seen;
+                let is_answered = state.checker.requests[self.index].response.is_some();
+                (is_asked || is_answered).then_some(is_asked)
+            })
+    }
+
     /// For a benchmark's editor: gives `see` the `params` of each notification until the response.
     #[track_caller]
     pub(crate) fn watch(self, mut see: impl FnMut(&Value)) -> Self {

@@ -21,6 +21,7 @@ use serde_json::{Value, json};
 pub(crate) use self::checker::transcripts;
 use self::connection::Connection;
 pub use self::connection::{Pending, RpcError};
+pub use self::services::DiskHabits;
 pub use self::session::{Permission, Session};
 pub use self::transcript::{Row, Transcript};
 use crate::json::string;
@@ -35,7 +36,7 @@ const BENCHMARK_EXIT_GRACE: Duration = Duration::from_secs(1);
 pub enum Capability {
     /// The protocol's own subagents.
     Subagents,
-    /// Reading and writing files, in buffers that never reach the disk.
+    /// Reading and writing files, in buffers unless [`Editor::use_disk`] is called.
     Fs,
     /// Terminals, which run nothing.
     Terminal,
@@ -158,6 +159,12 @@ impl Editor {
         Permission::new(self.connection.clone(), &self.connection.next_permission())
     }
 
+    /// The next permission request, or `None` if `turn` ends first.
+    #[track_caller]
+    pub fn permission_during(&self, turn: &Pending) -> Option<Permission> {
+        turn.is_asked_first().then(|| self.permission())
+    }
+
     /// The permission requests that the test has not yet seen, without waiting for one.
     pub fn new_permissions(&self) -> Vec<Permission> {
         let requests = self.connection.new_permissions();
@@ -246,6 +253,20 @@ impl Editor {
         self.connection
             .state
             .update(|state| state.services.buffers.insert(path, text.to_owned()));
+    }
+
+    /// Makes the editor read files that have no buffer from the disk, and save what it writes.
+    pub fn use_disk(&self, habits: DiskHabits) {
+        self.connection
+            .state
+            .update(|state| state.services.disk = Some(habits));
+    }
+
+    /// Answers every later request of this method with the error `code`, or never if that is `None`.
+    pub fn fail(&self, method: &str, code: Option<i64>) {
+        self.connection
+            .state
+            .update(|state| state.services.failing.insert(method.to_owned(), code));
     }
 
     /// The text that the editor holds for a file.

@@ -1,15 +1,28 @@
 //! The editor's buffers, terminals and automatic answers.
-//! Nothing here touches the disk or runs a command.
+//! Nothing here runs a command, and only [`DiskHabits`] touch the disk.
 
 use std::collections::HashMap;
+use std::fs;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
 use crate::json::{items, string};
 
+/// How an editor that works on the disk changes a file's text. It reads a missing file as empty.
+#[derive(Debug, Clone, Copy)]
+pub struct DiskHabits {
+    /// What the editor returns for a file or buffer with this text.
+    pub read: fn(&str) -> String,
+    /// What the editor stores, given the file's old text and the text that it was sent.
+    pub write: fn(&str, &str) -> String,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Services {
+    pub(super) disk: Option<DiskHabits>,
+    /// Methods that get an error with this code, or no answer at all.
+    pub(super) failing: HashMap<String, Option<i64>>,
     pub(super) buffers: HashMap<PathBuf, String>,
     /// The output and exit code of every command, or `None` if commands run until killed.
     pub(super) outcome: Option<(String, u32)>,
@@ -26,16 +39,28 @@ impl Services {
         let (id, params) = (&message["id"], &message["params"]);
         let path = PathBuf::from(string(&params["path"]));
         let mut responses = Vec::new();
-        let result = match (string(&message["method"]).as_str(), &self.outcome) {
-            ("fs/read_text_file", _) => match self.buffers.get(&path) {
-                Some(text) => json!({"content": text}),
-                None => {
-                    let error = json!({"code": -32002, "message": "Resource not found"});
-                    return vec![json!({"id": id, "error": error})];
-                }
+        let method = string(&message["method"]);
+        let error = |code| json!({"id": id, "error": {"code": code, "message": "Not done"}});
+        if let Some(code) = self.failing.get(&method) {
+            return code.map(error).into_iter().collect();
+        }
+        let saved = || fs::read_to_string(&path).unwrap_or_default();
+        let result = match (method.as_str(), &self.outcome) {
+            ("fs/read_text_file", _) => match (self.buffers.get(&path).cloned(), self.disk) {
+                (text, Some(disk)) => json!({"content": (disk.read)(&text.unwrap_or_else(saved))}),
+                (Some(text), None) => json!({"content": text}),
+                (None, None) => return vec![error(-32002)],
             },
             ("fs/write_text_file", _) => {
-                self.buffers.insert(path, string(&params["content"]));
+                let text = string(&params["content"]);
+                if let Some(disk) = self.disk {
+                    self.buffers.remove(&path);
+                    if fs::write(&path, (disk.write)(&saved(), &text)).is_err() {
+                        return vec![error(-32603)];
+                    }
+                } else {
+                    self.buffers.insert(path, text);
+                }
                 json!({})
             }
             ("elicitation/create", _) if params["mode"] == "form" => {

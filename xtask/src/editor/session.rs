@@ -166,6 +166,12 @@ impl Permission {
         items(&self.options).map(|it| string(&it["kind"])).collect()
     }
 
+    /// The label of the option of this kind.
+    pub fn label(&self, kind: &str) -> Option<String> {
+        let option = items(&self.options).find(|option| option["kind"] == kind)?;
+        Some(string(&option["name"]))
+    }
+
     /// Chooses the option of this kind.
     #[track_caller]
     pub fn choose(self, kind: &str) {

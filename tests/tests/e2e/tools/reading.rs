@@ -1,22 +1,21 @@
 //! `read`, `glob` and `grep`.
 
 use serde_json::json;
+use tests::{Step, call, read};
+use xtask::monitor::Monitor;
 
-use super::rig::{Rig, TestCall, glob, grep, in_time, read};
-use crate::config::ToolName;
-use crate::permissions::PermissionMode;
-use crate::text::display::MAX_OUTPUT_BYTES;
+use super::rig::{MAX_OUTPUT_BYTES, Rig, glob, grep};
 
-fn page(path: &str, offset: usize, limit: usize) -> TestCall {
-    (
-        ToolName::Read,
+fn page(path: &str, offset: usize, limit: usize) -> Step {
+    call(
+        "read",
         json!({"path": path, "offset": offset, "limit": limit}),
     )
 }
 
-#[tokio::test]
-async fn read_numbers_the_lines_of_any_text() {
-    let rig = Rig::new(PermissionMode::ReadOnly);
+#[test]
+fn read_numbers_the_lines_of_any_text() {
+    let rig = Rig::new("read-only");
     #[rustfmt::skip]
     let cases: [(&[u8], _, _); 7] = [
         (b"a\r\n\nb", read("f"), "1\ta\n2\t\n3\tb"),
@@ -29,13 +28,13 @@ async fn read_numbers_the_lines_of_any_text() {
     ];
     for (bytes, request, expected) in cases {
         rig.put("f", bytes);
-        assert_eq!(rig.call(request).await.success(), expected);
+        assert_eq!(rig.call(request).success(), expected);
     }
 }
 
-#[tokio::test]
-async fn what_cannot_be_read_is_explained() {
-    let rig = Rig::new(PermissionMode::Ask)
+#[test]
+fn what_cannot_be_read_is_explained() {
+    let rig = Rig::new("ask")
         .with("image", b"\x89PNG\0")
         .with("huge", vec![0; 9 << 20])
         .with("src/a", "a\n");
@@ -57,26 +56,26 @@ async fn what_cannot_be_read_is_explained() {
         (glob("[a"), "not a valid glob"),
         (glob(&"{a,".repeat(300)), "not a valid glob"),
     ] {
-        rig.call(request).await.assert_error(expected);
+        rig.call(request).assert_error(expected);
     }
 }
 
-#[tokio::test]
-async fn huge_files_and_lines_are_paged() {
+#[test]
+fn huge_files_and_lines_are_paged() {
     let long = "é".repeat(5 << 20);
-    let rig = Rig::new(PermissionMode::Ask).with("f", format!("a\n{long}needle\nlast"));
+    let rig = Rig::new("ask").with("f", format!("a\n{long}needle\nlast"));
 
-    let outcome = rig.call(page("f", 2, 5)).await;
+    let outcome = rig.call(page("f", 2, 5));
     let expected = format!("2\t{}…\n3\tlast\n\n[Lines ending in …", &long[..4000]);
     assert!(outcome.success().starts_with(&expected));
 
     let expected = format!("f:2:…{}needle", &long[..100]);
-    assert_eq!(rig.call(grep("needle", "", "")).await.success(), expected);
+    assert_eq!(rig.call(grep("needle", "", "")).success(), expected);
 }
 
-#[tokio::test]
-async fn long_results_end_with_a_way_to_the_rest() {
-    let rig = Rig::new(PermissionMode::Ask)
+#[test]
+fn long_results_end_with_a_way_to_the_rest() {
+    let rig = Rig::new("ask")
         .with("short", "x\n".repeat(3000))
         .with("wide", format!("{}\n", "y".repeat(290)).repeat(300));
     for number in 0..501 {
@@ -89,7 +88,7 @@ async fn long_results_end_with_a_way_to_the_rest() {
         (grep("y", "", ""), "Narrow"),
         (glob("many/*"), "first 500"),
     ] {
-        let outcome = rig.call(request).await;
+        let outcome = rig.call(request);
         let (body, note) = outcome.success().split_once("\n\n").unwrap();
         assert!(
             body.len() <= MAX_OUTPUT_BYTES && note.contains(expected),
@@ -98,9 +97,9 @@ async fn long_results_end_with_a_way_to_the_rest() {
     }
 }
 
-#[tokio::test]
-async fn searches_cover_the_project_and_nothing_else() {
-    let rig = Rig::new(PermissionMode::Ask)
+#[test]
+fn searches_cover_the_project_and_nothing_else() {
+    let rig = Rig::new("ask")
         .with(".gitignore", "target/\n*.log\n")
         .with(".ci/run", "hit")
         .with("src/b.rs", "miss\r\nhit\r\n")
@@ -136,32 +135,32 @@ async fn searches_cover_the_project_and_nothing_else() {
         (grep("hit", "", "../out/*"), "[No matches.]"),
     ];
     for (request, expected) in cases {
-        assert_eq!(
-            rig.call(request.clone()).await.success(),
-            expected,
-            "{request:?}"
-        );
+        assert_eq!(rig.call(request.clone()).success(), expected, "{request:?}");
     }
 }
 
-#[tokio::test]
-async fn ignore_files_above_a_repository_do_not_apply() {
-    let rig = Rig::new(PermissionMode::Ask)
+#[test]
+fn ignore_files_above_a_repository_do_not_apply() {
+    let rig = Rig::new("ask")
         .with("../.gitignore", "*")
         .with(".git/HEAD", "")
         .with("a", "");
-    assert_eq!(rig.call(glob("**")).await.success(), "a");
+    assert_eq!(rig.call(glob("**")).success(), "a");
 }
 
-#[tokio::test]
-async fn a_stop_returns_the_results_of_a_walk_that_is_stuck() {
-    let rig = Rig::new(PermissionMode::Ask).with("a", "").with("b/c", "");
+#[test]
+fn a_stop_returns_the_results_of_a_walk_that_is_stuck() {
+    let rig = Rig::new("ask").with("a", "").with("b/c", "");
     // The walk blocks on this ignore file for as long as the writer stays open.
     let fifo = rig.fifo("b/.gitignore");
-    let (outcome, _writer) = tokio::join!(rig.call(glob("**")), async {
-        let writer = in_time(tokio::fs::File::create(fifo)).await;
-        rig.stop.cancel();
-        writer.unwrap()
+    let writer = Monitor::<Option<std::fs::File>>::default();
+    let opened = writer.clone();
+    std::thread::spawn(move || {
+        let file = std::fs::File::create(fifo).ok();
+        opened.update(|writer| *writer = file);
+    });
+    let outcome = rig.stop(glob("**"), || {
+        writer.wait_until("the walk", Option::is_some)
     });
     outcome.assert_error("a\n\n[Stopped");
 }

@@ -3,25 +3,23 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use acp_schema::{Diff, ToolCallLocation, ToolCallStatus};
-use futures::future::join_all;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use tokio::sync::Barrier;
+use serde_json::json;
+use tests::{Permission, Step, call, edit, task, write};
 
-use super::rig::{Rig, TestCall, edit, write};
-use crate::permissions::PermissionMode;
-use crate::tools::PermissionAnswer;
+use super::rig::{Rig, ZED};
 
-fn edit_all(old: &str, new: &str) -> TestCall {
-    let mut request = edit("f", old, new);
-    request.1["replace_all"] = true.into();
-    request
+fn edit_all(old: &str, new: &str) -> Step {
+    call(
+        "edit",
+        json!({"path": "f", "old_text": old, "new_text": new, "replace_all": true}),
+    )
 }
 
-#[tokio::test]
-async fn changes_keep_endings_and_encodings() {
-    let rig = Rig::new(PermissionMode::AcceptEdits);
+#[test]
+fn changes_keep_endings_and_encodings() {
+    let rig = Rig::new("accept-edits");
     #[rustfmt::skip]
     let cases: [(&[u8], _, &[u8]); 14] = [
         (b"a\r\nb\r\n", edit("f", "a\nb", "x\ny\nz"), b"x\r\ny\r\nz\r\n"),
@@ -41,14 +39,14 @@ async fn changes_keep_endings_and_encodings() {
     ];
     for (before, request, after) in cases {
         rig.put("f", before);
-        rig.call(request.clone()).await.success();
+        rig.call(request.clone()).success();
         assert_eq!(rig.bytes("f"), after, "{request:?}");
     }
 }
 
-#[tokio::test]
-async fn a_change_that_cannot_be_made_neither_asks_nor_writes() {
-    let rig = Rig::new(PermissionMode::Ask);
+#[test]
+fn a_change_that_cannot_be_made_neither_asks_nor_writes() {
+    let rig = Rig::new("ask");
     let (huge, many) = (vec![b'a'; 9 << 20], vec![b'a'; 9000]);
     let cases: [(&[u8], _, _); 12] = [
         (b"a", edit("f", "b", "c"), "does not contain"),
@@ -66,36 +64,34 @@ async fn a_change_that_cannot_be_made_neither_asks_nor_writes() {
     ];
     for (bytes, request, expected) in cases {
         rig.put("f", bytes);
-        rig.call(request).await.assert_error(expected);
+        rig.call(request).assert_error(expected);
         assert!(rig.bytes("f") == bytes, "{expected}");
     }
 }
 
-#[tokio::test]
-async fn modes_and_links_are_kept() {
-    let rig = Rig::new(PermissionMode::AcceptEdits).with("script", "a");
+#[test]
+fn modes_and_links_are_kept() {
+    let rig = Rig::new("accept-edits").with("script", "a");
     let mode = |path| fs::metadata(rig.path(path)).unwrap().permissions().mode() & 0o777;
     let chmod = |mode| fs::set_permissions(rig.path("script"), PermissionsExt::from_mode(mode));
 
-    rig.call(write("new/deep/f", "a")).await.success();
+    rig.call(write("new/deep/f", "a")).success();
     assert_eq!(mode("new/deep/f"), mode("script"));
 
     chmod(0o751).unwrap();
     rig.link("link", "script");
-    rig.call(edit("link", "a", "b")).await.success();
+    rig.call(edit("link", "a", "b")).success();
     assert!(rig.path("link").is_symlink());
     assert_eq!(mode("script"), 0o751);
 
     chmod(0o444).unwrap();
-    rig.call(write("script", "c"))
-        .await
-        .assert_error("read-only");
+    rig.call(write("script", "c")).assert_error("read-only");
     assert_eq!(rig.text("script"), "b");
     assert_eq!(fs::read_dir(rig.path("")).unwrap().count(), 3);
 }
 
-#[tokio::test]
-async fn the_diff_is_shown_before_the_prompt_and_at_the_end() {
+#[test]
+fn the_diff_is_shown_before_the_prompt_and_at_the_end() {
     let filler = "x\n".repeat(40_000);
     #[rustfmt::skip]
     let cases = [
@@ -103,41 +99,54 @@ async fn the_diff_is_shown_before_the_prompt_and_at_the_end() {
         (format!("{filler}b\n{filler}"), "x\nx\nx\nb\nx\nx\nx\n", "x\nx\nx\nc\nx\nx\nx\n", 40_001),
     ];
     for (before, old, new, line) in cases {
-        let rig = Rig::new(PermissionMode::Ask).with("f", before);
-        let outcome = rig
-            .answer(edit("f", "b", "c"), PermissionAnswer::Once)
-            .await;
+        let rig = Rig::new("ask").with("f", before);
+        let outcome = rig.answer(edit("f", "b", "c"), Permission::allow);
 
-        let diff = Some(vec![Diff::new(rig.path("f"), new).old_text(old).into()]);
-        assert_eq!(outcome.shown[0].content, diff);
-        assert_eq!(outcome.shown[1].status, Some(ToolCallStatus::InProgress));
-        assert_eq!(outcome.output.row.content, diff);
-        let location = ToolCallLocation::new(rig.path("f")).line(line);
-        assert_eq!(outcome.output.row.locations, Some(vec![location]));
+        let path = rig.path("f");
+        let diff = json!([{"type": "diff", "path": path, "oldText": old, "newText": new}]);
+        assert_eq!(*outcome.first_content(), diff);
+        assert!(
+            outcome
+                .row
+                .history
+                .iter()
+                .any(|it| it["status"] == "in_progress")
+        );
+        assert_eq!(outcome.row.fields["content"], diff);
+        assert_eq!(
+            outcome.row.fields["locations"],
+            json!([{"path": path, "line": line}])
+        );
     }
 }
 
-#[tokio::test]
-async fn concurrent_edits_of_one_file_all_land() {
-    for through_editor in [false, true] {
-        let mut rig = Rig::new(PermissionMode::Ask).with("f", "a b c d");
-        rig.editor.offers_all = through_editor;
+#[test]
+fn concurrent_edits_of_one_file_all_land() {
+    // In `native` mode, each child's permission request is open at the same time.
+    let native = || crate::support::setup_in(tests::Mode::Native);
+    for setup in [native(), native().offering(tests::Capability::Fs)] {
+        let rig = Rig::open(setup, "ask").with("f", "a b c d");
+        rig.test.editor.use_disk(ZED);
         rig.link("alias", "f");
-        let all_prompts_open = Barrier::new(4);
-        let decide = || async {
-            all_prompts_open.wait().await;
-            PermissionAnswer::Once
-        };
         let edits = [("f", "a"), ("alias", "b"), ("./f", "c"), ("f", "d")];
-        let calls =
-            edits.map(|(path, old)| rig.when_asked(edit(path, old, &old.to_uppercase()), decide));
-        join_all(calls).await;
+        let turn = rig.start(edits.map(|(path, old)| {
+            let (job, change) = (format!("edit {old}"), edit(path, old, &old.to_uppercase()));
+            let route = ("worker", job.as_str());
+            rig.test
+                .model
+                .reply(route, [change])
+                .reply(route, [tests::text("Done.")]);
+            task("worker", &job)
+        }));
+        let open = edits.map(|_| rig.test.editor.permission());
+        open.into_iter().for_each(Permission::allow);
+        turn.finish();
         assert_eq!(rig.text("f"), "A B C D");
     }
 }
 
-#[tokio::test]
-async fn what_changed_during_the_prompt_is_not_clobbered() {
+#[test]
+fn what_changed_during_the_prompt_is_not_clobbered() {
     for (before, request, meanwhile, after) in [
         (Some("a"), edit("f", "a", "b"), "a mine", "b mine"),
         (Some("a"), edit("f", "a", "b"), "mine", "mine"),
@@ -145,15 +154,14 @@ async fn what_changed_during_the_prompt_is_not_clobbered() {
         (Some("a"), write("f", "b"), "a mine", "a mine"),
         (None, write("f", "b"), "mine", "mine"),
     ] {
-        let rig = Rig::new(PermissionMode::Ask);
+        let rig = Rig::new("ask");
         before.inspect(|text| rig.put("f", text));
-        let decide = || async {
+        let outcome = rig.answer(request, |permission| {
             rig.put("f", meanwhile);
-            PermissionAnswer::Once
-        };
-        let outcome = rig.when_asked(request, decide).await;
+            permission.allow();
+        });
         assert_eq!(rig.text("f"), after);
-        assert_eq!(outcome.output.is_error, after == meanwhile);
+        assert_eq!(outcome.is_error, after == meanwhile);
     }
 }
 
@@ -169,12 +177,9 @@ fn encode(encoding: u8, text: &str) -> Vec<u8> {
     }
 }
 
-fn changed(before: &[u8], request: TestCall) -> Vec<u8> {
-    let rig = Rig::new(PermissionMode::AcceptEdits).with("f", before);
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_time()
-        .build();
-    runtime.unwrap().block_on(rig.call(request)).success();
+fn changed(before: &[u8], request: Step) -> Vec<u8> {
+    let rig = Rig::new("accept-edits").with("f", before);
+    rig.call(request).success();
     rig.bytes("f")
 }
 
