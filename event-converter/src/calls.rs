@@ -85,9 +85,10 @@ impl Call {
         self.show_in(stage, self.owner, String::new());
     }
 
-    /// Gives the call a row titled `↳ name: title` in an ancestor's session.
+    /// Gives the call a row titled `↳ name · title` in an ancestor's session.
+    /// It has no colon, at which CodeCompanion would cut off what the user approves.
     pub(crate) fn show_as_guest(&mut self, stage: &mut Stage, host: AgentKey) {
-        let prefix = format!("↳ {}: ", stage.path(host, self.owner, ""));
+        let prefix = format!("↳ {} · ", stage.path(host, self.owner, ""));
         self.show_in(stage, host, prefix);
     }
 

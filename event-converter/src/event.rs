@@ -14,8 +14,7 @@ use crate::Usage;
 /// Tool call ids are the agent's own. They need only differ among its calls
 /// that are open at one time.
 ///
-/// The serde form is a storage format. Nothing in it is renamed or removed, and a
-/// new variant needs a new format version, since older releases cannot read it.
+/// The serde form is a storage format. Nothing in it is renamed or removed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

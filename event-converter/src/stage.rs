@@ -116,6 +116,9 @@ pub(crate) struct Stage {
     /// Whether the client shows a command's output only as a terminal. Zed, which
     /// advertises `_meta.terminal_output`, gives such a row no way to open its text.
     pub(crate) client_needs_terminals: bool,
+    /// Whether the client wants a cost even where the size of the context is not known, and is
+    /// then given as 0. It says so with `_meta.cost_without_context`.
+    pub(crate) client_takes_bare_cost: bool,
     /// For each voice, whether the root's text stops in the middle of a paragraph.
     mid_paragraph: [bool; 2],
     pub(crate) outputs: Vec<Output>,
@@ -124,7 +127,7 @@ pub(crate) struct Stage {
 impl Stage {
     pub(crate) fn new(root: SessionId, client: &ClientCapabilities) -> Self {
         let meta = client.meta.as_ref();
-        let terminal_output = meta.and_then(|meta| meta.get("terminal_output"));
+        let has = |key| meta.and_then(|meta| meta.get(key)) == Some(&true.into());
         let mut root = Agent::new(root, ROOT, String::new());
         root.known_to_client = true;
         Self {
@@ -134,7 +137,8 @@ impl Stage {
             due: BTreeSet::new(),
             now: Duration::ZERO,
             replaying: false,
-            client_needs_terminals: terminal_output.is_some_and(|it| *it == true),
+            client_needs_terminals: has("terminal_output"),
+            client_takes_bare_cost: has("cost_without_context"),
             mid_paragraph: [false; 2],
             outputs: Vec::new(),
         }

@@ -87,7 +87,8 @@ pub(crate) fn account(stage: &mut Stage, speaker: AgentKey, usage: &Usage, has_s
         stage[agent].spent.add(usage);
         stage[agent].task.spent.add(usage);
         let Usage { context, cost, .. } = &stage[agent].spent;
-        if let Some((used, size)) = *context
+        let stand_in = (stage.client_takes_bare_cost && cost.is_some()).then_some((0, 0));
+        if let Some((used, size)) = context.or(stand_in)
             && (agent == speaker || usage.cost.is_some())
             && (agent == ROOT || has_sessions)
         {

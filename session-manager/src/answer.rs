@@ -4,14 +4,20 @@ use event_converter::{AgentEvent, Outcome};
 
 const MAX_BYTES: usize = 1024 * 1024;
 
+/// Last words of this length or more are an answer by themselves.
+const FULL_ANSWER_BYTES: usize = 400;
+/// Earlier text that is shorter than this only announces a call.
+const MIN_REPORT_BYTES: usize = 100;
+
 /// How a turn or a task went.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Report {
     /// How it ended.
     pub outcome: Outcome,
-    /// After a success, what the agent said after its last tool call, which may
-    /// be nothing. Otherwise, the last thing that it said. Past 1 MiB, its middle is left out.
+    /// After a success, what the agent said after its last tool call, which may be nothing.
+    /// Otherwise, the last thing that it said. If that is brief and the agent wrote a much longer
+    /// text earlier, that text comes first. Past 1 MiB, the middle of a text is left out.
     pub text: String,
 }
 
@@ -19,6 +25,8 @@ pub struct Report {
 #[derive(Debug, Default)]
 pub(crate) struct Answer {
     text: String,
+    /// The latest earlier stretch that may be the real answer.
+    earlier: String,
     /// Whether more text would start a new stretch.
     has_ended: bool,
     /// Whether the agent has gone on with its work since. Ticking off a plan is not work.
@@ -30,7 +38,7 @@ impl Answer {
         match event {
             AgentEvent::Text(text) => {
                 if self.has_ended {
-                    *self = Self::default();
+                    self.start_stretch();
                 }
                 self.text.push_str(text);
                 if self.text.len() > MAX_BYTES {
@@ -49,11 +57,27 @@ impl Answer {
         }
     }
 
+    fn start_stretch(&mut self) {
+        let text = std::mem::take(&mut self.text);
+        if text.len() >= MIN_REPORT_BYTES && !self.is_afterword(&text) {
+            self.earlier = text;
+        }
+        (self.has_ended, self.superseded) = (false, false);
+    }
+
+    /// Whether `text` is only a remark, such as "Done.", after the earlier stretch.
+    fn is_afterword(&self, text: &str) -> bool {
+        text.len() < FULL_ANSWER_BYTES && text.len() * 3 < self.earlier.len()
+    }
+
     pub(crate) fn into_report(mut self, outcome: Outcome) -> Report {
         if outcome == Outcome::Completed && self.superseded {
-            self.text.clear();
+            self.start_stretch();
         }
-        let text = self.text;
+        let text = match self.is_afterword(&self.text) {
+            true => format!("{}\n\n{}", self.earlier.trim_end(), self.text),
+            false => self.text,
+        };
         Report { outcome, text }
     }
 }
@@ -79,6 +103,25 @@ mod tests {
             "Last"
         );
         assert_eq!(answer_after(&[say("Only"), plan]), "Only");
+    }
+
+    #[test]
+    fn a_report_before_the_last_calls_is_kept_unless_a_real_answer_follows() {
+        let (report, full) = ("finding ".repeat(90) + "end", "answer ".repeat(60));
+        for (stretches, expected) in [
+            (vec![&*report, ""], report.clone()),
+            (
+                vec![&report, "Tidying up.", "Done."],
+                format!("{report}\n\nDone."),
+            ),
+            (vec![&report, &full], full.trim_end().to_owned()),
+            (vec!["Let me look.", "Yes."], "Yes.".to_owned()),
+        ] {
+            let call = AgentEvent::from(acp_schema::ToolCall::new("id", "Read"));
+            let events =
+                (stretches.iter()).flat_map(|it| [call.clone(), AgentEvent::Text((*it).into())]);
+            assert_eq!(answer_after(&Vec::from_iter(events)).trim_end(), expected);
+        }
     }
 
     #[test]

@@ -4,9 +4,14 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep_until};
 
-/// Counts down while no [`Pause`] is held.
+/// The most that one sleep lasts, and so the most that a suspension of the process can cost.
+const MAX_SLICE: Duration = Duration::from_secs(1);
+/// A sleep that ends later than this means that the process did not run.
+const MAX_LATENESS: Duration = Duration::from_millis(100);
+
+/// Counts down while no [`Pause`] is held. Time in which the process is suspended does not count.
 #[derive(Debug)]
 pub struct Countdown {
     limit: Duration,
@@ -72,8 +77,30 @@ impl Countdown {
                 None => resumed.await,
                 Some(Duration::ZERO) => return,
                 // A restart or a pause only moves the end later, so neither has to wake this.
-                Some(left) => sleep(left).await,
+                Some(left) => self.sleep(left.min(MAX_SLICE).min(self.limit / 4)).await,
             }
+        }
+    }
+
+    async fn sleep(&self, slice: Duration) {
+        let end = Instant::now() + slice.max(Duration::from_millis(1));
+        sleep_until(end).await;
+        let late = end.elapsed();
+        if late > MAX_LATENESS {
+            let mut state = self.state.lock();
+            state.left = state
+                .left
+                .saturating_add(late)
+                .min(self.limit.saturating_add(state.since.elapsed()));
+        }
+    }
+
+    /// The result of `work`, unless the time is up first.
+    pub async fn run<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            done = work => Some(done),
+            () = self.expired() => None,
         }
     }
 }

@@ -60,7 +60,8 @@ impl Scope {
         T: DeserializeOwned + Send + 'static,
     {
         let _waiting = self.waiting();
-        self.tree().notes(self.id(), topic).await
+        let notes = self.unless_stop_waits(self.tree().notes(self.id(), topic));
+        notes.await.unwrap_or(Err(StoreError::Stopped))
     }
 
     /// The child that this session knows by [`handle`](crate::Child::handle).
@@ -83,7 +84,8 @@ impl Scope {
                 tasks: row.session.runs,
             }))
         };
-        self.tree().0.recorder.read(find).await
+        let found = self.unless_stop_waits(self.tree().0.recorder.read(find));
+        found.await.unwrap_or(Err(StoreError::Stopped))
     }
 
     fn add_note(&self, topic: &str, note: &impl Serialize, restarts: bool) {

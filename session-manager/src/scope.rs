@@ -20,6 +20,9 @@ use crate::{ChildState, Countdown, Limits, Pause, Report, SessionTree};
 /// How long an agent may take to wind up once it is told to stop, before it is dropped.
 const STOP_GRACE: Duration = Duration::from_secs(2);
 
+/// How long a cancel waits for the store, which other sessions or processes may keep busy.
+const STORE_GRACE: Duration = Duration::from_millis(200);
+
 /// What an agent holds while it runs a turn or a task. Clones share it.
 #[derive(Debug, Clone)]
 pub struct Scope(pub(crate) Arc<Run>);
@@ -142,6 +145,15 @@ impl Scope {
     /// Stops the idle clock while the agent waits for the user, a tool or a child.
     pub fn waiting(&self) -> Pause<'_> {
         self.0.idle.pause()
+    }
+
+    /// Waits for work on the store. `None` if that would hold up a stop.
+    pub(crate) async fn unless_stop_waits<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        let mut work = std::pin::pin!(work);
+        match self.stop().run_until_cancelled(&mut work).await {
+            Some(done) => Some(done),
+            None => tokio::time::timeout(STORE_GRACE, work).await.ok(),
+        }
     }
 
     pub(crate) fn deliver(&self, event: AgentEvent) {

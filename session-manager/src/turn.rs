@@ -26,6 +26,7 @@ impl Turn {
 
     /// Runs the root's agent, once the turn before has been dropped. By the time
     /// this returns, the sink has every event of the turn, and so has the store.
+    /// Only a cancelled turn does not wait for a store that is busy; it is saved afterwards.
     ///
     /// # Errors
     ///
@@ -41,7 +42,14 @@ impl Turn {
             self.floor = Some(tree.take_floor().await);
         }
         let result = self.run_locked(agent).await;
-        let saved = tree.0.recorder.release().await;
+        let mut saving = tokio::spawn(async move { tree.0.recorder.release().await });
+        let saved = match &result {
+            Ok(report) if report.outcome == Outcome::Cancelled => {
+                self.scope.unless_stop_waits(&mut saving).await
+            }
+            _ => Some(saving.await),
+        };
+        let saved = saved.and_then(Result::ok).unwrap_or(Ok(()));
         self.stop().cancel();
         result.and_then(|report| saved.map(|()| report))
     }
@@ -52,9 +60,16 @@ impl Turn {
     {
         let Self { scope, prompt, .. } = self;
         let recorder = &scope.tree().0.recorder;
-        let session = recorder.claim().await?;
+        let cancelled = || Ok(Answer::default().into_report(Outcome::Cancelled));
+        let Some(session) = scope
+            .unless_stop_waits(recorder.claim())
+            .await
+            .transpose()?
+        else {
+            return cancelled();
+        };
         if !scope.tree().catch_up(scope.stop()).await? {
-            return Ok(Answer::default().into_report(Outcome::Cancelled));
+            return cancelled();
         }
 
         let title = session.title.is_none().then(|| title_of(prompt)).flatten();
@@ -85,7 +100,11 @@ impl Drop for Turn {
 
 /// The prompt's first words, if it has any.
 fn title_of(prompt: &[ContentBlock]) -> Option<String> {
+    // Some editors add context of their own, in tags.
+    let is_context =
+        |text: &str| text.starts_with('<') && text.ends_with('>') && text.contains("</");
     let pieces = prompt.iter().filter_map(|block| match block {
+        ContentBlock::Text(block) if prompt.len() > 1 && is_context(block.text.trim()) => None,
         ContentBlock::Text(block) => Some(one_line(&block.text)),
         ContentBlock::ResourceLink(link) => Some(one_line(&link.name)),
         _ => None,

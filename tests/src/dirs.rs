@@ -14,7 +14,7 @@ use crate::binary;
 
 /// All that a server finds on its `PATH`. The host's own may hold a real agent, which would
 /// join the built-in pool and be started.
-const PROGRAMS: &str = "bash cat cp echo env false grep head kill ls mkdir mv printf rm script \
+const PROGRAMS: &str = "bash cat cp echo env false git grep head kill ls mkdir mv printf rm script \
     sed seq sh sleep stty tail touch tr true wc yes";
 
 /// A new home, data folder and workspace, deleted on drop.
@@ -92,7 +92,12 @@ impl TestDirs {
 
     /// The server, whose writes fail once a file has this size, as on a full disk.
     pub fn command_with_file_limit(&self, bytes: u64) -> Command {
-        let script = format!(r#"trap '' XFSZ; ulimit -f {}; exec "$0" "$@""#, bytes / 512);
+        self.command_with_limit(&format!("-f {}", bytes / 512))
+    }
+
+    /// The server, after `ulimit` with these arguments.
+    pub fn command_with_limit(&self, arguments: &str) -> Command {
+        let script = format!(r#"trap '' XFSZ; ulimit {arguments}; exec "$0" "$@""#);
         let mut command = self.command_of(Path::new("/bin/sh"));
         command.args(["-c", &script]).arg(binary::path());
         command

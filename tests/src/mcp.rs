@@ -11,10 +11,12 @@ use xtask::monitor::Monitor;
 
 use crate::binary;
 
+const MODERN: &str = "2026-07-28";
+
 /// A server with three tools, listed one a page.
 ///
 /// `reply` returns its arguments as the whole result, `hang` never answers,
-/// and `die` hangs up.
+/// and `die` hangs up. After a call of `reply` with `"grow": true`, it says that it has a fourth.
 #[derive(Debug)]
 pub struct MockMcp {
     state: Monitor<State>,
@@ -25,6 +27,9 @@ pub struct MockMcp {
 #[derive(Debug, Default)]
 struct State {
     ignored: &'static str,
+    /// Whether it speaks only revision 2026-07-28.
+    is_modern: bool,
+    has_grown: bool,
     received: Vec<Value>,
     http_heads: String,
     hang_ups: usize,
@@ -58,6 +63,13 @@ impl MockMcp {
             port,
             folder,
         }
+    }
+
+    /// A server that speaks only revision 2026-07-28, which has no `initialize`.
+    pub fn modern() -> Self {
+        let server = Self::default();
+        server.state.update(|state| state.is_modern = true);
+        server
     }
 
     /// The editor's entry for it as a stdio server. A shell runs `script`, in
@@ -111,25 +123,43 @@ impl State {
     fn answer(&mut self, message: &Value) -> Answer {
         self.received.push(message.clone());
         let params = &message["params"];
-        let result = match (message["method"].as_str(), params["name"].as_str()) {
+        let revision = &params["_meta"]["io.modelcontextprotocol/protocolVersion"];
+        if self.is_modern && revision != MODERN && message.get("id").is_some() {
+            let data = json!({"supported": [MODERN], "requested": params["protocolVersion"]});
+            let error =
+                json!({"code": -32022, "message": "Unsupported protocol version", "data": data});
+            return Answer::Result(json!({"jsonrpc": "2.0", "id": message["id"], "error": error}));
+        }
+        self.has_grown |= params["arguments"]["grow"] == true;
+        let mut result = match (message["method"].as_str(), params["name"].as_str()) {
             (Some(method), _) if method == self.ignored => return Answer::Silence,
             (Some("initialize"), _) => json!({
                 "protocolVersion": "2025-06-18",
                 "capabilities": {"tools": {}},
                 "serverInfo": {"name": "mock", "version": "1"},
             }),
+            (Some("server/discover"), _) => json!({
+                "supportedVersions": [MODERN],
+                "capabilities": {"tools": {"listChanged": true}},
+            }),
             (Some("tools/list"), _) => {
                 let (name, next) = match params["cursor"].as_str() {
                     None => ("reply", Some("hang")),
                     Some("hang") => ("hang", Some("die")),
+                    Some("die") if self.has_grown => ("die", Some("extra")),
                     Some(last) => (last, None),
                 };
-                json!({"tools": [{"name": name, "inputSchema": {}}], "nextCursor": next})
+                let schema = json!({"properties": {"grow": {"type": "boolean"}}});
+                json!({"tools": [{"name": name, "inputSchema": schema}], "nextCursor": next})
             }
             (Some("tools/call"), Some("reply")) => params["arguments"].clone(),
             (Some("tools/call"), Some("die")) => return Answer::HangUp,
             _ => return Answer::Silence,
         };
+        if self.is_modern {
+            (result["resultType"], result["ttlMs"]) = ("complete".into(), 0.into());
+            result["cacheScope"] = "private".into();
+        }
         Answer::Result(json!({"jsonrpc": "2.0", "id": message["id"], "result": result}))
     }
 }
@@ -150,7 +180,11 @@ fn serve<S: Send + 'static>(
 
 fn serve_lines(mut stream: &UnixStream, state: &Monitor<State>) -> io::Result<()> {
     for line in BufReader::new(stream).lines().map_while(Result::ok) {
-        let message = serde_json::from_str(&line)?;
+        let message: Value = serde_json::from_str(&line)?;
+        if message["params"]["arguments"]["grow"] == true && !state.read(|it| it.is_modern) {
+            let changed = json!({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"});
+            stream.write_all(format!("{changed}\n").as_bytes())?;
+        }
         match state.update(|state| state.answer(&message)) {
             Answer::Result(response) => stream.write_all(format!("{response}\n").as_bytes())?,
             Answer::Silence => {}
@@ -173,6 +207,9 @@ fn serve_http(mut stream: &TcpStream, state: &Monitor<State>) -> io::Result<()> 
     let message: Value = serde_json::from_slice(&body)?;
 
     let (status, body) = match state.update(|state| state.answer(&message)) {
+        Answer::Result(refusal) if refusal["error"].is_object() => {
+            ("400 Bad Request", refusal.to_string())
+        }
         Answer::Result(response) => ("200 OK", response.to_string()),
         Answer::Silence if message.get("id").is_none() => ("202 Accepted", String::new()),
         Answer::Silence => return io::copy(&mut reader, &mut io::sink()).map(drop),

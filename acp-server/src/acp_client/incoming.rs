@@ -211,3 +211,39 @@ fn take_text(object: &mut Value, key: &str) -> Option<String> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::acp_client::wire::{memory_size, messages};
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2048, rng_seed: RngSeed::Fixed(27), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_damaged_update_is_read_or_skipped_in_bounded_memory(
+            kind in "agent_message_chunk|tool_call|plan|usage_update|subagent_update|session_message",
+            start: prop::sample::Index,
+            length in 0..12_usize,
+            damage in prop::collection::vec(prop_oneof![any::<u8>(), prop::sample::select(&b"[]{}\",:0"[..])], 0..4),
+        ) {
+            let update = serde_json::json!({
+                "sessionUpdate": kind, "sessionId": "kid", "toolCallId": "1", "used": 1, "size": 2,
+                "content": {"type": "text", "text": "é"}, "entries": [], "state": {"state": "idle"},
+                "_meta": {"terminal_output": {"data": "a"}},
+            });
+            let params = serde_json::json!({"sessionId": "s", "update": update});
+            let mut line = serde_json::json!({"jsonrpc": "2.0", "params": params}).to_string().into_bytes();
+            let start = start.index(line.len());
+            line.splice(start..line.len().min(start + length), damage);
+            for mut message in messages(&line).unwrap() {
+                prop_assert!(memory_size(&message) < 64 * line.len());
+                let (method, params) = ("session/update".to_owned(), take(&mut message, "params"));
+                drop(Incoming::read(RpcCall { method, params, responder: None }));
+            }
+        }
+    }
+}

@@ -12,7 +12,7 @@ use acp_schema::{
 use event_converter::one_line;
 use serde::Serialize;
 use serde_json::Value;
-use session_manager::Limits;
+use session_manager::{Countdown, Limits};
 
 use super::error::{AgentError, RequestFailure};
 use super::peer::{CallFilter, Peer};
@@ -179,6 +179,7 @@ impl LaunchSpec {
             io::ErrorKind::NotFound => format!(
                 "`{command}`, or the interpreter on its first line, was not found; install it, or give its full path as `command`"
             ),
+            io::ErrorKind::QuotaExceeded => error.to_string(),
             _ => format!("`{command}` cannot be run: {error}; check its `command`"),
         }
     }
@@ -192,7 +193,9 @@ impl AgentProcess {
         params: impl Serialize,
     ) -> Result<Value, AgentError> {
         let limit = self.launch.request_timeout;
-        let answer = tokio::time::timeout(limit, self.peer.request(method, params)).await;
+        let answer = Countdown::new(limit)
+            .run(self.peer.request(method, params))
+            .await;
         let answer = answer.unwrap_or(Err(RequestFailure::Silent(limit)));
         answer.map_err(|cause| self.explain(method, &cause))
     }

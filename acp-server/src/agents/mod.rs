@@ -1,5 +1,6 @@
 //! The agents of the pool, behind one trait.
 
+mod asking;
 pub(crate) mod delegation;
 pub(crate) mod external;
 pub(crate) mod factory;
@@ -118,6 +119,12 @@ impl Context {
             steps: Arc::default(),
             caveat: Arc::default(),
         }
+    }
+
+    /// Emits an event that may hold the text of a file or a command, with any API key hidden.
+    async fn emit(&self, event: AgentEvent) {
+        let event = self.services.workspace.keys().hide_in(event);
+        self.scope.emit(event).await;
     }
 
     /// Counts a model call, and says how many came before. `None` once `max_steps` are used.

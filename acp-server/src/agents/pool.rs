@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use crate::config::{AgentConfig, Config, TeamConfig};
 use crate::models::ToolSpec;
+use crate::text::cut::clip;
 use crate::tools::task;
+
+/// How many names an error lists, the most similar first.
+const MAX_SUGGESTIONS: usize = 20;
 
 /// The agents and teams that a session can lead with or delegate to.
 #[derive(Default)]
@@ -61,7 +65,14 @@ impl Pool {
         let exact = all().find(|delegate| delegate.name() == name);
         let found = exact.or_else(|| all().find(|it| it.name().eq_ignore_ascii_case(name)));
         found.cloned().ok_or_else(|| {
-            let names = all().map(Delegate::name).collect::<Vec<_>>().join(", ");
+            let mut names: Vec<_> = all().map(Delegate::name).collect();
+            if names.len() > MAX_SUGGESTIONS {
+                let name = clip(name, 100);
+                names.sort_by_cached_key(|known| strsim::osa_distance(known, &name));
+                names.truncate(MAX_SUGGESTIONS);
+                names.push("or another in the description of `task`");
+            }
+            let names = names.join(", ");
             format!("There is no agent `{name}` to delegate to. Choose one of: {names}.")
         })
     }

@@ -79,6 +79,12 @@ pub(super) struct ServeArgs {
     /// [default: $ACP_SUBAGENT_DISPLAY_MODE, else the file's, else auto]
     #[arg(long, value_name = "MODE")]
     pub(super) subagent_display_mode: Option<DisplayMode>,
+    /// Leave "always allow" out of permission requests, for an editor that mishandles it
+    #[arg(long)]
+    pub(super) no_always: bool,
+    /// Ask for a model provider's key and save it, in place of serving
+    #[arg(long)]
+    pub(super) login: bool,
 }
 
 #[derive(Debug, clap::Args)]
@@ -168,8 +174,11 @@ pub(super) enum EditorName {
     Zed,
     #[value(alias = "intellij")]
     Jetbrains,
-    #[value(alias = "nvim")]
+    /// Neovim with avante.nvim
+    #[value(alias = "nvim", alias = "avante")]
     Neovim,
+    /// Neovim with CodeCompanion
+    Codecompanion,
 }
 
 impl Args {
@@ -214,6 +223,8 @@ impl ServeArgs {
             .or(self
                 .subagent_display_mode
                 .map(|_| "--subagent-display-mode"))
+            .or(self.no_always.then_some("--no-always"))
+            .or(self.login.then_some("--login"))
     }
 }
 

@@ -43,7 +43,7 @@ pub(super) async fn doctor(file: Option<&Path>, data_dir: &DataDir, out: &mut St
     let pool = (loaded.as_ref().ok()).zip(current_folder().ok());
     let pool = pool.map(|(config, folder)| config.in_workspace(&folder));
     let mut checks = match &loaded {
-        Ok(config) => checks_of(file, config, pool.as_ref().unwrap_or(config)),
+        Ok(config) => checks_of(file, pool.as_ref().unwrap_or(config)),
         Err(error) => vec![ready("config", CheckStatus::Problem(error.to_string()))],
     };
     checks.push(check("database", "the database", database(data_dir)));
@@ -64,8 +64,8 @@ pub(super) async fn doctor(file: Option<&Path>, data_dir: &DataDir, out: &mut St
     }
 }
 
-/// `pool` is `config` with the current folder's Markdown agents.
-fn checks_of<'a>(file: Option<&Path>, config: &Config, pool: &'a Config) -> Vec<Check<'a>> {
+/// `pool` includes the current folder's Markdown agents.
+fn checks_of<'a>(file: Option<&Path>, pool: &'a Config) -> Vec<Check<'a>> {
     let default = default_file().ok().filter(|file| file.exists());
     let source = file
         .or(default.as_deref())
@@ -74,20 +74,22 @@ fn checks_of<'a>(file: Option<&Path>, config: &Config, pool: &'a Config) -> Vec<
     let summary = format!("{source}: {}; {} leads", names.join(", "), pool.lead.name);
     let mut checks = vec![ready("config", CheckStatus::Ok(summary))];
 
-    let mut warnings: Vec<_> = config.warnings.iter().chain(&pool.warnings).collect();
-    warnings.dedup();
-    let warnings = warnings.into_iter().cloned().map(CheckStatus::Warning);
-    checks.extend(warnings.map(|warning| ready("config", warning)));
+    let errors = pool.errors.iter().cloned().map(CheckStatus::Problem);
+    let warnings = pool.all_warnings().map(CheckStatus::Warning);
+    checks.extend(errors.chain(warnings).map(|it| ready("config", it)));
 
     let mut seen = Vec::new();
     for model in pool
         .model_agents()
         .flat_map(|agent| agent.model.candidates())
     {
-        if !seen.contains(&model.name()) {
-            seen.push(model.name());
-            let name = model.name().unwrap_or_default();
-            checks.push(check("model", name, self::model(model)));
+        let name = match model {
+            ModelChoice::Script(script) => format!("script:{}", script.name),
+            _ => model.name().unwrap_or_default(),
+        };
+        if !seen.contains(&name) {
+            seen.push(name.clone());
+            checks.push(check("model", name.clone(), self::model(name, model)));
         }
     }
     for agent in &pool.agents {
@@ -96,7 +98,16 @@ fn checks_of<'a>(file: Option<&Path>, config: &Config, pool: &'a Config) -> Vec<
             checks.push(check("agent", &agent.name, work));
         }
     }
-    let server = |server: &'a McpServerConfig| check("mcp", &server.name, mcp_server(server, pool));
+    let server = |server: &'a McpServerConfig| match mcp::risk(server, Path::new(".")) {
+        None => check("mcp", &server.name, mcp_server(server, pool)),
+        Some(risk) => {
+            let warning = format!(
+                "{}: not tried, since {risk}; a session asks first",
+                server.name
+            );
+            ready("mcp", CheckStatus::Warning(warning))
+        }
+    };
     checks.extend(inventory::mcp_servers(pool).into_iter().map(server));
     checks
 }
@@ -115,13 +126,12 @@ async fn mcp_server(server: &McpServerConfig, pool: &Config) -> CheckResult {
     Ok(format!("{name}: {}", counted(tools, "tool")))
 }
 
-async fn model(model: &ModelChoice) -> CheckResult {
-    let name = model.name().unwrap_or_default();
+async fn model(name: String, model: &ModelChoice) -> CheckResult {
     match model {
         ModelChoice::Http(http) => {
             models::check(http).await?;
-            let is_set = |name: &&String| std::env::var_os(name).is_some_and(|key| !key.is_empty());
-            Ok(match http.provider.api_key_env.as_ref().filter(is_set) {
+            let provider = &http.provider;
+            Ok(match provider.key().and(provider.api_key_env.as_ref()) {
                 Some(variable) => format!("{name}: the endpoint answers to the key in {variable}"),
                 None => format!("{name}: the endpoint answers"),
             })

@@ -15,7 +15,7 @@ pub(super) fn mcp_servers(pool: &Config) -> Vec<&McpServerConfig> {
     servers
 }
 
-/// The `env` or `headers` of each external agent and MCP server.
+/// The `env` or `headers` of each external agent, MCP server and provider.
 pub(super) fn variables(pool: &Config) -> impl Iterator<Item = &Variables> {
     let of_agents = pool.agents.iter().filter_map(|agent| match &agent.kind {
         AgentKind::External(agent) => Some(&agent.env),
@@ -25,5 +25,7 @@ pub(super) fn variables(pool: &Config) -> impl Iterator<Item = &Variables> {
         McpTransport::Stdio { env, .. } => env,
         McpTransport::Http { headers, .. } => headers,
     });
-    of_agents.chain(of_servers)
+    let of_providers =
+        (pool.http_models()).flat_map(|it| [&it.provider.headers, &it.provider.query]);
+    of_agents.chain(of_servers).chain(of_providers)
 }

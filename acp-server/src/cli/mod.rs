@@ -8,6 +8,7 @@ mod init;
 mod inventory;
 mod json;
 mod logging;
+mod login;
 mod output;
 mod run;
 mod serve;
@@ -38,6 +39,7 @@ pub fn main() -> ExitCode {
     }
     let (command, data_dir) = Args::read(&words).unwrap_or_else(|error| error.exit());
 
+    crate::os::open_files::raise_limit();
     let runtime = match tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
@@ -47,6 +49,10 @@ pub fn main() -> ExitCode {
     };
     let code = runtime.block_on(async {
         match command {
+            Command::Serve(args) if args.login => match serve::configure(&args, None) {
+                Ok(config) => output::print(async |_| login::login(&config)).await,
+                Err(error) => fail(error),
+            },
             Command::Serve(args) => serve::serve(args, &data_dir).await,
             Command::Run(args) => run::run(args, &data_dir).await,
             Command::Demo => demo::demo().await,
@@ -71,6 +77,7 @@ pub fn main() -> ExitCode {
             },
         }
     });
+    crate::workspace::disk::stop_writing();
     // A read of stdin cannot be interrupted, and dropping the runtime would wait for it.
     runtime.shutdown_background();
     code

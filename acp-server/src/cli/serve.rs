@@ -31,13 +31,10 @@ pub(super) async fn serve(args: ServeArgs, data_dir: &DataDir) -> ExitCode {
         Ok(store) => store,
         Err(error) => return fail(error),
     };
-    let mut config = load_config(args.config.as_deref(), args.agent.as_deref());
-    if let Some(mode) = mode {
-        config = config.map(|config| config.with_display_mode(mode));
-    }
+    let config = configure(&args, mode);
     match &config {
         Ok(config) => {
-            for warning in &config.warnings {
+            for warning in config.errors.iter().chain(&config.warnings) {
                 tracing::warn!("{warning}");
             }
             if config.display_mode == DisplayMode::Zed {
@@ -53,12 +50,27 @@ pub(super) async fn serve(args: ServeArgs, data_dir: &DataDir) -> ExitCode {
     let shutdown = async move {
         signals.next().await;
     };
-    let served =
-        Server::new(config, store).serve(tokio::io::stdin(), tokio::io::stdout(), shutdown);
+    let mut server = Server::new(config, store);
+    // A pipe, such as `<(…)`, can be read only once.
+    if (args.config.as_ref()).is_none_or(|path| path.is_file() || !path.exists()) {
+        server = server.reloading(move || configure(&args, mode));
+    }
+    let served = server.serve(tokio::io::stdin(), tokio::io::stdout(), shutdown);
     match served.await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => fail(format_args!("the connection to the editor broke: {error}")),
     }
+}
+
+/// The pool as the flags change it.
+pub(super) fn configure(
+    args: &ServeArgs,
+    mode: Option<DisplayMode>,
+) -> Result<Config, ConfigError> {
+    let mut config = load_config(args.config.as_deref(), args.agent.as_deref())?;
+    config.display_mode = mode.unwrap_or(config.display_mode);
+    config.offers_always = !args.no_always;
+    Ok(config)
 }
 
 /// The pool that a command's file and `--agent` name.

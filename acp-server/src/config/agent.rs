@@ -51,7 +51,6 @@ pub(super) fn read(
     shared: PoolSettings<'_>,
     loader: &mut Loader,
 ) -> Result<AgentConfig> {
-    check_name(node, &model_agent::KEYS)?;
     let kind = match read_type(node)? {
         AgentType::Native => AgentKind::Model(model_agent::read(node, shared, loader)?),
         AgentType::Acp => AgentKind::External(external::read(node, loader)?),

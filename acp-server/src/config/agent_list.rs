@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::error::Result;
 use super::loader::Loader;
-use super::model_agent::PoolSettings;
+use super::model_agent::{self, PoolSettings};
 use super::names::{self, quoted};
 use super::section::Section;
 use super::yaml::{self, Node};
@@ -16,7 +16,7 @@ pub(super) struct AgentList {
     pub(super) lead: Arc<AgentConfig>,
     /// In the file's order.
     pub(super) agents: Vec<Arc<AgentConfig>>,
-    /// The names of AgentPool's agents that cannot run here.
+    /// The names of the agents that are wrong, or that only AgentPool can run.
     pub(super) left_out: Vec<String>,
 }
 
@@ -64,11 +64,11 @@ fn from_file(
 ) -> Result<AgentList> {
     let (mut usable, mut left_out) = (Vec::new(), Vec::new());
     for entry in entries {
-        if let Some(reason) = agent::why_unsupported(entry)? {
-            loader.warn(
-                entry,
-                format!("{reason}, so {} is left out", quoted(&entry.key)),
-            );
+        // This finds a key that has lost its indentation, without which the agent before it is wrong.
+        agent::check_name(entry, &model_agent::KEYS)?;
+        if let Ok(Some(reason)) = agent::why_unsupported(entry) {
+            let name = quoted(&entry.key);
+            loader.warn(entry, format!("{reason}, so {name} is left out"));
             left_out.push(entry.key.clone());
         } else {
             usable.push(entry);
@@ -89,14 +89,19 @@ fn from_file(
         inherited: lead.as_model_agent().map(|agent| &agent.model),
         ..shared
     };
-    let agents = usable.into_iter().map(|entry| {
-        if entry.key == lead.name {
-            return Ok(Arc::clone(&lead));
+    let mut agents = Vec::new();
+    for entry in usable {
+        let agent = match entry.key == lead.name {
+            true => Ok(Arc::clone(&lead)),
+            false => agent::read(entry, shared, loader).map(Arc::new),
+        };
+        match loader.or_leave_out(agent, &quoted(&entry.key)) {
+            Some(agent) => agents.push(agent),
+            None => left_out.push(entry.key.clone()),
         }
-        agent::read(entry, shared, loader).map(Arc::new)
-    });
+    }
     Ok(AgentList {
-        agents: agents.collect::<Result<_>>()?,
+        agents,
         lead,
         left_out,
     })

@@ -17,7 +17,9 @@ pub(super) fn normalise(written: &str, api: Api) -> Result<String, Expected> {
     }
     let has_login = !url.username().is_empty() || url.password().is_some();
     if has_login || url.query().is_some() || url.fragment().is_some() {
-        return Err("a URL without a login, `?` or `#`; a key belongs in a variable");
+        return Err(
+            "a URL without a login, `?` or `#`; a key belongs in a variable, and parameters in `query`",
+        );
     }
 
     let path = url.path().trim_end_matches('/');

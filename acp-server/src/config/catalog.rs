@@ -18,17 +18,21 @@ pub(super) struct BuiltInProvider {
     pub(super) other_models: &'static [&'static str],
 }
 
+pub(super) const ANTHROPIC: &str = "anthropic";
 pub(super) const OLLAMA: &str = "ollama";
+
+/// The key in this variable goes as a bearer token, as with Anthropic's own client.
+pub(crate) const BEARER_VARIABLE: &str = "ANTHROPIC_AUTH_TOKEN";
 
 /// In order of preference, when several keys are set.
 pub(super) const PROVIDERS: &[BuiltInProvider] = &[
     BuiltInProvider {
-        name: "anthropic",
+        name: ANTHROPIC,
         aliases: &[],
         api: Api::Anthropic,
         base_url: "https://api.anthropic.com/v1",
         base_url_variable: "ANTHROPIC_BASE_URL",
-        key_variables: &["ANTHROPIC_API_KEY"],
+        key_variables: &["ANTHROPIC_API_KEY", BEARER_VARIABLE],
         default_model: Some("claude-sonnet-5-5"),
         other_models: &["claude-opus-5-5", "claude-haiku-5-5", "claude-fable-5-1"],
     },
@@ -94,12 +98,17 @@ pub(super) const PROVIDERS: &[BuiltInProvider] = &[
     },
 ];
 
-/// Context windows in tokens, by the start of a model's name. The longest match wins.
+/// Context windows in tokens, or the limit on input where that is much lower, by the start of a model's name. The longest match wins.
 const CONTEXT_WINDOWS: &[(&str, u64)] = &[
     ("claude-", 200_000),
     ("claude-fable-5", 1_000_000),
     ("claude-haiku-5", 1_000_000),
+    ("claude-mythos", 1_000_000),
+    ("claude-opus-4-6", 1_000_000),
+    ("claude-opus-4-7", 1_000_000),
+    ("claude-opus-4-8", 1_000_000),
     ("claude-opus-5", 1_000_000),
+    ("claude-sonnet-4-6", 1_000_000),
     ("claude-sonnet-5", 1_000_000),
     ("deepseek-flash", 1_000_000),
     ("deepseek-v4", 1_000_000),
@@ -107,7 +116,11 @@ const CONTEXT_WINDOWS: &[(&str, u64)] = &[
     ("gemini-3", 1_048_576),
     ("gpt-4.1", 1_047_576),
     ("gpt-4o", 128_000),
-    ("gpt-5", 400_000),
+    ("gpt-5", 272_000),
+    ("gpt-5.4", 1_050_000),
+    ("gpt-5.4-mini", 272_000),
+    ("gpt-5.4-nano", 272_000),
+    ("gpt-5.5", 1_050_000),
     ("gpt-5.6", 1_050_000),
     ("gpt-6", 1_050_000),
 ];
@@ -128,6 +141,14 @@ pub(super) fn models(name: &str) -> impl Iterator<Item = &'static str> + use<> {
 pub(super) fn context_window(model: &str) -> Option<u64> {
     // Routers put the vendor first, as in `anthropic/claude-sonnet-5.5`.
     let model = model.rsplit_once('/').map_or(model, |(_, model)| model);
+    if model.starts_with("gpt-5") && model.contains("-chat") {
+        return Some(128_000);
+    }
+    // Routers also write Claude's versions with a dot.
+    let model = match model.starts_with("claude-") {
+        true => &model.replace('.', "-"),
+        false => model,
+    };
     (CONTEXT_WINDOWS.iter())
         .filter(|(start, _)| model.starts_with(start))
         .max_by_key(|(start, _)| start.len())

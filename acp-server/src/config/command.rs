@@ -71,7 +71,7 @@ fn warn_of_variables(node: &Node, words: &[String], loader: &mut Loader) {
     if ours.any(|word| word.contains("${")) {
         loader.warn(
             node,
-            "`${…}` is passed on as it is here; only `env` and `headers` expand variables",
+            "`${…}` is passed on as it is here; only `env`, `url` and `headers` expand variables",
         );
     }
 }

@@ -34,8 +34,11 @@ impl Environment {
     pub(super) fn of_process() -> Self {
         let folders = etcetera::choose_base_strategy().ok();
         let home = folders.as_ref().map(|it| it.home_dir().to_owned());
-        let lookup = |name: &str| Some(std::env::var_os(name)?.to_string_lossy().into_owned());
-        Self::new(lookup, home, folders.map(|it| it.config_dir()))
+        Self::new(
+            super::saved_keys::var,
+            home,
+            folders.map(|it| it.config_dir()),
+        )
     }
 
     /// A variable's value. An empty value counts as unset.

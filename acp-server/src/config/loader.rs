@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
-
 use super::environment::Environment;
 use super::error::{Diagnostic, Result, too_large};
 use super::names::quoted;
 use super::yaml::Node;
+use crate::text::encoding::decode;
+use crate::text::line_endings::{line_at, to_lf};
 
 /// The limit for a script or a prompt file.
 const MAX_NAMED_FILE_MEBIBYTES: usize = 64;
@@ -19,6 +19,7 @@ pub(super) struct Loader {
     pub(super) file: Option<PathBuf>,
     pub(super) env: Environment,
     pub(super) warnings: Vec<Diagnostic>,
+    errors: Vec<Diagnostic>,
 }
 
 impl Loader {
@@ -27,6 +28,7 @@ impl Loader {
             file: file.map(Path::to_owned),
             env: env.clone(),
             warnings: Vec::new(),
+            errors: Vec::new(),
         }
     }
 
@@ -39,12 +41,31 @@ impl Loader {
         self.warn(node, ignored(name));
     }
 
-    /// The warnings in the file's order, once each even where an anchor repeats them.
+    /// Keeps the error of one entry, so that it costs only that entry. `what` names the entry.
+    pub(super) fn or_leave_out<T>(&mut self, entry: Result<T>, what: &str) -> Option<T> {
+        let keep = |mut error: Diagnostic| {
+            error.message += &format!(" ({what} is left out)");
+            self.errors.push(error);
+        };
+        entry.map_err(keep).ok()
+    }
+
+    pub(super) fn take_errors(&mut self) -> Vec<String> {
+        let errors = std::mem::take(&mut self.errors);
+        self.lines(errors)
+    }
+
     pub(super) fn into_warnings(mut self) -> Vec<String> {
-        self.warnings.sort();
-        self.warnings.dedup();
-        let line = |warning: Diagnostic| warning.in_file(self.file.as_deref()).to_string();
-        self.warnings.into_iter().map(line).collect()
+        let warnings = std::mem::take(&mut self.warnings);
+        self.lines(warnings)
+    }
+
+    /// In the file's order, and once each even where an anchor repeats them.
+    fn lines(&self, mut diagnostics: Vec<Diagnostic>) -> Vec<String> {
+        diagnostics.sort();
+        diagnostics.dedup();
+        let line = |it: Diagnostic| it.in_file(self.file.as_deref()).to_string();
+        diagnostics.into_iter().map(line).collect()
     }
 
     /// Makes a path absolute. It starts at `~` or at the file's folder, never at the workspace.
@@ -65,12 +86,13 @@ impl Loader {
     }
 
     /// Reads a file that the configuration names. Returns its path and text.
-    pub(super) fn read_named_file(&self, written: &str) -> Result<(PathBuf, String), String> {
+    pub(super) fn read_named_file(&mut self, written: &str) -> Result<(PathBuf, String), String> {
         let path = self.resolve(written)?;
-        match read_text(&path, MAX_NAMED_FILE_MEBIBYTES) {
-            Ok(text) => Ok((path, text)),
-            Err(error) => Err(error.in_file(Some(&path)).to_string()),
-        }
+        let locate = |it: Diagnostic| it.in_file(Some(&path)).to_string();
+        let mut warnings = Vec::new();
+        let text = read_text(&path, MAX_NAMED_FILE_MEBIBYTES, &mut warnings).map_err(locate)?;
+        (self.warnings).extend(warnings.into_iter().map(locate).map(Diagnostic::new));
+        Ok((path, text))
     }
 }
 
@@ -87,7 +109,11 @@ pub(super) fn is_absent(path: &Path) -> bool {
 }
 
 /// Reads a UTF-8 or UTF-16 file, with `\n` for every line ending.
-pub(super) fn read_text(path: &Path, max_mebibytes: usize) -> Result<String> {
+pub(super) fn read_text(
+    path: &Path,
+    max_mebibytes: usize,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<String> {
     let max_bytes = max_mebibytes << 20;
     let mut bytes = Vec::new();
     File::open(path)
@@ -102,27 +128,21 @@ pub(super) fn read_text(path: &Path, max_mebibytes: usize) -> Result<String> {
     if bytes.len() > max_bytes {
         return Err(too_large(max_mebibytes));
     }
-    decode(&bytes)
-}
-
-fn decode(bytes: &[u8]) -> Result<String> {
-    // Without a byte-order mark, YAML detects UTF-16 by the zero in its first character.
-    let guess: &Encoding = match bytes {
-        [0, _, ..] => UTF_16BE,
-        [_, 0, ..] => UTF_16LE,
-        _ => UTF_8,
+    let (text, has_invalid_bytes) = decode(&bytes);
+    let text = to_lf(&text);
+    let at = |c, message| {
+        Some(Diagnostic::at(
+            line_at(&text, text.find(c)?) as u64,
+            message,
+        ))
     };
-    let (text, _, is_malformed) = guess.decode(bytes);
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let is_wrong = |c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER);
-    match (1..)
-        .zip(text.lines())
-        .find(|(_, line)| line.contains(is_wrong))
-    {
-        Some((line, _)) => Err(Diagnostic::at(
-            line,
-            "this is not UTF-8 or UTF-16 text; save the file as UTF-8",
-        )),
-        None => Ok(text),
+    if let Some(error) = at(
+        '\0',
+        "this is not text, or is UTF-16 with no byte order mark; save the file as UTF-8",
+    ) {
+        return Err(error);
     }
+    let invalid = "some bytes are not valid text, and are read as \u{fffd}; save the file as UTF-8";
+    warnings.extend(at('\u{fffd}', invalid).filter(|_| has_invalid_bytes));
+    Ok(text)
 }

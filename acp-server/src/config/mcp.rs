@@ -10,7 +10,7 @@ use super::loader::Loader;
 use super::names::quoted;
 use super::section::{Ignored, Keys, Section};
 use super::yaml::Node;
-use super::{McpServerConfig, McpTransport, Variables, agentpool, command};
+use super::{McpServerConfig, McpTransport, Variables, agentpool, command, variables};
 
 pub(super) const KEYS: Keys = Keys {
     of: "an MCP server",
@@ -54,17 +54,19 @@ pub(super) fn read(
     let written = node.map(list).transpose()?.unwrap_or_default();
     let mut servers = Vec::<McpServerConfig>::new();
     for &(name, entry) in &written {
-        let Some(transport) = read_server(entry, loader)? else {
+        let is_used = |name: &str| servers.iter().any(|server| server.name == name);
+        let server = read_server(entry, loader).and_then(|server| match name {
+            Some(name) if server.is_some() && is_used(name) => Err(entry.diagnostic(format!(
+                "two MCP servers are called {}; rename one",
+                quoted(name)
+            ))),
+            _ => Ok(server),
+        });
+        let what = name.map_or_else(|| "this server".to_owned(), quoted);
+        let Some(transport) = loader.or_leave_out(server, &what).flatten() else {
             continue;
         };
-        let is_used = |name: &str| servers.iter().any(|server| server.name == name);
         let name = match name {
-            Some(name) if is_used(name) => {
-                return Err(entry.diagnostic(format!(
-                    "two MCP servers are called {}; rename one",
-                    quoted(name)
-                )));
-            }
             Some(name) => name.to_owned(),
             None => unique_name(&default_name(&transport), |name| {
                 is_used(name)
@@ -137,7 +139,7 @@ fn read_server(node: &Node, loader: &mut Loader) -> Result<Option<McpTransport>>
         (None | Some(TransportType::Http | TransportType::StreamableHttp), None, Some(url)) => {
             warn_of_unused(&section, &["args", "env"], "url", loader);
             let headers = Variables::read_headers(section.get("headers"), loader)?;
-            let url = read_url(url)?;
+            let url = read_url(url, loader)?;
             Ok(Some(McpTransport::Http { url, headers }))
         }
         _ => Err(node.diagnostic(
@@ -159,7 +161,7 @@ fn read_short_form(node: &Node, loader: &mut Loader) -> Result<Option<McpTranspo
         return Ok(leave_out_sse(node, loader));
     }
     Ok(Some(McpTransport::Http {
-        url: read_url(node)?,
+        url: read_url(node, loader)?,
         headers: Variables::default(),
     }))
 }
@@ -180,13 +182,10 @@ fn warn_of_unused(section: &Section<'_>, keys: &[&str], with: &str, loader: &mut
     }
 }
 
-fn read_url(node: &Node) -> Result<String> {
-    let written = node.text()?;
-    if written.contains("${") {
-        return Err(node.must_be("the URL itself; only `env` and `headers` expand variables"));
-    }
-    match Url::parse(written) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(written.to_owned()),
+fn read_url(node: &Node, loader: &mut Loader) -> Result<String> {
+    let written = variables::read_now(node, loader)?;
+    match Url::parse(&written) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(written),
         _ => Err(node.must_be("a URL that starts with http:// or https://")),
     }
 }

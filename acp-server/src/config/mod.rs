@@ -31,6 +31,7 @@ mod names;
 mod pool;
 mod providers;
 mod resolved;
+pub(crate) mod saved_keys;
 mod scalar;
 mod section;
 mod teams;
@@ -47,6 +48,7 @@ use std::sync::Arc;
 
 use event_converter::DisplayMode;
 
+pub(crate) use catalog::BEARER_VARIABLE;
 use environment::Environment;
 pub use error::ConfigError;
 use error::Diagnostic;
@@ -57,7 +59,7 @@ pub use pool::Config;
 pub(crate) use providers::KeyedProvider;
 pub(crate) use resolved::*;
 pub(crate) use tool_name::ToolName;
-pub(crate) use variables::Variables;
+pub(crate) use variables::{Variables, names_a_credential};
 
 const CONFIG_VARIABLE: &str = "ACP_SERVER_CONFIG";
 
@@ -164,8 +166,9 @@ impl Config {
     }
 
     fn from_file(path: &Path, env: &Environment) -> Result<Self, ConfigError> {
-        let text = loader::read_text(path, yaml::MAX_MEBIBYTES)
+        let mut loader = Loader::new(Some(path), env);
+        let text = loader::read_text(path, yaml::MAX_MEBIBYTES, &mut loader.warnings)
             .map_err(|error| error.in_file(Some(path)))?;
-        top_level::read(&text, Loader::new(Some(path), env))
+        top_level::read(&text, loader)
     }
 }

@@ -10,6 +10,7 @@ use super::yaml::{Content, Node};
 use super::{HttpModelConfig, ModelChoice, ScriptSource, catalog};
 
 const MAX_FALLBACKS: usize = 16;
+const OLLAMA_WINDOW_VARIABLE: &str = "OLLAMA_CONTEXT_LENGTH";
 const MODEL_VARIABLE: &str = "ACP_SERVER_MODEL";
 
 /// AgentPool's long form: `{type: string, identifier: …}` or `{type: fallback, models: […]}`.
@@ -120,7 +121,7 @@ impl ModelResolver {
         let env = &self.providers.env;
         if let Some(written) = env.var(MODEL_VARIABLE) {
             // A path in a variable is not relative to the configuration file.
-            return (self.named(&written, &Loader::new(None, env)))
+            return (self.named(&written, &mut Loader::new(None, env)))
                 .map_err(|error| format!("{MODEL_VARIABLE}: {error}"));
         }
         match self.providers.with_key().next() {
@@ -146,7 +147,7 @@ impl ModelResolver {
             .ok_or_else(|| self.malformed(written))
     }
 
-    fn named(&self, written: &str, loader: &Loader) -> Result<ModelChoice, String> {
+    fn named(&self, written: &str, loader: &mut Loader) -> Result<ModelChoice, String> {
         let (provider, name) = self.split(written)?;
         if !names::same(provider, SCRIPT) {
             return Ok(self.http(provider, name)?.into());
@@ -177,10 +178,16 @@ impl ModelResolver {
     }
 
     fn http(&self, provider: &str, name: &str) -> Result<HttpModelConfig, String> {
+        let provider = self.providers.get(provider)?;
+        let context_window = match &*provider.name {
+            catalog::OLLAMA => (self.providers.env.var(OLLAMA_WINDOW_VARIABLE))
+                .and_then(|tokens| tokens.parse().ok().filter(|tokens| *tokens > 0)),
+            _ => catalog::context_window(name),
+        };
         Ok(HttpModelConfig {
-            provider: self.providers.get(provider)?,
+            provider,
             name: name.to_owned(),
-            context_window: catalog::context_window(name),
+            context_window,
             max_tokens: None,
             temperature: None,
             reasoning_effort: None,
@@ -223,6 +230,16 @@ pub(super) fn apply_settings(model: &mut ModelChoice, agent: &Section<'_>) -> Re
     Ok(())
 }
 
+/// Ollama cuts a request that is too long without a word, so no error would start a summary.
+pub(super) fn window_warning(model: &HttpModelConfig) -> Option<String> {
+    (model.provider.name == catalog::OLLAMA && model.context_window.is_none()).then(|| {
+        format!(
+            "Ollama's context may be only 4,096 tokens, too few for an agent; start Ollama with \
+             {OLLAMA_WINDOW_VARIABLE}=64000, and set the same variable or `context_window` here"
+        )
+    })
+}
+
 fn no_model_message() -> String {
     let keys: Vec<_> = (catalog::PROVIDERS.iter())
         .filter(|provider| provider.default_model.is_some())
@@ -230,7 +247,7 @@ fn no_model_message() -> String {
         .collect();
     format!(
         "no model is configured; set {}, or set {MODEL_VARIABLE} to a model such as \
-         `ollama:qwen3:8b`, in the environment that starts acp-server",
+         `ollama:qwen3:8b`, in the environment that starts acp-server, or run `acp-server --login`",
         names::either(&keys)
     )
 }

@@ -5,9 +5,12 @@ use std::sync::Arc;
 use event_converter::DisplayMode;
 use session_manager::Limits;
 
-use super::model::ModelResolver;
+use super::model::{ModelResolver, window_warning};
 use super::providers::KeyedProvider;
-use super::{AgentConfig, HttpModelConfig, McpServerConfig, ModelAgentConfig, TeamConfig};
+use super::{
+    AgentConfig, HttpModelConfig, McpServerConfig, ModelAgentConfig, ModelChoice, TeamConfig,
+    catalog,
+};
 
 /// A pool of agents and its settings.
 #[derive(Debug, Clone)]
@@ -24,6 +27,10 @@ pub struct Config {
     pub(crate) limits: Limits,
     /// One line for each ignored setting.
     pub(crate) warnings: Vec<String>,
+    /// One line for each entry that is left out because it is wrong.
+    pub(crate) errors: Vec<String>,
+    /// Whether permission requests offer "always allow".
+    pub(crate) offers_always: bool,
     /// Resolves the models that a session adds or switches to.
     pub(crate) models: Arc<ModelResolver>,
 }
@@ -42,14 +49,53 @@ impl Config {
             .flat_map(|agent| agent.model.http_models())
     }
 
+    /// The warnings about the file, and about the models that it uses.
+    pub(crate) fn all_warnings(&self) -> impl Iterator<Item = String> {
+        let about_window = self.http_models().find_map(window_warning);
+        self.warnings.iter().cloned().chain(about_window)
+    }
+
+    /// Whether the lead is a model agent none of whose models has the key that it needs.
+    pub(crate) fn lacks_key(&self) -> bool {
+        let lacks_key = |model: &ModelChoice| match model {
+            ModelChoice::Http(model) => model.provider.needs_key && model.provider.key().is_none(),
+            model => matches!(model, ModelChoice::Missing(_)),
+        };
+        let lead = self.lead.as_model_agent();
+        lead.is_some_and(|lead| lead.model.candidates().iter().all(lacks_key))
+    }
+
+    /// The providers whose key the lead could use, each with the variable for that key.
+    pub(crate) fn key_choices(&self) -> Vec<(&str, &str)> {
+        let models = (self.lead.as_model_agent().into_iter()).flat_map(|it| it.model.http_models());
+        let own = models.map(|model| &model.provider);
+        let own = own.filter_map(|it| Some((&*it.name, it.api_key_env.as_deref()?)));
+        let mut choices: Vec<_> = own.collect();
+        choices.dedup();
+        if choices.is_empty() {
+            let built_in = catalog::PROVIDERS
+                .iter()
+                .filter(|it| it.default_model.is_some());
+            choices.extend(built_in.map(|it| (it.name, it.key_variables[0])));
+        }
+        choices
+    }
+
     /// The built-in providers whose key is set; the default comes first.
     pub(crate) fn providers_with_key(&self) -> impl Iterator<Item = KeyedProvider> {
         self.models.providers.with_key()
     }
 
-    /// The variables that the file's providers take their keys from.
+    /// The variables that any provider takes a key from.
     pub(crate) fn key_variables(&self) -> Vec<String> {
-        let own = self.models.providers.from_file.iter();
-        own.filter_map(|own| own.api_key_env.clone()).collect()
+        let built_in = catalog::PROVIDERS.iter().flat_map(|it| it.key_variables);
+        let own = self.models.providers.from_file.iter().flat_map(|own| {
+            let credentials = own.headers.credentials().then(own.query.credentials());
+            credentials
+                .referenced()
+                .into_iter()
+                .chain(own.api_key_env.clone())
+        });
+        built_in.map(|&name| name.to_owned()).chain(own).collect()
     }
 }

@@ -7,14 +7,14 @@ use super::loader::Loader;
 use super::names::{self, quoted};
 use super::section::{Ignored, Keys};
 use super::yaml::Node;
-use super::{Api, Provider, base_url, variables};
+use super::{Api, Provider, Variables, base_url, variables};
 
 /// Takes the place of a provider in `script:<file>`.
 pub(super) const SCRIPT: &str = "script";
 
 pub(super) const KEYS: Keys = Keys {
     of: "a provider",
-    known: &["api", "base_url", "api_key_env"],
+    known: &["api", "base_url", "api_key_env", "headers", "query"],
     ignored: Ignored::Only(&[]),
 };
 
@@ -73,7 +73,7 @@ impl Providers {
         };
         let (api, env) = (built_in.api, &self.env);
         let base = built_in_url(built_in, api, env)?;
-        Ok(provider(name, api, base, key_variable(built_in, env)))
+        Ok(provider(name, api, base, key_variable(built_in, env), env))
     }
 
     /// The built-in providers that have a default model and whose key is set.
@@ -141,7 +141,10 @@ fn read_provider(node: &Node, loader: &mut Loader) -> Result<Provider> {
     let api_key_env = (section.read("api_key_env", |name| variable_name(name, env))?)
         .or_else(|| key_variable(built_in?, env));
     let name = built_in.map_or(name, |provider| provider.name);
-    let provider = provider(name, api, base, api_key_env);
+    let mut provider = provider(name, api, base, api_key_env, env);
+    let headers = Variables::read_headers(section.get("headers"), loader)?;
+    provider.headers = provider.headers.then(headers);
+    provider.query = Variables::read_query(section.get("query"), loader)?;
     if provider.needs_key && provider.api_key_env.is_none() {
         return Err(needs(
             "an `api_key_env`: this host refuses calls without a key",
@@ -153,17 +156,42 @@ fn read_provider(node: &Node, loader: &mut Loader) -> Result<Provider> {
 /// A base URL, and the variable that sets it unless the file does.
 type BaseUrl = (String, Option<&'static str>);
 
-fn provider(name: &str, api: Api, base: BaseUrl, api_key_env: Option<&str>) -> Provider {
+fn provider(
+    name: &str,
+    api: Api,
+    base: BaseUrl,
+    api_key_env: Option<&str>,
+    env: &Environment,
+) -> Provider {
     let (base_url, base_url_variable) = base;
     let mut vendors = (catalog::PROVIDERS.iter()).filter(|it| it.name != catalog::OLLAMA);
+    let needs_key = vendors.any(|vendor| vendor.base_url == base_url);
+    // The variables for a gateway belong together with the variable that names the gateway.
+    let is_anthropic_gateway =
+        name == catalog::ANTHROPIC && base_url_variable.is_some() && !needs_key;
     Provider {
         name: name.to_owned(),
         api,
-        needs_key: vendors.any(|vendor| vendor.base_url == base_url),
+        needs_key,
+        headers: match is_anthropic_gateway {
+            true => anthropic_gateway_headers(env),
+            false => Variables::default(),
+        },
+        query: Variables::default(),
         base_url,
         base_url_variable,
         api_key_env: api_key_env.map(str::to_owned),
     }
+}
+
+/// What Anthropic's own client sends besides the key.
+fn anthropic_gateway_headers(env: &Environment) -> Variables {
+    let token = env.var(catalog::BEARER_VARIABLE);
+    let token = token.map(|token| ("authorization".to_owned(), format!("Bearer {token}")));
+    let custom = env.var("ANTHROPIC_CUSTOM_HEADERS").unwrap_or_default();
+    let custom = custom.lines().filter_map(|line| line.split_once(':'));
+    let custom = custom.map(|(name, value)| (name.trim().to_owned(), value.to_owned()));
+    Variables::literal(token.into_iter().chain(custom))
 }
 
 fn built_in_url(known: &BuiltInProvider, api: Api, env: &Environment) -> Result<BaseUrl, String> {

@@ -201,6 +201,17 @@ pub(crate) struct Provider {
     pub(crate) api_key_env: Option<String>,
     /// Whether the endpoint requires a key: true for the vendors' own hosts.
     pub(crate) needs_key: bool,
+    /// Sent with every request. They replace our own of the same name.
+    pub(crate) headers: Variables,
+    /// Added to every URL.
+    pub(crate) query: Variables,
+}
+
+impl Provider {
+    /// The key, as it is now.
+    pub(crate) fn key(&self) -> Option<String> {
+        super::saved_keys::var(self.api_key_env.as_ref()?)
+    }
 }
 
 /// The wire format of an endpoint.
@@ -216,7 +227,7 @@ pub(crate) enum Api {
 }
 
 /// How hard a model should think.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, AsRefStr, VariantArray)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, AsRefStr, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub(crate) enum ReasoningEffort {
     None,

@@ -34,7 +34,7 @@ pub(super) fn read<'a>(
     if let Some(extra) = entries.get(MAX_TEAMS) {
         return Err(extra.diagnostic(format!("there are over {MAX_TEAMS} teams; remove some")));
     }
-    let left_out: Vec<_> = list.left_out.iter().map(String::as_str).collect();
+    let mut left_out: Vec<_> = list.left_out.iter().map(String::as_str).collect();
     let mut names: Vec<_> = list.agents.iter().map(|agent| &*agent.name).collect();
     names.extend(&left_out);
     if let Some(duplicate) = entries.iter().find(|it| names.contains(&&*it.key)) {
@@ -45,8 +45,15 @@ pub(super) fn read<'a>(
         )));
     }
     names.extend(entries.iter().map(|team| team.key.as_str()));
-    let teams = entries.iter().map(|team| read_team(team, &names, loader));
-    let teams = teams.collect::<Result<Vec<_>>>()?;
+    let mut teams = Vec::new();
+    for entry in entries {
+        agent::check_name(entry, &KEYS)?;
+        let team = read_team(entry, &names, loader);
+        match loader.or_leave_out(team, &quoted(&entry.key)) {
+            Some(team) => teams.push(team),
+            None => left_out.push(&entry.key),
+        }
+    }
 
     let mut check = TeamCheck {
         teams: &teams,
@@ -55,14 +62,19 @@ pub(super) fn read<'a>(
         left_out,
     };
     for team in &teams {
-        check.visit(team, loader)?;
+        let visited = check.visit(team, loader);
+        if loader
+            .or_leave_out(visited, &quoted(&team.config.name))
+            .is_none()
+        {
+            check.left_out.append(&mut check.path);
+        }
     }
     let usable = (teams.iter()).filter(|team| check.usable.contains(&&*team.config.name));
     Ok(usable.map(|team| Arc::clone(&team.config)).collect())
 }
 
 fn read_team<'a>(node: &'a Node, names: &[&'a str], loader: &mut Loader) -> Result<ParsedTeam<'a>> {
-    agent::check_name(node, &KEYS)?;
     let section = KEYS.check(node, loader)?;
     let mut members = Vec::new();
     for item in section.get("members").map_or(&[][..], Node::items) {

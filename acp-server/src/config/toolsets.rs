@@ -65,7 +65,7 @@ pub(super) fn has_toolset(node: &Node) -> bool {
         .any(|name| toolset(name).is_some())
 }
 
-/// The tools that a name stands for: none, with a warning, for a tool of AgentPool.
+/// The tools that a name stands for: none, with a warning, for another program's tool.
 fn named(name: &str, node: &Node, loader: &mut Loader) -> Result<Vec<ToolName>> {
     if let Some(tool) = tool(name) {
         return Ok(vec![tool]);
@@ -74,8 +74,7 @@ fn named(name: &str, node: &Node, loader: &mut Loader) -> Result<Vec<ToolName>> 
         return Ok(tools.to_vec());
     }
     let known = (TOOLSETS.iter().map(|(name, _)| *name)).chain(tool_names());
-    let is_python_path = name.contains([':', '.']) && names::nearest(name, known.clone()).is_none();
-    if is_python_path || names::contains(agentpool::TOOLS, name) {
+    if names::contains(agentpool::TOOLS, name) || names::nearest(name, known.clone()).is_none() {
         loader.ignore(node, name);
         return Ok(Vec::new());
     }
@@ -83,6 +82,12 @@ fn named(name: &str, node: &Node, loader: &mut Loader) -> Result<Vec<ToolName>> 
 }
 
 fn toolset(name: &str) -> Option<&'static [ToolName]> {
+    // AgentPool has used both names.
+    let name = if names::same(name, "execution") {
+        "process_management"
+    } else {
+        name
+    };
     let found = TOOLSETS.iter().find(|(known, _)| names::same(known, name));
     found.map(|(_, tools)| *tools)
 }

@@ -38,6 +38,7 @@ pub(super) const SERVER_KEYS: Keys = Keys {
 pub(super) fn read(text: &str, mut loader: Loader) -> Result<Config, ConfigError> {
     let mut config =
         read_sections(text, &mut loader).map_err(|error| error.in_file(loader.file.as_deref()))?;
+    config.errors = loader.take_errors();
     config.warnings = loader.into_warnings();
     Ok(config)
 }
@@ -77,6 +78,8 @@ fn read_sections(text: &str, loader: &mut Loader) -> Result<Config> {
         display_mode: display_mode.unwrap_or_default(),
         limits,
         warnings: Vec::new(),
+        errors: Vec::new(),
+        offers_always: true,
         models: Arc::new(models),
     })
 }

@@ -35,6 +35,18 @@ impl Variables {
         names
     }
 
+    /// The pairs whose names say that they hold a credential.
+    pub(super) fn credentials(&self) -> Self {
+        let pairs = self.0.iter().filter(|(name, _)| names_a_credential(name));
+        Self(pairs.cloned().collect())
+    }
+
+    /// These pairs, and then those of `more`.
+    pub(super) fn then(mut self, more: Self) -> Self {
+        self.0.extend(more.0);
+        self
+    }
+
     /// The pairs, with each `${VAR}` read from this process's environment now.
     /// The error names a variable that is unset, and the fix.
     pub(crate) fn expand(&self) -> Result<Vec<(String, String)>, String> {
@@ -56,6 +68,11 @@ impl Variables {
     pub(super) fn read_headers(node: Option<&Node>, loader: &mut Loader) -> Result<Self> {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
         Self::read(node, "a header", is_allowed, loader)
+    }
+
+    /// Reads the parameters of a URL.
+    pub(super) fn read_query(node: Option<&Node>, loader: &mut Loader) -> Result<Self> {
+        Self::read(node, "a parameter", |c| c != '=' && !c.is_control(), loader)
     }
 
     fn read(
@@ -83,6 +100,12 @@ impl fmt::Debug for Variables {
         let names = self.0.iter().map(|(name, _)| name);
         f.debug_set().entries(names).finish()
     }
+}
+
+/// A text whose variables are looked up at once.
+pub(super) fn read_now(entry: &Node, loader: &mut Loader) -> Result<String> {
+    let written = read_value(entry, loader)?;
+    expand(&entry.key, written.trim(), &loader.env).map_err(|unset| entry.diagnostic(unset))
 }
 
 fn read_value(entry: &Node, loader: &mut Loader) -> Result<String> {
@@ -145,6 +168,14 @@ fn substitute<'a>(
         text = rest;
     }
     Some(result + text)
+}
+
+/// Whether a header or a parameter with this name probably holds a secret.
+pub(crate) fn names_a_credential(name: &str) -> bool {
+    let words = [
+        "auth", "code", "cookie", "key", "password", "secret", "sig", "token",
+    ];
+    (words.iter()).any(|word| name.to_ascii_lowercase().contains(word))
 }
 
 pub(super) fn is_identifier(name: &str) -> bool {

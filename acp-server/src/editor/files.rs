@@ -1,30 +1,28 @@
 //! Chooses between the editor and the disk for each file.
 //!
-//! The editor has the unsaved changes, but it passes only text: it may drop a
-//! byte order mark, re-encode, or unify line endings. Files that this would
-//! alter stay on the disk, as do those outside the workspace.
+//! The editor has the unsaved changes, but it passes only text: it may drop a byte order mark,
+//! re-encode, or unify line endings. Files that this would alter stay on the disk, as do those
+//! outside the workspace. For the others, the disk says how lines end.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::{Arc, Weak};
-
-use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio_util::sync::CancellationToken;
 
 use super::Editor;
 use crate::os::stoppable::{Interrupted, blocking, until_stopped};
-use crate::text::encoding::Encoding;
-use crate::text::line_endings::is_mixed;
+use crate::text::encoding::{decode, encode_like};
+use crate::text::line_endings::{to_lf, uniform_ending};
 use crate::workspace::disk::{self, OnDisk};
+use crate::workspace::lock::FileLock;
 use crate::workspace::{FileError, Target};
 
-/// A file's text, with the encoding and the route by which to save it.
-#[derive(Debug)]
+/// A file's text, with what is needed to save it.
 pub(crate) struct Document {
     /// `None` if the file does not exist.
     pub(crate) text: Option<String>,
-    pub(crate) encoding: Encoding,
+    pub(crate) has_invalid_bytes: bool,
+    on_disk: OnDisk,
     through_editor: bool,
+    /// Whether the editor gave LF for the file's CRLF, and so expects LF back.
+    editor_uses_lf: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,20 +39,7 @@ pub(crate) async fn open(
     purpose: OpenFor,
 ) -> Result<Option<Document>, FileError> {
     let owned = target.clone();
-    let on_disk = blocking(stop, move |_| -> Result<_, FileError> {
-        let (text, encoding) = match disk::load(&owned)? {
-            OnDisk::TooLarge => return Ok(None),
-            OnDisk::Missing => (None, Encoding::Utf8),
-            OnDisk::Text(text, encoding) => (Some(text), encoding),
-        };
-        let plain = encoding == Encoding::Utf8 && !text.as_deref().is_some_and(is_mixed);
-        Ok(Some(Document {
-            text,
-            encoding,
-            through_editor: plain && owned.is_ordinary(),
-        }))
-    });
-    let Some(mut document) = on_disk.await?? else {
+    let Some(mut document) = blocking(stop, move |_| Document::load(&owned)).await?? else {
         return Ok(None);
     };
 
@@ -64,7 +49,7 @@ pub(crate) async fn open(
         match until_stopped(stop, editor.read_file(&target.shown)).await? {
             // Some editors open a missing file as an empty buffer.
             Ok(text) if text.is_empty() && document.text.is_none() => {}
-            Ok(text) => document.text = Some(text),
+            Ok(text) => document.use_buffer(text),
             // Editors do not agree on the error for a missing file.
             Err(_) if document.text.is_none() => {}
             // The file is on the disk, so it is outside the editor's project.
@@ -77,83 +62,126 @@ pub(crate) async fn open(
     Ok(Some(document))
 }
 
-/// An exclusive lock on one file, within this process.
-pub(crate) struct FileLock {
-    _guard: OwnedMutexGuard<()>,
-}
-
-impl FileLock {
-    pub(crate) async fn acquire(target: &Target) -> Self {
-        // One table for the process, since sessions can share a folder.
-        static LOCKS: parking_lot::Mutex<BTreeMap<PathBuf, Weak<Mutex<()>>>> =
-            parking_lot::Mutex::new(BTreeMap::new());
-
-        let lock = {
-            let mut locks = LOCKS.lock();
-            locks.retain(|_, lock| lock.strong_count() > 0);
-            let slot = locks.entry(target.real.clone()).or_default();
-            let lock = slot.upgrade().unwrap_or_default();
-            *slot = Arc::downgrade(&lock);
-            lock
+impl Document {
+    fn load(target: &Target) -> Result<Option<Self>, FileError> {
+        let on_disk = disk::load(target)?;
+        let (text, has_invalid_bytes, is_plain) = match &on_disk {
+            OnDisk::TooLarge => return Ok(None),
+            OnDisk::Missing => (None, false, true),
+            OnDisk::Bytes(bytes) => {
+                let (text, has_invalid_bytes) = decode(bytes);
+                if text.contains('\0') {
+                    return Err(disk::binary(target));
+                }
+                let is_plain = text.as_bytes() == bytes
+                    && matches!(uniform_ending(&text), Some("\n" | "\r\n"));
+                (Some(text.into_owned()), has_invalid_bytes, is_plain)
+            }
         };
-        Self {
-            _guard: lock.lock_owned().await,
+        Ok(Some(Self {
+            text,
+            has_invalid_bytes,
+            on_disk,
+            through_editor: is_plain && target.is_ordinary(),
+            editor_uses_lf: false,
+        }))
+    }
+
+    /// Takes the editor's text, and puts back what editors lose when they join a buffer's lines.
+    fn use_buffer(&mut self, mut buffer: String) {
+        let saved = self.text.take().unwrap_or_default();
+        self.editor_uses_lf = saved.contains('\r') && !buffer.contains('\r');
+        let ending = uniform_ending(&saved).unwrap_or("\n");
+        if self.editor_uses_lf {
+            buffer = buffer.replace('\n', ending);
         }
+        let lost_last_ending = saved.strip_suffix(ending).is_some_and(|without| {
+            buffer == without || !buffer.is_empty() && !buffer.ends_with('\n')
+        });
+        if lost_last_ending {
+            buffer.push_str(ending);
+        }
+        self.text = Some(buffer);
+    }
+
+    /// The bytes to write for `text`.
+    pub(crate) fn encode(&self, target: &Target, text: &str) -> Result<Vec<u8>, FileError> {
+        let OnDisk::Bytes(old) = &self.on_disk else {
+            return Ok(text.into());
+        };
+        encode_like(old, text).ok_or_else(|| {
+            target.error(
+                "has bytes that are not valid text, shown as \u{fffd}, and this change would \
+                 destroy some. Edit one place between them at a time, or convert the file to \
+                 UTF-8 with iconv.",
+            )
+        })
     }
 }
 
-/// Replaces the text of `document`, which was opened under `lock`.
+/// Replaces the text of `document`, which was opened under `lock`, with `bytes`.
 pub(crate) async fn save(
     editor: &dyn Editor,
     stop: &CancellationToken,
     target: &Target,
-    document: &Document,
-    text: String,
+    document: Document,
+    bytes: Vec<u8>,
     lock: FileLock,
 ) -> Result<(), FileError> {
-    if document.through_editor {
-        let owned = target.clone();
-        let created = blocking(stop, move |_| disk::create_parent(&owned.real).map(drop));
-        created.await?.map_err(|error| target.io_error(error))?;
-        let written = until_stopped(stop, editor.write_file(&target.shown, text.clone()));
-        match written.await {
-            Ok(Ok(())) => return Ok(()),
-            // The path is outside the editor's project.
-            Ok(Err(error)) if error.not_found && document.text.is_none() => {}
-            Ok(Err(error)) => {
-                return Err(target.error(format!("could not be written by the editor: {error}")));
-            }
-            Err(_) => {
-                return Err(target.error(
-                    "may or may not have changed: the call was stopped before the editor answered.",
-                ));
-            }
-        }
+    let is_sent = document.through_editor && send(editor, stop, target, &document, &bytes).await?;
+    if !is_sent && stop.is_cancelled() {
+        return Err(Interrupted::Stopped.into());
     }
-
-    let (owned, encoding) = (target.clone(), document.encoding);
-    let staged = blocking(stop, move |_| {
-        let bytes = encode(&owned, encoding, &text)?;
-        disk::stage(&owned.real, &bytes).map_err(|error| owned.io_error(error))
-    });
-    let staged = staged.await??;
-    // The rename is quick and not raced with a stop, so the result says what happened.
-    let path = target.real.clone();
-    let renamed = tokio::task::spawn_blocking(move || {
+    // This is not raced with a stop, so that the result says what happened.
+    let target = target.clone();
+    let written = tokio::task::spawn_blocking(move || {
         let _lock = lock;
-        staged.persist(path).map_err(|failed| failed.error)
+        match is_sent {
+            true => repair_endings(&target, &bytes),
+            false => disk::replace(&target, &document.on_disk, &bytes),
+        }
     });
-    let renamed = renamed.await.map_err(Interrupted::from)?;
-    renamed.map_err(|error| target.io_error(error))
+    written.await.map_err(Interrupted::from)?
 }
 
-/// The bytes to write for `text`.
-pub(crate) fn encode(
+/// Has the editor write the file. `false` if the path is outside the editor's project.
+async fn send(
+    editor: &dyn Editor,
+    stop: &CancellationToken,
     target: &Target,
-    encoding: Encoding,
-    text: &str,
-) -> Result<Vec<u8>, FileError> {
-    encoding.encode(text).ok_or_else(|| {
-        target.error("is in an 8-bit encoding that cannot hold the new text. Keep to ASCII.")
-    })
+    document: &Document,
+    bytes: &[u8],
+) -> Result<bool, FileError> {
+    let owned = target.clone();
+    let created = blocking(stop, move |_| disk::create_parent(&owned.real).map(drop));
+    created.await?.map_err(|error| target.io_error(error))?;
+    let text = match String::from_utf8_lossy(bytes) {
+        text if document.editor_uses_lf => text.replace("\r\n", "\n"),
+        text => text.into_owned(),
+    };
+    match until_stopped(stop, editor.write_file(&target.shown, text)).await {
+        Ok(Ok(())) => Ok(true),
+        Ok(Err(error)) if error.not_found && document.text.is_none() => Ok(false),
+        Ok(Err(error)) => Err(target.error(format!("could not be written by the editor: {error}"))),
+        Err(_) => Err(target.error(
+            "may or may not have changed: the call was stopped before the editor answered.",
+        )),
+    }
+}
+
+/// Writes `wanted` if the editor has saved it with other line endings, or another last one.
+/// Any other difference is a formatter's work or a buffer that is not saved yet, and stays.
+fn repair_endings(target: &Target, wanted: &[u8]) -> Result<(), FileError> {
+    let lines = |bytes: &[u8]| {
+        let text = to_lf(&String::from_utf8_lossy(bytes));
+        text.trim_end_matches('\n').to_owned()
+    };
+    match disk::load(target) {
+        Ok(ref found @ OnDisk::Bytes(ref saved))
+            if saved != wanted && lines(saved) == lines(wanted) =>
+        {
+            disk::replace(target, found, wanted)
+        }
+        _ => Ok(()),
+    }
 }

@@ -48,6 +48,7 @@ pub(crate) trait Editor: Send + Sync {
         &self,
         program: String,
         args: Vec<String>,
+        env: &[(&str, &str)],
         cwd: &Path,
         output_byte_limit: u64,
     ) -> Result<TerminalId, EditorError>;

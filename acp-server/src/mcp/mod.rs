@@ -18,8 +18,10 @@ mod servers;
 mod tool;
 #[cfg(not(demo_build))]
 mod watched;
+mod workspace_code;
 
 pub(crate) use self::secrets::Secrets;
 pub(crate) use self::server::check;
 pub(crate) use self::servers::Servers;
 pub(crate) use self::tool::McpTool;
+pub(crate) use self::workspace_code::risk;

@@ -28,8 +28,8 @@ impl ManagedServer {
 
     pub(super) async fn run(self: Arc<Self>, _: Workspace, _: Duration, _: impl Future) {}
 
-    pub(super) async fn tools(&self) -> &[ToolSpec] {
-        &[]
+    pub(super) async fn tools(&self) -> Arc<[ToolSpec]> {
+        Arc::default()
     }
 
     pub(super) fn notify(&self, _: &str, _: &str) {}

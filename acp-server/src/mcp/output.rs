@@ -4,11 +4,14 @@ use acp_schema::ImageContent;
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 
 use super::secrets::Secrets;
+use crate::models::UserPart;
 use crate::text::display::MAX_OUTPUT_BYTES;
 use crate::tools::ToolOutput;
 
 /// For all the images of one row, in base64.
-const MAX_IMAGE_BYTES: usize = 1024 * 1024;
+const MAX_IMAGE_BYTES: usize = 4 * 1024 * 1024;
+/// What every model API takes.
+const MODEL_IMAGE_TYPES: [&str; 3] = ["image/jpeg", "image/png", "image/webp"];
 
 pub(super) fn convert(result: CallToolResult, secrets: &Secrets) -> ToolOutput {
     // A server that sends both text and structured content puts the same data in each.
@@ -18,13 +21,19 @@ pub(super) fn convert(result: CallToolResult, secrets: &Secrets) -> ToolOutput {
         .any(|it| matches!(it, ContentBlock::Text(_)));
     let structured = result.structured_content.filter(|_| !has_text);
     let mut parts: Vec<_> = structured.iter().map(ToString::to_string).collect();
-    let (mut images, mut room) = (Vec::new(), MAX_IMAGE_BYTES);
+    let (mut images, mut for_model, mut room) = (Vec::new(), Vec::new(), MAX_IMAGE_BYTES);
     for block in result.content {
         parts.push(match block {
             ContentBlock::Text(text) => text.text,
             ContentBlock::Image(image) if image.data.len() <= room => {
                 room -= image.data.len();
-                let note = format!("[An image ({}) that only the user sees]", image.mime_type);
+                let (mime_type, base64) = (image.mime_type.clone(), image.data.clone());
+                let note = if MODEL_IMAGE_TYPES.contains(&&*mime_type) {
+                    for_model.push(UserPart::Image { mime_type, base64 });
+                    format!("[Image {}]", for_model.len())
+                } else {
+                    format!("[An image ({mime_type}) that only the user sees]")
+                };
                 let image = ImageContent::new(image.data, image.mime_type);
                 images.push(acp_schema::ContentBlock::Image(image).into());
                 note
@@ -41,6 +50,7 @@ pub(super) fn convert(result: CallToolResult, secrets: &Secrets) -> ToolOutput {
         "" => "[The tool returned nothing]",
         _ => &text,
     });
+    output.images = for_model;
     output.is_error = result.is_error == Some(true);
     output.row.content.get_or_insert_default().extend(images);
     output

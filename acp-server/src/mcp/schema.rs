@@ -17,7 +17,7 @@ pub(super) fn portable(schema: &JsonObject) -> Result<Value, &'static str> {
     if whole.to_string().len() > MAX_BYTES {
         return Err("its schema is over 64 KiB");
     }
-    repair(&mut whole);
+    visit(&mut whole, &repair);
     let mut root = whole.as_object().cloned().unwrap_or_default();
 
     // OpenAI and Anthropic accept no combinators at the top level.
@@ -55,7 +55,18 @@ pub(super) fn portable(schema: &JsonObject) -> Result<Value, &'static str> {
     root.insert("type".into(), "object".into());
     root.insert("properties".into(), properties.into());
     root.insert("required".into(), required.into());
-    Ok(root.into())
+    let mut portable = Value::Object(root);
+    let targets = portable.clone();
+    visit(&mut portable, &|schema| {
+        // A reference may lead into what was dropped, and Gemini refuses one that leads nowhere.
+        let target = schema
+            .get("$ref")
+            .map(|it| it.as_str().and_then(|it| it.strip_prefix('#')));
+        if target.is_some_and(|it| it.and_then(|it| targets.pointer(it)).is_none()) {
+            schema.remove("$ref");
+        }
+    });
+    Ok(portable)
 }
 
 fn add_alternative(properties: &mut JsonObject, name: &str, property: &Value) {
@@ -79,11 +90,8 @@ fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Brings older drafts and common mistakes to draft 2020-12, at every depth.
-fn repair(schema: &mut Value) {
-    let Some(schema) = schema.as_object_mut() else {
-        return;
-    };
+/// Brings older drafts and common mistakes to draft 2020-12.
+fn repair(schema: &mut JsonObject) {
     let is_type = |it: &Value| it.as_str().is_some_and(|name| TYPES.contains(&name));
     schema.retain(|key, value| match &**key {
         "required" => value.is_array(),
@@ -99,15 +107,25 @@ fn repair(schema: &mut Value) {
     if kind == "array" || list(kind).iter().any(|it| it == "array") {
         schema.entry("items").or_insert_with(|| json!({}));
     }
+}
+
+/// Applies `change` to a schema, and to the schemas in it at every depth.
+fn visit(schema: &mut Value, change: &impl Fn(&mut JsonObject)) {
+    let Some(schema) = schema.as_object_mut() else {
+        return;
+    };
+    change(schema);
     for (key, value) in schema {
         match (&**key, value) {
             ("properties" | "patternProperties" | "$defs" | "definitions", Value::Object(all)) => {
-                all.values_mut().for_each(repair);
+                all.values_mut().for_each(|it| visit(it, change));
             }
             ("allOf" | "anyOf" | "oneOf" | "prefixItems", Value::Array(all)) => {
-                all.iter_mut().for_each(repair);
+                all.iter_mut().for_each(|it| visit(it, change));
             }
-            ("items" | "additionalProperties" | "not" | "if" | "then" | "else", one) => repair(one),
+            ("items" | "additionalProperties" | "not" | "if" | "then" | "else", one) => {
+                visit(one, change)
+            }
             _ => {}
         }
     }
@@ -135,6 +153,18 @@ mod tests {
         check(json!({"oneOf": [part(1), part(2)]}), either, &[]);
         let by_reference = json!({"$ref": "#/$defs/x", "$defs": {"x": part(1)}});
         check(by_reference, json!({"a": {"const": 1}}), &["a"]);
+    }
+
+    #[test]
+    fn a_reference_into_what_was_dropped_is_dropped_too() {
+        let to = |target: &str| json!({"$ref": target});
+        let properties = json!({"a": to("#/anyOf/0"), "b": {"items": to("#/properties/$x")}, "c": to("#/$defs/c"), "$x": {}});
+        let schema = json!({"anyOf": [{}], "$defs": {"c": {}}, "properties": properties});
+        check(
+            schema,
+            json!({"a": {}, "b": {"items": {}}, "c": to("#/$defs/c")}),
+            &[],
+        );
     }
 
     #[test]

@@ -1,12 +1,14 @@
 //! One server of a session: its background task, and the calls to it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use rmcp::model::{CallToolRequestParams, JsonObject, Tool};
 use rmcp::{Peer, RoleClient};
-use tokio::sync::SetOnce;
+use tokio::sync::{SetOnce, watch};
+use tokio::time::Instant;
 
 use super::client::{McpClient, McpFailure, explain_http};
 use super::secrets::Secrets;
@@ -19,22 +21,43 @@ use crate::workspace::Workspace;
 const MAX_DESCRIPTION_BYTES: usize = 4096;
 /// How long a failed call waits to learn why its server disconnected.
 const FAILURE_REASON_TIMEOUT: Duration = Duration::from_secs(2);
+/// After this long without a fault, a server that ends is started again at once.
+const STEADY_AFTER: Duration = Duration::from_mins(1);
+/// How long a server stays off after a failed start, or else after its second exit in a row.
+/// Each further failure doubles that.
+const PAUSE_AFTER_FAILED_START: Duration = Duration::from_secs(30);
+const PAUSE_AFTER_EXIT: Duration = Duration::from_secs(1);
+const MAX_PAUSE: Duration = Duration::from_mins(10);
 
 pub(super) struct ManagedServer {
     pub(super) config: McpServerConfig,
     /// Distinguishes the server from the session's others, which may have the same name.
     pub(super) number: usize,
-    ready: SetOnce<ReadyServer>,
-    /// Set to the reason once the server cannot be used.
-    failure: SetOnce<String>,
+    /// Callers set this to `Busy`, and the background task to anything else.
+    state: watch::Sender<ServerState>,
     notices: Mutex<Vec<ServerNotice>>,
 }
 
+#[derive(Clone)]
+enum ServerState {
+    /// Starting, or listing its tools.
+    Busy,
+    Ready(ReadyServer),
+    Off {
+        reason: String,
+        until: Instant,
+    },
+}
+
+#[derive(Clone)]
 struct ReadyServer {
     peer: Peer<RoleClient>,
     /// Under the server's own names, and sorted by them.
-    tools: Vec<ToolSpec>,
-    secrets: Secrets,
+    tools: Arc<[ToolSpec]>,
+    is_stale: Arc<AtomicBool>,
+    secrets: Arc<Secrets>,
+    /// Set to the reason once this connection has ended.
+    failure: Arc<SetOnce<String>>,
 }
 
 struct ServerNotice {
@@ -57,45 +80,121 @@ impl ManagedServer {
         Arc::new(Self {
             config,
             number,
-            ready: SetOnce::new(),
-            failure: SetOnce::new(),
+            state: watch::Sender::new(ServerState::Busy),
             notices: Mutex::default(),
         })
     }
 
-    /// Starts the server, and keeps it until it fails or `closing` resolves.
+    /// Starts the server, and after a failure again when it is needed, until `closing` resolves.
     pub(super) async fn run(
         self: Arc<Self>,
         workspace: Workspace,
         tool_timeout: Duration,
         closing: impl Future<Output = ()>,
     ) {
-        let mut closing = std::pin::pin!(closing);
-        let started = tokio::select! {
-            biased;
-            () = &mut closing => return,
-            started = McpClient::connect(&self.config, &workspace, tool_timeout) => started,
-        };
-        let mut client = match started {
-            Ok(client) => client,
-            Err(reason) => return self.mark_failed(reason),
-        };
-        let secrets = client.diagnostics.secrets.clone();
-        let _ = self.ready.set(ReadyServer {
-            tools: self.usable_specs(std::mem::take(&mut client.tools), &secrets),
-            peer: client.peer().clone(),
-            secrets,
-        });
+        let mut client = None;
         tokio::select! {
+            biased;
             () = closing => {}
-            reason = client.disconnected() => self.mark_failed(reason),
+            () = self.keep_running(&mut client, &workspace, tool_timeout) => {}
         }
-        client.close().await;
+        if let Some(client) = client {
+            client.close().await;
+        }
     }
 
-    fn mark_failed(&self, reason: String) {
-        self.notify("is off until this session is reopened", &reason);
-        let _ = self.failure.set(reason);
+    async fn keep_running(
+        &self,
+        client: &mut Option<McpClient>,
+        workspace: &Workspace,
+        tool_timeout: Duration,
+    ) {
+        let mut failures = 0_u32;
+        loop {
+            let started = Instant::now();
+            let (reason, pause) =
+                match McpClient::connect(&self.config, workspace, tool_timeout).await {
+                    Ok(connected) => {
+                        let reason = self.serve(client.insert(connected)).await;
+                        self.notify("has stopped, and is started again when needed", &reason);
+                        if started.elapsed() > STEADY_AFTER {
+                            failures = 0;
+                        }
+                        (reason, PAUSE_AFTER_EXIT * u32::from(failures > 0))
+                    }
+                    Err(reason) => {
+                        self.notify("is off, and is tried again later", &reason);
+                        (reason, PAUSE_AFTER_FAILED_START)
+                    }
+                };
+            let pause = pause.saturating_mul(2_u32.saturating_pow(failures));
+            let until = Instant::now() + pause.min(MAX_PAUSE);
+            failures = failures.saturating_add(1);
+            self.state.send_replace(ServerState::Off { reason, until });
+            if let Some(client) = client.take() {
+                client.close().await;
+            }
+            self.until_needed().await;
+        }
+    }
+
+    /// Keeps the list of tools current until the server disconnects, and returns why it did.
+    async fn serve(&self, client: &mut McpClient) -> String {
+        let secrets = Arc::new(client.diagnostics.secrets.clone());
+        let mut ready = ReadyServer {
+            tools: (self.usable_specs(std::mem::take(&mut client.tools), &secrets)).into(),
+            peer: client.peer().clone(),
+            is_stale: Arc::clone(&client.is_stale),
+            failure: Arc::default(),
+            secrets,
+        };
+        let failure = Arc::clone(&ready.failure);
+        let listing = async {
+            loop {
+                self.state.send_replace(ServerState::Ready(ready.clone()));
+                self.until_needed().await;
+                if let Some(tools) = client.list_again().await {
+                    ready.tools = self.usable_specs(tools, &ready.secrets).into();
+                }
+            }
+        };
+        let reason = tokio::select! {
+            reason = client.disconnected() => reason,
+            never = listing => never,
+        };
+        let _ = failure.set(reason.clone());
+        reason
+    }
+
+    async fn until_needed(&self) {
+        let mut state = self.state.subscribe();
+        let _ = state.wait_for(|it| matches!(it, ServerState::Busy)).await;
+    }
+
+    /// Waits for the server, which is first started again or asked for its tools if that is due.
+    /// The error is why it is off.
+    async fn ready(&self) -> Result<ReadyServer, String> {
+        self.state.send_if_modified(|state| {
+            let is_due = match state {
+                ServerState::Busy => false,
+                ServerState::Ready(ready) => ready.is_stale.load(Ordering::Relaxed),
+                ServerState::Off { until, .. } => *until <= Instant::now(),
+            };
+            if is_due {
+                *state = ServerState::Busy;
+            }
+            is_due
+        });
+        let mut state = self.state.subscribe();
+        loop {
+            match &*state.borrow_and_update() {
+                ServerState::Busy => {}
+                ServerState::Ready(ready) => return Ok(ready.clone()),
+                ServerState::Off { reason, .. } => return Err(reason.clone()),
+            }
+            // `self` holds the sender, so this cannot fail.
+            let _ = state.changed().await;
+        }
     }
 
     fn usable_specs(&self, mut tools: Vec<Tool>, secrets: &Secrets) -> Vec<ToolSpec> {
@@ -121,13 +220,9 @@ impl ManagedServer {
         specs.collect()
     }
 
-    /// Waits for the start. A server that has failed has no tools.
-    pub(super) async fn tools(&self) -> &[ToolSpec] {
-        tokio::select! {
-            biased;
-            _ = self.failure.wait() => &[],
-            ready = self.ready.wait() => &ready.tools,
-        }
+    /// A server that is off has no tools.
+    pub(super) async fn tools(&self) -> Arc<[ToolSpec]> {
+        self.ready().await.map(|it| it.tools).unwrap_or_default()
     }
 
     /// Queues a notice for the user, once for each `problem`, even if `reason` changes.
@@ -153,12 +248,21 @@ impl ManagedServer {
 
     /// Dropping the future cancels the call at the server.
     pub(super) async fn call(&self, tool: &str, arguments: JsonObject) -> ToolOutput {
-        let ReadyServer { peer, secrets, .. } = self.ready.wait().await;
+        let failed = |reason| ToolOutput::error(format!("The tool's MCP server failed: {reason}."));
+        let ReadyServer {
+            peer,
+            secrets,
+            failure,
+            ..
+        } = &match self.ready().await {
+            Ok(ready) => ready,
+            Err(reason) => return failed(reason),
+        };
         let call = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         let result = tokio::select! {
             biased;
             result = peer.call_tool(call) => result.map_err(McpFailure::from),
-            _ = self.failure.wait() => Err(McpFailure::Closed),
+            _ = failure.wait() => Err(McpFailure::Closed),
         };
         let reason = match (result, &self.config.transport) {
             (Ok(result), _) => return output::convert(result, secrets),
@@ -170,11 +274,10 @@ impl ManagedServer {
                 reason
             }
             (Err(_), _) => {
-                let reason =
-                    tokio::time::timeout(FAILURE_REASON_TIMEOUT, self.failure.wait()).await;
+                let reason = tokio::time::timeout(FAILURE_REASON_TIMEOUT, failure.wait()).await;
                 reason.map_or_else(|_| "it no longer reads its input".to_owned(), Clone::clone)
             }
         };
-        ToolOutput::error(format!("The tool's MCP server failed: {reason}."))
+        failed(reason)
     }
 }

@@ -12,6 +12,7 @@ use tokio_util::task::TaskTracker;
 use super::names::UniqueNames;
 use super::server::ManagedServer;
 use super::tool::McpTool;
+use super::workspace_code::risk;
 use crate::config::{Config, McpServerConfig, McpTransport, ModelAgentConfig, Variables};
 use crate::models::ToolSpec;
 use crate::workspace::Workspace;
@@ -19,7 +20,7 @@ use crate::workspace::Workspace;
 /// OpenAI refuses a request with more than 128 tools, ours included.
 const MAX_TOOLS: usize = 112;
 
-/// The MCP servers of a session. Each starts when it is first needed, and at most once.
+/// The MCP servers of a session. Each starts when it is first needed.
 /// Dropping this ends them.
 pub(crate) struct Servers {
     from_editor: Vec<McpServer>,
@@ -28,6 +29,10 @@ pub(crate) struct Servers {
     started: Mutex<Vec<Arc<ManagedServer>>>,
     /// Queued notices about the editor's servers that are not supported.
     skipped: Mutex<Vec<String>>,
+    /// Whether each server that has been looked at may start in this folder.
+    allowed: Mutex<Vec<(McpServerConfig, bool)>>,
+    /// Held while the user is asked, so that parallel agents ask once.
+    asking: tokio::sync::Mutex<()>,
     workspace: Workspace,
     tool_timeout: Duration,
     closing: CancellationToken,
@@ -53,6 +58,8 @@ impl Servers {
             from_editor,
             started: Mutex::default(),
             skipped: Mutex::new(skipped),
+            allowed: Mutex::default(),
+            asking: tokio::sync::Mutex::default(),
             workspace,
             tool_timeout: config.map(|it| it.limits).unwrap_or_default().tool_timeout,
             closing: CancellationToken::new(),
@@ -65,15 +72,32 @@ impl Servers {
         &self.from_editor
     }
 
-    /// Starts the servers of `agent` in the background, unless they have been started.
+    /// Starts the servers of `agent` in the background, except those that need the user's consent.
     pub(crate) fn warm_up(&self, agent: &ModelAgentConfig) {
-        self.start_for(agent);
+        for config in self.configs_for(agent) {
+            if risk(config, self.workspace.cwd()).is_none() {
+                self.start(config);
+            }
+        }
     }
 
     /// Waits until each server of `agent` has listed its tools or failed.
-    pub(crate) async fn tools_for(&self, agent: &ModelAgentConfig) -> Vec<McpTool> {
+    ///
+    /// `consent` gets the name of a server that could run the workspace's code, and the reason.
+    /// It says whether that may start, or `None` to leave it open until the next time.
+    pub(crate) async fn tools_for<F: Future<Output = Option<bool>>>(
+        &self,
+        agent: &ModelAgentConfig,
+        consent: impl Fn(String, String) -> F,
+    ) -> Vec<McpTool> {
+        let mut servers = Vec::new();
+        for config in self.configs_for(agent) {
+            if self.may_start(config, &consent).await {
+                servers.push(self.start(config));
+            }
+        }
         let (mut tools, mut names) = (Vec::new(), UniqueNames::default());
-        for server in self.start_for(agent) {
+        for server in servers {
             let (all, room) = (server.tools().await, MAX_TOOLS - tools.len());
             if all.len() > room {
                 let why = format!(
@@ -113,16 +137,38 @@ impl Servers {
         self.tasks.wait().await;
     }
 
-    /// The servers that `agent` uses, each started if it is not yet.
-    fn start_for(&self, agent: &ModelAgentConfig) -> Vec<Arc<ManagedServer>> {
+    fn configs_for<'a>(&'a self, agent: &'a ModelAgentConfig) -> Vec<&'a McpServerConfig> {
         let shared = if agent.uses_shared_mcp {
             &self.shared[..]
         } else {
             &[]
         };
-        merge_by_name(&agent.mcp_servers, shared)
-            .map(|config| self.start(config))
-            .collect()
+        merge_by_name(&agent.mcp_servers, shared).collect()
+    }
+
+    async fn may_start<F: Future<Output = Option<bool>>>(
+        &self,
+        config: &McpServerConfig,
+        consent: &impl Fn(String, String) -> F,
+    ) -> bool {
+        let known = || {
+            self.allowed
+                .lock()
+                .iter()
+                .find(|it| it.0 == *config)
+                .map(|it| it.1)
+        };
+        if let Some(is_allowed) = known() {
+            return is_allowed;
+        }
+        let _asking = self.asking.lock().await;
+        let answer = match (known(), risk(config, self.workspace.cwd())) {
+            (Some(is_allowed), _) => return is_allowed,
+            (None, Some(risk)) => consent(one_line(&config.name), risk).await,
+            (None, None) => Some(true),
+        };
+        (self.allowed.lock()).extend(answer.map(|answer| (config.clone(), answer)));
+        answer == Some(true)
     }
 
     fn start(&self, config: &McpServerConfig) -> Arc<ManagedServer> {

@@ -1,7 +1,7 @@
 //! What a model has been told and has said, in no provider's format.
 //!
 //! The serde form of these types is stored with a session, so nothing in it
-//! is renamed or removed, and a new variant needs a new format version.
+//! is renamed or removed.
 
 use serde::{Deserialize, Serialize};
 
@@ -43,12 +43,30 @@ impl UserPart {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(crate) enum AssistantPart {
-    Text { text: String },
+    Text {
+        text: String,
+        /// The Responses API's mark for the message, such as `commentary`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        phase: Option<String>,
+    },
     Reasoning(Reasoning),
     ToolCall(ToolRequest),
 }
 
 impl AssistantPart {
+    pub(crate) fn text(text: String) -> Self {
+        Self::Text { text, phase: None }
+    }
+
+    /// Where the part keeps a provider's signature, unless it is text.
+    pub(crate) fn signature_mut(&mut self) -> Option<&mut Option<ProviderSignature>> {
+        match self {
+            Self::Text { .. } => None,
+            Self::Reasoning(Reasoning { signature, .. })
+            | Self::ToolCall(ToolRequest { signature, .. }) => Some(signature),
+        }
+    }
+
     pub(crate) fn call(&self) -> Option<&ToolRequest> {
         match self {
             Self::ToolCall(call) => Some(call),
@@ -104,4 +122,6 @@ pub(crate) struct ToolResult {
     pub(crate) name: String,
     pub(crate) text: String,
     pub(crate) is_error: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) images: Vec<UserPart>,
 }

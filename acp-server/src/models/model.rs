@@ -20,6 +20,8 @@ pub(crate) struct ModelRequest<'a> {
     /// Each tool call is followed by exactly one result, in any order.
     pub(crate) messages: &'a [Message],
     pub(crate) tools: &'a [ToolSpec],
+    /// The same for all requests of one conversation.
+    pub(crate) cache_key: &'a str,
 }
 
 /// A tool's definition, as sent to a model.
@@ -50,6 +52,18 @@ pub(crate) struct ModelReply {
     pub(crate) parts: Vec<AssistantPart>,
     pub(crate) finish: Finish,
     pub(crate) usage: Option<TokenUsage>,
+    /// Why the provider refused, or else empty.
+    pub(crate) refusal_reason: String,
+}
+
+impl ModelReply {
+    pub(crate) fn text(&self) -> String {
+        let texts = self.parts.iter().filter_map(|part| match part {
+            AssistantPart::Text { text, .. } => Some(text.as_str()),
+            _ => None,
+        });
+        texts.collect()
+    }
 }
 
 /// Why the model stopped. Whether it wants tools shows in the parts alone.
@@ -85,7 +99,9 @@ pub(crate) enum ErrorCause {
     Content,
     /// The request does not fit in the model's context.
     Length,
-    /// The key, the network, the server: the same request may work later.
+    /// The provider does not accept the signatures of earlier reasoning.
+    Signature,
+    /// A setting, the key, the network, the server: the same request may work later.
     Environment,
 }
 

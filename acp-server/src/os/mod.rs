@@ -2,5 +2,6 @@
 
 #[cfg(not(demo_build))]
 pub(crate) mod http;
+pub(crate) mod open_files;
 pub(crate) mod process;
 pub(crate) mod stoppable;

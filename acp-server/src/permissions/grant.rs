@@ -15,7 +15,7 @@ pub(crate) enum Action<'a> {
     Run(&'a str),
     /// Call the MCP tool that this key identifies within the session.
     CallMcpTool(&'a str),
-    /// Start the process of the external subagent with this name.
+    /// Start the process of the external subagent or the MCP server with this name.
     Start(&'a str),
     /// A read by an external agent, of files that are not known.
     ReadUnknown,

@@ -24,7 +24,7 @@ use super::reply::{self, Reply, Response};
 use super::session_methods;
 use super::transport::Outbox;
 use crate::agents::external::lead::Login;
-use crate::session::{RequestError, Sessions};
+use crate::session::{RequestError, Sessions, key_login};
 
 /// How long requests other than prompts get to finish once the connection is ending.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(3);
@@ -56,7 +56,13 @@ impl EditorConnection {
         match message {
             Dispatch::Request(request, responder) => {
                 let (method, params) = request.into_parts();
-                let reply = self.answer(&method, params, client.clone(), &responder);
+                let reply = match self.answer(&method, params, client.clone(), &responder) {
+                    // A prompt needs further input to end, such as an answer or a cancel.
+                    Ok(Reply::Later(work)) if method != "session/prompt" => {
+                        Ok(Reply::later(Arc::clone(&self.outbox).count_request(work)))
+                    }
+                    reply => reply,
+                };
                 let outbox = Arc::clone(&self.outbox);
                 let fence = move || outbox.fence(&client);
                 reply::send(reply, responder, &self.responding, fence);
@@ -117,7 +123,12 @@ impl EditorConnection {
                     }
                 })
             }
-
+            "authenticate" if params["methodId"] == key_login::METHOD_ID => {
+                Reply::later(async move {
+                    sessions.check_key().await?;
+                    Ok(Response::new(json!({})))
+                })
+            }
             _ => session_methods::answer(method, params, sessions, link, cancellation)?,
         })
     }
@@ -141,6 +152,9 @@ impl EditorConnection {
         let server = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
         let response = InitializeResponse::new(ProtocolVersion::V1);
         let mut response = response.agent_capabilities(capabilities).agent_info(server);
+        if key_login::is_supported(&link.capabilities) && self.sessions.lacked_key() {
+            response.auth_methods.push(key_login::method());
+        }
         let Some(login) = self.sessions.login.clone() else {
             return Reply::now(response);
         };

@@ -19,7 +19,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use self::connection::EditorConnection;
 use crate::config::{Config, ConfigError};
-use crate::session::Sessions;
+use crate::session::{ConfigSource, Sessions};
 
 /// How long an editor that is leaving gets to read our last messages.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
@@ -27,7 +27,7 @@ const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 /// Serves a pool of agents to one editor.
 #[derive(Debug)]
 pub struct Server {
-    config: Result<Config, ConfigError>,
+    config: ConfigSource,
     store: Store,
 }
 
@@ -35,7 +35,20 @@ impl Server {
     /// With an error in place of a configuration, sessions still open and each
     /// prompt reports it. That is where the user of an editor will see it.
     pub fn new(config: Result<Config, ConfigError>, store: Store) -> Self {
+        let config = ConfigSource {
+            initial: config,
+            reload: None,
+        };
         Self { config, store }
+    }
+
+    /// Has each session that is opened take its configuration from `load`.
+    pub(crate) fn reloading(
+        mut self,
+        load: impl Fn() -> Result<Config, ConfigError> + Send + Sync + 'static,
+    ) -> Self {
+        self.config.reload = Some(Arc::new(load));
+        self
     }
 
     /// Speaks ACP until `input` ends, `output` is closed or `shutdown` resolves.

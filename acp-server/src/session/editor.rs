@@ -4,12 +4,10 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use acp_schema::{
-    CreateTerminalRequest, CreateTerminalResponse, ErrorCode, KillTerminalRequest,
-    PermissionOption, PermissionOptionId, ReadTextFileRequest, ReadTextFileResponse,
-    ReleaseTerminalRequest, RequestPermissionOutcome, RequestPermissionRequest,
-    RequestPermissionResponse, SessionId, TerminalExitStatus, TerminalId, TerminalOutputRequest,
-    TerminalOutputResponse, ToolCallId, WaitForTerminalExitRequest, WaitForTerminalExitResponse,
-    WriteTextFileRequest,
+    CreateTerminalRequest, CreateTerminalResponse, EnvVariable, ErrorCode, KillTerminalRequest,
+    ReadTextFileRequest, ReadTextFileResponse, ReleaseTerminalRequest, SessionId,
+    TerminalExitStatus, TerminalId, TerminalOutputRequest, TerminalOutputResponse,
+    WaitForTerminalExitRequest, WaitForTerminalExitResponse, WriteTextFileRequest,
 };
 use async_trait::async_trait;
 use serde::Serialize;
@@ -18,10 +16,10 @@ use serde_json::json;
 use tokio::sync::oneshot;
 
 use super::presenter::Presenter;
-use crate::editor::{Editor, EditorError, RawEditorRpc, User};
+use crate::editor::{Editor, EditorError, RawEditorRpc};
 
 /// Dropping the future withdraws the request.
-async fn request<T: DeserializeOwned>(
+pub(super) async fn request<T: DeserializeOwned>(
     rpc: &dyn RawEditorRpc,
     method: &str,
     params: impl Serialize,
@@ -48,54 +46,8 @@ fn other_error(message: impl ToString) -> EditorError {
     }
 }
 
-pub(super) struct EditorUser {
-    rpc: Arc<dyn RawEditorRpc>,
-    presenter: Arc<Presenter>,
-}
-
-impl EditorUser {
-    pub(super) fn new(rpc: Arc<dyn RawEditorRpc>, presenter: Arc<Presenter>) -> Self {
-        Self { rpc, presenter }
-    }
-}
-
-#[async_trait]
-impl User for EditorUser {
-    async fn choose(
-        &self,
-        agent: &SessionId,
-        call: &ToolCallId,
-        options: Vec<PermissionOption>,
-    ) -> Option<PermissionOptionId> {
-        self.presenter.wait_for_load().await;
-        let row = self
-            .presenter
-            .read(|shown| shown.permission_row(agent, call));
-        let (session, row) = row?;
-        let params = RequestPermissionRequest::new(session, row, options.clone());
-        let response: Result<RequestPermissionResponse, _> =
-            request(&*self.rpc, "session/request_permission", params).await;
-        let response =
-            response.inspect_err(|error| tracing::warn!("a permission request failed: {error}"));
-        let RequestPermissionOutcome::Selected(selected) = response.ok()?.outcome else {
-            return None;
-        };
-        let mut offered = options.into_iter().map(|option| option.option_id);
-        offered.find(|id| *id == selected.option_id)
-    }
-
-    fn editor(&self, agent: &SessionId) -> Box<dyn Editor> {
-        Box::new(SessionEditor {
-            rpc: self.rpc.clone(),
-            presenter: Arc::clone(&self.presenter),
-            agent: agent.clone(),
-            terminal_session: OnceLock::new(),
-        })
-    }
-}
-
 /// The editor as one tool call uses it.
-struct SessionEditor {
+pub(super) struct SessionEditor {
     rpc: Arc<dyn RawEditorRpc>,
     presenter: Arc<Presenter>,
     agent: SessionId,
@@ -104,6 +56,19 @@ struct SessionEditor {
 }
 
 impl SessionEditor {
+    pub(super) fn new(
+        rpc: Arc<dyn RawEditorRpc>,
+        presenter: Arc<Presenter>,
+        agent: SessionId,
+    ) -> Self {
+        Self {
+            rpc,
+            presenter,
+            agent,
+            terminal_session: OnceLock::new(),
+        }
+    }
+
     fn session(&self) -> SessionId {
         self.presenter
             .read(|shown| shown.request_session(&self.agent).clone())
@@ -146,12 +111,18 @@ impl Editor for SessionEditor {
         &self,
         program: String,
         args: Vec<String>,
+        env: &[(&str, &str)],
         cwd: &Path,
         output_byte_limit: u64,
     ) -> Result<TerminalId, EditorError> {
         let (rpc, session) = (self.rpc.clone(), self.terminal_session());
         let params = CreateTerminalRequest::new(session.clone(), program)
             .args(args)
+            .env(
+                env.iter()
+                    .map(|&(name, value)| EnvVariable::new(name, value))
+                    .collect(),
+            )
             .cwd(cwd.to_owned())
             .output_byte_limit(output_byte_limit);
         // The request outlives its caller, so that a command that starts after a cancel is ended.

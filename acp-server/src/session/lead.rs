@@ -18,6 +18,11 @@ use crate::config::Config;
 /// How long a reply waits for the lead's options. After that, they follow as an update.
 const OPEN_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// The stored topic of the warnings that the user has had in this session.
+const WARNED: &str = "warned";
+/// A file that also serves another program can have dozens of warnings.
+const MAX_WARNINGS: usize = 12;
+
 pub(super) struct Lead {
     pub(super) config: Config,
     deps: LeadDeps,
@@ -38,7 +43,14 @@ impl Lead {
         let agent = factory::lead(&lead.agent, &deps);
         let previous = is_reopened.then(|| (lead.agent.name.clone(), agent.has_private_history()));
         Self {
-            warnings: Mutex::new(config.warnings.clone()),
+            warnings: Mutex::new(
+                config
+                    .errors
+                    .iter()
+                    .cloned()
+                    .chain(config.all_warnings())
+                    .collect(),
+            ),
             config,
             deps,
             current: Mutex::new((lead, agent)),
@@ -73,13 +85,30 @@ impl Lead {
         }
     }
 
-    pub(super) async fn run(&self, prompt: Vec<ContentBlock>, scope: Scope) -> Outcome {
-        let (choice, agent) = self.current.lock().clone();
-        let name = &choice.agent.name;
-        let warnings = std::mem::take(&mut *self.warnings.lock());
+    /// Shows each warning about the configuration once in a session, however often that is reopened.
+    async fn warn(&self, scope: &Scope) {
+        let mut warnings = std::mem::take(&mut *self.warnings.lock());
+        if warnings.is_empty() {
+            return;
+        }
+        let known: Vec<String> = scope.recall(WARNED).await.unwrap_or_default();
+        warnings.retain(|warning| !known.contains(warning));
+        warnings.iter().for_each(|it| scope.remember(WARNED, it));
+        if warnings.len() > MAX_WARNINGS {
+            let more = warnings.split_off(MAX_WARNINGS - 1).len();
+            warnings.push(format!(
+                "and {more} more warnings, which `acp-server doctor` lists"
+            ));
+        }
         for warning in warnings {
             scope.emit(AgentEvent::Notice(warning)).await;
         }
+    }
+
+    pub(super) async fn run(&self, prompt: Vec<ContentBlock>, scope: Scope) -> Outcome {
+        let (choice, agent) = self.current.lock().clone();
+        let name = &choice.agent.name;
+        self.warn(&scope).await;
         let cx = Context::new(name, scope, Arc::clone(&self.deps.services));
         if let Some(outcome) = slash_commands::run(&prompt, &cx).await {
             return outcome;

@@ -40,9 +40,8 @@ impl SessionConfig {
                 Ok(())
             });
             if let Err(problem) = restored {
-                config
-                    .warnings
-                    .push(format!("This session goes on with another lead: {problem}"));
+                let notice = format!("This session goes on with another lead: {problem}");
+                config.errors.insert(0, notice);
             }
         }
         Self {

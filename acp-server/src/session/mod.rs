@@ -1,7 +1,9 @@
 //! One open root session: its turns, lead, pickers, slash commands and display.
 
+mod config_source;
 mod editor;
 mod error;
+pub(crate) mod key_login;
 mod lead;
 mod lead_choice;
 mod pacer;
@@ -11,6 +13,8 @@ mod registry;
 mod replayer;
 mod request_order;
 mod slash_commands;
+mod typed_prompt;
+mod user;
 
 use std::sync::Arc;
 
@@ -20,13 +24,14 @@ use parking_lot::Mutex;
 use session_manager::{SessionTree, Store, StoreError, Turn};
 use tokio_util::task::AbortOnDropHandle;
 
-use self::editor::EditorUser;
+pub(crate) use self::config_source::ConfigSource;
 pub(crate) use self::error::RequestError;
 use self::lead::Lead;
 use self::lead_choice::SessionConfig;
 use self::presenter::Presenter;
 pub(crate) use self::registry::{Opened, Sessions};
 use self::slash_commands::CommandListState;
+use self::user::EditorUser;
 use crate::agents::SessionServices;
 use crate::agents::external::lead::{LeadDeps, Login};
 use crate::agents::factory::Factory;
@@ -95,7 +100,11 @@ impl Session {
             mcp: Servers::new(config, mcp_servers, workspace.clone()),
             workspace,
             permissions: Permissions::new(PermissionMode::default()),
-            user: Arc::new(EditorUser::new(Arc::clone(&editor), Arc::clone(&presenter))),
+            user: Arc::new(EditorUser::new(
+                Arc::clone(&editor),
+                Arc::clone(&presenter),
+                config.is_none_or(|it| it.offers_always),
+            )),
         });
         let deps = LeadDeps {
             tree: tree.clone(),
@@ -127,6 +136,7 @@ impl Session {
         prompt: Vec<ContentBlock>,
         withdrawn: impl Future<Output = ()>,
     ) -> Result<impl Future<Output = Result<TurnEnd, RequestError>>, RequestError> {
+        let prompt = typed_prompt::unwrap(prompt);
         check_prompt(&prompt)?;
         let mut turn = self.tree.begin_turn(prompt.clone())?;
         self.send_commands_at_prompt();
@@ -149,12 +159,7 @@ impl Session {
             self.presenter.wait_for_load().await;
             let usage = self.presenter.read(|shown| shown.usage().tokens());
             match report?.outcome {
-                Outcome::Failed(steps)
-                    if self
-                        .lead
-                        .as_ref()
-                        .is_ok_and(|lead| lead.agent().needs_login()) =>
-                {
+                Outcome::Failed(steps) if self.needs_login() => {
                     Err(RequestError::LoginNeeded(steps))
                 }
                 outcome => Ok(TurnEnd {
@@ -163,6 +168,16 @@ impl Session {
                     turn,
                 }),
             }
+        })
+    }
+
+    /// Whether the editor should offer its ways to log in, now that a turn has failed.
+    fn needs_login(&self) -> bool {
+        self.lead.as_ref().is_ok_and(|lead| {
+            let is_configured_lead = lead.choice().agent.name == lead.config.lead.name;
+            let runs_logins = key_login::is_supported(self.editor.capabilities());
+            lead.agent().needs_login()
+                || runs_logins && is_configured_lead && lead.config.lacks_key()
         })
     }
 

@@ -16,18 +16,17 @@ use super::lead::Lead;
 use super::lead_choice::{SessionConfig, stored_setup};
 use super::replayer::{Audience, Replayer};
 use super::request_order::RequestOrder;
-use super::{OpenParams, RequestError, Session};
+use super::{ConfigSource, OpenParams, RequestError, Session};
 use crate::acp_client::AgentError;
 use crate::agents::external::lead::Login;
 use crate::agents::factory;
-use crate::config::{Config, ConfigError};
 use crate::editor::RawEditorRpc;
 
 /// Zed 0.226 sometimes skips the children's loads if the parent's reply comes at once.
 const ZED_LOAD_PAUSE: Duration = Duration::from_millis(100);
 
 pub(crate) struct Sessions {
-    config: Result<Arc<Config>, String>,
+    config: ConfigSource,
     store: Store,
     /// `None` unless the configured lead has logins.
     pub(crate) login: Option<Arc<Login>>,
@@ -62,17 +61,34 @@ impl From<Arc<Session>> for Opened {
 }
 
 impl Sessions {
-    pub(crate) fn new(config: Result<Config, ConfigError>, store: Store) -> Self {
+    pub(crate) fn new(config: ConfigSource, store: Store) -> Self {
         let login = config
+            .initial
             .as_ref()
             .ok()
             .and_then(|config| factory::login(config, store.path()));
         Self {
             login: login.map(Arc::new),
-            config: config.map(Arc::new).map_err(|error| error.to_string()),
+            config,
             store,
             open: Mutex::default(),
             order: RequestOrder::default(),
+        }
+    }
+
+    /// Whether the lead had no key when the server started.
+    pub(crate) fn lacked_key(&self) -> bool {
+        self.config.initial.as_ref().is_ok_and(|it| it.lacks_key())
+    }
+
+    /// Fails unless the lead has a key by now.
+    pub(crate) async fn check_key(&self) -> Result<(), RequestError> {
+        match self.config.read(|config| config.lacks_key()).await {
+            Ok(false) => Ok(()),
+            Ok(true) => Err(RequestError::LoginNeeded(
+                "no key is saved yet; run `acp-server --login` in a terminal".to_owned(),
+            )),
+            Err(error) => Err(RequestError::Failed(error)),
         }
     }
 
@@ -121,7 +137,7 @@ impl Sessions {
         let earlier_requests = self.order.join(&id);
         async move {
             let _first = earlier_requests.await;
-            let is_zed = self.mode(&*params.editor) == DisplayMode::Zed;
+            let is_zed = self.mode(&id, &*params.editor).await == DisplayMode::Zed;
             if let Some(root) = self.root_of(&id).filter(|_| is_zed) {
                 root.presenter.load_child(&root.tree, &id).await?;
                 return Ok(None);
@@ -312,9 +328,8 @@ impl Sessions {
         params: &OpenParams,
         stored: Option<&SessionSetup>,
     ) -> (Result<SessionConfig, String>, SessionSetup) {
-        let (config, cwd) = (self.config.clone(), params.workspace.cwd().to_owned());
-        let config = tokio::task::spawn_blocking(move || Ok(config?.in_workspace(&cwd))).await;
-        let config = config.unwrap_or_else(|error| Err(error.to_string()));
+        let cwd = params.workspace.cwd().to_owned();
+        let config = self.config.read(move |it| it.in_workspace(&cwd)).await;
         let config = config.map(|config| SessionConfig::new(config, stored));
         let setup = stored_setup(
             config.as_ref().ok().map(|config| &config.lead),
@@ -340,8 +355,12 @@ impl Sessions {
         Ok(())
     }
 
-    fn mode(&self, editor: &dyn RawEditorRpc) -> DisplayMode {
-        let mode = self.config.as_ref().map(|config| config.display_mode);
+    /// The mode in which the session `id` is shown, or would be.
+    async fn mode(&self, id: &SessionId, editor: &dyn RawEditorRpc) -> DisplayMode {
+        if let Some(open) = self.get(id).or_else(|| self.root_of(id)) {
+            return open.presenter.read(Converter::mode);
+        }
+        let mode = self.config.read(|config| config.display_mode).await;
         Converter::new("", mode.unwrap_or_default(), editor.capabilities()).mode()
     }
 }

@@ -29,6 +29,14 @@ pub(crate) fn cut_middle(
         .into()
 }
 
+/// How many bytes two texts have in common at their start and, after that, at their end.
+pub(crate) fn common_ends(a: &str, b: &str) -> (usize, usize) {
+    let same = |(a, b): (char, char)| (a == b).then_some(a.len_utf8());
+    let start: usize = a.chars().zip(b.chars()).map_while(same).sum();
+    let from_end = a[start..].chars().rev().zip(b[start..].chars().rev());
+    (start, from_end.map_while(same).sum())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,72 +1,63 @@
-//! Turns a file's bytes into text and back.
-//!
-//! Invariant: encoding the decoded text gives the same bytes.
+//! Turns a file's bytes into text and back. A byte order mark gives the encoding, else it is UTF-8.
 
-use encoding_rs::WINDOWS_1252;
+use std::borrow::Cow;
+use std::io::Read;
 
-pub(crate) const BOM: char = '\u{feff}';
+use encoding_rs::{Encoding, UTF_8, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Encoding {
-    Utf8,
-    Utf8WithBom,
-    Utf16Le,
-    Utf16Be,
-    /// Any other text. Windows-1252 has a character for every byte, so the
-    /// bytes survive whatever they were meant to be.
-    Legacy,
+/// What the reader of a file is told if [`decode`] found invalid bytes.
+pub(crate) const INVALID_BYTES: &str = "Some bytes are not valid text, and show as \u{fffd}.";
+
+/// The text without its byte order mark, and whether U+FFFD stands for invalid bytes in it.
+pub(crate) fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
+    let (text, _, has_invalid_bytes) = UTF_8.decode(bytes);
+    (text, has_invalid_bytes)
 }
 
-/// The text without its byte order mark, or `None` for binary data.
-pub(crate) fn decode(bytes: &[u8]) -> Option<(String, Encoding)> {
-    let (text, encoding) = match bytes {
-        [0xff, 0xfe, rest @ ..] => (utf16(rest, u16::from_le_bytes)?, Encoding::Utf16Le),
-        [0xfe, 0xff, rest @ ..] => (utf16(rest, u16::from_be_bytes)?, Encoding::Utf16Be),
-        _ => match str::from_utf8(bytes).map(|text| (text, text.strip_prefix(BOM))) {
-            Ok((_, Some(text))) => (text.to_owned(), Encoding::Utf8WithBom),
-            Ok((text, None)) => (text.to_owned(), Encoding::Utf8),
-            Err(_) => (legacy(bytes), Encoding::Legacy),
-        },
-    };
-    (!text.contains('\0')).then_some((text, encoding))
+/// [`decode`] for a stream. Invalid UTF-8 passes through.
+pub(crate) fn decoding(input: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(input)
 }
 
-/// One line of a file that is not decoded whole.
-pub(crate) fn decode_line(bytes: &[u8]) -> String {
-    match str::from_utf8(bytes) {
-        Err(error) if error.error_len().is_some() || bytes[..error.valid_up_to()].is_ascii() => {
-            legacy(bytes)
+/// The bytes of `text` in the encoding of `old`, which it replaces.
+///
+/// Invalid bytes before and after the change are kept. `None` if that would lose any others.
+pub(crate) fn encode_like(old: &[u8], text: &str) -> Option<Vec<u8>> {
+    let (encoding, mark_length) = Encoding::for_bom(old).unwrap_or((UTF_8, 0));
+    let (mark, body) = old.split_at(mark_length);
+    let (old_text, has_invalid_bytes) = decode(old);
+    if encoding != UTF_8 {
+        let order = match encoding == UTF_16LE {
+            true => u16::to_le_bytes,
+            false => u16::to_be_bytes,
+        };
+        let units = text.encode_utf16().flat_map(order);
+        return (!has_invalid_bytes).then(|| mark.iter().copied().chain(units).collect());
+    }
+    if !has_invalid_bytes {
+        return Some([mark, text.as_bytes()].concat());
+    }
+
+    let (start, end) = super::cut::common_ends(&old_text, text);
+    let changed = &text[start..text.len() - end];
+    let [from, to] = [start, old_text.len() - end].map(|offset| byte_offset(body, offset));
+    let loses_bytes = str::from_utf8(&body[from..to]).is_err() && changed.contains('\u{fffd}');
+    (!loses_bytes).then(|| [mark, &body[..from], changed.as_bytes(), &body[to..]].concat())
+}
+
+/// Where in `bytes` the character at `offset` of their decoded text starts.
+fn byte_offset(bytes: &[u8], mut offset: usize) -> usize {
+    let mut position = 0;
+    for chunk in bytes.utf8_chunks() {
+        if offset <= chunk.valid().len() {
+            break;
         }
-        // Valid, or cut in the middle of a character.
-        _ => String::from_utf8_lossy(bytes).into_owned(),
+        offset -= chunk.valid().len() + '\u{fffd}'.len_utf8();
+        position += chunk.valid().len() + chunk.invalid().len();
     }
-}
-
-fn legacy(bytes: &[u8]) -> String {
-    WINDOWS_1252.decode_without_bom_handling(bytes).0.into()
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Option<String> {
-    let (pairs, []) = bytes.as_chunks() else {
-        return None;
-    };
-    let chars = char::decode_utf16(pairs.iter().copied().map(unit));
-    chars.map(Result::ok).collect()
-}
-
-impl Encoding {
-    /// The bytes of `text`, or `None` if it has a character that this encoding lacks.
-    pub(crate) fn encode(self, text: &str) -> Option<Vec<u8>> {
-        let units = || [BOM as u16].into_iter().chain(text.encode_utf16());
-        Some(match self {
-            Self::Utf8 => text.into(),
-            Self::Utf8WithBom => format!("{BOM}{text}").into(),
-            Self::Utf16Le => units().flat_map(u16::to_le_bytes).collect(),
-            Self::Utf16Be => units().flat_map(u16::to_be_bytes).collect(),
-            Self::Legacy => match WINDOWS_1252.encode(text) {
-                (bytes, _, false) => bytes.into(),
-                (_, _, true) => return None,
-            },
-        })
-    }
+    position + offset
 }

@@ -29,7 +29,7 @@ impl ToolContext<'_> {
         &self,
         action: Action<'_>,
         grant: Grant,
-        preview: Option<ToolCallContent>,
+        preview: Vec<ToolCallContent>,
     ) -> Result<(), ToolError> {
         let content: Vec<_> = path_warning(action).into_iter().chain(preview).collect();
         let mut row = ToolCallUpdateFields::new().content(content);
@@ -68,7 +68,7 @@ impl ToolContext<'_> {
     ) -> Result<(), ToolError> {
         if self.must_ask(action)? {
             let preview = fenced(language, &visible(input));
-            self.ask(action, grant, Some(preview)).await?;
+            self.ask(action, grant, vec![preview]).await?;
         }
         self.show_started().await
     }
@@ -77,7 +77,7 @@ impl ToolContext<'_> {
     pub(super) async fn start_reading(&self, path: &str) -> Result<Target, ToolError> {
         let target = self.resolve(path).await?;
         if self.must_ask(Action::Read(&target))? {
-            self.ask(Action::Read(&target), Grant::to_read(&target), None)
+            self.ask(Action::Read(&target), Grant::to_read(&target), Vec::new())
                 .await?;
             self.check_not_moved(path, &target).await?;
         }
@@ -107,7 +107,7 @@ fn path_warning(action: Action<'_>) -> Option<ToolCallContent> {
             ("Outside the workspace", target)
         }
         Action::Change(target) if target.in_git => {
-            ("Inside .git, where edits can run code", target)
+            ("A file of git's, where edits can run code", target)
         }
         _ => return None,
     };

@@ -1,6 +1,6 @@
 //! Reads the arguments of a tool call as models write them.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -44,7 +44,8 @@ fn object(raw: &str) -> Result<Map<String, Value>, String> {
 
 fn deserialize<T: DeserializeOwned>(mut fields: Map<String, Value>) -> Result<T, String> {
     fields.retain(|_, value| !value.is_null());
-    let mut repaired = HashSet::new();
+    // For each rejected argument: its first error, and the repairs that are still to be tried.
+    let mut attempts = HashMap::new();
     loop {
         let error = match serde_path_to_error::deserialize(&fields) {
             Ok(arguments) => return Ok(arguments),
@@ -53,28 +54,29 @@ fn deserialize<T: DeserializeOwned>(mut fields: Map<String, Value>) -> Result<T,
         let Some(Segment::Map { key }) = error.path().iter().next() else {
             return Err(error.inner().to_string());
         };
-        match fields.get(key).and_then(repair) {
-            Some(value) if repaired.insert(key.clone()) => fields.insert(key.clone(), value),
-            _ => return Err(format!("in `{}`: {}", error.path(), error.inner())),
-        };
+        let (problem, untried) = attempts.entry(key.clone()).or_insert_with(|| {
+            let problem = format!("in `{}`: {}", error.path(), error.inner());
+            (problem, fields.get(key).map(repairs).into_iter().flatten())
+        });
+        let value = untried.next().ok_or_else(|| problem.clone())?;
+        fields.insert(key.clone(), value);
     }
 }
 
-/// The same value in the one other type that it can stand for.
-fn repair(value: &Value) -> Option<Value> {
-    match value {
-        Value::String(text) => match text.trim().to_ascii_lowercase().as_str() {
-            "true" => Some(true.into()),
-            "false" => Some(false.into()),
-            digits => digits.parse::<u64>().ok().map(Value::from),
-        },
+/// The same value in each other type that it can stand for.
+pub(crate) fn repairs(value: &Value) -> Vec<Value> {
+    let parse = |text: &str| serde_json::from_str::<Value>(text).ok();
+    let converted = match value {
+        Value::String(text) => parse(text).or_else(|| parse(&text.to_ascii_lowercase())),
         Value::Number(number) if number.is_f64() => {
-            let digits = number.to_string();
-            Some(digits.strip_suffix(".0")?.parse::<u64>().ok()?.into())
+            number.to_string().strip_suffix(".0").and_then(parse)
         }
         Value::Number(integer) => Some(integer.to_string().into()),
+        Value::Array(items) if items.len() == 1 => items.first().cloned(),
         _ => None,
-    }
+    };
+    let list = Value::Array(vec![value.clone()]);
+    converted.into_iter().chain([list]).collect()
 }
 
 #[cfg(test)]
@@ -87,6 +89,7 @@ mod tests {
         text: String,
         count: u32,
         flag: bool,
+        list: Vec<String>,
     }
 
     #[test]
@@ -96,12 +99,22 @@ mod tests {
             ("null", "", 0, false),
             (r#"{"text":"7","count":"7","flag":"True"}"#, "7", 7, true),
             (r#"{"text":404,"count":3.0}"#, "404", 3, false),
+            (r#"{"text":["a"]}"#, "a", 0, false),
             (r#"{"count":null,"other":null}"#, "", 0, false),
             (r#""{\"count\":2}""#, "", 2, false),
         ] {
             let text = text.to_owned();
-            let expected = Sample { text, count, flag };
+            let list = Vec::new();
+            let expected = Sample {
+                text,
+                count,
+                flag,
+                list,
+            };
             assert_eq!(parse_arguments("t", raw), Ok(expected), "{raw}");
+        }
+        for raw in [r#"{"list":"a"}"#, r#"{"list":"[\"a\"]"}"#] {
+            assert_eq!(parse_arguments::<Sample>("t", raw).unwrap().list, ["a"]);
         }
     }
 

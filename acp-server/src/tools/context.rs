@@ -1,5 +1,7 @@
 //! What a running tool call works with.
 
+use std::sync::Arc;
+
 use acp_schema::{ToolCallStatus, ToolCallUpdateFields};
 use async_trait::async_trait;
 use futures::future::BoxFuture;
@@ -9,12 +11,15 @@ use super::ToolError;
 use crate::editor::{Editor, TerminalLease};
 use crate::os::stoppable;
 use crate::permissions::{Decision, Permissions};
+use crate::workspace::seen::SeenFiles;
 use crate::workspace::{Target, Workspace};
 
 /// The session's services, as one call sees them.
 pub(crate) struct ToolContext<'a> {
     pub(crate) workspace: &'a Workspace,
     pub(crate) permissions: &'a Permissions,
+    /// What the calling agent has seen of each file.
+    pub(crate) seen: &'a Arc<SeenFiles>,
     pub(crate) host: &'a dyn ToolHost,
     pub(crate) editor: &'a dyn Editor,
     pub(crate) terminal: &'a TerminalLease<'a>,

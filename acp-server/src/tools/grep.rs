@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::Path;
 
 use acp_schema::{ToolCallLocation, ToolCallUpdateFields, ToolKind};
-use globset::GlobMatcher;
+use globset::GlobSet;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
@@ -17,7 +17,8 @@ use super::{ToolContext, ToolError, ToolOutput};
 use crate::os::stoppable::StoppableFile;
 use crate::text::cut::clip;
 use crate::text::display::{code_span, literal};
-use crate::text::encoding::decode_line;
+use crate::text::encoding::decoding;
+use crate::text::line_endings::LfReader;
 use crate::workspace::Workspace;
 
 const MAX_MATCHES: usize = 200;
@@ -77,11 +78,12 @@ impl Tool for GrepTool {
         };
         let mut searcher = SearcherBuilder::new()
             .binary_detection(BinaryDetection::quit(0))
+            .bom_sniffing(false)
             .heap_limit(Some(MAX_LINE_BYTES))
             .build();
         search
             .run(cx, move |found, results| {
-                // A link could ellipsis outside, and a FIFO or device could block.
+                // A link could lead outside, and a FIFO or device could block.
                 let regular = found.entry.file_type().is_some_and(|kind| kind.is_file());
                 if !regular
                     || filter
@@ -97,7 +99,8 @@ impl Tool for GrepTool {
                     Ok(results.push(&format!("{name}:{number}:{}", excerpt(&matcher, line))))
                 });
                 let searched = File::open(entry.path()).and_then(|file| {
-                    searcher.search_reader(&matcher, StoppableFile { file, stop }, sink)
+                    let text = LfReader::new(decoding(StoppableFile { file, stop }));
+                    searcher.search_reader(&matcher, text, sink)
                 });
                 if searched.is_err() && !stop.is_cancelled() {
                     results.skip();
@@ -110,8 +113,6 @@ impl Tool for GrepTool {
 fn compile(pattern: &str) -> Result<RegexMatcher, ToolError> {
     RegexMatcherBuilder::new()
         .multi_line(true)
-        // In this order: `$` matches before CRLF, while lines are split at LF.
-        .crlf(true)
         .line_terminator(Some(b'\n'))
         .build(pattern)
         .map_err(|error| {
@@ -137,15 +138,14 @@ fn excerpt(matcher: &RegexMatcher, line: &[u8]) -> String {
     }
     let end = line.len().min(start + 4 * (MAX_EXCERPT_CHARS + 1));
     let part = &line[start..end];
-    let part = part.strip_suffix(b"\n").unwrap_or(part);
-    let text = decode_line(part.strip_suffix(b"\r").unwrap_or(part));
+    let text = String::from_utf8_lossy(part.strip_suffix(b"\n").unwrap_or(part));
     let ellipsis = if start > 0 { "…" } else { "" };
     format!("{ellipsis}{}", clip(&text, MAX_EXCERPT_CHARS))
 }
 
 /// The `glob` argument. With no slash it matches file names, and `!` negates it.
 struct GlobFilter {
-    matcher: GlobMatcher,
+    matcher: GlobSet,
     negated: bool,
 }
 

@@ -2,9 +2,11 @@
 
 use acp_schema::ToolCallUpdateFields;
 
+use crate::models::UserPart;
 use crate::os::stoppable::Interrupted;
 use crate::text::display::fenced;
 use crate::workspace::FileError;
+use crate::workspace::seen::SeenLines;
 
 /// Why a call did not do its work, in words for the model.
 #[derive(Debug, thiserror::Error)]
@@ -24,13 +26,17 @@ pub(crate) enum ToolError {
 }
 
 /// A call's result, for the model and for the user.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct ToolOutput {
     /// What the model is told.
     pub(crate) text: String,
     pub(crate) is_error: bool,
     /// The last change to the call's row, without a status.
     pub(crate) row: ToolCallUpdateFields,
+    /// What the model is shown besides the text.
+    pub(crate) images: Vec<UserPart>,
+    /// What the model knows of a file once it has this result.
+    pub(crate) seen: Option<SeenLines>,
 }
 
 impl ToolOutput {
@@ -48,7 +54,7 @@ impl ToolOutput {
         Self {
             row: ToolCallUpdateFields::new().content(vec![fenced("", &text)]),
             text,
-            is_error: false,
+            ..Self::default()
         }
     }
 }

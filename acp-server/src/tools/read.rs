@@ -3,9 +3,9 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read as _};
 use std::num::NonZeroUsize;
+use std::ops::Range;
 
 use acp_schema::{ToolCallUpdateFields, ToolKind};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -16,7 +16,10 @@ use crate::editor::files::{self, OpenFor};
 use crate::os::stoppable::StoppableFile;
 use crate::text::cut::clip;
 use crate::text::display::{MAX_OUTPUT_BYTES, counted, with_notes};
-use crate::text::encoding::{Encoding, decode_line};
+use crate::text::encoding::{INVALID_BYTES, decoding};
+use crate::text::keys::KeyFilter;
+use crate::text::line_endings::{LfReader, to_lf};
+use crate::workspace::seen::{SeenLines, Version};
 use crate::workspace::{FileError, Target, Workspace, disk};
 
 const MAX_LINES: usize = 2000;
@@ -55,19 +58,27 @@ impl Tool for ReadTool {
     async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
         let target = cx.start_reading(&self.path).await?;
         let document = files::open(cx.editor, cx.stop, &target, OpenFor::Read).await?;
+        let workspace = cx.workspace.clone();
         cx.blocking(move |stop| {
-            let page = match document {
+            let keys = workspace.keys();
+            let (mut page, version, has_invalid_bytes) = match document {
                 Some(document) => {
                     let text = document.text.ok_or_else(|| disk::missing(&target))?;
-                    let mut page = self.page(&target, text.as_bytes())?;
-                    if document.encoding == Encoding::Legacy {
-                        page.notes.push("Not UTF-8; shown as Windows-1252.".into());
-                    }
-                    page
+                    let page = self.page(&target, to_lf(&text).as_bytes(), keys)?;
+                    (page, Some(Version::of(&text)), document.has_invalid_bytes)
                 }
-                None => self.page(&target, stream(&target, stop)?)?,
+                None => {
+                    let page = self.page(&target, stream(&target, stop)?, keys)?;
+                    let has_invalid_bytes = page.lines.contains('\u{fffd}');
+                    (page, None, has_invalid_bytes)
+                }
             };
-            Ok(ToolOutput::success(with_notes(&page.lines, &page.notes)))
+            page.notes
+                .extend(has_invalid_bytes.then(|| INVALID_BYTES.to_owned()));
+            Ok(ToolOutput {
+                seen: version.map(|version| SeenLines::new(&target.real, version, page.intact)),
+                ..ToolOutput::success(with_notes(&page.lines, &page.notes))
+            })
         })
         .await
     }
@@ -75,7 +86,12 @@ impl Tool for ReadTool {
 
 impl ReadTool {
     /// The lines that `offset` and `limit` select, numbered.
-    fn page(&self, target: &Target, mut reader: impl BufRead) -> Result<Page, FileError> {
+    fn page(
+        &self,
+        target: &Target,
+        mut reader: impl BufRead,
+        keys: &KeyFilter,
+    ) -> Result<Page, FileError> {
         let failed = |error| target.io_error(error);
         let first = self.offset.unwrap_or(1).max(1);
         let limit = self
@@ -87,7 +103,10 @@ impl ReadTool {
         while number < first && reader.skip_until(b'\n').map_err(failed)? > 0 {
             number += 1;
         }
-        let mut page = Page::default();
+        let mut page = Page {
+            intact: first - 1..first - 1,
+            ..Page::default()
+        };
         let mut clipped = false;
         while let Some(line) = next_line(&mut reader).map_err(failed)? {
             let shown = clip(&line, MAX_LINE_CHARS);
@@ -98,6 +117,9 @@ impl ReadTool {
                 break;
             }
             clipped |= shown != line;
+            if page.intact.end + 1 == number && shown == line && !keys.finds(&line) {
+                page.intact.end = number;
+            }
             page.lines.push_str(&numbered);
             number += 1;
         }
@@ -123,6 +145,8 @@ impl ReadTool {
 struct Page {
     lines: String,
     notes: Vec<String>,
+    /// The first lines, as long as each is shown as it is. They are counted from 0.
+    intact: Range<usize>,
 }
 
 /// The start of the next line, without its ending. The rest is skipped, not stored.
@@ -131,19 +155,17 @@ fn next_line(reader: &mut impl BufRead) -> io::Result<Option<String>> {
     if reader.take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? == 0 {
         return Ok(None);
     }
-    if line.pop_if(|byte| *byte == b'\n').is_some() {
-        line.pop_if(|byte| *byte == b'\r');
-    } else {
+    if line.pop_if(|byte| *byte == b'\n').is_none() {
         reader.skip_until(b'\n')?;
     }
-    Ok(Some(decode_line(&line)))
+    Ok(Some(String::from_utf8_lossy(&line).into_owned()))
 }
 
 /// Opens a file that is too large for memory. Only its start is checked for binary data.
 fn stream(target: &Target, stop: &CancellationToken) -> Result<impl BufRead, FileError> {
     let failed = |error| target.io_error(error);
     let file = File::open(&target.real).map_err(failed)?;
-    let decoded = DecodeReaderBytesBuilder::new().build(StoppableFile { file, stop });
+    let decoded = LfReader::new(decoding(StoppableFile { file, stop }));
     let mut start = Vec::new();
     let mut reader = BufReader::new(decoded);
     let sample = (&mut reader).take(MAX_LINE_BYTES).read_to_end(&mut start);

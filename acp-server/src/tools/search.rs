@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{ErrorKind, GlobBuilder, GlobSet};
 use ignore::{DirEntry, WalkBuilder};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -13,7 +13,7 @@ use super::{ToolContext, ToolError, ToolOutput};
 use crate::os::stoppable::Interrupted;
 use crate::text::cut::clip;
 use crate::text::display::{MAX_OUTPUT_BYTES, counted, with_notes};
-use crate::workspace::{Target, disk};
+use crate::workspace::{Target, disk, passes_git};
 
 /// One search of a file or folder.
 pub(super) struct Search {
@@ -75,7 +75,7 @@ impl Search {
         cx: &ToolContext<'_>,
         mut visit: impl FnMut(FoundFile<'_>, &SearchResults) + Send + 'static,
     ) -> Result<ToolOutput, ToolError> {
-        if self.root.in_git {
+        if self.root.in_git && passes_git(&self.root.real) {
             return Err(self
                 .root
                 .error("is git's own data, which is not searched.")
@@ -164,8 +164,9 @@ fn walk(root: &Path, max_depth: Option<usize>) -> ignore::Walk {
         .build()
 }
 
-pub(super) fn compile_glob(pattern: &str) -> Result<GlobMatcher, ToolError> {
-    // globset panics on a pattern whose regular expression is too large or too deep.
+/// Also matches brackets and braces as themselves, since real folders have names such as `[id]`.
+pub(super) fn compile_glob(pattern: &str) -> Result<GlobSet, ToolError> {
+    // Bounds the size and the depth of the regular expression.
     const MAX_BYTES: usize = 1024;
     const MAX_GROUPS: usize = 32;
 
@@ -178,8 +179,19 @@ pub(super) fn compile_glob(pattern: &str) -> Result<GlobMatcher, ToolError> {
     if pattern.len() > MAX_BYTES || pattern.matches('{').count() > MAX_GROUPS {
         return Err(invalid(&"it is too long"));
     }
-    let glob = GlobBuilder::new(pattern).literal_separator(true).build();
-    Ok(glob
-        .map_err(|error| invalid(error.kind()))?
-        .compile_matcher())
+    let build = |pattern: &str| GlobBuilder::new(pattern).literal_separator(true).build();
+    // `[user-id]` is an invalid range, but a valid name.
+    if let Err(error) = build(pattern)
+        && !matches!(error.kind(), ErrorKind::InvalidRange(..))
+    {
+        return Err(invalid(error.kind()));
+    }
+    let spellings = ["", "[]", "[]{}"].map(|literal: &str| {
+        let escape = |c: char| match literal.contains(c) {
+            true => format!("[{c}]"),
+            false => c.to_string(),
+        };
+        build(&pattern.chars().map(escape).collect::<String>())
+    });
+    GlobSet::new(spellings.iter().flatten()).map_err(|error| invalid(error.kind()))
 }

@@ -8,7 +8,8 @@ use super::change::{self, FileChange, NewText};
 use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, string};
 use super::{ToolContext, ToolError, ToolOutput};
 use crate::text::display::counted;
-use crate::text::line_endings::{restore, to_lf};
+use crate::text::line_endings::{restore, to_lf, uniform_ending};
+use crate::workspace::seen::Seen;
 use crate::workspace::{FileError, Target, Workspace};
 
 #[derive(Debug, Deserialize)]
@@ -21,8 +22,7 @@ pub(super) struct WriteTool {
 
 impl Tool for WriteTool {
     const EFFECT: Effect = Effect::ChangesFile;
-    const DESCRIPTION: &str =
-        "Create a file, with its folders, or replace all of its text. To change a part, use edit.";
+    const DESCRIPTION: &str = "Create a file, with its folders, or replace one that you have read whole. To change a part, use edit.";
     const REQUIRED: &[&str] = &["path", "content"];
 
     fn properties() -> Value {
@@ -43,12 +43,25 @@ impl FileChange for WriteTool {
         &self.path
     }
 
-    fn apply(&self, target: &Target, current: Option<&str>) -> Result<NewText, FileError> {
+    fn apply(
+        &self,
+        target: &Target,
+        current: Option<&str>,
+        seen: Seen,
+    ) -> Result<NewText, FileError> {
         if self.path.ends_with(std::path::is_separator) {
             return Err(target.error("was given as a folder. Give the path of a file."));
         }
+        let (old, inserted) = (to_lf(current.unwrap_or_default()), to_lf(&self.content));
+        if let Some(problem) = unseen_text(seen).filter(|_| old != inserted) {
+            return Err(target.error(problem));
+        }
         let text = match current {
-            Some(old) if old.contains('\n') => restore(old, &to_lf(&self.content), "\n"),
+            Some(current) if old.contains('\n') => restore(
+                current,
+                &self.content,
+                uniform_ending(current).unwrap_or("\n"),
+            ),
             _ => self.content.clone(),
         };
         let verb = if current.is_some() {
@@ -56,11 +69,27 @@ impl FileChange for WriteTool {
         } else {
             "Created"
         };
-        let lines = counted(text.lines().count(), "line");
+        let lines = counted(inserted.lines().count(), "line");
         Ok(NewText {
             summary: format!("{verb} `{}` ({lines}).", target.name),
-            replaced: current.map(str::to_owned),
+            places: std::iter::once(0..old.len()).collect(),
+            is_known: true,
+            inserted,
             text,
         })
     }
+}
+
+/// Why a write would destroy text that the agent does not know.
+fn unseen_text(seen: Seen) -> Option<String> {
+    let problem = match seen {
+        Seen::All => return None,
+        Seen::Nothing => "already exists. Read it first".to_owned(),
+        Seen::AnotherVersion => "has changed since you read it. Read it again".to_owned(),
+        Seen::UpTo(line) => format!(
+            "has text that you have not seen, from line {line}; a line that was cut or has a \
+             hidden key does not count. Read the rest"
+        ),
+    };
+    Some(format!("{problem}, or use edit. Nothing was written."))
 }

@@ -3,20 +3,28 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Write};
 use std::path::Path;
+use std::time::Duration;
 
-use tempfile::TempPath;
+use parking_lot::RwLock;
 
 use super::{FileError, Target};
-use crate::text::encoding::{self, Encoding};
+use crate::text::display::visible_path;
 
 /// The largest file that is held in memory.
 pub(crate) const MAX_FILE_BYTES: u64 = 8 * 1024 * 1024;
+/// How many entries of a folder are compared with a name that does not exist.
+const MAX_SIMILAR_NAMES: usize = 10_000;
+const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// Read-locked while a temporary file exists.
+static WRITING: RwLock<()> = RwLock::new(());
 
 /// What [`load`] found at a path.
+#[derive(PartialEq, Eq)]
 pub(crate) enum OnDisk {
     Missing,
-    Text(String, Encoding),
-    /// Over [`MAX_FILE_BYTES`], and not yet known to be text.
+    Bytes(Vec<u8>),
+    /// Over [`MAX_FILE_BYTES`].
     TooLarge,
 }
 
@@ -44,16 +52,36 @@ pub(crate) fn load(target: &Target) -> Result<OnDisk, FileError> {
     if length as u64 > MAX_FILE_BYTES {
         return Ok(OnDisk::TooLarge);
     }
-    let (text, encoding) = encoding::decode(&bytes).ok_or_else(|| binary(target))?;
-    Ok(OnDisk::Text(text, encoding))
+    Ok(OnDisk::Bytes(bytes))
 }
 
 pub(crate) fn binary(target: &Target) -> FileError {
     target.error("is a binary file, and this tool handles only text.")
 }
 
+/// The error for a path that does not exist, with the name that was probably meant.
 pub(crate) fn missing(target: &Target) -> FileError {
-    target.error("does not exist. Use glob to find the right path.")
+    let similar = || {
+        let absent = target
+            .real
+            .ancestors()
+            .take_while(|it| !it.exists())
+            .last()?;
+        let wanted = absent.file_name()?.to_string_lossy().to_lowercase();
+        let entries = absent.parent()?.read_dir().ok()?.flatten();
+        let scored = entries.take(MAX_SIMILAR_NAMES).map(|entry| {
+            let name = entry.file_name().to_string_lossy().to_lowercase();
+            (strsim::osa_distance(&name, &wanted), entry.file_name())
+        });
+        let (distance, name) = scored.min()?;
+        let name = visible_path(name.as_ref());
+        (distance <= wanted.len() / 3).then(|| format!(" A similar name is `{name}`."))
+    };
+    let hint = target.in_workspace.then(similar).flatten();
+    let hint = hint.unwrap_or_default();
+    target.error(format!(
+        "does not exist.{hint} Use glob to find the right path."
+    ))
 }
 
 /// Creates the folder that `path` goes in.
@@ -63,8 +91,30 @@ pub(crate) fn create_parent(path: &Path) -> io::Result<&Path> {
     Ok(parent)
 }
 
+/// Replaces the file with `bytes` in one step, unless it differs from `expected`.
+pub(crate) fn replace(target: &Target, expected: &OnDisk, bytes: &[u8]) -> Result<(), FileError> {
+    let _writing = WRITING.read();
+    let staged = stage(&target.real, bytes).map_err(|error| target.io_error(error))?;
+    let changed =
+        || target.error("was changed by another program, so nothing was written. Read it again.");
+    let renamed = match load(target)? {
+        found if found != *expected => return Err(changed()),
+        OnDisk::Missing => staged.persist_noclobber(&target.real),
+        _ => staged.persist(&target.real),
+    };
+    renamed.map_err(|failed| match failed.error.kind() {
+        io::ErrorKind::AlreadyExists => changed(),
+        _ => target.io_error(failed.error),
+    })
+}
+
+/// Waits for the writes under way and blocks new ones, so that an exit leaves no temporary file.
+pub(crate) fn stop_writing() {
+    std::mem::forget(WRITING.try_write_for(EXIT_TIMEOUT));
+}
+
 /// Writes `bytes` to a file beside `path`, ready to be renamed over it.
-pub(crate) fn stage(path: &Path, bytes: &[u8]) -> io::Result<TempPath> {
+fn stage(path: &Path, bytes: &[u8]) -> io::Result<tempfile::TempPath> {
     let existing = fs::metadata(path).ok();
     let mut builder = tempfile::Builder::new();
     builder.prefix(".acp-server-");

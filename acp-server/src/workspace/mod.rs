@@ -1,16 +1,21 @@
 //! The folders of a session, and where a path really leads.
 
 pub(crate) mod disk;
+mod git;
+mod links;
+pub(crate) mod lock;
+pub(crate) mod seen;
 
-use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
-use std::{env, fs, io, iter};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::{env, io, iter};
 
+pub(crate) use self::git::passes_git;
+pub(crate) use self::links::follow_links;
+use crate::config::saved_keys;
 use crate::os::stoppable::Interrupted;
 use crate::text::display::visible_path;
-
-/// As many symbolic links as Linux follows in one path.
-const MAX_LINKS: usize = 40;
+use crate::text::keys::KeyFilter;
 
 /// The folders that a session works in. All are absolute.
 #[derive(Debug, Clone)]
@@ -18,6 +23,7 @@ pub(crate) struct Workspace {
     cwd: Arc<Path>,
     additional: Arc<[PathBuf]>,
     key_variables: Arc<[String]>,
+    keys: Arc<OnceLock<KeyFilter>>,
 }
 
 /// A path from a model, with `..` and symbolic links resolved.
@@ -30,7 +36,7 @@ pub(crate) struct Target {
     /// `real`, under the editor's spelling of the workspace, which may itself be a link.
     pub(crate) shown: PathBuf,
     pub(crate) in_workspace: bool,
-    /// Whether the path is a `.git` or lies under one.
+    /// Whether git runs the file or takes commands from it, as under `.git`.
     pub(crate) in_git: bool,
     pub(crate) is_folder: bool,
 }
@@ -41,6 +47,7 @@ impl Workspace {
             cwd: cwd.into(),
             additional: additional.into(),
             key_variables: Arc::default(),
+            keys: Arc::default(),
         }
     }
 
@@ -53,6 +60,14 @@ impl Workspace {
     /// The variables that no process started in this workspace inherits.
     pub(crate) fn key_variables(&self) -> &[String] {
         &self.key_variables
+    }
+
+    /// Finds the values of [`Self::key_variables`], which a file or a command may still show.
+    pub(crate) fn keys(&self) -> &KeyFilter {
+        self.keys.get_or_init(|| {
+            let values = (self.key_variables.iter()).filter_map(|name| saved_keys::var(name));
+            KeyFilter::new(&values.collect::<Vec<_>>())
+        })
     }
 
     /// Where relative paths start and commands run.
@@ -93,18 +108,28 @@ impl Workspace {
             )));
         };
         let mut roots = iter::once(self.cwd()).chain(self.additional.iter().map(PathBuf::as_path));
-        let inside =
-            roots.find_map(|root| Some((root, real.strip_prefix(follow_links(root)?).ok()?)));
-        let (root, relative) = inside.unwrap_or((Path::new(""), &real));
-        // `.git` may be a link to a folder of any name.
-        let git = inside.and_then(|_| follow_links(&root.join(".git")));
+        let inside = roots.find_map(|root| {
+            let real_root = follow_links(root)?;
+            Some((root, real.strip_prefix(&real_root).ok()?, real_root))
+        });
+        let (root, relative, real_root) = match inside {
+            Some((root, ..)) if !root.is_dir() => {
+                return Err(FileError(format!(
+                    "The workspace {} no longer exists, so nothing was done. \
+                     If it was moved, the user must open a session in its new place.",
+                    visible_path(root)
+                )));
+            }
+            Some((root, relative, real_root)) => (root, relative, Some(real_root)),
+            None => (Path::new(""), &*real, None),
+        };
         Ok(Target {
             name,
             shown: root.iter().chain(relative).collect(),
-            in_workspace: inside.is_some(),
+            in_workspace: real_root.is_some(),
             in_git: passes_git(relative)
                 || passes_git(given.strip_prefix(root).unwrap_or(&given))
-                || git.is_some_and(|git| real.starts_with(git)),
+                || git::is_guarded(&real, real_root.as_deref()),
             is_folder: real.is_dir(),
             real,
         })
@@ -136,35 +161,4 @@ impl From<Interrupted> for FileError {
     fn from(interrupted: Interrupted) -> Self {
         Self(interrupted.to_string())
     }
-}
-
-/// Whether a component is `.git`, in any case, as some file systems ignore case.
-pub(crate) fn passes_git(path: &Path) -> bool {
-    path.iter().any(|part| part.eq_ignore_ascii_case(".git"))
-}
-
-/// Like [`fs::canonicalize`], but the path need not exist. `None` for a loop of links.
-pub(crate) fn follow_links(path: &Path) -> Option<PathBuf> {
-    fn descend(real: &mut PathBuf, path: &Path, links_left: &mut usize) -> Option<()> {
-        for component in path.components() {
-            match component {
-                Component::CurDir => {}
-                Component::ParentDir => _ = real.pop(),
-                Component::Prefix(_) | Component::RootDir => real.push(component),
-                Component::Normal(name) => {
-                    real.push(name);
-                    if let Ok(destination) = fs::read_link(&real) {
-                        *links_left = links_left.checked_sub(1)?;
-                        real.pop();
-                        descend(real, &destination, links_left)?;
-                    }
-                }
-            }
-        }
-        Some(())
-    }
-
-    let (mut real, mut links_left) = (PathBuf::new(), MAX_LINKS);
-    descend(&mut real, path, &mut links_left)?;
-    Some(real)
 }

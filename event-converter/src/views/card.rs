@@ -77,7 +77,7 @@ impl Card {
         stage.send(self.host, SessionUpdate::ToolCallUpdate(update));
     }
 
-    /// Ends the card with `content`, and after it the reason for a failure.
+    /// Ends the card with `content`. The reason for a failure comes first, where a folded row shows it.
     pub(super) fn close(
         self,
         stage: &mut Stage,
@@ -88,7 +88,7 @@ impl Card {
         let mut title = self.title.clone();
         if *outcome != Outcome::Completed {
             title = format!("{title} — {}", outcome.label());
-            content.push(outcome.to_string().into());
+            content.insert(0, outcome.to_string().into());
         }
         if let Some(spent) = stage[self.child].task.spent.summary() {
             title = format!("{title} ({spent})");

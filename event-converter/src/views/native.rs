@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use acp_schema::{
     ContentBlock, Error, ErrorCode, ErrorStopReason, IdleStateUpdate, IdleStopReason, MessageId,
     RequiresActionStateUpdate, RunningStateUpdate, SessionCancelCapabilities, SessionMessage,
-    SessionUpdate, StateUpdate, SubagentSessionCapabilities, SubagentUpdate,
+    SessionUpdate, StateUpdate, SubagentSessionCapabilities, SubagentUpdate, UnknownStateUpdate,
 };
 
 use super::{Step, View, show_at_home};
@@ -70,6 +70,9 @@ fn send_task(stage: &mut Stage, child: AgentKey, prompt: &str) {
 fn state_update(stage: &Stage, child: AgentKey) -> SubagentUpdate {
     let agent = &stage[child];
     let state = match &agent.task.outcome {
+        Some(Outcome::Interrupted | Outcome::RunningElsewhere) => {
+            StateUpdate::Unknown(UnknownStateUpdate::new())
+        }
         Some(outcome) => {
             let mut idle = IdleStateUpdate::new().stop_reason(stop_reason(outcome));
             idle.usage = agent.spent.tokens().map(Box::new);

@@ -110,6 +110,20 @@ fn text_that_was_held_back_is_sent_at_the_deadline() {
 }
 
 #[test]
+fn a_failed_card_starts_with_the_reason() {
+    let events = [
+        spawned(ROOT, "c", "explorer"),
+        said("c", "Half"),
+        ended("c", Outcome::TimedOut),
+    ];
+    let run = play(DisplayMode::ToolBox, events);
+    assert_eq!(
+        texts(run.last_update()),
+        [Outcome::TimedOut.to_string(), "Half".into()]
+    );
+}
+
+#[test]
 fn each_outcome_has_its_card_status_and_stop_reason() {
     for (outcome, status, stop_reason) in [
         (Outcome::Completed, "completed", json!("end_turn")),
@@ -123,7 +137,12 @@ fn each_outcome_has_its_card_status_and_stop_reason() {
     ] {
         let events = || [spawned(ROOT, "c", "explorer"), ended("c", outcome.clone())];
         let native = play(DisplayMode::Native, events());
-        assert_eq!(native.last_update()["state"]["state"], "idle");
+        let state = if stop_reason.is_null() {
+            "unknown"
+        } else {
+            "idle"
+        };
+        assert_eq!(native.last_update()["state"]["state"], state);
         assert_eq!(native.last_update()["state"]["stopReason"], stop_reason);
 
         let tool_box = play(DisplayMode::ToolBox, events());
@@ -204,7 +223,7 @@ fn a_permission_request_names_a_row_that_the_client_has() {
             .unwrap();
         let expected = match mode {
             DisplayMode::Native => ("g", "Edit a.rs"),
-            _ => (ROOT, "↳ worker › fixer: Edit a.rs"),
+            _ => (ROOT, "↳ worker › fixer · Edit a.rs"),
         };
         assert_eq!(
             (&*session.0, row.fields.title.as_deref().unwrap()),

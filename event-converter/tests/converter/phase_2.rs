@@ -80,14 +80,14 @@ fn a_nested_card_is_in_its_own_parent_and_edits_reach_the_root() {
         thread(&run, ROOT),
         [
             "tool_call: 🚀 `worker`: job c",
-            "tool_call: ↳ worker › fixer: Edit a.rs",
+            "tool_call: ↳ worker › fixer · Edit a.rs",
         ]
     );
     assert_eq!(
         thread(&run, "c")[1..],
         [
             "tool_call: 🚀 `fixer`: job g",
-            "tool_call: ↳ fixer: Edit a.rs"
+            "tool_call: ↳ fixer · Edit a.rs"
         ]
     );
 }
@@ -104,7 +104,7 @@ fn a_call_that_turns_out_to_be_a_command_gets_its_row_in_the_parent() {
     ];
     assert_eq!(
         thread(&play(DisplayMode::Zed, events), ROOT)[1],
-        "tool_call: ↳ worker: make"
+        "tool_call: ↳ worker · make"
     );
 }
 

@@ -179,7 +179,7 @@ proptest! {
             run.apply(Converter::suspend);
             run.wire.drain(..).for_each(|params| client.receive(&params));
             prop_assert!(client.rows().all(has_ended), "{mode}");
-            prop_assert!(client.states.values().all(|states| states.last().unwrap() == "idle"));
+            prop_assert!(client.states.values().all(|states| ["idle", "unknown"].contains(&&**states.last().unwrap())));
 
             run.replay(missed.to_vec()).wire.iter().for_each(|params| client.receive(params));
             let mut shown = transcript(mode, &client);

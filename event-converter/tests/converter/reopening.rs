@@ -34,7 +34,7 @@ fn each_native_child_is_restated_after_its_parent_as_it_stands() {
         editing("c1", "call_0"),
         asked("c1", "call_0"),
     ];
-    for (is_running_here, state) in [(true, "requires_action"), (false, "idle")] {
+    for (is_running_here, state) in [(true, "requires_action"), (false, "unknown")] {
         let mut run = Run::new(DisplayMode::Native).replay(history.clone());
         run.wire.clear();
 
@@ -72,7 +72,7 @@ fn a_loaded_childs_permission_request_has_the_rows_that_a_replay_gives_it() {
 
     for run in [&live, &replayed] {
         let mut in_root = run.wire.iter().filter(|it| it["sessionId"] == ROOT);
-        assert!(in_root.any(|it| it["update"]["title"] == "↳ worker: Read a.rs"));
+        assert!(in_root.any(|it| it["update"]["title"] == "↳ worker · Read a.rs"));
     }
     let row = (live.converter).permission_row(&"c1".into(), &"call_0".into());
     assert_eq!(row.unwrap().0, "c1".into());

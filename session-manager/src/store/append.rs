@@ -7,6 +7,7 @@ use acp_schema::SessionId;
 use event_converter::{AgentEvent, SpawnSessionStart};
 use rusqlite::{Connection, OptionalExtension, params};
 
+use super::blocks::{Body, Packer};
 use super::row::{path_text, to_millis};
 use super::{Result, Seq, StoreError, notes};
 use crate::batch::{Batch, Record};
@@ -16,7 +17,7 @@ pub(crate) fn append(db: &Connection, root: &SessionId, batch: &Batch) -> Result
     let root = key_of(db, root)?;
     let mut keys = HashMap::new();
     let mut last = None;
-    for entry in batch.entries() {
+    for (entry, body) in batch.entries().iter().zip(bodies(db, batch)?) {
         let session = match keys.get(&entry.session) {
             Some(key) => *key,
             None => *keys
@@ -24,8 +25,10 @@ pub(crate) fn append(db: &Connection, root: &SessionId, batch: &Batch) -> Result
                 .or_insert(key_of(db, &entry.session)?),
         };
         match &entry.record {
-            Record::Event(event) => last = Some(insert_event(db, root, session, entry.at, event)?),
-            Record::Note(note) => notes::insert(db, session, note)?,
+            Record::Event(event) => {
+                last = Some(insert_event(db, root, session, entry.at, event, &body)?)
+            }
+            Record::Note(note) => notes::insert(db, session, note, &body)?,
         }
     }
     if let Some(time) = batch.latest() {
@@ -35,12 +38,32 @@ pub(crate) fn append(db: &Connection, root: &SessionId, batch: &Batch) -> Result
     Ok(last)
 }
 
+/// The JSON of each entry, with the larger runs already written to blocks.
+fn bodies(db: &Connection, batch: &Batch) -> Result<Vec<Body>> {
+    let bodies = batch.entries().iter().map(|entry| match &entry.record {
+        Record::Event(event) => encode(event),
+        Record::Note(note) => Ok(note.json.clone().into()),
+    });
+    let mut bodies = bodies.collect::<Result<Vec<_>>>()?;
+    let mut packer = Packer::default();
+    for (entry, body) in batch.entries().iter().zip(&mut bodies) {
+        match &entry.record {
+            // Queries find a spawn by its text, and a fork changes it.
+            Record::Event(AgentEvent::SpawnSessionStart(_)) => {}
+            record => packer.add(db, &entry.session, body, matches!(record, Record::Event(_)))?,
+        }
+    }
+    packer.finish(db)?;
+    Ok(bodies)
+}
+
 pub(super) fn insert_event(
     db: &Connection,
     root: i64,
     mut session: i64,
     at: SystemTime,
     event: &AgentEvent,
+    body: &Body,
 ) -> Result<Seq> {
     let at = to_millis(at);
     match event {
@@ -64,20 +87,25 @@ pub(super) fn insert_event(
         _ => {}
     }
     let seq = db
-        .prepare_cached("INSERT INTO events (root, session, at, body) VALUES (?, ?, ?, ?)")?
-        .insert(params![root, session, at, encode(event)?])?;
+        .prepare_cached(
+            "INSERT INTO events (root, session, at, body, block, start) VALUES (?, ?, ?, ?, ?, ?)",
+        )?
+        .insert(params![
+            root, session, at, body.json, body.block, body.start
+        ])?;
     Ok(Seq(seq))
 }
 
 /// An event that cannot be written or read back, such as one with a path that is not
 /// UTF-8, would block every later write or load. A notice takes its place.
-fn encode(event: &AgentEvent) -> serde_json::Result<String> {
+pub(super) fn encode(event: &AgentEvent) -> Result<Body> {
     let readable = |json: String| serde_json::from_str::<AgentEvent>(&json).map(|_| json);
     let json = serde_json::to_string(event).and_then(readable);
-    json.or_else(|error| {
+    let json = json.or_else(|error| {
         let notice = format!("A step could not be stored: {error}");
         serde_json::to_string(&AgentEvent::Notice(notice))
-    })
+    });
+    Ok(json?.into())
 }
 
 /// Gives a new child its row, or retitles the row of one that gets more work.

@@ -8,7 +8,7 @@ use rusqlite::{Connection, params};
 
 use super::liveness::settle;
 use super::row::{path_text, to_millis};
-use super::{Result, Row, SessionSetup, Store, StoreError, StoredSession};
+use super::{Result, Row, SessionSetup, Store, StoreError, StoredSession, blocks};
 use crate::new_session_id;
 
 const PAGE_SESSIONS: usize = 100;
@@ -109,6 +109,7 @@ impl Store {
                 let root = Row::find_root(db, &id)?;
                 let lock = locks.try_turn(&root)?;
                 locks.release(lock.ok_or(StoreError::RunningElsewhere)?);
+                blocks::delete_own(db, root.key, &id)?;
                 db.execute("DELETE FROM events WHERE root = ?", [root.key])?;
                 db.execute(
                     "DELETE FROM notes WHERE session IN (SELECT key FROM sessions WHERE root_id = ?)",
@@ -116,7 +117,7 @@ impl Store {
                 )?;
                 Ok(db.execute("DELETE FROM sessions WHERE root_id = ?", [&*id.0])?)
             })?;
-            database.empty_log();
+            database.free_space();
             Ok(())
         })
         .await

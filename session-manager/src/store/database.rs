@@ -12,7 +12,7 @@ use super::locks::Locks;
 use super::{Fault, Result};
 
 /// Step `n` takes format version `n` to `n + 1`. A released step never changes.
-const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("v1.sql"), include_str!("v2.sql")];
 
 /// "ACPS", which tells our files from other programs'.
 const APPLICATION_ID: i64 = 0x4143_5053;
@@ -55,6 +55,10 @@ impl Database {
         connection.set_db_config(NO_CHECKPOINT_ON_CLOSE, true)?;
         let version = format_version(&connection, MIGRATIONS)?;
         connection.set_db_config(NO_CHECKPOINT_ON_CLOSE, false)?;
+        if version == 0 {
+            // This works only before the first page is written.
+            connection.execute_batch("PRAGMA auto_vacuum = FULL")?;
+        }
         connection.execute_batch(
             "PRAGMA synchronous = NORMAL;
              PRAGMA journal_mode = WAL;
@@ -118,9 +122,16 @@ impl Database {
         self.write(|_, _| Ok(()))
     }
 
-    /// Empties the write-ahead log, which may still hold deleted text, unless it is in use.
-    pub(super) fn empty_log(&self) {
+    /// Gives back the space of what was deleted. Also empties the write-ahead log, which may
+    /// still hold deleted text, unless it is in use.
+    pub(super) fn free_space(&self) {
         let db = &self.connection;
+        // A file that was made in format 1 has to be rewritten once, to shrink from then on.
+        if db.query_row("PRAGMA auto_vacuum", [], |row| row.get(0)) == Ok(0)
+            && let Err(error) = db.execute_batch("PRAGMA auto_vacuum = FULL; VACUUM")
+        {
+            tracing::warn!("the database was not shrunk: {error}");
+        }
         // While this waits for a reader, no process can save.
         let _ = db.busy_timeout(CHECKPOINT_TIMEOUT);
         let _ = db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
@@ -232,7 +243,7 @@ mod tests {
     #[test]
     fn a_full_disk_is_called_full_and_is_no_damage() {
         let mut database = Database::open(None).unwrap();
-        let grow = "PRAGMA max_page_count = 1; INSERT INTO notes VALUES (1, 1, '', 0, hex(zeroblob(9999)))";
+        let grow = "PRAGMA max_page_count = 1; INSERT INTO blocks VALUES (1, zeroblob(19999))";
         let fault = database
             .write(|db, _| Ok(db.execute_batch(grow)?))
             .unwrap_err();

@@ -28,6 +28,9 @@ pub enum StoreError {
          wait for it to end, or cancel it there"
     )]
     RunningElsewhere,
+    /// The agent was stopped while it waited for the store.
+    #[error("the work was stopped while the database was busy")]
+    Stopped,
     /// The cursor is not from [`Store::list`](crate::Store::list).
     #[error("this cursor is not from a list of sessions; leave it out to get the first page")]
     InvalidCursor,

@@ -44,8 +44,8 @@ fn fork(db: &Connection, id: &SessionId, setup: &SessionSetup) -> Result<Session
                 key
             ])?;
         db.prepare_cached(
-            "INSERT INTO notes (session, topic, restarts, body)
-             SELECT ?, topic, restarts, body FROM notes WHERE session = ? ORDER BY seq",
+            "INSERT INTO notes (session, topic, restarts, body, block, start)
+             SELECT ?, topic, restarts, body, block, start FROM notes WHERE session = ? ORDER BY seq",
         )?
         .execute([new_key, key])?;
     }
@@ -56,8 +56,8 @@ fn fork(db: &Connection, id: &SessionId, setup: &SessionSetup) -> Result<Session
         r#"WITH old AS (SELECT key, row_number() OVER (ORDER BY key) AS n FROM sessions WHERE root_id = ?1),
                 new AS (SELECT key, id, row_number() OVER (ORDER BY key) AS n FROM sessions WHERE root_id = ?2),
                 pair AS MATERIALIZED (SELECT old.key AS old_key, new.key, new.id FROM old JOIN new USING (n))
-           INSERT INTO events (root, session, at, body)
-           SELECT ?4, pair.key, at, iif(
+           INSERT INTO events (root, session, at, block, start, body)
+           SELECT ?4, pair.key, at, block, start, iif(
                body GLOB '{"spawn_session_start":*',
                json_set(body, '$.spawn_session_start.child_session_id', pair.id),
                body)

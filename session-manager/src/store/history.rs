@@ -3,17 +3,19 @@
 use std::time::SystemTime;
 
 use acp_schema::SessionId;
-use event_converter::AgentEvent;
+use event_converter::{AgentEvent, one_line};
 use rusqlite::{Connection, params};
+use serde_json::Value;
 
-use super::row::from_millis;
+use super::blocks::Unpacker;
+use super::row::{from_millis, unknown_outcome};
 use super::{Result, Row, Store, StoreError};
 
 /// A page ends with the event that takes it past this size.
 const PAGE_BYTES: usize = 128 * 1024;
 
 const OF_TREE: &str = "
-    SELECT seq, at, body, s.id, s.parent_id, s.root_id
+    SELECT body, block, start, seq, at, s.id, s.parent_id, s.root_id
     FROM events CROSS JOIN sessions s ON s.key = session
     WHERE root = ?1 AND seq > ?2 AND seq <= ?3 ORDER BY seq";
 
@@ -32,7 +34,7 @@ const OF_CHILD: &str = "
             WHERE session IN (SELECT key FROM above UNION SELECT key FROM below)
                 AND seq > ?2 AND seq <= ?3
             ORDER BY seq LIMIT 1000)
-    SELECT seq, at, body, s.id, s.parent_id, s.root_id
+    SELECT body, block, start, seq, at, s.id, s.parent_id, s.root_id
     FROM events CROSS JOIN sessions s ON s.key = session
     WHERE seq IN page ORDER BY seq";
 
@@ -108,19 +110,20 @@ fn read_page(
     let mut statement = db.prepare_cached(sql)?;
     let mut rows = statement.query(params![key, after.0, until.0])?;
     let (mut events, mut bytes) = (Vec::new(), 0);
+    let mut unpacker = Unpacker::new(db);
     while let Some(row) = rows.next()? {
         let text = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_str_or_null()?);
-        let body = text(2)?.unwrap_or_default();
-        let event = serde_json::from_str(body)?;
+        let body = unpacker.json(row)?;
+        let event = decode(body)?;
         let is_spawn = matches!(event, AgentEvent::SpawnSessionStart(_));
-        let (speaker, root) = (text(if is_spawn { 4 } else { 3 })?, text(5)?);
+        let (speaker, root) = (text(if is_spawn { 6 } else { 5 })?, text(7)?);
         events.push(StoredEvent {
-            at: from_millis(row.get(1)?),
+            at: from_millis(row.get(4)?),
             event: match speaker.filter(|_| speaker != root) {
                 Some(child) => event.from_child(SessionId::new(child)),
                 None => event,
             },
-            seq: Seq(row.get(0)?),
+            seq: Seq(row.get(3)?),
         });
         bytes += body.len();
         if bytes > PAGE_BYTES || events.len() == PAGE_EVENTS {
@@ -130,6 +133,21 @@ fn read_page(
     Ok((events, true))
 }
 
+/// An event of a kind that a later release added becomes a notice.
+fn decode(json: &str) -> Result<AgentEvent> {
+    serde_json::from_str(json).or_else(|error| {
+        let value: Value = serde_json::from_str(json)?;
+        let first_key = value.as_object().and_then(|fields| fields.keys().next());
+        Ok(match first_key.map(String::as_str).or(value.as_str()).ok_or(error)? {
+            "stream_complete" => AgentEvent::StreamComplete(unknown_outcome()),
+            kind => AgentEvent::Notice(format!(
+                "A newer acp-server stored a step (`{}`) that this one cannot show; upgrade to see it.",
+                one_line(kind)
+            )),
+        })
+    })
+}
+
 /// Gives `visit` a child's own events, from its latest spawn on.
 pub(crate) fn last_task(
     db: &Connection,
@@ -137,13 +155,13 @@ pub(crate) fn last_task(
     mut visit: impl FnMut(&AgentEvent),
 ) -> Result<()> {
     let mut statement = db.prepare_cached(
-        r#"SELECT body FROM events WHERE session = ?1 AND seq > (
+        r#"SELECT body, block, start FROM events WHERE session = ?1 AND seq > (
                SELECT max(seq) FROM events WHERE session = ?1 AND body GLOB '{"spawn_session_start":*')
            ORDER BY seq"#,
     )?;
-    let mut rows = statement.query([child.key])?;
+    let (mut rows, mut unpacker) = (statement.query([child.key])?, Unpacker::new(db));
     while let Some(row) = rows.next()? {
-        visit(&serde_json::from_str(&row.get::<_, String>(0)?)?);
+        visit(&decode(unpacker.json(row)?)?);
     }
     Ok(())
 }

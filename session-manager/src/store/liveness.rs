@@ -4,7 +4,7 @@ use acp_schema::SessionId;
 use event_converter::{AgentEvent, Outcome};
 use rusqlite::Connection;
 
-use super::append::insert_event;
+use super::append::{encode, insert_event};
 use super::{Database, Result, Row};
 
 /// Finds a session, after ending the work in its tree if nobody holds the turn's lock.
@@ -32,7 +32,14 @@ pub(crate) fn interrupt(db: &Connection, root: &Row) -> Result<()> {
     let running = "root_id = ? AND running_since IS NOT NULL ORDER BY key DESC";
     let end = AgentEvent::StreamComplete(Outcome::Interrupted);
     for row in Row::select(db, running, [&*root.session.id.0])? {
-        insert_event(db, root.key, row.key, root.session.updated_at, &end)?;
+        insert_event(
+            db,
+            root.key,
+            row.key,
+            root.session.updated_at,
+            &end,
+            &encode(&end)?,
+        )?;
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The SQLite database that any number of processes share.
 
 mod append;
+mod blocks;
 mod catalog;
 mod database;
 mod error;

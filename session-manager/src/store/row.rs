@@ -111,7 +111,10 @@ impl Row {
     fn read(row: &rusqlite::Row<'_>) -> Result<Self> {
         let text = |column| row.get::<_, String>(column);
         let optional = |column| row.get::<_, Option<String>>(column);
-        let outcome = optional("outcome")?.map(|json| serde_json::from_str(&json));
+        let outcome = optional("outcome")?.map(|json| {
+            let value = serde_json::from_str(&json);
+            value.map(|value| serde_json::from_value(value).unwrap_or_else(|_| unknown_outcome()))
+        });
         let setup = SessionSetup {
             agent: text("agent")?,
             model: optional("model")?,
@@ -134,6 +137,11 @@ impl Row {
         let key = row.get("key")?;
         Ok(Self { key, session })
     }
+}
+
+/// Stands for an outcome that a later release added.
+pub(super) fn unknown_outcome() -> Outcome {
+    Outcome::Failed("it ended in a way that only a newer acp-server knows".to_owned())
 }
 
 /// One spelling for each folder, so that `/a/b/` finds the sessions of `/a/b`.

@@ -56,8 +56,11 @@ mod agent {
                 _ => continue,
             };
             send(json!({"id": message["id"], "result": result}))?;
-            if message["method"] == "session/prompt" && rng.u8(..4) == 0 {
-                act(&mut rng, &inbox)?;
+            if message["method"] == "session/prompt" {
+                if rng.u8(..4) == 0 {
+                    act(&mut rng, &inbox)?;
+                }
+                end_children()?;
             }
         }
         if is_stubborn {
@@ -120,6 +123,14 @@ mod agent {
         }
         let params = json!({"sessionId": session, "update": update});
         send(json!({"method": "session/update", "params": params}))
+    }
+
+    /// The server would wait out `idle_timeout` for a child that outlives the answer.
+    fn end_children() -> Result<()> {
+        ["kid", "other kid"].into_iter().try_for_each(|kid| {
+            let update = json!({"sessionUpdate": "subagent_update", "sessionId": kid, "state": {"state": "idle"}});
+            send(json!({"method": "session/update", "params": {"sessionId": "own", "update": update}}))
+        })
     }
 
     /// Waits a moment for an answer or a cancel, and ignores it.

@@ -88,3 +88,15 @@ fn closing_stdin_still_ends_the_server() {
 
     assert_eq!(test.editor.exit().code, Some(0));
 }
+
+#[test]
+fn requests_that_pile_up_unread_are_all_answered_in_the_end() {
+    let test = setup().open();
+    test.editor.stop_reading();
+    let method = "x".repeat(2000);
+    let requests: Vec<_> = (0..600)
+        .map(|_| test.editor.request(&method, serde_json::json!({})))
+        .collect();
+    test.editor.resume_reading();
+    assert!(requests.iter().all(|it| it.error().code == -32601));
+}

@@ -172,7 +172,7 @@ fn bash_completes_what_follows_a_command() {
 fn a_full_disk_is_reported_once() {
     const ROOM: usize = 512 * 1024;
     let (model, dirs) = setup().prepare();
-    model.reply("lead", [text(&"x".repeat(ROOM))]);
+    model.reply("lead", [text(&crate::support::incompressible(ROOM))]);
     let mut command = dirs.command_with_file_limit(ROOM as u64);
     command.current_dir(dirs.workspace());
 

@@ -111,3 +111,84 @@ fn an_unknown_lead_is_reported_with_the_known_agents() {
     assert_contains(&message, "wizard");
     assert_contains(&message, "explorer");
 }
+
+#[test]
+fn each_new_session_reads_the_file_again_and_open_ones_keep_theirs() {
+    let (model, dirs) = (MockModel::start(Api::OpenAiChat), TestDirs::default());
+    model
+        .always("old", [text("old")])
+        .always("new", [text("new")]);
+    dirs.configure(&pool_on(&model, "old"));
+    let editor = Editor::start(&mut dirs.command(), &[]);
+    let first = editor.new_session(&dirs.workspace());
+
+    dirs.configure(&pool_on(&model, "new"));
+    let second = editor.new_session(&dirs.workspace());
+    dirs.configure("agents: [");
+    let third = editor.new_session(&dirs.workspace());
+
+    assert_contains(&third.prompt("Hi").error().message, "not valid YAML");
+    for (session, name) in [(first, "old"), (second, "new")] {
+        session.prompt("Hi").finish();
+        assert_eq!(session.transcript().text, name);
+    }
+}
+
+#[test]
+fn the_editor_shows_each_warning_once_in_a_session() {
+    let (model, dirs) = setup()
+        .config(|it| it["mcp_servers"]["db"]["url"] = "<yours>".into())
+        .prepare();
+    dirs.write(".claude/agents/a.md", "No front matter");
+    model.always("lead", [text("Yes.")]);
+    let mut id = None;
+
+    for _restart in 0..2 {
+        let editor = Editor::start(&mut dirs.command(), &[]);
+        let id = id.get_or_insert_with(|| editor.new_session(&dirs.workspace()).id);
+        let session = editor.session(id);
+        session.load(&dirs.workspace()).result();
+        session.prompt("Hi").finish();
+        session.prompt("Again").finish();
+
+        let shown = session.transcript();
+        let [about_file, about_agent] = &shown.rows[..] else {
+            panic!("{:?}", shown.rows);
+        };
+        assert_contains(&about_file.text(), "`db` is left out");
+        assert_contains(&about_agent.text(), "a.md");
+    }
+}
+
+#[test]
+fn hundreds_of_markdown_agents_keep_the_request_small_and_can_all_be_called() {
+    let (model, dirs) = setup().prepare();
+    for number in 0..200 {
+        let text = format!(
+            "---\ndescription: {}\n---\nBe {number}.",
+            "Wordy. ".repeat(300)
+        );
+        dirs.write(format!(".claude/agents/expert-{number}.md"), &text);
+    }
+    model.reply(
+        "lead",
+        [
+            tests::task("expert-199", "look"),
+            tests::task("exprt-150", "look"),
+        ],
+    );
+    model.always("lead", [text("Done.")]);
+
+    let editor = Editor::start(&mut dirs.command(), &[]);
+    editor.new_session(&dirs.workspace()).prompt("Go").finish();
+
+    let first = model.requests("lead").remove(0);
+    assert!(first.raw_body.len() < 20_000, "{}", first.raw_body.len());
+    assert_contains(&first.raw_body, "worker: Makes changes");
+    let [called, misspelt] = model.last_request("lead").results();
+    assert!(
+        called.starts_with("Done.") && misspelt.len() < 500,
+        "{called} {misspelt}"
+    );
+    assert_contains(&misspelt, "one of: expert-150,");
+}

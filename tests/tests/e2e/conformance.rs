@@ -110,6 +110,9 @@ fn an_unruly_child_breaks_no_rule() {
     );
     assert_eq!(child.receive()["error"]["code"], -32601);
     child.finish("Did it.");
+    child.update(
+        json!({"sessionUpdate": "subagent_update", "sessionId": "kid", "state": {"state": "idle"}}),
+    );
     turn.finish();
 
     let shown = test.session.child("do the job").transcript();

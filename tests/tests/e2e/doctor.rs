@@ -66,6 +66,16 @@ fn outline(exit: &Exit) -> Vec<String> {
 }
 
 #[test]
+fn a_server_that_is_a_script_of_the_folder_is_not_run() {
+    let (dirs, mut config) = (TestDirs::default(), healthy());
+    config["mcp_servers"]["db"] = json!({"command": "sh", "args": ["server.sh"]});
+    dirs.write("server.sh", "touch ran");
+
+    assert_contains(&doctor(&dirs, &config).stdout, "db: not tried");
+    assert_eq!(dirs.read("ran"), None);
+}
+
+#[test]
 fn a_healthy_pool_passes_and_no_database_is_made() {
     let dirs = TestDirs::default();
 
@@ -95,7 +105,7 @@ fn markdown_agents_are_checked_and_a_warning_is_no_failure() {
         ".claude/agents/a.md",
         "---\nname: critic\ndescription: Judges\n---\nJudge.",
     );
-    dirs.write(".claude/agents/b.md", "---\nname: [broken\n---\n");
+    dirs.write(".claude/agents/b.md", "---\ntools: [broken\n---\n");
 
     let exit = doctor(&dirs, &healthy());
 

@@ -102,7 +102,8 @@ fn long_output_is_sent_seldom_and_ends_with_the_exit_code() {
         row.text(),
         format!("```\n{}[Exit code 3.]\n```", lines.concat())
     );
-    assert!(row.history.len() < 40, "{}", row.history.len());
+    let sent = json!(row.history).to_string().len();
+    assert!(sent < 64 * 1024, "{sent}");
 }
 
 #[test]
@@ -121,4 +122,28 @@ fn qwens_call_of_an_mcp_tool_is_hidden_only_if_that_is_ours() {
 
     turn.finish();
     assert_eq!(titles(&test), ["mcp__other__task_wait"]);
+}
+
+#[test]
+fn content_that_keeps_growing_costs_about_its_size_and_its_end_is_not_held_for_ever() {
+    let (test, turn, mut lead) = leading();
+    let line = |n: usize| format!("{n:099}\n");
+    let grow = |count: usize| {
+        let text: String = (0..count).map(line).collect();
+        change(
+            "1",
+            json!({"content": [{"type": "content", "content": {"type": "text", "text": text}}]}),
+        )
+    };
+
+    lead.update(start_call("1", "make"));
+    (1..=300).for_each(|count| lead.update(grow(count)));
+    (test.session).wait_until("the last line", |shown| shown.shows(line(299).trim()));
+    lead.finish("Done.");
+
+    turn.finish();
+    let sent = json!(test.session.transcript().row("make").history)
+        .to_string()
+        .len();
+    assert!(sent < 15 * 30_000, "{sent}");
 }

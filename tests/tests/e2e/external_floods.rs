@@ -112,6 +112,8 @@ fn in_any_order_each_subagent_ends_and_keeps_to_its_own_words() {
 
         (0..150).for_each(|_| say_anything(&mut child, &mut random));
         child.finish("<own>");
+        // The turn would wait for the subagents that are still running.
+        child.close_stdout();
 
         let result = result_of(&test, &turn);
         assert_eq!(result.replace("<own>", ""), "", "seed {seed}");

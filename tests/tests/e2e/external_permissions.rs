@@ -93,7 +93,7 @@ fn what_the_mode_does_not_allow_reaches_the_user_under_its_name() {
         ask(&mut child, action(kind, path));
 
         let question = test.editor.permission();
-        assert_eq!(question.title, format!("↳ other: {kind} {path}"));
+        assert_eq!(question.title, format!("↳ other · {kind} {path}"));
         question.allow_always();
         assert_eq!(choice(&mut child), "allow_always");
     }
@@ -219,4 +219,22 @@ fn only_the_modes_that_ask_less_answer_a_lead() {
     }
     lead.finish("Done.");
     turn.finish();
+}
+
+#[test]
+fn its_options_get_our_ids_and_the_answer_gets_its_own() {
+    let (test, _turn, mut child) = at_work("ask", "ask");
+    ask(&mut child, action("execute", "a"));
+
+    test.editor.permission().allow_always();
+
+    let asked = test
+        .editor
+        .received_params("session/request_permission")
+        .remove(0);
+    let ids: Value = (asked["options"].as_array().unwrap().iter())
+        .map(|it| it["optionId"].clone())
+        .collect();
+    assert_eq!(ids, json!(["always", "never", "allow", "reject"]));
+    assert_eq!(choice(&mut child), "allow_always");
 }

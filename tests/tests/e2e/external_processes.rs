@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tests::{
-    AgentProcess, BlockingCommand, Deadline, Editor, Fixture, MockAgent, Signal, call, text,
+    AgentProcess, BlockingCommand, Deadline, Editor, Fixture, MockAgent, Pending, Signal, call,
+    text,
 };
 
 use crate::external_support::*;
@@ -261,20 +262,66 @@ fn nothing_outlives_the_server_however_it_ends() {
 }
 
 #[test]
-fn a_tool_call_that_never_ends_holds_the_idle_clock_only_for_tool_timeout() {
-    let limits = setup()
-        .limit("idle_timeout", "2s")
-        .limit("tool_timeout", "1s");
-    let (test, agent) = open_with(limits, json!({}));
+fn a_tool_call_that_only_reports_progress_ends_at_tool_timeout() {
+    let (test, agent) = open_with(setup().limit("tool_timeout", "1s"), json!({}));
     let turn = delegate(&test);
     let mut child = prompted(&agent);
     let start = Instant::now();
 
     child.update(start_call("1", "Hangs"));
+    while !turn.is_answered() {
+        assert!(
+            start.elapsed() < Duration::from_secs(20),
+            "the call goes on"
+        );
+        child.update(json!({"sessionUpdate": "tool_call_update", "toolCallId": "1", "status": "in_progress"}));
+        test.editor.listen(1000, Duration::from_millis(100));
+    }
 
-    assert_contains(&result_of(&test, &turn), "Timed out");
-    assert!(start.elapsed() >= Duration::from_secs(3));
-    child.expect("session/cancel");
+    assert_contains(&result_of(&test, &turn), "`Hangs` timed out after 1s");
+    assert!(start.elapsed() >= Duration::from_secs(1));
+}
+
+/// Starts twelve external children at once, on a server that was started after `ulimit LIMIT`.
+fn twelve_children(limit: &str) -> (Fixture, MockAgent, Pending) {
+    let agent = mock_agent();
+    let pool = with_other(setup(), &agent, json!({"permission": "allow"}));
+    let (model, dirs) = pool.limit("max_concurrent", 12).prepare();
+    let editor = Editor::start(&mut dirs.command_with_limit(limit), &[]);
+    calls_then_done(&model, "lead", vec![tests::task("other", "job"); 12]);
+    let session = editor.new_session(&dirs.workspace());
+    let turn = session.prompt("Go");
+    (
+        Fixture {
+            session,
+            editor,
+            model,
+            dirs,
+        },
+        agent,
+        turn,
+    )
+}
+
+#[test]
+fn a_hard_limit_on_open_files_is_named() {
+    let (test, _agent, _turn) = twelve_children("-n 40");
+    (test.session).wait_until("the fix", |shown| shown.shows("raise `ulimit -n`"));
+}
+
+#[test]
+fn a_low_soft_limit_on_open_files_is_raised() {
+    let (test, agent, turn) = twelve_children("-S -n 40");
+    let mut children: Vec<_> = (0..12).map(|_| prompted(&agent)).collect();
+    children
+        .iter_mut()
+        .for_each(|child| child.finish("Did it."));
+    turn.finish();
+    let results: [_; 12] = test.model.last_request("lead").results();
+    assert!(
+        results.iter().all(|it| it.starts_with("Did it.")),
+        "{results:?}"
+    );
 }
 
 #[test]

@@ -134,6 +134,7 @@ fn a_call_in_another_session_does_not_end_the_subagent_tagged_with_its_id() {
 
     child.update(words);
     child.update(end_call("1"));
+    child.update(kid_state(json!({"state": "idle"})));
     child.finish("Mine.");
     turn.finish();
     let other = test.session.child("do the job");
@@ -374,9 +375,31 @@ fn a_call_that_starts_while_its_subagent_is_idle_shows_once_that_works() {
     child.update_in("kid", start_call("early", "Look"));
     child.update(state("running"));
     child.update_in("kid", end_call("early"));
+    child.update(state("idle"));
     child.finish("Did it.");
 
     turn.finish();
     let kid = test.session.child("do the job").child("").transcript();
     assert_eq!(kid.row("Look").status, "completed");
+}
+
+#[test]
+fn a_subagent_that_outlives_the_answer_is_followed_to_its_end() {
+    let (test, agent) = open_with(setup_in(Mode::Native), Value::Null);
+    let turn = delegate(&test);
+    let mut child = prompted(&agent);
+
+    child.update(kid_state(json!({"state": "running"})));
+    child.finish("Started it.");
+    child.update_in("kid", AgentProcess::chunk("Late words."));
+    child.update(kid_state(
+        json!({"state": "idle", "stopReason": "end_turn"}),
+    ));
+
+    assert_eq!(result_of(&test, &turn), "Started it.");
+    let kid = test.session.child("do the job").child("").transcript();
+    assert_eq!(
+        (&*kid.text, &kid.state["stopReason"]),
+        ("Late words.", &json!("end_turn"))
+    );
 }

@@ -4,6 +4,7 @@
 //! The harness checks the rules that hold for every message, in every test.
 
 #![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "the helpers of tests are test code too")]
 
 #[macro_use]
 mod support;
@@ -21,6 +22,7 @@ mod controls;
 mod delegation;
 mod display_modes;
 mod doctor;
+mod editors;
 mod external_delegation;
 mod external_display;
 mod external_floods;
@@ -30,10 +32,13 @@ mod external_processes;
 mod external_subagents;
 mod external_support;
 mod fallbacks;
+mod gateways;
 mod init;
 mod json_rpc;
 mod limits;
+mod login;
 mod mcp;
+mod mcp_changes;
 mod mcp_failures;
 mod model_history;
 mod model_streams;

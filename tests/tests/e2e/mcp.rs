@@ -78,7 +78,7 @@ fn one_server_serves_a_whole_session_and_ends_with_it() {
     assert_eq!(mcp.received("initialize").len(), 1);
     let transcript = test.session.transcript();
     assert_eq!(
-        transcript.row("db: reply").fields["rawInput"]["content"][0]["text"],
+        transcript.row("db · reply").fields["rawInput"]["content"][0]["text"],
         "for the lead"
     );
     test.session.close().result();
@@ -129,7 +129,7 @@ fn a_tool_asks_until_it_is_always_allowed_and_never_runs_read_only() {
     test.editor.permission().reject();
     test.editor.permission().allow_always();
     let other = test.editor.permission();
-    assert_eq!(other.title, "db: hang");
+    assert_eq!(other.title, "db · hang");
     other.reject();
     prompt.finish();
     test.session.set_mode("read-only").result();
@@ -162,9 +162,13 @@ fn every_kind_of_result_reaches_the_model_as_bounded_text() {
     );
 
     let [mixed, structured, long, malformed] = test.model.last_request("lead").results();
-    for part in ["image/png", "inside", "db://b"] {
+    for part in ["[Image 1]", "inside", "db://b"] {
         assert_contains(&mixed, part);
     }
+    assert_contains(
+        &test.model.last_request("lead").raw_body,
+        "data:image/png;base64,AAAA",
+    );
     assert_contains(&structured, r#"{"n":1}"#);
     assert!(long.len() < 33 * 1024 && long.contains("left out"));
     assert_contains(&malformed, "one JSON object");

@@ -116,13 +116,16 @@ fn a_call_that_hangs_times_out() {
 }
 
 #[test]
-fn a_server_that_dies_in_a_call_loses_its_tools() {
+fn a_server_that_dies_fails_that_call_and_is_started_again() {
     let mcp = MockMcp::default();
     let servers = [mcp.stdio("bad", "serve; exit 7"), mcp.stdio("db", "serve")];
     let test = open(setup(), "allow-all", &servers);
     let calls = [
         call("mcp__bad__die", "{}"),
-        call("mcp__bad__hang", "{}"),
+        call(
+            "mcp__bad__reply",
+            json!({"content": [{"type": "text", "text": "back"}]}),
+        ),
         say("fine"),
     ];
     calls_then_done(&test.model, "lead", calls);
@@ -133,8 +136,8 @@ fn a_server_that_dies_in_a_call_loses_its_tools() {
 
     let [first, second, other] = test.model.last_request("lead").results();
     assert_contains(&first, "exit status: 7");
-    assert_eq!((second, &*other), (first, "fine"));
-    assert_eq!(offered(&test, "lead").len(), 3);
+    assert_eq!([second, other], ["back", "fine"]);
+    assert_eq!(offered(&test, "lead").len(), 6);
     assert_told_once(&test, "exit status: 7");
 }
 

@@ -1,7 +1,10 @@
 //! What a model is sent of the conversation so far.
 
 use serde_json::json;
-use tests::{Api, Editor, Finish, Setup, bash, edit, finish, http_error, read, text, write};
+use tests::{
+    Api, Editor, Finish, Mode, Setup, bash, edit, finish, http_error, read, task, text, thought,
+    write,
+};
 
 use crate::support::{assert_contains, assert_lacks, calls_then_done};
 
@@ -10,6 +13,9 @@ in_every_api!(
     a_rejected_prompt_is_left_out_but_one_that_met_an_outage_stays,
     a_rejected_result_is_left_out_but_its_call_stays,
     a_refused_turn_is_left_out_from_its_prompt_on,
+    a_prompt_stays_unless_the_error_blames_its_content,
+    a_delegation_with_reasoning_goes_on_after_a_summary_and_a_reload,
+    a_providers_headers_and_query_go_with_each_request,
     each_request_starts_with_the_last_across_turns_and_restarts,
 );
 
@@ -130,4 +136,112 @@ fn anthropic_gets_breakpoints_that_follow_the_conversation() {
         assert_eq!(block["cache_control"]["type"], "ephemeral", "{block}");
     }
     assert_eq!(request.raw_body.matches("cache_control").count(), 4);
+}
+
+fn a_prompt_stays_unless_the_error_blames_its_content(api: Api) {
+    let test = Setup::new(api).open();
+    let errors = [
+        "You have reached your specified API usage limits.",
+        "Something unheard of",
+    ];
+    for (error, prompt) in errors.into_iter().zip(["First", "Second"]) {
+        test.model.reply("lead", [http_error(400, &[], error)]);
+        assert_lacks(&test.session.prompt(prompt).error().message, "left out");
+    }
+    test.model.reply("lead", [text("Fine")]);
+    test.session.prompt("Third").finish();
+    let said = test.model.last_request("lead").user_text();
+    assert!(
+        said.split_whitespace().eq(["First", "Second", "Third"]),
+        "{said}"
+    );
+}
+
+fn a_delegation_with_reasoning_goes_on_after_a_summary_and_a_reload(api: Api) {
+    let test = Setup::new(api).mode(Mode::Native).open();
+    let model = &test.model;
+    // Chat completions send the reasoning itself back, and no signature.
+    let kept = |text, signature| {
+        if api == Api::OpenAiChat {
+            text
+        } else {
+            signature
+        }
+    };
+    test.dirs.write("a.txt", "alpha");
+    model.reply(
+        "lead",
+        [thought("Delegate.", "SIGN-1"), task("worker", "look")],
+    );
+    model.reply("worker", [thought("Read.", "SIGN-2"), read("a.txt")]);
+    model
+        .reply("worker", [text("It says alpha.")])
+        .reply("lead", [text("Done.")]);
+    test.session.prompt("Go").finish();
+    assert_contains(
+        &model.last_request("worker").raw_body,
+        kept("Read.", "SIGN-2"),
+    );
+    assert_contains(
+        &model.last_request("lead").raw_body,
+        kept("Delegate.", "SIGN-1"),
+    );
+
+    model.reply(("lead", "<record>"), [text("GIST")]);
+    test.session.prompt("/compact").finish();
+    assert_contains(
+        &model.last_request(("lead", "<record>")).user_text(),
+        "It says alpha.",
+    );
+    model
+        .reply("lead", [thought("Again.", "SIGN-3"), read("a.txt")])
+        .reply("lead", [text("Same.")]);
+    test.session.prompt("Check").finish();
+    test.editor.quit();
+
+    let (_editor, session) = test.reopen(Mode::Native);
+    assert_eq!(session.transcript().thoughts, "Delegate.Again.");
+    let child = session.child("look").transcript();
+    assert_eq!(
+        (&*child.thoughts, &*child.text),
+        ("Read.", "It says alpha.")
+    );
+    let rejection = http_error(400, &[], "Invalid `signature` in `thinking` block");
+    model
+        .reply("lead", [rejection])
+        .always("lead", [text("Still here.")]);
+    let before = model.requests("lead").len();
+    for prompt in ["More", "And more"] {
+        session.prompt(prompt).finish();
+    }
+    let requests = model.requests("lead").split_off(before).into_iter();
+    let has = |it: tests::Request| {
+        ["GIST", "More", kept("Again.", "SIGN-3")].map(|part| it.raw_body.contains(part))
+    };
+    let expected = [[true; 3], [true, true, false], [true, true, false]];
+    assert_eq!(requests.map(has).collect::<Vec<_>>(), expected);
+}
+
+fn a_providers_headers_and_query_go_with_each_request(api: Api) {
+    let test = Setup::new(api).config(|config| {
+        config["providers"]["mock"]["headers"] =
+            json!({"X-Team": "${UNSET:-blue}", "Api-Key": "hunter2"});
+        config["providers"]["mock"]["query"] = json!({"api-version": "a&b"});
+    });
+    let test = test.open();
+    test.model
+        .reply("lead", [http_error(401, &[], "hunter2 is wrong")]);
+
+    assert_contains(
+        &test.session.prompt("Go").error().message,
+        "[hidden] is wrong",
+    );
+
+    let request = test.model.last_request("lead");
+    assert_eq!(request.headers["x-team"], "blue");
+    assert!(
+        request.path.ends_with("api-version=a%26b"),
+        "{}",
+        request.path
+    );
 }

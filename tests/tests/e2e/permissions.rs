@@ -155,7 +155,7 @@ fn allowing_always_covers_similar_calls_in_that_session_only() {
     check(&test, bash("touch touched.txt"), Asks);
     check(&test, write("../escaped.txt", "out"), Asks);
     test.session = test.editor.new_session(&test.dirs.workspace());
-    check(&test, write("a.txt", "third"), Asks);
+    check(&test, write("b.txt", "third"), Asks);
 
     assert_eq!(test.dirs.read("a.txt").as_deref(), Some("second"));
 }
@@ -255,7 +255,7 @@ fn two_children_write(test: &Fixture) {
 }
 
 fn answers_in_reverse_order_reach_their_own_callers(api: Api) {
-    let test = Setup::new(api).open();
+    let test = Setup::new(api).mode(Mode::Native).open();
     two_children_write(&test);
     let turn = test.session.prompt("Go");
     let (first, second) = (test.editor.permission(), test.editor.permission());
@@ -267,7 +267,7 @@ fn answers_in_reverse_order_reach_their_own_callers(api: Api) {
     assert_contains(&second.title, allowed);
 
     second.allow();
-    test.session.wait_for_text("Over.");
+    test.session.child(allowed).wait_for_text("Over.");
     first.reject();
     turn.finish();
 
@@ -332,7 +332,7 @@ fn a_mode_that_decides_a_call_withdraws_its_prompt() {
 
 #[test]
 fn an_answer_after_a_cancel_allows_nothing() {
-    let test = setup().open();
+    let test = setup_in(Mode::Native).open();
     two_children_write(&test);
     let turn = test.session.prompt("Go");
     let (first, second) = (test.editor.permission(), test.editor.permission());
@@ -364,4 +364,32 @@ fn allowing_a_file_in_a_linked_home_does_not_allow_the_whole_home() {
     editor.permission().allow_always();
     editor.permission().reject();
     turn.finish();
+}
+
+#[test]
+fn one_session_has_one_request_open_at_a_time() {
+    let test = setup().open();
+    two_children_write(&test);
+    let turn = test.session.prompt("Go");
+    let first = test.editor.permission();
+    test.session.wait_until("both rows", |shown| {
+        shown
+            .rows
+            .iter()
+            .filter(|row| row.title.starts_with('↳'))
+            .count()
+            == 2
+    });
+    test.editor.sync();
+    assert!(test.editor.new_permissions().is_empty());
+    assert!(!first.title.contains(':'), "{}", first.title);
+
+    first.reject();
+    let second = test.editor.permission();
+    let allowed = second.title.rsplit(' ').next().unwrap().to_owned();
+    second.allow();
+
+    turn.finish();
+    let written = ["a.txt", "b.txt"].map(|name| test.dirs.read(name).is_some());
+    assert_eq!(written, ["a.txt", "b.txt"].map(|name| name == allowed));
 }

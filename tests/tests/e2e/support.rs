@@ -1,7 +1,7 @@
 //! Shorthands that several subjects share.
 
 use serde_json::{Value, json};
-use tests::{Api, MockModel, Mode, Setup, Step, task, text};
+use tests::{Api, MockModel, Mode, Setup, Step, TestDirs, task, text};
 
 /// Makes a test of each `fn(Api)` for each model API.
 macro_rules! in_every_api {
@@ -73,4 +73,25 @@ pub(crate) fn assert_contains(text: &str, part: &str) {
 #[track_caller]
 pub(crate) fn assert_lacks(text: &str, part: &str) {
     assert!(!text.contains(part), "did not expect {part:?} in {text:?}");
+}
+
+/// Letters that take at least `bytes` of the database, however well it compresses them.
+pub(crate) fn incompressible(bytes: usize) -> String {
+    let mut random = fastrand::Rng::with_seed(27);
+    (0..bytes * 3 / 2).map(|_| random.alphanumeric()).collect()
+}
+
+/// Every event and note in the database, as JSON.
+pub(crate) fn stored_text(dirs: &TestDirs) -> String {
+    let database = rusqlite::Connection::open(dirs.database()).unwrap();
+    let sql =
+        "SELECT CAST(body AS BLOB), 0 FROM events UNION ALL SELECT CAST(body AS BLOB), 0 FROM notes
+               UNION ALL SELECT data, 1 FROM blocks";
+    let mut statement = database.prepare(sql).unwrap();
+    let records = statement.query_map([], |row| Ok((row.get::<_, Vec<u8>>(0)?, row.get(1)?)));
+    let texts = records.unwrap().map(|record| match record.unwrap() {
+        (block, true) => zstd::decode_all(&*block).unwrap(),
+        (body, false) => body,
+    });
+    String::from_utf8(texts.flatten().collect()).unwrap()
 }

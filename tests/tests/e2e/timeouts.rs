@@ -1,5 +1,6 @@
 //! Time-outs, set very short, against work that never ends.
 
+use nix::sys::signal::Signal;
 use tests::{Api, BlockingCommand, Gate, Mode, Setup, task, text, write};
 
 use crate::support::{assert_contains, calls_then_done, lead_delegates, setup, split_result};
@@ -116,4 +117,26 @@ fn a_stalled_request_is_made_again(api: Api) {
 
     assert_eq!(test.session.transcript().text, "Hello");
     gate.wait_until_abandoned();
+}
+
+#[test]
+fn time_in_which_the_server_is_suspended_counts_against_no_child() {
+    let test = setup().limit("idle_timeout", "2s").open();
+    let gate = Gate::closed();
+    lead_delegates(&test.model);
+    test.model
+        .reply("worker", [gate.wait_here(), text("Whole.")]);
+    let turn = test.session.prompt("Go");
+    gate.wait_for_arrivals(1);
+
+    test.editor.signal(Signal::SIGSTOP);
+    // Real time has to pass: the server's clock goes on while it is stopped.
+    std::thread::sleep(std::time::Duration::from_millis(2500));
+    test.editor.signal(Signal::SIGCONT);
+    test.editor.sync();
+    gate.open();
+
+    turn.finish();
+    let [result] = test.model.last_request("lead").results();
+    assert_eq!(split_result(&result).0, "Whole.");
 }

@@ -185,7 +185,10 @@ impl Checker {
                 "a tool call outlives its turn",
             )?;
             require(
-                shown.state.is_null() || shown.state["state"] == "idle",
+                matches!(
+                    shown.state["state"].as_str(),
+                    None | Some("idle" | "unknown")
+                ),
                 "a child outlives its turn",
             )?;
         }

@@ -1,4 +1,4 @@
-//! `cargo xtask interop`: the server with other vendors' agents and client.
+//! `cargo xtask interop`: the server with other vendors' agents and clients.
 //!
 //! Only the model is a mock. Each scenario has a new fixture, which checks
 //! afterwards what must hold for all of them.
@@ -8,6 +8,7 @@ mod fixture;
 mod scenarios;
 mod schema;
 mod script;
+mod toad;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -74,6 +75,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         scenarios::ALL.map(|(name, _)| name).join(", ")
     );
     let packages = args.packages.folder()?;
+    if chosen.iter().any(|(name, _)| *name == toad::SCENARIO) {
+        toad::install()?;
+    }
     let server = args.server.path(Profile::Debug)?;
     isolation::enter()?;
     let _deadline = Deadline::of(STEP_TIMEOUT);

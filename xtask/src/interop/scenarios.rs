@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::expect::{card, check_ran, children, exactly, holds, rows};
 use super::fixture::Fixture;
 use super::script::{PROOF, proof_file, report};
+use super::toad;
 use crate::editor::{Editor, Transcript, transcripts};
 use crate::json::items;
 use crate::model::Api;
@@ -15,9 +16,10 @@ use crate::wire::Wire;
 
 type Scenario = fn(&Fixture) -> Result<()>;
 
-pub(super) const ALL: [(&str, Scenario); 12] = [
+pub(super) const ALL: [(&str, Scenario); 13] = [
     ("own-methods", own_methods),
     ("acpx-delegates", acpx),
+    (toad::SCENARIO, toad::delegates),
     ("subagent-claude", |fixture| subagent(fixture, Peer::Claude)),
     ("subagent-codex", |fixture| subagent(fixture, Peer::Codex)),
     ("subagent-opencode", |fixture| {

@@ -158,7 +158,8 @@ impl MockModel {
         model
     }
 
-    pub(crate) fn address(&self) -> SocketAddr {
+    /// Where the model listens.
+    pub fn address(&self) -> SocketAddr {
         self.address
     }
 

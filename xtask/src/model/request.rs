@@ -25,8 +25,10 @@ pub struct Request {
     /// When the request arrived.
     pub received: Instant,
     pub(crate) api: Api,
-    pub(super) path: String,
-    pub(super) headers: HashMap<String, String>,
+    /// With its query.
+    pub path: String,
+    /// By their names in lower case.
+    pub headers: HashMap<String, String>,
 }
 
 impl Request {

@@ -14,7 +14,7 @@ pub(super) fn check_path(request: &Request) -> Result<(), String> {
         Api::Gemini => &format!("/v1/models/{}:streamGenerateContent?alt=sse", request.model),
     };
     match request.path.strip_prefix(expected) {
-        Some("" | "?beta=true") => Ok(()),
+        Some(query) if query.is_empty() || query.starts_with(['?', '&']) => Ok(()),
         _ => Err(format!("the path is {}, not {expected}", request.path)),
     }
 }

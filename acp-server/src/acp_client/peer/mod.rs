@@ -73,7 +73,7 @@ struct Connection {
     unwritten_bytes: AtomicUsize,
     last_id: AtomicU64,
     pending: Mutex<HashMap<u64, oneshot::Sender<Result<Value, RequestFailure>>>>,
-    /// The open prompt. What comes while there is none belongs to no turn, and is dropped.
+    /// The latest prompt. Its listener also gets what follows the response, until it is dropped.
     turn: Mutex<Option<OpenPrompt>>,
     broken: SetOnce<RequestFailure>,
 }
@@ -267,7 +267,7 @@ impl Connection {
         let Value::String(method) = take(&mut message, "method") else {
             let id = id.as_u64().or_else(|| id.as_str()?.parse().ok())?;
             let answer = wire::answer_in(message);
-            if let Some(turn) = self.turn.lock().take_if(|turn| turn.0 == id) {
+            if let Some(turn) = self.turn.lock().clone().filter(|turn| turn.0 == id) {
                 return Some((turn, PromptMessage::End(answer)));
             }
             let _ = self.pending.lock().remove(&id)?.send(answer);

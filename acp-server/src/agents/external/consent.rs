@@ -3,16 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use acp_schema::PermissionOptionKind::{AllowOnce, RejectOnce};
-use acp_schema::{
-    PermissionOption, ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields,
-    ToolKind,
-};
 use parking_lot::Mutex;
 
-use super::asking::ask_until_decided;
 use crate::acp_client::process::LaunchSpec;
 use crate::agents::Context;
+use crate::agents::asking::ask_to_start;
 use crate::permissions::{Action, Actor, Decision, Grant};
 
 /// A lock for each agent, so that parallel starts ask the user once.
@@ -29,13 +24,18 @@ pub(super) async fn get_consent(
     let (name, permissions) = (&launch.name, &cx.services.permissions);
     let actor = Actor::ExternalSubagent(launch.agent.permission);
     let decide = || permissions.decide(actor, Action::Start(name));
-    let grant = Grant::Start(name.clone());
 
     let lock = Arc::clone(consents.0.lock().entry(name.clone()).or_default());
     let _waiting = cx.scope.waiting();
     let _guard = lock.lock().await;
     let is_allowed = match decide() {
-        Decision::Ask => ask_to_start(launch, &grant, decide, cx).await,
+        Decision::Ask => {
+            let warning = format!(
+                "`{}` is another program, and is not sandboxed: it can edit files and run commands without asking.",
+                launch.command_line(&[])
+            );
+            ask_to_start(name, warning, decide, cx).await
+        }
         decision => decision == Decision::Allow,
     };
     // The mode may have changed while the user was asked.
@@ -49,36 +49,8 @@ pub(super) async fn get_consent(
         // No grant: what `allow-all` allows holds only as long as that mode.
         Decision::Allow => Ok(()),
         Decision::Ask => {
-            permissions.grant(grant);
+            permissions.grant(Grant::Start(name.clone()));
             Ok(())
         }
     }
-}
-
-async fn ask_to_start(
-    launch: &LaunchSpec,
-    grant: &Grant,
-    decide: impl Fn() -> Decision,
-    cx: &Context,
-) -> bool {
-    let id = ToolCallId::new("start");
-    let warning = format!(
-        "`{}` is another program, and is not sandboxed: it can edit files and run commands without asking.",
-        launch.command_line(&[])
-    );
-    let row = ToolCall::new(id.clone(), format!("Start {}", launch.name));
-    let row = row.kind(ToolKind::Other).content(vec![warning.into()]);
-    cx.scope.emit(row.into()).await;
-    let options = [
-        PermissionOption::new("allow", grant.label(), AllowOnce),
-        PermissionOption::new("reject", "Reject", RejectOnce),
-    ];
-    let choice = ask_until_decided(cx, &id, &options, || std::future::ready(decide())).await;
-    let is_allowed = choice == Some("allow".into());
-    let end = ToolCallUpdateFields::new().status(match is_allowed {
-        true => ToolCallStatus::Completed,
-        false => ToolCallStatus::Failed,
-    });
-    cx.scope.emit(ToolCallUpdate::new(id, end).into()).await;
-    is_allowed
 }

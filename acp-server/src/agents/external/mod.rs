@@ -1,6 +1,5 @@
 //! Other programs that speak ACP, as subagents and as the lead.
 
-mod asking;
 mod consent;
 mod conversation;
 mod nested_agents;

@@ -8,10 +8,10 @@ use event_converter::{AgentEvent, one_line};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::asking::{ask_until_decided, option_for};
 use crate::acp_client::peer::Responder;
 use crate::acp_client::tool_call::paths_of;
 use crate::agents::Context;
+use crate::agents::asking::{ask_until_decided, option_for};
 use crate::permissions::{Action, Actor, Decision};
 use crate::workspace::Target;
 

@@ -12,6 +12,9 @@ use crate::models::{
     AssistantPart, ErrorCause, Message, ModelReply, ModelRequest, TokenUsage, ToolSpec,
 };
 
+/// A reply with more calls than this has run away, and is not kept.
+const MAX_CALLS: usize = 1000;
+
 const LEFT_OUT: &str = "the last message is left out of later requests";
 
 const SUMMARY_INTRO: &str = "[A summary stands in for the earlier conversation. It includes any \
@@ -22,8 +25,7 @@ pub(super) struct Dialogue<'a> {
     pub(super) history: History,
     models: FallbackChain<'a>,
     system: &'a str,
-    tools: &'a [ToolSpec],
-    /// The estimated tokens of `system` and `tools`.
+    /// The estimated tokens of `system` and of the latest tools.
     overhead: u64,
     /// Whether to summarise before the provider refuses a request. False once a summary has
     /// failed or has not made room, so that not every step pays for a summary.
@@ -36,29 +38,36 @@ impl<'a> Dialogue<'a> {
         history: History,
         models: FallbackChain<'a>,
         system: &'a str,
-        tools: &'a [ToolSpec],
         scope: &'a Scope,
     ) -> Self {
         Self {
             history,
             models,
             system,
-            tools,
-            overhead: tokens::overhead(system, tools),
+            overhead: 0,
             compacts_early: true,
             scope,
         }
     }
 
     /// The next reply, which is added to the history. The error is how the turn ends.
-    pub(super) async fn next_reply(&mut self) -> Result<ModelReply, Outcome> {
+    pub(super) async fn next_reply(&mut self, tools: &[ToolSpec]) -> Result<ModelReply, Outcome> {
+        self.overhead = tokens::overhead(self.system, tools);
         let mut has_compacted = false;
         if self.compacts_early && self.is_full() {
             // If the summary fails, the request may still fit.
             let compacted = self.compact(self.recent_budget(), "").await;
             (self.compacts_early, has_compacted) = (compacted.is_ok(), compacted.unwrap_or(false));
         }
-        let reply = self.ask().await?;
+        let reply = self.ask(tools).await?;
+        let calls = reply.parts.iter().filter_map(AssistantPart::call).count();
+        if calls > MAX_CALLS {
+            self.report(reply.usage.unwrap_or_default()).await;
+            return Err(Outcome::Failed(format!(
+                "the model made {calls} tool calls in one reply, and the limit is {MAX_CALLS}, so \
+                 none was run; ask it for less at a time"
+            )));
+        }
         let parts = reply.parts.clone();
         self.history.push(Message::Assistant { parts });
         let used = reply.usage.unwrap_or_default();
@@ -71,7 +80,8 @@ impl<'a> Dialogue<'a> {
     }
 
     /// Carries out `/compact`.
-    pub(super) async fn compact_all(&mut self, focus: &str) -> Outcome {
+    pub(super) async fn compact_all(&mut self, focus: &str, tools: &[ToolSpec]) -> Outcome {
+        self.overhead = tokens::overhead(self.system, tools);
         match self.compact(0, focus).await {
             Ok(true) => Outcome::Completed,
             Ok(false) => {
@@ -83,24 +93,37 @@ impl<'a> Dialogue<'a> {
         }
     }
 
-    async fn ask(&mut self) -> Result<ModelReply, Outcome> {
+    async fn ask(&mut self, tools: &[ToolSpec]) -> Result<ModelReply, Outcome> {
         // How many tokens to keep after a first and a second refusal for length.
         let mut budgets = [self.recent_budget(), 0].into_iter();
         'asking: loop {
             let request = ModelRequest {
                 system: self.system,
                 messages: self.history.messages(),
-                tools: self.tools,
+                tools,
+                cache_key: &self.scope.id().0,
             };
-            let failed = match self.models.ask(request, CallPurpose::Conversation).await {
+            let can_repair = |cause| cause != ErrorCause::Environment;
+            let failed = match self
+                .models
+                .ask(request, CallPurpose::Conversation, can_repair)
+                .await
+            {
                 Ok(reply) => return Ok(reply),
-                Err(failed) if failed.cause() == Some(ErrorCause::Length) => failed,
-                Err(failed) => return Err(self.give_up(failed)),
+                Err(failed) => failed,
             };
-            for budget in budgets.by_ref() {
-                if self.compact(budget, "").await? {
-                    continue 'asking;
+            match failed.cause() {
+                None | Some(ErrorCause::Environment) => return Err(self.give_up(failed)),
+                Some(ErrorCause::Length) => {
+                    for budget in budgets.by_ref() {
+                        if self.compact(budget, "").await? {
+                            continue 'asking;
+                        }
+                    }
                 }
+                Some(ErrorCause::Signature) if self.history.withdraw_signatures() => continue,
+                Some(ErrorCause::Content) if self.history.withdraw_result_images() => continue,
+                Some(ErrorCause::Signature | ErrorCause::Content) => {}
             }
             if let Err(failed) = self.models.fall_back(failed).await {
                 return Err(self.give_up(failed));
@@ -117,7 +140,7 @@ impl<'a> Dialogue<'a> {
             (outcome, _) => {
                 // The user has seen this text, and may say "go on".
                 if !failed.text.is_empty() {
-                    let parts = vec![AssistantPart::Text { text: failed.text }];
+                    let parts = vec![AssistantPart::text(failed.text)];
                     self.history.push(Message::Assistant { parts });
                 }
                 outcome

@@ -70,16 +70,17 @@ impl<'a> FallbackChain<'a> {
         Some(window - reply.clamp(window / 5, window / 2))
     }
 
-    /// Gets a reply from the first model that gives one. A request that is too long is left
-    /// to the caller, who can shorten it.
+    /// Gets a reply from the first model that gives one. A failure for which `can_repair` holds
+    /// is left to the caller, who can change the request.
     pub(super) async fn ask(
         &mut self,
         request: ModelRequest<'_>,
         purpose: CallPurpose,
+        can_repair: fn(ErrorCause) -> bool,
     ) -> Result<ModelReply, FailedCall> {
         loop {
             match self.ask_current(request, purpose).await {
-                Err(failed) if failed.cause() != Some(ErrorCause::Length) => {
+                Err(failed) if !failed.cause().is_some_and(can_repair) => {
                     self.fall_back(failed).await?
                 }
                 result => return result,

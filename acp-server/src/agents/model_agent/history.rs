@@ -1,6 +1,7 @@
 //! A stored conversation in which every tool call has exactly one result.
 
 use acp_schema::SessionId;
+use event_converter::AgentEvent;
 use serde::{Deserialize, Serialize};
 use session_manager::{Scope, StoreError};
 
@@ -15,8 +16,12 @@ const NO_RESULT: &str =
 
 const REJECTED_RESULT: &str = "The call ran, but the model's provider refused its result.";
 
-/// How the conversation is stored. No variant is renamed or removed, and a new
-/// one needs a new format version.
+const REJECTED_IMAGES: &str = "\n\n[Only the user sees the images: your provider refused them.]";
+
+const UNKNOWN_NOTE: &str = "A newer acp-server stored a part of this conversation, which the \
+    model does not get; upgrade to include it.";
+
+/// How the conversation is stored. No variant is renamed or removed.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Note<M = Message> {
@@ -27,6 +32,10 @@ enum Note<M = Message> {
     Refused,
     /// The provider refused the request, so what is new since the last reply is left out.
     Rejected,
+    /// The provider refused the signatures, so those so far are left out.
+    Unsigned,
+    /// The provider may take no images, so those in the results so far are left out.
+    WithoutImages,
     /// What the provider counted for the conversation so far, with the instructions and tools.
     Measured {
         tokens: u64,
@@ -41,6 +50,9 @@ enum Note<M = Message> {
         call_id: String,
         session_id: SessionId,
     },
+    /// A kind that a later release added.
+    #[serde(untagged)]
+    Unknown(serde_json::Value),
 }
 
 #[derive(Debug)]
@@ -74,9 +86,11 @@ impl History {
             measured: None,
             unanswered: Vec::new(),
         };
-        for note in cx.scope.recall(TOPIC).await? {
-            history.apply(note);
+        let notes: Vec<Note> = cx.scope.recall(TOPIC).await?;
+        if notes.iter().any(|note| matches!(note, Note::Unknown(_))) {
+            cx.scope.emit(AgentEvent::Notice(UNKNOWN_NOTE.into())).await;
         }
+        notes.into_iter().for_each(|note| history.apply(note));
         for call in &mut history.unanswered {
             if let Some(verdict) = delegation::recover(&call.children, cx).await {
                 (call.result.text, call.result.is_error) = (verdict.text, verdict.is_error);
@@ -121,6 +135,24 @@ impl History {
     /// Leaves out what is new since the last reply, which would fail every later request too.
     pub(super) fn withdraw_rejected(&mut self) {
         self.record(Note::Rejected);
+    }
+
+    /// Leaves out all signatures so far, and says whether there were any.
+    pub(super) fn withdraw_signatures(&mut self) -> bool {
+        let had_any = self.drop_signatures();
+        if had_any {
+            self.scope.remember(TOPIC, &Note::<Message>::Unsigned);
+        }
+        had_any
+    }
+
+    /// Leaves out the images of all results so far, and says whether there were any.
+    pub(super) fn withdraw_result_images(&mut self) -> bool {
+        let had_any = self.drop_result_images();
+        if had_any {
+            self.scope.remember(TOPIC, &Note::<Message>::WithoutImages);
+        }
+        had_any
     }
 
     /// Records the provider's token count for the messages so far.
@@ -181,7 +213,10 @@ impl History {
                 (self.messages, self.turn) = (messages, turn);
                 self.starts_with_summary = true;
             }
+            Note::Unknown(_) => {}
             Note::Rejected => self.drop_rejected(),
+            Note::Unsigned => _ = self.drop_signatures(),
+            Note::WithoutImages => _ = self.drop_result_images(),
             Note::Delegated {
                 call_id,
                 session_id,
@@ -192,6 +227,30 @@ impl History {
                 }
             }
         }
+    }
+
+    fn drop_signatures(&mut self) -> bool {
+        let parts = self.messages.iter_mut().flat_map(|message| match message {
+            Message::Assistant { parts } => &mut parts[..],
+            _ => &mut [],
+        });
+        parts
+            .filter_map(|part| part.signature_mut()?.take())
+            .count()
+            > 0
+    }
+
+    fn drop_result_images(&mut self) -> bool {
+        let mut had_any = false;
+        for message in &mut self.messages {
+            if let Message::ToolResult(result) = message
+                && !std::mem::take(&mut result.images).is_empty()
+            {
+                result.text += REJECTED_IMAGES;
+                had_any = true;
+            }
+        }
+        had_any
     }
 
     /// Prompts are the likelier cause, so results are replaced only if there is no new prompt.
@@ -207,6 +266,7 @@ impl History {
                 break;
             };
             REJECTED_RESULT.clone_into(&mut result.text);
+            result.images.clear();
         }
     }
 
@@ -253,6 +313,7 @@ fn unanswered_call(call: &ToolRequest) -> UnansweredCall {
         name: call.name.clone(),
         text: NO_RESULT.to_owned(),
         is_error: true,
+        images: Vec::new(),
     };
     let children = Vec::new();
     UnansweredCall { result, children }

@@ -7,6 +7,7 @@ use std::path::Path;
 use event_converter::AgentEvent;
 
 use crate::agents::Context;
+use crate::text::encoding::{INVALID_BYTES, decode};
 
 const FILE_NAME: &str = "AGENTS.md";
 const MAX_BYTES: u64 = 32 * 1024;
@@ -57,9 +58,12 @@ fn read_instructions(cwd: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     let mut file = std::fs::File::open(path)?.take(MAX_BYTES);
     file.read_to_end(&mut bytes)?;
-    let mut text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
+    let (text, has_invalid_bytes) = decode(&bytes);
+    let mut text = text.into_owned();
     if file.get_ref().metadata()?.len() > MAX_BYTES {
         let _ = write!(text, "\n\n[Cut here. Read {FILE_NAME} for the rest.]");
+    } else if has_invalid_bytes {
+        let _ = write!(text, "\n\n[{INVALID_BYTES}]");
     }
     Ok(text)
 }
@@ -75,6 +79,10 @@ mod tests {
         for (content, text) in [
             (&b"\xEF\xBB\xBFhi"[..], "hi"),
             (b"\xFF\xFEh\0i\0", "hi"),
+            (
+                b"\xE9",
+                "\u{fffd}\n\n[Some bytes are not valid text, and show as \u{fffd}.]",
+            ),
             (&[b'x'; 40_000], &cut),
         ] {
             std::fs::write(folder.path().join(FILE_NAME), content).unwrap();

@@ -4,6 +4,7 @@ mod dialogue;
 mod fallback;
 mod history;
 mod instructions;
+mod mistakes;
 mod prompt;
 mod schedule;
 mod summary;
@@ -20,12 +21,21 @@ use futures::StreamExt;
 use self::dialogue::Dialogue;
 use self::fallback::FallbackChain;
 use self::history::History;
+use self::mistakes::{Repeats, call_in_text};
 use self::tool_calls::Toolbox;
 use super::{Agent, Context, Controls, slash_command};
 use crate::config::ModelAgentConfig;
-use crate::models::{AssistantPart, ConfiguredModel, Finish, Message, ModelReply, ToolRequest};
+use crate::models::{AssistantPart, ConfiguredModel, Finish, Message, ToolRequest};
+use crate::text::cut::clip;
 
 const COMPACT: &str = "compact";
+
+/// How often in a row a model is asked to make a call that it wrote as text.
+const MAX_REMINDERS: u32 = 2;
+const MAX_REASON_CHARS: usize = 400;
+
+const CUT_OFF: &str = "This call was not run: your reply was cut off by the token limit, so its \
+    arguments may be incomplete. Send less at a time.";
 
 pub(super) struct ModelAgent {
     config: ModelAgentConfig,
@@ -72,61 +82,95 @@ impl Agent for ModelAgent {
             history.push(Message::User { parts });
         }
         let system = instructions::system_prompt(self.config.system_prompt.as_deref(), cx).await;
-        let toolbox = Toolbox::open(&self.config, cx).await;
+        let mut toolbox = match Toolbox::open(&self.config, cx).await {
+            Ok(toolbox) => toolbox,
+            Err(error) => return Outcome::Failed(error.to_string()),
+        };
         let models = FallbackChain::new(models, &cx.scope);
-        let mut dialogue = Dialogue::new(history, models, &system, toolbox.specs(), &cx.scope);
+        let mut dialogue = Dialogue::new(history, models, &system, &cx.scope);
         if let Some(focus) = focus {
-            return dialogue.compact_all(&focus).await;
+            return dialogue.compact_all(&focus, toolbox.specs()).await;
         }
-
-        let mut was_cut_off = false;
-        while let Some(step) = cx.next_step() {
-            let ModelReply { parts, finish, .. } = match dialogue.next_reply().await {
-                Ok(reply) => reply,
-                Err(outcome) => return outcome,
-            };
-            let calls = tool_requests(&parts);
-            let is_blank = calls.is_empty() && !parts.iter().any(has_words);
-
-            match finish {
-                Finish::Refusal => {
-                    dialogue.history.withdraw_turn();
-                    return Outcome::Refusal;
-                }
-                // A call that was cut off gets one more try, in smaller pieces.
-                Finish::MaxTokens if calls.is_empty() || was_cut_off => return Outcome::MaxTokens,
-                Finish::Stop if calls.is_empty() => {
-                    if is_blank && step == 0 {
-                        let notice = "The model's answer is empty.".to_owned();
-                        cx.scope.emit(AgentEvent::Notice(notice)).await;
-                    }
-                    return Outcome::Completed;
-                }
-                _ => was_cut_off = finish == Finish::MaxTokens,
-            }
-            let mut results = toolbox.run_all(&calls);
-            while let Some(result) = results.next().await {
-                dialogue.history.push(Message::ToolResult(result));
-            }
-        }
-        Outcome::MaxSteps
+        work(&mut dialogue, &mut toolbox, cx).await
     }
+}
+
+/// Gets replies and runs their calls, until a reply has none.
+async fn work(dialogue: &mut Dialogue<'_>, toolbox: &mut Toolbox<'_>, cx: &Context) -> Outcome {
+    let (mut was_cut_off, mut reminders, mut repeats) = (false, 0, Repeats::default());
+    while let Some(step) = cx.next_step() {
+        toolbox.refresh().await;
+        let reply = match dialogue.next_reply(toolbox.specs()).await {
+            Ok(reply) => reply,
+            Err(outcome) => return outcome,
+        };
+        let mut calls: Vec<_> = reply.parts.iter().filter_map(AssistantPart::call).collect();
+        let is_cut_off = reply.finish == Finish::MaxTokens;
+        if reply.finish == Finish::Refusal {
+            if !reply.refusal_reason.is_empty() {
+                let reason = clip(&reply.refusal_reason, MAX_REASON_CHARS);
+                let notice = format!("The provider refused: {reason}");
+                cx.scope.emit(AgentEvent::Notice(notice)).await;
+            }
+            dialogue.history.withdraw_turn();
+            return Outcome::Refusal;
+        }
+        // A call that was cut off gets one more try, in smaller pieces.
+        if is_cut_off && (calls.is_empty() || was_cut_off) {
+            return Outcome::MaxTokens;
+        }
+        was_cut_off = is_cut_off;
+        if calls.is_empty() {
+            let text = reply.text();
+            let Some(tool) = call_in_text(&text, toolbox.specs()) else {
+                if text.trim().is_empty() && step == 0 {
+                    let notice = "The model's answer is empty.".to_owned();
+                    cx.scope.emit(AgentEvent::Notice(notice)).await;
+                }
+                return Outcome::Completed;
+            };
+            if reminders == MAX_REMINDERS {
+                return Outcome::Failed(format!(
+                    "the model keeps writing its call of `{tool}` as text, so it was not run; use \
+                     a model and a server that support tool calls"
+                ));
+            }
+            reminders += 1;
+            let problem = format!(
+                "Your call of `{tool}` was written as text, so it was not run. Make it a real tool \
+                 call. If that text was your answer, put a sentence after it."
+            );
+            let request = ToolRequest::new("call-as-text", tool, "");
+            let reminder = toolbox.refuse(&request, problem).await.text;
+            dialogue.history.push(Message::user(reminder));
+            continue;
+        }
+        reminders = 0;
+
+        // Some servers close the JSON of a call that is cut off, so that it looks whole.
+        let unfinished = calls.pop_if(|_| is_cut_off);
+        let mut results = toolbox.run_all(&calls);
+        while let Some((call, mut result)) = results.next().await {
+            repeats.count(call, &mut result);
+            dialogue.history.push(Message::ToolResult(result));
+        }
+        repeats.end_step();
+        if let Some(call) = unfinished {
+            let result = toolbox.refuse(call, CUT_OFF.to_owned()).await;
+            dialogue.history.push(Message::ToolResult(result));
+        }
+        if let Some(tool) = repeats.stuck_on {
+            return Outcome::Failed(format!(
+                "the model kept repeating a call of `{tool}` that gave the same result; tell it \
+                 what to do instead, or use a stronger model"
+            ));
+        }
+    }
+    Outcome::MaxSteps
 }
 
 /// What follows `/compact`, if the prompt is that command.
 fn compact_focus(prompt: &[ContentBlock]) -> Option<String> {
     let (name, focus) = slash_command::split(prompt)?;
     name.eq_ignore_ascii_case(COMPACT).then(|| focus.to_owned())
-}
-
-fn tool_requests(parts: &[AssistantPart]) -> Vec<ToolRequest> {
-    let requests = parts.iter().filter_map(|part| match part {
-        AssistantPart::ToolCall(request) => Some(request.clone()),
-        _ => None,
-    });
-    requests.collect()
-}
-
-fn has_words(part: &AssistantPart) -> bool {
-    matches!(part, AssistantPart::Text { text } if !text.trim().is_empty())
 }

@@ -15,10 +15,11 @@ const MAX_READS_AT_ONCE: usize = 16;
 /// Polls each call's `work` as soon as the earlier calls allow.
 /// Delegations start at once, and no other call waits for them.
 pub(super) fn run<'a, F: Future<Output: Send> + Send + 'a>(
-    calls: &'a [ToolRequest],
+    calls: &[&'a ToolRequest],
     work: impl Fn(&'a ToolRequest) -> F,
 ) -> BoxStream<'a, F::Output> {
-    let (tasks, local): (Vec<_>, Vec<_>) = calls.iter().partition(|call| is_delegation(call));
+    let (tasks, local): (Vec<_>, Vec<_>) =
+        calls.iter().copied().partition(|call| is_delegation(call));
     let tasks: FuturesUnordered<_> = tasks.into_iter().map(&work).collect();
     let stages = local.chunk_by(|a, b| only_reads(&a.name) && only_reads(&b.name));
     let stages = stages.map(|stage| {
@@ -52,7 +53,7 @@ mod tests {
             let call = |name| ToolRequest::new("", name, "");
             let calls: Vec<_> = names.split(' ').map(call).collect();
             let begin = Instant::now();
-            let timed = run(&calls, |call| async move {
+            let timed = run(&Vec::from_iter(&calls), |call| async move {
                 let start = begin.elapsed().as_secs();
                 sleep(Duration::from_secs(1)).await;
                 (std::ptr::from_ref(call).addr(), start)

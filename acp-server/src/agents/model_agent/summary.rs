@@ -93,14 +93,15 @@ async fn ask(text: String, models: &mut FallbackChain<'_>) -> Result<String, Fai
         system: INSTRUCTIONS,
         messages: &[Message::user(text)],
         tools: &[],
+        cache_key: "summary",
     };
-    let reply = models.ask(request, CallPurpose::Summary).await?;
+    let reply = models
+        .ask(request, CallPurpose::Summary, |cause| {
+            cause == ErrorCause::Length
+        })
+        .await?;
     models.report(reply.usage.unwrap_or_default(), None).await;
-    let texts = reply.parts.iter().filter_map(|part| match part {
-        AssistantPart::Text { text } => Some(text.as_str()),
-        _ => None,
-    });
-    let summary: String = texts.collect();
+    let summary = reply.text();
     // Models copy the tags of the question, and an editor would take them for HTML.
     let summary = summary.trim().trim_start_matches("<summary>");
     let summary = summary.trim_end_matches("</summary>").trim();
@@ -126,7 +127,7 @@ fn record(messages: &[Message]) -> String {
                 (parts.iter()).for_each(|part| add("user", part.text().unwrap_or("(an image)")))
             }
             Message::Assistant { parts } => parts.iter().for_each(|part| match part {
-                AssistantPart::Text { text } => add("agent", text),
+                AssistantPart::Text { text, .. } => add("agent", text),
                 AssistantPart::ToolCall(call) => add(
                     &format!("{}: call of {}", call.id, call.name),
                     &call.arguments,

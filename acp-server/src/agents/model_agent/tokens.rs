@@ -24,14 +24,16 @@ pub(super) fn in_messages(messages: &[Message]) -> u64 {
 pub(super) fn in_message(message: &Message) -> u64 {
     let in_prompt = |part: &UserPart| part.text().map_or(PER_IMAGE, in_text);
     let in_reply = |part: &AssistantPart| match part {
-        AssistantPart::Text { text } => in_text(text),
+        AssistantPart::Text { text, .. } => in_text(text),
         AssistantPart::Reasoning(reasoning) => in_text(&reasoning.text),
         AssistantPart::ToolCall(call) => in_text(&call.arguments) + PER_MESSAGE,
     };
     let content = match message {
         Message::User { parts } => parts.iter().map(in_prompt).sum(),
         Message::Assistant { parts } => parts.iter().map(in_reply).sum(),
-        Message::ToolResult(result) => in_text(&result.text),
+        Message::ToolResult(result) => {
+            in_text(&result.text) + PER_IMAGE * result.images.len() as u64
+        }
     };
     PER_MESSAGE + content
 }

@@ -1,6 +1,7 @@
 //! Runs the tool calls of one reply, each to exactly one result.
 
 use std::mem::take;
+use std::sync::Arc;
 
 use acp_schema::{
     PermissionOption, PermissionOptionKind, ToolCall, ToolCallId, ToolCallUpdate,
@@ -9,21 +10,27 @@ use acp_schema::{
 use async_trait::async_trait;
 use event_converter::AgentEvent;
 use futures::Stream;
-use session_manager::Countdown;
+use parking_lot::Mutex;
+use session_manager::{Countdown, StoreError};
 
 use super::history::History;
 use super::schedule;
+use crate::agents::asking::ask_to_start;
 use crate::agents::row::row_end;
 use crate::agents::{Context, delegation};
 use crate::config::{ModelAgentConfig, ToolName};
 use crate::editor::TerminalLease;
 use crate::mcp::McpTool;
 use crate::models::{ToolRequest, ToolResult, ToolSpec};
+use crate::permissions::{Action, Actor, Decision};
 use crate::text::display::literal;
 use crate::tools::task::DelegationCall;
 use crate::tools::{
     self, PermissionAnswer, PermissionPrompt, PreparedCall, ToolContext, ToolHost, ToolOutput,
 };
+use crate::workspace::seen::{SeenFiles, SeenLines};
+
+const SEEN_TOPIC: &str = "seen";
 
 const NOT_RUN: &str = "This call was not run: the work stopped first.";
 
@@ -32,29 +39,51 @@ pub(super) struct Toolbox<'a> {
     tools: Vec<ToolName>,
     specs: Vec<ToolSpec>,
     mcp: Vec<McpTool>,
+    seen: Arc<SeenFiles>,
+    /// What the calls of the current reply have read. The model wrote that reply without it.
+    just_read: Mutex<Vec<SeenLines>>,
+    agent: &'a ModelAgentConfig,
     cx: &'a Context,
 }
 
 impl<'a> Toolbox<'a> {
-    /// Waits for the agent's MCP servers to start, unless the work is stopped first.
-    pub(super) async fn open(agent: &ModelAgentConfig, cx: &'a Context) -> Self {
-        let _waiting = cx.scope.waiting();
-        let mcp = cx.services.mcp.tools_for(agent);
-        let mcp = cx.scope.stop().run_until_cancelled(mcp).await;
-        let mcp = mcp.unwrap_or_default();
-        emit_mcp_notices(cx).await;
+    pub(super) async fn open(
+        agent: &'a ModelAgentConfig,
+        cx: &'a Context,
+    ) -> Result<Self, StoreError> {
         let mut tools = agent.tools.clone();
         tools.retain(|tool| *tool != ToolName::Task || cx.scope.can_delegate());
         let specs = tools.iter().flat_map(|tool| match tools::spec(*tool) {
             Some(spec) => vec![spec],
             None => cx.services.pool.tool_specs(&cx.agent),
         });
-        Self {
-            specs: specs.chain(mcp.iter().map(|it| it.spec.clone())).collect(),
-            mcp,
-            tools,
-            cx,
+        let mut just_read = Vec::new();
+        if tools.contains(&ToolName::Write) {
+            just_read = cx.scope.recall(SEEN_TOPIC).await?;
         }
+        Ok(Self {
+            specs: specs.collect(),
+            mcp: Vec::new(),
+            seen: Arc::default(),
+            just_read: Mutex::new(just_read),
+            tools,
+            agent,
+            cx,
+        })
+    }
+
+    /// Gets ready for the model's next reply. Waits for the agent's MCP servers to start and
+    /// to list their tools, unless the work is stopped first.
+    pub(super) async fn refresh(&mut self) {
+        (self.just_read.get_mut().drain(..)).for_each(|lines| self.seen.add(lines));
+        let scope = &self.cx.scope;
+        let _waiting = scope.waiting();
+        let cx = self.cx;
+        let mcp = (cx.services.mcp).tools_for(self.agent, |name, risk| may_start(name, risk, cx));
+        self.specs.truncate(self.specs.len() - self.mcp.len());
+        self.mcp = (scope.stop().run_until_cancelled(mcp).await).unwrap_or_default();
+        self.specs.extend(self.mcp.iter().map(|it| it.spec.clone()));
+        emit_mcp_notices(self.cx).await;
     }
 
     pub(super) fn specs(&self) -> &[ToolSpec] {
@@ -64,28 +93,47 @@ impl<'a> Toolbox<'a> {
     /// Runs the calls in the order that [`schedule`] allows, and yields each result when it is ready.
     pub(super) fn run_all<'s>(
         &'s self,
-        calls: &'s [ToolRequest],
-    ) -> impl Stream<Item = ToolResult> + Unpin {
-        schedule::run(calls, |request| self.answer(request))
+        calls: &[&'s ToolRequest],
+    ) -> impl Stream<Item = (&'s ToolRequest, ToolResult)> + Unpin + use<'s> {
+        schedule::run(calls, async |request| (request, self.answer(request).await))
+    }
+
+    /// Shows a call that is not run as a failed row, and gives `reason` as its result.
+    pub(super) async fn refuse(&self, request: &ToolRequest, reason: String) -> ToolResult {
+        let id = ToolCallId::new(request.id.as_str());
+        let start = ToolCall::new(id.clone(), format!("Call to {}", literal(&request.name)));
+        self.cx.scope.emit(start.into()).await;
+        self.result(request, self.finish(&id, ToolOutput::error(reason)).await)
     }
 
     async fn answer(&self, request: &ToolRequest) -> ToolResult {
         let _waiting = self.cx.scope.waiting();
-        let id = ToolCallId::new(request.id.as_str());
-        let output = match self.dispatch(&id, request).await {
-            Ok(output) => output,
-            Err(refusal) => {
-                let title = format!("Call to {}", literal(&request.name));
-                let start = ToolCall::new(id.clone(), title);
-                self.cx.scope.emit(start.into()).await;
-                self.finish(&id, ToolOutput::error(refusal)).await
+        match self.dispatch(&request.id.clone().into(), request).await {
+            Ok(output) => self.result(request, output),
+            Err(refusal) => self.refuse(request, refusal).await,
+        }
+    }
+
+    fn result(&self, request: &ToolRequest, output: ToolOutput) -> ToolResult {
+        if let Some(lines) = output
+            .seen
+            .filter(|_| self.tools.contains(&ToolName::Write))
+        {
+            self.cx.scope.remember(SEEN_TOPIC, &lines);
+            let mut just_read = self.just_read.lock();
+            if tools::only_reads(&request.name) {
+                just_read.push(lines);
+            } else {
+                just_read.retain(|read| !read.is_of_same_file(&lines));
+                self.seen.add(lines);
             }
-        };
+        }
         ToolResult {
             call_id: request.id.clone(),
             name: request.name.clone(),
-            text: output.text,
+            text: (self.cx.services.workspace.keys().hide(&output.text)).into_owned(),
             is_error: output.is_error,
+            images: output.images,
         }
     }
 
@@ -150,6 +198,7 @@ impl<'a> Toolbox<'a> {
         let tool_cx = ToolContext {
             workspace: &services.workspace,
             permissions: &services.permissions,
+            seen: &self.seen,
             host: &host,
             editor: &*editor,
             terminal: &terminal,
@@ -169,8 +218,24 @@ impl<'a> Toolbox<'a> {
 
     async fn finish(&self, id: &ToolCallId, mut output: ToolOutput) -> ToolOutput {
         let end = row_end(id.clone(), take(&mut output.row), output.is_error);
-        self.cx.scope.emit(end).await;
+        self.cx.emit(end).await;
         output
+    }
+}
+
+/// Whether an MCP server may start, given its `risk`. `None` if the user was not asked.
+async fn may_start(name: String, risk: String, cx: &Context) -> Option<bool> {
+    // No agent's name has a backtick, so no agent's grant covers this.
+    let name = format!("the MCP server `{name}`");
+    let decide = || (cx.services.permissions).decide(Actor::ModelAgent, Action::Start(&name));
+    match decide() {
+        Decision::Allow => Some(true),
+        Decision::Deny => None,
+        Decision::Ask => {
+            let warning = format!("{risk}. Allow it only if you trust this folder.");
+            let is_allowed = ask_to_start(&name, warning, decide, cx).await;
+            (!cx.scope.stop().is_cancelled()).then_some(is_allowed)
+        }
     }
 }
 
@@ -205,7 +270,7 @@ impl ToolHost for CallHost<'_> {
     async fn show(&self, fields: ToolCallUpdateFields) {
         let _paused = self.clock.pause();
         let update = ToolCallUpdate::new(self.id.clone(), fields);
-        self.cx.scope.emit(update.into()).await;
+        self.cx.emit(update.into()).await;
     }
 
     async fn ask(&self, prompt: PermissionPrompt<'_>) -> PermissionAnswer {

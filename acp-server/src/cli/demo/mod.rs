@@ -62,6 +62,8 @@ fn pool(paced: bool) -> Config {
         teams: Vec::new(),
         mcp_servers: Vec::new(),
         warnings: Vec::new(),
+        errors: Vec::new(),
+        offers_always: true,
         models: Arc::default(),
     }
 }

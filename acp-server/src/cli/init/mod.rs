@@ -50,7 +50,7 @@ pub(super) fn init(editor: Option<EditorName>, data_dir: &DataDir, out: &mut Std
     }
     if editor.is_none() {
         print_note(
-            "For another editor, run this again with --editor jetbrains or --editor neovim.",
+            "For another editor, run this again with --editor jetbrains, neovim (for avante) or codecompanion.",
         );
     }
     print_note("Next, `acp-server doctor` tries every key and agent.");

@@ -31,6 +31,7 @@ pub(super) fn instructions(editor: EditorName) -> &'static str {
             "Merge this into ~/.jetbrains/acp.json, then pick acp-server in AI Chat:"
         }
         EditorName::Neovim => "Add this to your setup of avante.nvim:",
+        EditorName::Codecompanion => "Add this to your setup of CodeCompanion:",
     }
 }
 
@@ -79,6 +80,7 @@ impl EditorEntry {
             }
             EditorName::Jetbrains => json!({"command": command, "args": args, "env": env}),
             EditorName::Neovim => return self.avante(),
+            EditorName::Codecompanion => return self.code_companion(),
         };
         printable_json(&format!(
             "{:#}",
@@ -89,7 +91,9 @@ impl EditorEntry {
     pub(super) fn advice(&self, editor: EditorName) -> Option<String> {
         self.env.values().find(|value| *value == PLACEHOLDER)?;
         Some(match editor {
-            EditorName::Neovim => "Start Neovim from a shell that has your keys.".to_owned(),
+            EditorName::Neovim | EditorName::Codecompanion => {
+                "Start Neovim from a shell that has your keys.".to_owned()
+            }
             _ => format!(
                 "Replace each {PLACEHOLDER}: an editor started from the desktop may lack your \
                  shell's variables.\nDelete the line of one that the editor has, or that you will not use."
@@ -97,12 +101,16 @@ impl EditorEntry {
         })
     }
 
-    /// The plugin gives an agent only `PATH` unless it is told otherwise.
+    /// The plugin gives an agent only `PATH` and approves everything, unless it is told otherwise.
+    /// It takes "always allow" for a rejection.
     fn avante(&self) -> String {
-        let args: Vec<_> = self.args.iter().map(|arg| lua(arg)).collect();
+        let args: Vec<_> = (self.args.iter().map(|arg| lua(arg)))
+            .chain([lua("--no-always")])
+            .collect();
         format!(
             r#"require("avante").setup({{
   provider = "acp-server",
+  behaviour = {{ auto_approve_tool_permissions = false }},
   acp_providers = {{
     ["acp-server"] = {{
       command = {},
@@ -113,6 +121,29 @@ impl EditorEntry {
 }})"#,
             lua(&self.command),
             args.join(", "),
+        )
+    }
+
+    /// The plugin has no generic adapter for ACP, so this extends the plainest one.
+    fn code_companion(&self) -> String {
+        let words = [&self.command].into_iter().chain(&self.args);
+        let words: Vec<_> = words.map(|word| lua(word)).collect();
+        format!(
+            r#"require("codecompanion").setup({{
+  interactions = {{ chat = {{ adapter = "acp_server" }} }},
+  adapters = {{
+    acp = {{
+      acp_server = function()
+        return require("codecompanion.adapters").extend("opencode", {{
+          name = "acp_server",
+          formatted_name = "acp-server",
+          commands = {{ default = {{ {} }} }},
+        }})
+      end,
+    }},
+  }},
+}})"#,
+            words.join(", "),
         )
     }
 }

@@ -96,10 +96,17 @@ fn unified(diff: &Diff) -> String {
     };
     let changes =
         (TextDiff::configure().timeout(DIFF_TIMEOUT)).diff_lines(old_text, &diff.new_text);
-    match changes.unified_diff().header(old_path, &path).to_string() {
-        none if none.is_empty() => format!("*No line of {} changed.*", inline(&path)),
-        hunks => fenced("diff", &hunks),
+    let mut hunks = String::new();
+    // A diff may be an excerpt of its file, so line numbers are not known.
+    for hunk in changes.unified_diff().iter_hunks() {
+        hunks += &hunk
+            .to_string()
+            .replacen(&hunk.header().to_string(), "@@", 1);
     }
+    if hunks.is_empty() {
+        return format!("*No line of {} changed.*", inline(&path));
+    }
+    fenced("diff", &format!("--- {old_path}\n+++ {path}\n{hunks}"))
 }
 
 /// A tool's output as one code block. Most tools have fenced their output already.

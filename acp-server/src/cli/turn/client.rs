@@ -4,7 +4,7 @@ use std::io;
 
 use acp_schema::{
     CancelNotification, ClientCapabilities, ClientSessionCapabilities, CloseSessionRequest,
-    InitializeRequest, NewSessionRequest, NoticeCapabilities, PromptRequest, PromptResponse,
+    InitializeRequest, Meta, NewSessionRequest, NoticeCapabilities, PromptRequest, PromptResponse,
     ProtocolVersion, RequestPermissionRequest, RequestPermissionResponse, ResumeSessionRequest,
     SessionConfigValueId, SessionId, SessionNotification, SetSessionConfigOptionRequest,
     SetSessionModeRequest, SubagentCapabilities,
@@ -118,6 +118,10 @@ async fn close_after(mut error: Error, server: &ConnectionTo<Agent>, session: Se
 
 async fn initialize(server: &ConnectionTo<Agent>) -> Result<(), Error> {
     let capabilities = ClientCapabilities::new()
+        .meta(Meta::from_iter([(
+            "cost_without_context".into(),
+            true.into(),
+        )]))
         .subagents(SubagentCapabilities::new())
         .session(ClientSessionCapabilities::new().notices(NoticeCapabilities::new()));
     let initialize = InitializeRequest::new(ProtocolVersion::V1).client_capabilities(capabilities);

@@ -70,7 +70,7 @@ struct TerminalTurn {
 }
 
 /// Runs the job to its end, or until a signal cancels it.
-pub(super) async fn run(job: PromptJob, format: Format) -> ExitCode {
+pub(super) async fn run(mut job: PromptJob, format: Format) -> ExitCode {
     let mut signals = StopSignals::listen();
     let printer = match Printer::start() {
         Ok(printer) => printer,
@@ -78,9 +78,15 @@ pub(super) async fn run(job: PromptJob, format: Format) -> ExitCode {
     };
     let log = printer.clone();
     logging::init(move || log.clone());
-    for warning in &job.config.warnings {
+    // Printed here, they are not sent as notices too.
+    for warning in job
+        .config
+        .errors
+        .drain(..)
+        .chain(job.config.warnings.drain(..))
+    {
         let label = paint("warning:").yellow().bold();
-        printer.line(&format!("{label} {}", text::one_line(warning)));
+        printer.line(&format!("{label} {}", text::one_line(&warning)));
     }
 
     let mut turn = TerminalTurn {

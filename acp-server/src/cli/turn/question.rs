@@ -89,8 +89,9 @@ fn diff(change: &Diff) -> Vec<String> {
     let diff = TextDiff::configure()
         .timeout(DIFF_TIMEOUT)
         .diff_lines(old, change.new_text.as_str());
+    // A diff may be an excerpt of its file, so line numbers are not known.
     for hunk in diff.unified_diff().iter_hunks() {
-        lines.push(paint(hunk.header()).cyan().to_string());
+        lines.push(paint("@@").cyan().to_string());
         for change in hunk.iter_changes() {
             let text = printable(change.value().trim_end_matches(['\r', '\n']));
             let line = paint(format!("{}{text}", change.tag()));
@@ -121,7 +122,7 @@ mod tests {
     #[test]
     fn an_edit_is_shown_as_a_diff() {
         let edit = Diff::new("/w/a.txt", "one\n2\n").old_text("one\ntwo\n");
-        let expected = "│ /w/a.txt\n│ @@ -1,2 +1,2 @@\n│  one\n│ -two\n│ +2\n";
+        let expected = "│ /w/a.txt\n│ @@\n│  one\n│ -two\n│ +2\n";
         assert_eq!(shown(edit), expected);
     }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::config::error::{Diagnostic, Result};
 use crate::config::loader;
 
-const MAX_FILES: usize = 128;
+const MAX_FILES: usize = 512;
 const MAX_KIBIBYTES: u64 = 128;
 /// The most folder entries to read, which also ends a loop of links.
 const MAX_ENTRIES: usize = 2048;
@@ -63,7 +63,11 @@ pub(super) fn list(
     files
 }
 
-pub(super) fn read(path: &Path, boundary: Option<&Path>) -> Result<String> {
+pub(super) fn read(
+    path: &Path,
+    boundary: Option<&Path>,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<String> {
     let real = resolve(path, boundary)?;
     let file = real.metadata().map_err(|error| unreadable(&error))?;
     // Opening a pipe would wait for ever.
@@ -75,7 +79,7 @@ pub(super) fn read(path: &Path, boundary: Option<&Path>) -> Result<String> {
             "the file is over the limit of {MAX_KIBIBYTES} KiB; shorten it"
         )));
     }
-    loader::read_text(&real, 1)
+    loader::read_text(&real, 1, warnings)
 }
 
 fn resolve(path: &Path, boundary: Option<&Path>) -> Result<PathBuf> {

@@ -45,8 +45,15 @@ pub(in crate::config) fn parse(text: &str) -> Result<(Node, String)> {
         )
     })?;
 
-    let blocks = lines[..end].chunk_by(|_, next| !starts_key(next));
-    let front: String = blocks.map(|block| repair(block) + "\n").collect();
+    let mut front = String::new();
+    for block in lines[..end].chunk_by(|_, next| !starts_key(next)) {
+        // Outside a description, any word before a colon is a key.
+        let is_description = block[0].starts_with("description");
+        let is_next = |line: &str| line.split_once(':').is_some_and(|it| is_key(it.0));
+        for entry in block.chunk_by(|_, next| is_description || !is_next(next)) {
+            front += &(repair(entry) + "\n");
+        }
+    }
     let body = lines[end + 1..].join("\n");
     Ok((yaml::parse(&front)?, body.trim().to_owned()))
 }
@@ -60,6 +67,13 @@ fn starts_key(line: &str) -> bool {
     })
 }
 
+fn is_key(word: &str) -> bool {
+    !word.is_empty()
+        && word
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+}
+
 /// One key and the lines after it, as valid YAML with the same number of lines.
 fn repair(lines: &[&str]) -> String {
     let block = lines.join("\n");
@@ -70,7 +84,9 @@ fn repair(lines: &[&str]) -> String {
     let needs_quotes = match key {
         "description" => !is_plain_yaml(&block, value),
         "tools" => value == "*",
-        _ => false,
+        // Quotes could turn a limit on the tools into something that is not one.
+        _ if key.to_lowercase().contains("tools") || key == "permissionMode" => false,
+        _ => is_key(key) && yaml::parse(&block).is_err(),
     };
     if !needs_quotes {
         return block;
@@ -89,8 +105,9 @@ fn is_plain_yaml(block: &str, value: &str) -> bool {
     };
     // YAML would take the end of `Fixes bug #12` for a comment.
     let is_bare = !value.starts_with(['"', '\'', '|', '>']);
-    let line = value.lines().next().unwrap_or_default();
+    let own_lines = block.lines().enumerate();
+    let mut own_lines = own_lines.take_while(|(index, line)| *index == 0 || line.starts_with(' '));
     let loses_words =
-        is_bare && (line.split(" #").skip(1)).any(|rest| rest.starts_with(char::is_alphanumeric));
+        is_bare && own_lines.any(|(_, line)| line.contains(" #") || line.contains("\t#"));
     first.text().is_ok() && !loses_words
 }

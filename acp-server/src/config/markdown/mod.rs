@@ -34,13 +34,9 @@ struct MarkdownContext<'a> {
 
 impl Config {
     /// The pool for a session in `cwd`: this pool plus the Markdown agents of
-    /// that folder and the home folder. It holds only the new warnings.
-    /// Blocks on the disk.
+    /// that folder and the home folder. Blocks on the disk.
     pub(crate) fn in_workspace(&self, cwd: &Path) -> Self {
-        let mut pool = Self {
-            warnings: Vec::new(),
-            ..self.clone()
-        };
+        let (mut pool, mut warnings) = (self.clone(), Vec::new());
         // Without a model, Markdown agents could only fail.
         let Some(inherited) = model::inherited(self) else {
             return pool;
@@ -56,16 +52,17 @@ impl Config {
                 inherited: &inherited,
                 workspace: workspace.as_deref().filter(|it| it == root),
             };
-            for agent in read_folder(root, context, &mut pool.warnings) {
+            for agent in read_folder(root, context, &mut warnings) {
                 if !pool.has_name(&agent.name) {
                     pool.agents.push(Arc::new(agent));
                 }
             }
         }
-        if pool.warnings.len() > MAX_WARNINGS + 1 {
-            let more = pool.warnings.split_off(MAX_WARNINGS).len();
-            (pool.warnings).push(format!("and {more} more warnings about {FOLDER}"));
+        if warnings.len() > MAX_WARNINGS + 1 {
+            let more = warnings.split_off(MAX_WARNINGS).len();
+            warnings.push(format!("and {more} more warnings about {FOLDER}"));
         }
+        pool.warnings.extend(warnings);
         pool
     }
 
@@ -84,7 +81,7 @@ fn read_folder(
     let (boundary, mut agents) = (context.workspace, Vec::<AgentConfig>::new());
     for path in files::list(&root.join(FOLDER), boundary, warnings) {
         let mut loader = Loader::new(Some(&path), &context.pool.models.providers.env);
-        let agent = files::read(&path, boundary)
+        let agent = files::read(&path, boundary, &mut loader.warnings)
             .and_then(|text| definition::read(&text, &path, context, &mut loader));
         let is_taken = |name: &str| {
             context.pool.has_name(name) || agents.iter().any(|it| names::same(&it.name, name))

@@ -203,3 +203,31 @@ fn system_prompts() {
         );
     }
 }
+
+#[test]
+fn a_wrong_agent_costs_only_itself_and_its_teams() {
+    let yaml =
+        "agents:\n  a: {}\n  b: {model: 'nowhere:x'}\n  c: {}\nteams: {t: {members: [b, c]}}";
+    let config = Home::from(yaml).load(None).unwrap();
+    assert_eq!((&*names(&config), config.teams.len()), ("a* c", 0));
+    let [error] = &config.errors[..] else {
+        panic!("{:?}", config.errors);
+    };
+    assert!(
+        error.contains(":3: `nowhere`") && error.ends_with("(`b` is left out)"),
+        "{error}"
+    );
+}
+
+#[test]
+fn agentpools_execution_toolset_runs_commands_and_an_unknown_one_is_ignored() {
+    check(
+        agent("toolsets: [{type: execution}, {type: telepathy}]"),
+        |config| {
+            join(&native(&config.lead).tools, " ", |tool| {
+                tool.name().to_owned()
+            })
+        },
+        "bash plan\nwarning: agents.yml:3: `telepathy` means nothing to acp-server and is ignored",
+    );
+}

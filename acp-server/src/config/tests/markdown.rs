@@ -49,7 +49,11 @@ fn descriptions_as_claude_code_writes_them() {
             "Examples:\n\n<example>\nContext: a\nuser: b\nuser: c\n</example>",
         ),
         ("Fixes bug #12", "Fixes bug #12"),
-        ("Short # a comment", "Short"),
+        ("Counts the # of files", "Counts the # of files"),
+        (
+            "Reads #!/bin/sh and ## headings",
+            "Reads #!/bin/sh and ## headings",
+        ),
         ("[Beta]", "[Beta]"),
         ("\"Quoted\" at first", "\"Quoted\" at first"),
         ("'Quoted: whole #1'", "Quoted: whole #1"),
@@ -205,7 +209,7 @@ fn a_bad_file_costs_only_itself() {
             "a.md: the file is over the limit of 128 KiB; shorten it",
         ),
     ] {
-        let user = (Home::from(format!("{POOL}\nstorage: {{}}")).file(IN_WORKSPACE, text))
+        let user = (Home::from(POOL).file(IN_WORKSPACE, text))
             .file("work/.claude/agents/more/b.md", file("name: b"))
             .file("work/.claude/agents/README.md", "About these agents");
         check_session(
@@ -214,6 +218,18 @@ fn a_bad_file_costs_only_itself() {
             &format!("lead* b\nwarning: {expected} (this agent is left out)"),
         );
     }
+}
+
+#[test]
+fn stray_bytes_and_values_that_are_not_yaml_cost_no_agent() {
+    let text = b"---\nname: a\nargument-hint: [x] [y]\ntools: Read\n---\nIt\x92s brief.";
+    check_session(
+        &Home::from(POOL).file(IN_WORKSPACE, text),
+        |config| format!("{} {:?}", tools(config), native(last(config)).system_prompt),
+        "read Some(\"It\u{fffd}s brief.\")\n\
+         warning: a.md:3: `argument-hint` means nothing to acp-server and is ignored\n\
+         warning: a.md:6: some bytes are not valid text, and are read as \u{fffd}; save the file as UTF-8",
+    );
 }
 
 #[test]
@@ -229,11 +245,11 @@ fn a_projects_agent_hides_the_users() {
 
 #[test]
 fn agents_and_warnings_are_bounded() {
-    let user = (0..200).fold(Home::from(POOL), |user, n| {
+    let user = (0..520).fold(Home::from(POOL), |user, n| {
         user.file(&format!(".claude/agents/{n}.md"), file("hooks: x"))
     });
     let pool = user.load(None).unwrap().in_workspace(user.home.path());
-    assert_eq!((pool.agents.len(), pool.warnings.len()), (129, 11));
+    assert_eq!((pool.agents.len(), pool.warnings.len()), (513, 11));
 }
 
 #[cfg(unix)]
@@ -280,8 +296,10 @@ proptest! {
     fn any_text_is_read_or_refused_with_one_of_its_lines(
         text in r#"(---\n)?(---\n|description: ?|tools: ?|\n|[ :#"'|>*&!\[\]{}\t-]|(?s:.)){0,40}(\n---\n)?"#,
     ) {
-        if let Err(error) = front_matter::parse(&text) {
-            let lines = text.split(['\n', '\r']).count() as u64;
+        let (parsed, lines) = (front_matter::parse(&text), text.split(['\n', '\r']).count() as u64);
+        let size = format!("{parsed:?}").len();
+        prop_assert!(size < 1000 + 100 * text.len(), "{size}");
+        if let Err(error) = parsed {
             prop_assert!(error.line.is_none_or(|line| line <= lines), "{error:?}");
         }
     }

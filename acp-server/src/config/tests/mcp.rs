@@ -57,31 +57,31 @@ fn each_way_to_write_a_server() {
         ),
         (
             "['x ${KEY}']",
-            "x: x ${KEY} {}\nwarning: agents.yml:1: `${…}` is passed on as it is here; only `env` and `headers` expand variables",
+            "x: x ${KEY} {}\nwarning: agents.yml:1: `${…}` is passed on as it is here; only `env`, `url` and `headers` expand variables",
         ),
         (
             "[{name: a, command: x}, {name: a, command: y}]",
-            "error: agents.yml:1: two MCP servers are called `a`; rename one",
+            "a: x  {}\nleft out: agents.yml:1: two MCP servers are called `a`; rename one (`a` is left out)",
         ),
         (
             "{a: {type: http, command: x}}",
-            "error: agents.yml:1: an MCP server needs either a `command` (type `stdio`) or a `url` (type `http`)",
+            "\nleft out: agents.yml:1: an MCP server needs either a `command` (type `stdio`) or a `url` (type `http`) (`a` is left out)",
         ),
         (
             "[{comand: x, args: [y]}]",
-            "error: agents.yml:1: `comand` is not a key of an MCP server; did you mean `command`?",
+            "\nleft out: agents.yml:1: `comand` is not a key of an MCP server; did you mean `command`? (this server is left out)",
         ),
         (
             "[{comand: x}]",
-            "error: agents.yml:1: `comand` is not a key of an MCP server; did you mean `command`?",
+            "\nleft out: agents.yml:1: `comand` is not a key of an MCP server; did you mean `command`? (this server is left out)",
         ),
         (
             "{a: {url: 'h:80/mcp'}}",
-            "error: agents.yml:1: `url` must be a URL that starts with http:// or https://",
+            "\nleft out: agents.yml:1: `url` must be a URL that starts with http:// or https:// (`a` is left out)",
         ),
         (
             "[\"x 'y\"]",
-            "error: agents.yml:1: `mcp_servers` must be a command line whose quotes are closed",
+            "\nleft out: agents.yml:1: `mcp_servers` must be a command line whose quotes are closed (this server is left out)",
         ),
     ] {
         check(format!("mcp_servers: {yaml}"), servers, expected);
@@ -104,4 +104,18 @@ fn an_agent_limited_to_single_tools_gets_no_shared_servers() {
             expected,
         );
     }
+}
+
+#[test]
+fn a_url_takes_variables_and_a_bad_one_costs_only_its_server() {
+    let yaml =
+        "mcp_servers: {a: {url: '${SET}/mcp'}, b: {url: '${UNSET}'}, c: {url: <yours>}, d: x}";
+    let config = (Home::from(yaml).vars(&[("SET", "http://h")]).load(None)).unwrap();
+    assert_eq!(join(&config.mcp_servers, " ", |it| it.name.clone()), "a d");
+    assert!(servers(&config).contains("http://h/mcp"));
+    let errors = config.errors.join("\n");
+    assert!(
+        errors.contains("UNSET is not set") && errors.contains("`c` is left out"),
+        "{errors}"
+    );
 }

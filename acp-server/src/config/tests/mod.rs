@@ -73,8 +73,9 @@ impl Home {
     fn show(&self, loaded: Result<Config, ConfigError>, render: Render) -> String {
         let text = match loaded {
             Ok(config) => {
+                let errors = join(&config.errors, "", |line| format!("\nleft out: {line}"));
                 let warnings = config.warnings.iter();
-                render(&config) + &join(warnings, "", |line| format!("\nwarning: {line}"))
+                render(&config) + &errors + &join(warnings, "", |line| format!("\nwarning: {line}"))
             }
             Err(error) => format!("error: {error}"),
         };

@@ -102,7 +102,7 @@ fn the_default_model() {
         ),
         (
             &[],
-            "no model is configured; set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, DEEPSEEK_API_KEY or OPENROUTER_API_KEY, or set ACP_SERVER_MODEL to a model such as `ollama:qwen3:8b`, in the environment that starts acp-server",
+            "no model is configured; set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, DEEPSEEK_API_KEY or OPENROUTER_API_KEY, or set ACP_SERVER_MODEL to a model such as `ollama:qwen3:8b`, in the environment that starts acp-server, or run `acp-server --login`",
         ),
     ] {
         check(Home::new().vars(vars), model, expected);
@@ -182,7 +182,7 @@ fn base_urls_from_variables() {
         (
             OPENAI,
             "http://me:secret@h",
-            "error: agents.yml:3: OPENAI_BASE_URL must be a URL without a login, `?` or `#`; a key belongs in a variable",
+            "error: agents.yml:3: OPENAI_BASE_URL must be a URL without a login, `?` or `#`; a key belongs in a variable, and parameters in `query`",
         ),
     ] {
         let user = Home::from(agent(&format!("model: {provider}:x"))).vars(&[(variable, value)]);
@@ -292,4 +292,30 @@ fn a_pasted_key_is_not_repeated() {
             "error: agents.yml:1: `api_key_env` must be the name of a variable, such as MY_API_KEY, not the key itself",
         );
     }
+}
+
+#[test]
+fn context_windows_follow_the_model_and_ollamas_is_asked_for() {
+    let load = |model: &str, vars| {
+        Home::from(agent(&format!("model: '{model}'")))
+            .vars(vars)
+            .load(None)
+            .unwrap()
+    };
+    for (model, window) in [
+        ("anthropic:claude-sonnet-4-6", 1_000_000),
+        ("anthropic:claude-haiku-4-5", 200_000),
+        ("openrouter:anthropic/claude-opus-4.7", 1_000_000),
+        ("openai:gpt-5.2", 272_000),
+        ("openai:gpt-5.4", 1_050_000),
+        ("openai:gpt-5.4-mini", 272_000),
+        ("openai:gpt-5.3-chat-latest", 128_000),
+        ("ollama:qwen3", 64_000),
+    ] {
+        let config = load(model, &[("OLLAMA_CONTEXT_LENGTH", "64000")]);
+        assert_eq!(http(&config.lead).context_window, Some(window), "{model}");
+        assert_eq!(config.all_warnings().count(), 0);
+    }
+    let warnings: String = load("ollama:qwen3", &[]).all_warnings().collect();
+    assert!(warnings.contains("OLLAMA_CONTEXT_LENGTH"), "{warnings}");
 }

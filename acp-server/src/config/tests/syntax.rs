@@ -34,10 +34,9 @@ agents:
   a: {<<: *base, system_prompt: \"Café\\nau lait\"}
   b: {max_tokens: '20', <<: *base, description: ~}
 ";
-    let variants: [Vec<u8>; 8] = [
+    let variants: [Vec<u8>; 7] = [
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(PLAIN, u16::to_le_bytes),
         marked.into(),
         PLAIN.replace('\n', "\r\n").into(),
         PLAIN.replace('\n', "\r").into(),
@@ -47,6 +46,11 @@ agents:
     for bytes in variants {
         check(Home::new().config(bytes), everything, &expected);
     }
+    check(
+        Home::new().config(utf16(PLAIN, u16::to_le_bytes)),
+        everything,
+        "error: agents.yml:1: this is not text, or is UTF-16 with no byte order mark; save the file as UTF-8",
+    );
 }
 
 #[test]
@@ -91,7 +95,7 @@ fn broken_yaml() {
     check(
         Home::new().config(b"agents:\n  caf\xe9: {}"),
         names,
-        "error: agents.yml:2: this is not UTF-8 or UTF-16 text; save the file as UTF-8",
+        "caf\u{fffd}*\nwarning: agents.yml:2: some bytes are not valid text, and are read as \u{fffd}; save the file as UTF-8",
     );
 }
 
@@ -120,17 +124,20 @@ fn size_depth_and_aliases_are_limited() {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(27), ..ProptestConfig::default() })]
+
     #[test]
     fn a_damaged_file_gives_a_pool_or_one_line(
         start in 0..PLAIN.len(),
         length in 0..8_usize,
         damage in r##"[-:\[\]{}&*!|>'"#~?<a1é \n\t]{0,6}"##,
+        noise in prop::collection::vec(any::<u8>(), 0..3),
     ) {
         let mut bytes = PLAIN.as_bytes().to_vec();
-        bytes.splice(start..PLAIN.len().min(start + length), damage.bytes());
+        bytes.splice(start..PLAIN.len().min(start + length), damage.bytes().chain(noise));
         match Home::new().config(bytes).load(None) {
-            Ok(config) => prop_assert!(names(&config).contains('*')),
-            Err(error) => prop_assert_eq!(error.to_string().lines().count(), 1),
+            Ok(config) => prop_assert!(names(&config).contains('*') && everything(&config).len() < 20_000),
+            Err(error) => prop_assert!(error.to_string().lines().count() == 1 && error.to_string().len() < 1000),
         }
     }
 }

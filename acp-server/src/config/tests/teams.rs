@@ -17,11 +17,11 @@ fn teams_and_their_members() {
         ),
         (
             "t:\n    members:\n      - coder\n      - critc",
-            "error: agents.yml:6: `critc` is not an agent or team of this pool; did you mean `critic`?",
+            "\nleft out: agents.yml:6: `critc` is not an agent or team of this pool; did you mean `critic`? (`t` is left out)",
         ),
         (
             "t: {members: []}",
-            "error: agents.yml:3: the team `t` is empty; list its agents, as in `members: [coder]`",
+            "\nleft out: agents.yml:3: the team `t` is empty; list its agents, as in `members: [coder]` (`t` is left out)",
         ),
         (
             "coder: {members: [critic]}",
@@ -29,15 +29,15 @@ fn teams_and_their_members() {
         ),
         (
             "t: {members: [t]}",
-            "error: agents.yml:3: the team `t` contains itself (t → t); remove `t` from `t`",
+            "\nleft out: agents.yml:3: the team `t` contains itself (t → t); remove `t` from `t` (`t` is left out)",
         ),
         (
             "t: {members: [u]}\n  u: {members: [coder, v]}\n  v: {members: [u]}",
-            "error: agents.yml:5: the team `u` contains itself (u → v → u); remove `u` from `v`",
+            "\nleft out: agents.yml:5: the team `u` contains itself (u → v → u); remove `u` from `v` (`t` is left out)",
         ),
         (
             "t: {members: [coder], mode: paralel}",
-            "error: agents.yml:3: `paralel` is not a team's mode; did you mean `parallel`?",
+            "\nleft out: agents.yml:3: `paralel` is not a team's mode; did you mean `parallel`? (`t` is left out)",
         ),
         (
             "t: {members: [coder]}\ndefault_agent: t",

@@ -82,3 +82,11 @@ pub(in crate::mcp) fn explain(error: &(dyn Error + 'static), secrets: &Secrets) 
     let cause = secrets.quote(&cause[..cause.floor_char_boundary(200)]);
     format!("a request to it failed ({cause}); {FIX}")
 }
+
+/// Whether the server answered with status 400, as it does to a revision that it does not speak.
+pub(super) fn is_bad_request(error: &(dyn Error + 'static)) -> bool {
+    match error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(StreamableHttpError::Client(error)) => error.status() == Some(StatusCode::BAD_REQUEST),
+        _ => error.to_string().contains("HTTP 400"),
+    }
+}

@@ -3,12 +3,18 @@
 mod http;
 mod stdio;
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion, Tool};
-use rmcp::service::{ClientInitializeError, RunningService};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext,
+    RunningService,
+};
 use rmcp::transport::Transport;
-use rmcp::{Peer, RoleClient, ServiceError, ServiceExt};
+use rmcp::{ClientHandler, Peer, RoleClient, ServiceError};
+use session_manager::Countdown;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -29,7 +35,43 @@ const MAX_PAGES: usize = 100;
 pub(super) struct McpClient {
     pub(super) tools: Vec<Tool>,
     pub(super) diagnostics: Diagnostics,
-    service: RunningService<RoleClient, ClientConfig>,
+    service: RunningService<RoleClient, Handler>,
+    /// Whether the server may have changed its tools since they were listed.
+    pub(super) is_stale: Arc<AtomicBool>,
+    /// Whether it can change them without a notification, as from revision 2026-07-28 on.
+    changes_silently: bool,
+    list_timeout: Duration,
+}
+
+struct Handler {
+    is_stale: Arc<AtomicBool>,
+}
+
+impl ClientHandler for Handler {
+    fn get_info(&self) -> ClientConfig {
+        let us = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
+        ClientConfig::new(ClientCapabilities::default(), us)
+            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+    }
+
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.is_stale.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Why a server did not start.
+struct StartFailure {
+    /// The cause and the fix.
+    reason: String,
+    /// Whether the server answered `initialize` with an error.
+    is_refusal: bool,
+}
+
+impl From<String> for StartFailure {
+    fn from(reason: String) -> Self {
+        let is_refusal = false;
+        Self { reason, is_refusal }
+    }
 }
 
 /// What is needed to explain a server's failures.
@@ -49,8 +91,26 @@ impl McpClient {
         workspace: &Workspace,
         tool_timeout: Duration,
     ) -> Result<Self, String> {
-        let mut diagnostics = Diagnostics::default();
         let limit = tool_timeout.min(START_TIMEOUT);
+        // Some older servers exit or hang on any first message but `initialize`, so that goes first.
+        match Self::connect_by(ClientLifecycleMode::Initialize, config, workspace, limit).await {
+            Err(failure) if failure.is_refusal => {
+                let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
+                let discover = ClientLifecycleMode::Discover { preferred_versions };
+                let client = Self::connect_by(discover, config, workspace, limit).await;
+                client.map_err(|_| failure.reason)
+            }
+            client => client.map_err(|failure| failure.reason),
+        }
+    }
+
+    async fn connect_by(
+        lifecycle: ClientLifecycleMode,
+        config: &McpServerConfig,
+        workspace: &Workspace,
+        limit: Duration,
+    ) -> Result<Self, StartFailure> {
+        let mut diagnostics = Diagnostics::default();
         match &config.transport {
             McpTransport::Stdio { command, args, env } => {
                 let env = env.expand()?;
@@ -58,28 +118,32 @@ impl McpClient {
                     .for_each(|(name, value)| diagnostics.secrets.add(name, value));
                 let (process, transport) = ServerProcess::start(command, args, env, workspace)?;
                 diagnostics.process = Some(process);
-                Self::start(transport, diagnostics, limit).await
+                Self::start(transport, lifecycle, diagnostics, limit).await
             }
             McpTransport::Http { url, headers } => {
                 let transport =
                     http::open(url, headers.expand()?, &mut diagnostics.secrets).await?;
-                Self::start(transport, diagnostics, limit).await
+                Self::start(transport, lifecycle, diagnostics, limit).await
             }
         }
     }
 
     async fn start(
         transport: impl Transport<RoleClient> + 'static,
+        lifecycle: ClientLifecycleMode,
         diagnostics: Diagnostics,
         limit: Duration,
-    ) -> Result<Self, String> {
-        let closed = diagnostics.closed.clone();
+    ) -> Result<Self, StartFailure> {
+        let (closed, is_stale) = (diagnostics.closed.clone(), Arc::<AtomicBool>::default());
+        let is_stateless = !matches!(lifecycle, ClientLifecycleMode::Initialize);
         let mut method = "initialize";
         let handshake = async {
-            let service = client_config()
-                .serve(CloseWatcher { transport, closed })
-                .await;
-            let service = service.map_err(|error| match error {
+            let handler = Handler {
+                is_stale: Arc::clone(&is_stale),
+            };
+            let service =
+                handler.serve_with_lifecycle(CloseWatcher { transport, closed }, lifecycle);
+            let service = service.await.map_err(|error| match error {
                 ClientInitializeError::TransportError { error, .. } => {
                     McpFailure::Transport(error.error)
                 }
@@ -87,32 +151,61 @@ impl McpClient {
                 other => McpFailure::Response(other.to_string()),
             })?;
             method = "tools/list";
-            let tools = match service
+            let offer = service
                 .peer_info()
-                .is_some_and(|info| info.capabilities.tools.is_some())
-            {
-                true => {
+                .and_then(|it| it.capabilities.tools.clone());
+            let tools = match &offer {
+                Some(_) => {
                     service
                         .list_all_tools_with_max_pages(MAX_PAGES)
                         .await?
                         .items
                 }
-                false => Vec::new(),
+                None => Vec::new(),
             };
-            Ok((service, tools))
+            Ok((
+                service,
+                tools,
+                offer.is_some_and(|it| it.list_changed == Some(true)),
+            ))
         };
+        let clock = Countdown::new(limit);
         let result = tokio::select! {
-            result = timeout(limit, handshake) => result,
-            () = diagnostics.exited() => Ok(Err(McpFailure::Closed)),
+            result = clock.run(handshake) => result,
+            () = diagnostics.exited() => Some(Err(McpFailure::Closed)),
         };
         match result.unwrap_or(Err(McpFailure::TimedOut { method, limit })) {
-            Ok((service, tools)) => Ok(Self {
-                tools,
-                diagnostics,
-                service,
+            Ok((service, tools, may_change)) => {
+                let changes_silently = is_stateless && may_change;
+                is_stale.fetch_or(changes_silently, Ordering::Relaxed);
+                Ok(Self {
+                    tools,
+                    diagnostics,
+                    service,
+                    is_stale,
+                    changes_silently,
+                    list_timeout: limit,
+                })
+            }
+            Err(failure) => Err(StartFailure {
+                is_refusal: method == "initialize"
+                    && match &failure {
+                        McpFailure::Response(_) => true,
+                        McpFailure::Transport(error) => http::is_bad_request(&**error),
+                        McpFailure::Closed | McpFailure::TimedOut { .. } => false,
+                    },
+                reason: diagnostics.explain(failure).await,
             }),
-            Err(failure) => Err(diagnostics.explain(failure).await),
         }
+    }
+
+    /// The tools as they are now. `None` if the server does not list them in time.
+    pub(super) async fn list_again(&self) -> Option<Vec<Tool>> {
+        self.is_stale.store(false, Ordering::Relaxed);
+        let listing = self.service.list_all_tools_with_max_pages(MAX_PAGES);
+        let tools = Countdown::new(self.list_timeout).run(listing).await?.ok()?;
+        (self.is_stale).fetch_or(self.changes_silently, Ordering::Relaxed);
+        Some(tools.items)
     }
 
     pub(super) fn peer(&self) -> &Peer<RoleClient> {
@@ -131,12 +224,6 @@ impl McpClient {
     pub(super) async fn close(self) {
         let _ = timeout(CLOSE_TIMEOUT, self.service.cancel()).await;
     }
-}
-
-fn client_config() -> ClientConfig {
-    let implementation = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
-    ClientConfig::new(ClientCapabilities::default(), implementation)
-        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
 }
 
 /// Why a request has no result.

@@ -15,6 +15,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::mcp::secrets::Secrets;
+use crate::mcp::workspace_code::imports_from_working_directory;
 use crate::os::process::{CommandSpec, PipedProcess};
 use crate::text::lines::{Line, LineReader};
 use crate::workspace::Workspace;
@@ -54,11 +55,12 @@ impl ServerProcess {
         env: Vec<(String, String)>,
         workspace: &Workspace,
     ) -> Result<(Self, StdioTransport), String> {
+        let safe_path = imports_from_working_directory(program, args)
+            .then(|| ("PYTHONSAFEPATH".to_owned(), "1".to_owned()));
         let spec = CommandSpec {
             program,
             args,
-            env: env
-                .into_iter()
+            env: (safe_path.into_iter().chain(env))
                 .map(|(name, value)| (name.into(), value.into()))
                 .collect(),
             cwd: workspace.cwd(),

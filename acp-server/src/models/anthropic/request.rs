@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::config::{HttpModelConfig, ReasoningEffort};
 use crate::models::wire::json::{set, tool_list};
 use crate::models::wire::reasoning::{effort_name, thinking_budget};
+use crate::models::wire::settings::{Version, temperature, version};
 use crate::models::wire::turns::{
     WireOutput, WireResult, WireTurn, is_plain, turns, unless_blank, without_trailing_reasoning,
 };
@@ -12,29 +13,41 @@ use crate::models::{ModelRequest, UserPart};
 
 const MIN_THINKING_BUDGET: u32 = 1024;
 
-/// A Claude model's major and minor version.
-type ClaudeVersion = (u8, u8);
-
 pub(super) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Value {
     let accepts_id = |id: &str| id.len() <= 64 && id.chars().all(is_plain);
     let turns = turns(request.messages, &config.provider.name, accepts_id);
-    let version = version(&config.name);
+    let version = version(&config.name, "claude-");
     // The field is required, and a value above the model's own limit is refused.
     let max_tokens = config.max_tokens.unwrap_or(match version {
+        Some(version) if version >= (4, 6) => 128_000,
+        Some((4, 5)) => 64_000,
         Some(version) if version >= (3, 7) => 32_000,
         Some(version) if version < (3, 5) => 4096,
         _ => 8192,
     });
 
     let mut body = json!({ "model": config.name, "stream": true, "max_tokens": max_tokens });
+    let is = |name| config.name.contains(name);
+    let is_recent = version >= Some((5, 5));
+    let always_thinks = is("fable") || is("mythos") || is("opus") && is_recent;
+    // Without `display`, the thinking is hidden, and only pings come while it lasts.
+    let adaptive = json!({ "type": "adaptive", "display": "summarized" });
     let thinks = match (config.reasoning_effort, version) {
+        (None, Some((5.., _))) => {
+            body["thinking"] = adaptive;
+            true
+        }
         (None, _) => false,
-        (Some(ReasoningEffort::None), _) => {
-            body["thinking"] = json!({ "type": "disabled" });
+        (Some(ReasoningEffort::None), _) if !always_thinks => {
+            let kind = match is("sonnet") && is_recent {
+                true => "between_tools",
+                false => "disabled",
+            };
+            body["thinking"] = json!({ "type": kind });
             false
         }
         (Some(effort), Some(version)) if version >= (4, 6) => {
-            body["thinking"] = json!({ "type": "adaptive", "display": "summarized" });
+            body["thinking"] = adaptive;
             body["output_config"] = json!({ "effort": adaptive_effort(effort, version) });
             true
         }
@@ -48,8 +61,11 @@ pub(super) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Val
             thinks
         }
     };
-    let temperature = config.temperature.filter(|_| !thinks);
-    set(&mut body, "temperature", temperature);
+    set(
+        &mut body,
+        "temperature",
+        temperature(config).filter(|_| !thinks),
+    );
     let tools = tool_list(request.tools, |tool| {
         json!({
             "name": tool.name,
@@ -82,19 +98,9 @@ fn mark_for_caching(body: &mut Value) {
     }
 }
 
-/// Reads `claude-sonnet-4-5-20250929` and `claude-3-5-haiku` alike. A date is too large for a `u8`.
-fn version(model: &str) -> Option<ClaudeVersion> {
-    let (_, rest) = model.split_once("claude-")?;
-    let mut numbers = rest
-        .split(['-', '.', '@'])
-        .map(|word| word.parse().ok())
-        .skip_while(Option::is_none);
-    Some((numbers.next()??, numbers.next().flatten().unwrap_or(0)))
-}
-
-fn adaptive_effort(effort: ReasoningEffort, version: ClaudeVersion) -> &'static str {
+fn adaptive_effort(effort: ReasoningEffort, version: Version) -> &'static str {
     effort_name(match effort {
-        ReasoningEffort::Minimal => ReasoningEffort::Low,
+        ReasoningEffort::None | ReasoningEffort::Minimal => ReasoningEffort::Low,
         ReasoningEffort::XHigh if version < (4, 7) => ReasoningEffort::High,
         other => other,
     })
@@ -132,6 +138,13 @@ fn message(turn: &WireTurn<'_>) -> Value {
 fn result(result: &WireResult<'_>) -> Value {
     let mut block =
         json!({ "type": "tool_result", "tool_use_id": result.call.id, "content": result.text });
+    if !result.images.is_empty() {
+        let text = json!({ "type": "text", "text": result.text });
+        block["content"] = [text]
+            .into_iter()
+            .chain(result.images.iter().map(input))
+            .collect();
+    }
     set(&mut block, "is_error", result.is_error.then_some(true));
     block
 }
@@ -150,7 +163,7 @@ fn input(part: &UserPart) -> Value {
 
 fn output(output: &WireOutput<'_>) -> Option<Value> {
     Some(match output {
-        WireOutput::Text(text) => json!({ "type": "text", "text": text }),
+        WireOutput::Text { text, .. } => json!({ "type": "text", "text": text }),
         WireOutput::Reasoning { text, signature } => match signature.get("redacted") {
             Some(data) => json!({ "type": "redacted_thinking", "data": data }),
             None => {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::json;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use crate::models::wire::Decoder;
 use crate::models::wire::builder::{PART_OVERHEAD, PartId, ReplyBuilder};
@@ -29,6 +29,7 @@ struct AnthropicEvent<'a> {
 struct AnthropicMessage<'a> {
     content: Option<Vec<AnthropicBlock<'a>>>,
     stop_reason: JsonStr<'a>,
+    stop_details: Option<Value>,
     usage: Option<AnthropicUsage>,
 }
 
@@ -46,6 +47,7 @@ struct AnthropicBlock<'a> {
     input: Option<&'a RawValue>,
     partial_json: JsonStr<'a>,
     stop_reason: JsonStr<'a>,
+    stop_details: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -98,7 +100,10 @@ impl Decoder for AnthropicDecoder {
                 replaced.into_iter().for_each(|block| block.finish(reply));
             }
             "message_start" => self.message(event.message.map_or("{}", RawValue::get), reply)?,
-            "message_delta" => stop(&event.delta.unwrap_or_default().stop_reason, reply),
+            "message_delta" => {
+                let delta = event.delta.unwrap_or_default();
+                stop(&delta.stop_reason, delta.stop_details, reply)
+            }
             "message_stop" => reply.close(),
             "message" => self.message(json, reply)?,
             _ => {}
@@ -124,7 +129,7 @@ impl AnthropicDecoder {
                 .for_each(|block| block.finish(reply));
         }
         self.update_usage(message.usage, reply);
-        stop(&message.stop_reason, reply);
+        stop(&message.stop_reason, message.stop_details, reply);
         Ok(())
     }
 
@@ -226,7 +231,10 @@ impl OpenBlock {
     }
 }
 
-fn stop(reason: &str, reply: &mut ReplyBuilder) {
+fn stop(reason: &str, details: Option<Value>, reply: &mut ReplyBuilder) {
+    if let Some(explanation) = details.unwrap_or_default()["explanation"].as_str() {
+        explanation.clone_into(&mut reply.refusal_reason);
+    }
     reply.finish = match reason {
         "" => reply.finish,
         "max_tokens" | "model_context_window_exceeded" => Some(Finish::MaxTokens),

@@ -4,8 +4,11 @@ use serde_json::{Value, json};
 
 use crate::config::{HttpModelConfig, ReasoningEffort};
 use crate::models::wire::json::{set, tool_list};
-use crate::models::wire::reasoning::{effort_name, is_openai_reasoner};
-use crate::models::wire::turns::{WireCall, WireOutput, WireTurn, turns, unless_blank};
+use crate::models::wire::reasoning::effort_name;
+use crate::models::wire::settings::{is_openai, is_openai_reasoner, openai_settings};
+use crate::models::wire::turns::{
+    WireCall, WireOutput, WireTurn, after_images, turns, unless_blank,
+};
 use crate::models::{ModelRequest, UserPart};
 
 /// The servers and models that refuse a request which suits the others.
@@ -49,8 +52,14 @@ pub(super) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Val
         "max_tokens"
     };
     set(&mut body, limit_key, config.max_tokens);
-    set(&mut body, "temperature", config.temperature);
-    match (config.reasoning_effort, dialect) {
+    let (effort, temperature) = openai_settings(config);
+    set(&mut body, "temperature", temperature);
+    set(
+        &mut body,
+        "prompt_cache_key",
+        is_openai(config).then_some(request.cache_key),
+    );
+    match (effort, dialect) {
         (None, _) => {}
         (Some(effort), Dialect::OpenRouter) => {
             body["reasoning"] = json!({ "effort": effort_name(effort) })
@@ -73,8 +82,29 @@ pub(super) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Val
         json!({ "type": "function", "function": function })
     });
     set(&mut body, "tools", tools);
-    body["messages"] = messages(&config.provider.name, dialect, request).into();
+    let mut messages = messages(&config.provider.name, dialect, request);
+    if dialect == Dialect::OpenRouter && config.name.contains("claude") {
+        mark_for_caching(&mut messages);
+    }
+    body["messages"] = messages.into();
     body
+}
+
+/// Claude caches only up to a mark. These go on the system prompt, and on the ends of this
+/// request and of the one before.
+fn mark_for_caching(messages: &mut [Value]) {
+    let system = usize::from(messages.first().is_some_and(|it| it["role"] == "system"));
+    let (system, rest) = messages.split_at_mut(system);
+    let user_turns = rest.rsplit_mut(|message| message["role"] == "assistant");
+    let ends = user_turns.filter_map(<[_]>::last_mut).take(2);
+    for content in system.iter_mut().chain(ends).map(|it| &mut it["content"]) {
+        if content.is_string() {
+            *content = json!([{ "type": "text", "text": content.take() }]);
+        }
+        if let Some(last) = content.as_array_mut().and_then(|parts| parts.last_mut()) {
+            last["cache_control"] = json!({ "type": "ephemeral" });
+        }
+    }
 }
 
 fn messages(provider: &str, dialect: Dialect, request: ModelRequest<'_>) -> Vec<Value> {
@@ -99,6 +129,7 @@ fn messages(provider: &str, dialect: Dialect, request: ModelRequest<'_>) -> Vec<
                         "content": result.text,
                     })
                 }));
+                let parts = after_images(&results, parts);
                 if parts.is_empty() {
                     continue;
                 }
@@ -141,7 +172,7 @@ fn assistant(outputs: &[WireOutput<'_>], dialect: Dialect) -> Value {
     }
     for output in outputs {
         match output {
-            WireOutput::Text(text) => content.push_str(text),
+            WireOutput::Text { text, .. } => content.push_str(text),
             WireOutput::Call(call) => calls.push(tool_call(call)),
             WireOutput::Reasoning { text, signature } => {
                 match (

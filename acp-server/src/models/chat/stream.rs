@@ -78,6 +78,8 @@ struct ChatFunction<'a> {
 struct ChatUsage {
     prompt_tokens: Option<u64>,
     completion_tokens: Option<u64>,
+    /// For xAI, only this includes the reasoning.
+    total_tokens: Option<u64>,
     /// OpenRouter gives a number; other servers, other things.
     #[serde(default)]
     cost: Value,
@@ -97,15 +99,18 @@ pub(super) struct ChatDecoder<'a> {
 impl Decoder for ChatDecoder<'_> {
     fn frame(&mut self, json: &str, reply: &mut ReplyBuilder) -> Result<(), AttemptError> {
         let chunk: ChatChunk<'_> = parse(json)?;
-        if chunk.error.is_some() || &*chunk.object == "error" {
+        // OpenRouter follows `length` with an error that only repeats it.
+        let is_error = chunk.error.is_some() || &*chunk.object == "error";
+        if is_error && reply.finish != Some(Finish::MaxTokens) {
             return Err(AttemptError::reported(json));
         }
         if let Some(usage) = chunk.usage
             && let Some(input) = usage.prompt_tokens
         {
+            let rest = usage.total_tokens.map(|total| total.saturating_sub(input));
             reply.usage = Some(TokenUsage {
                 input,
-                output: usage.completion_tokens.unwrap_or(0),
+                output: usage.completion_tokens.max(rest).unwrap_or(0),
                 cost: usage.cost.as_f64().filter(|cost| *cost >= 0.0),
             });
         }

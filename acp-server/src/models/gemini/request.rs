@@ -5,7 +5,10 @@ use serde_json::{Value, json};
 use crate::config::{HttpModelConfig, ReasoningEffort};
 use crate::models::wire::json::{set, tool_list};
 use crate::models::wire::reasoning::thinking_budget;
-use crate::models::wire::turns::{WireOutput, WireResult, WireTurn, turns, unless_blank};
+use crate::models::wire::settings::version;
+use crate::models::wire::turns::{
+    WireOutput, WireResult, WireTurn, after_images, turns, unless_blank,
+};
 use crate::models::{ModelRequest, UserPart};
 
 const SIGNATURE: &str = "thoughtSignature";
@@ -43,7 +46,14 @@ pub(super) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Val
                 add("model", model_parts(&outputs, is_before_3(&config.name)))
             }
             // The content that answers calls must have one part for each and no other.
-            WireTurn::User { results, parts } => {
+            WireTurn::User {
+                mut results,
+                mut parts,
+            } => {
+                if is_before_3(&config.name) {
+                    parts = after_images(&results, parts);
+                    results.iter_mut().for_each(|result| result.images = &[]);
+                }
                 add("user", results.iter().map(result).collect());
                 add("user", parts.into_iter().map(input).collect());
             }
@@ -67,12 +77,12 @@ fn thinking(config: &HttpModelConfig) -> Option<Value> {
     };
     let mut thinking = json!({ "includeThoughts": effort != ReasoningEffort::None });
     if is_before_3(model) {
-        thinking["thinkingBudget"] = thinking_budget(effort).into();
+        let lowest = if model.contains("-pro") { 128 } else { 0 };
+        thinking["thinkingBudget"] = thinking_budget(effort).max(lowest).into();
     } else {
+        let has_minimal = !model.contains("-pro") && version(model, "gemini-") < Some((3, 7));
         let level = match effort {
-            ReasoningEffort::None | ReasoningEffort::Minimal if !model.contains("-pro") => {
-                "minimal"
-            }
+            ReasoningEffort::None | ReasoningEffort::Minimal if has_minimal => "minimal",
             ReasoningEffort::None | ReasoningEffort::Minimal | ReasoningEffort::Low => "low",
             ReasoningEffort::Medium => "medium",
             ReasoningEffort::High | ReasoningEffort::XHigh | ReasoningEffort::Max => "high",
@@ -96,7 +106,7 @@ fn model_parts(outputs: &[WireOutput<'_>], accepts_unsigned: bool) -> Vec<Value>
                     _ => early = signature,
                 }
             }
-            WireOutput::Text(text) => {
+            WireOutput::Text { text, .. } => {
                 let mut part = json!({ "text": text });
                 set(&mut part, SIGNATURE, early.take());
                 parts.push(part);
@@ -125,6 +135,9 @@ fn result(result: &WireResult<'_>) -> Value {
         "id",
         result.call.signature.get("id").cloned(),
     );
+    if !result.images.is_empty() {
+        function["parts"] = result.images.iter().map(input).collect();
+    }
     json!({ "functionResponse": function })
 }
 

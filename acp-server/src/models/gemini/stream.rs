@@ -78,15 +78,20 @@ impl Decoder for GeminiDecoder {
             });
         }
         let block_reason = chunk.prompt_feedback["blockReason"].as_str();
-        if block_reason.is_some_and(|reason| !reason.is_empty()) {
+        if let Some(reason) = block_reason.and_then(unless_blank) {
             reply.finish = Some(Finish::Refusal);
+            reason.clone_into(&mut reply.refusal_reason);
         }
         for candidate in chunk.candidates.into_iter().flatten() {
             let content = candidate.content.unwrap_or_default();
             for part in content.parts.unwrap_or_default() {
                 add_part(&part, reply)?;
             }
-            reply.finish = finish(&candidate.finish_reason)?.or(reply.finish);
+            let finish = finish(&candidate.finish_reason)?;
+            if finish == Some(Finish::Refusal) {
+                reply.refusal_reason = candidate.finish_reason.to_owned();
+            }
+            reply.finish = finish.or(reply.finish);
         }
         Ok(())
     }
@@ -121,11 +126,11 @@ fn finish(reason: &str) -> Result<Option<Finish>, AttemptError> {
     Ok(match reason {
         "" | "FINISH_REASON_UNSPECIFIED" => None,
         "STOP" => Some(Finish::Stop),
-        "MAX_TOKENS" => Some(Finish::MaxTokens),
+        "MAX_TOKENS" | "CONTINUATION" => Some(Finish::MaxTokens),
         "SAFETY" | "RECITATION" | "LANGUAGE" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII"
-        | "IMAGE_SAFETY" => Some(Finish::Refusal),
+        | "IMAGE_SAFETY" | "MODEL_ARMOR" | "ESCALATION" => Some(Finish::Refusal),
         // The server has discarded a call; sampling again usually gives a valid one.
-        "MALFORMED_FUNCTION_CALL" | "UNEXPECTED_TOOL_CALL" => {
+        "MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL" => {
             return Err(AttemptError::stopped(RejectionKind::Transient, reason));
         }
         _ => return Err(AttemptError::stopped(RejectionKind::Other, reason)),

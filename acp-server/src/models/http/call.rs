@@ -9,6 +9,7 @@ use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt};
 use reqwest::Response;
+use tokio::time::Instant;
 
 use super::endpoint::Endpoint;
 use super::reader::ReplyReader;
@@ -25,6 +26,9 @@ const MAX_ERROR_BODY_BYTES: usize = 64 << 10;
 /// The status is known by then, so the error's body is not worth a long wait.
 const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// For how long after the request a keep-alive counts as progress: a model may think unseen.
+const MAX_UNSEEN_THINKING: Duration = Duration::from_mins(30);
+
 struct ModelCall<'a> {
     transport: &'a dyn Transport,
     endpoint: Endpoint<'a>,
@@ -33,8 +37,9 @@ struct ModelCall<'a> {
     reader: ReplyReader<'a>,
     retries: u32,
     has_reconnected: bool,
-    /// Whether text or reasoning has been yielded, which a retry would repeat.
+    /// Whether text of the answer has been yielded, which a retry would repeat.
     has_shown: bool,
+    sent_at: Instant,
     state: CallState,
 }
 
@@ -64,6 +69,7 @@ pub(super) fn stream<'a>(
         retries: 0,
         has_reconnected: false,
         has_shown: false,
+        sent_at: Instant::now(),
         state: CallState::Sending(Duration::ZERO),
     });
     let events = stream::unfold(call, |mut call| async {
@@ -76,7 +82,7 @@ impl ModelCall<'_> {
     async fn next_event(&mut self) -> Option<ModelEvent> {
         loop {
             if let Some(event) = self.reader.reply.next_event() {
-                self.has_shown |= event != ModelEvent::Progress;
+                self.has_shown |= matches!(event, ModelEvent::Text(_));
                 return Some(event);
             }
             self.state = match std::mem::replace(&mut self.state, CallState::Ended) {
@@ -101,6 +107,7 @@ impl ModelCall<'_> {
         if !after.is_zero() {
             tokio::time::sleep(after).await;
         }
+        self.sent_at = Instant::now();
         let limit = self.endpoint.config.stall_timeout;
         let posted = self
             .transport
@@ -127,6 +134,9 @@ impl ModelCall<'_> {
             };
             if let Some(outcome) = outcome {
                 return CallState::Ending(outcome);
+            }
+            if self.sent_at.elapsed() < MAX_UNSEEN_THINKING {
+                self.reader.reply.progress();
             }
             if !self.reader.reply.can_join() || bytes_read >= MAX_READ_AHEAD_BYTES {
                 return CallState::Reading(body);

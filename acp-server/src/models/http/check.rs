@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::call::rejection;
-use super::endpoint::{Endpoint, api_key, label};
+use super::endpoint::{Endpoint, label};
 use super::transport::{send, text};
 use crate::config::HttpModelConfig;
 use crate::models::wire::error::{AttemptError, RejectionKind};
@@ -15,7 +15,7 @@ const MAX_LIST_BYTES: usize = 1 << 20;
 
 /// Whether the endpoint answers and takes the key. The error is one line, with the fix.
 pub(crate) async fn check(config: &HttpModelConfig) -> Result<(), String> {
-    let key = api_key(config);
+    let key = config.provider.key();
     // OpenRouter lists its models to anyone.
     let is_openrouter = config.provider.base_url.contains("openrouter.ai");
     let route = if is_openrouter { "key" } else { "models" };

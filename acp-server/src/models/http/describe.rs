@@ -3,7 +3,9 @@
 use reqwest::StatusCode;
 
 use super::endpoint::{Endpoint, key_advice, label};
+use crate::config::{Api, ReasoningEffort};
 use crate::models::wire::error::{AttemptError, Rejection, RejectionKind};
+use crate::models::wire::settings::{gpt_version, openai_settings};
 use crate::text::cut::clip;
 
 /// How much of the server's text an error message quotes.
@@ -31,6 +33,11 @@ impl Endpoint<'_> {
                     RejectionKind::NotFound => {
                         format!("; check the model name and {address} (tried {url})")
                     }
+                    RejectionKind::Other if self.needs_responses_api() => format!(
+                        "; this model takes tools while it reasons only on the Responses API, so \
+                         write `openai:{}`",
+                        self.config.name
+                    ),
                     _ => String::new(),
                 };
                 match (headline(rejection), quote.is_empty()) {
@@ -67,12 +74,17 @@ impl Endpoint<'_> {
         format!("{}: {problem}", label(self.config))
     }
 
+    fn needs_responses_api(&self) -> bool {
+        self.config.provider.api == Api::OpenAiChat
+            && gpt_version(&self.config.name) >= Some((5, 6))
+            && openai_settings(self.config).0 != Some(ReasoningEffort::None)
+    }
+
     /// Makes the server's text safe to show. Hides the key before truncating, which could split it.
     fn quote(&self, text: &str) -> String {
-        let text = match &self.key {
-            Some(key) if key.len() >= MIN_SECRET_BYTES => &text.replace(key, "[hidden]"),
-            _ => text,
-        };
+        let secrets = self.key.iter().chain(&self.secrets);
+        let secrets = secrets.filter(|secret| secret.len() >= MIN_SECRET_BYTES);
+        let text = secrets.fold(text.to_owned(), |text, it| text.replace(it, "[hidden]"));
         let words = text.split(|c: char| c.is_whitespace() || c.is_control());
         let words: Vec<_> = words
             .filter(|word| !word.is_empty())

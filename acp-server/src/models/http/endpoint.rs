@@ -1,9 +1,9 @@
 //! A call's URL and headers.
 
 use reqwest::Url;
-use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
-use crate::config::HttpModelConfig;
+use crate::config::{BEARER_VARIABLE, HttpModelConfig, names_a_credential};
 use crate::models::apis;
 use crate::models::wire::ApiSpec;
 
@@ -19,6 +19,8 @@ pub(super) struct Endpoint<'a> {
     pub(super) url: Url,
     pub(super) headers: HeaderMap,
     pub(super) key: Option<String>,
+    /// The credentials among the provider's own `headers` and `query`.
+    pub(super) secrets: Vec<String>,
 }
 
 impl<'a> Endpoint<'a> {
@@ -53,20 +55,43 @@ impl<'a> Endpoint<'a> {
                 .extend_pairs(url::form_urlencoded::parse(query.as_bytes()));
         }
 
+        let own_query = provider.query.expand().map_err(|it| fail(&it))?;
+        if !own_query.is_empty() {
+            url.query_pairs_mut().extend_pairs(&own_query);
+        }
+
         let mut headers = HeaderMap::new();
         for &(name, value) in COMMON_HEADERS.iter().chain(api.headers) {
             headers.insert(name, HeaderValue::from_static(value));
         }
         if let Some(key) = key {
-            let (name, prefix) = api.key_header;
+            let (name, prefix) = match provider.api_key_env.as_deref() {
+                Some(BEARER_VARIABLE) => ("authorization", "Bearer "),
+                _ => api.key_header,
+            };
             let value = sensitive(&format!("{prefix}{key}")).ok_or_else(|| {
                 let advice = key_advice(config, true);
                 fail(&format!("the API key has characters no key has; {advice}"))
             })?;
             headers.insert(name, value);
         }
+        let own_headers = provider.headers.expand().map_err(|it| fail(&it))?;
+        for (name, value) in &own_headers {
+            let header = HeaderName::try_from(name).ok().zip(sensitive(value.trim()));
+            let (name, value) = header.ok_or_else(|| {
+                fail(&format!(
+                    "the header `{name}` cannot be sent; keep it to one line of ASCII"
+                ))
+            })?;
+            headers.insert(name, value);
+        }
+        let credentials =
+            (own_query.iter().chain(&own_headers)).filter(|it| names_a_credential(&it.0));
+        // The last word leaves out a scheme, such as `Bearer`.
+        let secrets = credentials.filter_map(|it| Some(it.1.split_whitespace().last()?.to_owned()));
         let key = key.map(str::to_owned);
         Ok(Self {
+            secrets: secrets.collect(),
             config,
             api,
             url,
@@ -74,11 +99,6 @@ impl<'a> Endpoint<'a> {
             key,
         })
     }
-}
-
-/// Reads the provider's API key from the environment.
-pub(super) fn api_key(config: &HttpModelConfig) -> Option<String> {
-    std::env::var(config.provider.api_key_env.as_ref()?).ok()
 }
 
 pub(super) fn label(config: &HttpModelConfig) -> String {

@@ -15,7 +15,7 @@ use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 
 pub(crate) use self::check::check;
-use self::endpoint::{Endpoint, api_key};
+use self::endpoint::Endpoint;
 use self::transport::Network;
 use super::{Model, ModelEvent, ModelRequest};
 use crate::config::HttpModelConfig;
@@ -25,7 +25,7 @@ pub(super) struct HttpModel(pub(super) HttpModelConfig);
 
 impl Model for HttpModel {
     fn reply<'a>(&'a self, request: ModelRequest<'a>) -> BoxStream<'a, ModelEvent> {
-        match Endpoint::new(&self.0, api_key(&self.0).as_deref()) {
+        match Endpoint::new(&self.0, self.0.provider.key().as_deref()) {
             Ok(endpoint) => call::stream(&Network, endpoint, request),
             Err(error) => stream::iter([ModelEvent::Failed(error.into())]).boxed(),
         }

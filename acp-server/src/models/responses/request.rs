@@ -4,17 +4,24 @@ use serde_json::{Value, json};
 
 use crate::config::{HttpModelConfig, ReasoningEffort};
 use crate::models::wire::json::{set, tool_list};
-use crate::models::wire::reasoning::{effort_name, is_openai_reasoner};
+use crate::models::wire::reasoning::effort_name;
+use crate::models::wire::settings::{is_openai, is_openai_reasoner, openai_settings};
 use crate::models::wire::turns::{
-    WireOutput, WireTurn, turns, unless_blank, without_trailing_reasoning,
+    WireOutput, WireResult, WireTurn, turns, unless_blank, without_trailing_reasoning,
 };
 use crate::models::{ModelRequest, UserPart};
 
 pub(super) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Value {
     let mut body = json!({ "model": config.name, "stream": true, "store": false });
     set(&mut body, "max_output_tokens", config.max_tokens);
-    set(&mut body, "temperature", config.temperature);
-    let reasoning = config.reasoning_effort.map(|effort| match effort {
+    let (effort, temperature) = openai_settings(config);
+    set(&mut body, "temperature", temperature);
+    set(
+        &mut body,
+        "prompt_cache_key",
+        is_openai(config).then_some(request.cache_key),
+    );
+    let reasoning = effort.map(|effort| match effort {
         ReasoningEffort::None => json!({ "effort": "none" }),
         _ => json!({ "effort": effort_name(effort), "summary": "auto" }),
     });
@@ -48,13 +55,7 @@ fn items(provider: &str, request: ModelRequest<'_>) -> Vec<Value> {
                 items.extend(outputs.iter().filter_map(output));
             }
             WireTurn::User { results, parts } => {
-                items.extend(results.iter().map(|result| {
-                    json!({
-                        "type": "function_call_output",
-                        "call_id": result.call.id,
-                        "output": result.text,
-                    })
-                }));
+                items.extend(results.iter().map(result));
                 if !parts.is_empty() {
                     let content: Value = parts.into_iter().map(input).collect();
                     items.push(json!({ "type": "message", "role": "user", "content": content }));
@@ -63,6 +64,15 @@ fn items(provider: &str, request: ModelRequest<'_>) -> Vec<Value> {
         }
     }
     items
+}
+
+fn result(result: &WireResult<'_>) -> Value {
+    let text = json!({ "type": "input_text", "text": result.text });
+    let output: Value = match result.images {
+        [] => result.text.into(),
+        images => [text].into_iter().chain(images.iter().map(input)).collect(),
+    };
+    json!({ "type": "function_call_output", "call_id": result.call.id, "output": output })
 }
 
 fn input(part: &UserPart) -> Value {
@@ -81,12 +91,11 @@ fn input(part: &UserPart) -> Value {
 /// Items go back without their ids, which name stored state that does not exist.
 fn output(output: &WireOutput<'_>) -> Option<Value> {
     Some(match output {
-        WireOutput::Text(text) => {
-            json!({
-                "type": "message",
-                "role": "assistant",
-                "content": [{ "type": "output_text", "text": text }],
-            })
+        WireOutput::Text { text, phase } => {
+            let content = json!([{ "type": "output_text", "text": text.trim_start_matches('\n') }]);
+            let mut message = json!({ "type": "message", "role": "assistant", "content": content });
+            set(&mut message, "phase", *phase);
+            message
         }
         WireOutput::Reasoning { text, signature } => {
             let summary =

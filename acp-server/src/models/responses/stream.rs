@@ -38,6 +38,7 @@ struct OutputItem<'a> {
     content: Option<Vec<ItemContent<'a>>>,
     summary: Option<Vec<ItemContent<'a>>>,
     encrypted_content: JsonStr<'a>,
+    phase: JsonStr<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -173,12 +174,14 @@ impl ResponsesDecoder {
                 }
                 _ => self.open_call(item, index, reply)?,
             },
-            "message" if !std::mem::take(&mut self.message_streamed) => {
-                for content in contents {
+            "message" => {
+                let was_streamed = std::mem::take(&mut self.message_streamed);
+                for content in contents.filter(|_| !was_streamed) {
                     self.has_message = true;
                     reply.text(&content.text);
                     reply.refusal(&content.refusal);
                 }
+                reply.end_message(&item.phase);
             }
             "reasoning" => {
                 let part = self.reasoning(reply);
@@ -248,7 +251,7 @@ impl ResponsesDecoder {
                     Some(part) => reply.replace_arguments(part, &arguments_text(item.arguments)?),
                     None => self.open_call(item, None, reply)?,
                 },
-                "message" if had_message => {}
+                "message" if had_message => reply.end_message(&item.phase),
                 "reasoning" if had_reasoning && self.reasoning.is_none() => {}
                 _ => self.item_done(item, None, reply)?,
             }

@@ -126,7 +126,7 @@ impl ScriptStep {
             }));
         }
         if !text.is_empty() {
-            parts.push(AssistantPart::Text { text });
+            parts.push(AssistantPart::text(text));
         }
         for ((name, arguments), nth) in calls.into_iter().zip(1..) {
             let call = ToolRequest::new(&format!("call_{number}_{nth}"), &name, &arguments);
@@ -136,6 +136,7 @@ impl ScriptStep {
             parts,
             finish: Finish::Stop,
             usage: None,
+            refusal_reason: String::new(),
         };
         events.push((Duration::ZERO, ModelEvent::Done(reply)));
         events[0].0 = self.wait.0;
@@ -214,6 +215,7 @@ mod tests {
             system: "",
             messages,
             tools: &[],
+            cache_key: "",
         })
     }
 
@@ -257,11 +259,12 @@ mod tests {
                 name: call.name.clone(),
                 text: call.name.clone(),
                 is_error: false,
+                images: Vec::new(),
             })
         }));
         let second = reply(&model, &messages).await.unwrap();
         let text = "glob then other".into();
-        assert_eq!(second, [AssistantPart::Text { text }]);
+        assert_eq!(second, [AssistantPart::text(text)]);
 
         messages.push(Message::Assistant { parts: second });
         let error = reply(&model, &messages).await.unwrap_err();
@@ -291,7 +294,7 @@ mod tests {
 
         let text = "Nothing to read.".into();
         let parts = reply(&model, &[Message::user("")]).await.unwrap();
-        assert_eq!(parts, [AssistantPart::Text { text }]);
+        assert_eq!(parts, [AssistantPart::text(text)]);
     }
 
     #[tokio::test(start_paused = true)]

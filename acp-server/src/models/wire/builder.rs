@@ -5,6 +5,7 @@ use std::collections::{HashSet, VecDeque};
 use serde_json::Value;
 
 use super::error::AttemptError;
+use super::think_tags::ThinkTags;
 use super::turns::fresh_id;
 use crate::models::{
     AssistantPart, Finish, ModelEvent, ModelReply, ProviderSignature, Reasoning, TokenUsage,
@@ -30,6 +31,10 @@ pub(crate) struct ReplyBuilder {
     events: VecDeque<ModelEvent>,
     size: usize,
     has_refused: bool,
+    think_tags: ThinkTags,
+    /// The latest text part, and whether its message has ended.
+    message: Option<(PartId, bool)>,
+    pub(crate) refusal_reason: String,
     /// Set once the server has said why the model stopped. Usage may still follow.
     pub(crate) finish: Option<Finish>,
     pub(crate) usage: Option<TokenUsage>,
@@ -45,16 +50,53 @@ impl ReplyBuilder {
         }
     }
 
-    /// Extends the last part if it is text, or else starts a text part.
+    /// Adds to the answer, or to the reasoning in the tags that it starts with.
     pub(crate) fn text(&mut self, delta: &str) {
-        if delta.is_empty() {
-            return;
+        if self.think_tags.is_done() {
+            return self.answer(delta);
         }
-        if !matches!(self.parts.last(), Some(AssistantPart::Text { .. })) {
-            let text = String::new();
-            self.open(AssistantPart::Text { text });
+        let sorted = self.think_tags.push(delta);
+        self.add_sorted(sorted);
+    }
+
+    fn add_sorted(&mut self, (reasoning, answer): (String, String)) {
+        if !reasoning.is_empty() {
+            let part = self.current_reasoning();
+            self.append(part, &reasoning);
         }
-        self.append(PartId(self.parts.len() - 1), delta);
+        self.answer(&answer);
+    }
+
+    fn flush_text(&mut self) {
+        let held = self.think_tags.flush();
+        self.add_sorted(held);
+    }
+
+    fn answer(&mut self, delta: &str) {
+        let part = match self.message {
+            _ if delta.is_empty() => return,
+            Some((part, false)) if part.0 + 1 == self.parts.len() => part,
+            earlier => {
+                let part = self.open(AssistantPart::text(String::new()));
+                if matches!(earlier, Some((_, true))) {
+                    self.append(part, "\n\n");
+                }
+                part
+            }
+        };
+        self.message = Some((part, false));
+        self.append(part, delta);
+    }
+
+    /// Ends a message, which `mark` may name the phase of. Later text starts a new paragraph.
+    pub(crate) fn end_message(&mut self, mark: &str) {
+        self.flush_text();
+        if let Some((part, has_ended @ false)) = &mut self.message
+            && let AssistantPart::Text { phase, .. } = &mut self.parts[part.0]
+        {
+            (*phase, *has_ended) = ((!mark.is_empty()).then(|| mark.to_owned()), true);
+            self.size += mark.len();
+        }
     }
 
     /// Adds text by which the model declines, whatever finish reason follows.
@@ -79,6 +121,7 @@ impl ReplyBuilder {
 
     /// Starts a tool call. An empty or repeated id is replaced at the end.
     pub(crate) fn open_call(&mut self, id: &str, name: &str, arguments: &str) -> PartId {
+        self.flush_text();
         self.count_bytes(id.len() + name.len() + arguments.len());
         self.open(AssistantPart::ToolCall(ToolRequest::new(
             id, name, arguments,
@@ -99,7 +142,7 @@ impl ReplyBuilder {
         self.size += delta.len();
         // Events stay queued only while more has already arrived, so joining them delays nothing.
         let (text, event): (_, fn(String) -> ModelEvent) = match &mut self.parts[part.0] {
-            AssistantPart::Text { text } => (text, ModelEvent::Text),
+            AssistantPart::Text { text, .. } => (text, ModelEvent::Text),
             AssistantPart::Reasoning(reasoning) => (&mut reasoning.text, ModelEvent::Reasoning),
             AssistantPart::ToolCall(call) => {
                 call.arguments.push_str(delta);
@@ -121,7 +164,9 @@ impl ReplyBuilder {
     /// A part's text, or for a tool call its arguments.
     pub(crate) fn content(&self, part: PartId) -> &str {
         match &self.parts[part.0] {
-            AssistantPart::Text { text } | AssistantPart::Reasoning(Reasoning { text, .. }) => text,
+            AssistantPart::Text { text, .. } | AssistantPart::Reasoning(Reasoning { text, .. }) => {
+                text
+            }
             AssistantPart::ToolCall(call) => &call.arguments,
         }
     }
@@ -139,9 +184,7 @@ impl ReplyBuilder {
     /// Attaches what the provider wants back with this reasoning or call.
     pub(crate) fn sign(&mut self, part: PartId, data: Value) {
         self.count_bytes(data.to_string().len());
-        if let AssistantPart::Reasoning(Reasoning { signature, .. })
-        | AssistantPart::ToolCall(ToolRequest { signature, .. }) = &mut self.parts[part.0]
-        {
+        if let Some(signature) = self.parts[part.0].signature_mut() {
             *signature = Some(ProviderSignature {
                 provider: self.provider.clone(),
                 data,
@@ -155,7 +198,7 @@ impl ReplyBuilder {
         self.progress();
     }
 
-    fn progress(&mut self) {
+    pub(crate) fn progress(&mut self) {
         if self.events.is_empty() {
             self.events.push_back(ModelEvent::Progress);
         }
@@ -185,6 +228,7 @@ impl ReplyBuilder {
 
     /// Takes the finished reply, and repairs each call to meet the invariants of [`ToolRequest`].
     pub(crate) fn take_reply(&mut self, finish: Finish) -> Result<ModelReply, AttemptError> {
+        self.flush_text();
         let mut parts = std::mem::take(&mut self.parts);
         parts.retain(|part| *part != AssistantPart::Reasoning(Reasoning::default()));
         let mut ids = HashSet::new();
@@ -215,6 +259,7 @@ impl ReplyBuilder {
             parts,
             finish,
             usage: self.usage,
+            refusal_reason: std::mem::take(&mut self.refusal_reason),
         })
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+pub(crate) use super::rejection_kind::RejectionKind;
 use crate::models::ErrorCause;
 
 /// The texts come from the server, of any length and perhaps with secrets.
@@ -35,72 +36,6 @@ pub(crate) struct Rejection {
     pub(crate) message: String,
     pub(crate) retry_after: Option<Duration>,
 }
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum RejectionKind {
-    /// A rate limit, an overload or a fault of the server's.
-    Transient,
-    Quota,
-    Key,
-    NotFound,
-    TooLong,
-    Other,
-}
-
-/// Lower-case error codes and phrases that override the HTTP status.
-const QUOTA_PATTERNS: &[&str] = &[
-    "insufficient_quota",
-    "billing_error",
-    "billing_hard_limit",
-    "spend_limit",
-    "usage_limit_reached",
-    "budget_exceeded",
-    "credit balance",
-    "insufficient balance",
-    // Gemini words all its limits alike; only the quota's id shows a daily limit.
-    "perday",
-];
-const KEY_PATTERNS: &[&str] = &["api_key_invalid", "invalid_api_key", "authentication_error"];
-
-/// How each server says that a request does not fit.
-const LENGTH_PATTERNS: &[&str] = &[
-    // OpenAI, DeepSeek, OpenRouter, Mistral, vLLM, Ollama, LM Studio
-    "context_length_exceeded",
-    "context length",
-    "context window",
-    // vLLM
-    "maximum model length",
-    // llama.cpp
-    "exceed_context_size",
-    "context size",
-    // Anthropic, Bedrock, Ollama
-    "prompt is too long",
-    "prompt too long",
-    "input is too long",
-    "context limit",
-    "request_too_large",
-    // Gemini
-    "exceeds the maximum number of tokens",
-    // xAI, Groq, Moonshot
-    "maximum prompt length",
-    "reduce the length of the messages",
-    "model token limit",
-];
-
-/// llama.cpp and Ollama refuse an image with status 500.
-const IMAGE_PATTERNS: &[&str] = &["image input"];
-
-/// Identify a transient error that has no status.
-const TRANSIENT_PATTERNS: &[&str] = &[
-    "overloaded",
-    "rate_limit",
-    "rate limit",
-    "server_error",
-    "api_error",
-    "internal",
-    "timeout",
-    "unavailable",
-];
 
 impl AttemptError {
     pub(crate) const ORPHAN_ARGUMENTS: Self =
@@ -135,7 +70,8 @@ impl AttemptError {
     pub(crate) fn cause(&self) -> ErrorCause {
         match self.rejection().map(|rejection| rejection.kind) {
             Some(RejectionKind::TooLong) => ErrorCause::Length,
-            Some(RejectionKind::Other) => ErrorCause::Content,
+            Some(RejectionKind::Content) => ErrorCause::Content,
+            Some(RejectionKind::Signature) => ErrorCause::Signature,
             _ => ErrorCause::Environment,
         }
     }
@@ -182,26 +118,6 @@ impl Rejection {
             status,
             message: message(error, body),
             retry_after: retry_delay(error),
-        }
-    }
-}
-
-impl RejectionKind {
-    fn of(status: Option<u16>, body: &str) -> Self {
-        let has = |patterns: &[&str]| patterns.iter().any(|pattern| body.contains(pattern));
-        match status {
-            Some(413) => Self::TooLong,
-            None | Some(400 | 422 | 500) if has(LENGTH_PATTERNS) => Self::TooLong,
-            Some(500) if has(IMAGE_PATTERNS) => Self::Other,
-            Some(408 | 500..) => Self::Transient,
-            Some(402) => Self::Quota,
-            _ if has(QUOTA_PATTERNS) => Self::Quota,
-            Some(429) => Self::Transient,
-            Some(401 | 403) => Self::Key,
-            Some(300..=399 | 404 | 405) => Self::NotFound,
-            _ if has(KEY_PATTERNS) => Self::Key,
-            None if has(TRANSIENT_PATTERNS) => Self::Transient,
-            _ => Self::Other,
         }
     }
 }

@@ -4,6 +4,9 @@ pub(super) mod builder;
 pub(super) mod error;
 pub(super) mod json;
 pub(super) mod reasoning;
+mod rejection_kind;
+pub(super) mod settings;
+mod think_tags;
 pub(super) mod turns;
 
 use serde_json::Value;

@@ -25,11 +25,3 @@ pub(crate) fn thinking_budget(effort: ReasoningEffort) -> u32 {
         ReasoningEffort::XHigh | ReasoningEffort::Max => 24_576,
     }
 }
-
-/// Whether this names one of OpenAI's reasoning models: the o series, or GPT-5 and later.
-pub(crate) fn is_openai_reasoner(model: &str) -> bool {
-    let version = |prefix| model.strip_prefix(prefix)?.chars().next()?.to_digit(10);
-    version("o").is_some()
-        || version("gpt-").is_some_and(|major| major >= 5)
-        || model.starts_with("codex")
-}

@@ -29,7 +29,10 @@ pub(crate) enum WireTurn<'a> {
 
 #[derive(Debug)]
 pub(crate) enum WireOutput<'a> {
-    Text(&'a str),
+    Text {
+        text: &'a str,
+        phase: Option<&'a str>,
+    },
     /// Only reasoning that this provider signed; other reasoning is left out.
     Reasoning {
         text: &'a str,
@@ -53,6 +56,7 @@ pub(crate) struct WireCall<'a> {
 pub(crate) struct WireResult<'a> {
     pub(crate) call: WireCall<'a>,
     pub(crate) text: &'a str,
+    pub(crate) images: &'a [UserPart],
     pub(crate) is_error: bool,
 }
 
@@ -129,8 +133,9 @@ impl<'a> TurnsBuilder<'a, '_> {
         let (mut outputs, mut results) = (Vec::new(), Vec::new());
         for part in parts {
             match part {
-                AssistantPart::Text { text } => {
-                    outputs.extend(unless_blank(text).map(WireOutput::Text))
+                AssistantPart::Text { text, phase } => {
+                    let phase = phase.as_deref();
+                    outputs.extend(unless_blank(text).map(|text| WireOutput::Text { text, phase }))
                 }
                 AssistantPart::Reasoning(reasoning) => {
                     let signature = self.own_signature(reasoning.signature.as_ref());
@@ -147,6 +152,7 @@ impl<'a> TurnsBuilder<'a, '_> {
                         text: answer
                             .and_then(|answer| unless_blank(&answer.text))
                             .unwrap_or("(no output)"),
+                        images: answer.map_or(&[], |answer| &answer.images),
                         is_error: answer.is_none_or(|answer| answer.is_error),
                     });
                     outputs.push(WireOutput::Call(call));
@@ -190,6 +196,19 @@ impl<'a> TurnsBuilder<'a, '_> {
             .filter(|signature| signature.provider == self.provider)
             .map(|signature| &signature.data)
     }
+}
+
+/// What the user said, after the images of `results`, for an API that takes none in a result.
+pub(crate) fn after_images<'a>(
+    results: &[WireResult<'a>],
+    parts: Vec<&'a UserPart>,
+) -> Vec<&'a UserPart> {
+    static LABEL: LazyLock<UserPart> = LazyLock::new(|| UserPart::Text {
+        text: "The images that the tools returned:".to_owned(),
+    });
+    let mut images = results.iter().flat_map(|result| result.images).peekable();
+    let label = images.peek().map(|_| &*LABEL);
+    label.into_iter().chain(images).chain(parts).collect()
 }
 
 /// Leaves out reasoning that led to nothing, which some providers refuse.

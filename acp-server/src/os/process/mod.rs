@@ -42,7 +42,7 @@ impl ProcessGroup {
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
         Ok(Self {
-            child: command.spawn()?,
+            child: command.spawn().map_err(super::open_files::explain)?,
             #[cfg(unix)]
             _watchdog: watchdog.ok(),
         })
@@ -51,6 +51,17 @@ impl ProcessGroup {
     /// Waits for the leader alone. Safe to drop and call again.
     pub(crate) async fn wait(&mut self) -> io::Result<ExitStatus> {
         self.child.inner_mut().wait().await
+    }
+
+    /// Whether any process of the group is left. Always `false` on Windows, which does not tell.
+    pub(crate) fn has_processes(&self) -> bool {
+        #[cfg(unix)]
+        return self
+            .child
+            .signal(nix::sys::signal::Signal::SIGCONT as i32)
+            .is_ok();
+        #[cfg(not(unix))]
+        false
     }
 
     /// Sends SIGTERM to the group and waits until it is empty. Does nothing on Windows.

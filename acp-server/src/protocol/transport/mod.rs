@@ -33,6 +33,7 @@ pub(super) fn open(
     let reader = (LineReader::new(input, MAX_LINE_BYTES), Arc::clone(&outbox));
     let incoming = futures::stream::unfold(reader, async |(mut reader, outbox)| {
         loop {
+            outbox.room_for_request().await;
             let line = reader
                 .next()
                 .await

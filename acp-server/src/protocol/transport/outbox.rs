@@ -24,6 +24,11 @@ use tokio_util::task::AbortOnDropHandle;
 /// get past it, so it is small.
 const BUDGET_BYTES: usize = 256 * 1024;
 
+/// No further input is read while this many requests are at work, prompts aside, or while this
+/// many messages have been sent to an editor that is behind. Short of that, a cancel is still read.
+const MAX_BUSY_REQUESTS: usize = 64;
+const MAX_LINES_WHILE_BEHIND: usize = 256;
+
 const FENCE_METHOD: &str = "_acp-server/fence";
 /// A fence as the SDK writes it. It goes no further than this module.
 const FENCE_LINE: &str = r#"{"jsonrpc":"2.0","method":"_acp-server/fence","params":{}}"#;
@@ -45,7 +50,16 @@ struct Queue {
     unwritten: usize,
     /// What [`Outbox::count_unsent`] has added during the present write.
     unsent: usize,
+    /// The requests and responses that were sent since the editor fell behind.
+    lines_while_behind: usize,
+    busy_requests: usize,
     is_finished: bool,
+}
+
+impl Queue {
+    fn is_behind(&self) -> bool {
+        self.unwritten + self.unsent > BUDGET_BYTES
+    }
 }
 
 impl Outbox {
@@ -105,6 +119,7 @@ impl Outbox {
             queue.ready.extend(line.as_bytes());
             queue.ready.push(b'\n');
             queue.unwritten += line.len() + 1;
+            queue.lines_while_behind += usize::from(queue.is_behind());
         });
     }
 
@@ -118,20 +133,44 @@ impl Outbox {
 
     /// While the editor is behind, a future that ends when it has caught up.
     pub(in crate::protocol) fn backlog(&self) -> Option<BoxFuture<'_, ()>> {
-        let is_behind = || {
-            let queue = self.queue.lock();
-            queue.unwritten + queue.unsent > BUDGET_BYTES
-        };
-        let caught_up = async move {
+        let is_behind = self.queue.lock().is_behind();
+        is_behind.then(|| self.wait_while(Queue::is_behind).boxed())
+    }
+
+    /// Counts a request as at work until `work` ends.
+    pub(in crate::protocol) fn count_request<T>(
+        self: Arc<Self>,
+        work: impl Future<Output = T>,
+    ) -> impl Future<Output = T> {
+        self.queue.lock().busy_requests += 1;
+        work.inspect(move |_| {
+            self.queue.lock().busy_requests -= 1;
+            self.drained.notify_waiters();
+        })
+    }
+
+    /// Waits until the response to another request would not pile up.
+    pub(super) async fn room_for_request(&self) {
+        self.wait_while(|queue| {
+            queue.busy_requests >= MAX_BUSY_REQUESTS
+                || queue.lines_while_behind >= MAX_LINES_WHILE_BEHIND
+        })
+        .await;
+        // Lets the lines that were read so far be dispatched, and so be counted.
+        tokio::task::coop::consume_budget().await;
+    }
+
+    async fn wait_while(&self, holds: fn(&Queue) -> bool) {
+        let ended = async {
             loop {
                 let drained = self.drained.notified();
-                if !is_behind() {
+                if !holds(&self.queue.lock()) {
                     break;
                 }
                 drained.await;
             }
         };
-        is_behind().then(|| self.closed.run_until_cancelled(caught_up).map(drop).boxed())
+        self.closed.run_until_cancelled(ended).await;
     }
 
     /// Says that the SDK has ended.
@@ -169,6 +208,9 @@ impl Outbox {
             let mut queue = self.queue.lock();
             queue.unwritten -= batch.len();
             queue.unsent = 0;
+            if !queue.is_behind() {
+                queue.lines_while_behind = 0;
+            }
             self.drained.notify_waiters();
         }
     }
@@ -208,6 +250,26 @@ mod tests {
             timeout(HOUR, backlog).await.unwrap();
             assert!(outbox.backlog().is_none());
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn no_more_requests_are_read_while_responses_pile_up() {
+        let (mut editor, output) = tokio::io::duplex(1024);
+        let (outbox, _writer) = Outbox::start(output);
+        let has_room = async || timeout(HOUR, outbox.room_for_request()).await.is_ok();
+        outbox.notify(&saying(&"x".repeat(BUDGET_BYTES)));
+        assert!(has_room().await, "a cancel must still be read");
+
+        (0..MAX_LINES_WHILE_BEHIND).for_each(|_| outbox.send_line("{}"));
+        assert!(!has_room().await);
+        tokio::spawn(async move { tokio::io::copy(&mut editor, &mut tokio::io::sink()).await });
+        assert!(has_room().await);
+
+        let busy = (0..MAX_BUSY_REQUESTS).map(|_| Arc::clone(&outbox).count_request(async {}));
+        let mut busy: Vec<_> = busy.collect();
+        assert!(!has_room().await);
+        busy.remove(0).await;
+        assert!(has_room().await);
     }
 
     #[tokio::test(start_paused = true)]

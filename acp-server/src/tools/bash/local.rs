@@ -8,7 +8,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::ChildStdout;
 use tokio::time::timeout;
 
-use super::{Capture, ending, report, unknown_ending};
+use super::{BACKGROUND_ENDED, Capture, UNATTENDED, ending, report, unknown_ending};
 use crate::os::process::{CommandSpec, ProcessGroup};
 use crate::tools::{ToolContext, ToolError, ToolOutput};
 use crate::workspace::Workspace;
@@ -21,8 +21,9 @@ const READ_AFTER_KILL: Duration = Duration::from_millis(10);
 pub(super) async fn run(
     cx: &ToolContext<'_>,
     shell: &str,
-    args: Vec<String>,
+    command: String,
 ) -> Result<ToolOutput, ToolError> {
+    let args = ["-c".to_owned(), command];
     let cwd = cx.workspace.cwd().display();
     let spawned = cx.until_stopped(async { spawn(shell, &args, cx.workspace) });
     let (mut group, mut pipe) = spawned.await?.map_err(|error| {
@@ -32,15 +33,13 @@ pub(super) async fn run(
     let mut output = Capture::default();
     let mut notes = Vec::new();
     let finished = cx.until_stopped(async {
-        tokio::select! {
-            status = group.wait() => {
-                if timeout(READ_AFTER_EXIT, drain(&mut pipe, &mut output)).await.is_err() {
-                    notes.push("Background processes end with the command.".to_owned());
-                }
-                status
-            }
+        let status = tokio::select! {
+            status = group.wait() => status,
             () = drain(&mut pipe, &mut output) => group.wait().await,
-        }
+        };
+        _ = timeout(READ_AFTER_EXIT, drain(&mut pipe, &mut output)).await;
+        notes.extend(group.has_processes().then(|| BACKGROUND_ENDED.to_owned()));
+        status
     });
     let ending = match finished.await {
         Ok(Ok(status)) => ending(signal(status), status.code()),
@@ -58,17 +57,20 @@ fn spawn(
     workspace: &Workspace,
 ) -> io::Result<(ProcessGroup, ChildStdout)> {
     // One pipe for both streams keeps them in the order they were written.
-    let (reader, writer) = io::pipe()?;
+    let (reader, writer) = io::pipe().map_err(crate::os::open_files::explain)?;
     #[cfg(unix)]
     let reader = std::os::fd::OwnedFd::from(reader);
     #[cfg(windows)]
     let reader = std::os::windows::io::OwnedHandle::from(reader);
     let reader = ChildStdout::from_std(reader.into())?;
 
+    let unattended = (UNATTENDED.iter()).map(|(name, value)| (name.into(), value.into()));
     let spec = CommandSpec {
         program: shell,
         args,
-        env: vec![("PWD".into(), workspace.cwd().into())],
+        env: unattended
+            .chain([("PWD".into(), workspace.cwd().into())])
+            .collect(),
         cwd: workspace.cwd(),
         key_variables: workspace.key_variables(),
     };

@@ -19,6 +19,35 @@ use crate::permissions::{Action, Grant};
 use crate::text::display::{title, with_notes};
 use crate::workspace::Workspace;
 
+/// Makes the programs that would open an editor, a pager or a login dialog go on or fail at once.
+/// With `true` as its editor, git takes the default message, or says that there is none.
+const UNATTENDED: &[(&str, &str)] = &[
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("GH_EDITOR", "false"),
+    ("HGEDITOR", "false"),
+    ("JJ_EDITOR", "false"),
+    ("KUBE_EDITOR", "false"),
+    ("SVN_EDITOR", "false"),
+    ("PAGER", "cat"),
+    ("AWS_PAGER", "cat"),
+    ("GH_PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("SYSTEMD_PAGER", "cat"),
+    ("GIT_ASKPASS", ""),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GCM_INTERACTIVE", "never"),
+    ("GH_PROMPT_DISABLED", "1"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+];
+
+const BACKGROUND_ENDED: &str = "Background processes were ended with the command. \
+    Start a server and use it in one command.";
+
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct BashTool {
@@ -57,13 +86,14 @@ impl Tool for BashTool {
         let grant = Grant::to_run(&self.command);
         cx.start_action(action, grant, "sh", &self.command).await?;
 
+        // This fails if the workspace is gone.
+        cx.resolve(".").await?;
         let shell = cx.blocking(|_| Ok(shell())).await?;
         cx.check_not_denied(action)?;
-        let args = vec!["-c".to_owned(), self.command];
         if cx.editor.runs_commands() {
-            terminal::run(cx, shell, args).await
+            terminal::run(cx, shell, self.command).await
         } else {
-            local::run(cx, shell, args).await
+            local::run(cx, shell, self.command).await
         }
     }
 }

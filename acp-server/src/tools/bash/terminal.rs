@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use acp_schema::{Terminal, ToolCallContent, ToolCallUpdateFields};
 
-use super::{Capture, ending, report, unknown_ending};
+use super::{BACKGROUND_ENDED, Capture, UNATTENDED, ending, report, unknown_ending};
 use crate::tools::{ToolContext, ToolError, ToolOutput};
 
 /// More than the model gets, since an editor keeps only the end and the start matters too.
@@ -12,18 +12,32 @@ const EDITOR_OUTPUT_BYTES: u64 = 1024 * 1024;
 /// How long a stopped call waits for the output so far.
 const READ_AFTER_STOP: Duration = Duration::from_millis(50);
 
+/// Runs `$1` with the shell `$0` as a local command runs: with no input, and in a process group
+/// that ends with it. It prints `NOTE` if that ends a process.
+///
+/// The group is in the terminal's background, where ignoring SIGTTIN makes a read of the terminal
+/// fail. The second job ends the group if the editor kills this shell. The lines are joined,
+/// because an editor may pass the script through a shell that cannot quote a line break.
+const SUPERVISOR: &[&str] = &[
+    "exec 3>&2 2>/dev/null;",
+    r#"trap "" TTIN TTOU; set -m;"#,
+    r#""$0" -c "$1" </dev/null 2>&3 3>&- & job=$!;"#,
+    "(while kill -0 $$; do sleep 1; done; kill -s KILL -- -$job) </dev/null >&2 3>&- & watch=$!;",
+    "set +m; wait $job; code=$?;",
+    r#"kill -s 0 -- -$job && sleep 0.2 && kill -s KILL -- -$job && echo && echo "[NOTE]";"#,
+    "kill -s KILL -- -$watch $watch; exit $code",
+];
+
 pub(super) async fn run(
     cx: &ToolContext<'_>,
     shell: &str,
-    args: Vec<String>,
+    command: String,
 ) -> Result<ToolOutput, ToolError> {
     let editor = cx.editor;
-    let created = editor.create_terminal(
-        shell.to_owned(),
-        args,
-        cx.workspace.cwd(),
-        EDITOR_OUTPUT_BYTES,
-    );
+    let script = SUPERVISOR.join(" ").replace("NOTE", BACKGROUND_ENDED);
+    let args = vec!["-c".to_owned(), script, shell.to_owned(), command];
+    let (cwd, program) = (cx.workspace.cwd(), shell.to_owned());
+    let created = editor.create_terminal(program, args, UNATTENDED, cwd, EDITOR_OUTPUT_BYTES);
     let id = cx.until_stopped(created).await?.map_err(|error| {
         ToolError::Other(format!("The editor could not start the command: {error}"))
     })?;

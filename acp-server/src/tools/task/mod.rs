@@ -12,10 +12,18 @@ pub(crate) use self::result::{TaskResult, failure_with_details};
 use super::parse_arguments;
 use super::tool::{object_spec, string};
 use crate::models::ToolSpec;
+use crate::text::cut::clip;
 
 const TASK: &str = "task";
 const WAIT: &str = "task_wait";
 const CANCEL: &str = "task_cancel";
+
+/// For the descriptions of all agents together, since every request holds them.
+const MAX_DESCRIPTIONS_CHARS: usize = 8000;
+/// If less than this is left for each description, only names are listed.
+const MIN_DESCRIPTION_CHARS: usize = 20;
+/// More names than this are not repeated in the schema.
+const MAX_ENUM_NAMES: usize = 50;
 
 /// The three tools, offering `agents`: each a name and perhaps a description.
 pub(crate) fn specs<'a>(agents: impl Iterator<Item = (&'a str, Option<String>)>) -> Vec<ToolSpec> {
@@ -23,20 +31,28 @@ pub(crate) fn specs<'a>(agents: impl Iterator<Item = (&'a str, Option<String>)>)
         "Hand a task to another agent and get its answer. It sees only your prompt, not this \
          conversation. Calls in one reply run in parallel.\nAgents:",
     );
-    let mut names = Vec::new();
-    for (name, about) in agents {
+    let agents: Vec<_> = agents.collect();
+    let names: Vec<_> = agents.iter().map(|(name, _)| *name).collect();
+    let max_chars = description_limit(agents.iter().filter_map(|(_, about)| about.as_deref()));
+    for (name, about) in &agents {
         let _ = write!(about_task, "\n- {name}");
-        if let Some(about) = about {
-            let _ = write!(about_task, ": {}", about.trim());
+        if let Some(about) = about
+            .as_ref()
+            .filter(|_| max_chars >= MIN_DESCRIPTION_CHARS)
+        {
+            let _ = write!(about_task, ": {}", clip(about.trim(), max_chars));
         }
-        names.push(name);
     }
+    let agent = match names.len() {
+        ..=MAX_ENUM_NAMES => json!({"type": "string", "enum": names}),
+        _ => string("A name from the list."),
+    };
     vec![
         object_spec(
             TASK,
             &about_task,
             json!({
-                "agent": {"type": "string", "enum": names},
+                "agent": agent,
                 "prompt": string("The whole task, and what to report."),
                 "description": string("A short title of this task."),
                 "session_id": string("Only for a follow-up: the id from that agent's earlier result."),
@@ -59,6 +75,21 @@ pub(crate) fn specs<'a>(agents: impl Iterator<Item = (&'a str, Option<String>)>)
     ]
 }
 
+/// The length to which the longest descriptions are cut, so that all of them fit.
+fn description_limit<'a>(descriptions: impl Iterator<Item = &'a str>) -> usize {
+    let mut lengths: Vec<_> = descriptions.map(|text| text.chars().count()).collect();
+    lengths.sort_unstable();
+    let mut room = MAX_DESCRIPTIONS_CHARS;
+    for (index, length) in lengths.iter().enumerate() {
+        let share = room / (lengths.len() - index);
+        if *length > share {
+            return share;
+        }
+        room -= length;
+    }
+    usize::MAX
+}
+
 /// A call of one of the three tools, with its arguments checked.
 #[derive(Debug)]
 pub(crate) enum DelegationCall {
@@ -70,6 +101,7 @@ pub(crate) enum DelegationCall {
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct TaskArguments {
+    #[serde(alias = "subagent_type")]
     pub(crate) agent: String,
     pub(crate) prompt: String,
     #[serde(default)]

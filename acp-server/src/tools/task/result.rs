@@ -1,6 +1,6 @@
 //! The result of a delegation, and its text for a model or for the user.
 
-use acp_schema::{SessionId, ToolCallUpdateFields};
+use acp_schema::SessionId;
 use event_converter::Outcome;
 use session_manager::{Report, SpawnError};
 
@@ -78,7 +78,7 @@ impl TaskResult {
         ToolOutput {
             text: self.text(true),
             is_error: self.is_error(),
-            row: ToolCallUpdateFields::new(),
+            ..ToolOutput::default()
         }
     }
 

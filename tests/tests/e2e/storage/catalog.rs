@@ -7,7 +7,7 @@ use serde_json::json;
 use tests::{MockModel, Mode, Part, bash, http_error, task, text};
 
 use super::{chat, delegate, listed_ids, script_a_follow_up};
-use crate::support::{calls_then_done, leaky_mcp_server, setup};
+use crate::support::{calls_then_done, leaky_mcp_server, setup, stored_text};
 
 /// LIST-001, LIST-002, LIST-003, PROMPT-004.
 #[test]
@@ -105,12 +105,11 @@ fn the_files_are_private_and_hold_no_key() {
 
     let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
     assert_eq!(mode(test.dirs.data_dir()), 0o700);
-    let mut stored = String::new();
     for entry in fs::read_dir(test.dirs.data_dir()).unwrap() {
         let path = entry.unwrap().path();
         assert_eq!(mode(path.clone()) & 0o077, 0, "{path:?}");
-        stored += &String::from_utf8_lossy(&fs::read(path).unwrap_or_default());
     }
+    let stored = stored_text(&test.dirs);
     let found =
         ["HOME=", "bad [TOKEN]", "hunter2", MockModel::KEY].map(|text| stored.contains(text));
     assert_eq!(found, [true, true, false, false]);

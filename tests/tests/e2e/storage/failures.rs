@@ -99,7 +99,7 @@ fn a_damaged_foreign_or_newer_file_is_refused_and_left_as_it_is() {
 #[test]
 fn a_file_that_a_newer_release_migrates_meanwhile_gets_no_further_turn() {
     let test = setup().open();
-    run_sql(&test.dirs.database(), "PRAGMA user_version = 2");
+    run_sql(&test.dirs.database(), "PRAGMA user_version = 99");
     assert_refused(&test.session.prompt("Hi"), &test.dirs, "newer format");
 }
 
@@ -178,7 +178,12 @@ fn a_full_disk_stops_the_turn_which_is_saved_once_there_is_room() {
         .open_by("session/fork", &test.dirs.workspace())
         .result();
 
-    chat(&test, &test.session, "Fill it", &"x".repeat(ROOM));
+    chat(
+        &test,
+        &test.session,
+        "Fill it",
+        &crate::support::incompressible(ROOM),
+    );
     full.open();
     assert_refused(&turn, &test.dirs, "full");
     assert_refused(&session.prompt("Refused"), &test.dirs, "full");

@@ -177,6 +177,54 @@ fn version_1_goes_on_with_an_external_lead() {
 }
 
 #[test]
+fn version_2_replays_and_goes_on() {
+    let test = restore("v2", Setup::new(Api::Anthropic));
+    let (_editor, session) = test.reopen(Mode::Native);
+    let worker = session.child("edit");
+    assert!(worker.child("check").transcript().shows("Looks right."));
+    script_a_follow_up(&test, &worker.id, "Still here.");
+
+    session.prompt("Carry on").finish();
+
+    assert_contains(
+        &test.model.requests("lead")[0].raw_body,
+        "We greeted each other.",
+    );
+    assert_contains(&test.model.last_request("worker").raw_body, "Edited it.");
+}
+
+#[test]
+fn a_kind_of_record_from_a_later_release_is_kept_and_shown_as_a_notice() {
+    let test = setup().open();
+    super::chat(&test, &test.session, "One", "First.");
+    let later = r#"
+        INSERT INTO events (root, session, at, body) VALUES
+            (1, 1, 0, '{"prompt":[]}'), (1, 1, 0, '{"landed":{"id":1}}'), (1, 1, 0, '{"stream_complete":"paused"}');
+        UPDATE sessions SET outcome = '"paused"';
+        INSERT INTO notes (session, topic, restarts, body) VALUES (1, 'conversation', 0, '{"steered":1}');"#;
+    Connection::open(test.dirs.database())
+        .unwrap()
+        .execute_batch(later)
+        .unwrap();
+
+    let (_editor, session) = test.reopen(Mode::ToolBox);
+    super::chat(&test, &session, "Two", "Second.");
+
+    for notice in [
+        "`landed`",
+        "only a newer acp-server knows",
+        "a part of this conversation",
+    ] {
+        assert_contains(
+            &Value::from(session.transcript().updates).to_string(),
+            notice,
+        );
+    }
+    assert_contains(&test.model.last_request("lead").raw_body, "First.");
+    assert_contains(&crate::support::stored_text(&test.dirs), "steered");
+}
+
+#[test]
 #[ignore = "makes a dump of the current format, and needs the sqlite3 program"]
 fn record_a_dump() {
     let setup = Setup::new(Api::Anthropic)
@@ -190,6 +238,10 @@ fn record_a_dump() {
     add_what_no_model_does(&database);
     record_a_kill(&test);
 
+    // The name keeps the path's length, since records are found by their offsets in blocks.
+    let path = test.dirs.workspace().display().to_string();
+    let name = format!("{:_<1$}", "/project", path.len());
+    replace_in_blocks(&database, &path, &name);
     let dump = Command::new("sqlite3")
         .arg(test.dirs.database())
         .arg(".dump")
@@ -201,13 +253,38 @@ fn record_a_dump() {
             .unwrap()
     };
     let (application, version) = (number("application_id"), number("user_version"));
-    let dump = dump.replace(test.dirs.workspace().to_str().unwrap(), "/project");
+    let dump = dump.replace(&path, &name);
     let dump =
         format!("PRAGMA application_id = {application};\nPRAGMA user_version = {version};\n{dump}");
     let file = File::create_new(format!("{DUMPS}/v{version}.sql"));
     file.expect("this version has no dump yet")
         .write_all(dump.as_bytes())
         .unwrap();
+    record_what_is_printed(&format!("v{version}"), &test.session.id);
+}
+
+fn replace_in_blocks(database: &Connection, from: &str, to: &str) {
+    let mut select = database.prepare("SELECT key, data FROM blocks").unwrap();
+    let blocks = select.query_map([], |row| <(i64, Vec<u8>)>::try_from(row));
+    for (key, data) in blocks.unwrap().flatten().collect::<Vec<_>>() {
+        let text = String::from_utf8(zstd::decode_all(&*data).unwrap()).unwrap();
+        let data = zstd::encode_all(text.replace(from, to).as_bytes(), 3).unwrap();
+        let update = "UPDATE blocks SET data = ? WHERE key = ?";
+        database.execute(update, (data, key)).unwrap();
+    }
+}
+
+fn record_what_is_printed(dump: &str, id: &str) {
+    let dirs = TestDirs::default();
+    restore_into(&dirs, dump);
+    let commands = ["list", &format!("show {id}"), &format!("export {id}")];
+    let printed = commands.map(|command| {
+        let line = format!("sessions {command} --json");
+        let exit = Process::spawn(dirs.command().args(line.split(' '))).exit();
+        (line, serde_json::from_str::<Value>(&exit.stdout).unwrap())
+    });
+    let json = format!("{:#}\n", Value::from_iter(printed));
+    fs::write(format!("{DUMPS}/{dump}.json"), json).unwrap();
 }
 
 /// First, since a summary hides the notes before it from the model.
@@ -265,7 +342,7 @@ fn record_mishaps(test: &Fixture) {
     let replies = [
         vec![text("Too lo"), finish(Finish::MaxTokens)],
         vec![text("No."), finish(Finish::Refusal)],
-        vec![http_error(400, &[], "a bad request")],
+        vec![http_error(400, &[], "a flagged request")],
     ];
     for (reply, prompt) in replies.into_iter().zip(["Long", "Refused", "Rejected"]) {
         test.model.reply("lead", reply);

@@ -8,6 +8,7 @@ pub(crate) mod format;
 mod kills;
 mod replay;
 mod sharing;
+mod size;
 mod zed_children;
 
 use serde_json::{Value, json};

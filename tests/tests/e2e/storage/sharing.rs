@@ -119,3 +119,23 @@ fn eight_servers_that_start_together_on_a_new_database_lose_no_turn() {
         );
     }
 }
+
+#[test]
+fn a_cancel_is_answered_while_the_database_is_busy_and_is_saved_afterwards() {
+    let test = crate::support::setup().open();
+    let gate = Gate::closed();
+    test.model.reply("lead", [text("Half"), gate.wait_here()]);
+    let turn = test.session.prompt("Go");
+    test.session.wait_for_text("Half");
+    let other = rusqlite::Connection::open(test.dirs.database()).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+
+    test.session.cancel();
+
+    // Had the turn waited, it would fail after ten seconds.
+    assert_eq!(turn.stop_reason(), "cancelled");
+    drop(other);
+    super::chat(&test, &test.session, "Again", " Whole.");
+    let (_editor, session) = test.reopen(Mode::ToolBox);
+    assert_eq!(session.transcript().text, "Half Whole.");
+}

@@ -1,8 +1,14 @@
-//! Commands in a local shell.
+//! Commands, in a local shell and as an editor runs them.
 
+use std::fs::File;
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
 use tests::{BlockingCommand, bash, wait_until_none_left};
 
-use super::rig::{MAX_OUTPUT_BYTES, Rig};
+use super::rig::{MAX_OUTPUT_BYTES, Rig, ZED};
+
+const ENDED: &str = "early\n\n[Background processes were ended with the command.";
 
 #[test]
 fn output_and_endings_are_reported() {
@@ -42,12 +48,64 @@ fn grandchild(lifeline: &BlockingCommand) -> String {
 
 #[test]
 fn a_background_process_neither_hangs_nor_outlives_the_call() {
-    let (rig, lifeline) = (Rig::new("allow-all"), BlockingCommand::default());
-    let outcome = rig.call(bash(&grandchild(&lifeline)));
-    assert_eq!(
-        outcome.success(),
-        "early\n\n[Background processes end with the command.]"
+    for redirection in ["", "echo early; exec >log 2>&1; "] {
+        let (rig, lifeline) = (Rig::new("allow-all"), BlockingCommand::default());
+        let outcome = rig.call(bash(&format!("{redirection}{}", grandchild(&lifeline))));
+        assert!(outcome.success().starts_with(ENDED), "{}", outcome.text);
+        lifeline.wait_until_gone();
+    }
+}
+
+#[test]
+fn git_opens_no_editor() {
+    let rig = Rig::new("allow-all");
+    let git = "git -c user.name=a -c user.email=a@b -c core.editor='sleep 60; :'";
+    let outcome = rig.call(bash(&format!("git init -q; {git} commit --allow-empty")));
+    outcome.assert_error("empty commit message");
+}
+
+/// Runs what the editor is asked to run, with an input that never ends.
+fn as_the_editor_would(command: &str) -> (Rig, Child) {
+    let rig = Rig::with_editor(ZED, "allow-all");
+    rig.test.editor.set_terminal_outcome("", 0);
+    rig.call(bash(command));
+    let asked = rig.test.editor.received_params("terminal/create").remove(0);
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let variables = asked["env"].as_array().unwrap().iter();
+    let child = Command::new(text(&asked["command"]))
+        .args(asked["args"].as_array().unwrap().iter().map(text))
+        .envs(variables.map(|it| (text(&it["name"]), text(&it["value"]))))
+        .current_dir(rig.path(""))
+        .stdin(Stdio::piped())
+        .stdout(File::create(rig.path("../output")).unwrap())
+        .spawn();
+    (rig, child.unwrap())
+}
+
+#[test]
+fn in_the_editors_terminal_too_nothing_waits_for_a_person_or_is_left_behind() {
+    let lifeline = BlockingCommand::default();
+    let command = format!(
+        "cat; test $GIT_EDITOR = true && {{ {}; }}; exit 3",
+        grandchild(&lifeline)
     );
+    let (rig, mut child) = as_the_editor_would(&command);
+    let _input = child.stdin.take();
+    lifeline.wait_until_gone();
+    assert_eq!(child.wait().unwrap().code(), Some(3));
+    assert!(
+        rig.text("../output").starts_with(ENDED),
+        "{}",
+        rig.text("../output")
+    );
+}
+
+#[test]
+fn an_editor_that_kills_its_terminal_ends_the_whole_command() {
+    let lifeline = BlockingCommand::default();
+    let (_rig, mut child) = as_the_editor_would(&format!("{}; wait", grandchild(&lifeline)));
+    lifeline.wait_until_running();
+    child.kill().and_then(|()| child.wait()).unwrap();
     lifeline.wait_until_gone();
 }
 

@@ -21,7 +21,7 @@ fn edit_all(old: &str, new: &str) -> Step {
 fn changes_keep_endings_and_encodings() {
     let rig = Rig::new("accept-edits");
     #[rustfmt::skip]
-    let cases: [(&[u8], _, &[u8]); 14] = [
+    let cases: [(&[u8], _, &[u8]); 18] = [
         (b"a\r\nb\r\n", edit("f", "a\nb", "x\ny\nz"), b"x\r\ny\r\nz\r\n"),
         (b"a\r\nb", edit("f", "b", "b\nc"), b"a\r\nb\r\nc"),
         (b"a\r\nb\r\n", edit("f", "\nb", ""), b"a\r\n"),
@@ -29,7 +29,11 @@ fn changes_keep_endings_and_encodings() {
         (b"a\r\nb\nc\r\n", edit("f", "a\nb\nc", "a\nn\nb\nz"), b"a\r\nn\r\nb\nz\r\n"),
         (b"a\r\na\n", edit_all("a", "x\ny"), b"x\r\ny\r\nx\ny\n"),
         (b"a\rb", edit("f", "b", "c"), b"a\rc"),
-        (b"\x81caf\xe9", edit("f", "café", "thé"), b"\x81th\xe9"),
+        (b"a\rb\r", edit("f", "a\nb", "x\ny\nz"), b"x\ry\rz\r"),
+        (b"a\rb\nc\n", edit("f", "a\nb", "a\nb\nn"), b"a\rb\nn\nc\n"),
+        (b"a\rb\r", write("f", "x\n"), b"x\r"),
+        (b"\x92 caf\xc3\xa9 a \xe9", edit("f", "é a", "é →"), b"\x92 caf\xc3\xa9 \xe2\x86\x92 \xe9"),
+        (b"it\x92s a", edit("f", "it\u{fffd}s a", "it\u{fffd}s b"), b"it\x92s b"),
         (b"a\r\n", write("f", "x\ny\n"), b"x\r\ny\r\n"),
         (b"a\nb\r\nc\n", write("f", "b\nc\nd"), b"b\r\nc\nd"),
         (b"a\nb\r\n", write("f", ""), b""),
@@ -39,6 +43,7 @@ fn changes_keep_endings_and_encodings() {
     ];
     for (before, request, after) in cases {
         rig.put("f", before);
+        rig.read_first("f");
         rig.call(request.clone()).success();
         assert_eq!(rig.bytes("f"), after, "{request:?}");
     }
@@ -48,7 +53,7 @@ fn changes_keep_endings_and_encodings() {
 fn a_change_that_cannot_be_made_neither_asks_nor_writes() {
     let rig = Rig::new("ask");
     let (huge, many) = (vec![b'a'; 9 << 20], vec![b'a'; 9000]);
-    let cases: [(&[u8], _, _); 12] = [
+    let cases: [(&[u8], _, _); 13] = [
         (b"a", edit("f", "b", "c"), "does not contain"),
         (b"\ta", edit("f", "  a", "c"), "indentation"),
         (b"a\n\na", edit("f", "a", "b"), "line 1 and last at line 3"),
@@ -57,7 +62,8 @@ fn a_change_that_cannot_be_made_neither_asks_nor_writes() {
         (b"a", edit("f", "a", "a"), "the same"),
         (b"a", edit("none", "a", "b"), "does not exist"),
         (b"a", write("new/", ""), "folder"),
-        (b"a\xe9", edit("f", "a", "→"), "8-bit"),
+        (b"a\xe9a", edit_all("a", "b"), "would destroy"),
+        (b"\xff\xfea\0\0\xd8", edit("f", "a", "b"), "would destroy"),
         (b"a\0", write("f", "b"), "binary"),
         (&huge, edit("f", "a", "b"), "too large"),
         (&many, edit_all("a", &"b".repeat(9000)), "too large"),
@@ -85,6 +91,7 @@ fn modes_and_links_are_kept() {
     assert_eq!(mode("script"), 0o751);
 
     chmod(0o444).unwrap();
+    rig.read_first("script");
     rig.call(write("script", "c")).assert_error("read-only");
     assert_eq!(rig.text("script"), "b");
     assert_eq!(fs::read_dir(rig.path("")).unwrap().count(), 3);
@@ -156,6 +163,7 @@ fn what_changed_during_the_prompt_is_not_clobbered() {
     ] {
         let rig = Rig::new("ask");
         before.inspect(|text| rig.put("f", text));
+        rig.read_first("f");
         let outcome = rig.answer(request, |permission| {
             rig.put("f", meanwhile);
             permission.allow();
@@ -173,12 +181,13 @@ fn encode(encoding: u8, text: &str) -> Vec<u8> {
         1 => marked.into(),
         2 => marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         3 => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        _ => text.chars().map(|c| u8::try_from(c).unwrap()).collect(),
+        _ => [b"\x92", text.as_bytes(), b"\xe9"].concat(),
     }
 }
 
 fn changed(before: &[u8], request: Step) -> Vec<u8> {
     let rig = Rig::new("accept-edits").with("f", before);
+    rig.read_first("f");
     rig.call(request).success();
     rig.bytes("f")
 }
@@ -203,7 +212,7 @@ proptest! {
     fn an_edit_gives_the_text_that_was_asked_for(
         before in LINES, old in LINES, new in LINES, after in LINES,
     ) {
-        let lf = |text: &str| text.replace("\r\n", "\n");
+        let lf = |text: &str| text.replace("\r\n", "\n").replace('\r', "\n");
         let request = edit("f", &lf(&format!("<{old}>")), &lf(&new));
         let bytes = changed(format!("{before}<{old}>{after}").as_bytes(), request);
         prop_assert_eq!(lf(str::from_utf8(&bytes).unwrap()), lf(&format!("{before}{new}{after}")));
@@ -212,6 +221,7 @@ proptest! {
     #[test]
     fn writing_back_what_was_read_changes_nothing(encoding in 0..5_u8, text in LINES) {
         let file = encode(encoding, &text);
-        prop_assert_eq!(changed(&file, write("f", &text.replace("\r\n", "\n"))), file);
+        let shown = if encoding == 4 { format!("\u{fffd}{text}\u{fffd}") } else { text };
+        prop_assert_eq!(changed(&file, write("f", &shown.replace("\r\n", "\n"))), file);
     }
 }

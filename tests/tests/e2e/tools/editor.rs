@@ -1,7 +1,7 @@
 //! Files and commands that go through the editor.
 
 use serde_json::json;
-use tests::{bash, edit, read, write};
+use tests::{DiskHabits, bash, edit, read, write};
 
 use super::rig::{Rig, ZED};
 
@@ -79,7 +79,11 @@ fn the_disk_serves_files_the_editor_does_not_know_but_not_those_it_refuses() {
     ] {
         let rig = rig();
         rig.test.editor.fail(refused, Some(code));
-        let outcome = rig.call(write(path, "b"));
+        let outcome = rig.call(if path == "f" {
+            edit(path, "a", "b")
+        } else {
+            write(path, "b")
+        });
         assert_eq!(outcome.is_error, !written);
         assert_eq!(rig.text(path) == "b", written);
     }
@@ -107,7 +111,7 @@ fn a_stop_ends_every_wait_for_the_editor() {
     #[rustfmt::skip]
     let cases: [(_, &[_], _, _); 5] = [
         (read("f"), &[READ], "Stopped", "read"),
-        (write("f", "b"), &[WRITE], "may or may not", "read write"),
+        (edit("f", "a", "b"), &[WRITE], "may or may not", "read write"),
         (bash("make"), &[CREATE], "Stopped", "create"),
         (bash("make"), &[WAIT], "built\n\n[Stopped", "create wait kill output release"),
         (bash("make"), &[WAIT, OUTPUT], "Stopped", "create wait kill output release"),
@@ -143,4 +147,30 @@ fn a_file_is_created_whatever_error_the_editor_gives_for_its_absence() {
     rig.call(write("new", "a")).success();
     assert_eq!(requests(&rig), "read write");
     rig.call(read("none")).assert_error("does not exist");
+}
+
+#[test]
+fn endings_survive_editors_that_join_lines_themselves() {
+    let toad = DiskHabits {
+        read: ZED.read,
+        write: |_, new| new.to_owned(),
+    };
+    let avante = DiskHabits {
+        read: |text| text.lines().collect::<Vec<_>>().join("\n"),
+        ..toad
+    };
+    let code_companion = DiskHabits {
+        write: |_, new| format!("{new}\n"),
+        ..toad
+    };
+    for habits in [ZED, toad, avante, code_companion] {
+        let rig = Rig::with_editor(habits, "allow-all");
+        for text in ["a\r\nz\r\n", "a\nz\n", "a\nz\n\n", "a\r\nz"] {
+            rig.put("f", text);
+            rig.call(edit("f", "a", "b")).success();
+            assert_eq!(rig.text("f"), text.replace('a', "b"));
+        }
+        rig.call(write("new", "a\n")).success();
+        assert_eq!(rig.text("new"), "a\n");
+    }
 }

@@ -7,6 +7,8 @@ mod offered;
 mod permissions;
 mod reading;
 mod rig;
+mod slips;
+mod unseen_text;
 
 use serde_json::{Map, Value, json};
 use tests::{BlockingCommand, bash, call, edit, read, write};

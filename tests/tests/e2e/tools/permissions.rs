@@ -42,7 +42,7 @@ fn each_mode_allows_asks_or_refuses() {
         (write("folder/new/f", ""), "??NY"),
         (write(".git/hooks/pre-commit", ""), "??NY"),
         (write("sub/.GIT", ""), "??NY"),
-        (write("settings", ""), "??NY"),
+        (edit("settings", "a", "b"), "??NY"),
         (bash("true"), "??NY"),
     ] {
         let mut verdicts = String::new();
@@ -85,7 +85,7 @@ fn always_allow_covers_what_its_label_says() {
     #[rustfmt::skip]
     let cases = [
         (write("a", ""), "edits in the workspace", edit("f", "a", "b"),
-            vec![write(".git/config", ""), write("link", ""), bash("true")]),
+            vec![edit(".git/config", "a", "b"), write("link", ""), bash("true")]),
         (read("folder/g"), "/out/sub", glob("folder/*"), vec![read("link"), write("folder/g", "")]),
         (write("dangling", ""), "/out", read("link"), vec![write("../out/.git/config", ""), write("../g", "")]),
         (bash("ls"), "`ls` commands", bash("ls -l f"), vec![bash("ls; true"), bash("ls > f")]),
@@ -128,7 +128,7 @@ fn only_a_timely_allow_in_a_fitting_mode_permits() {
 
 #[test]
 fn a_link_that_moves_during_the_prompt_is_not_followed() {
-    for request in [read("link"), write("link", "b")] {
+    for request in [read("link"), edit("link", "classified", "b")] {
         let rig = linked("ask");
         let decide = |permission: Permission| {
             fs::remove_file(rig.path("../out/f")).unwrap();
@@ -149,6 +149,29 @@ fn a_linked_git_folder_is_protected_under_its_own_name() {
 }
 
 #[test]
+fn what_git_runs_is_protected_wherever_it_is() {
+    let config = "[core]\n\thooksPath = tools/hooks\n[include]\n\tpath = ../shared.ini\n";
+    let rig = Rig::new("accept-edits")
+        .with(".git", "gitdir: store\n")
+        .with("store/config", config)
+        .with("store/hooks/sample", "")
+        .with("bare/HEAD", "")
+        .with("bare/objects/x", "");
+    rig.link("store/hooks/pre-push", "../../check.sh");
+    for path in [
+        "store/hooks/new",
+        "tools/hooks/new",
+        "shared.ini",
+        "check.sh",
+        "bare/config",
+    ] {
+        rig.answer(write(path, "a"), Permission::reject)
+            .assert_error("rejected");
+    }
+    rig.call(write("tools/other", "a")).success();
+}
+
+#[test]
 fn a_grant_from_above_does_not_reach_a_linked_git_folder() {
     let rig = Rig::new("accept-edits").with("store/config", "");
     rig.link(".git", "store");
@@ -163,6 +186,7 @@ fn a_grant_from_above_does_not_reach_a_linked_git_folder() {
 #[test]
 fn a_grant_for_a_git_file_covers_that_file_alone() {
     let rig = Rig::new("ask").with(".git", "a");
+    rig.read_first(".git");
     let granted = rig.answer(write(".git", "b"), Permission::allow_always);
     granted.success();
 

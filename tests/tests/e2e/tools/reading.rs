@@ -17,12 +17,13 @@ fn page(path: &str, offset: usize, limit: usize) -> Step {
 fn read_numbers_the_lines_of_any_text() {
     let rig = Rig::new("read-only");
     #[rustfmt::skip]
-    let cases: [(&[u8], _, _); 7] = [
+    let cases: [(&[u8], _, _); 8] = [
         (b"a\r\n\nb", read("f"), "1\ta\n2\t\n3\tb"),
         (b"", read("f"), "[The file is empty.]"),
         (b"\xef\xbb\xbfa\n", read("f"), "1\ta"),
         (b"\xff\xfe\xe9\0\n\0", read("f"), "1\té"),
-        (b"caf\xe9\n", read("f"), "1\tcafé\n\n[Not UTF-8; shown as Windows-1252.]"),
+        (b"caf\xe9\n", read("f"), "1\tcaf\u{fffd}\n\n[Some bytes are not valid text, and show as \u{fffd}.]"),
+        (b"a\rb\r\nc", read("f"), "1\ta\n2\tb\n3\tc"),
         (b"a\nb\nc\n", page("f", 2, 1), "2\tb\n\n[More lines follow. Continue with offset=3.]"),
         (b"a\nb\n", page("f", 0, 2), "1\ta\n2\tb"),
     ];
@@ -104,7 +105,7 @@ fn searches_cover_the_project_and_nothing_else() {
         .with(".ci/run", "hit")
         .with("src/b.rs", "miss\r\nhit\r\n")
         .with("src/a.rs", "HIT")
-        .with("src/deep/c.txt", b"hit caf\xe9")
+        .with("src/deep/c.txt", b"miss\rhit caf\xe9")
         .with("src/x.log", "hit")
         .with("target/d.rs", "hit")
         .with("vendor/.git/config", "hit")
@@ -127,7 +128,7 @@ fn searches_cover_the_project_and_nothing_else() {
         (glob("*.rs"), nothing),
         (glob("**/config"), nothing),
         (glob("*/../../out/*"), nothing),
-        (grep("hit", "", ""), ".ci/run:1:hit\nsrc/b.rs:2:hit\nsrc/deep/c.txt:1:hit café\nwide:1:hit"),
+        (grep("hit", "", ""), ".ci/run:1:hit\nsrc/b.rs:2:hit\nsrc/deep/c.txt:2:hit caf\u{fffd}\nwide:1:hit"),
         (grep("(?i)^hit$", "src", ""), "src/a.rs:1:HIT\nsrc/b.rs:2:hit"),
         (grep("hit", "src/b.rs", "*.rs"), "src/b.rs:2:hit"),
         (grep("hit", "src", "src/*.rs"), "src/b.rs:2:hit"),

@@ -85,6 +85,11 @@ impl Rig {
         fs::write(path, bytes).unwrap();
     }
 
+    /// Has the agent read a file, so that it may replace it.
+    pub(super) fn read_first(&self, path: &str) {
+        self.answer(tests::read(path), Permission::allow);
+    }
+
     pub(super) fn link(&self, path: &str, destination: &str) {
         std::os::unix::fs::symlink(destination, self.path(path)).unwrap();
     }

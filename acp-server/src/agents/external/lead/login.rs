@@ -21,7 +21,7 @@ use crate::workspace::Workspace;
 const START_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Zed's key for a login that it runs in a terminal, with any command.
-const TERMINAL_AUTH: &str = "terminal-auth";
+pub(crate) const TERMINAL_AUTH: &str = "terminal-auth";
 
 /// One connection's logins.
 pub(crate) struct Login {

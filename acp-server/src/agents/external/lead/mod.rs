@@ -24,7 +24,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::controls::LeadControls;
 pub(super) use self::editor_proxy::EditorProxy;
-pub(crate) use self::login::Login;
+pub(crate) use self::login::{Login, TERMINAL_AUTH};
 use super::conversation::{Conversation, ResumePoint};
 use super::turn::{self, Role};
 use crate::acp_client::error::AgentError;

@@ -4,7 +4,9 @@ use acp_schema::{
     SessionId, ToolCall, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate,
     ToolCallUpdateFields,
 };
+use tokio::time::Instant;
 
+use super::held_updates::HeldUpdates;
 use super::pool_calls::is_pool_call;
 use super::{ExternalTurn, Role};
 use crate::acp_client::tool_call::{tail_of, title_with_files};
@@ -25,6 +27,7 @@ pub(super) struct OpenCall {
     /// Whether it has a row. Until then, each change decides anew whether it is hidden.
     is_shown: bool,
     output: CommandOutput,
+    pub(super) held: HeldUpdates,
 }
 
 impl OpenCall {
@@ -35,6 +38,7 @@ impl OpenCall {
             is_hidden: false,
             is_shown: false,
             output: CommandOutput::default(),
+            held: HeldUpdates::default(),
         }
     }
 }
@@ -43,8 +47,7 @@ impl OpenCall {
 #[derive(Default)]
 struct CommandOutput {
     tail: String,
-    bytes: usize,
-    bytes_shown: usize,
+    has_grown: bool,
 }
 
 impl CommandOutput {
@@ -60,13 +63,8 @@ impl CommandOutput {
     }
 
     fn push(&mut self, data: &str) {
-        self.bytes += data.len();
+        self.has_grown = true;
         self.tail = tail_of(&(std::mem::take(&mut self.tail) + data)).to_owned();
-    }
-
-    /// Content is replaced whole, so sending it at every line would cost the square of its size.
-    fn has_grown_much(&self) -> bool {
-        self.bytes - self.bytes_shown > self.bytes_shown / 4
     }
 
     fn content(&self) -> Option<ToolCallContent> {
@@ -95,15 +93,32 @@ impl ExternalTurn<'_> {
             return;
         }
         update.fields.name = update.fields.name.or(meta.tool_name);
-        self.change_call(&key, speaker, update.fields).await;
+        self.change_call(&key, speaker, update.fields, false).await;
+    }
+
+    /// Sends the held updates that are due by `time`, or all of them.
+    pub(super) async fn send_held(&mut self, time: Option<Instant>) {
+        let is_due = |call: &OpenCall| {
+            call.held
+                .due()
+                .is_some_and(|at| time.is_none_or(|it| at <= it))
+        };
+        let due = self.calls.iter().filter(|(_, call)| is_due(call));
+        for key in due.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
+            if self.calls.contains_key(&key) {
+                (self.change_call(&key, None, ToolCallUpdateFields::new(), true)).await;
+            }
+        }
     }
 
     /// Opens the call if need be, and closes it if it has ended.
+    /// The update may be held back, unless it `is_urgent` or changes the status.
     pub(super) async fn change_call(
         &mut self,
         key: &CallKey,
         speaker: Option<NestedAgentId>,
         mut fields: ToolCallUpdateFields,
+        is_urgent: bool,
     ) {
         let open = self.calls.remove(key);
         let mut call = open.unwrap_or_else(|| OpenCall::new(&key.1, speaker));
@@ -112,6 +127,8 @@ impl ExternalTurn<'_> {
             fields.status,
             Some(ToolCallStatus::Completed | ToolCallStatus::Failed)
         );
+        let is_urgent = is_urgent || fields.status.is_some_and(|it| it != call.state.status);
+        self.has_advanced |= has_ended || self.calls.is_empty() && is_new && !call.is_hidden;
         fields.title.take_if(|title| title.is_empty());
         // Agents retitle a call by its result, which does not make it another tool.
         let result_title = fields.title.take_if(|_| has_ended && call.is_hidden);
@@ -121,11 +138,11 @@ impl ExternalTurn<'_> {
         if let Some(title) = result_title {
             call.state.title = title;
         }
-        let has_output = call.output.bytes > 0 || call.state.content.iter().any(is_terminal);
-        if has_output && (has_ended || fields.content.is_some() || call.output.has_grown_much()) {
+        let has_output = !call.output.tail.is_empty() || call.state.content.iter().any(is_terminal);
+        let has_grown = std::mem::take(&mut call.output.has_grown);
+        if has_output && (has_ended || fields.content.is_some() || has_grown) {
             let content = call.state.content.iter().cloned();
             fields.content = Some(content.chain(call.output.content()).collect());
-            call.output.bytes_shown = call.output.bytes;
         }
         if let Some(title) = title_with_files(&call.state, self.conversation.program.launch.cwd()) {
             call.state.title.clone_from(&title);
@@ -141,7 +158,10 @@ impl ExternalTurn<'_> {
         {
             is_new = mirrored.track_call(&key.1, has_ended);
         }
-        if !call.is_hidden && (is_new || fields != ToolCallUpdateFields::new()) {
+        if let Some(fields) = call.held.pass(fields, is_urgent || is_new)
+            && !call.is_hidden
+            && (is_new || fields != ToolCallUpdateFields::new())
+        {
             let event = match is_new {
                 true => self.start_of(&call).into(),
                 false => ToolCallUpdate::new(key.1.clone(), self.for_editor(&call, fields)).into(),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use acp_schema::ToolCallId;
+use acp_schema::{SessionId, ToolCallId};
 use event_converter::{Outcome, one_line};
 use session_manager::Mirror;
 
@@ -82,6 +82,22 @@ impl ExternalTurn<'_> {
             },
         );
         Some(cx)
+    }
+
+    /// Opens the mirrors of the subagents that are running but silent so far. A card that opened
+    /// after the agent's answer would make that answer count as a remark on the way.
+    pub(super) async fn open_announced_mirrors(&mut self) {
+        for nested_id in std::mem::take(&mut self.announced) {
+            self.mirror_of(&nested_id).await;
+        }
+    }
+
+    /// The sessions of the subagents that the agent has reported as running, and not yet as idle.
+    pub(super) fn running_sessions(&self) -> impl Iterator<Item = &SessionId> {
+        self.mirrors.keys().filter_map(|nested_id| match nested_id {
+            NestedAgentId::Session(id) if self.reported_running.contains(nested_id) => Some(id),
+            _ => None,
+        })
     }
 
     /// Passes on the user's cancel of a mirror. A mirror that we ended ourselves is not in `mirrors`.

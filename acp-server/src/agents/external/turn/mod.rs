@@ -1,6 +1,8 @@
 //! One prompt to an external agent, and all that it says until its answer.
 
 mod calls;
+mod follow;
+mod held_updates;
 mod mirrors;
 mod nested;
 mod permission;
@@ -8,8 +10,7 @@ mod pool_calls;
 mod quota;
 mod updates;
 
-use std::collections::HashMap;
-use std::future::pending;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,9 +18,10 @@ use acp_schema::{ContentBlock, PromptRequest};
 use event_converter::{AgentEvent, Outcome};
 use serde_json::Value;
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
 use self::calls::{CallKey, OpenCall};
+use self::follow::Ending;
 use self::mirrors::OpenMirror;
 use self::permission::Questions;
 pub(super) use self::pool_calls::could_pass_for_pool;
@@ -29,7 +31,7 @@ use super::lead::EditorProxy;
 use super::nested_agents::NestedAgentId;
 use crate::acp_client::error::{AgentError, RequestFailure};
 use crate::acp_client::incoming::{Incoming, read_prompt_response};
-use crate::acp_client::peer::{PromptListener, PromptMessage, RpcCall};
+use crate::acp_client::peer::{PromptMessage, RpcCall};
 use crate::acp_client::wire;
 use crate::agents::Context;
 
@@ -57,6 +59,11 @@ struct ExternalTurn<'a> {
     questions: Questions,
     /// By speaker, the id of the message that is being streamed.
     messages: HashMap<Option<NestedAgentId>, String>,
+    /// The subagents that the agent has reported as running, and those of them that may lack a mirror.
+    reported_running: HashSet<NestedAgentId>,
+    announced: Vec<NestedAgentId>,
+    /// Whether work got done since this was last read: a call ended, or text came outside a call.
+    has_advanced: bool,
     text_bytes: usize,
     quota: Quota,
 }
@@ -87,20 +94,35 @@ pub(super) async fn run(
         stops: JoinSet::new(),
         questions: Questions::default(),
         messages: HashMap::new(),
+        reported_running: HashSet::new(),
+        announced: Vec::new(),
+        has_advanced: false,
         text_bytes: 0,
         quota: Quota::default(),
     };
-    let Some(answer) = turn.follow(&mut listener).await else {
-        program.peer.cancel(&turn.conversation.id);
-        turn.end_questions().await;
-        let program = Arc::downgrade(&program);
-        turn.conversation.cancelling = Some(tokio::spawn(async move {
-            let answered = async { while let PromptMessage::Call(_) = listener.next().await {} };
-            if timeout(CANCEL_GRACE, answered).await.is_err() {
-                program.upgrade().inspect(|it| it.peer.close());
-            }
-        }));
-        return Ok(Outcome::Cancelled);
+    let ending = turn.follow(&mut listener, false).await;
+    if matches!(&ending, Ending::Answered(Ok(response)) if response["stopReason"] == "end_turn") {
+        turn.wait_for_subagents(&mut listener).await;
+    }
+    turn.send_held(None).await;
+    let answer = match ending {
+        Ending::Answered(answer) => answer,
+        unanswered => {
+            program.peer.cancel(&turn.conversation.id);
+            turn.end_questions().await;
+            let program = Arc::downgrade(&program);
+            turn.conversation.cancelling = Some(tokio::spawn(async move {
+                let answered =
+                    async { while let PromptMessage::Call(_) = listener.next().await {} };
+                if timeout(CANCEL_GRACE, answered).await.is_err() {
+                    program.upgrade().inspect(|it| it.peer.close());
+                }
+            }));
+            return Ok(match unanswered {
+                Ending::Stuck => turn.stuck(),
+                _ => Outcome::Cancelled,
+            });
+        }
     };
     let result = match answer {
         Ok(response) => turn.outcome(response).await,
@@ -117,47 +139,6 @@ pub(super) async fn run(
 }
 
 impl ExternalTurn<'_> {
-    /// The agent's answer, or `None` if the scope is stopped first.
-    async fn follow(
-        &mut self,
-        listener: &mut PromptListener,
-    ) -> Option<Result<Value, RequestFailure>> {
-        let scope = &self.cx.scope;
-        loop {
-            let (asks, works) = (self.questions.any_open(), !self.calls.is_empty());
-            // An open call pauses `idle_timeout`, but only for `tool_timeout`, in case the call hangs.
-            let hold_idle_clock = async {
-                if asks || works {
-                    let _waiting = scope.waiting();
-                    sleep(if asks {
-                        Duration::MAX
-                    } else {
-                        scope.limits().tool_timeout
-                    })
-                    .await;
-                }
-                pending::<()>().await;
-            };
-            tokio::select! {
-                biased;
-                () = scope.stop().cancelled() => return None,
-                Some(Ok(nested_id)) = self.stops.join_next() => self.on_stop(&nested_id),
-                Some(()) = self.questions.next_answered() => scope.heartbeat(),
-                message = listener.next() => match message {
-                    PromptMessage::End(answer) => return Some(answer),
-                    PromptMessage::Call(call) => {
-
-                        self.on_call(call).await;
-                        if let Some(exceeded_limit) = self.exceeded_limit() {
-                            return Some(Err(RequestFailure::Misbehaved(exceeded_limit)));
-                        }
-                    }
-                },
-                () = hold_idle_clock => {}
-            }
-        }
-    }
-
     async fn on_call(&mut self, call: RpcCall) {
         self.quota.unmeasured_bytes += wire::memory_size(&call.params);
         let Some(incoming) = Incoming::read(call) else {

@@ -69,6 +69,11 @@ impl ExternalTurn<'_> {
             let own = self.conversation.program.launch.cwd();
             task.cwd = Some(own.join(cwd)).filter(|cwd| cwd != own);
         }
+        if matches!(update.activity, Some(Activity::Working))
+            && self.reported_running.insert(nested_id.clone())
+        {
+            self.announced.push(nested_id.clone());
+        }
         match update.activity {
             Some(Activity::Working) if nested.state == NestedState::Idle => {
                 nested.state = NestedState::Working

@@ -12,7 +12,7 @@ use super::{ExternalTurn, Role};
 use crate::acp_client::peer::Responder;
 use crate::acp_client::vendors::VendorMeta;
 use crate::acp_client::wire;
-use crate::agents::external::asking::option_for;
+use crate::agents::asking::option_for;
 use crate::agents::external::permission::{AgentPermissionRequest, answer};
 use crate::permissions::Actor;
 
@@ -99,7 +99,7 @@ impl ExternalTurn<'_> {
         // The row has to stay open for the question.
         fields.status = None;
         fields.name = fields.name.or(meta.tool_name);
-        self.change_call(&key, speaker, fields).await;
+        self.change_call(&key, speaker, fields, true).await;
         let Some(call) = self.calls.get(&key) else {
             return;
         };

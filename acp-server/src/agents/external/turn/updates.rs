@@ -17,6 +17,9 @@ impl ExternalTurn<'_> {
         let is_lead = speaker.is_none() && matches!(self.role, Role::Lead { .. });
         let event = match update {
             Update::Text { text, message_id } => {
+                if speaker.is_none() {
+                    self.open_announced_mirrors().await;
+                }
                 AgentEvent::Text(self.message_chunk(&speaker, text, message_id))
             }
             Update::Thought(text) => AgentEvent::Thought(text),
@@ -39,13 +42,14 @@ impl ExternalTurn<'_> {
     pub(super) async fn emit(&mut self, speaker: &Option<NestedAgentId>, event: AgentEvent) {
         match &event {
             AgentEvent::Text(text) | AgentEvent::Thought(text) | AgentEvent::Notice(text) => {
-                self.text_bytes += text.len()
+                self.text_bytes += text.len();
+                self.has_advanced |= self.calls.values().all(|call| call.speaker != *speaker);
             }
             AgentEvent::ToolCallStart(_) => drop(self.messages.remove(speaker)),
             _ => {}
         }
         let Some(nested_id) = speaker else {
-            return self.cx.scope.emit(event).await;
+            return self.cx.emit(event).await;
         };
         if let Some(mirrored) = self.mirror_of(nested_id).await {
             mirrored.has_answered = match event {
@@ -53,9 +57,9 @@ impl ExternalTurn<'_> {
                 AgentEvent::ToolCallStart(_) => false,
                 _ => mirrored.has_answered,
             };
-            let scope = mirrored.cx.scope.clone();
+            let cx = mirrored.cx.clone();
             let _waiting = self.cx.scope.waiting();
-            scope.emit(event).await;
+            cx.emit(event).await;
         }
     }
 

@@ -105,7 +105,7 @@ fn a_frame_of_16_mib_passes() {
     let text = "x".repeat(16 << 20);
     let body = format!("data: {}\n\ndata: [DONE]\n\n", HI.replace("hé🙂", &text));
     let reply = read(Api::OpenAiChat, body.as_bytes().chunks(4096)).unwrap();
-    assert!(reply.parts == [AssistantPart::Text { text }]);
+    assert!(reply.parts == [AssistantPart::text(text)]);
 }
 
 #[test]
@@ -205,6 +205,8 @@ proptest! {
         let at = place.index(body.len() + 1);
         body.splice(at..at, noise);
         for reply in APIS.into_iter().filter_map(|api| read(api, [&body[..]]).ok()) {
+            let size = format!("{reply:?}").len();
+            prop_assert!(size < 1000 + 10 * body.len());
             let mut ids = std::collections::HashSet::from([String::new()]);
             for part in reply.parts {
                 if let AssistantPart::ToolCall(call) = part {

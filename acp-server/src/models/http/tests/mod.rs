@@ -4,6 +4,7 @@ mod bodies;
 mod network;
 mod requests;
 mod retries;
+mod vendors;
 
 use std::time::Duration;
 
@@ -36,6 +37,7 @@ const NO_REQUEST: ModelRequest<'static> = ModelRequest {
     system: "",
     messages: &[],
     tools: &[],
+    cache_key: "session-1",
 };
 
 pub(crate) fn seeded() -> Config {
@@ -55,6 +57,8 @@ pub(crate) fn config(api: Api, model: &str) -> HttpModelConfig {
             base_url_variable: None,
             api_key_env: Some("ACME_TEST_KEY".to_owned()),
             needs_key: false,
+            headers: Default::default(),
+            query: Default::default(),
         },
         name: model.to_owned(),
         context_window: None,
@@ -104,7 +108,7 @@ pub(crate) fn read<'a>(
     }
     for part in &reply.parts {
         match part {
-            AssistantPart::Text { text } => kept[0] += text,
+            AssistantPart::Text { text, .. } => kept[0] += text,
             AssistantPart::Reasoning(reasoning) => kept[1] += &reasoning.text,
             AssistantPart::ToolCall(_) => {}
         }
@@ -139,7 +143,7 @@ pub(crate) fn check_body(api: Api, body: &str, expected: &str) {
 
 fn outline(reply: &ModelReply) -> String {
     let part = |part: &AssistantPart| match part {
-        AssistantPart::Text { text } => format!("say {text}"),
+        AssistantPart::Text { text, .. } => format!("say {text}"),
         AssistantPart::Reasoning(reasoning) => format!("think {}", reasoning.text),
         AssistantPart::ToolCall(call) => format!("{} {} {}", call.id, call.name, call.arguments),
     };
@@ -167,6 +171,7 @@ fn result(call_id: &str, text: &str, is_error: bool) -> Message {
         name: "read".to_owned(),
         text,
         is_error,
+        images: Vec::new(),
     })
 }
 

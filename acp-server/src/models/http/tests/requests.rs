@@ -14,7 +14,7 @@ fn assistant<const N: usize>(parts: [AssistantPart; N]) -> Message {
 }
 
 fn say(text: &str) -> AssistantPart {
-    AssistantPart::Text { text: text.into() }
+    AssistantPart::text(text.into())
 }
 
 fn think(provider: &str) -> AssistantPart {
@@ -71,6 +71,7 @@ fn an_awkward_history_is_made_acceptable() {
         system: "Be brief.",
         messages: &messages,
         tools: &tools,
+        ..NO_REQUEST
     };
     for (name, api, model) in [
         ("chat", Api::OpenAiChat, "qwen3"),

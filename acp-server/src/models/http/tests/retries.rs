@@ -85,7 +85,7 @@ async fn check<const N: usize>(responses: [HttpResponse; N], expected: &str) -> 
     for (_, event) in &events {
         let (kind, line) = match event {
             ModelEvent::Text(text) | ModelEvent::Reasoning(text) => (text.clone(), message),
-            ModelEvent::Progress => ("progress".to_owned(), message),
+            ModelEvent::Progress => continue,
             ModelEvent::Done(reply) => (format!("done({})", reply.parts.len()), message),
             ModelEvent::Retrying(line) => ("retry".to_owned(), &**line),
             ModelEvent::Failed(error) => ("failed".to_owned(), &*error.message),
@@ -214,11 +214,7 @@ async fn a_retry_repeats_nothing() {
     check([timed(&[(0, TEXT)]), success()], "Hi failed").await;
     let text_then_error = format!("{TEXT}data: {{\"error\":{{\"code\":503}}}}\n\n");
     check([timed(&[(0, &text_then_error)]), success()], "Hi failed").await;
-    check(
-        [timed(&[(0, ARGUMENTS)]), success()],
-        "progress retry Hi done(1)",
-    )
-    .await;
+    check([timed(&[(0, ARGUMENTS)]), success()], "retry Hi done(1)").await;
 }
 
 #[tokio::test(start_paused = true)]
@@ -315,7 +311,7 @@ fn an_unreachable_server_names_what_sets_its_address() {
 
 #[tokio::test(start_paused = true)]
 async fn a_rejection_has_a_cause() {
-    use ErrorCause::{Content, Environment, Length};
+    use ErrorCause::{Content, Environment, Length, Signature};
     #[rustfmt::skip]
     let cases = [
         (400, "prompt is too long: 210000 tokens > 200000 maximum", Length),
@@ -329,6 +325,17 @@ async fn a_rejection_has_a_cause() {
         (400, "the input length exceeds the context length", Length),
         (400, "prompt too long; exceeded max context length by 9 tokens", Length),
         (413, "", Length),
+        (400, "InternalError.Algo.InvalidParameter: Range of input length should be [1, 9]", Length),
+        (400, "Prompt exceeds max length", Length),
+        (400, "prompt token count of 9 exceeds the limit of 8", Length),
+        (400, "messages.1.content.0: Invalid `signature` in `thinking` block", Signature),
+        (400, "The encrypted content gAAA could not be verified.", Signature),
+        (400, "Corrupted thought signature.", Signature),
+        (400, "You have reached your specified API usage limits.", Environment),
+        (400, "Incorrect API key provided", Environment),
+        (400, "model_not_found: gpt-image-9", Environment),
+        (400, "This model does not support effort level 'xhigh'", Environment),
+        (500, "tools param requires --jinja flag", Environment),
         (400, "Could not process image", Content),
         (500, "image input is not supported - hint: you may need to provide the mmproj", Content),
         (401, "Bad key", Environment),
@@ -338,8 +345,34 @@ async fn a_rejection_has_a_cause() {
         let body = serde_json::json!({"error": {"message": message}}).to_string();
         let events = run(vec![Ok(status(code, &body))]).await;
         assert!(
-            matches!(&events[..], [(_, ModelEvent::Failed(error))] if error.cause == cause),
+            matches!(events.last(), Some((0.0, ModelEvent::Failed(error))) if error.cause == cause),
             "{events:?}"
         );
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_thought_does_not_block_a_retry_of_a_discarded_call() {
+    let thought = r#"data: {"choices":[{"delta":{"reasoning":"Hm"}}]}"#;
+    let error = r#"data: {"error":{"code":"tool_use_failed","status_code":400}}"#;
+    let answer = r#"{"choices":[{"message":{"content":"Hi"}}]}"#;
+    let failed = status(200, &format!("{thought}\n\n{error}\n\n"));
+    check([failed, status(200, answer)], "Hm retry Hi done(1)").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn keep_alives_are_progress_for_half_an_hour() {
+    let mut packets = vec![(50, ": ping\n\n"); 50];
+    packets.push((1, "data: [DONE]\n\n"));
+    let events = run(vec![Ok(timed(&packets))]).await;
+    let progress = events.iter().filter(|it| it.1 == ModelEvent::Progress);
+    assert_eq!(progress.map(|it| it.0).next_back(), Some(1750.0));
+}
+
+#[test]
+fn a_refusal_of_tools_on_chat_completions_points_to_responses() {
+    let config = config(Api::OpenAiChat, "gpt-6-luna");
+    let error = AttemptError::reported(r#"{"error":{"message":"Not supported"}}"#);
+    let line = Endpoint::new(&config, None).unwrap().describe(&error);
+    assert!(line.ends_with("write `openai:gpt-6-luna`"), "{line}");
 }

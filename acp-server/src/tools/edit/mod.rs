@@ -1,5 +1,7 @@
 //! The `edit` tool.
 
+mod nearest;
+
 use acp_schema::{ToolCallUpdateFields, ToolKind};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -8,8 +10,9 @@ use super::change::{self, FileChange, NewText};
 use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, string};
 use super::{ToolContext, ToolError, ToolOutput};
 use crate::text::display::counted;
-use crate::text::line_endings::{line_at, restore, to_lf};
+use crate::text::line_endings::{append, line_at, lines, restore, to_lf, uniform_ending};
 use crate::workspace::disk::{self, MAX_FILE_BYTES};
+use crate::workspace::seen::Seen;
 use crate::workspace::{FileError, Target, Workspace};
 
 #[derive(Debug, Deserialize)]
@@ -60,13 +63,18 @@ impl FileChange for EditTool {
         &self.path
     }
 
-    fn apply(&self, target: &Target, current: Option<&str>) -> Result<NewText, FileError> {
+    fn apply(
+        &self,
+        target: &Target,
+        current: Option<&str>,
+        seen: Seen,
+    ) -> Result<NewText, FileError> {
         let current = current.ok_or_else(|| disk::missing(target))?;
         let (view, old, new) = (to_lf(current), to_lf(&self.old_text), to_lf(&self.new_text));
 
         let starts: Vec<_> = view.match_indices(&old).map(|(start, _)| start).collect();
         let Some(&first) = starts.first() else {
-            return Err(target.error(not_found(&view, &old)));
+            return Err(target.error(nearest::explain(&view, &old)));
         };
         let line = line_at(&view, first);
         // Searching from the end also finds a second match that overlaps the first.
@@ -88,51 +96,41 @@ impl FileChange for EditTool {
 
         let count = counted(starts.len(), "replacement");
         Ok(NewText {
-            text: splice(current, &view, &starts, old.len(), &new),
+            text: splice(current, &starts, old.len(), &self.new_text),
             summary: format!("Edited `{}`: {count}, from line {line}.", target.name),
-            replaced: Some(old.repeat(starts.len())),
+            places: starts.iter().map(|&at| at..at + old.len()).collect(),
+            inserted: new,
+            is_known: seen == Seen::All,
         })
     }
 }
 
-/// Replaces `length` bytes at each of `starts` in `view`, which is `text` with LF
-/// endings. Everything else is copied from `text`.
-fn splice(text: &str, view: &str, starts: &[usize], length: usize, new: &str) -> String {
-    // Each line break's offset in the view, and in the text after any CR.
-    let breaks: Vec<_> = (view.match_indices('\n').zip(text.match_indices('\n')))
-        .map(|((in_view, _), (in_text, _))| (in_view, in_text))
+/// Replaces `length` bytes at each of `starts`, which count as if `text` had LF endings.
+/// Everything else is copied from `text`.
+fn splice(text: &str, starts: &[usize], length: usize, new: &str) -> String {
+    // Each line's ending, with its offset among LF endings and the CRLFs up to and including it.
+    let (mut offset, mut crlfs) = (0, 0);
+    let breaks = lines(text).filter(|(_, ending)| !ending.is_empty());
+    let breaks: Vec<_> = breaks
+        .map(|(line, ending)| {
+            (offset, crlfs) = (offset + line.len() + 1, crlfs + ending.len() - 1);
+            (offset - 1, crlfs, ending)
+        })
         .collect();
-    let line_index = |offset| breaks.partition_point(|&(in_view, _)| in_view < offset);
-    let in_text = |offset| match breaks[..line_index(offset)].last() {
-        Some((in_view, in_text)) => offset + (in_text - in_view),
-        None => offset,
-    };
+    let line_index = |offset| breaks.partition_point(|&(at, ..)| at < offset);
+    let in_text = |offset| offset + breaks[..line_index(offset)].last().map_or(0, |it| it.1);
 
     let mut spliced = String::with_capacity(text.len());
-    let mut copied = 0;
+    let (mut copied, uniform) = (0, uniform_ending(text));
     for &start in starts {
-        let ending = match breaks.get(line_index(start)).or(breaks.last()) {
-            Some(&(_, at)) if text[..at].ends_with('\r') => "\r\n",
-            _ => "\n",
-        };
+        let own = breaks.get(line_index(start)).or(breaks.last());
+        let own = own.map(|it| it.2).filter(|ending| *ending != "\r");
+        let ending = uniform.or(own).unwrap_or("\n");
         let (from, to) = (in_text(start), in_text(start + length));
-        spliced.push_str(&text[copied..from]);
-        spliced.push_str(&restore(&text[from..to], new, ending));
+        append(&mut spliced, &text[copied..from]);
+        append(&mut spliced, &restore(&text[from..to], new, ending));
         copied = to;
     }
-    spliced + &text[copied..]
-}
-
-/// The error for a missing `old_text`, with a hint if only white space differs.
-fn not_found(view: &str, old: &str) -> String {
-    let squeeze = |text: &str| text.split_whitespace().collect::<String>();
-    let hint = match squeeze(old) {
-        old if !old.is_empty() && squeeze(view).contains(&old) => {
-            " It would match with different indentation or spacing."
-        }
-        _ => "",
-    };
-    format!(
-        "does not contain old_text.{hint} Read the file and copy the text exactly, without line numbers."
-    )
+    append(&mut spliced, &text[copied..]);
+    spliced
 }
