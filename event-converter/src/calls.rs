@@ -4,11 +4,12 @@
 //! those rows current, and their ids unique, is the same in every mode.
 
 use acp_schema::{
-    SessionUpdate, ToolCall, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate,
+    SessionUpdate, Terminal, ToolCall, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate,
     ToolCallUpdateFields, ToolKind,
 };
 
 use crate::Outcome;
+use crate::command_output::{self, terminal_meta};
 use crate::markdown::one_line;
 use crate::stage::{AgentKey, Stage};
 
@@ -23,6 +24,10 @@ pub(crate) struct Call {
     /// The only session in which the client can find the call's terminals.
     terminal_session: Option<AgentKey>,
     client_needs_terminals: bool,
+    /// Whether each row gets a terminal that only displays the call's output.
+    has_displays: bool,
+    /// The end of the output that has been streamed.
+    output: String,
     rows: Vec<Row>,
 }
 
@@ -34,9 +39,19 @@ struct Row {
     prefix: String,
 }
 
+impl Row {
+    /// The id of the row's display terminal.
+    fn display(&self, stage: &Stage) -> String {
+        format!("{}/{}", stage[self.session].session, self.id)
+    }
+}
+
 impl Call {
     pub(crate) fn new(stage: &mut Stage, owner: AgentKey, mut state: ToolCall) -> Self {
-        // Only a card may carry `_meta`: Zed would take any such call for a subagent.
+        let has_displays = command_output::is_announced(&state)
+            && stage.client_needs_terminals
+            && !stage.replaying;
+        // An agent's `_meta` could make Zed take the call for a subagent.
         state.meta = None;
         let mut call = Self {
             owner,
@@ -45,21 +60,34 @@ impl Call {
             waits_for_user: false,
             terminal_session: None,
             client_needs_terminals: stage.client_needs_terminals,
+            has_displays,
+            output: String::new(),
             rows: Vec::new(),
         };
         call.locate_terminals(stage);
         call
     }
 
-    /// A finished call that only carries a line of text.
+    /// A finished call that only carries a warning.
     pub(crate) fn remark(
         stage: &mut Stage,
         owner: AgentKey,
         text: &str,
         status: ToolCallStatus,
     ) -> Self {
+        Self::line(stage, owner, "⚠", text, status)
+    }
+
+    /// A finished call that only carries a text.
+    pub(crate) fn line(
+        stage: &mut Stage,
+        owner: AgentKey,
+        heading: &str,
+        text: &str,
+        status: ToolCallStatus,
+    ) -> Self {
         let title = one_line(text);
-        let mut row = ToolCall::new("", format!("⚠ {title}")).status(status);
+        let mut row = ToolCall::new("", format!("{heading} {title}")).status(status);
         if title != text {
             row.content.push(text.into());
         }
@@ -114,21 +142,72 @@ impl Call {
         start.title = title;
         start.kind = self.kind_for(session).unwrap_or(start.kind);
         start.content = self.content_for(session, start.content);
-        stage.send(session, SessionUpdate::ToolCall(start));
-        self.rows.push(Row {
+        let row = Row {
             session,
             id,
             prefix,
-        });
+        };
+        if self.has_displays && self.is_open() {
+            start.meta = terminal_meta("terminal_info", &row.display(stage), None);
+        }
+        stage.send(session, SessionUpdate::ToolCall(start));
+        self.rows.push(row);
+    }
+
+    /// Streams output to each row, in its terminal or else as text.
+    pub(crate) fn add_output(&mut self, stage: &mut Stage, text: &str) {
+        let is_first = self.output.is_empty();
+        command_output::extend_tail(&mut self.output, text);
+        for row in self.rows.iter().filter(|_| !text.is_empty()) {
+            let mut update = ToolCallUpdate::new(row.id.clone(), ToolCallUpdateFields::new());
+            if is_first || !self.has_displays {
+                update.fields.content = Some(self.running_content(stage, row));
+            }
+            if self.has_displays {
+                update.meta = terminal_meta("terminal_output", &row.display(stage), Some(text));
+            }
+            stage.send(row.session, SessionUpdate::ToolCallUpdate(update));
+        }
+    }
+
+    fn running_content(&self, stage: &Stage, row: &Row) -> Vec<ToolCallContent> {
+        if self.has_displays {
+            return vec![ToolCallContent::Terminal(Terminal::new(row.display(stage)))];
+        }
+        let mut content = self.content_for(row.session, self.state.content.clone());
+        content.push(command_output::as_text(&self.output));
+        content
     }
 
     /// Applies a change to the call and to each of its rows.
     pub(crate) fn change(&mut self, stage: &mut Stage, fields: &ToolCallUpdateFields) {
+        let had_terminal = self.terminal_session.is_some();
         self.state.update(fields.clone());
         self.locate_terminals(stage);
         for row in &self.rows {
-            let update = self.update_for(row, fields.clone());
+            let mut update = self.update_for(row, fields.clone());
+            match (self.output.is_empty(), self.is_open()) {
+                (true, _) => {}
+                (false, true) if fields.content.is_none() => {}
+                (false, true) => update.fields.content = Some(self.running_content(stage, row)),
+                // The row ends as a replay shows it.
+                (false, false) => {
+                    let content = self.content_for(row.session, self.state.content.clone());
+                    update.fields.content = Some(content);
+                    update.meta = terminal_meta("terminal_exit", &row.display(stage), None)
+                        .filter(|_| self.has_displays);
+                }
+            }
             stage.send(row.session, SessionUpdate::ToolCallUpdate(update));
+            // Zed heads a terminal with its command line, until a title comes after the terminal.
+            if self.client_needs_terminals
+                && self.is_open()
+                && (had_terminal, self.terminal_session) == (false, Some(row.session))
+            {
+                let title = ToolCallUpdateFields::new().title(self.state.title.clone());
+                let update = self.update_for(row, title);
+                stage.send(row.session, SessionUpdate::ToolCallUpdate(update));
+            }
         }
     }
 

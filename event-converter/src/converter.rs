@@ -10,9 +10,10 @@ use acp_schema::{
 
 use crate::calls::Call;
 use crate::markdown::one_line;
+use crate::roster::Roster;
 use crate::stage::{AgentKey, Flow, ROOT, Stage, Voice};
 use crate::views::{self, Step, View};
-use crate::{AgentEvent, Anomaly, DisplayMode, Outcome, Output, Usage, usage};
+use crate::{AgentEvent, Anomaly, DisplayMode, Message, Outcome, Output, Sender, Usage, usage};
 
 /// Converts the events of one root session and all its descendants.
 ///
@@ -24,6 +25,7 @@ pub struct Converter {
     client_has_notices: bool,
     pub(crate) stage: Stage,
     pub(crate) view: Box<dyn View>,
+    roster: Option<Roster>,
     /// Whether a prompt has come, and its turn's end has not.
     pub(crate) is_mid_turn: bool,
     pub(crate) asides: u32,
@@ -38,9 +40,19 @@ impl Converter {
             client_has_notices: client.session.as_ref().is_some_and(|s| s.notices.is_some()),
             stage: Stage::new(root.into(), client),
             view: views::for_mode(mode),
+            roster: None,
             is_mid_turn: false,
             asides: 0,
         }
+    }
+
+    /// In `zed` and `tool_box` mode, also lists a live turn's children in the root's plan,
+    /// at most twice a second. When the turn ends, only the root's own entries are left.
+    #[must_use]
+    pub fn with_roster(mut self) -> Self {
+        let has_place = matches!(self.mode, DisplayMode::Zed | DisplayMode::ToolBox);
+        self.roster = has_place.then(Roster::default);
+        self
     }
 
     /// The mode in effect, which is never [`DisplayMode::Auto`].
@@ -73,7 +85,9 @@ impl Converter {
 
     /// When [`tick`](Self::tick) next has something to send.
     pub fn next_deadline(&self) -> Option<Duration> {
-        self.stage.next_refresh().map(|(at, _)| at)
+        let refresh = self.stage.next_refresh().map(|(at, _)| at);
+        let roster = self.roster.as_ref().and_then(Roster::deadline);
+        refresh.into_iter().chain(roster).min()
     }
 
     /// Sends the growing content that was held back and is due by `now`.
@@ -83,6 +97,9 @@ impl Converter {
         while let Some((_, child)) = self.stage.next_refresh().filter(|(at, _)| *at <= now) {
             self.stage.mark_refreshed(child);
             self.view.refresh(&mut self.stage, child);
+        }
+        if let Some(roster) = &mut self.roster {
+            roster.send_if_due(&mut self.stage);
         }
         self.take_outputs()
     }
@@ -158,6 +175,8 @@ impl Converter {
             (AgentEvent::Text(_), _) => Flow::Message,
             (AgentEvent::Plan(_), Flow::Message) => Flow::PlanAfterMessage,
             (AgentEvent::Plan(_) | AgentEvent::Usage(_) | AgentEvent::Titled(_), same) => same,
+            // A replay has no such event, and must give the same text.
+            (AgentEvent::CommandOutput(_), same) => same,
             _ => Flow::Other,
         };
         match event {
@@ -168,7 +187,15 @@ impl Converter {
                     .send(ROOT, SessionUpdate::SessionInfoUpdate(info));
             }
             AgentEvent::Titled(_) => {}
-            AgentEvent::Plan(plan) => self.show(agent, Step::Planned(without_meta(plan))),
+            AgentEvent::Plan(plan) => self.show_plan(agent, without_meta(plan)),
+            AgentEvent::Message(message) => self.show_message(agent, message),
+            AgentEvent::TaskSummary(summary) => self.stage[agent].task.summary = Some(summary),
+            AgentEvent::CommandOutput(_) if self.stage.replaying => {}
+            AgentEvent::CommandOutput(output) => {
+                self.with_call(agent, &output.call, |this, call| {
+                    call.add_output(&mut this.stage, &output.text);
+                })?;
+            }
             AgentEvent::Usage(used) => {
                 let has_sessions = matches!(self.mode, DisplayMode::Zed | DisplayMode::Native);
                 usage::account(&mut self.stage, agent, &used, has_sessions);
@@ -185,6 +212,8 @@ impl Converter {
             AgentEvent::PermissionAnswered(id) => drop(self.set_waiting(agent, &id, false)),
             AgentEvent::SpawnSessionStart(spawn) => {
                 let child = self.stage.admit(agent, &spawn)?;
+                self.stage[agent].task.voice = None;
+                self.roster.iter_mut().for_each(|roster| roster.add(child));
                 self.show(child, Step::Spawned(&spawn));
             }
             AgentEvent::StreamComplete(outcome) => self.complete(agent, outcome),
@@ -195,6 +224,12 @@ impl Converter {
     }
 
     fn show(&mut self, agent: AgentKey, step: Step<'_>) {
+        match step {
+            Step::Said(voice, _) => self.stage[agent].task.voice = Some(voice),
+            Step::CallStarted(_) => self.stage[agent].task.voice = None,
+            _ => {}
+        }
+        self.roster.iter_mut().for_each(Roster::touch);
         if agent == ROOT {
             self.view.show_root(&mut self.stage, step);
         } else {
@@ -208,6 +243,11 @@ impl Converter {
             return;
         }
         self.is_mid_turn = true;
+        self.repeat_typed(content);
+    }
+
+    /// Shows in a replay what the user typed, which the client has shown by itself live.
+    fn repeat_typed(&mut self, content: Vec<ContentBlock>) {
         // The id keeps two prompts apart when the first got no answer.
         let id = MessageId::new(format!("prompt-{}", self.stage[ROOT].next_serial()));
         if self.stage.replaying {
@@ -217,6 +257,25 @@ impl Converter {
                     .send(ROOT, SessionUpdate::UserMessageChunk(chunk));
             }
         }
+    }
+
+    fn show_message(&mut self, agent: AgentKey, message: Message) {
+        if agent == ROOT && message.from == Sender::Client {
+            return self.repeat_typed(message.content);
+        }
+        let heading = format!("💬 From the {} ·", message.from.name());
+        let (text, status) = (message.text(), ToolCallStatus::Completed);
+        let mut row = Call::line(&mut self.stage, agent, &heading, &text, status);
+        self.show(agent, Step::CallStarted(&mut row));
+    }
+
+    fn show_plan(&mut self, agent: AgentKey, plan: Plan) {
+        if let Some(roster) = self.roster.as_mut().filter(|_| agent == ROOT)
+            && roster.set_lead_plan(&plan)
+        {
+            return roster.touch();
+        }
+        self.show(agent, Step::Planned(plan));
     }
 
     fn say(&mut self, agent: AgentKey, voice: Voice, text: String) {
@@ -343,6 +402,9 @@ impl Converter {
         self.is_mid_turn = false;
         self.fail_open_calls(ROOT);
         self.view.flush(&mut self.stage);
+        if let Some(roster) = &mut self.roster {
+            roster.end_turn(&mut self.stage);
+        }
         self.stage.end_message();
     }
 

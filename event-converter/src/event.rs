@@ -6,7 +6,10 @@ use std::path::PathBuf;
 use acp_schema::{ContentBlock, Plan, SessionId, ToolCallId, ToolCallProgress, ToolCallStart};
 use serde::{Deserialize, Serialize};
 
-use crate::Usage;
+use crate::{CommandOutput, Message, TaskSummary, Usage};
+
+/// The id of the call that a child has open while it waits for its turn to start.
+pub const QUEUED_CALL_ID: &str = "queued";
 
 /// Something that an agent did. Bare, it is the root's; inside a
 /// [`SubAgentEvent`], it is that child's.
@@ -40,6 +43,13 @@ pub enum AgentEvent {
     /// A text block that directly follows a terminal in the content stands in
     /// for that terminal wherever it cannot be shown.
     ToolCallProgress(Box<ToolCallProgress>),
+    /// More output of a running command. It is only shown live: the call's last
+    /// update has the output that is stored.
+    CommandOutput(CommandOutput),
+    /// The agent has read a message that came while it worked.
+    Message(Message),
+    /// Figures about a child's task, just before its end.
+    TaskSummary(Box<TaskSummary>),
     /// A tool call waits for the user.
     /// [`Converter::permission_row`](crate::Converter::permission_row) says where to ask.
     PermissionAsked(ToolCallId),
@@ -103,6 +113,12 @@ pub struct SpawnSessionStart {
     pub child_session_id: SessionId,
     /// The name of the agent that the child runs.
     pub source_name: String,
+    /// What people call the child, such as `worker#2`. Without it, they see `source_name`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// Whether another program runs the child, so that no message can reach it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_mirror: bool,
     /// A few words on the task.
     pub description: String,
     /// The task as the child gets it.
@@ -134,6 +150,8 @@ impl SpawnSessionStart {
         Self {
             child_session_id: child_session_id.into(),
             source_name: source_name.into(),
+            label: None,
+            is_mirror: false,
             description: description.into(),
             prompt: prompt.into(),
             background: false,

@@ -21,23 +21,30 @@
 //! ```
 
 mod calls;
+mod command_output;
 mod converter;
 mod event;
 mod growing;
 mod markdown;
+mod message;
 mod mode;
 mod output;
 mod reopening;
+mod roster;
 mod stage;
+mod summary;
 mod transcript;
 mod usage;
 mod views;
 
+pub use command_output::CommandOutput;
 pub use converter::Converter;
-pub use event::{AgentEvent, Outcome, SpawnSessionStart, SubAgentEvent};
+pub use event::{AgentEvent, Outcome, QUEUED_CALL_ID, SpawnSessionStart, SubAgentEvent};
 pub use markdown::one_line;
+pub use message::{Message, Sender};
 pub use mode::{DisplayMode, UnknownDisplayMode};
 pub use output::{Anomaly, Output};
+pub use summary::{TaskSummary, short_duration};
 pub use usage::Usage;
 
 #[cfg(doctest)]

@@ -11,7 +11,7 @@ use subagent_meta::EntryCounter;
 
 use crate::calls::Call;
 use crate::markdown::one_line;
-use crate::{Anomaly, Outcome, Output, SpawnSessionStart, Usage};
+use crate::{Anomaly, Outcome, Output, QUEUED_CALL_ID, SpawnSessionStart, TaskSummary, Usage};
 
 /// ACP replaces a tool call's content whole, so growing content is sent at most this often.
 const REFRESH_INTERVAL: Duration = Duration::from_millis(100);
@@ -30,7 +30,11 @@ pub(crate) struct Agent {
     pub(crate) session: SessionId,
     /// The root is its own parent.
     pub(crate) parent: AgentKey,
+    /// Its label, or else its agent's name.
     pub(crate) name: String,
+    /// The name of its agent, if it has a label.
+    pub(crate) labelled_agent: Option<String>,
+    pub(crate) is_mirror: bool,
     /// The latest task. The root's stays empty.
     pub(crate) task: Task,
     /// By itself and its descendants, in all its tasks. The context is its own.
@@ -58,8 +62,25 @@ pub(crate) struct Task {
     pub(crate) first_entry: usize,
     /// By the child and its descendants.
     pub(crate) spent: Usage,
+    /// What the child streams, unless it has done something else since.
+    pub(crate) voice: Option<Voice>,
+    pub(crate) summary: Option<Box<TaskSummary>>,
     /// `None` while it runs.
     pub(crate) outcome: Option<Outcome>,
+}
+
+impl Task {
+    /// A few words on how the task ended, once it has.
+    pub(crate) fn ending(&self) -> Option<&'static str> {
+        Some(match self.outcome.as_ref()? {
+            Outcome::Cancelled if self.is_stopped_by_user() => "stopped by you",
+            outcome => outcome.label(),
+        })
+    }
+
+    fn is_stopped_by_user(&self) -> bool {
+        self.summary.as_ref().is_some_and(|it| it.stopped_by_user)
+    }
 }
 
 /// What an agent last showed. A plan has no row, so it does not part two messages by itself.
@@ -83,6 +104,8 @@ impl Agent {
             session,
             parent,
             name,
+            labelled_agent: None,
+            is_mirror: false,
             task: Task::default(),
             spent: Usage::default(),
             known_to_client: false,
@@ -98,6 +121,10 @@ impl Agent {
     pub(crate) fn next_serial(&mut self) -> u64 {
         self.serial += 1;
         self.serial
+    }
+
+    pub(crate) fn is_queued(&self) -> bool {
+        self.calls.contains_key(&QUEUED_CALL_ID.into())
     }
 
     pub(crate) fn waits_for_user(&self) -> bool {
@@ -162,8 +189,11 @@ impl Stage {
         let child = match self.find(&id) {
             None if !id.0.is_empty() => {
                 let child = AgentKey(self.agents.len());
-                let name = one_line(&spawn.source_name).replace('`', "'");
-                self.agents.push(Agent::new(id.clone(), parent, name));
+                let name = spawn.label.as_ref().unwrap_or(&spawn.source_name);
+                let mut agent = Agent::new(id.clone(), parent, one_line(name).replace('`', "'"));
+                agent.labelled_agent = spawn.label.as_ref().map(|_| one_line(&spawn.source_name));
+                agent.is_mirror = spawn.is_mirror;
+                self.agents.push(agent);
                 self.children.insert(id, child);
                 child
             }
@@ -181,8 +211,7 @@ impl Stage {
             background: spawn.background,
             round: spawn.round,
             first_entry: self[child].entries.count(),
-            spent: Usage::default(),
-            outcome: None,
+            ..Task::default()
         };
         self.running += 1;
         self.mark_refreshed(child);
@@ -218,6 +247,25 @@ impl Stage {
         }
         names.reverse();
         names.join(" › ")
+    }
+
+    /// A few words on what a running child is doing.
+    pub(crate) fn activity(&self, child: AgentKey) -> Option<String> {
+        let agent = &self[child];
+        if agent.waits_for_user() {
+            return Some("waiting for your permission".to_owned());
+        }
+        if let Some(call) = agent.calls.values().max_by_key(|call| call.serial) {
+            return Some(one_line(&call.state.title));
+        }
+        match agent.task.voice {
+            Some(Voice::Message) => Some("writing".to_owned()),
+            Some(Voice::Thought) => Some("thinking".to_owned()),
+            None => {
+                let latest = agent.running_children.last()?;
+                Some(format!("waiting for `{}`", self[*latest].name))
+            }
+        }
     }
 
     /// The agent whose session the requests of `agent` must name.

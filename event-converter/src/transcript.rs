@@ -56,10 +56,6 @@ impl Transcript {
         }
     }
 
-    pub(crate) fn current_voice(&self) -> Option<Voice> {
-        self.current.as_ref().map(|(voice, _)| *voice)
-    }
-
     /// Takes out the message that the transcript ends with.
     pub(crate) fn take_answer(&mut self) -> Option<String> {
         let answer = self.current.take_if(|(voice, _)| *voice == Voice::Message);

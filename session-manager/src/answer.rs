@@ -1,6 +1,6 @@
 //! Picks an agent's answer out of its events.
 
-use event_converter::{AgentEvent, Outcome};
+use event_converter::{AgentEvent, Outcome, Sender, TaskSummary};
 
 const MAX_BYTES: usize = 1024 * 1024;
 
@@ -19,6 +19,10 @@ pub struct Report {
     /// Otherwise, the last thing that it said. If that is brief and the agent wrote a much longer
     /// text earlier, that text comes first. Past 1 MiB, the middle of a text is left out.
     pub text: String,
+    /// The messages of the user that the agent read meanwhile.
+    pub told: Vec<String>,
+    /// Empty unless the task [wanted a summary](crate::Task::wants_summary).
+    pub summary: TaskSummary,
 }
 
 /// The agent's latest stretch of text.
@@ -31,6 +35,8 @@ pub(crate) struct Answer {
     has_ended: bool,
     /// Whether the agent has gone on with its work since. Ticking off a plan is not work.
     superseded: bool,
+    told: Vec<String>,
+    summary: TaskSummary,
 }
 
 impl Answer {
@@ -50,6 +56,11 @@ impl Answer {
                 }
             }
             AgentEvent::Plan(_) => self.has_ended = true,
+            AgentEvent::Message(message) => {
+                self.has_ended = true;
+                (self.told).extend((message.from != Sender::Parent).then(|| message.text()));
+            }
+            AgentEvent::TaskSummary(summary) => self.summary = (**summary).clone(),
             AgentEvent::ToolCallStart(_) | AgentEvent::SpawnSessionStart(_) => {
                 (self.has_ended, self.superseded) = (true, true);
             }
@@ -78,7 +89,12 @@ impl Answer {
             true => format!("{}\n\n{}", self.earlier.trim_end(), self.text),
             false => self.text,
         };
-        Report { outcome, text }
+        Report {
+            outcome,
+            text,
+            told: self.told,
+            summary: self.summary,
+        }
     }
 }
 

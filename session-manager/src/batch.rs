@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use acp_schema::SessionId;
 use event_converter::AgentEvent;
+use serde::Serialize;
 
 /// What an entry costs beyond its text.
 const ENTRY_BYTES: usize = size_of::<Entry>();
@@ -41,6 +42,19 @@ pub(crate) struct Note {
     pub(crate) json: String,
 }
 
+impl Note {
+    /// `None`, with a line in the log, if `body` cannot be written as JSON.
+    pub(crate) fn new(topic: &str, body: &impl Serialize, restarts: bool) -> Option<Self> {
+        let json = serde_json::to_string(body)
+            .inspect_err(|error| tracing::error!("a note on `{topic}` is not JSON: {error}"));
+        Some(Self {
+            topic: topic.to_owned(),
+            restarts,
+            json: json.ok()?,
+        })
+    }
+}
+
 impl Batch {
     pub(crate) fn entries(&self) -> &[Entry] {
         &self.entries
@@ -60,9 +74,7 @@ impl Batch {
         self.latest = Some(SystemTime::now());
         let (Text(text) | Thought(text)) = event else {
             self.open_text.clear();
-            let mut size = ByteCount(0);
-            let _ = serde_json::to_writer(&mut size, event);
-            return self.push(session, Record::Event(event.clone()), size.0);
+            return self.push(session, Record::Event(event.clone()), json_size(event));
         };
         let open = self.open_text.get(session);
         match (open.map(|&index| &mut self.entries[index].record), event) {
@@ -100,6 +112,12 @@ impl Batch {
             record,
         });
     }
+}
+
+pub(crate) fn json_size(value: &impl Serialize) -> usize {
+    let mut size = ByteCount(0);
+    let _ = serde_json::to_writer(&mut size, value);
+    size.0
 }
 
 struct ByteCount(usize);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use acp_schema::{SessionId, ToolCall, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields};
-use event_converter::{AgentEvent, Outcome, SpawnSessionStart};
+use event_converter::{AgentEvent, Outcome, QUEUED_CALL_ID, SpawnSessionStart};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
 use crate::answer::Answer;
@@ -15,6 +15,7 @@ use crate::{ChildState, Report, Scope, SpawnError, Task, new_session_id};
 #[derive(Debug, Clone)]
 pub struct Child {
     handle: SessionId,
+    label: String,
     pub(crate) scope: Scope,
     parent: Scope,
     report: watch::Receiver<Option<Report>>,
@@ -30,6 +31,12 @@ impl Child {
     /// fork of the tree means the fork's copy.
     pub fn handle(&self) -> &SessionId {
         &self.handle
+    }
+
+    /// What people call the child: its agent's name, `#`, and its number among that agent's
+    /// children in the whole tree.
+    pub fn label(&self) -> &str {
+        &self.label
     }
 
     /// Stops the task and its descendants.
@@ -78,17 +85,17 @@ impl Scope {
             register.tasks_this_turn += 1;
             Ok(Arc::default())
         };
-        self.start_child(task, admit, |child| {
+        self.start_child(task, false, admit, |child| {
             let slots = Arc::clone(&self.0.slots);
             let free_slot = Arc::clone(&slots).try_acquire_owned().ok();
             async move {
-                let _slot = match free_slot {
+                let slot = match free_slot {
                     Some(slot) => Some(slot),
                     None => child.queue_for(slots).await,
                 };
                 child.tree().set_state(child.id(), ChildState::Active);
-                let outcome = child.supervise(agent).await;
-                child.finish(outcome).await
+                // The slot is held until the child's descendants have ended too.
+                (child.supervise(agent).await, slot)
             }
         })
     }
@@ -97,42 +104,60 @@ impl Scope {
     pub(crate) fn start_child<F>(
         &self,
         task: Task,
+        is_mirror: bool,
         admit: impl FnOnce(&mut Register) -> Result<Arc<AtomicU32>, SpawnError>,
         live: impl FnOnce(Scope) -> F,
     ) -> Result<Child, SpawnError>
     where
-        F: Future<Output = Report> + Send + 'static,
+        F: Future<Output = (Outcome, Option<OwnedSemaphorePermit>)> + Send + 'static,
     {
         // Taken before the check, so that the parent cannot end in between.
         let starting = self.0.children.token();
         if self.stop().is_cancelled() {
             return Err(SpawnError::Stopped);
         }
-        let (id, handle, mut round) = match task.follows {
-            Some(past) => (past.id, past.handle, past.tasks),
+        let (id, handle, label, mut round, unread) = match task.follows {
+            Some(past) => (
+                past.id,
+                past.handle,
+                Some(past.label),
+                past.tasks,
+                past.unread,
+            ),
             None => {
                 let id = new_session_id();
-                (id.clone(), id, 0)
+                (id.clone(), id, None, 0, Vec::new())
             }
         };
         let mut register = self.tree().0.children.lock();
         match register.by_id.get(&id) {
-            Some(last) if last.stop.is_some() => return Err(SpawnError::StillRunning),
+            Some(last) if last.run.is_some() => return Err(SpawnError::StillRunning),
             Some(last) => round = last.round + 1,
             None => {}
         }
         let scope = self.child(id.clone(), admit(&mut register)?);
+        scope.open_inbox((!is_mirror).then_some(unread));
+        let label = label.unwrap_or_else(|| {
+            let count = register.counts.entry(task.agent.clone()).or_default();
+            *count += 1;
+            format!("{}#{count}", task.agent)
+        });
         let record = ChildRecord {
             state: ChildState::Queued,
             round,
-            stop: Some(scope.stop().clone()),
+            label: label.clone(),
+            description: task.description.clone(),
+            run: Some(Arc::downgrade(&scope.0)),
         };
         register.by_id.insert(id.clone(), record);
         drop(register);
+        self.tree().0.children_changed.notify_one();
 
         let mut spawn = SpawnSessionStart::new(id, task.agent, task.description, task.prompt);
         spawn.background = task.background;
         spawn.round = round;
+        spawn.label = Some(label.clone());
+        spawn.is_mirror = is_mirror;
         // JSON holds only UTF-8, and the child's events cannot be stored without its spawn.
         spawn.cwd = task.cwd.map(|cwd| cwd.to_string_lossy().as_ref().into());
         spawn.tool_call_id = task.tool_call_id;
@@ -141,12 +166,15 @@ impl Scope {
 
         let (ended, report) = watch::channel(None);
         let life = live(scope.clone());
-        self.0
-            .children
-            .spawn(async move { ended.send_replace(Some(life.await)) });
+        let (child, summary_for) = (scope.clone(), task.wants_summary.then(|| self.clone()));
+        self.0.children.spawn(async move {
+            let (outcome, _slot) = life.await;
+            ended.send_replace(Some(child.finish(outcome, summary_for.as_ref()).await))
+        });
         drop(starting);
         Ok(Child {
             handle,
+            label,
             scope,
             parent: self.clone(),
             report,
@@ -155,13 +183,12 @@ impl Scope {
 
     /// Waits for a slot, which shows as the child's first activity. `None` if it is stopped first.
     async fn queue_for(&self, slots: Arc<Semaphore>) -> Option<OwnedSemaphorePermit> {
-        const ROW: &str = "queued";
         let title = format!(
             "Queued (max_concurrent is {})",
             self.limits().max_concurrent
         );
         self.deliver(
-            ToolCall::new(ROW, title)
+            ToolCall::new(QUEUED_CALL_ID, title)
                 .status(ToolCallStatus::InProgress)
                 .into(),
         );
@@ -172,7 +199,7 @@ impl Scope {
             .await?
             .ok()?;
         let over = ToolCallUpdateFields::new().status(ToolCallStatus::Completed);
-        self.deliver(ToolCallUpdate::new(ROW, over).into());
+        self.deliver(ToolCallUpdate::new(QUEUED_CALL_ID, over).into());
         Some(slot)
     }
 }

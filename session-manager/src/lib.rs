@@ -41,11 +41,14 @@ mod answer;
 mod batch;
 mod child;
 mod countdown;
+mod effects;
+mod inbox;
 mod limits;
 mod memory;
 mod mirror;
 mod recorder;
 mod replay;
+mod requests;
 mod scope;
 mod sink;
 mod store;
@@ -56,15 +59,18 @@ mod turn;
 pub use answer::Report;
 pub use child::Child;
 pub use countdown::{Countdown, Pause};
+pub use inbox::ControlError;
 pub use limits::Limits;
 pub use memory::PastChild;
 pub use mirror::Mirror;
 pub use scope::Scope;
 pub use sink::Sink;
-pub use store::{History, Page, SessionSetup, Store, StoreError, StoredEvent, StoredSession};
+pub use store::{
+    History, Page, RequestError, SessionSetup, Store, StoreError, StoredEvent, StoredSession,
+};
 pub use task::{SpawnError, Task};
 pub(crate) use tree::new_session_id;
-pub use tree::{ChildState, SessionTree, TurnError};
+pub use tree::{ChildState, LiveChild, SessionTree, TurnError};
 pub use turn::Turn;
 
 #[cfg(doctest)]

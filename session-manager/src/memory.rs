@@ -1,27 +1,40 @@
 //! What an agent keeps from one turn or task to the next, across processes.
 
-use acp_schema::SessionId;
-use event_converter::Outcome;
+use acp_schema::{SessionId, ToolKind};
+use event_converter::{AgentEvent, Message, Outcome};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::answer::Answer;
 use crate::batch::Note;
+use crate::effects::Effects;
 use crate::store::{self, Row};
-use crate::{Report, Scope, SessionTree, StoreError};
+use crate::{Report, Scope, SessionTree, StoreError, StoredSession, inbox};
 
 /// A child that has had a task, in this turn or in an earlier one.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct PastChild {
+    /// Its session.
+    pub id: SessionId,
+    /// The id that its parent keeps. See [`Child::handle`](crate::Child::handle).
+    pub handle: SessionId,
+    /// What people call it, such as `worker#2`.
+    pub label: String,
+    /// The description of its latest task.
+    pub description: String,
+    /// The prompt of its latest task, if it was stopped before it showed any work on that.
+    pub unstarted_prompt: Option<String>,
     /// The name of its agent.
     pub agent: String,
     /// How its latest task went; `None` while that runs.
     pub report: Option<Report>,
-    pub(crate) id: SessionId,
-    pub(crate) handle: SessionId,
     pub(crate) tasks: u32,
+    pub(crate) unread: Vec<Message>,
 }
+
+// A message comes from JSON, which has no NaN.
+impl Eq for PastChild {}
 
 impl SessionTree {
     /// The root's notes on a topic, oldest first, also between turns.
@@ -30,6 +43,17 @@ impl SessionTree {
         T: DeserializeOwned + Send + 'static,
     {
         self.notes(self.id(), topic).await
+    }
+
+    /// The root and all its descendants of all turns, as of now. Each comes after its parent.
+    pub async fn family(&self) -> Result<Vec<StoredSession>, StoreError> {
+        let root = self.id().clone();
+        let rows = self
+            .0
+            .recorder
+            .read(move |db| Row::family(db, &root))
+            .await?;
+        Ok(rows.into_iter().map(|row| row.session).collect())
     }
 
     async fn notes<T>(&self, session: &SessionId, topic: &str) -> Result<Vec<T>, StoreError>
@@ -64,7 +88,14 @@ impl Scope {
         notes.await.unwrap_or(Err(StoreError::Stopped))
     }
 
-    /// The child that this session knows by [`handle`](crate::Child::handle).
+    /// The [family](SessionTree::family) of this session's root.
+    pub async fn family(&self) -> Result<Vec<StoredSession>, StoreError> {
+        let _waiting = self.waiting();
+        let family = self.unless_stop_waits(self.tree().family());
+        family.await.unwrap_or(Err(StoreError::Stopped))
+    }
+
+    /// The child that this session knows by [`handle`](crate::Child::handle), or by its label.
     /// `None` for any other id, such as that of another parent's child.
     pub async fn past_child(&self, handle: &SessionId) -> Result<Option<PastChild>, StoreError> {
         let _waiting = self.waiting();
@@ -73,15 +104,39 @@ impl Scope {
             let Some(row) = Row::find_child(db, &parent, &handle)? else {
                 return Ok(None);
             };
-            let mut answer = Answer::default();
-            store::last_task(db, &row, |event| answer.follow(event))?;
-            let report = |outcome: Outcome| answer.into_report(outcome);
+            let (mut answer, mut effects) = (Answer::default(), Effects::default());
+            let mut prompt = None;
+            store::last_task(db, &row, |event| match event {
+                AgentEvent::SpawnSessionStart(spawn) => prompt = Some(spawn.prompt.clone()),
+                event => {
+                    prompt.take_if(|_| is_work(event));
+                    answer.follow(event);
+                    effects.follow(event, false);
+                }
+            })?;
+            let session = row.session;
+            let was_stopped = matches!(
+                session.outcome,
+                Some(Outcome::Cancelled | Outcome::Interrupted)
+            );
+            let mut report = session.outcome.map(|outcome| answer.into_report(outcome));
+            // A process that died has stored no summary.
+            if let Some(report) = report
+                .as_mut()
+                .filter(|it| it.outcome == Outcome::Interrupted)
+            {
+                report.summary.cut_off = effects.cut_off();
+            }
             Ok(Some(PastChild {
-                agent: row.session.setup.agent,
-                report: row.session.outcome.map(report),
-                id: row.session.id,
-                handle,
-                tasks: row.session.runs,
+                unread: inbox::stored(db, &session.id)?,
+                id: session.id,
+                handle: row.handle,
+                label: session.label.unwrap_or_default(),
+                description: session.title.unwrap_or_default(),
+                unstarted_prompt: prompt.filter(|_| was_stopped),
+                agent: session.setup.agent,
+                report,
+                tasks: session.runs,
             }))
         };
         let found = self.unless_stop_waits(self.tree().0.recorder.read(find));
@@ -89,16 +144,19 @@ impl Scope {
     }
 
     fn add_note(&self, topic: &str, note: &impl Serialize, restarts: bool) {
-        let json = match serde_json::to_string(note) {
-            Ok(json) => json,
-            Err(error) => return tracing::error!("a note on `{topic}` is not JSON: {error}"),
-        };
-        let topic = topic.to_owned();
-        let note = Note {
-            topic,
-            restarts,
-            json,
-        };
-        self.record(|pending| pending.add_note(self.id(), note));
+        if let Some(note) = Note::new(topic, note, restarts) {
+            self.record(|pending| pending.add_note(self.id(), note));
+        }
+    }
+}
+
+/// Whether the event shows that a model has had its prompt. A row of kind `other` without
+/// input may be ours, such as the wait in a queue.
+fn is_work(event: &AgentEvent) -> bool {
+    match event {
+        AgentEvent::ToolCallStart(call) => call.kind != ToolKind::Other || call.raw_input.is_some(),
+        AgentEvent::Text(_) | AgentEvent::Thought(_) | AgentEvent::Plan(_) => true,
+        AgentEvent::Usage(_) => true,
+        _ => false,
     }
 }

@@ -39,7 +39,7 @@ impl Scope {
                 .map_err(SpawnError::TooMany)
         };
         let (outcome, ended) = oneshot::channel();
-        let child = self.start_child(task, admit, |child| {
+        let child = self.start_child(task, true, admit, |child| {
             child.tree().set_state(child.id(), ChildState::Active);
             async move {
                 let outcome = tokio::select! {
@@ -47,7 +47,7 @@ impl Scope {
                     outcome = ended => outcome.unwrap_or(Outcome::Cancelled),
                     () = child.stop().cancelled() => Outcome::Cancelled,
                 };
-                child.finish(outcome).await
+                (outcome, None)
             }
         })?;
         Ok(Mirror { child, outcome })

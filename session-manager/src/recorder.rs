@@ -1,16 +1,18 @@
 //! Carries one tree's events to the store, in batches, under the turn's lock.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use acp_schema::SessionId;
+use event_converter::Message;
 use parking_lot::Mutex;
 use rusqlite::Connection;
 use tokio::sync::Notify;
 
 use crate::batch::Batch;
 use crate::store::{self, Database, Row, Seq, TurnLock};
-use crate::{Store, StoreError, StoredSession};
+use crate::{Store, StoreError, StoredSession, inbox};
 
 /// How long an event waits for others to be written with. A kill loses this much, plus one write.
 const LINGER: Duration = Duration::from_millis(100);
@@ -38,6 +40,14 @@ pub(crate) struct Position {
     pub(crate) seen: Seq,
     /// Held from the start of a turn until all of it is saved.
     pub(crate) lock: Option<TurnLock>,
+}
+
+/// What earlier turns have left, in any process.
+pub(crate) struct Claim {
+    pub(crate) session: StoredSession,
+    /// For each agent, how many children it has had.
+    pub(crate) child_counts: HashMap<String, u32>,
+    pub(crate) unread: Vec<Message>,
 }
 
 impl Recorder {
@@ -84,7 +94,7 @@ impl Recorder {
     }
 
     /// Takes the turn's lock, and ends what an earlier holder left running.
-    pub(crate) async fn claim(self: &Arc<Self>) -> Result<StoredSession, StoreError> {
+    pub(crate) async fn claim(self: &Arc<Self>) -> Result<Claim, StoreError> {
         let root = self.root.clone();
         self.after_saving(move |database, position| {
             database.write(|db, locks| {
@@ -94,7 +104,11 @@ impl Recorder {
                     position.lock = Some(lock.ok_or(StoreError::RunningElsewhere)?);
                 }
                 store::interrupt(db, &root)?;
-                Ok(root.session)
+                Ok(Claim {
+                    child_counts: Row::count_children(db, &root.session.id)?,
+                    unread: inbox::stored(db, &root.session.id)?,
+                    session: root.session,
+                })
             })
         })
         .await

@@ -6,15 +6,18 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
 use acp_schema::SessionId;
-use event_converter::{AgentEvent, Outcome};
+use event_converter::{AgentEvent, Outcome, TaskSummary};
 use futures::FutureExt;
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::answer::Answer;
 use crate::batch::Batch;
+use crate::effects::Effects;
+use crate::inbox::Inbox;
 use crate::{ChildState, Countdown, Limits, Pause, Report, SessionTree};
 
 /// How long an agent may take to wind up once it is told to stop, before it is dropped.
@@ -37,6 +40,11 @@ pub(crate) struct Run {
     has_spoken: AtomicBool,
     has_ended: AtomicBool,
     answer: Mutex<Answer>,
+    began: Instant,
+    effects: Mutex<Effects>,
+    pub(crate) inbox: watch::Sender<Inbox>,
+    /// Whether the user has stopped this run, and not one of its ancestors.
+    pub(crate) is_stopped_by_user: AtomicBool,
     /// How many mirrors this run and its mirrors have opened.
     pub(crate) mirrors: Arc<AtomicU32>,
     pub(crate) slots: Arc<Semaphore>,
@@ -72,6 +80,10 @@ impl Scope {
             has_spoken: AtomicBool::new(false),
             has_ended: AtomicBool::new(false),
             answer: Mutex::default(),
+            began: Instant::now(),
+            effects: Mutex::default(),
+            inbox: watch::Sender::default(),
+            is_stopped_by_user: AtomicBool::new(false),
             mirrors,
             slots: Arc::new(Semaphore::new(slots)),
             children: TaskTracker::new(),
@@ -162,7 +174,10 @@ impl Scope {
                 self.0.has_ended.store(true, Ordering::Relaxed);
             }
             self.0.answer.lock().follow(&event);
-            pending.add_event(self.id(), &event);
+            (self.0.effects.lock()).follow(&event, self.stop().is_cancelled());
+            if !matches!(event, AgentEvent::CommandOutput(_)) {
+                pending.add_event(self.id(), &event);
+            }
             // Still under the batch's lock, so that the sink and the store see one order.
             let tree = self.tree();
             tree.0.sink.accept(tree.attribute(self.id(), event));
@@ -207,12 +222,25 @@ impl Scope {
         stopped
     }
 
-    /// Ends the descendants that are left, and then this run.
-    pub(crate) async fn finish(&self, outcome: Outcome) -> Report {
+    /// Ends the descendants that are left, and then this run. With `summary_for`, its parent,
+    /// a summary comes before the end.
+    pub(crate) async fn finish(&self, outcome: Outcome, summary_for: Option<&Self>) -> Report {
         self.stop().cancel();
         self.0.children.close();
         self.0.children.wait().await;
 
+        if let Some(parent) = summary_for {
+            let effects = std::mem::take(&mut *self.0.effects.lock());
+            parent.0.effects.lock().include(&effects);
+            let mut summary = TaskSummary::default();
+            summary.duration_ms = self.0.began.elapsed().as_millis() as u64;
+            summary.changed_files = effects.changed_files(&self.tree().0.children.lock().cwd);
+            if outcome == Outcome::Cancelled {
+                summary.cut_off = effects.cut_off();
+                summary.stopped_by_user = self.0.is_stopped_by_user.load(Ordering::Relaxed);
+            }
+            self.deliver(AgentEvent::TaskSummary(Box::new(summary)));
+        }
         self.deliver(AgentEvent::StreamComplete(outcome.clone()));
         self.tree()
             .set_state(self.id(), ChildState::Ended(outcome.clone()));

@@ -24,6 +24,8 @@ pub struct Task {
     pub cwd: Option<PathBuf>,
     /// An open call of the parent whose row is to become the card.
     pub tool_call_id: Option<ToolCallId>,
+    /// Whether a [`TaskSummary`](event_converter::TaskSummary) is to come before the task's end.
+    pub wants_summary: bool,
 }
 
 impl Task {
@@ -41,6 +43,7 @@ impl Task {
             follows: None,
             cwd: None,
             tool_call_id: None,
+            wants_summary: false,
         }
     }
 }

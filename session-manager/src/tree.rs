@@ -2,18 +2,21 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
 
 use acp_schema::{ContentBlock, SessionId};
 use event_converter::Outcome;
 use parking_lot::Mutex;
-use tokio::sync::OwnedMutexGuard;
+use tokio::sync::{Notify, OwnedMutexGuard};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
 use crate::recorder::Recorder;
-use crate::{Limits, Scope, Sink, Store, StoreError, Turn};
+use crate::scope::Run;
+use crate::{ControlError, Limits, Scope, Sink, Store, StoreError, Turn};
 
 /// A new id that cannot be guessed and sorts after those made before it.
 pub(crate) fn new_session_id() -> SessionId {
@@ -30,11 +33,12 @@ pub(crate) struct Shared {
     pub(crate) sink: Arc<dyn Sink>,
     pub(crate) recorder: Arc<Recorder>,
     pub(crate) children: Mutex<Register>,
-    /// Fires when that turn is stopped or ends.
-    latest_turn: Mutex<Option<CancellationToken>>,
+    /// Has a permit once a child has started or ended.
+    pub(crate) children_changed: Notify,
+    latest_turn: Mutex<Weak<Run>>,
     /// Held by the turn that is running, so that the next waits until it has wound up.
     floor: Arc<tokio::sync::Mutex<()>>,
-    turns: TaskTracker,
+    pub(crate) turns: TaskTracker,
     closed: CancellationToken,
 }
 
@@ -43,6 +47,10 @@ pub(crate) struct Shared {
 pub(crate) struct Register {
     pub(crate) by_id: HashMap<SessionId, ChildRecord>,
     pub(crate) tasks_this_turn: u32,
+    /// For each agent, how many children it has had in all turns.
+    pub(crate) counts: HashMap<String, u32>,
+    /// The root's folder.
+    pub(crate) cwd: PathBuf,
 }
 
 #[derive(Debug)]
@@ -50,8 +58,22 @@ pub(crate) struct ChildRecord {
     pub(crate) state: ChildState,
     /// How many tasks it has had before this one.
     pub(crate) round: u32,
-    /// Dropped when the task ends.
-    pub(crate) stop: Option<CancellationToken>,
+    pub(crate) label: String,
+    pub(crate) description: String,
+    /// `None` once the task has ended.
+    pub(crate) run: Option<Weak<Run>>,
+}
+
+/// A descendant whose task has not ended, and has not been stopped.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LiveChild {
+    /// Its session.
+    pub id: SessionId,
+    /// What people call it, such as `worker#2`.
+    pub label: String,
+    /// A few words on its task.
+    pub description: String,
 }
 
 /// Where a child is in its life.
@@ -89,6 +111,7 @@ impl SessionTree {
             limits,
             sink,
             children: Mutex::default(),
+            children_changed: Notify::new(),
             latest_turn: Mutex::default(),
             floor: Arc::default(),
             turns: TaskTracker::new(),
@@ -110,12 +133,13 @@ impl SessionTree {
         }
         let stop = self.0.closed.child_token();
         let mut latest = self.0.latest_turn.lock();
-        if latest.as_ref().is_some_and(|turn| !turn.is_cancelled()) {
+        if is_live(&latest) {
             return Err(TurnError::Busy);
         }
-        *latest = Some(stop.clone());
+        let scope = Scope::root(self.clone(), stop);
+        *latest = Arc::downgrade(&scope.0);
         Ok(Turn {
-            scope: Scope::root(self.clone(), stop),
+            scope,
             prompt,
             floor: None,
             _tracked: self.0.turns.token(),
@@ -125,16 +149,52 @@ impl SessionTree {
     /// Stops the root's turn or one child's task, with all their descendants.
     /// Returns whether `session` is the root or a child of the latest turn.
     pub fn cancel(&self, session: &SessionId) -> bool {
-        let stop = if session == self.id() {
-            self.0.latest_turn.lock().clone()
-        } else {
-            match self.0.children.lock().by_id.get(session) {
-                Some(child) => child.stop.clone(),
-                None => return false,
-            }
-        };
-        stop.inspect(CancellationToken::cancel);
-        true
+        self.stop(session).is_ok() || session == self.id() || self.child_state(session).is_some()
+    }
+
+    /// As [`cancel`](Self::cancel), but fails if there was nothing to stop.
+    pub fn stop(&self, session: &SessionId) -> Result<(), ControlError> {
+        let run = self.run_of(session).filter(is_live);
+        let scope = Scope(
+            run.as_ref()
+                .and_then(Weak::upgrade)
+                .ok_or(ControlError::NotRunning)?,
+        );
+        scope.0.is_stopped_by_user.store(true, Ordering::Relaxed);
+        scope.stop().cancel();
+        Ok(())
+    }
+
+    /// Whether a turn has begun, and has not been stopped or ended.
+    pub fn is_running(&self) -> bool {
+        is_live(&self.0.latest_turn.lock())
+    }
+
+    /// The descendants that are running or queued, oldest first.
+    pub fn live_children(&self) -> Vec<LiveChild> {
+        let register = self.0.children.lock();
+        let live = (register.by_id.iter()).filter(|(_, it)| it.run.as_ref().is_some_and(is_live));
+        let mut live: Vec<_> = live
+            .map(|(id, child)| LiveChild {
+                id: id.clone(),
+                label: child.label.clone(),
+                description: child.description.clone(),
+            })
+            .collect();
+        live.sort_by(|a, b| a.id.0.cmp(&b.id.0));
+        live
+    }
+
+    /// Waits until a child has started or ended since the last call. For one caller at a time.
+    pub async fn children_changed(&self) {
+        self.0.children_changed.notified().await;
+    }
+
+    pub(crate) fn run_of(&self, session: &SessionId) -> Option<Weak<Run>> {
+        if session == self.id() {
+            return Some(self.0.latest_turn.lock().clone());
+        }
+        self.0.children.lock().by_id.get(session)?.run.clone()
     }
 
     /// The state of a descendant that the latest turn started; `None` for any other id.
@@ -170,11 +230,16 @@ impl SessionTree {
     pub(crate) fn set_state(&self, child: &SessionId, state: ChildState) {
         if let Some(record) = self.0.children.lock().by_id.get_mut(child) {
             if matches!(state, ChildState::Ended(_)) {
-                record.stop = None;
+                record.run = None;
+                self.0.children_changed.notify_one();
             }
             record.state = state;
         }
     }
+}
+
+fn is_live(run: &Weak<Run>) -> bool {
+    (run.upgrade()).is_some_and(|run| !Scope(run).stop().is_cancelled())
 }
 
 impl fmt::Debug for SessionTree {

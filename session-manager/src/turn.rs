@@ -61,7 +61,7 @@ impl Turn {
         let Self { scope, prompt, .. } = self;
         let recorder = &scope.tree().0.recorder;
         let cancelled = || Ok(Answer::default().into_report(Outcome::Cancelled));
-        let Some(session) = scope
+        let Some(claim) = scope
             .unless_stop_waits(recorder.claim())
             .await
             .transpose()?
@@ -72,7 +72,17 @@ impl Turn {
             return cancelled();
         }
 
-        let title = session.title.is_none().then(|| title_of(prompt)).flatten();
+        {
+            let mut register = scope.tree().0.children.lock();
+            (register.counts, register.cwd) = (claim.child_counts, claim.session.setup.cwd);
+        }
+        scope.open_inbox(Some(claim.unread));
+        let title = claim
+            .session
+            .title
+            .is_none()
+            .then(|| title_of(prompt))
+            .flatten();
         scope.deliver(AgentEvent::Prompt(std::mem::take(prompt)));
         if let Some(title) = title {
             scope.deliver(AgentEvent::Titled(title));
@@ -84,10 +94,10 @@ impl Turn {
             error = recorder.keep_saving() => {
                 scope.stop().cancel();
                 work.await;
-                scope.finish(Outcome::Failed(error.to_string())).await;
+                scope.finish(Outcome::Failed(error.to_string()), None).await;
                 Err(error)
             }
-            outcome = &mut work => Ok(scope.finish(outcome).await),
+            outcome = &mut work => Ok(scope.finish(outcome, None).await),
         }
     }
 }

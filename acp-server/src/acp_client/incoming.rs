@@ -123,7 +123,8 @@ impl Update {
             },
             "subagent_update" => Self::Subagent(SubagentUpdate {
                 session: take_text(&mut update, "sessionId")?.into(),
-                name: line_of(&update["title"]),
+                // Another acp-server puts a label and the description in the title.
+                name: line_of(&update["_meta"]["agent"]).or_else(|| line_of(&update["title"])),
                 description: line_of(&update["description"]),
                 cwd: take_text(&mut update, "cwd"),
                 activity: activity_of(&update["state"]),

@@ -13,3 +13,15 @@ pub(crate) mod wire;
 
 pub(crate) use self::error::AgentError;
 pub(crate) use self::process::NESTING_VARIABLE;
+
+/// The request that gives a running turn a message, as claude-agent-acp and codex-acp define it.
+pub(crate) const STEERING: &str = "_session/steering";
+
+/// The params of [`STEERING`]. They start no turn, since no response would mark its end.
+pub(crate) fn steering_params(
+    session: &acp_schema::SessionId,
+    prompt: Vec<acp_schema::ContentBlock>,
+) -> serde_json::Value {
+    let meta = serde_json::json!({"steering": {"idleBehavior": "promptRequired"}});
+    serde_json::json!({"sessionId": session, "prompt": prompt, "_meta": meta})
+}

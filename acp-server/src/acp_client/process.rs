@@ -46,6 +46,8 @@ pub(crate) struct LaunchSpec {
 pub(crate) struct AgentProcess {
     pub(crate) peer: Peer,
     pub(crate) info: InitializeResponse,
+    /// Whether it takes a message during a turn, by `_session/steering`.
+    pub(crate) can_steer: bool,
     pub(crate) launch: LaunchSpec,
     withheld: Vec<String>,
     /// The variable under its `env` that seems to hold a key.
@@ -112,7 +114,9 @@ impl LaunchSpec {
         let request = InitializeRequest::new(ProtocolVersion::V1)
             .client_capabilities(self.capabilities.clone())
             .client_info(us);
-        let info = wire::read::<InitializeResponse>(program.request("initialize", request).await?);
+        let response = program.request("initialize", request).await?;
+        program.can_steer = response["_meta"]["steering"]["supported"] == true;
+        let info = wire::read::<InitializeResponse>(response);
         let other_version = RequestFailure::Misbehaved("does not speak version 1 of ACP");
         program.info = info
             .filter(|info| info.protocol_version == ProtocolVersion::V1)
@@ -168,6 +172,7 @@ impl LaunchSpec {
             peer,
             key_variable,
             info: InitializeResponse::new(ProtocolVersion::V1),
+            can_steer: false,
             launch: self,
             withheld,
         })

@@ -4,6 +4,8 @@ mod asking;
 pub(crate) mod delegation;
 pub(crate) mod external;
 pub(crate) mod factory;
+pub(crate) mod labels;
+mod messages;
 mod model_agent;
 pub(crate) mod pool;
 mod row;

@@ -37,6 +37,10 @@ pub(super) enum Command {
     Serve(ServeArgs),
     /// Send one prompt and watch the agents work on it
     Run(RunArgs),
+    /// Have a conversation in the terminal
+    Chat(SessionArgs),
+    /// See every running session, and stop or correct its agents
+    Watch,
     /// Watch scripted agents look through the current folder
     Demo,
     /// Write a first agents.yml, and print your editor's settings
@@ -54,7 +58,7 @@ pub(super) enum Command {
         #[arg(hide = true, conflicts_with = "config")]
         file: Option<PathBuf>,
     },
-    /// List, show, export or delete stored sessions
+    /// List, show, export, stop, correct or delete sessions
     #[command(subcommand)]
     Sessions(SessionsCommand),
     /// Print a shell's completion script
@@ -94,6 +98,15 @@ pub(super) struct RunArgs {
     /// Caught only to say that the prompt needs quotes.
     #[arg(hide = true)]
     more_words: Vec<String>,
+    #[command(flatten)]
+    pub(super) session: SessionArgs,
+    /// Print one JSON object in place of the answer
+    #[arg(long)]
+    pub(super) json: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct SessionArgs {
     /// The pool's file [default: $ACP_SERVER_CONFIG, else agents.yml in your config folder]
     #[arg(long, value_name = "FILE")]
     pub(super) config: Option<PathBuf>,
@@ -112,9 +125,12 @@ pub(super) struct RunArgs {
     /// Continue this stored session, in its own folder
     #[arg(long, value_name = "ID")]
     pub(super) session: Option<String>,
-    /// Print one JSON object in place of the answer
-    #[arg(long)]
-    pub(super) json: bool,
+    /// Continue this folder's latest session
+    #[arg(long = "continue", short = 'c', conflicts_with = "session")]
+    pub(super) continues: bool,
+    /// The lead's model, which the session then keeps
+    #[arg(long, value_name = "PROVIDER:NAME")]
+    pub(super) model: Option<String>,
 }
 
 #[derive(Debug, Subcommand)]
@@ -148,6 +164,20 @@ pub(super) enum SessionsCommand {
         #[arg(long, conflicts_with = "format")]
         json: bool,
     },
+    /// Stop a running subagent or turn, whichever editor or terminal runs it
+    #[command(alias = "stop")]
+    Cancel {
+        #[command(flatten)]
+        id: IdArg,
+    },
+    /// Send a message to a running subagent or lead, and pause nothing
+    Tell {
+        #[command(flatten)]
+        id: IdArg,
+        /// The message, or - to read it from stdin
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
     /// Delete a session and its subagents for good
     #[command(alias = "rm")]
     Delete {
@@ -158,7 +188,7 @@ pub(super) enum SessionsCommand {
 
 #[derive(Debug, clap::Args)]
 pub(super) struct IdArg {
-    /// The session's id, or enough of its start or end to tell it from the others
+    /// The session's id, enough of its start or end, or a label such as worker#2 or SESSION/worker#2
     pub(super) id: String,
 }
 
@@ -265,7 +295,7 @@ mod tests {
             let Ok(Command::Run(args)) = parse(line) else {
                 panic!("`{line}` does not run");
             };
-            assert_eq!(args.permission_mode.id(), id);
+            assert_eq!(args.session.permission_mode.id(), id);
         }
         assert!(parse("run hi --permission-mode yolo").is_err());
     }

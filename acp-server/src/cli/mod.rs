@@ -5,6 +5,8 @@ mod data_dir;
 mod demo;
 mod doctor;
 mod init;
+#[cfg_attr(demo_build, path = "no_interactive.rs")]
+mod interactive;
 mod inventory;
 mod json;
 mod logging;
@@ -12,6 +14,7 @@ mod login;
 mod output;
 mod run;
 mod serve;
+mod session_options;
 mod sessions;
 mod signals;
 mod terminal;
@@ -19,7 +22,7 @@ mod turn;
 mod typos;
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal, Read, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -55,6 +58,8 @@ pub fn main() -> ExitCode {
             },
             Command::Serve(args) => serve::serve(args, &data_dir).await,
             Command::Run(args) => run::run(args, &data_dir).await,
+            Command::Chat(args) => interactive::chat(args, &data_dir).await,
+            Command::Watch => interactive::watch(&data_dir).await,
             Command::Demo => demo::demo().await,
             Command::Init { editor } => {
                 output::print(async |out| init::init(editor, &data_dir, out)).await
@@ -102,6 +107,17 @@ fn completions(shell: Shell) -> String {
 
 fn current_folder() -> Result<PathBuf, String> {
     std::env::current_dir().map_err(|error| format!("cannot use the current folder: {error}"))
+}
+
+/// The text, or stdin for `-`. Blocks, which is harmless while nothing else runs.
+fn text_or_stdin(text: String) -> Result<String, String> {
+    if text != "-" {
+        return Ok(text);
+    }
+    let mut bytes = Vec::new();
+    (io::stdin().read_to_end(&mut bytes)).map_err(|error| format!("cannot read stdin: {error}"))?;
+    // A piped log or diff is worth sending even if a few of its bytes are not UTF-8.
+    Ok(String::from_utf8_lossy(&bytes).trim_end().to_owned())
 }
 
 /// Prints an error, and returns the exit code for a failure.

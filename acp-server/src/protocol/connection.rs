@@ -21,8 +21,8 @@ use tokio_util::task::TaskTracker;
 use super::editor_link::EditorLink;
 use super::error::parse_params;
 use super::reply::{self, Reply, Response};
-use super::session_methods;
 use super::transport::Outbox;
+use super::{session_methods, steering};
 use crate::agents::external::lead::Login;
 use crate::session::{RequestError, Sessions, key_login};
 
@@ -150,7 +150,7 @@ impl EditorConnection {
             .prompt_capabilities(PromptCapabilities::new().image(true).embedded_context(true))
             .session_capabilities(sessions);
         let server = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
-        let response = InitializeResponse::new(ProtocolVersion::V1);
+        let response = InitializeResponse::new(ProtocolVersion::V1).meta(steering::capability());
         let mut response = response.agent_capabilities(capabilities).agent_info(server);
         if key_login::is_supported(&link.capabilities) && self.sessions.lacked_key() {
             response.auth_methods.push(key_login::method());

@@ -7,6 +7,7 @@ mod editor_link;
 mod error;
 mod reply;
 mod session_methods;
+mod steering;
 mod transport;
 
 use std::io;

@@ -16,6 +16,8 @@ use serde_json::{Value, json};
 
 use super::error::parse_params;
 use super::reply::{Reply, Response};
+use super::steering;
+use crate::acp_client::STEERING;
 use crate::editor::RawEditorRpc;
 use crate::session::{OpenParams, Opened, RequestError, Session, Sessions, TurnEnd};
 use crate::workspace::Workspace;
@@ -101,6 +103,7 @@ pub(super) fn answer(
                 })
             })?
         }
+        STEERING => steering::answer(parse_params(params)?, &sessions)?,
         _ => return Err(RequestError::UnknownMethod(method.to_owned())),
     })
 }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use session_manager::Scope;
 
 use super::lead_choice::{LeadChoice, SessionConfig};
-use super::slash_commands;
+use super::slash_commands::{self, Next};
 use crate::acp_client::AgentError;
 use crate::agents::external::lead::LeadDeps;
 use crate::agents::{Agent, Context, delegation, factory};
@@ -108,11 +108,16 @@ impl Lead {
     pub(super) async fn run(&self, prompt: Vec<ContentBlock>, scope: Scope) -> Outcome {
         let (choice, agent) = self.current.lock().clone();
         let name = &choice.agent.name;
+        scope.serve_requests();
         self.warn(&scope).await;
         let cx = Context::new(name, scope, Arc::clone(&self.deps.services));
-        if let Some(outcome) = slash_commands::run(&prompt, &cx).await {
-            return outcome;
-        }
+        let prompt = match slash_commands::run(&prompt, self, &cx).await {
+            None => prompt,
+            Some(Next::PromptLead(prompt)) => prompt,
+            // The user has written to the lead meanwhile.
+            Some(Next::End(Outcome::Completed)) if !cx.scope.close_inbox() => Vec::new(),
+            Some(Next::End(outcome)) => return outcome,
+        };
 
         let is_private = agent.has_private_history();
         let previous = self.previous.lock().replace((name.clone(), is_private));

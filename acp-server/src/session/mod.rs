@@ -13,6 +13,8 @@ mod registry;
 mod replayer;
 mod request_order;
 mod slash_commands;
+mod steering;
+mod subagent_picker;
 mod typed_prompt;
 mod user;
 
@@ -21,7 +23,7 @@ use std::sync::Arc;
 use acp_schema::{ContentBlock, McpServer, SessionId, SessionNotification, SessionUpdate};
 use event_converter::Outcome;
 use parking_lot::Mutex;
-use session_manager::{SessionTree, Store, StoreError, Turn};
+use session_manager::{LiveChild, SessionTree, Store, StoreError, Turn};
 use tokio_util::task::AbortOnDropHandle;
 
 pub(crate) use self::config_source::ConfigSource;
@@ -31,6 +33,7 @@ use self::lead_choice::SessionConfig;
 use self::presenter::Presenter;
 pub(crate) use self::registry::{Opened, Sessions};
 use self::slash_commands::CommandListState;
+pub(crate) use self::steering::Steered;
 use self::user::EditorUser;
 use crate::agents::SessionServices;
 use crate::agents::external::lead::{LeadDeps, Login};
@@ -52,6 +55,8 @@ pub(crate) struct Session {
     command_list: Mutex<CommandListState>,
     /// Tells the editor when the lead's own pickers or commands change.
     lead_watcher: Mutex<Option<AbortOnDropHandle<()>>>,
+    /// The children that the picker `subagents` offers.
+    listed_children: Mutex<Vec<LiveChild>>,
     store: Store,
 }
 
@@ -121,6 +126,7 @@ impl Session {
             editor,
             command_list: Mutex::default(),
             lead_watcher: Mutex::default(),
+            listed_children: Mutex::default(),
             store,
         }
     }
@@ -150,6 +156,7 @@ impl Session {
                 }));
                 tokio::select! {
                     report = &mut run => report,
+                    never = self.follow_children() => match never {},
                     () = withdrawn => {
                         stop.cancel();
                         run.await
@@ -157,6 +164,7 @@ impl Session {
                 }
             };
             self.presenter.wait_for_load().await;
+            self.update_subagent_picker();
             let usage = self.presenter.read(|shown| shown.usage().tokens());
             match report?.outcome {
                 Outcome::Failed(steps) if self.needs_login() => {

@@ -14,6 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::lead::Lead;
 use super::lead_choice::{LeadChoice, stored_setup};
+use super::subagent_picker::SUBAGENTS;
 use super::{RequestError, Session};
 use crate::permissions::PermissionMode;
 
@@ -61,6 +62,7 @@ impl Session {
             options.push(option.category(Category::Model));
         }
         options.extend(lead.agent().controls().options);
+        options.extend(self.subagent_picker());
         options
     }
 
@@ -90,6 +92,7 @@ impl Session {
             }),
             AGENT => self.choose_agent(name).map(|()| Some(self.save_lead())),
             MODEL => self.choose_model(name).map(|()| Some(self.save_lead())),
+            SUBAGENTS => Ok(self.choose_subagent(name)),
             _ => Ok(Some(self.set_option_of_lead(id, value))),
         };
         chosen.map_err(RequestError::InvalidParams)
@@ -114,7 +117,10 @@ impl Session {
     fn choose_model(&self, name: &str) -> Result<(), String> {
         let lead = self.lead.as_ref()?;
         let models = models_for(lead);
-        if !models.iter().any(|model| model == name) {
+        // In a terminal, the user types the name.
+        let meta = self.editor.capabilities().meta.as_ref();
+        let takes_any = meta.and_then(|meta| meta.get("unlisted_models")) == Some(&true.into());
+        if !takes_any && !models.iter().any(|model| model == name) {
             let models = models.join(", ");
             return Err(format!(
                 "`{name}` is not a model on offer; choose one of: {models}"
@@ -176,7 +182,7 @@ impl Session {
         *self.lead_watcher.lock() = Some(AbortOnDropHandle::new(watcher));
     }
 
-    fn send_options(&self) {
+    pub(super) fn send_options(&self) {
         self.send(SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(
             self.options(),
         )));

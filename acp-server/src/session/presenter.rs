@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use acp_schema::SessionId;
-use event_converter::{AgentEvent, Converter, DisplayMode, Output};
+use event_converter::{AgentEvent, Converter, DisplayMode, Output, one_line};
 use futures::FutureExt;
 use futures::future::{BoxFuture, OptionFuture, join};
 use parking_lot::Mutex;
@@ -51,7 +51,7 @@ impl Presenter {
     ) -> Arc<Self> {
         let (deadline, deadlines) = watch::channel(None);
         let state = DisplayState {
-            converter: Converter::new(root.clone(), mode, rpc.capabilities()),
+            converter: Converter::new(root.clone(), mode, rpc.capabilities()).with_roster(),
             muted: HashSet::new(),
             has_history: true,
             is_live: false,
@@ -73,6 +73,11 @@ impl Presenter {
     /// Reads the converter's state.
     pub(super) fn read<T>(&self, ask: impl FnOnce(&Converter) -> T) -> T {
         ask(&self.state.lock().converter)
+    }
+
+    /// Shows a row that is no part of the history.
+    pub(super) fn aside(&self, text: &str) {
+        self.present(|state, _| state.converter.aside(&one_line(text)));
     }
 
     /// Waits until no load is under way.

@@ -19,7 +19,7 @@ use super::request_order::RequestOrder;
 use super::{ConfigSource, OpenParams, RequestError, Session};
 use crate::acp_client::AgentError;
 use crate::agents::external::lead::Login;
-use crate::agents::factory;
+use crate::agents::{factory, labels};
 use crate::editor::RawEditorRpc;
 
 /// Zed 0.226 sometimes skips the children's loads if the parent's reply comes at once.
@@ -105,9 +105,28 @@ impl Sessions {
     }
 
     pub(crate) fn cancel(&self, id: &SessionId) {
-        if !self.open.lock().values().any(|it| it.tree.cancel(id)) {
-            tracing::debug!(session = %id, "a cancel names nothing that is running");
+        if self.open.lock().values().any(|it| it.tree.cancel(id)) {
+            return;
         }
+        match self.with_label(id) {
+            Some(root) => drop(root.live_child(&id.0).map(|child| root.tree.cancel(&child))),
+            None => tracing::debug!(session = %id, "a cancel names nothing that is running"),
+        }
+    }
+
+    /// The open root that is this session, or has a child with this id or label.
+    pub(crate) fn containing(&self, id: &SessionId) -> Option<Arc<Session>> {
+        (self.get(id).or_else(|| self.root_of(id))).or_else(|| self.with_label(id))
+    }
+
+    /// The one open root that a label can be meant for.
+    fn with_label(&self, label: &SessionId) -> Option<Arc<Session>> {
+        labels::split(&label.0)?;
+        let mut roots: Vec<_> = self.open.lock().values().cloned().collect();
+        if roots.len() > 1 {
+            roots.retain(|root| root.live_child(&label.0).is_some());
+        }
+        roots.pop().filter(|_| roots.is_empty())
     }
 
     pub(crate) async fn create(

@@ -31,7 +31,7 @@ impl Replayer {
         audience: Audience,
         rpc: Arc<dyn RawEditorRpc>,
     ) -> Self {
-        let converter = Converter::new(root.clone(), mode, rpc.capabilities());
+        let converter = Converter::new(root.clone(), mode, rpc.capabilities()).with_roster();
         let only = match audience {
             Audience::Everyone => (converter.mode() == DisplayMode::Zed).then_some(root),
             Audience::Only(child) => Some(child),

@@ -1,5 +1,6 @@
 //! Cutting, decoding and quoting text.
 
+pub(crate) mod command_output;
 pub(crate) mod cut;
 pub(crate) mod display;
 pub(crate) mod encoding;

@@ -33,6 +33,9 @@ pub(crate) trait ToolHost: Send + Sync {
     /// Updates the call's row. Waits while the editor is not reading.
     async fn show(&self, fields: ToolCallUpdateFields);
 
+    /// Shows more output of the call's command. Waits while the editor is not reading.
+    async fn show_output(&self, text: String);
+
     /// Asks the user whether the call, as last shown, may go ahead.
     async fn ask(&self, prompt: PermissionPrompt<'_>) -> PermissionAnswer;
 }

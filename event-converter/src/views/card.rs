@@ -1,5 +1,7 @@
 //! The tool call that stands for one delegation.
 
+use std::time::Duration;
+
 use acp_schema::{
     AnnotatedObject, Meta, SessionUpdate, ToolCall, ToolCallContent, ToolCallId, ToolCallStatus,
     ToolCallUpdate, ToolCallUpdateFields, ToolKind,
@@ -7,7 +9,7 @@ use acp_schema::{
 use serde_json::json;
 
 use crate::stage::{AgentKey, ROOT, Stage, Voice};
-use crate::{Outcome, SpawnSessionStart};
+use crate::{Outcome, SpawnSessionStart, TaskSummary, short_duration};
 
 #[derive(Debug, Clone)]
 pub(super) struct Card {
@@ -85,13 +87,25 @@ impl Card {
         mut content: Vec<ToolCallContent>,
         meta: Option<Meta>,
     ) {
-        let mut title = self.title.clone();
-        if *outcome != Outcome::Completed {
-            title = format!("{title} — {}", outcome.label());
+        let (task, mut title) = (&stage[self.child].task, self.title.clone());
+        let summary = task.summary.as_deref();
+        content.extend(summary.and_then(TaskSummary::files_line).map(Into::into));
+        if let Some(ending) = task.ending().filter(|_| *outcome != Outcome::Completed) {
+            title = format!("{title} — {ending}");
             content.insert(0, outcome.to_string().into());
         }
-        if let Some(spent) = stage[self.child].task.spent.summary() {
-            title = format!("{title} ({spent})");
+        let time = summary.map(|it| short_duration(Duration::from_millis(it.duration_ms)));
+        let files = summary.and_then(|it| match it.changed_files.len() {
+            0 => None,
+            1 => Some("1 file".to_owned()),
+            count => Some(format!("{count} files")),
+        });
+        let figures: Vec<_> = [time, task.spent.summary(), files]
+            .into_iter()
+            .flatten()
+            .collect();
+        if !figures.is_empty() {
+            title = format!("{title} ({})", figures.join(", "));
         }
         let fields = ToolCallUpdateFields::new()
             .status(status_of(outcome))

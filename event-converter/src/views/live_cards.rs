@@ -6,8 +6,8 @@ use acp_schema::{AnnotatedObject, Meta, ToolCallContent, ToolCallStatus, ToolCal
 
 use super::Step;
 use super::card::{Card, headline, status_of, titled};
-use crate::markdown::{checklist, one_line};
-use crate::stage::{AgentKey, Stage, Voice};
+use crate::markdown::checklist;
+use crate::stage::{AgentKey, Stage};
 use crate::transcript::{Subject, Transcript};
 use crate::{Outcome, SpawnSessionStart};
 
@@ -65,7 +65,7 @@ impl LiveCards {
         let Some((card, transcript)) = self.0.get(&child) else {
             return;
         };
-        let title = match activity(stage, child, transcript) {
+        let title = match stage.activity(child) {
             Some(activity) => format!("{} — {activity}", card.title),
             None => card.title.clone(),
         };
@@ -105,23 +105,4 @@ fn blocks(texts: impl IntoIterator<Item = String>) -> Vec<ToolCallContent> {
 fn task_of(stage: &Stage, child: AgentKey) -> Subject {
     let round = stage[child].task.round;
     Subject::Task { child, round }
-}
-
-/// A few words on what the child is doing now.
-fn activity(stage: &Stage, child: AgentKey, transcript: &Transcript) -> Option<String> {
-    let agent = &stage[child];
-    if agent.waits_for_user() {
-        return Some("waiting for your permission".to_owned());
-    }
-    if let Some(call) = agent.calls.values().max_by_key(|call| call.serial) {
-        return Some(one_line(&call.state.title));
-    }
-    match transcript.current_voice() {
-        Some(Voice::Message) => Some("writing".to_owned()),
-        Some(Voice::Thought) => Some("thinking".to_owned()),
-        None => {
-            let latest = agent.running_children.last()?;
-            Some(format!("waiting for `{}`", stage[*latest].name))
-        }
-    }
 }

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use acp_schema::{
     ContentBlock, Error, ErrorCode, ErrorStopReason, IdleStateUpdate, IdleStopReason, MessageId,
-    RequiresActionStateUpdate, RunningStateUpdate, SessionCancelCapabilities, SessionMessage,
+    Meta, RequiresActionStateUpdate, RunningStateUpdate, SessionCancelCapabilities, SessionMessage,
     SessionUpdate, StateUpdate, SubagentSessionCapabilities, SubagentUpdate, UnknownStateUpdate,
 };
+use serde_json::json;
 
 use super::{Step, View, show_at_home};
 use crate::Outcome;
@@ -43,6 +44,17 @@ fn announce(stage: &mut Stage, child: AgentKey, cwd: Option<PathBuf>) {
         .title(stage[child].name.clone())
         .description(stage[child].task.description.clone())
         .capabilities(can_cancel);
+    let agent = &stage[child];
+    if let Some(name) = &agent.labelled_agent {
+        let meta = [
+            ("label", json!(agent.name)),
+            ("agent", json!(name)),
+            ("steering", json!({"supported": !agent.is_mirror})),
+        ];
+        update = update
+            .title(format!("{}: {}", agent.name, agent.task.description))
+            .meta(Meta::from_iter(meta.map(|(key, it)| (key.to_owned(), it))));
+    }
     if let Some(cwd) = cwd {
         update = update.cwd(cwd);
     }

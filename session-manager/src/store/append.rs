@@ -88,10 +88,17 @@ pub(super) fn insert_event(
     }
     let seq = db
         .prepare_cached(
-            "INSERT INTO events (root, session, at, body, block, start) VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT INTO events (root, session, at, body, block, start, is_prompt)
+             VALUES (?, ?, ?, ?, ?, ?, ?)",
         )?
         .insert(params![
-            root, session, at, body.json, body.block, body.start
+            root,
+            session,
+            at,
+            body.json,
+            body.block,
+            body.start,
+            matches!(event, AgentEvent::Prompt(_))
         ])?;
     Ok(Seq(seq))
 }
@@ -111,8 +118,8 @@ pub(super) fn encode(event: &AgentEvent) -> Result<Body> {
 /// Gives a new child its row, or retitles the row of one that gets more work.
 fn enrol(db: &Connection, parent: i64, spawn: &SpawnSessionStart, at: i64) -> Result<i64> {
     let mut statement = db.prepare_cached(
-        "INSERT INTO sessions (id, parent_id, root_id, handle, agent, title, cwd, created_at, updated_at)
-         SELECT ?1, id, root_id, ?1, ?2, ?3, ifnull(?4, cwd), ?5, ?5 FROM sessions WHERE key = ?6
+        "INSERT INTO sessions (id, parent_id, root_id, handle, label, is_mirror, agent, title, cwd, created_at, updated_at)
+         SELECT ?1, id, root_id, ?1, ?7, ?8, ?2, ?3, ifnull(?4, cwd), ?5, ?5 FROM sessions WHERE key = ?6
          ON CONFLICT (id) DO UPDATE SET title = excluded.title
          RETURNING key",
     )?;
@@ -122,7 +129,9 @@ fn enrol(db: &Connection, parent: i64, spawn: &SpawnSessionStart, at: i64) -> Re
         spawn.description,
         spawn.cwd.as_deref().map(path_text),
         at,
-        parent
+        parent,
+        spawn.label,
+        spawn.is_mirror
     ];
     Ok(statement.query_row(values, |row| row.get(0))?)
 }

@@ -101,6 +101,24 @@ impl Store {
         .await
     }
 
+    /// The roots that are running a turn, or that have had an event since `time`, oldest first.
+    pub async fn active_since(&self, time: SystemTime) -> Result<Vec<StoredSession>, StoreError> {
+        let condition = "key IN (
+            SELECT key FROM sessions WHERE parent_id IS NULL AND running_since IS NOT NULL
+            UNION SELECT key FROM sessions WHERE parent_id IS NULL AND runs > 0 AND updated_at >= ?)
+            ORDER BY key";
+        self.run(move |database| {
+            let rows = database.read(|db| Row::select(db, condition, [to_millis(time)]))?;
+            let sessions = rows.into_iter().map(|row| match row.session.is_running {
+                // It may have been deleted since.
+                true => settle(database, &row.session.id).unwrap_or(row).session,
+                false => row.session,
+            });
+            Ok(sessions.collect())
+        })
+        .await
+    }
+
     /// Deletes a root with all its descendants, unless it is running a turn.
     pub async fn delete(&self, id: &SessionId) -> Result<(), StoreError> {
         let id = id.clone();

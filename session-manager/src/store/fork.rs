@@ -25,15 +25,15 @@ fn fork(db: &Connection, id: &SessionId, setup: &SessionSetup) -> Result<Session
     let source = Row::find_root(db, id)?;
     let new_root = new_session_id();
     let mut new_ids = HashMap::from([(id.clone(), new_root.clone())]);
-    for Row { key, session } in Row::family(db, id)? {
+    for Row { key, session, .. } in Row::family(db, id)? {
         let new_id = new_ids.entry(session.id).or_insert_with(new_session_id);
         let new_id = new_id.clone();
         let parent = session.parent_id.and_then(|parent| new_ids.get(&parent));
         let new_key = db
             .prepare_cached(
-                "INSERT INTO sessions (id, parent_id, root_id, handle, agent, model, title, cwd,
+                "INSERT INTO sessions (id, parent_id, root_id, handle, label, is_mirror, agent, model, title, cwd,
                      created_at, updated_at, runs, running_since, worked_ms, outcome)
-                 SELECT ?, ?, ?, handle, agent, model, title, cwd,
+                 SELECT ?, ?, ?, handle, label, is_mirror, agent, model, title, cwd,
                      created_at, updated_at, runs, running_since, worked_ms, outcome
                  FROM sessions WHERE key = ?",
             )?
@@ -56,8 +56,8 @@ fn fork(db: &Connection, id: &SessionId, setup: &SessionSetup) -> Result<Session
         r#"WITH old AS (SELECT key, row_number() OVER (ORDER BY key) AS n FROM sessions WHERE root_id = ?1),
                 new AS (SELECT key, id, row_number() OVER (ORDER BY key) AS n FROM sessions WHERE root_id = ?2),
                 pair AS MATERIALIZED (SELECT old.key AS old_key, new.key, new.id FROM old JOIN new USING (n))
-           INSERT INTO events (root, session, at, block, start, body)
-           SELECT ?4, pair.key, at, block, start, iif(
+           INSERT INTO events (root, session, at, block, start, is_prompt, body)
+           SELECT ?4, pair.key, at, block, start, is_prompt, iif(
                body GLOB '{"spawn_session_start":*',
                json_set(body, '$.spawn_session_start.child_session_id', pair.id),
                body)

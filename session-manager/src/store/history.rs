@@ -1,21 +1,22 @@
 //! Reading the log in pages.
 
+use std::path::Path;
 use std::time::SystemTime;
 
-use acp_schema::SessionId;
+use acp_schema::{ContentBlock, SessionId};
 use event_converter::{AgentEvent, one_line};
 use rusqlite::{Connection, params};
 use serde_json::Value;
 
 use super::blocks::Unpacker;
-use super::row::{from_millis, unknown_outcome};
+use super::row::{from_millis, path_text, unknown_outcome};
 use super::{Result, Row, Store, StoreError};
 
 /// A page ends with the event that takes it past this size.
 const PAGE_BYTES: usize = 128 * 1024;
 
 const OF_TREE: &str = "
-    SELECT body, block, start, seq, at, s.id, s.parent_id, s.root_id
+    SELECT body, block, start, seq, at, s.id, s.parent_id, s.root_id, s.label
     FROM events CROSS JOIN sessions s ON s.key = session
     WHERE root = ?1 AND seq > ?2 AND seq <= ?3 ORDER BY seq";
 
@@ -34,7 +35,7 @@ const OF_CHILD: &str = "
             WHERE session IN (SELECT key FROM above UNION SELECT key FROM below)
                 AND seq > ?2 AND seq <= ?3
             ORDER BY seq LIMIT 1000)
-    SELECT body, block, start, seq, at, s.id, s.parent_id, s.root_id
+    SELECT body, block, start, seq, at, s.id, s.parent_id, s.root_id, s.label
     FROM events CROSS JOIN sessions s ON s.key = session
     WHERE seq IN page ORDER BY seq";
 
@@ -82,9 +83,58 @@ impl Store {
             is_at_end: false,
         }
     }
+
+    /// The text blocks of the latest `count` prompts of the sessions in a folder, oldest first.
+    pub async fn prompts(
+        &self,
+        cwd: &Path,
+        count: u32,
+    ) -> Result<Vec<Vec<ContentBlock>>, StoreError> {
+        let cwd = path_text(cwd);
+        let read = move |db: &Connection| {
+            let mut statement = db.prepare(
+                "SELECT body, block, start FROM events WHERE is_prompt AND root IN (
+                     SELECT key FROM sessions WHERE parent_id IS NULL AND runs > 0 AND cwd = ?)
+                 ORDER BY seq DESC LIMIT ?",
+            )?;
+            let (mut rows, mut unpacker) =
+                (statement.query(params![cwd, count])?, Unpacker::new(db));
+            let mut prompts = Vec::new();
+            while let Some(row) = rows.next()? {
+                if let AgentEvent::Prompt(mut prompt) = decode(unpacker.json(row)?)? {
+                    prompt.retain(|block| matches!(block, ContentBlock::Text(_)));
+                    prompts.push(prompt);
+                }
+            }
+            prompts.reverse();
+            Ok(prompts)
+        };
+        self.run(|database| database.read(read)).await
+    }
 }
 
 impl History {
+    /// Leaves out the turns before the root's latest.
+    pub async fn skip_to_latest_turn(&mut self) -> Result<(), StoreError> {
+        let session = self.session.clone();
+        let find = move |db: &Connection| {
+            let root = Row::find_root(db, &session)?;
+            Ok(db.query_row(
+                "SELECT ifnull(max(seq), 0) FROM events WHERE root = ? AND is_prompt",
+                [root.key],
+                |row| row.get::<_, i64>(0),
+            )?)
+        };
+        let start = self.store.run(|database| database.read(find)).await?;
+        self.after = self.after.max(Seq(start - 1));
+        Ok(())
+    }
+
+    /// Lets [`next_page`](Self::next_page) go on with the events that were stored after its last.
+    pub fn read_on(&mut self) {
+        self.is_at_end = false;
+    }
+
     /// The next events, or `None` after the last.
     pub async fn next_page(&mut self) -> Result<Option<Vec<StoredEvent>>, StoreError> {
         if self.is_at_end {
@@ -105,7 +155,7 @@ fn read_page(
     after: Seq,
     until: Seq,
 ) -> Result<(Vec<StoredEvent>, bool)> {
-    let Row { key, session } = Row::find(db, session)?;
+    let Row { key, session, .. } = Row::find(db, session)?;
     let sql = session.parent_id.map_or(OF_TREE, |_| OF_CHILD);
     let mut statement = db.prepare_cached(sql)?;
     let mut rows = statement.query(params![key, after.0, until.0])?;
@@ -114,7 +164,11 @@ fn read_page(
     while let Some(row) = rows.next()? {
         let text = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_str_or_null()?);
         let body = unpacker.json(row)?;
-        let event = decode(body)?;
+        let mut event = decode(body)?;
+        // A spawn of format 1 has no label of its own.
+        if let AgentEvent::SpawnSessionStart(spawn) = &mut event {
+            spawn.label = row.get(8)?;
+        }
         let is_spawn = matches!(event, AgentEvent::SpawnSessionStart(_));
         let (speaker, root) = (text(if is_spawn { 6 } else { 5 })?, text(7)?);
         events.push(StoredEvent {
@@ -155,7 +209,7 @@ pub(crate) fn last_task(
     mut visit: impl FnMut(&AgentEvent),
 ) -> Result<()> {
     let mut statement = db.prepare_cached(
-        r#"SELECT body, block, start FROM events WHERE session = ?1 AND seq > (
+        r#"SELECT body, block, start FROM events WHERE session = ?1 AND seq >= (
                SELECT max(seq) FROM events WHERE session = ?1 AND body GLOB '{"spawn_session_start":*')
            ORDER BY seq"#,
     )?;

@@ -10,6 +10,7 @@ mod history;
 mod liveness;
 mod locks;
 mod notes;
+mod requests;
 mod row;
 
 use std::path::{Path, PathBuf};
@@ -28,6 +29,7 @@ pub(crate) use self::history::{Seq, last_task};
 pub(crate) use self::liveness::interrupt;
 pub(crate) use self::locks::TurnLock;
 pub(crate) use self::notes::recall;
+pub use self::requests::RequestError;
 pub(crate) use self::row::Row;
 pub use self::row::{SessionSetup, StoredSession};
 

@@ -1,5 +1,6 @@
 //! A row of the `sessions` table.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -45,6 +46,10 @@ pub struct StoredSession {
     pub parent_id: Option<SessionId>,
     /// Its own id for a root.
     pub root_id: SessionId,
+    /// What people call a child, such as `worker#2`. `None` for a root.
+    pub label: Option<String>,
+    /// Whether it is a [`Mirror`](crate::Mirror).
+    pub is_mirror: bool,
     /// Who works in it, and where.
     pub setup: SessionSetup,
     /// A root's title, or the description of a child's latest task.
@@ -66,6 +71,8 @@ pub struct StoredSession {
 #[derive(Debug)]
 pub(crate) struct Row {
     pub(crate) key: i64,
+    /// The id by which the parent knows this child.
+    pub(crate) handle: SessionId,
     pub(crate) session: StoredSession,
 }
 
@@ -84,17 +91,37 @@ impl Row {
         Ok(row)
     }
 
+    /// The child with this handle, id or label.
     pub(crate) fn find_child(
         db: &Connection,
         parent: &SessionId,
         handle: &SessionId,
     ) -> Result<Option<Self>> {
-        let condition = "parent_id = ? AND handle = ?";
-        Ok(Self::select(db, condition, [&*parent.0, &*handle.0])?.pop())
+        let params = [&*parent.0, handle.0.trim()];
+        let mut rows = Self::select(db, "parent_id = ? AND handle = ?", params)?;
+        if rows.is_empty() {
+            let by_name = "parent_id = ?1 AND (id = ?2 OR label = ?2 COLLATE NOCASE)
+                ORDER BY label = ?2";
+            rows = Self::select(db, by_name, params)?;
+        }
+        Ok(rows.pop())
+    }
+
+    /// For each agent, how many children it has had in the tree of `root`.
+    pub(crate) fn count_children(
+        db: &Connection,
+        root: &SessionId,
+    ) -> Result<HashMap<String, u32>> {
+        let mut statement = db.prepare_cached(
+            "SELECT agent, count(*) FROM sessions
+             WHERE root_id = ? AND parent_id IS NOT NULL GROUP BY agent",
+        )?;
+        let counts = statement.query_map([&*root.0], |row| row.try_into())?;
+        Ok(counts.collect::<Result<_, _>>()?)
     }
 
     /// A root and its descendants, each after its parent.
-    pub(super) fn family(db: &Connection, root: &SessionId) -> Result<Vec<Self>> {
+    pub(crate) fn family(db: &Connection, root: &SessionId) -> Result<Vec<Self>> {
         Self::select(db, "root_id = ? ORDER BY key", [&*root.0])
     }
 
@@ -125,6 +152,8 @@ impl Row {
             id: text("id")?.into(),
             parent_id: optional("parent_id")?.map(Into::into),
             root_id: text("root_id")?.into(),
+            label: optional("label")?,
+            is_mirror: row.get("is_mirror")?,
             setup,
             title: optional("title")?,
             created_at: from_millis(row.get("created_at")?),
@@ -134,8 +163,11 @@ impl Row {
             is_running: row.get::<_, Option<i64>>("running_since")?.is_some(),
             outcome: outcome.transpose()?,
         };
-        let key = row.get("key")?;
-        Ok(Self { key, session })
+        Ok(Self {
+            key: row.get("key")?,
+            handle: text("handle")?.into(),
+            session,
+        })
     }
 }
 

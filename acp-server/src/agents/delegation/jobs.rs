@@ -8,12 +8,12 @@ use parking_lot::Mutex;
 use tokio::sync::SetOnce;
 use tokio_util::sync::CancellationToken;
 
-use crate::tools::task::TaskResult;
+use crate::tools::task::{ChildName, TaskResult};
 
 /// What one `task` call started: a child, or the members of a team.
 pub(super) struct Job {
-    /// The id of the first child. A team has no session of its own.
-    id: SessionId,
+    /// The first child. A team has no session of its own.
+    child: ChildName,
     pub(super) stop: CancellationToken,
     pub(super) result: SetOnce<TaskResult>,
     is_delivered: AtomicBool,
@@ -21,22 +21,27 @@ pub(super) struct Job {
 
 impl Job {
     pub(super) fn new(
-        id: SessionId,
+        child: ChildName,
         stop: CancellationToken,
         result: Option<TaskResult>,
     ) -> Arc<Self> {
         Arc::new(Self {
-            id,
+            child,
             stop,
             result: SetOnce::new_with(result),
             is_delivered: AtomicBool::new(false),
         })
     }
 
+    /// A job that has its result already.
+    pub(super) fn ended(child: ChildName, result: TaskResult) -> Arc<Self> {
+        Self::new(child, CancellationToken::new(), Some(result))
+    }
+
     /// The result, or that there is none yet. The caller must pass it on, as it counts as delivered.
     pub(super) fn deliver(&self) -> TaskResult {
         let Some(result) = self.result.get() else {
-            return TaskResult::running(&self.id);
+            return TaskResult::running(&self.child);
         };
         self.is_delivered.store(true, Ordering::Relaxed);
         result.clone()
@@ -55,7 +60,11 @@ impl Jobs {
 
     /// The latest job with this id. A child that gets more work keeps its id.
     pub(super) fn find(&self, id: &SessionId) -> Option<Arc<Job>> {
-        self.0.lock().iter().rfind(|job| job.id == *id).cloned()
+        self.0
+            .lock()
+            .iter()
+            .rfind(|job| job.child.handle == *id)
+            .cloned()
     }
 
     /// The jobs whose results the agent has not had.

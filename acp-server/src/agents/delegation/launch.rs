@@ -2,28 +2,40 @@
 
 use std::sync::{Arc, OnceLock};
 
-use acp_schema::SessionId;
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
 use session_manager::{PastChild, Scope, Task};
 use tokio_util::sync::CancellationToken;
 
-use super::{DelegationOptions, Job, run};
+use super::pause::{self, Order};
+use super::{DelegationOptions, Job, past_child, run};
 use crate::agents::pool::Delegate;
 use crate::agents::{Context, SessionServices};
 use crate::config::{AgentConfig, AgentKind, TeamMode};
-use crate::tools::task::{TaskArguments, TaskResult};
+use crate::tools::task::{ChildName, TaskArguments, TaskResult};
 
 /// What the children of one call share.
 struct Launcher {
     parent: Scope,
     services: Arc<SessionServices>,
     template: Task,
+    opening: Opening,
     is_team: bool,
     options: DelegationOptions,
-    first_child: Mutex<Option<SessionId>>,
+    first_child: Mutex<Option<ChildName>>,
     stop: CancellationToken,
+}
+
+/// What a child does about its own paused children, before its prompt.
+#[derive(Clone)]
+enum Opening {
+    /// It has none.
+    New,
+    /// It is told of them.
+    FollowUp,
+    /// It continues them.
+    Resumed(Option<Order>),
 }
 
 type Work = BoxFuture<'static, TaskResult>;
@@ -37,6 +49,7 @@ pub(super) async fn start(
     let delegate = pool.find_delegate(&cx.agent, &arguments.agent)?;
     let mut template = Task::new("", arguments.description(), "");
     template.background = arguments.background;
+    let mut prompt = arguments.prompt.clone();
     if let Some(id) = arguments.session_id() {
         let past = past_child(&id, cx).await?;
         if past.agent != delegate.name() {
@@ -45,39 +58,71 @@ pub(super) async fn start(
                 past.agent
             ));
         }
+        if let Some(unread) = &past.unstarted_prompt {
+            prompt = format!("{unread}\n\n{prompt}");
+        }
         template.follows = Some(past);
     }
 
     let launch = Arc::new(Launcher {
-        parent: cx.scope.clone(),
-        services: Arc::clone(&cx.services),
-        template,
         is_team: matches!(delegate, Delegate::Team(_)),
         options,
-        first_child: Mutex::default(),
-        stop: cx.scope.stop().child_token(),
+        ..Launcher::new(template, cx)
     });
-    let work = launch.start(delegate, arguments.prompt);
-    let Some(id) = launch.first_child.lock().clone() else {
+    let work = launch.start(delegate, prompt);
+    let Some(first_child) = launch.first_child.lock().clone() else {
         // Whatever stopped the first child from starting stops the others too, so this does not wait.
         return Err(work.await.for_model().text);
     };
-    let job = Job::new(id, launch.stop.clone(), None);
-    let running = Arc::clone(&job);
-    tokio::spawn(async move { drop(running.result.set(work.await)) });
-    Ok(job)
+    Ok(launch.job(first_child, work))
 }
 
-pub(super) async fn past_child(id: &SessionId, cx: &Context) -> Result<PastChild, String> {
-    let child = cx.scope.past_child(id).await;
-    child.map_err(|error| error.to_string())?.ok_or_else(|| {
-        format!(
-            "You have started no task with the session_id `{id}`. Use an id from a result of yours."
-        )
-    })
+/// Gives a child of the agent more work. The child first continues its own paused children.
+pub(super) fn resume(
+    child: PastChild,
+    prompt: String,
+    order: Option<Order>,
+    cx: &Context,
+) -> Arc<Job> {
+    let name = ChildName::from(&child);
+    let Some(agent) = cx.services.pool.agent(&child.agent) else {
+        let reason = format!("the pool no longer has the agent of `{}`", name.label);
+        return Job::ended(name, TaskResult::not_started(&reason));
+    };
+    let mut template = Task::new("", child.description.clone(), "");
+    template.follows = Some(child);
+    let launch = Launcher {
+        opening: Opening::Resumed(order),
+        ..Launcher::new(template, cx)
+    };
+    launch.job(name, launch.start_agent(agent, prompt))
 }
 
 impl Launcher {
+    fn new(mut template: Task, cx: &Context) -> Self {
+        template.wants_summary = true;
+        Self {
+            parent: cx.scope.clone(),
+            services: Arc::clone(&cx.services),
+            opening: template
+                .follows
+                .as_ref()
+                .map_or(Opening::New, |_| Opening::FollowUp),
+            template,
+            is_team: false,
+            options: DelegationOptions::default(),
+            first_child: Mutex::default(),
+            stop: cx.scope.stop().child_token(),
+        }
+    }
+
+    fn job(&self, first_child: ChildName, work: Work) -> Arc<Job> {
+        let job = Job::new(first_child, self.stop.clone(), None);
+        let running = Arc::clone(&job);
+        tokio::spawn(async move { drop(running.result.set(work.await)) });
+        job
+    }
+
     /// Every agent that does not wait for an earlier member starts before this returns.
     fn start(self: &Arc<Self>, delegate: Delegate, prompt: String) -> Work {
         let team = match delegate {
@@ -114,17 +159,24 @@ impl Launcher {
             let (services, caveat) = (Arc::clone(&self.services), Arc::clone(&caveat));
             let mut prompt = vec![prompt.into()];
             prompt.extend_from_slice(&self.options.attachments);
+            let opening = self.opening.clone();
             self.parent.spawn(task, async move |scope| {
                 let cx = Context {
                     caveat,
                     ..Context::new(&agent.name, scope, services)
                 };
+                match opening {
+                    Opening::New => {}
+                    Opening::FollowUp => prompt.extend(pause::reminder(&cx).await),
+                    Opening::Resumed(order) => prompt.extend(pause::resume_all(order, &cx).await),
+                }
                 run(&*cx.services.factory.subagent(&agent), prompt, &cx).await
             })
         };
         if let Ok(child) = &child {
             let id = child.handle();
-            self.first_child.lock().get_or_insert_with(|| id.clone());
+            self.first_child.lock().get_or_insert_with(|| child.into());
+            pause::note_start(id, &self.parent);
             self.options.on_start.iter().for_each(|tell| tell(id));
         }
         let (stop, is_team) = (self.stop.clone(), self.is_team);
@@ -134,7 +186,7 @@ impl Launcher {
                     if stop.run_until_cancelled(child.wait()).await.is_none() {
                         child.cancel();
                     }
-                    TaskResult::ended(child.handle(), &child.wait().await, caveat.get())
+                    TaskResult::ended(&(&child).into(), &child.wait().await, caveat.get())
                 }
                 Err(error) => TaskResult::not_started(&error),
             };

@@ -1,21 +1,23 @@
-//! Carries out `task`, `task_wait` and `task_cancel`, for any kind of caller.
+//! Carries out `task`, `task_wait`, `task_cancel` and `task_send`, for any kind of caller.
 
 mod jobs;
 mod launch;
+pub(crate) mod pause;
 
 use std::sync::Arc;
 
 use acp_schema::{ContentBlock, SessionId, ToolCallId};
-use event_converter::Outcome;
+use event_converter::{Message, Outcome, Sender};
 use futures::future::join_all;
+use session_manager::{ControlError, PastChild};
 use tokio::time::{Instant, timeout_at};
 
 use self::jobs::Job;
 pub(super) use self::jobs::Jobs;
 pub(crate) use super::row::CallRow;
-use super::{Agent, Context};
+use super::{Agent, Context, labels};
 use crate::tools::ToolOutput;
-use crate::tools::task::{DelegationCall, TaskResult};
+use crate::tools::task::{ChildName, DelegationCall, SendArguments, TaskResult};
 
 /// What one call needs besides its arguments.
 #[derive(Default)]
@@ -30,16 +32,25 @@ pub(crate) struct DelegationOptions {
 
 type OnStart = dyn Fn(&SessionId) + Send + Sync;
 
-/// Runs a turn or a task. It stays open until the agent has had the result of every task that it started.
-pub(crate) async fn run(agent: &dyn Agent, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome {
-    let mut outcome = agent.prompt(prompt, cx).await;
-    while outcome == Outcome::Completed
-        && let Some(results) = undelivered_results(cx).await
-        && !cx.scope.stop().is_cancelled()
-    {
-        outcome = agent.prompt(vec![results.into()], cx).await;
+/// Runs a turn or a task. It stays open until the agent has read every message, and has had the
+/// result of every task that it started.
+pub(crate) async fn run(agent: &dyn Agent, mut prompt: Vec<ContentBlock>, cx: &Context) -> Outcome {
+    loop {
+        let outcome = agent.prompt(prompt, cx).await;
+        if outcome != Outcome::Completed {
+            return outcome;
+        }
+        // The agent reads its messages with any prompt, even an empty one.
+        prompt = undelivered_results(cx)
+            .await
+            .into_iter()
+            .map(Into::into)
+            .collect();
+        let is_done = prompt.is_empty() && cx.jobs.undelivered().is_empty();
+        if cx.scope.stop().is_cancelled() || is_done && cx.scope.close_inbox() {
+            return outcome;
+        }
     }
-    outcome
 }
 
 /// Carries out a request. The error means that nothing was done, and tells the model what to do instead.
@@ -50,7 +61,7 @@ pub(crate) async fn call(
     options: DelegationOptions,
     cx: &Context,
 ) -> Result<TaskResult, String> {
-    Ok(deliver(&wait_for(request, options, cx).await?))
+    Ok(deliver(&wait_for(request, options, cx).await?, cx))
 }
 
 /// As [`call`], with a row `id` for a request that has no card. That row also shows a refusal.
@@ -69,7 +80,7 @@ pub(crate) async fn call_in_row(
     let jobs = wait_for(request, options, cx).await;
     until(deadline, row.close(jobs.as_ref().err().cloned())).await;
     Ok(jobs.map_or_else(ToolOutput::error, |jobs| {
-        let mut reply = deliver(&jobs).for_model();
+        let mut reply = deliver(&jobs, cx).for_model();
         // A cancelled task has failed, but the call that cancelled it has succeeded.
         reply.is_error &= !is_cancel;
         reply
@@ -98,6 +109,7 @@ async fn wait_for(
             job.stop.cancel();
             vec![job]
         }
+        DelegationCall::Send(arguments) => vec![send(arguments, cx).await?],
     };
     if waits {
         let _waiting = cx.scope.waiting();
@@ -113,24 +125,46 @@ async fn until(deadline: Option<Instant>, work: impl Future) {
     }
 }
 
+/// The job only confirms the message. The child's own job stays undelivered.
+async fn send(arguments: SendArguments, cx: &Context) -> Result<Arc<Job>, String> {
+    let child = past_child(&arguments.session_id, cx).await?;
+    let message = Message::new(Sender::Parent, vec![arguments.message.into()]);
+    let (name, label) = (ChildName::from(&child), &child.label);
+    match cx.scope.tell(&child.id, message).await {
+        Ok(()) => Ok(Job::ended(name, TaskResult::sent(label))),
+        Err(ControlError::NotRunning) => Err(format!(
+            "`{label}` is not running. To give it more work, call `task` with its `session_id`. {}",
+            list_children(cx).await
+        )),
+        Err(error) => Err(format!("`{label}` did not get the message: {error}.")),
+    }
+}
+
 /// Waits for the tasks whose results the agent has not had, and gives those as a prompt.
+/// `None` if there are none, or if a message comes first.
 async fn undelivered_results(cx: &Context) -> Option<String> {
-    cx.jobs.undelivered().first()?;
-    let (id, all) = ("owed-results".into(), DelegationCall::Wait(Vec::new()));
-    let results = call_in_row(&id, all, DelegationOptions::default(), cx)
-        .await
-        .ok()?;
+    let jobs = cx.jobs.undelivered();
+    jobs.first()?;
+    let title = DelegationCall::Wait(Vec::new()).title()?;
+    let row = CallRow::open("owed-results".into(), title.to_owned(), cx.scope.clone());
+    let _waiting = cx.scope.waiting();
+    let have_ended = tokio::select! {
+        biased;
+        _ = join_all(jobs.iter().map(|job| job.result.wait())) => true,
+        _ = cx.scope.next_message() => false,
+    };
+    until(None, row.close(None)).await;
+    let results = have_ended.then(|| deliver(&jobs, cx).for_model().text)?;
     Some(format!(
-        "The tasks that you left running have ended. Their results:\n\n{}",
-        results.text
+        "The tasks that you left running have ended. Their results:\n\n{results}"
     ))
 }
 
 /// What became of the children that a call started before its process died.
 pub(crate) async fn recover(children: &[SessionId], cx: &Context) -> Option<ToolOutput> {
     let jobs = join_all(children.iter().map(|id| find(id, cx))).await;
-    let jobs: Vec<_> = jobs.into_iter().flatten().collect();
-    (!jobs.is_empty()).then(|| deliver(&jobs).for_model())
+    let results: Vec<_> = jobs.iter().flatten().map(|job| job.deliver()).collect();
+    (!results.is_empty()).then(|| TaskResult::join(results).for_model())
 }
 
 /// A job of this turn or task, or else what an earlier one left in the store.
@@ -138,13 +172,42 @@ async fn find(id: &SessionId, cx: &Context) -> Result<Arc<Job>, String> {
     if let Some(job) = cx.jobs.find(id) {
         return Ok(job);
     }
-    let report = launch::past_child(id, cx).await?.report;
-    let report = report.ok_or_else(|| format!("The task `{id}` cannot be reached from here."))?;
-    let result = TaskResult::ended(id, &report, None);
-    Ok(Job::new(id.clone(), Default::default(), Some(result)))
+    let child = past_child(id, cx).await?;
+    let job = cx.jobs.find(&child.handle).or_else(|| ended_job(&child));
+    job.ok_or_else(|| {
+        format!("`{id}` works in a team. Use the `session_id` that `task` gave for the team.")
+    })
+}
+
+/// `None` if the child is running.
+fn ended_job(child: &PastChild) -> Option<Arc<Job>> {
+    let result = TaskResult::ended(&child.into(), child.report.as_ref()?, None);
+    Some(Job::ended(child.into(), result))
+}
+
+/// The agent's own child with this id or label.
+async fn past_child(id: &SessionId, cx: &Context) -> Result<PastChild, String> {
+    match cx.scope.past_child(id).await {
+        Ok(Some(child)) => Ok(child),
+        Ok(None) => Err(format!(
+            "You have started no task with the session_id `{id}`. Use an id or a label from a \
+             result of yours. {}",
+            list_children(cx).await
+        )),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+async fn list_children(cx: &Context) -> String {
+    let family = cx.scope.family().await.unwrap_or_default();
+    labels::list((family.iter()).filter(|it| it.parent_id.as_ref() == Some(cx.scope.id())))
 }
 
 /// Marks the results as delivered. No `await` may follow: a caller dropped there would lose them.
-fn deliver(jobs: &[Arc<Job>]) -> TaskResult {
+fn deliver(jobs: &[Arc<Job>], cx: &Context) -> TaskResult {
+    for job in jobs {
+        let children = job.result.get().into_iter().flat_map(TaskResult::children);
+        children.for_each(|child| pause::note_delivery(&child.handle, &cx.scope));
+    }
     TaskResult::join(jobs.iter().map(|job| job.deliver()))
 }

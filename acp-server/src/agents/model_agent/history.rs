@@ -1,15 +1,17 @@
 //! A stored conversation in which every tool call has exactly one result.
 
-use acp_schema::SessionId;
+use acp_schema::{ContentBlock, SessionId};
 use event_converter::AgentEvent;
 use serde::{Deserialize, Serialize};
 use session_manager::{Scope, StoreError};
 
-use super::tokens;
+use super::{prompt, tokens};
 use crate::agents::{Context, delegation};
 use crate::models::{AssistantPart, Message, ToolRequest, ToolResult};
 
 const TOPIC: &str = "conversation";
+/// What the model has been shown of files. `null` stands where it lost messages, and so all that.
+pub(super) const SEEN_TOPIC: &str = "seen";
 
 const NO_RESULT: &str =
     "This call has no result: the work stopped first. It may or may not have run.";
@@ -65,6 +67,8 @@ pub(super) struct History {
     /// A number of messages, and the provider's count of tokens for them.
     measured: Option<(usize, u64)>,
     unanswered: Vec<UnansweredCall>,
+    /// Set when messages are left out, which may have held the text of files.
+    pub(super) has_lost_messages: bool,
 }
 
 /// A call of the last reply that has no result yet.
@@ -85,6 +89,7 @@ impl History {
             starts_with_summary: false,
             measured: None,
             unanswered: Vec::new(),
+            has_lost_messages: false,
         };
         let notes: Vec<Note> = cx.scope.recall(TOPIC).await?;
         if notes.iter().any(|note| matches!(note, Note::Unknown(_))) {
@@ -121,6 +126,14 @@ impl History {
         }
     }
 
+    /// Adds a message of the user, unless it has no content.
+    pub(super) fn push_user(&mut self, content: Vec<ContentBlock>) {
+        if !content.is_empty() {
+            let parts = content.into_iter().map(prompt::to_part).collect();
+            self.push(Message::User { parts });
+        }
+    }
+
     /// Opens a turn, whose prompt is the next message.
     pub(super) fn begin_turn(&mut self) {
         self.close_calls();
@@ -130,11 +143,13 @@ impl History {
     /// Leaves out the turn, as the protocol asks after a refusal.
     pub(super) fn withdraw_turn(&mut self) {
         self.record(Note::Refused);
+        self.note_loss();
     }
 
     /// Leaves out what is new since the last reply, which would fail every later request too.
     pub(super) fn withdraw_rejected(&mut self) {
         self.record(Note::Rejected);
+        self.note_loss();
     }
 
     /// Leaves out all signatures so far, and says whether there were any.
@@ -195,6 +210,12 @@ impl History {
         };
         self.scope.remember_only(TOPIC, &note);
         self.apply(note);
+        self.note_loss();
+    }
+
+    fn note_loss(&mut self) {
+        self.has_lost_messages = true;
+        self.scope.remember_only(SEEN_TOPIC, &());
     }
 
     fn record(&mut self, note: Note) {

@@ -23,7 +23,7 @@ use self::fallback::FallbackChain;
 use self::history::History;
 use self::mistakes::{Repeats, call_in_text};
 use self::tool_calls::Toolbox;
-use super::{Agent, Context, Controls, slash_command};
+use super::{Agent, Context, Controls, messages, slash_command};
 use crate::config::ModelAgentConfig;
 use crate::models::{AssistantPart, ConfiguredModel, Finish, Message, ToolRequest};
 use crate::text::cut::clip;
@@ -78,8 +78,7 @@ impl Agent for ModelAgent {
             history.begin_turn();
         }
         if focus.is_none() {
-            let parts = prompt.into_iter().map(prompt::to_part).collect();
-            history.push(Message::User { parts });
+            history.push_user(messages::read_around(prompt, &cx.scope));
         }
         let system = instructions::system_prompt(self.config.system_prompt.as_deref(), cx).await;
         let mut toolbox = match Toolbox::open(&self.config, cx).await {
@@ -100,10 +99,16 @@ async fn work(dialogue: &mut Dialogue<'_>, toolbox: &mut Toolbox<'_>, cx: &Conte
     let (mut was_cut_off, mut reminders, mut repeats) = (false, 0, Repeats::default());
     while let Some(step) = cx.next_step() {
         toolbox.refresh().await;
+        if !cx.scope.stop().is_cancelled() {
+            (dialogue.history).push_user(messages::read_around(Vec::new(), &cx.scope));
+        }
         let reply = match dialogue.next_reply(toolbox.specs()).await {
             Ok(reply) => reply,
             Err(outcome) => return outcome,
         };
+        if std::mem::take(&mut dialogue.history.has_lost_messages) {
+            toolbox.forget_seen();
+        }
         let mut calls: Vec<_> = reply.parts.iter().filter_map(AssistantPart::call).collect();
         let is_cut_off = reply.finish == Finish::MaxTokens;
         if reply.finish == Finish::Refusal {

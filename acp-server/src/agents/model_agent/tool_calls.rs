@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use acp_schema::{
     PermissionOption, PermissionOptionKind, ToolCall, ToolCallId, ToolCallUpdate,
-    ToolCallUpdateFields,
+    ToolCallUpdateFields, ToolKind,
 };
 use async_trait::async_trait;
-use event_converter::AgentEvent;
+use event_converter::{AgentEvent, CommandOutput};
 use futures::Stream;
 use parking_lot::Mutex;
 use session_manager::{Countdown, StoreError};
 
-use super::history::History;
+use super::history::{History, SEEN_TOPIC};
 use super::schedule;
 use crate::agents::asking::ask_to_start;
 use crate::agents::row::row_end;
@@ -29,8 +29,6 @@ use crate::tools::{
     self, PermissionAnswer, PermissionPrompt, PreparedCall, ToolContext, ToolHost, ToolOutput,
 };
 use crate::workspace::seen::{SeenFiles, SeenLines};
-
-const SEEN_TOPIC: &str = "seen";
 
 const NOT_RUN: &str = "This call was not run: the work stopped first.";
 
@@ -59,7 +57,8 @@ impl<'a> Toolbox<'a> {
         });
         let mut just_read = Vec::new();
         if tools.contains(&ToolName::Write) {
-            just_read = cx.scope.recall(SEEN_TOPIC).await?;
+            let notes: Vec<Option<SeenLines>> = cx.scope.recall(SEEN_TOPIC).await?;
+            just_read.extend(notes.into_iter().flatten());
         }
         Ok(Self {
             specs: specs.collect(),
@@ -84,6 +83,11 @@ impl<'a> Toolbox<'a> {
         self.mcp = (scope.stop().run_until_cancelled(mcp).await).unwrap_or_default();
         self.specs.extend(self.mcp.iter().map(|it| it.spec.clone()));
         emit_mcp_notices(self.cx).await;
+    }
+
+    /// For when the conversation no longer has all that was read.
+    pub(super) fn forget_seen(&mut self) {
+        self.seen = Arc::default();
     }
 
     pub(super) fn specs(&self) -> &[ToolSpec] {
@@ -183,6 +187,10 @@ impl<'a> Toolbox<'a> {
         let (scope, services) = (&self.cx.scope, &self.cx.services);
         let mut start = ToolCall::new(id.clone(), "");
         start.update(call.row.clone());
+        let editor = services.user.editor(scope.id());
+        if start.kind == ToolKind::Execute && !editor.runs_commands() {
+            CommandOutput::announce(&mut start);
+        }
         scope.emit(start.into()).await;
 
         let limit = scope.limits().tool_timeout;
@@ -192,7 +200,6 @@ impl<'a> Toolbox<'a> {
             cx: self.cx,
         };
         let stop = scope.stop().child_token();
-        let editor = services.user.editor(scope.id());
         // Outlives the row's last update, which names the terminal.
         let terminal = TerminalLease::new(&*editor);
         let tool_cx = ToolContext {
@@ -271,6 +278,12 @@ impl ToolHost for CallHost<'_> {
         let _paused = self.clock.pause();
         let update = ToolCallUpdate::new(self.id.clone(), fields);
         self.cx.emit(update.into()).await;
+    }
+
+    async fn show_output(&self, text: String) {
+        let _paused = self.clock.pause();
+        let output = CommandOutput::new(self.id.clone(), text);
+        self.cx.emit(AgentEvent::CommandOutput(output)).await;
     }
 
     async fn ask(&self, prompt: PermissionPrompt<'_>) -> PermissionAnswer {

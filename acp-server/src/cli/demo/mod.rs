@@ -8,6 +8,7 @@ use std::time::Duration;
 use event_converter::DisplayMode;
 use session_manager::{Limits, Store};
 
+use super::session_options::SessionOptions;
 use super::terminal::{self, paint};
 use super::turn::{self, Format, PromptJob};
 use crate::config::{
@@ -34,12 +35,15 @@ pub(super) async fn demo() -> ExitCode {
     // The demo goes on without these two notes if stderr is closed.
     let _ = writeln!(io::stderr(), "{}\n", paint(INTRODUCTION).bold());
     let job = PromptJob {
-        config: pool(terminal::can_redraw()),
-        store: Store::in_memory(),
-        resumed: None,
+        session: SessionOptions {
+            config: pool(terminal::can_redraw()),
+            store: Store::in_memory(),
+            resumed: None,
+            permission_mode: PermissionMode::ReadOnly,
+            model: None,
+        },
         command: None,
         prompt: "Look through this folder.".to_owned(),
-        permission_mode: PermissionMode::ReadOnly,
     };
     let code = turn::run(job, Format::Text).await;
     if code == ExitCode::SUCCESS {

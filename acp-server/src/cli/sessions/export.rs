@@ -47,6 +47,7 @@ fn turn_json(turn: &StoredTurn) -> Value {
     json!({
         "session_id": turn.session_id,
         "agent": turn.agent,
+        "label": turn.label,
         "description": turn.description,
         "prompt": turn.prompt,
         "started_at": json::time(turn.started_at),
@@ -63,6 +64,9 @@ fn entry_json(entry: &TurnEntry) -> Value {
         TurnEntry::Text(text) => json!({"type": "text", "text": text}),
         TurnEntry::Thought(text) => json!({"type": "thought", "text": text}),
         TurnEntry::Notice(text) => json!({"type": "notice", "text": text}),
+        TurnEntry::Message(message) => {
+            json!({"type": "message", "from": message.from.name(), "text": message.text()})
+        }
         TurnEntry::Plan(plan) => {
             let steps = plan.entries.iter();
             let steps = steps.map(|step| json!({"text": step.content, "status": step.status}));

@@ -1,8 +1,7 @@
 //! `acp-server sessions list`.
 
-use std::cmp::Reverse;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use session_manager::Store;
 
@@ -15,15 +14,10 @@ use crate::cli::terminal::text::{self, one_line};
 const FOLDER_CHARS: usize = 24;
 
 pub(super) async fn list(store: &Store, here: bool, as_json: bool, out: &mut Stdout) -> Result {
-    let mut sessions = Vec::new();
-    if here {
-        for folder in names_of_current_folder()? {
-            sessions.extend(lookup::roots(store, Some(&folder)).await?);
-        }
-        sessions.sort_by_key(|session| Reverse(session.updated_at));
-    } else {
-        sessions = lookup::roots(store, None).await?;
-    }
+    let sessions = match here {
+        true => lookup::roots_here(store).await?,
+        false => lookup::roots(store, None).await?,
+    };
 
     if as_json {
         let sessions = sessions.iter().map(status::summary).collect();
@@ -49,14 +43,6 @@ pub(super) async fn list(store: &Store, here: bool, as_json: bool, out: &mut Std
         ]
     }));
     Ok(table::print(out, &rows)?)
-}
-
-/// An editor stores a folder as the user named it, perhaps through a symlink, as the shell does.
-fn names_of_current_folder() -> Result<Vec<PathBuf>> {
-    let real = crate::cli::current_folder()?;
-    let typed = std::env::var_os("PWD").map(PathBuf::from);
-    let typed = typed.filter(|pwd| *pwd != real && pwd.canonicalize().is_ok_and(|it| it == real));
-    Ok(typed.into_iter().chain([real]).collect())
 }
 
 /// Keeps the end of the path, which is the most specific part.

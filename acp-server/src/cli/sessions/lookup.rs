@@ -1,11 +1,13 @@
-//! Finds sessions by a full or partial id.
+//! Finds sessions by a full or partial id, or by a label.
 
-use std::path::Path;
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
 
 use acp_schema::SessionId;
 use session_manager::{Store, StoreError, StoredSession};
 
 use super::status;
+use crate::agents::labels;
 use crate::cli::data_dir::is_unused;
 use crate::cli::output::Result;
 use crate::cli::terminal::text::one_line;
@@ -21,8 +23,98 @@ pub(crate) fn short(id: &SessionId) -> &str {
     &id.0[id.0.floor_char_boundary(start)..]
 }
 
-/// The session with this id, else the only root, or only subagent, whose id starts or ends with it.
+/// The session with this id, part of an id, `LABEL` or `SESSION/LABEL`.
 pub(in crate::cli) async fn find(store: &Store, written: &str) -> Result<StoredSession> {
+    find_among(store, written, false).await
+}
+
+/// As [`find`], but a bare label is looked for only in the sessions that are running.
+pub(super) async fn find_running(store: &Store, written: &str) -> Result<StoredSession> {
+    find_among(store, written, true).await
+}
+
+async fn find_among(store: &Store, written: &str, only_running: bool) -> Result<StoredSession> {
+    let is_id = |text: &str| {
+        text.trim()
+            .chars()
+            .all(|c| c.is_ascii_hexdigit() || c == '-')
+    };
+    match written.split_once('/') {
+        Some((root, label)) if is_id(root) => {
+            let family = store.family(&by_id(store, root).await?.id).await?;
+            Ok(labels::find(&family, label)?.clone())
+        }
+        _ if written.contains('#') || only_running && !is_id(written) => {
+            by_label(store, written, only_running).await
+        }
+        _ => by_id(store, written).await,
+    }
+}
+
+/// The one child with this label among the sessions of the current folder.
+async fn by_label(store: &Store, label: &str, only_running: bool) -> Result<StoredSession> {
+    let mut roots = roots_here(store).await?;
+    roots.retain(|root| root.is_running || !only_running);
+    let (mut found, mut others) = (Vec::new(), Vec::new());
+    for root in &roots {
+        let family = match store.family(&root.id).await {
+            Err(StoreError::NotFound(_)) => continue,
+            family => family?,
+        };
+        match labels::find(&family, label) {
+            Ok(child) => found.push(child.clone()),
+            Err(_) => others.push(format!("{}  {}", short(&root.id), labels::list(&family))),
+        }
+    }
+    let (label, kind) = (
+        one_line(label),
+        if only_running {
+            "running session"
+        } else {
+            "session"
+        },
+    );
+    let message = match &found[..] {
+        [child] => return Ok(child.clone()),
+        [] if roots.is_empty() => {
+            format!("there is no {kind} in this folder; for another's, write SESSION/{label}")
+        }
+        [] => format!(
+            "no {kind} in this folder has a subagent `{label}`:{}",
+            listed(others)
+        ),
+        _ => {
+            let lines = found.iter().map(|child| {
+                let (name, title) = (
+                    one_line(status::name(child)),
+                    one_line(status::title(child)),
+                );
+                format!(
+                    "{}/{name}  {}  {title}",
+                    short(&child.root_id),
+                    status::label(child)
+                )
+            });
+            format!(
+                "several {kind}s have a `{label}`; name one of these:{}",
+                listed(lines)
+            )
+        }
+    };
+    Err(message.into())
+}
+
+/// The first few lines, each on a line of its own.
+fn listed(lines: impl IntoIterator<Item = String>) -> String {
+    let mut lines: Vec<_> = lines.into_iter().take(CANDIDATES_SHOWN + 1).collect();
+    if let Some(last) = lines.get_mut(CANDIDATES_SHOWN) {
+        "…".clone_into(last);
+    }
+    lines.iter().map(|line| format!("\n  {line}")).collect()
+}
+
+/// The session with this id, else the only root, or only subagent, whose id starts or ends with it.
+async fn by_id(store: &Store, written: &str) -> Result<StoredSession> {
     let part = written.trim().to_lowercase();
     let unknown = || {
         let place = store.path().unwrap_or(Path::new("memory")).display();
@@ -56,14 +148,12 @@ pub(in crate::cli) async fn find(store: &Store, written: &str) -> Result<StoredS
         return Ok(found.pop().ok_or_else(unknown)?);
     }
     let count = found.len();
-    let mut message = format!("`{written}` fits {count} sessions; give more of the id:");
-    for session in found.iter().take(CANDIDATES_SHOWN) {
-        message += &format!("\n  {}  {}", session.id, one_line(status::title(session)));
-    }
-    if count > CANDIDATES_SHOWN {
-        message += "\n  …";
-    }
-    Err(message.into())
+    let lines = listed(
+        found
+            .iter()
+            .map(|it| format!("{}  {}", it.id, one_line(status::title(it)))),
+    );
+    Err(format!("`{written}` fits {count} sessions; give more of the id:{lines}").into())
 }
 
 /// Every root that has had a prompt, the most recently active first.
@@ -80,4 +170,22 @@ pub(super) async fn roots(store: &Store, cwd: Option<&Path>) -> Result<Vec<Store
             return Ok(sessions);
         }
     }
+}
+
+/// The roots of the current folder, the most recently active first.
+pub(in crate::cli) async fn roots_here(store: &Store) -> Result<Vec<StoredSession>> {
+    let mut sessions = Vec::new();
+    for folder in names_of_current_folder()? {
+        sessions.extend(roots(store, Some(&folder)).await?);
+    }
+    sessions.sort_by_key(|session| Reverse(session.updated_at));
+    Ok(sessions)
+}
+
+/// An editor stores a folder as the user named it, perhaps through a symlink, as the shell does.
+fn names_of_current_folder() -> Result<Vec<PathBuf>> {
+    let real = crate::cli::current_folder()?;
+    let typed = std::env::var_os("PWD").map(PathBuf::from);
+    let typed = typed.filter(|pwd| *pwd != real && pwd.canonicalize().is_ok_and(|it| it == real));
+    Ok(typed.into_iter().chain([real]).collect())
 }

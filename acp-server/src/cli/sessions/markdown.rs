@@ -32,7 +32,7 @@ pub(super) fn turn(number: usize, turn: &StoredTurn) -> String {
 }
 
 fn body(turn: &StoredTurn) -> String {
-    let agent = format!("**{}**", inline(&turn.agent));
+    let agent = format!("**{}**", inline(turn.name()));
     let mut blocks = vec!["**Prompt**".to_owned(), close_fences(&turn.prompt), agent];
     blocks.extend(turn.entries.iter().map(entry));
     let outcome = turn.outcome.as_ref().unwrap_or(&Outcome::RunningElsewhere);
@@ -48,6 +48,10 @@ fn entry(entry: &TurnEntry) -> String {
         TurnEntry::Text(text) => close_fences(text),
         TurnEntry::Thought(text) => blockquote(&format!("*Thinking*\n\n{}", text.trim())),
         TurnEntry::Notice(text) => format!("*{}*", inline(text)),
+        TurnEntry::Message(message) => {
+            let (from, text) = (message.from.name(), close_fences(&message.text()));
+            format!("**Message from the {from}**\n\n{}", blockquote(&text))
+        }
         TurnEntry::Plan(plan) => {
             let steps = plan.entries.iter().map(|step| {
                 let is_done = step.status == PlanEntryStatus::Completed;
@@ -59,7 +63,7 @@ fn entry(entry: &TurnEntry) -> String {
         TurnEntry::Call(call) => tool_call(call),
         TurnEntry::Task(task) => {
             let description = inline(task.description.as_deref().unwrap_or_default());
-            let title = format!("### Task for {}: {description}", inline(&task.agent));
+            let title = format!("### Task for {}: {description}", inline(task.name()));
             format!("{title}\n\n{}", blockquote(&body(task)))
         }
     }

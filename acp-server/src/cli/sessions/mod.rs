@@ -1,12 +1,13 @@
 //! `acp-server sessions`: what is stored, for people and for scripts.
 
+pub(super) mod control;
 mod export;
 mod list;
 pub(super) mod lookup;
 mod markdown;
 mod show;
-mod status;
-mod transcript;
+pub(super) mod status;
+pub(super) mod transcript;
 
 use std::io::Write;
 
@@ -30,6 +31,11 @@ pub(super) async fn sessions(
         SessionsCommand::Export { id, format, json } => {
             let is_json = json || matches!(format, ExportFormat::Json);
             export::export(&store, &id.id, is_json, out).await
+        }
+        SessionsCommand::Cancel { id } => control::control(&store, &id.id, None, out).await,
+        SessionsCommand::Tell { id, text } => {
+            let text = super::text_or_stdin(text.join(" "))?;
+            control::control(&store, &id.id, Some(&text), out).await
         }
         SessionsCommand::Delete { id } => delete(&store, &id.id, out).await,
     }

@@ -53,9 +53,9 @@ pub(super) async fn show(store: &Store, id: &str, as_json: bool, out: &mut Stdou
     let task = tree.children.first().map_or("", |_| "TASK");
     let mut rows = vec![["AGENT", "ID", "STATUS", "TIME", usage, task].map(str::to_owned)];
     let mut errors = Vec::new();
-    for (branch, node) in text::branches(&tree, &|node| &node.children) {
+    for (branch, node) in text::branches(&tree, &|node| node.children.iter().collect()) {
         let session = &node.session;
-        let (agent, id) = (one_line(&session.setup.agent), lookup::short(&session.id));
+        let (agent, id) = (one_line(status::name(session)), lookup::short(&session.id));
         let time = (!session.is_running).then(|| text::duration(session.worked));
         let task = (!branch.is_empty()).then(|| one_line(status::title(session)));
         rows.push([

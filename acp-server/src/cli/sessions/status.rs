@@ -9,8 +9,13 @@ use session_manager::StoredSession;
 use crate::cli::json;
 use crate::text::display::counted;
 
-pub(super) fn title(session: &StoredSession) -> &str {
+pub(in crate::cli) fn title(session: &StoredSession) -> &str {
     session.title.as_deref().unwrap_or("Untitled")
+}
+
+/// A child's label, or the name of a root's lead.
+pub(in crate::cli) fn name(session: &StoredSession) -> &str {
+    session.label.as_deref().unwrap_or(&session.setup.agent)
 }
 
 /// The status of the latest turn or task.
@@ -41,6 +46,7 @@ pub(super) fn summary(session: &StoredSession) -> Value {
         "parent_id": session.parent_id,
         "title": session.title,
         "agent": session.setup.agent,
+        "label": session.label,
         "cwd": session.setup.cwd.to_string_lossy(),
         "created_at": json::time(session.created_at),
         "updated_at": json::time(session.updated_at),

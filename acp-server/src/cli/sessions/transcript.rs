@@ -1,72 +1,79 @@
 //! Sorts a log, in which agents interleave, into turns with nested tasks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
 use acp_schema::{
     ContentBlock, EmbeddedResourceResource, Plan, SessionId, ToolCall, ToolCallId, ToolCallStatus,
 };
-use event_converter::{AgentEvent, Outcome, Usage};
+use event_converter::{AgentEvent, Message, Outcome, Usage};
 
 /// A root's turn, or a subagent's task.
 #[derive(Debug)]
-pub(super) struct StoredTurn {
-    pub(super) session_id: SessionId,
-    pub(super) agent: String,
+pub(in crate::cli) struct StoredTurn {
+    pub(in crate::cli) session_id: SessionId,
+    pub(in crate::cli) agent: String,
+    /// A child's label. A root has none.
+    pub(in crate::cli) label: Option<String>,
     /// A task's short description. A root's turn has none.
-    pub(super) description: Option<String>,
-    pub(super) prompt: String,
-    pub(super) started_at: SystemTime,
+    pub(in crate::cli) description: Option<String>,
+    pub(in crate::cli) prompt: String,
+    pub(in crate::cli) started_at: SystemTime,
     /// Up to its end, or to its last event so far.
-    pub(super) duration: Duration,
+    pub(in crate::cli) duration: Duration,
     /// `None` while it runs.
-    pub(super) outcome: Option<Outcome>,
+    pub(in crate::cli) outcome: Option<Outcome>,
     /// Includes the usage of its tasks.
-    pub(super) usage: Usage,
-    pub(super) entries: Vec<TurnEntry>,
+    pub(in crate::cli) usage: Usage,
+    pub(in crate::cli) entries: Vec<TurnEntry>,
+    /// The calls that wait for the user.
+    pub(in crate::cli) questions: HashSet<ToolCallId>,
     /// The index of the latest entry with each id.
     calls: HashMap<ToolCallId, usize>,
 }
 
 #[derive(Debug)]
-pub(super) enum TurnEntry {
+pub(in crate::cli) enum TurnEntry {
     Text(String),
     Thought(String),
     Notice(String),
+    Message(Message),
     Plan(Plan),
     Call(Box<ToolCall>),
     Task(Box<StoredTurn>),
 }
 
 /// Builds turns from one session's history, with one turn in memory at a time.
-pub(super) struct TranscriptBuilder<'a> {
-    session: &'a SessionId,
-    agent: &'a str,
-    root: &'a SessionId,
-    pub(super) unfinished: Option<StoredTurn>,
+pub(in crate::cli) struct TranscriptBuilder {
+    session: SessionId,
+    agent: String,
+    root: SessionId,
+    pub(in crate::cli) unfinished: Option<StoredTurn>,
     /// For each agent at work, the indices of the entries that lead from that turn to its task.
     paths: HashMap<SessionId, Vec<usize>>,
 }
 
-impl<'a> TranscriptBuilder<'a> {
-    pub(super) fn new(session: &'a SessionId, agent: &'a str, root: &'a SessionId) -> Self {
+impl TranscriptBuilder {
+    pub(in crate::cli) fn new(session: &SessionId, agent: &str, root: &SessionId) -> Self {
         Self {
-            session,
-            agent,
-            root,
+            session: session.clone(),
+            agent: agent.to_owned(),
+            root: root.clone(),
             unfinished: None,
             paths: HashMap::new(),
         }
     }
 
     /// Returns the session's turn if this event ends it.
-    pub(super) fn push(&mut self, event: AgentEvent, at: SystemTime) -> Option<StoredTurn> {
+    pub(in crate::cli) fn push(&mut self, event: AgentEvent, at: SystemTime) -> Option<StoredTurn> {
         let (child, event) = event.into_parts();
-        let (sender, session) = (child.unwrap_or_else(|| self.root.clone()), self.session);
-        let agent = self.agent;
+        let sender = child.unwrap_or_else(|| self.root.clone());
+        let (session, agent) = (&self.session.clone(), self.agent.clone());
         let begin = |session_id, agent, description, prompt| StoredTurn {
             session_id,
             agent,
+            label: None,
+            questions: HashSet::new(),
             description,
             prompt,
             started_at: at,
@@ -80,11 +87,14 @@ impl<'a> TranscriptBuilder<'a> {
         let begun = match event {
             AgentEvent::Prompt(blocks) if sender == *session => {
                 let prompt = blocks.iter().map(block_text).collect::<Vec<_>>().join("\n");
-                begin(sender, agent.to_owned(), None, prompt)
+                begin(sender, agent, None, prompt)
             }
             AgentEvent::SpawnSessionStart(spawn) => {
                 let (id, description) = (spawn.child_session_id, Some(spawn.description));
-                let task = begin(id.clone(), spawn.source_name, description, spawn.prompt);
+                let task = StoredTurn {
+                    label: spawn.label,
+                    ..begin(id.clone(), spawn.source_name, description, spawn.prompt)
+                };
                 if id != *session {
                     let entry = turn?.add_task(task, spawn.tool_call_id);
                     let path = [&self.paths[&sender][..], &[entry]].concat();
@@ -130,7 +140,12 @@ impl<'a> TranscriptBuilder<'a> {
 }
 
 impl StoredTurn {
-    pub(super) fn status(&self) -> &'static str {
+    /// A child's label, or the lead's name.
+    pub(in crate::cli) fn name(&self) -> &str {
+        self.label.as_deref().unwrap_or(&self.agent)
+    }
+
+    pub(in crate::cli) fn status(&self) -> &'static str {
         self.outcome.as_ref().map_or("running", Outcome::label)
     }
 
@@ -153,6 +168,9 @@ impl StoredTurn {
             (AgentEvent::Text(text), _) => entries.push(TurnEntry::Text(text)),
             (AgentEvent::Thought(text), _) => entries.push(TurnEntry::Thought(text)),
             (AgentEvent::Notice(text), _) => entries.push(TurnEntry::Notice(text)),
+            (AgentEvent::Message(message), _) => entries.push(TurnEntry::Message(message)),
+            (AgentEvent::PermissionAsked(call), _) => drop(self.questions.insert(call)),
+            (AgentEvent::PermissionAnswered(call), _) => drop(self.questions.remove(&call)),
             (AgentEvent::Plan(plan), _) => entries.push(TurnEntry::Plan(plan)),
             (AgentEvent::Usage(usage), _) => self.usage.add(&usage),
             (AgentEvent::ToolCallStart(call), _) => {
@@ -184,7 +202,7 @@ impl StoredTurn {
 }
 
 /// A block's text, or a note of what was attached.
-pub(super) fn block_text(block: &ContentBlock) -> String {
+pub(in crate::cli) fn block_text(block: &ContentBlock) -> String {
     let attached = match block {
         ContentBlock::Text(content) => return content.text.clone(),
         ContentBlock::Image(image) => &image.mime_type,

@@ -11,10 +11,10 @@ use std::io::{self, IsTerminal};
 use console::{StyledObject, Term};
 
 pub(super) use self::keyboard::Keyboard;
-pub(super) use self::printer::Printer;
+pub(super) use self::printer::{Cursor, Printer};
 
 /// The size of a terminal, in character cells.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Size {
     pub(super) width: usize,
     pub(super) height: usize,

@@ -14,11 +14,18 @@ use super::text;
 #[derive(Debug, Clone)]
 pub(crate) struct Printer(mpsc::Sender<PrintOp>);
 
+/// A place in the frame, counted from 0.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Cursor {
+    pub(crate) row: usize,
+    pub(crate) column: usize,
+}
+
 #[derive(Debug)]
 enum PrintOp {
     Stdout(String),
     Stderr(String),
-    Frame(Vec<String>),
+    Frame(Vec<String>, Option<Cursor>),
     Ask(String),
     Resume,
     Flush(oneshot::Sender<io::Result<()>>),
@@ -51,7 +58,12 @@ impl Printer {
 
     /// Replaces the frame, which must fit the terminal.
     pub(crate) fn frame(&self, lines: Vec<String>) {
-        self.send(PrintOp::Frame(lines));
+        self.send(PrintOp::Frame(lines, None));
+    }
+
+    /// As [`frame`](Self::frame), and leaves the cursor inside the frame.
+    pub(crate) fn frame_with_cursor(&self, lines: Vec<String>, cursor: Cursor) {
+        self.send(PrintOp::Frame(lines, Some(cursor)));
     }
 
     /// Writes a question, and holds back all other text until [`resume`](Self::resume).
@@ -93,7 +105,8 @@ struct Screen<Out, Err> {
     stderr: Err,
     stdout_error: Option<io::Error>,
     frame: Vec<String>,
-    /// The width of each line of the frame that is on the terminal now.
+    cursor: Option<Cursor>,
+    /// The width of each line of the frame that is on the terminal now, up to the cursor.
     drawn: Vec<usize>,
     /// Escape codes sent with the next write to stderr, so that the frame does not flicker.
     pending_erase: String,
@@ -108,6 +121,7 @@ impl<Out: Write, Err: Write> Screen<Out, Err> {
             stderr,
             stdout_error: None,
             frame: Vec::new(),
+            cursor: None,
             drawn: Vec::new(),
             pending_erase: String::new(),
             held: None,
@@ -120,7 +134,7 @@ impl<Out: Write, Err: Write> Screen<Out, Err> {
             (op @ (PrintOp::Stdout(_) | PrintOp::Stderr(_)), Some(held)) => held.push(op),
             (PrintOp::Stdout(text), None) => self.write_stdout(&text),
             (PrintOp::Stderr(text), None) => self.write_stderr(&text),
-            (PrintOp::Frame(lines), _) => self.frame = lines,
+            (PrintOp::Frame(lines, cursor), _) => (self.frame, self.cursor) = (lines, cursor),
             (PrintOp::Ask(question), held) => {
                 held.get_or_insert_default();
                 self.write_stderr(&question);
@@ -143,17 +157,27 @@ impl<Out: Write, Err: Write> Screen<Out, Err> {
         let rows: usize = self.drawn.drain(..).map(rows_of).sum();
         if rows > 0 {
             // Clearing the whole screen from its corner would copy it to tmux's history.
-            self.pending_erase = format!("\r\x1b[J{}", "\x1b[A\x1b[K".repeat(rows));
+            self.pending_erase = format!("\r\x1b[J{}", "\x1b[A\x1b[K".repeat(rows - 1));
         }
     }
 
     fn draw(&mut self) {
         let mut text = String::new();
-        if self.held.is_none() {
-            for line in &self.frame {
-                self.drawn.push(console::measure_text_width(line));
-                text.extend([line, "\n"]);
-            }
+        if self.held.is_none() && !self.frame.is_empty() {
+            let rows = self.frame.len();
+            let Cursor { row, column } = self.cursor.unwrap_or(Cursor {
+                row: rows,
+                column: 0,
+            });
+            let above = self.frame.iter().take(row);
+            self.drawn
+                .extend(above.map(|line| console::measure_text_width(line)));
+            self.drawn.push(column + 1);
+            text = self.frame.join("\n");
+            text += &match (rows - 1).checked_sub(row) {
+                Some(up) => format!("{}\x1b[{}G", "\x1b[A".repeat(up), column + 1),
+                None => "\n".to_owned(),
+            };
         }
         self.write_stderr(&text);
     }
@@ -194,9 +218,9 @@ mod tests {
     #[test]
     fn text_goes_above_the_frame_also_after_a_resize() {
         let written = stderr_after([
-            (PrintOp::Frame(vec!["frame".into()]), 80),
+            (PrintOp::Frame(vec!["frame".into()], None), 80),
             (PrintOp::Stderr("a\n".into()), 80),
-            (PrintOp::Frame(Vec::new()), 3),
+            (PrintOp::Frame(Vec::new(), None), 3),
         ]);
         assert_eq!(written, "frame\n↑a\nframe\n↑↑");
     }
@@ -204,10 +228,10 @@ mod tests {
     #[test]
     fn nothing_is_written_over_a_question() {
         let ops = [
-            PrintOp::Frame(vec!["old".into()]),
+            PrintOp::Frame(vec!["old".into()], None),
             PrintOp::Ask("ok? ".into()),
             PrintOp::Stderr("later\n".into()),
-            PrintOp::Frame(vec!["new".into()]),
+            PrintOp::Frame(vec!["new".into()], None),
             PrintOp::Ask("again? ".into()),
             PrintOp::Resume,
         ];

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 use std::path::Path;
-use std::time::Duration;
+
+pub(crate) use event_converter::short_duration as duration;
 
 /// Replaces control characters with visible symbols. Keeps newlines and tabs.
 ///
@@ -50,14 +51,6 @@ pub(crate) fn wrap(line: &str, width: usize) -> Vec<String> {
     rows
 }
 
-pub(crate) fn duration(time: Duration) -> String {
-    match time.as_secs() {
-        seconds @ ..60 => format!("{seconds}.{}s", time.subsec_millis() / 100),
-        seconds @ ..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
-        seconds => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
-    }
-}
-
 /// A path on one line, with `~` for the home folder.
 pub(crate) fn path(path: &Path) -> String {
     let home = etcetera::home_dir()
@@ -73,15 +66,15 @@ pub(crate) fn path(path: &Path) -> String {
 /// The nodes of a tree in depth-first order, each with the branch to draw before its row.
 pub(crate) fn branches<'a, T>(
     root: &'a T,
-    children: &impl Fn(&'a T) -> &'a [T],
+    children: &impl Fn(&'a T) -> Vec<&'a T>,
 ) -> Vec<(String, &'a T)> {
     let (mut rows, nodes) = (vec![(String::new(), root)], children(root));
-    for (number, child) in (1..).zip(nodes) {
+    for (number, child) in (1..).zip(&nodes) {
         let (mut prefix, indent) = match number == nodes.len() {
             true => ("└─ ", "   "),
             false => ("├─ ", "│  "),
         };
-        for (branch, node) in branches(child, children) {
+        for (branch, node) in branches(*child, children) {
             rows.push((format!("{prefix}{branch}"), node));
             prefix = indent;
         }
@@ -104,6 +97,8 @@ fn replacement(c: char) -> Option<char> {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     const HOSTILE: &str = "a\x1b[2J\r\u{9b}\u{202e}\n\tb";

@@ -1,43 +1,54 @@
-//! An ACP client of a server in this process, so that `run` takes an editor's code path.
+//! An ACP client of a server in this process, so that `run` and `chat` take an editor's code path.
 
 use std::io;
 
 use acp_schema::{
     CancelNotification, ClientCapabilities, ClientSessionCapabilities, CloseSessionRequest,
-    InitializeRequest, Meta, NewSessionRequest, NoticeCapabilities, PromptRequest, PromptResponse,
-    ProtocolVersion, RequestPermissionRequest, RequestPermissionResponse, ResumeSessionRequest,
-    SessionConfigValueId, SessionId, SessionNotification, SetSessionConfigOptionRequest,
-    SetSessionModeRequest, SubagentCapabilities,
+    ContentBlock, InitializeRequest, Meta, NewSessionRequest, NoticeCapabilities, PromptRequest,
+    PromptResponse, ProtocolVersion, RequestPermissionRequest, RequestPermissionResponse,
+    ResumeSessionRequest, SessionConfigOption, SessionConfigValueId, SessionId,
+    SessionNotification, SetSessionConfigOptionRequest, SubagentCapabilities,
 };
 use agent_client_protocol::v1::ConnectionTo;
-use agent_client_protocol::{Agent, Client, ConnectTo, Error, Lines};
+use agent_client_protocol::{Agent, Client, ConnectTo, Error, Lines, UntypedMessage};
 use event_converter::DisplayMode;
+use futures::future::BoxFuture;
+use futures::{FutureExt, TryFutureExt};
 use session_manager::StoredSession;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::sync::mpsc;
-use tokio_util::sync::CancellationToken;
 
-use super::PromptJob;
+use crate::acp_client::{STEERING, steering_params};
+use crate::cli::session_options::SessionOptions;
 use crate::protocol::Server;
 
 const PIPE_BYTES: usize = 64 * 1024;
 
-pub(super) type PermissionResponder =
+pub(in crate::cli) type PermissionResponder =
     agent_client_protocol::v1::Responder<RequestPermissionResponse>;
 
-/// A message from the server during a turn.
-pub(super) enum ServerEvent {
-    Opened(SessionId),
+pub(in crate::cli) type Answer<T> = BoxFuture<'static, Result<T, Error>>;
+
+/// The open session. Each request is sent when its method is called.
+#[derive(Clone)]
+pub(in crate::cli) struct SessionClient {
+    server: ConnectionTo<Agent>,
+    pub(in crate::cli) id: SessionId,
+}
+
+/// A message from the server.
+pub(in crate::cli) enum ServerEvent {
+    Opened(SessionClient, Vec<SessionConfigOption>),
     Update(Box<SessionNotification>),
     Permission(Box<RequestPermissionRequest>, Box<PermissionResponder>),
 }
 
-/// Runs the job's turn. All its events are sent, and all its work has ended, on return.
-pub(super) async fn run(
-    job: PromptJob,
+/// Opens a session and runs `work` in it. All events are sent, and all work has ended, on return.
+pub(in crate::cli) async fn with_session<T>(
+    job: SessionOptions,
     events: mpsc::Sender<ServerEvent>,
-    cancel: CancellationToken,
-) -> Result<PromptResponse, String> {
+    work: impl AsyncFnOnce(SessionClient) -> Result<T, Error>,
+) -> Result<T, String> {
     let cwd = crate::cli::current_folder()?;
     let (to_server, server_input) = tokio::io::duplex(PIPE_BYTES);
     let (server_output, from_server) = tokio::io::duplex(PIPE_BYTES);
@@ -74,22 +85,33 @@ pub(super) async fn run(
             transport(to_server, from_server),
             async |server: ConnectionTo<Agent>| {
                 initialize(&server).await?;
-                let session = match job.resumed {
-                    Some(stored) => resume(&server, stored, lead).await?,
+                let mut choices = vec![("mode", job.permission_mode.id().to_owned())];
+                let id = match job.resumed {
+                    Some(StoredSession { id, setup, .. }) => {
+                        choices.extend((lead != setup.agent).then_some(("agent", lead)));
+                        let resume = ResumeSessionRequest::new(id.clone(), setup.cwd)
+                            .additional_directories(setup.additional_directories);
+                        server.send_request(resume).block_task().await?;
+                        id
+                    }
                     None => {
                         let opened = server.send_request(NewSessionRequest::new(cwd));
                         opened.block_task().await?.session_id
                     }
                 };
-                let mode = SetSessionModeRequest::new(session.clone(), job.permission_mode.id());
-                let turn = async {
-                    server.send_request(mode).block_task().await?;
-                    forward(&events, ServerEvent::Opened(session.clone())).await?;
-                    prompt(&server, session.clone(), job.prompt, &cancel).await
+                choices.extend(job.model.map(|model| ("model", model)));
+                let session = SessionClient { server, id };
+                let result = async {
+                    let mut options = Vec::new();
+                    for (option, value) in choices {
+                        options = session.set_option(option, &value).await?;
+                    }
+                    forward(&events, ServerEvent::Opened(session.clone(), options)).await?;
+                    work(session.clone()).await
                 };
-                match turn.await {
-                    Ok(response) => Ok(response),
-                    Err(error) => Err(close_after(error, &server, session).await),
+                match result.await {
+                    Ok(done) => Ok(done),
+                    Err(error) => Err(close_after(error, &session.server, session.id).await),
                 }
             },
         );
@@ -118,46 +140,61 @@ async fn close_after(mut error: Error, server: &ConnectionTo<Agent>, session: Se
 
 async fn initialize(server: &ConnectionTo<Agent>) -> Result<(), Error> {
     let capabilities = ClientCapabilities::new()
-        .meta(Meta::from_iter([(
-            "cost_without_context".into(),
-            true.into(),
-        )]))
+        .meta(Meta::from_iter(
+            ["cost_without_context", "unlisted_models"].map(|key| (key.into(), true.into())),
+        ))
         .subagents(SubagentCapabilities::new())
         .session(ClientSessionCapabilities::new().notices(NoticeCapabilities::new()));
     let initialize = InitializeRequest::new(ProtocolVersion::V1).client_capabilities(capabilities);
     server.send_request(initialize).block_task().await.map(drop)
 }
 
-async fn resume(
-    server: &ConnectionTo<Agent>,
-    StoredSession { id, setup, .. }: StoredSession,
-    lead: String,
-) -> Result<SessionId, Error> {
-    let resume = ResumeSessionRequest::new(id.clone(), setup.cwd)
-        .additional_directories(setup.additional_directories);
-    server.send_request(resume).block_task().await?;
-    if lead != setup.agent {
-        let lead = SessionConfigValueId::new(lead);
-        let choose = SetSessionConfigOptionRequest::new(id.clone(), "agent", lead);
-        server.send_request(choose).block_task().await?;
+impl SessionClient {
+    pub(in crate::cli) fn prompt(&self, prompt: Vec<ContentBlock>) -> Answer<PromptResponse> {
+        let request = PromptRequest::new(self.id.clone(), prompt);
+        self.server.send_request(request).block_task().boxed()
     }
-    Ok(id)
+
+    pub(in crate::cli) fn cancel(&self) {
+        // If the connection has ended, so has the turn.
+        let _ = (self.server).send_notification(CancelNotification::new(self.id.clone()));
+    }
+
+    /// Gives a running agent a message. The answer is `false` if the agent is idle.
+    pub(in crate::cli) fn steer(
+        &self,
+        agent: &SessionId,
+        prompt: Vec<ContentBlock>,
+    ) -> Answer<bool> {
+        let answer = self
+            .server
+            .send_request(steering(agent, prompt))
+            .block_task();
+        answer.map_ok(|it| it["outcome"] == "injected").boxed()
+    }
+
+    /// As [`steer`](Self::steer), without waiting for the answer.
+    pub(in crate::cli) fn tell(&self, agent: &SessionId, text: String) {
+        (self.server.send_request(steering(agent, vec![text.into()]))).detach();
+    }
+
+    /// The answer has all options, as they are afterwards.
+    pub(in crate::cli) fn set_option(
+        &self,
+        id: &str,
+        value: &str,
+    ) -> Answer<Vec<SessionConfigOption>> {
+        let value = SessionConfigValueId::new(value);
+        let request = SetSessionConfigOptionRequest::new(self.id.clone(), id.to_owned(), value);
+        let answer = self.server.send_request(request).block_task();
+        answer.map_ok(|response| response.config_options).boxed()
+    }
 }
 
-async fn prompt(
-    server: &ConnectionTo<Agent>,
-    session: SessionId,
-    text: String,
-    cancel: &CancellationToken,
-) -> Result<PromptResponse, Error> {
-    let request = PromptRequest::new(session.clone(), vec![text.into()]);
-    let mut response = std::pin::pin!(server.send_request(request).block_task());
-    match cancel.run_until_cancelled(&mut response).await {
-        Some(response) => response,
-        None => {
-            server.send_notification(CancelNotification::new(session))?;
-            response.await
-        }
+fn steering(agent: &SessionId, prompt: Vec<ContentBlock>) -> UntypedMessage {
+    UntypedMessage {
+        method: STEERING.to_owned(),
+        params: steering_params(agent, prompt),
     }
 }
 

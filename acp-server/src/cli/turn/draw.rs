@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use acp_schema::{StopReason, ToolCall, ToolKind};
+use acp_schema::{ContentBlock, StopReason, ToolCall, ToolCallContent, ToolCallStatus, ToolKind};
 use console::{Alignment, measure_text_width, pad_str};
 
 use super::tree::{Activity, AgentId, AgentNode, AgentOutcome, LEAD, RunState, Tree};
@@ -27,8 +27,8 @@ struct TreeRow {
 }
 
 /// One line for each agent, as far as `size` has room.
-pub(super) fn tree(tree: &Tree, now: Duration, size: Size) -> Vec<String> {
-    let agents = text::branches(&LEAD, &|&id| &tree.agent(id).children);
+pub(in crate::cli) fn tree(tree: &Tree, now: Duration, size: Size) -> Vec<String> {
+    let agents = text::branches(&LEAD, &|&id| tree.agent(id).children.iter().collect());
     let mut rows = agents
         .iter()
         .map(|(branch, id)| row(tree, **id, branch, now))
@@ -66,7 +66,7 @@ pub(super) fn tree(tree: &Tree, now: Duration, size: Size) -> Vec<String> {
 }
 
 /// How a task ended, as words that follow the agent's name.
-pub(super) fn outcome(outcome: &AgentOutcome) -> String {
+pub(in crate::cli) fn outcome(outcome: &AgentOutcome) -> String {
     match outcome {
         Ok(StopReason::EndTurn) => "done".into(),
         Ok(StopReason::Cancelled) => "cancelled".into(),
@@ -79,11 +79,22 @@ pub(super) fn outcome(outcome: &AgentOutcome) -> String {
 }
 
 /// What a call does. A command's title is the bare command, which would run into the words around it.
-pub(super) fn title(call: &ToolCall) -> String {
+pub(in crate::cli) fn title(call: &ToolCall) -> String {
     match call.kind {
         ToolKind::Execute => format!("Run `{}`", one_line(&call.title)),
         _ => one_line(&call.title),
     }
+}
+
+/// The last line of a call's text: the latest output, or the reason for a failure.
+pub(super) fn last_line(call: &ToolCall) -> Option<&str> {
+    call.content.iter().rev().find_map(|item| match item {
+        ToolCallContent::Content(item) if let ContentBlock::Text(content) = &item.content => {
+            let mut lines = content.text.lines();
+            lines.rfind(|line| !line.trim().trim_matches('`').is_empty())
+        }
+        _ => None,
+    })
 }
 
 fn row(tree: &Tree, id: AgentId, branch: &str, now: Duration) -> TreeRow {
@@ -153,6 +164,12 @@ fn activity(tree: &Tree, agent: &AgentNode) -> String {
     let children = agent.children.iter();
     let busy = children.filter(|&&id| !tree.agent(id).has_ended()).count();
     match (&agent.open_calls[..], agent.activity) {
+        ([call], _)
+            if call.kind == ToolKind::Execute && call.status == ToolCallStatus::InProgress =>
+        {
+            let output = last_line(call).filter(|line| *line != call.title);
+            title(call) + &output.map_or_else(String::new, |line| format!(" › {}", one_line(line)))
+        }
         ([call], _) => title(call),
         ([call, rest @ ..], _) => format!("{} (+{})", title(call), rest.len()),
         ([], Activity::Thinking) => "thinking".into(),
@@ -177,8 +194,8 @@ mod tests {
     fn agents_nest_with_their_state_time_and_activity() {
         let expected = [
             "⠹ lead                5.0s                  waiting for 2 subagents",
-            "├─ ✓ explorer         2.0s  Map it          done, 1.5k tokens, 0.25 USD",
-            "├─ ⠹ worker           4.0s  Fix the parser  Read ␛[2J日本語.md",
+            "├─ ✓ explorer#1       2.0s  Map it          done, 1.5k tokens, 0.25 USD",
+            "├─ ⠹ worker#1         4.0s  Fix the parser  Read ␛[2J日本語.md",
             "│  └─ ✗ explorer#2    1.0s  Find uses       failed: no key",
             "└─ · worker#2               Test it         queued",
         ];
@@ -189,7 +206,7 @@ mod tests {
     fn a_small_terminal_keeps_the_work_in_progress() {
         let expected = [
             "⠹ lead           5.0s  waiting for 2 su…",
-            "├─ ⠹ worker      4.0s  Read ␛[2J日本語.…",
+            "├─ ⠹ worker#1    4.0s  Read ␛[2J日本語.…",
             "└─ · worker#2          queued",
             "… and 2 more",
         ];

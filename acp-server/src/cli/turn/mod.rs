@@ -4,14 +4,15 @@
 //! shows the state and `permissions` asks the user. This file is the loop that joins them.
 
 mod answer;
-mod client;
-mod draw;
+pub(super) mod client;
+pub(super) mod draw;
+pub(super) mod pending;
 mod permissions;
 mod plan;
-mod question;
+pub(super) mod question;
 mod report;
-mod tree;
-mod view;
+pub(super) mod tree;
+pub(super) mod view;
 
 use std::io::{self, Write};
 use std::pin::pin;
@@ -19,7 +20,6 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use acp_schema::{PromptResponse, StopReason};
-use session_manager::{Store, StoredSession};
 use tokio::sync::mpsc;
 use tokio::time::MissedTickBehavior;
 use tokio_util::sync::CancellationToken;
@@ -29,28 +29,23 @@ use self::permissions::PermissionPrompts;
 use self::report::JsonReport;
 use self::tree::{AgentOutcome, Tree};
 use self::view::TurnView;
+use super::session_options::SessionOptions;
 use super::signals::StopSignals;
-use super::terminal::{Printer, paint, text};
+use super::terminal::Printer;
 use super::{fail, logging};
-use crate::config::Config;
-use crate::permissions::PermissionMode;
 
 /// How often the tree is redrawn and the keyboard is read.
-const TICK: Duration = Duration::from_millis(80);
-const EVENT_QUEUE: usize = 64;
+pub(super) const TICK: Duration = Duration::from_millis(80);
+pub(super) const EVENT_QUEUE: usize = 64;
 /// How long the last output may take after a signal, in case nobody reads it.
 const LAST_OUTPUT_GRACE: Duration = Duration::from_secs(1);
 
 /// A prompt, and the pool that is to work on it.
 pub(super) struct PromptJob {
-    pub(super) config: Config,
-    pub(super) store: Store,
-    /// The session to resume, in its own folder. A new session is in the current folder.
-    pub(super) resumed: Option<StoredSession>,
+    pub(super) session: SessionOptions,
     /// The start of a command line that continues the session, if the session is stored.
     pub(super) command: Option<String>,
     pub(super) prompt: String,
-    pub(super) permission_mode: PermissionMode,
 }
 
 /// The format of stdout.
@@ -78,20 +73,11 @@ pub(super) async fn run(mut job: PromptJob, format: Format) -> ExitCode {
     };
     let log = printer.clone();
     logging::init(move || log.clone());
-    // Printed here, they are not sent as notices too.
-    for warning in job
-        .config
-        .errors
-        .drain(..)
-        .chain(job.config.warnings.drain(..))
-    {
-        let label = paint("warning:").yellow().bold();
-        printer.line(&format!("{label} {}", text::one_line(&warning)));
-    }
+    job.session.print_warnings(&printer);
 
     let mut turn = TerminalTurn {
         began: Instant::now(),
-        tree: Tree::new(&job.config.lead.name),
+        tree: Tree::new(&job.session.config.lead.name),
         view: TurnView::new(printer.clone(), format, job.command.clone()),
         permissions: PermissionPrompts::new(printer.clone()),
         signal: None,
@@ -127,7 +113,14 @@ impl TerminalTurn {
     async fn drive(&mut self, job: PromptJob, signals: &mut StopSignals) -> AgentOutcome {
         let (sender, mut events) = mpsc::channel(EVENT_QUEUE);
         let cancel = CancellationToken::new();
-        let mut client = pin!(client::run(job, sender, cancel.clone()));
+        let mut client = pin!(client::with_session(job.session, sender, async |session| {
+            let mut response = session.prompt(vec![job.prompt.into()]);
+            if let Some(response) = cancel.run_until_cancelled(&mut response).await {
+                return response;
+            }
+            session.cancel();
+            response.await
+        }));
         let mut ticks = tokio::time::interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
 
@@ -159,7 +152,10 @@ impl TerminalTurn {
 
     fn handle(&mut self, event: ServerEvent) {
         match event {
-            ServerEvent::Opened(session) => self.tree.open(session),
+            ServerEvent::Opened(session, _) => {
+                self.tree.open(session.id.clone());
+                self.permissions.session = Some(session);
+            }
             ServerEvent::Update(message) => {
                 let now = self.began.elapsed();
                 if let Some((id, change)) =

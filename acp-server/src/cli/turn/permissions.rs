@@ -3,13 +3,11 @@
 use std::collections::VecDeque;
 use std::io::{self, IsTerminal};
 
-use acp_schema::{
-    PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest,
-    RequestPermissionResponse, SelectedPermissionOutcome, ToolCall,
-};
+use acp_schema::{PermissionOptionKind, RequestPermissionRequest};
 
-use super::client::PermissionResponder;
-use super::tree::{AgentId, LEAD, Tree};
+use super::client::{PermissionResponder, SessionClient};
+use super::pending::PendingPermission;
+use super::tree::Tree;
 use super::{draw, question};
 use crate::cli::terminal::text::one_line;
 use crate::cli::terminal::{self, Keyboard, Printer};
@@ -18,6 +16,7 @@ use crate::permissions::modes_that_allow;
 pub(super) struct PermissionPrompts {
     printer: Printer,
     keyboard: Option<Keyboard>,
+    pub(super) session: Option<SessionClient>,
     /// The request on the screen.
     asked: Option<PendingPermission>,
     waiting: VecDeque<PendingPermission>,
@@ -25,18 +24,12 @@ pub(super) struct PermissionPrompts {
     cancelled: Vec<PendingPermission>,
 }
 
-struct PendingPermission {
-    agent: AgentId,
-    call: ToolCall,
-    options: Vec<PermissionOption>,
-    responder: PermissionResponder,
-}
-
 impl PermissionPrompts {
     pub(super) fn new(printer: Printer) -> Self {
         let mut permissions = Self {
             printer,
             keyboard: Keyboard::open(),
+            session: None,
             asked: None,
             waiting: VecDeque::new(),
             cancelled: Vec::new(),
@@ -51,17 +44,11 @@ impl PermissionPrompts {
         request: RequestPermissionRequest,
         responder: PermissionResponder,
     ) {
-        let agent = tree.find(&request.session_id).unwrap_or(LEAD);
-        let request = PendingPermission {
-            agent,
-            call: tree.merge_call(agent, request.tool_call),
-            options: request.options,
-            responder,
-        };
+        let request = PendingPermission::new(tree, request, responder);
         match self.keyboard {
             Some(_) => self.waiting.push_back(request),
             None => {
-                tree.forget_call(agent, &request.call.tool_call_id);
+                tree.forget_call(request.agent, &request.call.tool_call_id);
                 self.reject_unasked(tree, request);
             }
         }
@@ -102,10 +89,10 @@ impl PermissionPrompts {
             let Some(line) = keyboard.line()? else {
                 return Ok(());
             };
-            match question::choice(&line).filter(|&kind| request.option(kind).is_some()) {
-                Some(kind) => {
+            match request.choice_in(&line).zip(self.session.clone()) {
+                Some((choice, session)) => {
                     if let Some(request) = self.asked.take() {
-                        request.answer(kind);
+                        request.choose(choice, tree, &session);
                     }
                     self.resume();
                 }
@@ -156,38 +143,5 @@ impl PermissionPrompts {
             draw::title(&request.call),
         ));
         request.answer(PermissionOptionKind::RejectOnce);
-    }
-}
-
-impl PendingPermission {
-    /// Whether the tool call no longer waits for the answer.
-    fn is_stale(&self, tree: &Tree) -> bool {
-        self.responder.cancellation().is_cancelled()
-            || !tree.agent(self.agent).is_calling(&self.call.tool_call_id)
-    }
-
-    fn option(&self, kind: PermissionOptionKind) -> Option<&PermissionOption> {
-        self.options.iter().find(|option| option.kind == kind)
-    }
-
-    fn answer(self, kind: PermissionOptionKind) {
-        match self.option(kind) {
-            Some(option) => {
-                let selected = SelectedPermissionOutcome::new(option.option_id.clone());
-                self.respond(RequestPermissionOutcome::Selected(selected));
-            }
-            None => self.cancel(),
-        }
-    }
-
-    fn cancel(self) {
-        self.respond(RequestPermissionOutcome::Cancelled);
-    }
-
-    fn respond(self, outcome: RequestPermissionOutcome) {
-        // This fails only once the connection has ended, when nothing waits for the answer.
-        let _ = self
-            .responder
-            .respond(RequestPermissionResponse::new(outcome));
     }
 }

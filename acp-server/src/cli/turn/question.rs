@@ -16,7 +16,7 @@ use crate::cli::terminal::text::{one_line, printable};
 const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// Who asks, and all that would happen. Nothing is cut, since the user approves this text.
-pub(super) fn details(agent: &AgentNode, call: &ToolCall) -> String {
+pub(in crate::cli) fn details(agent: &AgentNode, call: &ToolCall) -> String {
     let name = paint(one_line(&agent.label)).bold();
     let task = match agent.description.as_str() {
         "" => String::new(),
@@ -36,7 +36,7 @@ pub(super) fn details(agent: &AgentNode, call: &ToolCall) -> String {
     text
 }
 
-fn content(item: &ToolCallContent) -> Vec<String> {
+pub(in crate::cli) fn content(item: &ToolCallContent) -> Vec<String> {
     match item {
         ToolCallContent::Diff(change) => diff(change),
         ToolCallContent::Content(item) if let ContentBlock::Text(content) = &item.content => {
@@ -47,24 +47,37 @@ fn content(item: &ToolCallContent) -> Vec<String> {
 }
 
 /// The choices, with the cursor left after them.
-pub(super) fn choices(options: &[PermissionOption]) -> String {
+pub(in crate::cli) fn choices(options: &[PermissionOption]) -> String {
     let key = |key| paint(key).bold();
     let always = options
         .iter()
         .find(|option| option.kind == PermissionOptionKind::AllowAlways)
         .map(|option| format!("  [{}] {}", key('a'), one_line(&option.name)))
         .unwrap_or_default();
-    format!("[{}] Allow{always}  [{}] Reject > ", key('y'), key('n'))
+    let (yes, no) = (key('y'), key('n'));
+    format!("[{yes}] Allow{always}  [{no} REASON] Reject and say why  [{no}] Reject > ")
 }
 
-/// What a typed line asks for. A bare Enter is no answer.
-pub(super) fn choice(line: &str) -> Option<PermissionOptionKind> {
-    match line.trim().to_lowercase().as_str() {
-        "y" | "yes" => Some(PermissionOptionKind::AllowOnce),
-        "a" | "always" => Some(PermissionOptionKind::AllowAlways),
-        "n" | "no" => Some(PermissionOptionKind::RejectOnce),
-        _ => None,
-    }
+/// The user's answer to a question.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::cli) struct Choice<'a> {
+    pub(super) kind: PermissionOptionKind,
+    /// What follows a rejection, for the agent.
+    pub(super) reason: &'a str,
+}
+
+/// What a typed line asks for. A bare Enter is no answer, and neither is a yes with a condition.
+pub(super) fn choice(line: &str) -> Option<Choice<'_>> {
+    let is_gap = |c: char| c.is_whitespace() || matches!(c, ',' | ':');
+    let (word, rest) = line.trim().split_once(is_gap).unwrap_or((line.trim(), ""));
+    let reason = rest.trim_start_matches(is_gap);
+    let kind = match (&*word.to_lowercase(), reason) {
+        ("y" | "yes", "") => PermissionOptionKind::AllowOnce,
+        ("a" | "always", "") => PermissionOptionKind::AllowAlways,
+        ("n" | "no", _) => PermissionOptionKind::RejectOnce,
+        _ => return None,
+    };
+    Some(Choice { kind, reason })
 }
 
 /// Editors get a command as a Markdown code block; a terminal needs only what is inside.
@@ -115,7 +128,7 @@ mod tests {
         let worker = tree.agent(tree.find(&"B".into()).unwrap());
         let call = ToolCall::new("t", "Do it").content(vec![content.into()]);
         let text = console::strip_ansi_codes(&details(worker, &call)).into_owned();
-        let heading = "\n? worker (Fix the parser) asks: Do it\n";
+        let heading = "\n? worker#1 (Fix the parser) asks: Do it\n";
         text.strip_prefix(heading).unwrap().to_owned()
     }
 
@@ -145,8 +158,19 @@ mod tests {
 
     #[test]
     fn only_a_clear_answer_counts() {
-        assert_eq!(choice(" Y\n"), Some(PermissionOptionKind::AllowOnce));
-        for line in ["", "\n", "yy\n", "and then\n"] {
+        assert_eq!(
+            choice(" Y\n").unwrap().kind,
+            PermissionOptionKind::AllowOnce
+        );
+        assert_eq!(choice("No, use tabs\n").unwrap().reason, "use tabs");
+        for line in [
+            "",
+            "\n",
+            "yy\n",
+            "and then\n",
+            "yes but not that\n",
+            "note\n",
+        ] {
             assert_eq!(choice(line), None, "{line:?}");
         }
     }

@@ -14,6 +14,8 @@ pub(super) struct JsonReport<'a> {
     session_id: Option<&'a SessionId>,
     agent: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    label: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<&'a str>,
     stop_reason: Value,
     error: Option<&'a str>,
@@ -58,6 +60,7 @@ impl<'a> JsonReport<'a> {
         Self {
             session_id: agent.session_id.as_ref(),
             agent: Some(&agent.name),
+            label: (id != LEAD).then_some(&agent.label),
             description: (id != LEAD).then_some(&agent.description),
             stop_reason,
             error,
@@ -90,10 +93,12 @@ mod tests {
         assert_eq!(report["stop_reason"], "end_turn");
         assert_eq!(report["answer"], "Done.");
         let worker = json!({
-            "session_id": "B", "agent": "worker", "description": "Fix the parser",
+            "session_id": "B", "agent": "worker", "label": "worker#1",
+            "description": "Fix the parser",
             "stop_reason": "cancelled", "error": null, "duration_ms": 4000, "tool_calls": 1,
             "usage": null, "subagents": [{
-                "session_id": "C", "agent": "explorer", "description": "Find uses",
+                "session_id": "C", "agent": "explorer", "label": "explorer#2",
+                "description": "Find uses",
                 "stop_reason": "error", "error": "no\nkey", "duration_ms": 1000,
                 "tool_calls": 0, "usage": null, "subagents": [],
             }],

@@ -11,43 +11,46 @@ use acp_schema::{
     StateUpdate, StopReason, SubagentUpdate, ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate,
 };
 use event_converter::Usage;
+use serde_json::{Value, json};
 
 /// An index into a [`Tree`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct AgentId(usize);
+pub(in crate::cli) struct AgentId(usize);
 
-pub(super) const LEAD: AgentId = AgentId(0);
+pub(in crate::cli) const LEAD: AgentId = AgentId(0);
 
 /// The lead and its descendants.
 #[derive(Debug)]
-pub(super) struct Tree {
+pub(in crate::cli) struct Tree {
     agents: Vec<AgentNode>,
     sessions: HashMap<SessionId, AgentId>,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct AgentNode {
-    pub(super) session_id: Option<SessionId>,
-    pub(super) name: String,
-    /// The name, numbered from its second use so that lines about it can be told apart.
-    pub(super) label: String,
-    pub(super) description: String,
-    pub(super) children: Vec<AgentId>,
-    pub(super) state: RunState,
-    pub(super) activity: Activity,
+pub(in crate::cli) struct AgentNode {
+    pub(in crate::cli) session_id: Option<SessionId>,
+    pub(in crate::cli) name: String,
+    /// Such as `worker#2`. The lead's is its name.
+    pub(in crate::cli) label: String,
+    pub(in crate::cli) description: String,
+    /// For a child that takes no messages, its parent.
+    reached_through: Option<AgentId>,
+    pub(in crate::cli) children: Vec<AgentId>,
+    pub(in crate::cli) state: RunState,
+    pub(in crate::cli) activity: Activity,
     /// The tool calls that have not ended, oldest first.
-    pub(super) open_calls: Vec<ToolCall>,
-    pub(super) call_count: usize,
-    pub(super) plan: Vec<PlanEntry>,
+    pub(in crate::cli) open_calls: Vec<ToolCall>,
+    pub(in crate::cli) call_count: usize,
+    pub(in crate::cli) plan: Vec<PlanEntry>,
     /// Includes its descendants, and all turns of the session.
-    pub(super) usage: Usage,
+    pub(in crate::cli) usage: Usage,
     /// The time of its earlier tasks, and the start of the current task.
     worked: Duration,
     working_since: Option<Duration>,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) enum RunState {
+pub(in crate::cli) enum RunState {
     #[default]
     Queued,
     Running,
@@ -57,7 +60,7 @@ pub(super) enum RunState {
 
 /// What the agent's model did last.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Activity {
+pub(in crate::cli) enum Activity {
     #[default]
     Working,
     Thinking,
@@ -65,11 +68,11 @@ pub(super) enum Activity {
 }
 
 /// Why a turn or task stopped, or the message of its failure.
-pub(super) type AgentOutcome = Result<StopReason, String>;
+pub(in crate::cli) type AgentOutcome = Result<StopReason, String>;
 
 /// A change in the tree that the view may report.
 #[derive(Debug, PartialEq)]
-pub(super) enum TreeChange {
+pub(in crate::cli) enum TreeChange {
     Started,
     Ended(AgentOutcome),
     Text(String),
@@ -83,7 +86,7 @@ pub(super) enum TreeChange {
 }
 
 impl Tree {
-    pub(super) fn new(lead: &str) -> Self {
+    pub(in crate::cli) fn new(lead: &str) -> Self {
         let mut lead = AgentNode {
             name: lead.to_owned(),
             label: lead.to_owned(),
@@ -96,22 +99,28 @@ impl Tree {
         }
     }
 
-    pub(super) fn open(&mut self, session: SessionId) {
+    pub(in crate::cli) fn open(&mut self, session: SessionId) {
         self.agents[LEAD.0].session_id = Some(session.clone());
         self.sessions.insert(session, LEAD);
     }
 
-    pub(super) fn agent(&self, id: AgentId) -> &AgentNode {
+    pub(in crate::cli) fn agent(&self, id: AgentId) -> &AgentNode {
         &self.agents[id.0]
     }
 
+    /// The session to which a message for this agent must go.
+    pub(super) fn listener(&self, id: AgentId) -> Option<&SessionId> {
+        let upwards = std::iter::successors(Some(id), |&id| self.agent(id).reached_through);
+        self.agent(upwards.last()?).session_id.as_ref()
+    }
+
     /// The agent of a session. Until the lead's session id is known, every id maps to the lead.
-    pub(super) fn find(&self, session: &SessionId) -> Option<AgentId> {
+    pub(in crate::cli) fn find(&self, session: &SessionId) -> Option<AgentId> {
         let before_open = self.sessions.is_empty().then_some(LEAD);
         self.sessions.get(session).copied().or(before_open)
     }
 
-    pub(super) fn apply(
+    pub(in crate::cli) fn apply(
         &mut self,
         session: &SessionId,
         update: SessionUpdate,
@@ -155,7 +164,7 @@ impl Tree {
     }
 
     /// The known call, updated with the fields in a permission request.
-    pub(super) fn merge_call(&mut self, id: AgentId, part: ToolCallUpdate) -> ToolCall {
+    pub(in crate::cli) fn merge_call(&mut self, id: AgentId, part: ToolCallUpdate) -> ToolCall {
         let agent = &mut self.agents[id.0];
         let index = agent.call_index(&part.tool_call_id).unwrap_or_else(|| {
             agent.start_call(ToolCall::new(part.tool_call_id, ""));
@@ -167,18 +176,18 @@ impl Tree {
     }
 
     /// Stops tracking a call, so that a result already reported is not reported again.
-    pub(super) fn forget_call(&mut self, id: AgentId, call: &ToolCallId) {
+    pub(in crate::cli) fn forget_call(&mut self, id: AgentId, call: &ToolCallId) {
         let calls = &mut self.agents[id.0].open_calls;
         calls.retain(|open| open.tool_call_id != *call);
     }
 
     /// Takes the session's total from the prompt's response.
-    pub(super) fn set_tokens(&mut self, tokens: Option<&acp_schema::Usage>) {
+    pub(in crate::cli) fn set_tokens(&mut self, tokens: Option<&acp_schema::Usage>) {
         self.agents[LEAD.0].set_tokens(tokens);
     }
 
     /// Ends the lead, and with it any agent that the server did not report on.
-    pub(super) fn finish(&mut self, outcome: AgentOutcome, now: Duration) {
+    pub(in crate::cli) fn finish(&mut self, outcome: AgentOutcome, now: Duration) {
         self.agents[LEAD.0].enter(RunState::Ended(outcome), now);
         for agent in self.agents.iter_mut().filter(|agent| !agent.has_ended()) {
             agent.enter(RunState::Ended(Ok(StopReason::Cancelled)), now);
@@ -193,10 +202,7 @@ impl Tree {
     ) -> Option<(AgentId, TreeChange)> {
         let id = match self.sessions.get(&update.session_id) {
             Some(&id) => id,
-            None => {
-                let name = update.title.value().map_or("subagent", String::as_str);
-                self.add_child(parent, update.session_id, name)
-            }
+            None => self.add_child(parent, update.session_id, &json!(update.meta)),
         };
         let child = &mut self.agents[id.0];
         if let Some(description) = update.description.take() {
@@ -214,16 +220,14 @@ impl Tree {
         Some((id, child.enter(state, now)?))
     }
 
-    fn add_child(&mut self, parent: AgentId, session: SessionId, name: &str) -> AgentId {
+    fn add_child(&mut self, parent: AgentId, session: SessionId, meta: &Value) -> AgentId {
         let id = AgentId(self.agents.len());
-        let label = match self.agents.iter().filter(|a| a.name == name).count() {
-            0 => name.to_owned(),
-            same_name => format!("{name}#{}", same_name + 1),
-        };
+        let text = |key| meta[key].as_str().unwrap_or("subagent").to_owned();
         self.agents.push(AgentNode {
             session_id: Some(session.clone()),
-            name: name.to_owned(),
-            label,
+            name: text("agent"),
+            label: text("label"),
+            reached_through: (meta["steering"]["supported"] != true).then_some(parent),
             ..AgentNode::default()
         });
         self.agents[parent.0].children.push(id);
@@ -233,15 +237,15 @@ impl Tree {
 }
 
 impl AgentNode {
-    pub(super) fn elapsed(&self, now: Duration) -> Duration {
+    pub(in crate::cli) fn elapsed(&self, now: Duration) -> Duration {
         self.worked + now.saturating_sub(self.working_since.unwrap_or(now))
     }
 
-    pub(super) fn has_ended(&self) -> bool {
+    pub(in crate::cli) fn has_ended(&self) -> bool {
         matches!(self.state, RunState::Ended(_))
     }
 
-    pub(super) fn is_calling(&self, id: &ToolCallId) -> bool {
+    pub(in crate::cli) fn is_calling(&self, id: &ToolCallId) -> bool {
         self.call_index(id).is_some()
     }
 
@@ -315,8 +319,6 @@ fn outcome(reason: Option<IdleStopReason>) -> AgentOutcome {
 
 #[cfg(test)]
 pub(super) mod tests {
-    use serde_json::{Value, json};
-
     use super::*;
 
     fn apply(tree: &mut Tree, second: u64, session: &str, update: Value) -> Option<TreeChange> {
@@ -326,7 +328,9 @@ pub(super) mod tests {
     }
 
     fn child(id: &str, name: &str, description: &str, state: Value) -> Value {
-        json!({"sessionUpdate": "subagent_update", "sessionId": id, "title": name,
+        let label = format!("{name}#{}", if matches!(id, "A" | "B") { 1 } else { 2 });
+        json!({"sessionUpdate": "subagent_update", "sessionId": id,
+               "_meta": {"agent": name, "label": label},
                "description": description, "state": state})
     }
 

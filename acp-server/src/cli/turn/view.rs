@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use acp_schema::{ContentBlock, StopReason, ToolCall, ToolCallContent, ToolCallStatus, ToolKind};
+use acp_schema::{StopReason, ToolCallStatus, ToolKind};
 
 use super::answer::AnswerBuffer;
 use super::report::JsonReport;
@@ -60,12 +60,10 @@ impl TurnView {
             self.print_answer();
         }
 
-        if !self.redraws || needs_own_line(&change) {
-            let label = one_line(&tree.agent(id).label);
-            if let Some(event) = describe(tree, id, &change, now) {
-                let line = paint(format!("[{label}] {event}")).dim();
-                self.printer.line(&line.to_string());
-            }
+        if (!self.redraws || needs_own_line(&change))
+            && let Some(line) = line_for(tree, id, &change, now)
+        {
+            self.printer.line(&line);
         }
     }
 
@@ -147,7 +145,7 @@ impl TurnView {
 }
 
 /// The terminal, less the cursor's row and the last column, where some terminals wrap early.
-fn usable_size() -> Size {
+pub(in crate::cli) fn usable_size() -> Size {
     let size = terminal::size();
     Size {
         width: size.width.saturating_sub(1),
@@ -164,7 +162,7 @@ fn failed_without_subagents(tree: &Tree, outcome: &AgentOutcome) -> bool {
     outcome.is_err() && tree.agent(LEAD).children.is_empty()
 }
 
-fn stop_message(lead: &str, reason: StopReason) -> String {
+pub(in crate::cli) fn stop_message(lead: &str, reason: StopReason) -> String {
     let fix = match reason {
         StopReason::MaxTokens => "; ask for less, or raise its `max_tokens` in agents.yml",
         StopReason::MaxTurnRequests => "; ask for less, or raise `limits.max_steps` in agents.yml",
@@ -174,7 +172,7 @@ fn stop_message(lead: &str, reason: StopReason) -> String {
 }
 
 /// Whether the event stays on screen after the tree is redrawn: plans, changes and errors.
-fn needs_own_line(change: &TreeChange) -> bool {
+pub(in crate::cli) fn needs_own_line(change: &TreeChange) -> bool {
     match change {
         TreeChange::CallEnded(call) => {
             call.status == ToolCallStatus::Failed
@@ -183,6 +181,20 @@ fn needs_own_line(change: &TreeChange) -> bool {
         TreeChange::Ended(Err(_)) | TreeChange::Notice(_) | TreeChange::Planned { .. } => true,
         _ => false,
     }
+}
+
+/// The line that tells of a change, if one does.
+pub(in crate::cli) fn line_for(
+    tree: &Tree,
+    id: AgentId,
+    change: &TreeChange,
+    now: Duration,
+) -> Option<String> {
+    let (label, event) = (
+        one_line(&tree.agent(id).label),
+        describe(tree, id, change, now)?,
+    );
+    Some(paint(format!("[{label}] {event}")).dim().to_string())
 }
 
 fn describe(tree: &Tree, id: AgentId, change: &TreeChange, now: Duration) -> Option<String> {
@@ -195,7 +207,7 @@ fn describe(tree: &Tree, id: AgentId, change: &TreeChange, now: Duration) -> Opt
             format!("{} ({})", draw::outcome(outcome), figures.join(", "))
         }
         TreeChange::CallEnded(call) if call.status == ToolCallStatus::Failed => {
-            let reason = last_line(call).map_or("no reason was given", cause);
+            let reason = draw::last_line(call).map_or("no reason was given", cause);
             format!("{} failed: {}", detail(&draw::title(call)), detail(reason))
         }
         TreeChange::CallEnded(call) => detail(&draw::title(call)),
@@ -212,17 +224,6 @@ fn detail(text: &str) -> String {
     fit(&one_line(text), MAX_DETAIL_WIDTH).into_owned()
 }
 
-/// A failed call's text ends with the reason, after any output.
-fn last_line(call: &ToolCall) -> Option<&str> {
-    call.content.iter().rev().find_map(|item| match item {
-        ToolCallContent::Content(item) if let ContentBlock::Text(content) = &item.content => {
-            let mut lines = content.text.lines();
-            lines.rfind(|line| !line.trim().trim_matches('`').is_empty())
-        }
-        _ => None,
-    })
-}
-
 /// A reason's first sentence. The rest tells the model, not the user, what to do next.
 fn cause(reason: &str) -> &str {
     let note = reason.strip_prefix('[').and_then(|s| s.strip_suffix(']'));
@@ -237,6 +238,8 @@ fn cause(reason: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
+    use acp_schema::ToolCall;
+
     use super::*;
     use crate::cli::turn::tree::tests::busy_tree;
 

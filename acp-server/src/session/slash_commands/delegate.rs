@@ -4,10 +4,10 @@ use acp_schema::{AvailableCommand, ContentBlock};
 use async_trait::async_trait;
 use event_converter::{AgentEvent, Outcome, one_line};
 
-use super::SlashCommand;
+use super::{Next, SlashCommand};
 use crate::agents::pool::Delegate;
 use crate::agents::{Context, SessionServices, delegation, slash_command};
-use crate::tools::task::{DelegationCall, TaskArguments};
+use crate::tools::task::{DelegationCall, TaskArguments, TaskResult};
 
 /// The stored topic of the tasks and results that the lead has not seen yet.
 const UNSEEN_RESULTS: &str = "news";
@@ -31,13 +31,15 @@ impl SlashCommand for DelegateCommands {
         text: &str,
         attachments: &[ContentBlock],
         cx: &Context,
-    ) -> Option<Outcome> {
+    ) -> Option<Next> {
         let mut delegates = cx.services.pool.delegates_of(&cx.agent);
         let agent = delegates
             .find(|it| command_name(it).eq_ignore_ascii_case(name))?
             .name();
         if text.is_empty() && attachments.is_empty() {
-            return Some(Outcome::Failed(format!("write the task after `/{name}`")));
+            return Some(Next::End(Outcome::Failed(format!(
+                "write the task after `/{name}`"
+            ))));
         }
         let arguments = TaskArguments {
             agent: agent.to_owned(),
@@ -48,25 +50,29 @@ impl SlashCommand for DelegateCommands {
             attachments: attachments.to_vec(),
             ..Default::default()
         };
-        let result = match delegation::call(DelegationCall::Task(arguments), options, cx).await {
-            Ok(result) => result,
-            Err(refusal) => return Some(Outcome::Failed(refusal)),
+        let outcome = match delegation::call(DelegationCall::Task(arguments), options, cx).await {
+            Ok(result) => report(agent, text, &result, cx).await,
+            Err(refusal) => Outcome::Failed(refusal),
         };
-
-        let note = format!(
-            "[Earlier, the user gave `{agent}` this task directly: {text}\n\nIts result:\n{}]",
-            result.for_model().text
-        );
-        cx.scope.remember(UNSEEN_RESULTS, &Some(note));
-        if result.is_error() {
-            return Some(Outcome::Failed(result.for_user()));
-        }
-        cx.scope.emit(AgentEvent::Text(result.for_user())).await;
-        Some(Outcome::Completed)
+        Some(Next::End(outcome))
     }
 }
 
-/// Puts before the lead's prompt the tasks that the user has started since the lead's last turn.
+/// Shows the result of a task that the user gave `agent`, and keeps it for the lead's next prompt.
+pub(super) async fn report(agent: &str, task: &str, result: &TaskResult, cx: &Context) -> Outcome {
+    let note = format!(
+        "[Earlier, the user gave `{agent}` this task directly: {task}\n\nIts result:\n{}]",
+        result.for_model().text
+    );
+    cx.scope.remember(UNSEEN_RESULTS, &Some(note));
+    if result.is_error() {
+        return Outcome::Failed(result.for_user());
+    }
+    cx.scope.emit(AgentEvent::Text(result.for_user())).await;
+    Outcome::Completed
+}
+
+/// Puts before the lead's prompt what has become of subagents since the lead's last turn.
 pub(crate) async fn with_unseen_results(
     prompt: Vec<ContentBlock>,
     cx: &Context,
@@ -75,12 +81,13 @@ pub(crate) async fn with_unseen_results(
     if slash_command::split(&prompt).is_some() {
         return prompt;
     }
+    let reminder = delegation::pause::reminder(cx).await;
     let notes: Vec<Option<String>> = cx.scope.recall(UNSEEN_RESULTS).await.unwrap_or_default();
     let unseen: Vec<_> = notes.into_iter().flatten().map(Into::into).collect();
     if !unseen.is_empty() {
         cx.scope.remember_only(UNSEEN_RESULTS, &None::<String>);
     }
-    [unseen, prompt].concat()
+    [unseen, Vec::from_iter(reminder), prompt].concat()
 }
 
 fn command_name(delegate: &Delegate) -> String {

@@ -1,5 +1,6 @@
 //! The slash commands that a session carries out without its lead, and the list that the editor gets.
 
+mod control;
 mod delegate;
 
 use std::sync::Arc;
@@ -9,15 +10,26 @@ use acp_schema::{AvailableCommand, AvailableCommandsUpdate, ContentBlock, Sessio
 use async_trait::async_trait;
 use event_converter::Outcome;
 
+pub(super) use self::control::Control;
+use self::delegate::DelegateCommands;
 pub(super) use self::delegate::with_unseen_results;
 use super::Session;
+use super::lead::Lead;
 use crate::agents::{Context, SessionServices, slash_command};
 
-/// The first that knows a name carries it out.
-const COMMANDS: &[&dyn SlashCommand] = &[&delegate::DelegateCommands];
+/// The commands with fixed names. An agent, a team or a command of the lead can take such a name.
+const BUILT_IN: &[&dyn SlashCommand] = &[&control::ControlCommands];
+/// Before the name of a built-in command, this always means that command.
+const PREFIX: &str = "pool:";
 
 /// Zed loses slash commands that follow a session's opening too closely.
 const LIST_DELAY: Duration = Duration::from_millis(100);
+
+/// What follows a command.
+pub(super) enum Next {
+    End(Outcome),
+    PromptLead(Vec<ContentBlock>),
+}
 
 /// One command, or a family of them.
 #[async_trait]
@@ -32,18 +44,41 @@ trait SlashCommand: Sync {
         text: &str,
         attachments: &[ContentBlock],
         cx: &Context,
-    ) -> Option<Outcome>;
+    ) -> Option<Next>;
 }
 
-/// Carries out the prompt if it is one of [`COMMANDS`].
-pub(super) async fn run(prompt: &[ContentBlock], cx: &Context) -> Option<Outcome> {
+/// Carries out the prompt if it is a command of ours.
+pub(super) async fn run(prompt: &[ContentBlock], lead: &Lead, cx: &Context) -> Option<Next> {
     let (name, text) = slash_command::split(prompt)?;
-    for command in COMMANDS {
-        if let Some(outcome) = command.run(name, text, &prompt[1..], cx).await {
-            return Some(outcome);
+    let attachments = &prompt[1..];
+    if let Some(next) = DelegateCommands.run(name, text, attachments, cx).await {
+        return Some(next);
+    }
+    let name = built_in_name(name, &other_commands(lead, &cx.services))?;
+    for command in BUILT_IN {
+        if let Some(next) = command.run(name, text, attachments, cx).await {
+            return Some(next);
         }
     }
     None
+}
+
+/// The commands of the agents and teams, and those of the lead that they do not hide.
+fn other_commands(lead: &Lead, services: &SessionServices) -> Vec<AvailableCommand> {
+    let mut commands = DelegateCommands.describe(&lead.choice().agent.name, services);
+    let mut of_lead = lead.agent().controls().commands;
+    of_lead.retain(|command| !has_name(&commands, &command.name));
+    commands.extend(of_lead);
+    commands
+}
+
+/// `None` if one of the `others` has taken the name that was typed.
+fn built_in_name<'a>(typed: &'a str, others: &[AvailableCommand]) -> Option<&'a str> {
+    (typed.strip_prefix(PREFIX)).or((!has_name(others, typed)).then_some(typed))
+}
+
+fn has_name(commands: &[AvailableCommand], name: &str) -> bool {
+    commands.iter().any(|it| it.name.eq_ignore_ascii_case(name))
 }
 
 /// When the editor must be sent the list.
@@ -87,21 +122,26 @@ impl Session {
         }
     }
 
+    /// The `/tell`, `/stop` or `/continue` that the prompt is, if it is one.
+    pub(super) fn control_in(&self, prompt: &[ContentBlock]) -> Option<Control> {
+        let (name, text) = slash_command::split(prompt)?;
+        let others = other_commands(self.lead.as_ref().ok()?, &self.services);
+        Control::parse(built_in_name(name, &others)?, text, &prompt[1..])
+    }
+
     pub(super) fn send_commands(&self) {
         let Ok(lead) = &self.lead else { return };
+        let mut commands = other_commands(lead, &self.services);
         let name = &lead.choice().agent.name;
-        let ours = COMMANDS
+        for mut command in BUILT_IN
             .iter()
-            .flat_map(|command| command.describe(name, &self.services));
-        let mut commands: Vec<_> = ours.collect();
-        // Ours are tried first, so a command of the lead with the same name would never run.
-        let mut of_lead = lead.agent().controls().commands;
-        of_lead.retain(|command| {
-            !commands
-                .iter()
-                .any(|ours| ours.name.eq_ignore_ascii_case(&command.name))
-        });
-        commands.extend(of_lead);
+            .flat_map(|it| it.describe(name, &self.services))
+        {
+            if has_name(&commands, &command.name) {
+                command.name.insert_str(0, PREFIX);
+            }
+            commands.push(command);
+        }
         self.send(SessionUpdate::AvailableCommandsUpdate(
             AvailableCommandsUpdate::new(commands),
         ));

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use crate::text::command_output::plain_text;
 use crate::text::display::MAX_OUTPUT_BYTES;
 
 /// The end gets more room, as that is where programs summarise failures.
@@ -35,20 +36,6 @@ impl Capture {
             bytes.extend(format!("\n[… {} bytes left out …]\n", self.omitted).bytes());
         }
         bytes.extend(self.tail);
-        // One byte for each bad sequence, so that binary output cannot outgrow the cap.
-        let mut text = String::with_capacity(bytes.len());
-        for chunk in bytes.utf8_chunks() {
-            text.push_str(chunk.valid());
-            if !chunk.invalid().is_empty() {
-                text.push('?');
-            }
-        }
-        console::strip_ansi_codes(&text)
-            .replace("\r\n", "\n")
-            .replace('\r', "\n")
-            .replace(
-                |c: char| c.is_ascii_control() && c != '\n' && c != '\t',
-                "?",
-            )
+        plain_text(&bytes)
     }
 }

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
 use tokio::process::ChildStdout;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{BACKGROUND_ENDED, Capture, UNATTENDED, ending, report, unknown_ending};
 use crate::os::process::{CommandSpec, ProcessGroup};
+use crate::text::command_output::{INTERVAL, LiveOutput};
 use crate::tools::{ToolContext, ToolError, ToolOutput};
 use crate::workspace::Workspace;
 
@@ -35,7 +36,7 @@ pub(super) async fn run(
     let finished = cx.until_stopped(async {
         let status = tokio::select! {
             status = group.wait() => status,
-            () = drain(&mut pipe, &mut output) => group.wait().await,
+            () = stream(&mut pipe, &mut output, cx) => group.wait().await,
         };
         _ = timeout(READ_AFTER_EXIT, drain(&mut pipe, &mut output)).await;
         notes.extend(group.has_processes().then(|| BACKGROUND_ENDED.to_owned()));
@@ -76,6 +77,25 @@ fn spawn(
     };
     let streams = [Stdio::null(), writer.try_clone()?.into(), writer.into()];
     Ok((ProcessGroup::spawn(&spec, streams)?, reader))
+}
+
+/// As [`drain`], and shows the output as it comes. A quick command has ended before that starts.
+async fn stream(pipe: &mut ChildStdout, output: &mut Capture, cx: &ToolContext<'_>) {
+    let (mut buffer, mut live) = (vec![0; 16 * 1024], LiveOutput::starting_in(INTERVAL));
+    loop {
+        let due = live.due();
+        tokio::select! {
+            biased;
+            () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
+                cx.host.show_output(live.take()).await;
+            }
+            read = pipe.read(&mut buffer) => {
+                let Ok(length @ 1..) = read else { return };
+                output.push(&buffer[..length]);
+                live.push(&buffer[..length]);
+            }
+        }
+    }
 }
 
 /// Reads until every writer has closed the pipe. Loses nothing if dropped.

@@ -8,7 +8,7 @@ use acp_schema::SessionId;
 use serde::Deserialize;
 use serde_json::json;
 
-pub(crate) use self::result::{TaskResult, failure_with_details};
+pub(crate) use self::result::{ChildName, TaskResult, failure_with_details};
 use super::parse_arguments;
 use super::tool::{object_spec, string};
 use crate::models::ToolSpec;
@@ -17,6 +17,7 @@ use crate::text::cut::clip;
 const TASK: &str = "task";
 const WAIT: &str = "task_wait";
 const CANCEL: &str = "task_cancel";
+const SEND: &str = "task_send";
 
 /// For the descriptions of all agents together, since every request holds them.
 const MAX_DESCRIPTIONS_CHARS: usize = 8000;
@@ -25,7 +26,7 @@ const MIN_DESCRIPTION_CHARS: usize = 20;
 /// More names than this are not repeated in the schema.
 const MAX_ENUM_NAMES: usize = 50;
 
-/// The three tools, offering `agents`: each a name and perhaps a description.
+/// The four tools, offering `agents`: each a name and perhaps a description.
 pub(crate) fn specs<'a>(agents: impl Iterator<Item = (&'a str, Option<String>)>) -> Vec<ToolSpec> {
     let mut about_task = String::from(
         "Hand a task to another agent and get its answer. It sees only your prompt, not this \
@@ -72,6 +73,12 @@ pub(crate) fn specs<'a>(agents: impl Iterator<Item = (&'a str, Option<String>)>)
             json!({"session_id": {"type": "string"}}),
             &["session_id"],
         ),
+        object_spec(
+            SEND,
+            "Send a correction to a task that is still running.",
+            json!({"session_id": {"type": "string"}, "message": {"type": "string"}}),
+            &["session_id", "message"],
+        ),
     ]
 }
 
@@ -90,12 +97,13 @@ fn description_limit<'a>(descriptions: impl Iterator<Item = &'a str>) -> usize {
     usize::MAX
 }
 
-/// A call of one of the three tools, with its arguments checked.
+/// A call of one of the four tools, with its arguments checked.
 #[derive(Debug)]
 pub(crate) enum DelegationCall {
     Task(TaskArguments),
     Wait(Vec<SessionId>),
     Cancel(SessionId),
+    Send(SendArguments),
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -125,8 +133,15 @@ struct CancelArguments {
     session_id: SessionId,
 }
 
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SendArguments {
+    pub(crate) session_id: SessionId,
+    pub(crate) message: String,
+}
+
 impl DelegationCall {
-    /// `None` if `tool` is none of the three. The error is for the model.
+    /// `None` if `tool` is none of the four. The error is for the model.
     pub(crate) fn parse(tool: &str, raw: &str) -> Option<Result<Self, String>> {
         Some(match tool {
             TASK => parse_arguments(tool, raw).and_then(TaskArguments::check),
@@ -134,6 +149,7 @@ impl DelegationCall {
             CANCEL => {
                 parse_arguments(tool, raw).map(|it: CancelArguments| Self::Cancel(it.session_id))
             }
+            SEND => parse_arguments(tool, raw).and_then(SendArguments::check),
             _ => return None,
         })
     }
@@ -144,7 +160,19 @@ impl DelegationCall {
             Self::Task(_) => None,
             Self::Wait(_) => Some("Wait for background tasks"),
             Self::Cancel(_) => Some("Cancel a background task"),
+            Self::Send(_) => Some("Send a message to a background task"),
         }
+    }
+}
+
+impl SendArguments {
+    fn check(self) -> Result<DelegationCall, String> {
+        if self.message.trim().is_empty() {
+            return Err(format!(
+                "The `message` of `{SEND}` is empty. Say what should change."
+            ));
+        }
+        Ok(DelegationCall::Send(self))
     }
 }
 

@@ -1,8 +1,10 @@
 //! The result of a delegation, and its text for a model or for the user.
 
+use std::fmt::Display;
+
 use acp_schema::SessionId;
 use event_converter::Outcome;
-use session_manager::{Report, SpawnError};
+use session_manager::{Child, PastChild, Report};
 
 use super::WAIT;
 use crate::text::cut::cut_middle;
@@ -14,6 +16,31 @@ const DETAILS: &str = "\n\nDetails:\n\n    ";
 /// Keeps one answer from filling its parent's context. The user still sees all of it.
 const MAX_ANSWER_BYTES: usize = 128 * 1024;
 
+/// The two names by which a parent knows a child.
+#[derive(Debug, Clone)]
+pub(crate) struct ChildName {
+    pub(crate) handle: SessionId,
+    pub(crate) label: String,
+}
+
+impl From<&Child> for ChildName {
+    fn from(child: &Child) -> Self {
+        Self {
+            handle: child.handle().clone(),
+            label: child.label().to_owned(),
+        }
+    }
+}
+
+impl From<&PastChild> for ChildName {
+    fn from(child: &PastChild) -> Self {
+        Self {
+            handle: child.handle.clone(),
+            label: child.label.clone(),
+        }
+    }
+}
+
 /// What became of delegated work: one entry for each agent that had a part in it.
 #[derive(Debug, Clone)]
 pub(crate) struct TaskResult(Vec<AgentResult>);
@@ -23,13 +50,13 @@ struct AgentResult {
     /// The agent's name, if it worked in a team.
     member: Option<String>,
     /// `None` if the agent was not started.
-    child: Option<SessionId>,
+    child: Option<ChildName>,
     text: String,
     is_error: bool,
 }
 
 impl TaskResult {
-    fn new(child: Option<&SessionId>, text: String, is_error: bool) -> Self {
+    fn new(child: Option<&ChildName>, text: String, is_error: bool) -> Self {
         Self(vec![AgentResult {
             member: None,
             child: child.cloned(),
@@ -39,23 +66,36 @@ impl TaskResult {
     }
 
     /// `caveat` is what the parent must know besides the answer, such as a denied permission.
-    pub(crate) fn ended(child: &SessionId, report: &Report, caveat: Option<&String>) -> Self {
+    pub(crate) fn ended(child: &ChildName, report: &Report, caveat: Option<&String>) -> Self {
         let max = MAX_ANSWER_BYTES;
         let answer = cut_middle(report.text.trim_end(), max, max, |bytes| {
             format!("\n[{bytes} bytes left out; ask for a shorter answer or a file]\n")
         });
         let mut text = describe(&report.outcome, &answer);
+        if report.summary.stopped_by_user {
+            text += "\n\n[The user stopped this task. Do not start it again unless they ask.]";
+        }
+        if !report.told.is_empty() {
+            let told = report.told.join("\n");
+            let told = cut_middle(&told, max, max, |_| "\n[…]\n".to_owned());
+            text += &format!("\n\n[The user told this agent directly: {told}]");
+        }
         text.extend(caveat.map(|caveat| format!("\n\n[{caveat}]")));
         Self::new(Some(child), text, report.outcome != Outcome::Completed)
     }
 
-    pub(crate) fn running(child: &SessionId) -> Self {
+    pub(crate) fn running(child: &ChildName) -> Self {
         let text =
             format!("The task is still running. Do not start it again; `{WAIT}` gives its result.");
         Self::new(Some(child), text, false)
     }
 
-    pub(crate) fn not_started(reason: &SpawnError) -> Self {
+    pub(crate) fn sent(label: &str) -> Self {
+        let text = format!("`{label}` will read it before it finishes; `{WAIT}` gives its result.");
+        Self::new(None, text, false)
+    }
+
+    pub(crate) fn not_started(reason: &impl Display) -> Self {
         Self::new(None, format!("The task was not started: {reason}."), true)
     }
 
@@ -67,6 +107,11 @@ impl TaskResult {
 
     pub(crate) fn join(results: impl IntoIterator<Item = Self>) -> Self {
         Self(results.into_iter().flat_map(|result| result.0).collect())
+    }
+
+    /// The children whose results these are.
+    pub(crate) fn children(&self) -> impl Iterator<Item = &ChildName> {
+        self.0.iter().filter_map(|result| result.child.as_ref())
     }
 
     /// Several results are an error only if each of them is.
@@ -94,7 +139,9 @@ impl TaskResult {
             let heading = result.member.as_ref().map(|name| format!("## {name}\n\n"));
             let mut text = heading.unwrap_or_default() + &result.text;
             let child = result.child.as_ref().filter(|_| with_ids);
-            text.extend(child.map(|child| format!("\n\nsession_id: {child}")));
+            text.extend(child.map(|ChildName { handle, label }| {
+                format!("\n\nlabel: {label}\n\nsession_id: {handle}")
+            }));
             text
         });
         sections.collect::<Vec<_>>().join("\n\n---\n\n")

@@ -1,9 +1,12 @@
 //! The tool calls of an agent and of its own subagents.
 
+use std::time::Duration;
+
 use acp_schema::{
     SessionId, ToolCall, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate,
-    ToolCallUpdateFields,
+    ToolCallUpdateFields, ToolKind,
 };
+use event_converter::{AgentEvent, CommandOutput};
 use tokio::time::Instant;
 
 use super::held_updates::HeldUpdates;
@@ -12,6 +15,7 @@ use super::{ExternalTurn, Role};
 use crate::acp_client::tool_call::{tail_of, title_with_files};
 use crate::acp_client::vendors::VendorMeta;
 use crate::agents::external::nested_agents::NestedAgentId;
+use crate::text::command_output::LiveOutput;
 use crate::text::display::fenced;
 
 /// The agent's ids for a session and for a call in it.
@@ -26,8 +30,8 @@ pub(super) struct OpenCall {
     pub(super) is_hidden: bool,
     /// Whether it has a row. Until then, each change decides anew whether it is hidden.
     is_shown: bool,
-    output: CommandOutput,
-    pub(super) held: HeldUpdates,
+    output: MetaOutput,
+    held: HeldUpdates,
 }
 
 impl OpenCall {
@@ -37,20 +41,30 @@ impl OpenCall {
             state: ToolCall::new(id.clone(), "Tool call"),
             is_hidden: false,
             is_shown: false,
-            output: CommandOutput::default(),
+            output: MetaOutput::default(),
             held: HeldUpdates::default(),
         }
+    }
+
+    /// When its held changes or its new output are to be sent.
+    pub(super) fn due(&self) -> Option<Instant> {
+        self.held.due().into_iter().chain(self.output_due()).min()
+    }
+
+    fn output_due(&self) -> Option<Instant> {
+        self.output.live.as_ref().filter(|_| self.is_shown)?.due()
     }
 }
 
 /// A command's output, where that comes only in `_meta`.
 #[derive(Default)]
-struct CommandOutput {
+struct MetaOutput {
     tail: String,
-    has_grown: bool,
+    /// `None` until there is output, and once it is no longer streamed.
+    live: Option<LiveOutput>,
 }
 
-impl CommandOutput {
+impl MetaOutput {
     fn read(&mut self, meta: &VendorMeta) {
         if let Some(data) = &meta.output {
             self.push(data);
@@ -63,7 +77,8 @@ impl CommandOutput {
     }
 
     fn push(&mut self, data: &str) {
-        self.has_grown = true;
+        let start = || LiveOutput::starting_in(Duration::ZERO);
+        self.live.get_or_insert_with(start).push(data.as_bytes());
         self.tail = tail_of(&(std::mem::take(&mut self.tail) + data)).to_owned();
     }
 
@@ -96,17 +111,27 @@ impl ExternalTurn<'_> {
         self.change_call(&key, speaker, update.fields, false).await;
     }
 
-    /// Sends the held updates that are due by `time`, or all of them.
+    /// Sends the held updates and the output that are due by `time`. Without a time, the turn
+    /// is over, and each row gets all that it has.
     pub(super) async fn send_held(&mut self, time: Option<Instant>) {
-        let is_due = |call: &OpenCall| {
-            call.held
-                .due()
-                .is_some_and(|at| time.is_none_or(|it| at <= it))
-        };
-        let due = self.calls.iter().filter(|(_, call)| is_due(call));
-        for key in due.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
-            if self.calls.contains_key(&key) {
-                (self.change_call(&key, None, ToolCallUpdateFields::new(), true)).await;
+        let is_due = |at: Option<Instant>| at.is_some_and(|at| time.is_none_or(|it| at <= it));
+        for key in self.calls.keys().cloned().collect::<Vec<_>>() {
+            let Some(call) = self.calls.get_mut(&key) else {
+                continue;
+            };
+            let mut fields = ToolCallUpdateFields::new();
+            if time.is_none() && !call.output.tail.is_empty() {
+                call.output.live = None;
+                fields.content = Some(call.state.content.clone());
+            }
+            if is_due(call.held.due()) || fields.content.is_some() {
+                self.change_call(&key, None, fields, true).await;
+            } else if is_due(call.output_due())
+                && let Some(live) = &mut call.output.live
+            {
+                let (speaker, output) =
+                    (call.speaker.clone(), CommandOutput::new(key.1, live.take()));
+                self.emit(&speaker, AgentEvent::CommandOutput(output)).await;
             }
         }
     }
@@ -139,10 +164,13 @@ impl ExternalTurn<'_> {
             call.state.title = title;
         }
         let has_output = !call.output.tail.is_empty() || call.state.content.iter().any(is_terminal);
-        let has_grown = std::mem::take(&mut call.output.has_grown);
-        if has_output && (has_ended || fields.content.is_some() || has_grown) {
-            let content = call.state.content.iter().cloned();
-            fields.content = Some(content.chain(call.output.content()).collect());
+        if has_output && (has_ended || fields.content.is_some()) {
+            // Until the end, the output is streamed.
+            let output = call
+                .output
+                .content()
+                .filter(|_| has_ended || call.output.live.is_none());
+            fields.content = Some(call.state.content.iter().cloned().chain(output).collect());
         }
         if let Some(title) = title_with_files(&call.state, self.conversation.program.launch.cwd()) {
             call.state.title.clone_from(&title);
@@ -186,7 +214,14 @@ impl ExternalTurn<'_> {
     pub(super) fn start_of(&self, call: &OpenCall) -> ToolCall {
         let mut start = ToolCall::new(call.state.tool_call_id.clone(), "");
         start.update(self.for_editor(call, ToolCallUpdate::from(call.state.clone()).fields));
-        start.content.extend(call.output.content());
+        if matches!(
+            start.status,
+            ToolCallStatus::Completed | ToolCallStatus::Failed
+        ) {
+            start.content.extend(call.output.content());
+        } else if start.kind == ToolKind::Execute {
+            CommandOutput::announce(&mut start);
+        }
         start
     }
 

@@ -52,6 +52,7 @@ impl ExternalTurn<'_> {
     async fn open_mirror(&mut self, nested_id: NestedAgentId, parent: &Context) -> Option<Context> {
         let nested = self.conversation.nested_agents.0.get_mut(&nested_id)?;
         let mut task = nested.task.clone();
+        task.wants_summary = true;
         nested.task.prompt.clear();
         nested.task.tool_call_id = None;
         if task.description.is_empty() {

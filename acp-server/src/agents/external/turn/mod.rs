@@ -8,6 +8,7 @@ mod nested;
 mod permission;
 mod pool_calls;
 mod quota;
+mod steering;
 mod updates;
 
 use std::collections::{HashMap, HashSet};
@@ -26,6 +27,7 @@ use self::mirrors::OpenMirror;
 use self::permission::Questions;
 pub(super) use self::pool_calls::could_pass_for_pool;
 use self::quota::Quota;
+use self::steering::Steering;
 use super::conversation::Conversation;
 use super::lead::EditorProxy;
 use super::nested_agents::NestedAgentId;
@@ -33,10 +35,13 @@ use crate::acp_client::error::{AgentError, RequestFailure};
 use crate::acp_client::incoming::{Incoming, read_prompt_response};
 use crate::acp_client::peer::{PromptMessage, RpcCall};
 use crate::acp_client::wire;
-use crate::agents::Context;
+use crate::agents::{Context, messages, slash_command};
 
 /// How long an agent gets to answer a cancelled prompt before its process is ended.
 const CANCEL_GRACE: Duration = Duration::from_secs(3);
+
+/// How long a stop waits to learn whether the agent took a message.
+const STEERING_GRACE: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy)]
 pub(super) enum Role<'a> {
@@ -66,6 +71,7 @@ struct ExternalTurn<'a> {
     has_advanced: bool,
     text_bytes: usize,
     quota: Quota,
+    steering: Steering,
 }
 
 /// Returns at once when the scope is stopped. [`Conversation::is_ready`] waits for the agent to confirm the cancel.
@@ -79,6 +85,11 @@ pub(super) async fn run(
         return Ok(Outcome::Cancelled);
     }
     let program = Arc::clone(&conversation.program);
+    // One of the agent's own commands has to stay alone.
+    let prompt = match slash_command::split(&prompt) {
+        Some(_) => prompt,
+        None => messages::read_around(prompt, &cx.scope),
+    };
     let prompt = prompt
         .into_iter()
         .map(|block| conversation.supported_block(block));
@@ -99,12 +110,18 @@ pub(super) async fn run(
         has_advanced: false,
         text_bytes: 0,
         quota: Quota::default(),
+        steering: Steering::default(),
     };
     let ending = turn.follow(&mut listener, false).await;
     if matches!(&ending, Ending::Answered(Ok(response)) if response["stopReason"] == "end_turn") {
         turn.wait_for_subagents(&mut listener).await;
     }
     turn.send_held(None).await;
+    let grace = match ending {
+        Ending::Answered(_) => CANCEL_GRACE,
+        _ => STEERING_GRACE,
+    };
+    let _ = timeout(grace, turn.steering.settle(&cx.scope)).await;
     let answer = match ending {
         Ending::Answered(answer) => answer,
         unanswered => {
