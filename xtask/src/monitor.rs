@@ -52,6 +52,11 @@ impl<T> Clone for Monitor<T> {
 }
 
 impl<T> Monitor<T> {
+    /// For a value that has no default.
+    pub fn new(value: T) -> Self {
+        Self(Arc::new((Mutex::new(value), Condvar::new())))
+    }
+
     /// Ignores poisoning, because a failed test still prints this state.
     fn lock(&self) -> MutexGuard<'_, T> {
         self.0.0.lock().unwrap_or_else(PoisonError::into_inner)

@@ -111,7 +111,7 @@ impl Lead {
         scope.serve_requests();
         self.warn(&scope).await;
         let cx = Context::new(name, scope, Arc::clone(&self.deps.services));
-        let prompt = match slash_commands::run(&prompt, self, &cx).await {
+        let prompt = match slash_commands::run(&prompt, &*agent, &cx).await {
             None => prompt,
             Some(Next::PromptLead(prompt)) => prompt,
             // The user has written to the lead meanwhile.

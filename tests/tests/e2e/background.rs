@@ -54,7 +54,10 @@ fn the_turn_stays_open_until_the_lead_has_the_result(mode: Mode) {
     let told = test.model.last_request("lead").user_text();
     assert_contains(
         &told,
-        &format!("Gold\n\nsession_id: {}", split_result(&started).1),
+        &format!(
+            "Gold\n\nlabel: worker#1\n\nsession_id: {}",
+            split_result(&started).1
+        ),
     );
     assert_contains(&test.session.transcript().text, "Now I know.");
 }
@@ -79,7 +82,7 @@ fn task_wait_gives_every_result_once() {
     assert_contains(&second, "No task is running");
     assert_eq!(test.model.requests("lead").len(), 4);
     assert_eq!(
-        test.session.transcript().row("⚡ `worker`: a").status,
+        test.session.transcript().row("⚡ `worker#1`: a").status,
         "completed"
     );
 }

@@ -51,7 +51,10 @@ fn the_lead_and_its_model_can_be_changed_and_keep_the_conversation() {
 
     let options = choose(&test.session, "agent", "explorer").result();
     assert_eq!(current(&options), ["ask", "explorer", "mock:explorer"]);
-    assert_eq!(latest_commands(&test.session), ["lead", "worker", "tester"]);
+    assert_eq!(
+        latest_commands(&test.session),
+        ["lead", "worker", "tester", "continue", "tell", "stop"]
+    );
     let options = choose(&test.session, "model", "mock:tester").result();
     assert_eq!(current(&options), ["ask", "explorer", "mock:tester"]);
 
@@ -129,7 +132,15 @@ fn each_agent_and_team_has_a_command() {
     test.session.wait_until("the commands", |shown| {
         !shown.updates_of("available_commands_update").is_empty()
     });
-    let expected = ["worker", "tester", "explorer", "code-review"];
+    let expected = [
+        "worker",
+        "tester",
+        "explorer",
+        "code-review",
+        "continue",
+        "tell",
+        "stop",
+    ];
     assert_eq!(latest_commands(&test.session), expected);
 }
 
@@ -149,7 +160,7 @@ fn a_command_goes_straight_to_the_subagent_and_the_lead_hears_of_it_once() {
     let asked = test.model.last_request("explorer").user_text();
     assert!(asked.starts_with("Find it in") && asked.ends_with("[notes](https://example.org/n)"));
     let shown = test.session.transcript();
-    assert_eq!(shown.row("`explorer`: Find it in").status, "completed");
+    assert_eq!(shown.row("`explorer#1`: Find it in").status, "completed");
     assert!(shown.text.ends_with("\n\nIn a.rs."), "{}", shown.text);
 
     test.model.always("lead", [text("Noted.")]);

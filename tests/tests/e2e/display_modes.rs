@@ -148,9 +148,12 @@ fn a_child_shows_while_it_works(mode: Mode) {
     match mode {
         Mode::Legacy => assert_contains(&shown.text, "notes.txt"),
         Mode::Inline => {
-            assert_contains(&shown.row("[`worker`] Thinking").text(), "Where to start?");
-            assert_contains(&shown.row("[`worker`]: ").title, "notes.txt");
-            assert_contains(&shown.row("[`worker`] Output").text(), "So far, so good.");
+            assert_contains(
+                &shown.row("[`worker#1`] Thinking").text(),
+                "Where to start?",
+            );
+            assert_contains(&shown.row("[`worker#1`]: ").title, "notes.txt");
+            assert_contains(&shown.row("[`worker#1`] Output").text(), "So far, so good.");
         }
         Mode::ToolBox | Mode::Zed => {
             assert_eq!(shown.statuses(), ["completed"]);
@@ -163,7 +166,7 @@ fn a_child_shows_while_it_works(mode: Mode) {
         }
     }
     if matches!(mode, Mode::Legacy | Mode::Inline | Mode::ToolBox) {
-        assert_contains(&shown.text, "🚀 `worker`: do the job");
+        assert_contains(&shown.text, "🚀 `worker#1`: do the job");
         for update in test.editor.received_params("session/update") {
             assert_eq!(update["sessionId"], test.session.id);
             assert_lacks(&update.to_string(), "\"_meta\"");
@@ -187,11 +190,12 @@ fn a_grandchild_shows_under_its_own_parent(mode: Mode) {
     let root = test.session.transcript();
     match mode {
         Mode::Legacy => assert_contains(&root.text, "From the grandchild."),
-        Mode::Inline => {
-            assert_contains(&root.row("tester`] Output").text(), "From the grandchild.")
-        }
+        Mode::Inline => assert_contains(
+            &root.row("tester#1`] Output").text(),
+            "From the grandchild.",
+        ),
         Mode::ToolBox => {
-            let card = root.row("`worker` › `tester`: inner");
+            let card = root.row("`worker#1` › `tester#1`: inner");
             assert_contains(&card.text(), "From the grandchild.");
         }
         Mode::Zed => {
@@ -202,7 +206,7 @@ fn a_grandchild_shows_under_its_own_parent(mode: Mode) {
         Mode::Native => assert!(!root.shows("From the grandchild.")),
     }
     if matches!(mode, Mode::ToolBox | Mode::Zed) {
-        assert_contains(&root.row("outer").text(), "✓ 🚀 `tester`: inner");
+        assert_contains(&root.row("outer").text(), "✓ 🚀 `tester#1`: inner");
         assert_lacks(&root.row("aside").text(), "tester");
         assert_lacks(&root.row("aside").text(), "From the grandchild.");
     }
@@ -226,7 +230,7 @@ fn a_zed_card_points_at_its_childs_entries() {
 
     let child = test.session.child("do the job");
     let card = &test.session.transcript().rows[0];
-    assert_eq!(card.first_title(), "🚀 `worker`: do the job");
+    assert_eq!(card.first_title(), "🚀 `worker#1`: do the job");
     for update in &card.history {
         assert_eq!(
             update["_meta"]["subagent_session_info"]["session_id"],

@@ -93,7 +93,7 @@ fn what_the_mode_does_not_allow_reaches_the_user_under_its_name() {
         ask(&mut child, action(kind, path));
 
         let question = test.editor.permission();
-        assert_eq!(question.title, format!("↳ other · {kind} {path}"));
+        assert_eq!(question.title, format!("↳ other#1 · {kind} {path}"));
         question.allow_always();
         assert_eq!(choice(&mut child), "allow_always");
     }

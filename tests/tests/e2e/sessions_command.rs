@@ -141,7 +141,7 @@ fn markdown_keeps_each_task_whole_and_every_fence_closed() {
 
     let mut rest = markdown.as_str();
     for part in [
-        "### Task for worker: fix it",
+        "### Task for worker#1: fix it",
         "> Editing.",
         "> ````diff",
         "> +```\n> +new\n> ````\n",

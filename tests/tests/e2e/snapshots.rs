@@ -39,15 +39,28 @@ fn one_delegation(mode: Mode) {
         .replace(&test.session.id, "[root]")
         .replace(split_result(&result).1, "[child]")
         .replace(&*test.dirs.workspace().to_string_lossy(), "[workspace]");
+    // The task's time.
+    let timed = wire
+        .split("notes (")
+        .enumerate()
+        .map(|(index, part)| match index {
+            0 => part,
+            _ => part.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.'),
+        });
+    let wire = timed.collect::<Vec<_>>().join("notes ([time]");
     insta::assert_snapshot!(mode.name(), wire);
 }
 
-/// Whether this is an update of a growing transcript, whose number depends on a clock.
+/// Whether this is an update whose number depends on a clock.
 fn is_throttled(mode: Mode, message: &Value) -> bool {
     let update = &message["params"]["update"];
     let is_interim = update["sessionUpdate"] == "tool_call_update"
         && !matches!(update["status"].as_str(), Some("completed" | "failed"));
-    is_interim && matches!(mode, Mode::Inline | Mode::ToolBox | Mode::Zed)
+    // The roster, and the picker of subagents.
+    matches!(
+        update["sessionUpdate"].as_str(),
+        Some("plan" | "config_option_update")
+    ) || is_interim && matches!(mode, Mode::Inline | Mode::ToolBox | Mode::Zed)
 }
 
 /// Replaces the ids of tool calls and messages by their order of appearance.

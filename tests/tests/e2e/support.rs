@@ -1,7 +1,10 @@
 //! Shorthands that several subjects share.
 
 use serde_json::{Value, json};
-use tests::{Api, MockModel, Mode, Setup, Step, TestDirs, task, text};
+use tests::{
+    Api, Fixture, Gate, MockModel, Mode, Part, Pending, Request, Route, Session, Setup, Step,
+    TestDirs, read, task, text,
+};
 
 /// Makes a test of each `fn(Api)` for each model API.
 macro_rules! in_every_api {
@@ -60,9 +63,10 @@ pub(crate) fn leaky_mcp_server() -> Value {
 /// Splits a task's result into its text and the child's session id.
 #[track_caller]
 pub(crate) fn split_result(result: &str) -> (&str, &str) {
-    result
-        .rsplit_once("\n\nsession_id: ")
-        .expect("a task's result ends with a session id")
+    let names = result.rsplit_once("\n\nlabel: ");
+    let parts =
+        names.and_then(|(text, names)| Some((text, names.split_once("\n\nsession_id: ")?.1)));
+    parts.expect("a task's result ends with a label and a session id")
 }
 
 #[track_caller]
@@ -94,4 +98,65 @@ pub(crate) fn stored_text(dirs: &TestDirs) -> String {
         (body, false) => body,
     });
     String::from_utf8(texts.flatten().collect()).unwrap()
+}
+
+/// A turn in which `worker#1`, `#2` and `#3` were asked to do "one", "two" and "three".
+pub(crate) struct ThreeWorkers {
+    pub(crate) turn: Pending,
+    /// Each has read `a.txt`, and waits at its gate before it says "Did one." and so on.
+    pub(crate) gates: [Gate; 3],
+}
+
+pub(crate) const JOBS: [&str; 3] = ["one", "two", "three"];
+
+/// The requests of the worker that has this job.
+pub(crate) fn worker(job: &str) -> Route {
+    Route::from(("worker", &*format!("Please {job}")))
+}
+
+pub(crate) fn script_three_workers(model: &MockModel, dirs: &TestDirs) -> [Gate; 3] {
+    dirs.write("a.txt", "A\n");
+    model.reply("lead", JOBS.map(|job| task("worker", job)));
+    JOBS.map(|job| {
+        let gate = Gate::closed();
+        model.reply(worker(job), [read("a.txt")]);
+        model.reply(
+            worker(job),
+            [gate.wait_here(), text(&format!("Did {job}."))],
+        );
+        gate
+    })
+}
+
+#[track_caller]
+pub(crate) fn three_workers(test: &Fixture) -> ThreeWorkers {
+    let gates = script_three_workers(&test.model, &test.dirs);
+    let turn = test.session.prompt("Go");
+    gates.iter().for_each(|gate| gate.wait_for_arrivals(1));
+    ThreeWorkers { turn, gates }
+}
+
+/// Sends `_session/steering`, which is not to start a turn.
+pub(crate) fn steer(session: &Session, text: &str) -> Pending {
+    let meta = json!({"steering": {"idleBehavior": "promptRequired"}});
+    let prompt = json!([{"type": "text", "text": text}]);
+    session.request(
+        "_session/steering",
+        json!({"prompt": prompt, "_meta": meta}),
+    )
+}
+
+/// Chooses a value in the picker `subagents`.
+pub(crate) fn pick_subagent(session: &Session, value: &str) -> Pending {
+    let params = json!({"configId": "subagents", "value": value});
+    session.request("session/set_config_option", params)
+}
+
+/// All the results in a request, as one text.
+pub(crate) fn all_results(request: &Request) -> String {
+    let results = request.parts.iter().filter_map(|part| match part {
+        Part::Result { text, .. } => Some(&**text),
+        _ => None,
+    });
+    results.collect::<Vec<_>>().join("\n")
 }

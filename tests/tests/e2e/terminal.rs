@@ -52,7 +52,7 @@ fn a_question_shows_who_asks_and_what_and_takes_the_answer() {
 
         let (code, screen) = terminal.exit();
         assert_eq!((code, dirs.read("a.txt").as_deref()), (Some(0), file));
-        assert_contains(&screen, "worker (do the job) asks");
+        assert_contains(&screen, "worker#1 (do the job) asks");
         assert_contains(&screen, "+wombat");
     }
 }

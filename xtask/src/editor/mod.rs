@@ -40,6 +40,8 @@ pub enum Capability {
     Fs,
     /// Terminals, which run nothing.
     Terminal,
+    /// Zed's terminals that only display output.
+    TerminalOutput,
     /// `notice` updates.
     Notices,
     /// Questions. A form is accepted at once, and a URL is never answered.
@@ -104,6 +106,7 @@ impl Editor {
                 Capability::Fs => {
                     offer["fs"] = json!({"readTextFile": true, "writeTextFile": true})
                 }
+                Capability::TerminalOutput => offer["_meta"]["terminal_output"] = json!(true),
                 Capability::Terminal => offer["terminal"] = json!(true),
                 Capability::Notices => offer["session"] = json!({"notices": {}}),
                 Capability::Elicitation => offer["elicitation"] = json!({"form": {}, "url": {}}),

@@ -96,7 +96,7 @@ fn acpx(fixture: &Fixture) -> Result<()> {
     ensure!(exit.code == Some(0), "acpx failed");
 
     check_ran(fixture, Api::OpenAiChat)?;
-    let (_, card) = card(&fixture.editor_wire()?, "🚀 `helper`")?;
+    let (_, card) = card(&fixture.editor_wire()?, "🚀 `helper#1`")?;
     holds("the card", &card.text(), PROOF)?;
     holds(
         "the lead's result",
@@ -152,7 +152,7 @@ fn lead(fixture: &Fixture, peer: Peer) -> Result<()> {
     // Codex remarks that it does not know the model.
     rows.retain(|(_, it)| !it.title.starts_with('⚠'));
     exactly::<_, 1>("tool calls", rows)?;
-    holds("the card", &card(&wire, "🚀 `helper`")?.1.text(), &answer)?;
+    holds("the card", &card(&wire, "🚀 `helper#1`")?.1.text(), &answer)?;
     exactly::<_, 0>("permission requests", wire.calls(PERMISSION).collect())?;
     holds(
         "the lead's result",

@@ -2,14 +2,14 @@
 
 use std::sync::{Arc, OnceLock};
 
+use acp_schema::ContentBlock;
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
 use session_manager::{PastChild, Scope, Task};
 use tokio_util::sync::CancellationToken;
 
-use super::pause::{self, Order};
-use super::{DelegationOptions, Job, past_child, run};
+use super::{DelegationOptions, Job, past_child, pause, run};
 use crate::agents::pool::Delegate;
 use crate::agents::{Context, SessionServices};
 use crate::config::{AgentConfig, AgentKind, TeamMode};
@@ -20,23 +20,16 @@ struct Launcher {
     parent: Scope,
     services: Arc<SessionServices>,
     template: Task,
-    opening: Opening,
+    opening: Option<Opening>,
     is_team: bool,
     options: DelegationOptions,
     first_child: Mutex<Option<ChildName>>,
     stop: CancellationToken,
 }
 
-/// What a child does about its own paused children, before its prompt.
-#[derive(Clone)]
-enum Opening {
-    /// It has none.
-    New,
-    /// It is told of them.
-    FollowUp,
-    /// It continues them.
-    Resumed(Option<Order>),
-}
+/// What a child does about its own paused children, before its prompt. The result is added to that.
+pub(super) type Opening =
+    Arc<dyn Fn(&Context) -> BoxFuture<'_, Option<ContentBlock>> + Send + Sync>;
 
 type Work = BoxFuture<'static, TaskResult>;
 
@@ -77,13 +70,8 @@ pub(super) async fn start(
     Ok(launch.job(first_child, work))
 }
 
-/// Gives a child of the agent more work. The child first continues its own paused children.
-pub(super) fn resume(
-    child: PastChild,
-    prompt: String,
-    order: Option<Order>,
-    cx: &Context,
-) -> Arc<Job> {
+/// Gives a child of the agent more work.
+pub(super) fn resume(child: PastChild, prompt: String, opening: Opening, cx: &Context) -> Arc<Job> {
     let name = ChildName::from(&child);
     let Some(agent) = cx.services.pool.agent(&child.agent) else {
         let reason = format!("the pool no longer has the agent of `{}`", name.label);
@@ -92,7 +80,7 @@ pub(super) fn resume(
     let mut template = Task::new("", child.description.clone(), "");
     template.follows = Some(child);
     let launch = Launcher {
-        opening: Opening::Resumed(order),
+        opening: Some(opening),
         ..Launcher::new(template, cx)
     };
     launch.job(name, launch.start_agent(agent, prompt))
@@ -101,13 +89,11 @@ pub(super) fn resume(
 impl Launcher {
     fn new(mut template: Task, cx: &Context) -> Self {
         template.wants_summary = true;
+        let remind: Opening = Arc::new(|cx| pause::reminder(cx).boxed());
         Self {
             parent: cx.scope.clone(),
             services: Arc::clone(&cx.services),
-            opening: template
-                .follows
-                .as_ref()
-                .map_or(Opening::New, |_| Opening::FollowUp),
+            opening: template.follows.is_some().then_some(remind),
             template,
             is_team: false,
             options: DelegationOptions::default(),
@@ -165,10 +151,8 @@ impl Launcher {
                     caveat,
                     ..Context::new(&agent.name, scope, services)
                 };
-                match opening {
-                    Opening::New => {}
-                    Opening::FollowUp => prompt.extend(pause::reminder(&cx).await),
-                    Opening::Resumed(order) => prompt.extend(pause::resume_all(order, &cx).await),
+                if let Some(opening) = opening {
+                    prompt.extend(opening(&cx).await);
                 }
                 run(&*cx.services.factory.subagent(&agent), prompt, &cx).await
             })

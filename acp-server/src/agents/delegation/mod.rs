@@ -3,6 +3,7 @@
 mod jobs;
 mod launch;
 pub(crate) mod pause;
+pub(crate) mod resume;
 
 use std::sync::Arc;
 

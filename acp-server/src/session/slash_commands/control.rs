@@ -6,7 +6,8 @@ use event_converter::{Message, Outcome, Sender};
 use session_manager::{ControlError, StoredSession};
 
 use super::{Next, SlashCommand, delegate};
-use crate::agents::delegation::pause::{self, Order, Paused};
+use crate::agents::delegation::pause::Paused;
+use crate::agents::delegation::resume::{Order, resume_all};
 use crate::agents::{Context, SessionServices, labels, slash_command};
 
 const GO_ON: &str = "The user paused this turn, and now asks you to go on from where you were.";
@@ -130,7 +131,7 @@ async fn carry_out(control: Control, cx: &Context) -> Result<Next, String> {
 }
 
 async fn go_on(order: Option<Order>, more: Vec<ContentBlock>, cx: &Context) -> Next {
-    let results = pause::resume_all(order, cx).await;
+    let results = resume_all(order, cx).await;
     if cx.scope.stop().is_cancelled() {
         return Next::End(Outcome::Cancelled);
     }

@@ -14,8 +14,7 @@ pub(super) use self::control::Control;
 use self::delegate::DelegateCommands;
 pub(super) use self::delegate::with_unseen_results;
 use super::Session;
-use super::lead::Lead;
-use crate::agents::{Context, SessionServices, slash_command};
+use crate::agents::{Agent, Context, SessionServices, slash_command};
 
 /// The commands with fixed names. An agent, a team or a command of the lead can take such a name.
 const BUILT_IN: &[&dyn SlashCommand] = &[&control::ControlCommands];
@@ -48,13 +47,13 @@ trait SlashCommand: Sync {
 }
 
 /// Carries out the prompt if it is a command of ours.
-pub(super) async fn run(prompt: &[ContentBlock], lead: &Lead, cx: &Context) -> Option<Next> {
+pub(super) async fn run(prompt: &[ContentBlock], lead: &dyn Agent, cx: &Context) -> Option<Next> {
     let (name, text) = slash_command::split(prompt)?;
     let attachments = &prompt[1..];
     if let Some(next) = DelegateCommands.run(name, text, attachments, cx).await {
         return Some(next);
     }
-    let name = built_in_name(name, &other_commands(lead, &cx.services))?;
+    let name = built_in_name(name, &other_commands(&cx.agent, lead, &cx.services))?;
     for command in BUILT_IN {
         if let Some(next) = command.run(name, text, attachments, cx).await {
             return Some(next);
@@ -64,9 +63,13 @@ pub(super) async fn run(prompt: &[ContentBlock], lead: &Lead, cx: &Context) -> O
 }
 
 /// The commands of the agents and teams, and those of the lead that they do not hide.
-fn other_commands(lead: &Lead, services: &SessionServices) -> Vec<AvailableCommand> {
-    let mut commands = DelegateCommands.describe(&lead.choice().agent.name, services);
-    let mut of_lead = lead.agent().controls().commands;
+fn other_commands(
+    name: &str,
+    lead: &dyn Agent,
+    services: &SessionServices,
+) -> Vec<AvailableCommand> {
+    let mut commands = DelegateCommands.describe(name, services);
+    let mut of_lead = lead.controls().commands;
     of_lead.retain(|command| !has_name(&commands, &command.name));
     commands.extend(of_lead);
     commands
@@ -125,14 +128,15 @@ impl Session {
     /// The `/tell`, `/stop` or `/continue` that the prompt is, if it is one.
     pub(super) fn control_in(&self, prompt: &[ContentBlock]) -> Option<Control> {
         let (name, text) = slash_command::split(prompt)?;
-        let others = other_commands(self.lead.as_ref().ok()?, &self.services);
+        let lead = self.lead.as_ref().ok()?;
+        let others = other_commands(&lead.choice().agent.name, &*lead.agent(), &self.services);
         Control::parse(built_in_name(name, &others)?, text, &prompt[1..])
     }
 
     pub(super) fn send_commands(&self) {
         let Ok(lead) = &self.lead else { return };
-        let mut commands = other_commands(lead, &self.services);
         let name = &lead.choice().agent.name;
+        let mut commands = other_commands(name, &*lead.agent(), &self.services);
         for mut command in BUILT_IN
             .iter()
             .flat_map(|it| it.describe(name, &self.services))

@@ -5,6 +5,7 @@
 //! `17` or `100..600`.
 
 mod checks;
+mod messages;
 mod model;
 mod user;
 
@@ -80,6 +81,7 @@ fn run(mode: Mode, seed: u64) {
         test.editor.signal(Signal::SIGTERM);
     }
     checks::leaves_cleanly(&test, &test.editor);
+    messages::each_is_kept_once(&test, &user.sent);
 
     let editor = Editor::start(&mut test.dirs.command(), &offers);
     let stored = checks::replays(&test, &editor, mode, is_orderly.then_some(&user));

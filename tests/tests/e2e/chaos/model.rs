@@ -117,7 +117,7 @@ fn tool_call(rng: &mut Rng, children: &[(String, String)]) -> Step {
         "description": "a task",
         "background": rng.u8(..3) == 0,
     });
-    let step = match rng.u8(..24) {
+    let step = match rng.u8(..26) {
         0..4 if !child.is_empty() => {
             (task["agent"], task["session_id"]) = (agent.into(), child.into());
             call("task", task)
@@ -130,6 +130,10 @@ fn tool_call(rng: &mut Rng, children: &[(String, String)]) -> Step {
         16..18 => write("b.txt", "new\n"),
         18 => edit("a.txt", "old", "old and new"),
         19..22 => bash(pick(rng, &COMMANDS)),
+        24..26 => call(
+            "task_send",
+            json!({"session_id": child, "message": "Look again"}),
+        ),
         22 => call("no_such_tool", "{}"),
         _ => call("task", pick(rng, &["{\"agent\": ", "[]", "", "{}"])),
     };

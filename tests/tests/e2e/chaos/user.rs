@@ -8,6 +8,11 @@ use tests::{Editor, Fixture, Pending, Session};
 
 use super::model::{DELEGATES, ErraticModel};
 use super::pick;
+use crate::support::steer;
+
+pub(super) const STEERING: &str = "_session/steering";
+/// How each message of the user starts.
+pub(super) const MESSAGE: &str = "Message #";
 
 /// How long the user watches a quiet server. This only shapes the run; no check depends on it.
 const PATIENCE: Duration = Duration::from_millis(25);
@@ -33,7 +38,7 @@ pub(super) struct User<'a> {
 pub(super) struct Sent {
     pub(super) method: &'static str,
     pub(super) session: String,
-    /// A prompt's text.
+    /// The text of a prompt or a message.
     pub(super) text: String,
     pub(super) reply: Pending,
 }
@@ -69,7 +74,12 @@ impl<'a> User<'a> {
         let newest = self.editor.children().into_iter().rev().take(5);
         // A generator of its own, so that the children so far do not change what comes later.
         let child = self.rng.fork().choice(newest).unwrap_or(root.clone());
-        match self.rng.u8(..100) {
+        let label = format!(
+            "{}#{}",
+            pick(&mut self.rng, &DELEGATES[..6]),
+            self.rng.u8(1..3)
+        );
+        match self.rng.u8(..124) {
             0..24 => self.prompt(&root),
             24..36 => self.answer_questions(),
             36..44 => self.model.stall(),
@@ -112,6 +122,26 @@ impl<'a> User<'a> {
             ),
             93 => self.choose(&root, "model", &["mock:lead", "mock:tester"]),
             94..96 => self.editor.stop_reading(),
+            100..106 => self.steer(&root, &root),
+            106..114 => {
+                let target = if child.id == root.id {
+                    self.editor.session(&label)
+                } else {
+                    child
+                };
+                self.steer(&target, &root);
+            }
+            114..117 => self.choose(&root, "subagents", &[&format!("stop:{label}")]),
+            117..124 => {
+                let prompts = [
+                    "/continue".to_owned(),
+                    format!("/stop {label}"),
+                    format!("/tell {label} {}", self.message()),
+                ];
+                let text = pick(&mut self.rng, &prompts);
+                root.cancel();
+                self.note("session/prompt", &root, text.clone(), root.prompt(&text));
+            }
             _ => self.editor.resume_reading(),
         }
         self.watch();
@@ -124,6 +154,15 @@ impl<'a> User<'a> {
         }
         let reply = session.prompt(&text);
         self.note("session/prompt", session, text, reply);
+    }
+
+    fn message(&mut self) -> String {
+        format!("{MESSAGE}{}.", self.rng.u64(..))
+    }
+
+    fn steer(&mut self, agent: &Session, root: &Session) {
+        let text = self.message();
+        self.note(STEERING, root, text.clone(), steer(agent, &text));
     }
 
     /// Lets all work run to its end, with no cancel, and waits for every reply.

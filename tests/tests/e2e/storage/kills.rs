@@ -41,7 +41,7 @@ fn killed_work_keeps_its_output_and_each_call_gets_one_result(api: Api) {
 
     let (_editor, session) = test.reopen(Mode::ToolBox);
     let shown = session.transcript();
-    let card = shown.row("`worker`");
+    let card = shown.row("`worker#1`");
     assert_contains(&card.title, "interrupted");
     assert_contains(&card.text(), "Half an ans");
     assert_eq!(shown.row("Interrupted").status, "failed");
