@@ -4,6 +4,8 @@
 //! re-encode, or unify line endings. Files that this would alter stay on the disk, as do those
 //! outside the workspace. For the others, the disk says how lines end.
 
+use std::ops::Range;
+
 use tokio_util::sync::CancellationToken;
 
 use super::Editor;
@@ -104,15 +106,21 @@ impl Document {
         self.text = Some(buffer);
     }
 
-    /// The bytes to write for `text`.
-    pub(crate) fn encode(&self, target: &Target, text: &str) -> Result<Vec<u8>, FileError> {
+    /// The bytes to write for `text`, which has `inserted` at each of `places`.
+    pub(crate) fn encode(
+        &self,
+        target: &Target,
+        text: &str,
+        places: &[Range<usize>],
+        inserted: &str,
+    ) -> Result<Vec<u8>, FileError> {
         let OnDisk::Bytes(old) = &self.on_disk else {
             return Ok(text.into());
         };
-        encode_like(old, text).ok_or_else(|| {
+        encode_like(old, text, places, inserted).ok_or_else(|| {
             target.error(
                 "has bytes that are not valid text, shown as \u{fffd}, and this change would \
-                 destroy some. Edit one place between them at a time, or convert the file to \
+                 destroy some. Edit with no \u{fffd} in new_text, or convert the file to \
                  UTF-8 with iconv.",
             )
         })

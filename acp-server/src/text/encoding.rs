@@ -2,9 +2,13 @@
 
 use std::borrow::Cow;
 use std::io::Read;
+use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::cut::common_ends;
+use super::line_endings::to_lf;
 
 /// What the reader of a file is told if [`decode`] found invalid bytes.
 pub(crate) const INVALID_BYTES: &str = "Some bytes are not valid text, and show as \u{fffd}.";
@@ -23,10 +27,16 @@ pub(crate) fn decoding(input: impl Read) -> impl Read {
         .build(input)
 }
 
-/// The bytes of `text` in the encoding of `old`, which it replaces.
+/// The bytes of `text` in the encoding of `old`. It is the text of `old` with `inserted` at each of
+/// `places`, which count as if lines ended with LF.
 ///
-/// Invalid bytes before and after the change are kept. `None` if that would lose any others.
-pub(crate) fn encode_like(old: &[u8], text: &str) -> Option<Vec<u8>> {
+/// Invalid bytes are kept. `None` if it is not certain which bytes a U+FFFD in `text` stands for.
+pub(crate) fn encode_like(
+    old: &[u8],
+    text: &str,
+    places: &[Range<usize>],
+    inserted: &str,
+) -> Option<Vec<u8>> {
     let (encoding, mark_length) = Encoding::for_bom(old).unwrap_or((UTF_8, 0));
     let (mark, body) = old.split_at(mark_length);
     let (old_text, has_invalid_bytes) = decode(old);
@@ -42,22 +52,39 @@ pub(crate) fn encode_like(old: &[u8], text: &str) -> Option<Vec<u8>> {
         return Some([mark, text.as_bytes()].concat());
     }
 
-    let (start, end) = super::cut::common_ends(&old_text, text);
-    let changed = &text[start..text.len() - end];
-    let [from, to] = [start, old_text.len() - end].map(|offset| byte_offset(body, offset));
-    let loses_bytes = str::from_utf8(&body[from..to]).is_err() && changed.contains('\u{fffd}');
-    (!loses_bytes).then(|| [mark, &body[..from], changed.as_bytes(), &body[to..]].concat())
-}
-
-/// Where in `bytes` the character at `offset` of their decoded text starts.
-fn byte_offset(bytes: &[u8], mut offset: usize) -> usize {
-    let mut position = 0;
-    for chunk in bytes.utf8_chunks() {
-        if offset <= chunk.valid().len() {
-            break;
+    // The bytes behind each U+FFFD of the old text, in order.
+    let mut originals = body.utf8_chunks().flat_map(|chunk| {
+        let literal = chunk.valid().matches('\u{fffd}').map(str::as_bytes);
+        literal.chain(Some(chunk.invalid()).filter(|it| !it.is_empty()))
+    });
+    let count = |text: &str| text.matches('\u{fffd}').count();
+    let (view, mut kept, mut copied) = (to_lf(&old_text), Vec::new(), 0);
+    for place in places {
+        kept.extend(originals.by_ref().take(count(&view[copied..place.start])));
+        copied = place.end;
+        let removed = &view[place.clone()];
+        let replaced: Vec<_> = originals.by_ref().take(count(removed)).collect();
+        if count(inserted) > 0 {
+            // All U+FFFD look alike, so none may be in the part that differs.
+            let (start, end) = common_ends(removed, inserted);
+            if [removed, inserted]
+                .iter()
+                .any(|it| count(&it[start..it.len() - end]) > 0)
+            {
+                return None;
+            }
+            kept.extend(replaced);
         }
-        offset -= chunk.valid().len() + '\u{fffd}'.len_utf8();
-        position += chunk.valid().len() + chunk.invalid().len();
     }
-    position + offset
+    let mut kept = kept.into_iter().chain(originals);
+    let pieces = text.split('\u{fffd}');
+    let pieces = pieces.flat_map(|piece| [piece.as_bytes(), kept.next().unwrap_or_default()]);
+    Some(
+        [mark]
+            .into_iter()
+            .chain(pieces)
+            .flatten()
+            .copied()
+            .collect(),
+    )
 }

@@ -121,7 +121,7 @@ async fn prepare(
         let piece = |place: &Range<_>| Some(Version::of(&old.as_ref()?[place.clone()]));
         let (diff, first_line) = diff::show(&target.shown, old.as_deref(), &new);
         Ok(PreparedChange {
-            bytes: document.encode(&target, &new.text)?,
+            bytes: document.encode(&target, &new.text, &new.places, &new.inserted)?,
             seen: (new.is_known).then(|| SeenLines::all(&target.real, Version::of(&new.text))),
             replaced: new.places.iter().filter_map(piece).collect(),
             summary: new.summary,

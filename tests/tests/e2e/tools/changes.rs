@@ -21,7 +21,7 @@ fn edit_all(old: &str, new: &str) -> Step {
 fn changes_keep_endings_and_encodings() {
     let rig = Rig::new("accept-edits");
     #[rustfmt::skip]
-    let cases: [(&[u8], _, &[u8]); 18] = [
+    let cases: [(&[u8], _, &[u8]); 22] = [
         (b"a\r\nb\r\n", edit("f", "a\nb", "x\ny\nz"), b"x\r\ny\r\nz\r\n"),
         (b"a\r\nb", edit("f", "b", "b\nc"), b"a\r\nb\r\nc"),
         (b"a\r\nb\r\n", edit("f", "\nb", ""), b"a\r\n"),
@@ -34,6 +34,10 @@ fn changes_keep_endings_and_encodings() {
         (b"a\rb\r", write("f", "x\n"), b"x\r"),
         (b"\x92 caf\xc3\xa9 a \xe9", edit("f", "é a", "é →"), b"\x92 caf\xc3\xa9 \xe2\x86\x92 \xe9"),
         (b"it\x92s a", edit("f", "it\u{fffd}s a", "it\u{fffd}s b"), b"it\x92s b"),
+        (b"// \xe0\xe1\na;\n// \xe2\xe3\nb;\n", edit("f", "// \u{fffd}\u{fffd}\na;\n", ""), b"// \xe2\xe3\nb;\n"),
+        (b"\r\n\xe0\r\na\xe1\r\nb", edit("f", "\u{fffd}\na", ""), b"\r\n\xe1\r\nb"),
+        (b"a\xe0\xef\xbf\xbda\xe1", edit_all("a", "b"), b"b\xe0\xef\xbf\xbdb\xe1"),
+        (b"a\xe0 a\xe1", edit_all("a\u{fffd}", "b\u{fffd}"), b"b\xe0 b\xe1"),
         (b"a\r\n", write("f", "x\ny\n"), b"x\r\ny\r\n"),
         (b"a\nb\r\nc\n", write("f", "b\nc\nd"), b"b\r\nc\nd"),
         (b"a\nb\r\n", write("f", ""), b""),
@@ -53,7 +57,8 @@ fn changes_keep_endings_and_encodings() {
 fn a_change_that_cannot_be_made_neither_asks_nor_writes() {
     let rig = Rig::new("ask");
     let (huge, many) = (vec![b'a'; 9 << 20], vec![b'a'; 9000]);
-    let cases: [(&[u8], _, _); 13] = [
+    #[rustfmt::skip]
+    let cases: [(&[u8], _, _); 14] = [
         (b"a", edit("f", "b", "c"), "does not contain"),
         (b"\ta", edit("f", "  a", "c"), "indentation"),
         (b"a\n\na", edit("f", "a", "b"), "line 1 and last at line 3"),
@@ -62,7 +67,8 @@ fn a_change_that_cannot_be_made_neither_asks_nor_writes() {
         (b"a", edit("f", "a", "a"), "the same"),
         (b"a", edit("none", "a", "b"), "does not exist"),
         (b"a", write("new/", ""), "folder"),
-        (b"a\xe9a", edit_all("a", "b"), "would destroy"),
+        (b"a\xe9a", edit("f", "a\u{fffd}a", "b\u{fffd}b"), "would destroy"),
+        (b"\xe0a\xe1b", edit("f", "\u{fffd}a\u{fffd}b", "\u{fffd}b"), "would destroy"),
         (b"\xff\xfea\0\0\xd8", edit("f", "a", "b"), "would destroy"),
         (b"a\0", write("f", "b"), "binary"),
         (&huge, edit("f", "a", "b"), "too large"),
