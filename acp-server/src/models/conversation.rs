@@ -20,6 +20,14 @@ impl Message {
         let parts = vec![UserPart::Text { text: text.into() }];
         Self::User { parts }
     }
+
+    pub(crate) fn has_image(&self) -> bool {
+        match self {
+            Self::User { parts } => parts.iter().any(|it| matches!(it, UserPart::Image { .. })),
+            Self::Assistant { .. } => false,
+            Self::ToolResult(result) => !result.images.is_empty(),
+        }
+    }
 }
 
 /// A piece of a prompt.

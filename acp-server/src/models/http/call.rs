@@ -16,7 +16,7 @@ use super::reader::ReplyReader;
 use super::retry;
 use super::transport::{Transport, next_packet, text};
 use crate::models::wire::error::{AttemptError, Rejection};
-use crate::models::{ModelError, ModelEvent, ModelReply, ModelRequest, ToolSpec};
+use crate::models::{Message, ModelError, ModelEvent, ModelReply, ModelRequest, ToolSpec};
 
 /// Keeps a flood of frames without text from holding back the text before it.
 const MAX_READ_AHEAD_BYTES: usize = 1 << 20;
@@ -34,6 +34,7 @@ struct ModelCall<'a> {
     endpoint: Endpoint<'a>,
     tools: &'a [ToolSpec],
     request_body: Bytes,
+    has_image: bool,
     reader: ReplyReader<'a>,
     retries: u32,
     has_reconnected: bool,
@@ -64,6 +65,7 @@ pub(super) fn stream<'a>(
         transport,
         tools: request.tools,
         request_body: body.to_string().into(),
+        has_image: request.messages.iter().any(Message::has_image),
         reader: ReplyReader::new(&endpoint.config.provider, request.tools),
         endpoint,
         retries: 0,
@@ -152,7 +154,7 @@ impl ModelCall<'_> {
     fn retry_or_fail(&mut self, failure: &AttemptError) -> ModelEvent {
         let config = self.endpoint.config;
         let problem = self.endpoint.describe(failure);
-        let cause = failure.cause();
+        let cause = failure.cause(self.has_image);
         let failed = |message| ModelEvent::Failed(ModelError { message, cause });
         if !failure.is_transient() || self.has_shown || config.max_retries == 0 {
             return failed(problem);

@@ -8,7 +8,7 @@ use super::call::rejection;
 use super::endpoint::{Endpoint, label};
 use super::transport::{send, text};
 use crate::config::HttpModelConfig;
-use crate::models::wire::error::{AttemptError, RejectionKind};
+use crate::models::wire::error::{AttemptError, Rejection, RejectionKind};
 
 const DEADLINE: Duration = Duration::from_secs(10);
 const MAX_LIST_BYTES: usize = 1 << 20;
@@ -36,7 +36,10 @@ async fn try_routes(list: &Endpoint<'_>, chat: &Endpoint<'_>) -> Result<(), Stri
     }
     // Some gateways have no list, and some keys may not read it. An empty request is free too.
     match fetch(chat, Some("{}")).await {
-        Err(AttemptError::Rejected(rejection)) if rejection.kind == RejectionKind::Other => Ok(()),
+        Err(AttemptError::Rejected(Rejection {
+            kind: RejectionKind::Other | RejectionKind::Image,
+            ..
+        })) => Ok(()),
         Err(failure) => Err(chat.describe(&failure)),
         Ok(_) => Ok(()),
     }

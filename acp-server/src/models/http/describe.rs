@@ -33,11 +33,13 @@ impl Endpoint<'_> {
                     RejectionKind::NotFound => {
                         format!("; check the model name and {address} (tried {url})")
                     }
-                    RejectionKind::Other if self.needs_responses_api() => format!(
-                        "; this model takes tools while it reasons only on the Responses API, so \
+                    RejectionKind::Other | RejectionKind::Image if self.needs_responses_api() => {
+                        format!(
+                            "; this model takes tools while it reasons only on the Responses API, so \
                          write `openai:{}`",
-                        self.config.name
-                    ),
+                            self.config.name
+                        )
+                    }
                     _ => String::new(),
                 };
                 match (headline(rejection), quote.is_empty()) {

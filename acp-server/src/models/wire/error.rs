@@ -67,10 +67,12 @@ impl AttemptError {
         }
     }
 
-    pub(crate) fn cause(&self) -> ErrorCause {
+    /// `has_image` says whether the request held one.
+    pub(crate) fn cause(&self, has_image: bool) -> ErrorCause {
         match self.rejection().map(|rejection| rejection.kind) {
             Some(RejectionKind::TooLong) => ErrorCause::Length,
             Some(RejectionKind::Content) => ErrorCause::Content,
+            Some(RejectionKind::Image) if has_image => ErrorCause::Content,
             Some(RejectionKind::Signature) => ErrorCause::Signature,
             _ => ErrorCause::Environment,
         }

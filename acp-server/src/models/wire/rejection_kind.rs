@@ -10,6 +10,8 @@ pub(crate) enum RejectionKind {
     TooLong,
     Signature,
     Content,
+    /// The error mentions images, as a tool's or a model's name may do too.
+    Image,
     Other,
 }
 
@@ -89,8 +91,6 @@ const SIGNATURE_PATTERNS: &[&str] = &[
 
 /// Evidence that a message of the request is the reason. Only then is the message left out.
 const CONTENT_PATTERNS: &[&str] = &[
-    "image",
-    "multimodal",
     "content exists risk",
     "content filter",
     "content_filter",
@@ -127,7 +127,7 @@ impl RejectionKind {
             None | Some(400 | 422 | 500) if has(LENGTH_PATTERNS) => Self::TooLong,
             None | Some(400 | 422) if has(SIGNATURE_PATTERNS) => Self::Signature,
             // llama.cpp and Ollama give these the status of a fault that passes.
-            Some(500) if has(&["image input"]) => Self::Content,
+            Some(500) if has(&["image input"]) => Self::Image,
             Some(500) if has(&["requires --jinja"]) => Self::Other,
             Some(408 | 500..) => Self::Transient,
             Some(402) => Self::Quota,
@@ -135,12 +135,13 @@ impl RejectionKind {
             Some(429) => Self::Transient,
             Some(401 | 403) => Self::Key,
             // OpenRouter has no route for an image to a model that takes none.
-            Some(404) if has(&["image input"]) => Self::Content,
+            Some(404) if has(&["image input"]) => Self::Image,
             Some(300..=399 | 404 | 405) => Self::NotFound,
             _ if has(&["model_not_found"]) => Self::NotFound,
             _ if has(KEY_PATTERNS) => Self::Key,
             None if has(TRANSIENT_PATTERNS) => Self::Transient,
             _ if has(CONTENT_PATTERNS) => Self::Content,
+            _ if has(&["image", "multimodal"]) => Self::Image,
             _ => Self::Other,
         }
     }

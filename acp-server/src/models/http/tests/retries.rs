@@ -18,7 +18,7 @@ use crate::models::http::call;
 use crate::models::http::endpoint::Endpoint;
 use crate::models::http::retry::requested_wait;
 use crate::models::http::transport::Transport;
-use crate::models::wire::error::AttemptError;
+use crate::models::wire::error::{AttemptError, Rejection};
 use crate::models::{ErrorCause, ModelEvent};
 
 const KEY: &str = "sk-secret-123";
@@ -336,8 +336,9 @@ async fn a_rejection_has_a_cause() {
         (400, "model_not_found: gpt-image-9", Environment),
         (400, "This model does not support effort level 'xhigh'", Environment),
         (500, "tools param requires --jinja flag", Environment),
-        (400, "Could not process image", Content),
-        (500, "image input is not supported - hint: you may need to provide the mmproj", Content),
+        (400, "Invalid schema for function 'generate_image'", Environment),
+        (400, "Function calling is not enabled for gemini-flash-image", Environment),
+        (400, "Your image was flagged", Content),
         (401, "Bad key", Environment),
         (400, "Your credit balance is too low", Environment),
     ];
@@ -348,6 +349,20 @@ async fn a_rejection_has_a_cause() {
             matches!(events.last(), Some((0.0, ModelEvent::Failed(error))) if error.cause == cause),
             "{events:?}"
         );
+    }
+}
+
+#[test]
+fn an_error_about_images_counts_only_if_the_request_has_one() {
+    for (code, message) in [
+        (400, "Could not process image"),
+        (400, "This is not a multimodal model"),
+        (404, "No endpoints found that support image input"),
+        (500, "image input is not supported"),
+    ] {
+        let error = AttemptError::Rejected(Rejection::read(Some(code), message));
+        let causes = [true, false].map(|has_image| error.cause(has_image));
+        assert_eq!(causes, [ErrorCause::Content, ErrorCause::Environment]);
     }
 }
 
