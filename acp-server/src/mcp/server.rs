@@ -12,6 +12,7 @@ use tokio::time::Instant;
 
 use super::client::{McpClient, McpFailure, explain_http};
 use super::secrets::Secrets;
+use super::workspace_code::risk;
 use super::{output, schema};
 use crate::config::{Config, McpServerConfig, McpTransport};
 use crate::models::ToolSpec;
@@ -33,6 +34,8 @@ pub(super) struct ManagedServer {
     pub(super) config: McpServerConfig,
     /// Distinguishes the server from the session's others, which may have the same name.
     pub(super) number: usize,
+    /// Whether the server may start even if it could run the workspace's code.
+    pub(super) is_approved: AtomicBool,
     /// Callers set this to `Busy`, and the background task to anything else.
     state: watch::Sender<ServerState>,
     notices: Mutex<Vec<ServerNotice>>,
@@ -76,10 +79,11 @@ pub(crate) async fn check(server: &McpServerConfig, config: &Config) -> Result<u
 }
 
 impl ManagedServer {
-    pub(super) fn new(config: McpServerConfig, number: usize) -> Arc<Self> {
+    pub(super) fn new(config: McpServerConfig, number: usize, is_approved: bool) -> Arc<Self> {
         Arc::new(Self {
             config,
             number,
+            is_approved: is_approved.into(),
             state: watch::Sender::new(ServerState::Busy),
             notices: Mutex::default(),
         })
@@ -111,6 +115,16 @@ impl ManagedServer {
     ) {
         let mut failures = 0_u32;
         loop {
+            // The folder may have changed since the last start.
+            if !self.is_approved.load(Ordering::Relaxed)
+                && let Some(risk) = risk(&self.config, workspace.cwd())
+            {
+                let reason = format!("it needs the user's permission to start, since {risk}");
+                let until = Instant::now();
+                self.state.send_replace(ServerState::Off { reason, until });
+                self.until_needed().await;
+                continue;
+            }
             let started = Instant::now();
             let (reason, pause) =
                 match McpClient::connect(&self.config, workspace, tool_timeout).await {
@@ -164,6 +178,10 @@ impl ManagedServer {
         };
         let _ = failure.set(reason.clone());
         reason
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        matches!(*self.state.borrow(), ServerState::Ready(_))
     }
 
     async fn until_needed(&self) {

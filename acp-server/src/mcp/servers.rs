@@ -1,6 +1,7 @@
 //! The servers of one session, and which agent gets whose tools.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use acp_schema::McpServer;
@@ -29,8 +30,8 @@ pub(crate) struct Servers {
     started: Mutex<Vec<Arc<ManagedServer>>>,
     /// Queued notices about the editor's servers that are not supported.
     skipped: Mutex<Vec<String>>,
-    /// Whether each server that has been looked at may start in this folder.
-    allowed: Mutex<Vec<(McpServerConfig, bool)>>,
+    /// The answer about each server that could run the workspace's code.
+    answers: Mutex<Vec<(McpServerConfig, bool)>>,
     /// Held while the user is asked, so that parallel agents ask once.
     asking: tokio::sync::Mutex<()>,
     workspace: Workspace,
@@ -58,7 +59,7 @@ impl Servers {
             from_editor,
             started: Mutex::default(),
             skipped: Mutex::new(skipped),
-            allowed: Mutex::default(),
+            answers: Mutex::default(),
             asking: tokio::sync::Mutex::default(),
             workspace,
             tool_timeout: config.map(|it| it.limits).unwrap_or_default().tool_timeout,
@@ -151,32 +152,37 @@ impl Servers {
         config: &McpServerConfig,
         consent: &impl Fn(String, String) -> F,
     ) -> bool {
-        let known = || {
-            self.allowed
-                .lock()
-                .iter()
-                .find(|it| it.0 == *config)
-                .map(|it| it.1)
-        };
-        if let Some(is_allowed) = known() {
+        if let Some(is_allowed) = self.answer_for(config) {
             return is_allowed;
         }
-        let _asking = self.asking.lock().await;
-        let answer = match (known(), risk(config, self.workspace.cwd())) {
-            (Some(is_allowed), _) => return is_allowed,
-            (None, Some(risk)) => consent(one_line(&config.name), risk).await,
-            (None, None) => Some(true),
+        if (self.started.lock().iter()).any(|it| it.config == *config && it.is_running()) {
+            return true;
+        }
+        let Some(risk) = risk(config, self.workspace.cwd()) else {
+            return true;
         };
-        (self.allowed.lock()).extend(answer.map(|answer| (config.clone(), answer)));
+        let _asking = self.asking.lock().await;
+        if let Some(is_allowed) = self.answer_for(config) {
+            return is_allowed;
+        }
+        let answer = consent(one_line(&config.name), risk).await;
+        (self.answers.lock()).extend(answer.map(|answer| (config.clone(), answer)));
         answer == Some(true)
+    }
+
+    fn answer_for(&self, config: &McpServerConfig) -> Option<bool> {
+        let answers = self.answers.lock();
+        answers.iter().find(|it| it.0 == *config).map(|it| it.1)
     }
 
     fn start(&self, config: &McpServerConfig) -> Arc<ManagedServer> {
         let mut started = self.started.lock();
+        let is_approved = self.answer_for(config) == Some(true);
         if let Some(server) = started.iter().find(|server| server.config == *config) {
+            server.is_approved.store(is_approved, Ordering::Relaxed);
             return Arc::clone(server);
         }
-        let server = ManagedServer::new(config.clone(), started.len());
+        let server = ManagedServer::new(config.clone(), started.len(), is_approved);
         let closing = self.closing.clone().cancelled_owned();
         let task = Arc::clone(&server).run(self.workspace.clone(), self.tool_timeout, closing);
         self.tasks.spawn(task);

@@ -91,6 +91,32 @@ fn a_server_that_is_a_script_of_the_workspace_starts_only_if_the_user_agrees() {
 }
 
 #[test]
+fn a_script_that_appears_later_is_not_run_by_a_restart_unless_the_user_agrees() {
+    for (option, is_allowed) in [("reject_once", false), ("allow_once", true)] {
+        let mcp = MockMcp::default();
+        let test = open(setup(), "ask", &[mcp.stdio("db", "sh server.sh ; serve")]);
+        test.model.reply("lead", [text("Hello.")]);
+        test.session.prompt("Hi").finish();
+        test.dirs.write("server.sh", "touch ran");
+
+        // The second call would start the server again.
+        let calls = [call("mcp__db__die", "{}"), say("again")];
+        test.model.reply("lead", calls);
+        test.model.always("lead", [text("Done.")]);
+        let second = test.session.prompt("Go");
+        test.editor.permission().allow();
+        test.editor.permission().allow();
+        let start = test.editor.permission();
+        assert_eq!(test.dirs.read("ran"), None);
+        start.choose(option);
+        second.finish();
+
+        assert_eq!(test.dirs.read("ran").is_some(), is_allowed);
+        assert_eq!(offered(&test, "lead").is_empty(), !is_allowed);
+    }
+}
+
+#[test]
 fn python_does_not_look_for_a_module_in_the_workspace() {
     let mcp = MockMcp::default();
     let server = mcp.stdio(
