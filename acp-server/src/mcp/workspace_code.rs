@@ -33,13 +33,23 @@ const PROJECT_RUNNERS: &[(&str, &str, &str)] = &[
     ("uv", "run", ".venv"),
     ("yarn", "yarn", "package.json"),
 ];
-/// Options that name another project.
-const ELSEWHERE: &[&str] = &[
-    "--directory",
-    "--manifest-path",
-    "--prefix",
-    "--project",
-    "-C",
+/// A program, and its option that changes the working directory.
+const DIRECTORY_OPTIONS: &[(&str, &str)] = &[
+    ("go", "-C"),
+    ("make", "--directory"),
+    ("make", "-C"),
+    ("pnpm", "-C"),
+    ("poetry", "--directory"),
+    ("poetry", "-C"),
+    ("uv", "--directory"),
+];
+/// A program, and its option that names another project but keeps the working directory.
+const PROJECT_OPTIONS: &[(&str, &str)] = &[
+    ("cargo", "--manifest-path"),
+    ("npm", "--prefix"),
+    ("npm", "-C"),
+    ("poetry", "--project"),
+    ("uv", "--project"),
 ];
 
 /// Programs that prefer the working directory's package to the published one.
@@ -85,8 +95,15 @@ fn program_name(word: &str) -> &str {
     name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
 }
 
-fn is_elsewhere(words: &[&str]) -> bool {
-    let named = words.windows(2).find(|pair| ELSEWHERE.contains(&pair[0]));
+/// Whether the program gets an absolute path for one of its `options`. Options after the script
+/// are the script's own.
+fn is_elsewhere(words: &[&str], options: &[(&str, &str)]) -> bool {
+    let is_before_script =
+        |word: &str| word.starts_with('-') && word != "--" || ["run", "start"].contains(&word);
+    let mut own = words[1..]
+        .windows(2)
+        .take_while(|it| is_before_script(it[0]));
+    let named = own.find(|pair| options.contains(&(program_name(words[0]), pair[0])));
     named.is_some_and(|pair| Path::new(pair[1]).is_absolute())
 }
 
@@ -107,13 +124,14 @@ fn script(words: &[&str], cwd: &Path) -> Option<String> {
         is_run && path.is_relative() && exists()
     });
     found
-        .filter(|_| !is_elsewhere(words))
+        .filter(|&(index, _)| index == 0 || !is_elsewhere(words, DIRECTORY_OPTIONS))
         .map(|(_, word)| (*word).to_owned())
 }
 
 fn project(words: &[&str], cwd: &Path) -> Option<String> {
     let has = |name: &str| words.iter().any(|word| program_name(word) == name);
-    let mut runners = PROJECT_RUNNERS.iter().filter(|_| !is_elsewhere(words));
+    let is_here = !is_elsewhere(words, DIRECTORY_OPTIONS) && !is_elsewhere(words, PROJECT_OPTIONS);
+    let mut runners = PROJECT_RUNNERS.iter().filter(|_| is_here);
     let found =
         runners.find(|(program, verb, file)| has(program) && has(verb) && cwd.join(file).exists());
     found.map(|(.., file)| (*file).to_owned())
@@ -183,6 +201,14 @@ mod tests {
                 "",
                 false,
             ),
+            ("uv run --directory /opt/x a.py", "a.py", "", false),
+            ("uv run --project /opt/x a", "pyproject.toml", "", false),
+            ("uv run --project /opt/x a.py", "a.py", "", true),
+            ("uv run a --directory /data", "pyproject.toml", "", true),
+            ("node server.js --directory /data", "server.js", "", true),
+            ("node -C /data server.js", "server.js", "", true),
+            ("./serve --prefix /data", "serve", "", true),
+            ("cargo run -- --manifest-path /x", "Cargo.toml", "", true),
             ("uvx mcp-server-sqlite --db data.db", "data.db", "", false),
         ] {
             let folder = tempfile::tempdir().unwrap();
