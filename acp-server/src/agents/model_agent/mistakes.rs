@@ -46,7 +46,12 @@ pub(super) fn call_in_text<'a>(text: &str, tools: &'a [ToolSpec]) -> Option<&'a 
         let (_language, code) = rest.strip_suffix("```")?.split_once('\n')?;
         Some(code)
     });
-    let mut values = serde_json::Deserializer::from_str(unfenced.unwrap_or(text)).into_iter();
+    let code = unfenced.unwrap_or(text).trim_end();
+    // More calls or a closing tag may follow the first call, but no sentence.
+    if !code.ends_with(['>', '}', ']']) {
+        return None;
+    }
+    let mut values = serde_json::Deserializer::from_str(code).into_iter();
     let json: Value = values.next()?.ok()?;
     let call = json.get("tool_calls").unwrap_or(&json);
     let call = call.get(0).unwrap_or(call);
@@ -135,6 +140,11 @@ mod tests {
                 format!("Like this:\n```\n<tool_call>{json}</tool_call>\n```\n(Qwen)"),
                 false,
             ),
+            (format!("{json}\n{json}"), true),
+            (format!("{json}\n</tool_call>"), true),
+            (format!("{json}\nThat is the request."), false),
+            (format!("```json\n{json}\n```\nThat is it."), false),
+            (format!("<tool_call>{json}</tool_call> That is it."), false),
             (format!("The request was {json}"), false),
             (json.replace("read", "unknown"), false),
             (r#"{"name": "read", "version": 1}"#.into(), false),
