@@ -72,6 +72,7 @@ pub(super) fn read(
         loader.warn(sandbox, message);
         tools.retain(|tool| *tool == ToolName::Task);
     }
+    toolsets::warn_of_lone_write(&tools, lists.first().unwrap_or(&node), loader);
     Ok(ModelAgentConfig {
         model,
         system_prompt: system_prompt.filter(|text| !text.is_empty()),

@@ -53,6 +53,14 @@ pub(super) fn read(lists: &[&Node], loader: &mut Loader) -> Result<Vec<ToolName>
     Ok(tools.into_iter().collect())
 }
 
+/// `write` refuses to replace a file that was not read, and then advises `read` or `edit`.
+pub(super) fn warn_of_lone_write(tools: &[ToolName], node: &Node, loader: &mut Loader) {
+    if tools.contains(&Write) && !tools.contains(&Read) && !tools.contains(&Edit) {
+        let message = "`write` cannot replace a file that the agent has not read; add `read`";
+        loader.warn(node, message);
+    }
+}
+
 /// Whether the list names a whole toolset, and not just single tools.
 pub(super) fn has_toolset(node: &Node) -> bool {
     let is_on = |item: &&Node| {

@@ -23,7 +23,7 @@ use crate::workspace::seen::{SeenLines, Version};
 use crate::workspace::{FileError, Target, Workspace, disk};
 
 const MAX_LINES: usize = 2000;
-const MAX_LINE_CHARS: usize = 2000;
+pub(super) const MAX_LINE_CHARS: usize = 2000;
 /// Enough for one character more than is shown, however wide they are.
 const MAX_LINE_BYTES: u64 = 4 * (MAX_LINE_CHARS as u64 + 1);
 

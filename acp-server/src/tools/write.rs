@@ -5,9 +5,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::change::{self, FileChange, NewText};
+use super::read::MAX_LINE_CHARS;
 use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, string};
 use super::{ToolContext, ToolError, ToolOutput};
 use crate::text::display::counted;
+use crate::text::keys::KeyFilter;
 use crate::text::line_endings::{restore, to_lf, uniform_ending};
 use crate::workspace::seen::Seen;
 use crate::workspace::{FileError, Target, Workspace};
@@ -48,13 +50,15 @@ impl FileChange for WriteTool {
         target: &Target,
         current: Option<&str>,
         seen: Seen,
+        keys: &KeyFilter,
     ) -> Result<NewText, FileError> {
         if self.path.ends_with(std::path::is_separator) {
             return Err(target.error("was given as a folder. Give the path of a file."));
         }
         let (old, inserted) = (to_lf(current.unwrap_or_default()), to_lf(&self.content));
         if let Some(problem) = unseen_text(seen).filter(|_| old != inserted) {
-            return Err(target.error(problem));
+            let problem = unreadable_line(&old, keys).unwrap_or(problem);
+            return Err(target.error(format!("{problem}. Nothing was written.")));
         }
         let text = match current {
             Some(current) if old.contains('\n') => restore(
@@ -86,10 +90,27 @@ fn unseen_text(seen: Seen) -> Option<String> {
         Seen::All => return None,
         Seen::Nothing => "already exists. Read it first".to_owned(),
         Seen::AnotherVersion => "has changed since you read it. Read it again".to_owned(),
-        Seen::UpTo(line) => format!(
-            "has text that you have not seen, from line {line}; a line that was cut or has a \
-             hidden key does not count. Read the rest"
-        ),
+        Seen::UpTo(line) => {
+            format!("has text that you have not seen, from line {line}. Read the rest")
+        }
     };
-    Some(format!("{problem}, or use edit. Nothing was written."))
+    Some(format!(
+        "{problem}, or use edit. If you have neither tool, write to a new path"
+    ))
+}
+
+/// Why no read can show all of `text`.
+fn unreadable_line(text: &str, keys: &KeyFilter) -> Option<String> {
+    let first = |is_wanted: &dyn Fn(&str) -> bool| Some(text.lines().position(is_wanted)? + 1);
+    if let Some(line) = first(&|line| keys.finds(line)) {
+        return Some(format!(
+            "has a hidden key in line {line}, which write would destroy. Use edit on the text \
+             around the key"
+        ));
+    }
+    let line = first(&|line| line.chars().nth(MAX_LINE_CHARS).is_some())?;
+    Some(format!(
+        "has more text in line {line} than read can show, so write cannot replace it. Use edit, \
+         or delete the file first if all of it is to go"
+    ))
 }

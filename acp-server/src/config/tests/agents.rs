@@ -127,6 +127,10 @@ fn tools_and_toolsets() {
             "task read bash plan",
         ),
         ("tools: Read, Grep", "read grep"),
+        (
+            "tools: [write]",
+            "write\nwarning: agents.yml:3: `write` cannot replace a file that the agent has not read; add `read`",
+        ),
         ("toolsets: [{type: process_management}]", "bash plan"),
         (
             "tools: [bash, {type: subagent, tools: {bash: false, plan: false}}]",

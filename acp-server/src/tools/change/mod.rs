@@ -10,6 +10,7 @@ use acp_schema::{ToolCallContent, ToolCallLocation, ToolCallUpdateFields};
 use super::{ToolContext, ToolError, ToolOutput};
 use crate::editor::files::{self, Document, OpenFor};
 use crate::permissions::{Action, Grant};
+use crate::text::keys::KeyFilter;
 use crate::text::line_endings::to_lf;
 use crate::workspace::disk::MAX_FILE_BYTES;
 use crate::workspace::lock::FileLock;
@@ -26,6 +27,7 @@ pub(super) trait FileChange: Send + Sync + 'static {
         target: &Target,
         current: Option<&str>,
         seen: Seen,
+        keys: &KeyFilter,
     ) -> Result<NewText, FileError>;
 }
 
@@ -113,10 +115,11 @@ async fn prepare(
     let document = files::open(cx.editor, cx.stop, target, OpenFor::Change).await?;
     let document = document.ok_or_else(|| too_large(target))?;
     let (target, change, seen) = (target.clone(), Arc::clone(change), Arc::clone(cx.seen));
+    let workspace = cx.workspace.clone();
     cx.blocking(move |_| {
         let current = document.text.as_deref();
         let seen = seen.of(&target.real, Version::of(current.unwrap_or_default()));
-        let new = change.apply(&target, current, seen)?;
+        let new = change.apply(&target, current, seen, workspace.keys())?;
         let old = current.map(to_lf);
         let piece = |place: &Range<_>| Some(Version::of(&old.as_ref()?[place.clone()]));
         let (diff, first_line) = diff::show(&target.shown, old.as_deref(), &new);

@@ -10,6 +10,7 @@ use super::change::{self, FileChange, NewText};
 use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, string};
 use super::{ToolContext, ToolError, ToolOutput};
 use crate::text::display::counted;
+use crate::text::keys::KeyFilter;
 use crate::text::line_endings::{append, line_at, lines, restore, to_lf, uniform_ending};
 use crate::workspace::disk::{self, MAX_FILE_BYTES};
 use crate::workspace::seen::Seen;
@@ -68,6 +69,7 @@ impl FileChange for EditTool {
         target: &Target,
         current: Option<&str>,
         seen: Seen,
+        _: &KeyFilter,
     ) -> Result<NewText, FileError> {
         let current = current.ok_or_else(|| disk::missing(target))?;
         let (view, old, new) = (to_lf(current), to_lf(&self.old_text), to_lf(&self.new_text));

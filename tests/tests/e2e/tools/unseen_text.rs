@@ -13,6 +13,7 @@ use crate::support::{assert_contains, assert_lacks, calls_then_done, stored_text
 fn a_write_needs_a_read_of_the_text_as_it_is_now() {
     let rig = Rig::new("accept-edits").with("f", "a\n");
     rig.call(write("f", "b\n")).assert_error("Read it first");
+    rig.call(write("f", "b\n")).assert_error("neither tool");
     rig.call(read("f"));
     rig.put("f", "a\nmine\n");
     rig.call(write("f", "b\n")).assert_error("Read it again");
@@ -47,7 +48,10 @@ fn only_whole_lines_that_the_model_has_had_count_as_read() {
     rig.call(write("f", "")).success();
 
     rig.call(read("wide"));
-    rig.call(write("wide", "")).assert_error("from line 1");
+    rig.call(write("wide", ""))
+        .assert_error("line 1 than read can show");
+    fs::remove_file(rig.path("wide")).unwrap();
+    rig.call(write("wide", "")).success();
 }
 
 #[test]
@@ -156,7 +160,7 @@ fn a_providers_key_reaches_neither_the_model_nor_the_store_and_stays_in_its_file
         assert_contains(&rig.call(request).text, "KEY=[hidden key]");
     }
     rig.call(write("f", "KEY=[hidden key]"))
-        .assert_error("from line 2");
+        .assert_error("hidden key in line 2");
     rig.call(edit("f", "A=1", "A=3")).success();
 
     assert_contains(&rig.text("f"), MockModel::KEY);
