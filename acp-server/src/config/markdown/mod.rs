@@ -67,9 +67,8 @@ impl Config {
     }
 
     fn has_name(&self, name: &str) -> bool {
-        let teams = self.teams.iter().map(|team| &team.name);
-        let mut names = self.agents.iter().map(|agent| &agent.name).chain(teams);
-        names.any(|taken| names::same(taken, name))
+        let agents = self.agents.iter().map(|agent| &agent.name);
+        (agents.chain(&self.models.reserved_names)).any(|taken| names::same(taken, name))
     }
 }
 

@@ -244,6 +244,22 @@ fn a_projects_agent_hides_the_users() {
 }
 
 #[test]
+fn the_name_of_an_entry_that_is_left_out_stays_taken() {
+    for rest in [
+        ", a: {tools: [raed]}}",
+        "}\nteams: {a: {members: [nobody]}}",
+        "}\nteams: {a: {members: [lead]}}",
+    ] {
+        let pool = format!("agents: {{lead: {{model: 'ollama:x'}}{rest}");
+        let user = Home::from(pool).file(IN_WORKSPACE, file("name: a"));
+        let cwd = user.home.path().join("work");
+        let pool = user.load(None).unwrap().in_workspace(&cwd);
+        assert_eq!(names(&pool), "lead*", "{rest}");
+        assert!(pool.warnings.concat().contains("the name `a` is taken"));
+    }
+}
+
+#[test]
 fn agents_and_warnings_are_bounded() {
     let user = (0..520).fold(Home::from(POOL), |user, n| {
         user.file(&format!(".claude/agents/{n}.md"), file("hooks: x"))
