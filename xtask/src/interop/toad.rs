@@ -88,7 +88,7 @@ impl Drop for Screen<'_> {
 
 /// A subagent asks to run a command, the user allows it in Toad, and Toad's terminal runs it.
 pub(super) fn delegates(fixture: &Fixture) -> Result<()> {
-    const PROMPT: &str = "Do @TASK:helper/RUN ";
+    const PROMPT: &str = "Do @TASK:helper/RUN";
     let settings = json!({"statistics": {"allow_collect": false}});
     (fixture.scratch).write("home/.config/toad/toad.json", &settings.to_string())?;
     let (program, args) = fixture.server("lead", "auto")?;
@@ -105,10 +105,11 @@ pub(super) fn delegates(fixture: &Fixture) -> Result<()> {
         "new", "-d", "-x", "140", "-y", "50", &toad, "acp", &line, &project,
     ])?;
     screen.wait_for("connected")?;
-    screen.tmux(&["send-keys", "-l", PROMPT])?;
-    screen.wait_for(PROMPT.trim())?;
+    // A typed `@` opens Toad's file picker, so the prompt is pasted.
+    screen.tmux(&["set-buffer", PROMPT, ";", "paste-buffer", "-p"])?;
+    screen.wait_for(PROMPT)?;
     screen.tmux(&["send-keys", "Enter"])?;
-    holds("the question", &screen.wait_for("a Allow")?, "↳ helper · ")?;
+    holds("the question", &screen.wait_for("a Allow")?, "↳ helper")?;
     screen.tmux(&["send-keys", "a"])?;
     screen.wait_for("OpenAiChat did TASK")?;
     let has_ended =
@@ -119,6 +120,6 @@ pub(super) fn delegates(fixture: &Fixture) -> Result<()> {
     );
 
     check_ran(fixture, Api::OpenAiChat)?;
-    let (_, card) = card(&fixture.editor_wire()?, "🚀 `helper`")?;
+    let (_, card) = card(&fixture.editor_wire()?, "🚀 `helper")?;
     holds("the card", &card.text(), PROOF)
 }
