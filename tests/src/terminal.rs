@@ -1,6 +1,7 @@
 //! A program on a pseudo-terminal, with keyboard input from the test.
 
 use std::io::{Read, Write};
+use std::num::NonZeroU16;
 use std::process::{ChildStdin, Command};
 use std::{fmt, fs, thread};
 
@@ -41,6 +42,10 @@ impl Screen {
 }
 
 const ROWS: u16 = 30;
+
+fn cells(count: u16) -> NonZeroU16 {
+    NonZeroU16::new(count).expect("a terminal has a size")
+}
 
 impl Terminal {
     /// Starts `command` with its arguments, variables and folder, in 100 columns by 30 rows.
@@ -88,7 +93,7 @@ impl Terminal {
 
         let screen = Monitor::new(Screen {
             written: Vec::new(),
-            emulator: vt100::Parser::new(ROWS, width, 0),
+            emulator: vt100::Parser::new(cells(ROWS), cells(width), 0),
             is_closed: false,
         });
         let written = screen.clone();
@@ -154,7 +159,7 @@ impl Terminal {
     /// Changes the width, as dragging a window does. The emulator does not wrap old lines anew.
     pub fn resize(&self, width: u16) {
         self.screen
-            .update(|it| it.emulator.screen_mut().set_size(ROWS, width));
+            .update(|it| it.emulator.set_size(cells(ROWS), cells(width)));
         let mut stty = Command::new("stty");
         stty.args(["-F", &self.note("tty"), "cols", &width.to_string()]);
         assert_eq!(Process::spawn(&mut stty).exit().code, Some(0));

@@ -109,7 +109,10 @@ fn the_task_tools_take_a_label_and_list_the_labels_for_a_wrong_one() {
 
 #[test]
 fn a_finished_card_gives_its_time_tokens_and_files_also_in_a_replay() {
-    let test = setup().permissions("allow-all").open();
+    let test = setup()
+        .limit("max_depth", 2)
+        .permissions("allow-all")
+        .open();
     calls_then_done(&test.model, "lead", [task("worker", "fix")]);
     calls_then_done(
         &test.model,

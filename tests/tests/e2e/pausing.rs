@@ -169,7 +169,10 @@ fn tell_to_a_finished_child_is_a_follow_up_that_the_lead_hears_of() {
 }
 
 fn a_grandchild_is_told_through_its_parent_and_knows_what_was_cut_off(mode: Mode) {
-    let test = setup_in(mode).permissions("allow-all").open();
+    let test = setup_in(mode)
+        .limit("max_depth", 2)
+        .permissions("allow-all")
+        .open();
     let command = BlockingCommand::default();
     lead_delegates(&test.model);
     calls_then_done(&test.model, "worker", [task("tester", "test it")]);

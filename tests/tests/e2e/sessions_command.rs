@@ -148,7 +148,7 @@ fn markdown_keeps_each_task_whole_and_every_fence_closed() {
         "> ```sh\n> echo output\n> ```",
         "> output\n",
         "> Fixed ␛[2J:\n> ```\n> left open\n> ```\n",
-        "### Task for tester: test it",
+        "### Task for tester#1: test it",
         "This model is retired",
         "\nDone.\n",
     ] {

@@ -1,7 +1,7 @@
 //! Messages to agents that are at work: `_session/steering` and `task_send`.
 
 use serde_json::{Value, json};
-use tests::{AgentProcess, Api, Gate, MockAgent, Mode, Setup, call, read, text};
+use tests::{AgentProcess, Api, Fixture, Gate, MockAgent, Mode, Route, Setup, call, read, text};
 
 use crate::external_support::{delegate, last_result, open_with, prompted, result_of};
 use crate::support::{
@@ -11,6 +11,14 @@ use crate::support::{
 
 in_every_api!(the_lead_reads_a_message_before_its_next_call);
 in_every_mode!(a_child_does_not_finish_with_an_unread_message);
+
+/// The user's side of an agent's last request. Some APIs put a blank line between two parts.
+fn said_to(test: &Fixture, agent: impl Into<Route>) -> String {
+    test.model
+        .last_request(agent)
+        .user_text()
+        .replace("\n\n", "\n")
+}
 
 fn the_lead_reads_a_message_before_its_next_call(api: Api) {
     let test = Setup::new(api).open();
@@ -32,10 +40,7 @@ fn the_lead_reads_a_message_before_its_next_call(api: Api) {
     gate.open();
     turn.finish();
 
-    assert_eq!(
-        test.model.last_request("lead").user_text(),
-        "Go\nUse tabs\nBe brief"
-    );
+    assert_eq!(said_to(&test, "lead"), "Go\nUse tabs\nBe brief");
     assert_eq!(test.session.transcript().prompts, "");
     assert_eq!(
         test.reopen(Mode::ToolBox).1.transcript().prompts,
@@ -56,13 +61,8 @@ fn a_child_does_not_finish_with_an_unread_message(mode: Mode) {
     workers.gates.iter().for_each(Gate::open);
     workers.turn.finish();
 
-    assert!(
-        test.model
-            .last_request(worker("two"))
-            .user_text()
-            .ends_with("]\nUse tabs")
-    );
-    assert_lacks(&test.model.last_request(worker("one")).user_text(), "tabs");
+    assert!(said_to(&test, worker("two")).ends_with("]\nUse tabs"));
+    assert_lacks(&said_to(&test, worker("one")), "tabs");
     let told = all_results(&test.model.last_request("lead"));
     assert_contains(
         &told,
@@ -108,7 +108,7 @@ fn an_idle_lead_keeps_nothing_or_starts_a_turn() {
         .request("_session/steering", json!({"prompt": prompt}));
     assert_eq!(started.result(), json!({"outcome": "startedNewTurn"}));
     test.session.wait_for_text("Hello.");
-    assert_eq!(test.model.last_request("lead").user_text(), "Hi");
+    assert_eq!(said_to(&test, "lead"), "Hi");
 
     let odd = json!({"prompt": prompt, "_meta": {"steering": {"idleBehavior": "wait"}}});
     for params in [odd, json!({"prompt": []})] {
@@ -151,7 +151,7 @@ fn a_message_outlives_a_cancel_and_a_restart_and_too_many_are_refused() {
     let (_editor, session) = test.reopen(Mode::ToolBox);
     session.prompt("Next").finish();
     assert_eq!(
-        test.model.last_request("lead").user_text(),
+        said_to(&test, "lead"),
         format!("Go\n{}\nNext", messages.join("\n"))
     );
 }
@@ -190,16 +190,8 @@ fn a_lead_that_waits_for_a_background_task_is_woken_and_can_correct_it() {
     working.open();
     turn.finish();
 
-    assert!(
-        test.model
-            .last_request("worker")
-            .user_text()
-            .ends_with("this task]\nDeeper")
-    );
-    assert_contains(
-        &test.model.last_request("lead").user_text(),
-        "Dug deeper.\n\nlabel: worker#1",
-    );
+    assert!(said_to(&test, "worker").ends_with("this task]\nDeeper"));
+    assert_contains(&said_to(&test, "lead"), "Dug deeper.\nlabel: worker#1");
 }
 
 fn steerable(agent: &MockAgent) -> AgentProcess {

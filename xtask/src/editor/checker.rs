@@ -109,7 +109,12 @@ impl Checker {
 
     /// Whether a turn or a replay is under way in this session's tree.
     fn is_busy(&self, id: &str) -> bool {
-        self.awaits("session/prompt", id) || self.awaits("session/load", id)
+        // Nothing marks the end of a turn that steering has started.
+        let started_turn = |response: &Value| response["result"]["outcome"] == "startedNewTurn";
+        let mut own = self.requests.iter().filter(|it| it.session == id);
+        self.awaits("session/prompt", id)
+            || self.awaits("session/load", id)
+            || own.any(|it| it.response.as_ref().is_some_and(started_turn))
     }
 
     /// Whether such a request is open for this session or its root.

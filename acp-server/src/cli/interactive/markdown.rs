@@ -246,7 +246,7 @@ mod tests {
 
     #[test]
     fn no_escape_code_gets_through() {
-        let lines = render("a\x1b[2J &#27;[2J [x](&#27;[2J)\n```\n\x1b[2J", 80).concat();
+        let lines = render("a\x1b[2J &#27;[2J [x](u&#27;[2J)\n```\n\x1b[2J", 80).concat();
         assert_eq!(
             (lines.matches('␛').count(), lines.contains("\x1b[2J")),
             (4, false)
