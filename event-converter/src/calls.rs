@@ -28,6 +28,8 @@ pub(crate) struct Call {
     has_displays: bool,
     /// The end of the output that has been streamed.
     output: String,
+    /// For an agent that streams by replacing the call's content, the text that it last had.
+    last_content: String,
     rows: Vec<Row>,
 }
 
@@ -62,6 +64,7 @@ impl Call {
             client_needs_terminals: stage.client_needs_terminals,
             has_displays,
             output: String::new(),
+            last_content: String::new(),
             rows: Vec::new(),
         };
         call.locate_terminals(stage);
@@ -208,6 +211,18 @@ impl Call {
                 let update = self.update_for(row, title);
                 stage.send(row.session, SessionUpdate::ToolCallUpdate(update));
             }
+        }
+        // Zed hides the text of a running command, so what is new in it goes to the terminal.
+        if self.has_displays
+            && self.state.status == ToolCallStatus::InProgress
+            && self.output.is_empty() == self.last_content.is_empty()
+            && let Some(text) = fields
+                .content
+                .as_deref()
+                .and_then(command_output::last_text)
+        {
+            let before = std::mem::replace(&mut self.last_content, text.to_owned());
+            self.add_output(stage, command_output::what_is_new(&before, text));
         }
     }
 

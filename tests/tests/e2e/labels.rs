@@ -1,7 +1,7 @@
 //! Labels such as `worker#2`: how they are given, kept and accepted.
 
 use serde_json::{Value, json};
-use tests::{Gate, Mode, Process, call, task, text, write};
+use tests::{Gate, Mode, Process, TestDirs, call, task, text, write};
 
 use crate::external_support::last_result;
 use crate::support::{
@@ -166,5 +166,20 @@ fn a_label_on_the_command_line_must_be_of_one_session_in_this_folder() {
     assert_eq!(
         json(&["sessions", "export", &name, "--json"])["turns"][0]["label"],
         "worker#1"
+    );
+}
+
+#[test]
+fn a_script_gets_a_tasks_answer_without_its_label() {
+    let script = r#"[{calls: [{tool: task, args: {agent: worker, prompt: Go}}]}, {say: "{{result 1 | body}}"}]"#;
+    let scripts = TestDirs::default();
+    let lead = json!({"model": format!("script:{}", scripts.write("lead.yml", script).display())});
+    let (model, dirs) = setup().config(|it| it["agents"]["lead"] = lead).prepare();
+    model.reply("worker", [text("One.\n\nTwo.")]);
+    assert_eq!(
+        Process::spawn(dirs.command().args(["run", "Go"]))
+            .exit()
+            .stdout,
+        "One.\n\nTwo.\n"
     );
 }

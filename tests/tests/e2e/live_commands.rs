@@ -125,3 +125,28 @@ fn an_external_agents_output_streams_too() {
         "```\none\ntwo\n```"
     );
 }
+
+#[test]
+fn output_that_replaces_the_content_streams_as_text_without_escape_codes() {
+    let (test, agent) = open_with(in_zed(), Value::Null);
+    let turn = delegate(&test);
+    let mut child = prompted(&agent);
+    let mut start = start_call("1", "cargo test");
+    (start["kind"], start["status"]) = ("execute".into(), "in_progress".into());
+    child.update(start);
+    let long = (0..100).map(|it| it.to_string()).collect::<String>();
+    for (text, so_far) in [
+        (format!("```\none {long}\n```"), format!("one {long}")),
+        (format!("…{long}\n\x1b[2J"), format!("one {long}\n?[2J")),
+    ] {
+        let content = json!([{"type": "content", "content": {"type": "text", "text": text}}]);
+        child.update(
+            json!({"sessionUpdate": "tool_call_update", "toolCallId": "1", "content": content}),
+        );
+        test.session.wait_until("the output", |shown| {
+            shown.rows.iter().any(|it| displayed(it) == so_far)
+        });
+    }
+    child.finish("Passed.");
+    turn.finish();
+}

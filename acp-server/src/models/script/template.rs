@@ -120,7 +120,14 @@ fn apply_filter(text: String, filter: &str) -> Result<String, String> {
         // Drops the note that tools put last, after a blank line.
         ("body", None) => {
             let text = text.trim_end();
-            let body = text.rsplit_once("\n\n").map_or(text, |(body, _note)| body);
+            let body = match text.rsplit_once("\n\n") {
+                // A task's note has two paragraphs.
+                Some((body, note)) if note.starts_with("session_id: ") => body
+                    .rsplit_once("\n\nlabel: ")
+                    .map_or(body, |(body, _label)| body),
+                Some((body, _note)) => body,
+                None => text,
+            };
             Ok(body.trim_end().to_owned())
         }
         // Keeps what a search found: no blank lines and no `[notes]`.
