@@ -22,6 +22,9 @@ pub struct TaskSummary {
     /// The titles of the calls that were running when the task was stopped.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cut_off: Vec<String>,
+    /// The messages of the user that the child has read, also in a task that this one resumed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub told: Vec<String>,
     /// Whether the user stopped this child in particular.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub stopped_by_user: bool,

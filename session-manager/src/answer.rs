@@ -19,10 +19,15 @@ pub struct Report {
     /// Otherwise, the last thing that it said. If that is brief and the agent wrote a much longer
     /// text earlier, that text comes first. Past 1 MiB, the middle of a text is left out.
     pub text: String,
-    /// The messages of the user that the agent read meanwhile.
-    pub told: Vec<String>,
-    /// Empty unless the task [wanted a summary](crate::Task::wants_summary).
+    /// Apart from `told`, empty unless the task [wanted a summary](crate::Task::wants_summary).
     pub summary: TaskSummary,
+}
+
+impl Report {
+    /// Whether a cancel or the death of its process cut the work short.
+    pub fn was_stopped(&self) -> bool {
+        matches!(self.outcome, Outcome::Cancelled | Outcome::Interrupted)
+    }
 }
 
 /// The agent's latest stretch of text.
@@ -35,8 +40,7 @@ pub(crate) struct Answer {
     has_ended: bool,
     /// Whether the agent has gone on with its work since. Ticking off a plan is not work.
     superseded: bool,
-    told: Vec<String>,
-    summary: TaskSummary,
+    pub(crate) summary: TaskSummary,
 }
 
 impl Answer {
@@ -58,7 +62,8 @@ impl Answer {
             AgentEvent::Plan(_) => self.has_ended = true,
             AgentEvent::Message(message) => {
                 self.has_ended = true;
-                (self.told).extend((message.from != Sender::Parent).then(|| message.text()));
+                (self.summary.told)
+                    .extend((message.from != Sender::Parent).then(|| message.text()));
             }
             AgentEvent::TaskSummary(summary) => self.summary = (**summary).clone(),
             AgentEvent::ToolCallStart(_) | AgentEvent::SpawnSessionStart(_) => {
@@ -92,7 +97,6 @@ impl Answer {
         Report {
             outcome,
             text,
-            told: self.told,
             summary: self.summary,
         }
     }

@@ -116,6 +116,10 @@ impl Scope {
         if self.stop().is_cancelled() {
             return Err(SpawnError::Stopped);
         }
+        let last = task.follows.as_ref().and_then(|past| past.report.as_ref());
+        let told = last
+            .filter(|it| it.was_stopped())
+            .map(|it| it.summary.told.clone());
         let (id, handle, label, mut round, unread) = match task.follows {
             Some(past) => (
                 past.id,
@@ -136,6 +140,7 @@ impl Scope {
             None => {}
         }
         let scope = self.child(id.clone(), admit(&mut register)?);
+        scope.0.answer.lock().summary.told = told.unwrap_or_default();
         scope.open_inbox((!is_mirror).then_some(unread));
         let label = label.unwrap_or_else(|| {
             let count = register.counts.entry(task.agent.clone()).or_default();

@@ -1,6 +1,6 @@
 //! What an agent keeps from one turn or task to the next, across processes.
 
-use acp_schema::{SessionId, ToolKind};
+use acp_schema::SessionId;
 use event_converter::{AgentEvent, Message, Outcome};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -10,6 +10,9 @@ use crate::batch::Note;
 use crate::effects::Effects;
 use crate::store::{self, Row};
 use crate::{Report, Scope, SessionTree, StoreError, StoredSession, inbox};
+
+/// The topic of the latest round whose prompt a child has taken.
+const PROMPT_TAKEN: &str = "taken";
 
 /// A child that has had a task, in this turn or in an earlier one.
 #[derive(Debug, Clone, PartialEq)]
@@ -23,7 +26,7 @@ pub struct PastChild {
     pub label: String,
     /// The description of its latest task.
     pub description: String,
-    /// The prompt of its latest task, if it was stopped before it showed any work on that.
+    /// The prompt of its latest task, if it was stopped before it [took](Scope::take_prompt) that.
     pub unstarted_prompt: Option<String>,
     /// The name of its agent.
     pub agent: String,
@@ -78,6 +81,19 @@ impl Scope {
         self.add_note(topic, note, true);
     }
 
+    /// Notes that the child's model has its prompt, so that a later task need not repeat that.
+    pub fn take_prompt(&self) {
+        let round = self
+            .tree()
+            .0
+            .children
+            .lock()
+            .by_id
+            .get(self.id())
+            .map(|it| it.round);
+        round.inspect(|round| self.remember_only(PROMPT_TAKEN, round));
+    }
+
     /// This session's notes on a topic, oldest first.
     pub async fn recall<T>(&self, topic: &str) -> Result<Vec<T>, StoreError>
     where
@@ -105,20 +121,20 @@ impl Scope {
                 return Ok(None);
             };
             let (mut answer, mut effects) = (Answer::default(), Effects::default());
+            let taken: Option<u32> = store::recall(db, &row.session.id, PROMPT_TAKEN)?.pop();
             let mut prompt = None;
             store::last_task(db, &row, |event| match event {
-                AgentEvent::SpawnSessionStart(spawn) => prompt = Some(spawn.prompt.clone()),
+                // A spawn without a label is of format 1, which has no such note.
+                AgentEvent::SpawnSessionStart(spawn) => {
+                    let is_untaken = spawn.label.is_some() && taken != Some(spawn.round);
+                    prompt = is_untaken.then(|| spawn.prompt.clone());
+                }
                 event => {
-                    prompt.take_if(|_| is_work(event));
                     answer.follow(event);
                     effects.follow(event, false);
                 }
             })?;
             let session = row.session;
-            let was_stopped = matches!(
-                session.outcome,
-                Some(Outcome::Cancelled | Outcome::Interrupted)
-            );
             let mut report = session.outcome.map(|outcome| answer.into_report(outcome));
             // A process that died has stored no summary.
             if let Some(report) = report
@@ -133,7 +149,8 @@ impl Scope {
                 handle: row.handle,
                 label: session.label.unwrap_or_default(),
                 description: session.title.unwrap_or_default(),
-                unstarted_prompt: prompt.filter(|_| was_stopped),
+                unstarted_prompt: prompt
+                    .filter(|_| report.as_ref().is_some_and(Report::was_stopped)),
                 agent: session.setup.agent,
                 report,
                 tasks: session.runs,
@@ -147,16 +164,5 @@ impl Scope {
         if let Some(note) = Note::new(topic, note, restarts) {
             self.record(|pending| pending.add_note(self.id(), note));
         }
-    }
-}
-
-/// Whether the event shows that a model has had its prompt. A row of kind `other` without
-/// input may be ours, such as the wait in a queue.
-fn is_work(event: &AgentEvent) -> bool {
-    match event {
-        AgentEvent::ToolCallStart(call) => call.kind != ToolKind::Other || call.raw_input.is_some(),
-        AgentEvent::Text(_) | AgentEvent::Thought(_) | AgentEvent::Plan(_) => true,
-        AgentEvent::Usage(_) => true,
-        _ => false,
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
 use acp_schema::SessionId;
-use event_converter::{AgentEvent, Outcome, TaskSummary};
+use event_converter::{AgentEvent, Outcome};
 use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
@@ -39,7 +39,7 @@ pub(crate) struct Run {
     idle: Countdown,
     has_spoken: AtomicBool,
     has_ended: AtomicBool,
-    answer: Mutex<Answer>,
+    pub(crate) answer: Mutex<Answer>,
     began: Instant,
     effects: Mutex<Effects>,
     pub(crate) inbox: watch::Sender<Inbox>,
@@ -232,7 +232,7 @@ impl Scope {
         if let Some(parent) = summary_for {
             let effects = std::mem::take(&mut *self.0.effects.lock());
             parent.0.effects.lock().include(&effects);
-            let mut summary = TaskSummary::default();
+            let mut summary = self.0.answer.lock().summary.clone();
             summary.duration_ms = self.0.began.elapsed().as_millis() as u64;
             summary.changed_files = effects.changed_files(&self.tree().0.children.lock().cwd);
             if outcome == Outcome::Cancelled {

@@ -1,5 +1,6 @@
 //! Finds children by their labels, such as `worker#2`, and lists them for an error.
 
+use acp_schema::SessionId;
 use event_converter::{Outcome, one_line};
 use session_manager::StoredSession;
 
@@ -63,6 +64,19 @@ pub(crate) fn list<'a>(sessions: impl IntoIterator<Item = &'a StoredSession>) ->
         .collect();
     entries.extend((more > 0).then(|| format!("and {more} more")));
     format!("Subagents: {}.", entries.join(", "))
+}
+
+/// The sessions from a child of the root down to `child`.
+pub(crate) fn path_to(child: &StoredSession, family: &[StoredSession]) -> Vec<SessionId> {
+    let parent = |it: &&StoredSession| {
+        family
+            .iter()
+            .find(|up| Some(&up.id) == it.parent_id.as_ref())
+    };
+    let upwards = std::iter::successors(Some(child), parent).filter(|it| it.parent_id.is_some());
+    let mut path: Vec<_> = upwards.map(|it| it.id.clone()).collect();
+    path.reverse();
+    path
 }
 
 #[cfg(test)]

@@ -7,6 +7,9 @@ use session_manager::Scope;
 /// Puts all unread messages around `prompt`, in the order in which they were written.
 /// They count as read, so the caller must pass the result on before it awaits anything.
 pub(super) fn read_around(prompt: Vec<ContentBlock>, scope: &Scope) -> Vec<ContentBlock> {
+    if !prompt.is_empty() {
+        scope.take_prompt();
+    }
     let read = |count| {
         let messages = scope.read_messages(count).into_iter();
         messages.flat_map(|message| content_of(message, scope))

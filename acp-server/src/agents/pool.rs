@@ -77,16 +77,8 @@ impl Pool {
         })
     }
 
-    pub(super) fn agent(&self, name: &str) -> Option<Arc<AgentConfig>> {
-        self.delegates.iter().find_map(|delegate| match delegate {
-            Delegate::Agent(agent) if agent.name == name => Some(Arc::clone(agent)),
-            _ => None,
-        })
-    }
-
-    pub(super) fn members_of(&self, team: &TeamConfig) -> Vec<Delegate> {
-        let find = |name: &String| self.delegates.iter().find(|it| it.name() == name).cloned();
-        team.members.iter().filter_map(find).collect()
+    pub(super) fn find(&self, name: &str) -> Option<Delegate> {
+        self.delegates.iter().find(|it| it.name() == name).cloned()
     }
 
     /// The delegation tools, as `caller` is offered them.

@@ -1,6 +1,6 @@
 //! Runs a session's turns on the agent that leads it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use acp_schema::ContentBlock;
@@ -11,6 +11,7 @@ use session_manager::Scope;
 use super::lead_choice::{LeadChoice, SessionConfig};
 use super::slash_commands::{self, Next};
 use crate::acp_client::AgentError;
+use crate::agents::delegation::pause::CancelWatch;
 use crate::agents::external::lead::LeadDeps;
 use crate::agents::{Agent, Context, delegation, factory};
 use crate::config::Config;
@@ -31,6 +32,7 @@ pub(super) struct Lead {
     warnings: Mutex<Vec<String>>,
     /// The name of the last turn's lead, and whether its history is private.
     previous: Mutex<Option<(String, bool)>>,
+    turn: Mutex<Weak<Context>>,
 }
 
 impl Lead {
@@ -55,6 +57,7 @@ impl Lead {
             deps,
             current: Mutex::new((lead, agent)),
             previous: Mutex::new(previous),
+            turn: Mutex::default(),
         }
     }
 
@@ -64,6 +67,11 @@ impl Lead {
 
     pub(super) fn agent(&self) -> Arc<dyn Agent> {
         Arc::clone(&self.current.lock().1)
+    }
+
+    /// What the lead works with in the turn that is running.
+    pub(super) fn turn(&self) -> Option<Arc<Context>> {
+        self.turn.lock().upgrade()
     }
 
     /// Applies from the next turn on.
@@ -111,11 +119,17 @@ impl Lead {
         scope.serve_requests();
         self.warn(&scope).await;
         let cx = Context::new(name, scope, Arc::clone(&self.deps.services));
+        let cx = Arc::new(cx);
+        *self.turn.lock() = Arc::downgrade(&cx);
+        let _watch = CancelWatch(cx.scope.clone());
         let prompt = match slash_commands::run(&prompt, &*agent, &cx).await {
             None => prompt,
             Some(Next::PromptLead(prompt)) => prompt,
-            // The user has written to the lead meanwhile.
-            Some(Next::End(Outcome::Completed)) if !cx.scope.close_inbox() => Vec::new(),
+            // The user may have written to the lead or to a child meanwhile.
+            Some(Next::End(Outcome::Completed)) => match delegation::next_prompt(&cx).await {
+                Some(prompt) => prompt,
+                None => return Outcome::Completed,
+            },
             Some(Next::End(outcome)) => return outcome,
         };
 

@@ -8,6 +8,7 @@ use session_manager::ControlError;
 
 use super::slash_commands::Control;
 use super::{RequestError, Session, check_prompt};
+use crate::agents::delegation::resume;
 use crate::agents::labels;
 
 /// What became of a message.
@@ -49,7 +50,10 @@ impl Session {
         }
         let result = match self.control_in(&prompt) {
             Some(control @ (Control::Tell(..) | Control::Stop(_))) if self.tree.is_running() => {
-                return self.control(control, may_start).await;
+                return match self.follow_up(&control).await {
+                    true => Ok(Steered::Injected),
+                    false => self.control(control, may_start).await,
+                };
             }
             _ => {
                 (self
@@ -66,6 +70,22 @@ impl Session {
                 "the lead was not told: {error}"
             ))),
         }
+    }
+
+    /// Carries out a `/tell` to a child whose task has ended. Returns whether it was one.
+    async fn follow_up(&self, control: &Control) -> bool {
+        let (Control::Tell(name, content), Ok(lead)) = (control, &self.lead) else {
+            return false;
+        };
+        let Some(cx) = lead.turn().filter(|_| self.live_child(name).is_none()) else {
+            return false;
+        };
+        let family = cx.scope.family().await.unwrap_or_default();
+        let Some(child) = control.child(&family).ok().filter(|it| !it.is_mirror) else {
+            return false;
+        };
+        let message = Message::new(Sender::Client, content.clone());
+        resume::follow_up(labels::path_to(child, &family), message, &cx).await
     }
 
     /// Tells or stops a child of the running turn.

@@ -235,3 +235,40 @@ fn pickers_paths_and_history_work_and_continue_keeps_the_model() {
     let elsewhere = Process::spawn(dirs.command().args(["run", "-c", "Hi"])).exit();
     assert_contains(&elsewhere.stderr, "no session to continue");
 }
+
+#[test]
+fn typing_ahead_answers_no_question_that_was_not_shown() {
+    let (model, dirs) = setup().prepare();
+    calls_then_done(
+        &model,
+        "lead",
+        [tests::task("worker", "a"), tests::task("tester", "b")],
+    );
+    for agent in ["worker", "tester"] {
+        calls_then_done(
+            &model,
+            agent,
+            [tests::bash(&format!("echo {agent} >>ran; cat ran"))],
+        );
+    }
+    let chat = start(&dirs, 100, &[]);
+    chat.press("/st");
+    chat.wait_for_screen("/stop");
+    chat.press("po worker#1\rGo\r");
+    chat.wait_for_screen("] Reject");
+    chat.press("y\ry\r");
+    chat.wait_until("the second question", |screen| {
+        screen.matches(" asks: ").count() == 2
+    });
+    chat.press("n\r");
+    wait_for_end(&chat, "Done.");
+    leave(&chat);
+
+    let ran = dirs.read("ran").unwrap();
+    assert_eq!(ran.lines().count(), 1);
+    assert_contains(&chat.screen(), &format!("\n  {ran}"));
+    assert_contains(
+        &chat.exit().1,
+        "there is no command /stpo; the nearest is /stop",
+    );
+}

@@ -132,7 +132,9 @@ fn watch_shows_the_tree_and_its_keys_stop_and_tell() {
     let workers = three_workers(&test);
     watch.wait_for_screen("└─ worker#3  running");
 
-    watch.press("jj");
+    watch.press("s");
+    watch.wait_for_screen("Stop lead and all its subagents?");
+    watch.press("njj");
     watch.wait_for_screen("worker#2 · transcript");
     watch.wait_for_screen("✓ Read a.txt");
     watch.press("s");

@@ -1,7 +1,7 @@
 //! A cancel is a pause: `/continue`, `/tell` and `/stop` as prompts.
 
 use serde_json::{Value, json};
-use tests::{Api, BlockingCommand, Fixture, Gate, Mode, Part, Setup, read, task, text};
+use tests::{Api, BlockingCommand, Fixture, Gate, Mode, Part, Setup, call, read, task, text};
 
 use crate::external_support::{delegate, open_with, start_call};
 use crate::support::{
@@ -273,5 +273,144 @@ fn an_agent_named_stop_keeps_its_command() {
     assert_contains(
         &shown.updates_of("available_commands_update")[0].to_string(),
         "pool:stop",
+    );
+}
+
+/// Sends a prompt that resumes the workers of `jobs`, and cancels it while they work.
+fn pause_again(test: &Fixture, prompt: &str, jobs: &[&str]) {
+    let gate = Gate::closed();
+    jobs.iter()
+        .for_each(|job| _ = test.model.reply(worker(job), [gate.wait_here()]));
+    let turn = test.session.prompt(prompt);
+    gate.wait_for_arrivals(jobs.len());
+    test.session.cancel();
+    assert_eq!(turn.stop_reason(), "cancelled");
+}
+
+#[test]
+fn what_the_user_ordered_outlasts_further_pauses() {
+    let test = setup().open();
+    pause_three_workers(&test);
+    for prompt in [
+        "/stop worker#2",
+        "/tell worker#3 Use tabs",
+        "/continue Do not commit",
+    ] {
+        pause_again(&test, prompt, &["one", "three"]);
+    }
+    script_endings(&test, &["one", "three"]);
+    test.session.prompt("/continue").finish();
+
+    assert_eq!(test.model.requests(worker("two")).len(), 2);
+    assert_eq!(
+        test.model
+            .last_request(worker("one"))
+            .user_text()
+            .matches("Please")
+            .count(),
+        1
+    );
+    for part in [
+        "directly: Use tabs",
+        "Do not commit",
+        "The user stopped this task",
+    ] {
+        assert_eq!(
+            test.model
+                .last_request("lead")
+                .user_text()
+                .matches(part)
+                .count(),
+            1,
+            "{part}"
+        );
+    }
+}
+
+#[test]
+fn a_later_cancel_replaces_an_earlier_one_and_tell_lets_the_lead_go_on() {
+    let test = setup().open();
+    pause_three_workers(&test);
+    let gate = Gate::closed();
+    test.model.reply("lead", [gate.wait_here()]);
+    let turn = test.session.prompt("Do something else");
+    gate.wait_for_arrivals(1);
+    test.session.cancel();
+    assert_eq!(turn.stop_reason(), "cancelled");
+
+    script_endings(&test, &["one"]);
+    test.session.prompt("/tell worker#1 Hurry").finish();
+    assert_eq!(
+        JOBS.map(|job| test.model.requests(worker(job)).len()),
+        [3, 2, 2]
+    );
+    assert_contains(
+        &test.model.last_request("lead").user_text(),
+        "Finished one.",
+    );
+}
+
+#[test]
+fn a_sequential_team_goes_on_with_its_next_member() {
+    let team =
+        json!({"relay": {"mode": "sequential", "members": ["explorer", "worker", "tester"]}});
+    let test = setup().config(|it| it["teams"] = team).open();
+    let gate = Gate::closed();
+    calls_then_done(&test.model, "lead", [task("relay", "ship")]);
+    for (member, answer) in [("explorer", "Found."), ("worker", "Fixed.")] {
+        test.model
+            .reply(member, [gate.wait_here()])
+            .reply(member, [text(answer)]);
+    }
+    test.model.reply("tester", [text("Passed.")]);
+    for (arrivals, prompt) in [(1, "Go"), (2, "/continue")] {
+        let turn = test.session.prompt(prompt);
+        gate.wait_for_arrivals(arrivals);
+        test.session.cancel();
+        assert_eq!(turn.stop_reason(), "cancelled");
+    }
+    test.session.prompt("/continue").finish();
+
+    for part in ["Please ship", "Found.", "Fixed."] {
+        assert_contains(&test.model.last_request("tester").user_text(), part);
+    }
+    assert_eq!(
+        test.model
+            .last_request("lead")
+            .user_text()
+            .matches("Passed.")
+            .count(),
+        1
+    );
+}
+
+#[test]
+fn a_follow_up_does_not_repeat_a_task_that_the_lead_withdrew() {
+    let test = setup().limit("max_concurrent", 1).open();
+    let gate = Gate::closed();
+    let background = |prompt| {
+        call(
+            "task",
+            json!({"agent": "worker", "prompt": prompt, "background": true}),
+        )
+    };
+    let cancel = |label| call("task_cancel", json!({"session_id": label}));
+    let again = call(
+        "task",
+        json!({"agent": "worker", "prompt": "Only list", "session_id": "worker#2"}),
+    );
+    test.model
+        .reply("lead", [background("Wait"), background("Delete all")]);
+    test.model
+        .reply("lead", [cancel("worker#2")])
+        .reply("lead", [cancel("worker#1")]);
+    calls_then_done(&test.model, "lead", [again]);
+    test.model
+        .always(("worker", "Wait"), [gate.wait_here()])
+        .reply(("worker", "list"), [text("Listed.")]);
+    test.session.prompt("Go").finish();
+    assert_eq!(
+        test.model.last_request(("worker", "list")).user_text(),
+        "Only list"
     );
 }

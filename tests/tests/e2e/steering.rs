@@ -251,3 +251,46 @@ fn an_external_child_without_steering_gets_the_message_as_its_next_prompt() {
     child.finish("Second.");
     assert!(result_of(&test, &turn).starts_with("Second."));
 }
+
+#[test]
+fn tell_during_a_turn_starts_a_stopped_child_again_at_once() {
+    let test = setup_in(Mode::Native).open();
+    let workers = three_workers(&test);
+    steer(&test.session, "/stop worker#2").result();
+    let second = test.session.child("two");
+    second.wait_until("its end", |shown| shown.state["state"] == "idle");
+    test.model
+        .reply(worker("two"), [text("With tabs.")])
+        .always("lead", [text("Done.")]);
+
+    assert_eq!(
+        steer(&test.session, "/tell worker#2 Use tabs").result()["outcome"],
+        "injected"
+    );
+    second.wait_for_text("With tabs.");
+    workers.gates.iter().for_each(Gate::open);
+    workers.turn.finish();
+    assert_contains(
+        &said_to(&test, "lead"),
+        "With tabs.\n[The user told this agent directly: Use tabs]",
+    );
+}
+
+#[test]
+fn a_child_that_fails_with_an_unread_message_says_so() {
+    let test = setup().open();
+    let gate = Gate::closed();
+    crate::support::lead_delegates(&test.model);
+    test.model.reply(
+        "worker",
+        [gate.wait_here(), tests::http_error(401, &[], "No")],
+    );
+    let turn = test.session.prompt("Go");
+    gate.wait_for_arrivals(1);
+    steer(&test.session, "/tell worker#1 Use tabs").result();
+    gate.open();
+    assert_contains(
+        &result_of(&test, &turn),
+        "A message came too late to be read",
+    );
+}

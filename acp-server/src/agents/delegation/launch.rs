@@ -9,7 +9,8 @@ use parking_lot::Mutex;
 use session_manager::{PastChild, Scope, Task};
 use tokio_util::sync::CancellationToken;
 
-use super::{DelegationOptions, Job, past_child, pause, run};
+use super::pause::{self, Paused, TeamProgress};
+use super::{DelegationOptions, Job, past_child, run};
 use crate::agents::pool::Delegate;
 use crate::agents::{Context, SessionServices};
 use crate::config::{AgentConfig, AgentKind, TeamMode};
@@ -23,7 +24,7 @@ struct Launcher {
     opening: Option<Opening>,
     is_team: bool,
     options: DelegationOptions,
-    first_child: Mutex<Option<ChildName>>,
+    started: Mutex<Vec<ChildName>>,
     stop: CancellationToken,
 }
 
@@ -51,7 +52,10 @@ pub(super) async fn start(
                 past.agent
             ));
         }
-        if let Some(unread) = &past.unstarted_prompt {
+        // A task that the agent or the user has withdrawn is not repeated.
+        if let Some(unread) = &past.unstarted_prompt
+            && Paused::load(cx).await.would_resume(&past.id)
+        {
             prompt = format!("{unread}\n\n{prompt}");
         }
         template.follows = Some(past);
@@ -62,8 +66,8 @@ pub(super) async fn start(
         options,
         ..Launcher::new(template, cx)
     });
-    let work = launch.start(delegate, prompt);
-    let Some(first_child) = launch.first_child.lock().clone() else {
+    let work = launch.start(delegate, prompt, 0);
+    let Some(first_child) = launch.started.lock().first().cloned() else {
         // Whatever stopped the first child from starting stops the others too, so this does not wait.
         return Err(work.await.for_model().text);
     };
@@ -73,7 +77,7 @@ pub(super) async fn start(
 /// Gives a child of the agent more work.
 pub(super) fn resume(child: PastChild, prompt: String, opening: Opening, cx: &Context) -> Arc<Job> {
     let name = ChildName::from(&child);
-    let Some(agent) = cx.services.pool.agent(&child.agent) else {
+    let Some(Delegate::Agent(agent)) = cx.services.pool.find(&child.agent) else {
         let reason = format!("the pool no longer has the agent of `{}`", name.label);
         return Job::ended(name, TaskResult::not_started(&reason));
     };
@@ -84,6 +88,21 @@ pub(super) fn resume(child: PastChild, prompt: String, opening: Opening, cx: &Co
         ..Launcher::new(template, cx)
     };
     launch.job(name, launch.start_agent(agent, prompt))
+}
+
+/// Starts the members that a cancel has kept a sequential team from. `None` if none can start.
+pub(super) fn resume_team(
+    team: TeamProgress,
+    earlier: TaskResult,
+    cx: &Context,
+) -> Option<Arc<Job>> {
+    let launch = Arc::new(Launcher {
+        is_team: true,
+        ..Launcher::new(Task::new("", team.description.clone(), ""), cx)
+    });
+    let work = launch.start_next_member(team, Some(earlier));
+    let first_child = launch.started.lock().first().cloned()?;
+    Some(launch.job(first_child, work))
 }
 
 impl Launcher {
@@ -97,7 +116,7 @@ impl Launcher {
             template,
             is_team: false,
             options: DelegationOptions::default(),
-            first_child: Mutex::default(),
+            started: Mutex::default(),
             stop: cx.scope.stop().child_token(),
         }
     }
@@ -110,28 +129,59 @@ impl Launcher {
     }
 
     /// Every agent that does not wait for an earlier member starts before this returns.
-    fn start(self: &Arc<Self>, delegate: Delegate, prompt: String) -> Work {
+    fn start(self: &Arc<Self>, delegate: Delegate, prompt: String, depth: u32) -> Work {
         let team = match delegate {
             Delegate::Agent(agent) => return self.start_agent(agent, prompt),
             Delegate::Team(team) => team,
         };
-        let mut members = self.services.pool.members_of(&team).into_iter();
         if team.mode == TeamMode::Parallel {
-            let all = join_all(members.map(|member| self.start(member, prompt.clone())));
+            let members = team
+                .members
+                .iter()
+                .filter_map(|name| self.services.pool.find(name));
+            let all = join_all(members.map(|it| self.start(it, prompt.clone(), depth + 1)));
             return all.map(TaskResult::join).boxed();
         }
-        let first = members.next().map(|it| self.start(it, prompt.clone()));
+        let team = TeamProgress {
+            depth,
+            description: self.template.description.clone(),
+            prompt,
+            children: Vec::new(),
+            members: team.members.clone().into(),
+        };
+        self.start_next_member(team, None)
+    }
+
+    /// The result is that of the members that are left.
+    fn start_next_member(
+        self: &Arc<Self>,
+        mut team: TeamProgress,
+        earlier: Option<TaskResult>,
+    ) -> Work {
+        let mut names = std::iter::from_fn(|| team.members.pop_front());
+        let Some(member) = names.find_map(|name| self.services.pool.find(&name)) else {
+            return std::future::ready(TaskResult::join([])).boxed();
+        };
+        let mut prompt = team.prompt.clone();
+        if let Some(earlier) = &earlier {
+            prompt += "\n\nOthers have worked on this before you. Their results:\n\n";
+            prompt += &earlier.for_model().text;
+        }
+        let before = self.started.lock().len();
+        let work = self.start(member, prompt, team.depth + 1);
+        team.children.extend(
+            self.started.lock()[before..]
+                .iter()
+                .map(|it| it.handle.clone()),
+        );
+        if !self.stop.is_cancelled() {
+            pause::note_team(&team, &self.parent);
+        }
         let this = Arc::clone(self);
         async move {
-            let mut results = join_all(first).await;
-            for member in members {
-                let earlier = TaskResult::join(results.clone()).for_model().text;
-                let prompt = format!(
-                    "{prompt}\n\nOthers have worked on this before you. Their results:\n\n{earlier}"
-                );
-                results.push(this.start(member, prompt).await);
-            }
-            TaskResult::join(results)
+            let result = work.await;
+            let earlier = TaskResult::join(earlier.into_iter().chain([result.clone()]));
+            TaskResult::join([result, this.start_next_member(team, Some(earlier)).await])
         }
         .boxed()
     }
@@ -159,7 +209,7 @@ impl Launcher {
         };
         if let Ok(child) = &child {
             let id = child.handle();
-            self.first_child.lock().get_or_insert_with(|| child.into());
+            self.started.lock().push(child.into());
             pause::note_start(id, &self.parent);
             self.options.on_start.iter().for_each(|tell| tell(id));
         }

@@ -8,7 +8,7 @@ pub(crate) mod resume;
 use std::sync::Arc;
 
 use acp_schema::{ContentBlock, SessionId, ToolCallId};
-use event_converter::{Message, Outcome, Sender};
+use event_converter::{AgentEvent, Message, Outcome, Sender};
 use futures::future::join_all;
 use session_manager::{ControlError, PastChild};
 use tokio::time::{Instant, timeout_at};
@@ -19,6 +19,8 @@ pub(crate) use super::row::CallRow;
 use super::{Agent, Context, labels};
 use crate::tools::ToolOutput;
 use crate::tools::task::{ChildName, DelegationCall, SendArguments, TaskResult};
+
+const UNREAD: &str = "A message came too late to be read. It goes with this agent's next prompt.";
 
 /// What one call needs besides its arguments.
 #[derive(Default)]
@@ -39,19 +41,26 @@ pub(crate) async fn run(agent: &dyn Agent, mut prompt: Vec<ContentBlock>, cx: &C
     loop {
         let outcome = agent.prompt(prompt, cx).await;
         if outcome != Outcome::Completed {
+            if !cx.scope.stop().is_cancelled() && !cx.scope.close_inbox() {
+                cx.caveat.get_or_init(|| UNREAD.to_owned());
+                cx.scope.emit(AgentEvent::Notice(UNREAD.to_owned())).await;
+            }
             return outcome;
         }
-        // The agent reads its messages with any prompt, even an empty one.
-        prompt = undelivered_results(cx)
-            .await
-            .into_iter()
-            .map(Into::into)
-            .collect();
-        let is_done = prompt.is_empty() && cx.jobs.undelivered().is_empty();
-        if cx.scope.stop().is_cancelled() || is_done && cx.scope.close_inbox() {
-            return outcome;
+        match next_prompt(cx).await {
+            Some(next) => prompt = next,
+            None => return outcome,
         }
     }
+}
+
+/// What the agent must still be told. With `None` it may finish, and takes no more messages.
+/// It reads its messages with any prompt, even an empty one.
+pub(crate) async fn next_prompt(cx: &Context) -> Option<Vec<ContentBlock>> {
+    let results = undelivered_results(cx).await;
+    let is_done = results.is_none() && cx.jobs.undelivered().is_empty();
+    let may_finish = cx.scope.stop().is_cancelled() || is_done && cx.scope.close_inbox();
+    (!may_finish).then(|| results.into_iter().map(Into::into).collect())
 }
 
 /// Carries out a request. The error means that nothing was done, and tells the model what to do instead.

@@ -3,10 +3,11 @@
 //! Each agent stores which of its children have started, and whose results it has had. Those
 //! that are left are paused, also if the process was killed.
 
+use std::collections::VecDeque;
+
 use acp_schema::{ContentBlock, SessionId};
-use event_converter::Outcome;
 use serde::{Deserialize, Serialize};
-use session_manager::{PastChild, Scope};
+use session_manager::{PastChild, Report, Scope};
 
 use super::ended_job;
 use crate::agents::Context;
@@ -22,15 +23,35 @@ enum Note {
     Known(Vec<SessionId>),
     Started(SessionId),
     Delivered(SessionId),
+    /// The user has chosen not to continue this child.
+    Dropped(SessionId),
+    Team(TeamProgress),
+    /// The agent's turn was cancelled.
+    Cancelled,
     /// A kind that a later release added.
     #[serde(untagged)]
     Unknown(serde_json::Value),
+}
+
+/// How far a sequential team has come.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct TeamProgress {
+    /// How many teams it lies within.
+    pub(super) depth: u32,
+    pub(super) description: String,
+    pub(super) prompt: String,
+    /// The children that it has started. The first tells it from another team of its depth.
+    pub(super) children: Vec<SessionId>,
+    /// The members that have not started.
+    pub(super) members: VecDeque<String>,
 }
 
 /// The children that the latest cancel took from an agent.
 #[derive(Default)]
 pub(crate) struct Paused {
     pub(super) children: Vec<PastChild>,
+    /// The teams of those children that have members left, the innermost first.
+    pub(super) teams: Vec<TeamProgress>,
     /// Whether the agent has had no prompt since.
     pub(crate) is_recent: bool,
     /// Whether the stored notes say more than that.
@@ -39,6 +60,25 @@ pub(crate) struct Paused {
 
 pub(super) fn note_start(child: &SessionId, parent: &Scope) {
     parent.remember(TOPIC, &Note::Started(child.clone()));
+}
+
+pub(super) fn note_drop(child: &SessionId, parent: &Scope) {
+    parent.remember(TOPIC, &Note::Dropped(child.clone()));
+}
+
+pub(super) fn note_team(team: &TeamProgress, parent: &Scope) {
+    parent.remember(TOPIC, &Note::Team(team.clone()));
+}
+
+/// Held during a turn. It notes a cancel, even if the agent has to be dropped.
+pub(crate) struct CancelWatch(pub(crate) Scope);
+
+impl Drop for CancelWatch {
+    fn drop(&mut self) {
+        if self.0.stop().is_cancelled() {
+            self.0.remember(TOPIC, &Note::Cancelled);
+        }
+    }
 }
 
 /// A result that comes while the parent is being stopped is only that of the cancel.
@@ -82,25 +122,45 @@ impl Paused {
     pub(crate) async fn load(cx: &Context) -> Self {
         let notes: Vec<Note> = cx.scope.recall(TOPIC).await.unwrap_or_default();
         let has_spent_notes = notes.iter().any(|note| !matches!(note, Note::Known(_)));
-        let (mut known, mut recent) = (Vec::new(), Vec::new());
+        let (mut known, mut recent, mut dropped) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut teams, mut was_cancelled) = (Vec::<TeamProgress>::new(), false);
         for note in notes {
             match &note {
                 Note::Known(children) => known.clone_from(children),
                 Note::Started(child) | Note::Delivered(child) => {
-                    known.retain(|it| it != child);
-                    recent.retain(|it| it != child);
+                    for list in [&mut known, &mut recent, &mut dropped] {
+                        list.retain(|it| it != child);
+                    }
                     recent.extend(matches!(note, Note::Started(_)).then(|| child.clone()));
                 }
+                Note::Dropped(child) => dropped.push(child.clone()),
+                Note::Team(team) => {
+                    teams.retain(|it| {
+                        (it.depth, it.children.first()) != (team.depth, team.children.first())
+                    });
+                    teams.push(team.clone());
+                }
+                Note::Cancelled => (known, was_cancelled) = (Vec::new(), true),
                 Note::Unknown(_) => {}
             }
         }
-        let is_recent = !recent.is_empty();
+        teams.retain(|it| {
+            !it.members.is_empty() && it.children.iter().any(|it| recent.contains(it))
+        });
+        teams.sort_by_key(|team| std::cmp::Reverse(team.depth));
+        let is_recent = was_cancelled || !recent.is_empty();
         let mut children = Vec::new();
         for handle in if is_recent { recent } else { known } {
-            children.extend(cx.scope.past_child(&handle).await.ok().flatten());
+            if let Ok(Some(mut child)) = cx.scope.past_child(&handle).await {
+                if let Some(report) = child.report.as_mut().filter(|_| dropped.contains(&handle)) {
+                    report.summary.stopped_by_user = true;
+                }
+                children.push(child);
+            }
         }
         Self {
             children,
+            teams,
             is_recent,
             has_spent_notes,
         }
@@ -118,6 +178,5 @@ pub(super) fn can_go_on(child: &PastChild) -> bool {
 }
 
 pub(super) fn was_stopped(child: &PastChild) -> bool {
-    let outcome = child.report.as_ref().map(|report| &report.outcome);
-    matches!(outcome, Some(Outcome::Cancelled | Outcome::Interrupted))
+    child.report.as_ref().is_some_and(Report::was_stopped)
 }

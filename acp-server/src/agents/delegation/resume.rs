@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use acp_schema::{ContentBlock, SessionId};
+use event_converter::Message;
 use futures::FutureExt;
 use futures::future::join_all;
 use session_manager::PastChild;
 
-use super::pause::{Paused, can_go_on, was_stopped};
+use super::pause::{Paused, can_go_on, note_drop, was_stopped};
 use super::{Job, deliver, ended_job, launch};
 use crate::agents::Context;
 use crate::tools::task::TaskResult;
@@ -49,11 +50,44 @@ impl Paused {
             let order = order.as_ref().filter(|_| named == Some(&child.id));
             Some(cx.jobs.add(go_on(child, order, cx)?))
         });
-        let jobs: Vec<_> = jobs.collect();
+        let mut jobs: Vec<_> = jobs.collect();
         let _waiting = cx.scope.waiting();
-        join_all(jobs.iter().map(|job| job.result.wait())).await;
+        let mut results = wait(&jobs).await;
+        for team in self.teams {
+            let earlier = results.of_children(&team.children);
+            jobs.extend(launch::resume_team(team, earlier, cx).map(|job| cx.jobs.add(job)));
+            results = wait(&jobs).await;
+        }
         Some(deliver(&jobs, cx))
     }
+}
+
+async fn wait(jobs: &[Arc<Job>]) -> TaskResult {
+    let results = join_all(jobs.iter().map(|job| job.result.wait())).await;
+    TaskResult::join(results.into_iter().cloned())
+}
+
+/// During the agent's turn, gives a descendant whose task has ended a message as more work.
+/// The agent gets the result before its turn ends. `false` means that nothing was done.
+pub(crate) async fn follow_up(path: Vec<SessionId>, message: Message, cx: &Context) -> bool {
+    let (Some(top), Some(target)) = (path.first(), path.last().cloned()) else {
+        return false;
+    };
+    let Ok(Some(child)) = cx.scope.past_child(top).await else {
+        return false;
+    };
+    if cx.scope.stop().is_cancelled() {
+        return false;
+    }
+    let is_direct = path.len() == 1;
+    let Some(job) = go_on(child, Some(&Order { path, stops: false }), cx) else {
+        return false;
+    };
+    cx.jobs.add(job);
+    if !is_direct {
+        cx.scope.leave_message(&target, &message);
+    }
+    !is_direct || cx.scope.tell(&target, message).await.is_ok()
 }
 
 fn go_on(mut child: PastChild, order: Option<&Order>, cx: &Context) -> Option<Arc<Job>> {
@@ -65,14 +99,13 @@ fn go_on(mut child: PastChild, order: Option<&Order>, cx: &Context) -> Option<Ar
         });
     if order.is_some_and(|order| order.stops) && below.is_none() {
         child.report.as_mut()?.summary.stopped_by_user = true;
+        note_drop(&child.handle, &cx.scope);
     }
     if !can_go_on(&child) && order.is_none_or(|order| order.stops) {
         return ended_job(&child);
     }
-    let prompt = match (
-        &child.unstarted_prompt,
-        &child.report.as_ref()?.summary.cut_off[..],
-    ) {
+    let cut_off = &child.report.as_ref()?.summary.cut_off[..];
+    let prompt = match (&child.unstarted_prompt, cut_off) {
         (Some(prompt), _) => prompt.clone(),
         _ if !was_stopped(&child) && below.is_some() => FOLLOW_UP_BELOW.to_owned(),
         _ if !was_stopped(&child) => FOLLOW_UP.to_owned(),

@@ -10,7 +10,7 @@ use super::status;
 use crate::agents::labels;
 use crate::cli::data_dir::is_unused;
 use crate::cli::output::Result;
-use crate::cli::terminal::text::one_line;
+use crate::cli::terminal::text::{one_line, path};
 
 /// Fewer would make it easy to delete the wrong session.
 const MIN_CHARS: usize = 4;
@@ -77,7 +77,10 @@ async fn by_label(store: &Store, label: &str, only_running: bool) -> Result<Stor
     let message = match &found[..] {
         [child] => return Ok(child.clone()),
         [] if roots.is_empty() => {
-            format!("there is no {kind} in this folder; for another's, write SESSION/{label}")
+            let elsewhere = roots_elsewhere(store, &label).await?;
+            format!(
+                "there is no {kind} in this folder; for another's, write SESSION/{label}{elsewhere}"
+            )
         }
         [] => format!(
             "no {kind} in this folder has a subagent `{label}`:{}",
@@ -102,6 +105,17 @@ async fn by_label(store: &Store, label: &str, only_running: bool) -> Result<Stor
         }
     };
     Err(message.into())
+}
+
+/// How to name `label` in each session that is running.
+async fn roots_elsewhere(store: &Store, label: &str) -> Result<String> {
+    let running = roots(store, None)
+        .await?
+        .into_iter()
+        .filter(|it| it.is_running);
+    Ok(listed(running.map(|it| {
+        format!("{}/{label}  {}", short(&it.id), path(&it.setup.cwd))
+    })))
 }
 
 /// The first few lines, each on a line of its own.
@@ -132,8 +146,10 @@ async fn by_id(store: &Store, written: &str) -> Result<StoredSession> {
         return Err(format!("`{written}` is too short to name a session; {fix}").into());
     }
 
-    let fits =
-        |session: &StoredSession| session.id.0.starts_with(&part) || session.id.0.ends_with(&part);
+    let fits = |session: &StoredSession| {
+        let id = &session.id;
+        id.0.starts_with(&part) || id.0.ends_with(&part) || short(id).starts_with(&part)
+    };
     let (mut found, others): (Vec<_>, Vec<_>) =
         roots(store, None).await?.into_iter().partition(fits);
     if found.is_empty() {

@@ -77,6 +77,9 @@ pub(super) fn choice(line: &str) -> Option<Choice<'_>> {
         ("n" | "no", _) => PermissionOptionKind::RejectOnce,
         _ => return None,
     };
+    // In "no need for that", the first word is part of the reason.
+    let is_sentence = line.trim().to_lowercase().starts_with("no ");
+    let reason = if is_sentence { line.trim() } else { reason };
     Some(Choice { kind, reason })
 }
 
@@ -163,6 +166,7 @@ mod tests {
             PermissionOptionKind::AllowOnce
         );
         assert_eq!(choice("No, use tabs\n").unwrap().reason, "use tabs");
+        assert_eq!(choice("no need").unwrap().reason, "no need");
         for line in [
             "",
             "\n",

@@ -1,6 +1,6 @@
 //! `/continue`, `/tell LABEL text` and `/stop LABEL` as prompts, which come after a cancel.
 
-use acp_schema::{AvailableCommand, ContentBlock, SessionId};
+use acp_schema::{AvailableCommand, ContentBlock};
 use async_trait::async_trait;
 use event_converter::{Message, Outcome, Sender};
 use session_manager::{ControlError, StoredSession};
@@ -10,7 +10,7 @@ use crate::agents::delegation::pause::Paused;
 use crate::agents::delegation::resume::{Order, resume_all};
 use crate::agents::{Context, SessionServices, labels, slash_command};
 
-const GO_ON: &str = "The user paused this turn, and now asks you to go on from where you were.";
+const GO_ON: &str = "The user asks you to go on from where you stopped.";
 
 pub(super) struct ControlCommands;
 
@@ -100,7 +100,7 @@ async fn carry_out(control: Control, cx: &Context) -> Result<Next, String> {
     let family = cx.scope.family().await.map_err(|error| error.to_string())?;
     let child = control.child(&family)?;
     let label = child.label.as_deref().unwrap_or_default();
-    let (path, paused) = (path_to(child, &family), Paused::load(cx).await);
+    let (path, paused) = (labels::path_to(child, &family), Paused::load(cx).await);
     let refuse = |why: &str| Err(format!("`{label}` {why}. {}", labels::list(&family)));
 
     let Control::Tell(_, content) = control else {
@@ -133,6 +133,10 @@ async fn carry_out(control: Control, cx: &Context) -> Result<Next, String> {
 async fn go_on(order: Option<Order>, more: Vec<ContentBlock>, cx: &Context) -> Next {
     let results = resume_all(order, cx).await;
     if cx.scope.stop().is_cancelled() {
+        if !more.is_empty() {
+            cx.scope
+                .leave_message(cx.scope.id(), &Message::new(Sender::Client, more));
+        }
         return Next::End(Outcome::Cancelled);
     }
     Next::PromptLead(
@@ -142,17 +146,4 @@ async fn go_on(order: Option<Order>, more: Vec<ContentBlock>, cx: &Context) -> N
             .chain(more)
             .collect(),
     )
-}
-
-/// The sessions from a child of the root down to `child`.
-fn path_to(child: &StoredSession, family: &[StoredSession]) -> Vec<SessionId> {
-    let parent = |it: &&StoredSession| {
-        family
-            .iter()
-            .find(|up| Some(&up.id) == it.parent_id.as_ref())
-    };
-    let upwards = std::iter::successors(Some(child), parent).filter(|it| it.parent_id.is_some());
-    let mut path: Vec<_> = upwards.map(|it| it.id.clone()).collect();
-    path.reverse();
-    path
 }

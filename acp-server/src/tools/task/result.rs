@@ -75,8 +75,8 @@ impl TaskResult {
         if report.summary.stopped_by_user {
             text += "\n\n[The user stopped this task. Do not start it again unless they ask.]";
         }
-        if !report.told.is_empty() {
-            let told = report.told.join("\n");
+        if !report.summary.told.is_empty() {
+            let told = report.summary.told.join("\n");
             let told = cut_middle(&told, max, max, |_| "\n[…]\n".to_owned());
             text += &format!("\n\n[The user told this agent directly: {told}]");
         }
@@ -112,6 +112,15 @@ impl TaskResult {
     /// The children whose results these are.
     pub(crate) fn children(&self) -> impl Iterator<Item = &ChildName> {
         self.0.iter().filter_map(|result| result.child.as_ref())
+    }
+
+    pub(crate) fn of_children(&self, handles: &[SessionId]) -> Self {
+        let is_wanted = |it: &&AgentResult| {
+            it.child
+                .as_ref()
+                .is_some_and(|it| handles.contains(&it.handle))
+        };
+        Self(self.0.iter().filter(is_wanted).cloned().collect())
     }
 
     /// Several results are an error only if each of them is.

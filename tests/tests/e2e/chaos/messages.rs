@@ -19,6 +19,18 @@ pub(super) fn each_is_kept_once(test: &Fixture, sent: &[Sent]) {
     let has_deleted = sent
         .iter()
         .any(|it| it.method == "session/delete" && !kept.contains_key(&it.session));
+    let has_ended = |it: &&Sent| {
+        it.reply.is_answered() && it.reply.response()["result"]["stopReason"] == "end_turn"
+    };
+    for request in sent
+        .iter()
+        .filter(|it| it.text.starts_with("/tell"))
+        .filter(has_ended)
+    {
+        let messages = kept.get(&request.session);
+        let is_kept = messages.is_none_or(|all| all.iter().any(|it| request.text.ends_with(it)));
+        assert!(is_kept, "{} is lost", request.text);
+    }
     for request in sent
         .iter()
         .filter(|it| it.method == STEERING && it.reply.is_answered())

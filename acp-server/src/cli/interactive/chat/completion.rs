@@ -70,6 +70,24 @@ impl Vocabulary {
         }
     }
 
+    /// Why `/name` is no command, if it looks like one.
+    pub(super) fn unknown_command(&self, name: &str) -> Option<String> {
+        // The list has not come yet.
+        self.commands.first()?;
+        let name = name.trim_start_matches("pool:");
+        let own = PICKERS.into_iter().chain(OWN_COMMANDS).map(|it| it.0);
+        let known = self.commands.iter().map(|it| &*it.name).chain(own);
+        let nearest = known.min_by_key(|it| strsim::osa_distance(&it.to_lowercase(), name))?;
+        let is_word = name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_".contains(c));
+        (is_word && !nearest.eq_ignore_ascii_case(name)).then(|| {
+            format!(
+                "there is no command /{name}; the nearest is /{nearest}. Up brings your text back"
+            )
+        })
+    }
+
     /// The text, and a link to each file or folder that it names as `@path`.
     pub(super) fn prompt(&self, text: &str) -> Vec<ContentBlock> {
         let links = words(text).filter_map(|word| {

@@ -86,8 +86,10 @@ impl Composer {
             (KeyCode::Up, _) if count > 0 => {
                 self.selected = Some((selected.unwrap_or(0) + count - 1) % count)
             }
-            (KeyCode::Up, _) if line == 0 => self.recall(-1),
-            (KeyCode::Down, _) if self.input.is_on_last_line() => self.recall(1),
+            (KeyCode::Up, _) if line == 0 || self.shows_history() => self.recall(-1),
+            (KeyCode::Down, _) if self.input.is_on_last_line() || self.shows_history() => {
+                self.recall(1)
+            }
             _ => {
                 self.input.press(key);
                 self.hides_completions = false;
@@ -130,6 +132,14 @@ impl Composer {
         }
         (self.recalled, self.hides_completions) = (None, false);
         text
+    }
+
+    /// Whether the input is an entry of the history, with the cursor still at its end.
+    fn shows_history(&self) -> bool {
+        let entry = self.recalled.as_ref().and_then(|it| self.history.get(it.0));
+        let is_at_end =
+            |entry: &&String| entry.rsplit('\n').next() == Some(self.input.before_cursor().1);
+        self.input.is_on_last_line() && entry.filter(is_at_end) == Some(&self.input.text())
     }
 
     fn recall(&mut self, step: isize) {

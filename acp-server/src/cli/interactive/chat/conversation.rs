@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use acp_schema::{PromptResponse, SessionConfigOption, SessionId, SessionUpdate, StopReason};
 use futures::stream::FuturesUnordered;
@@ -10,7 +10,7 @@ use futures::{FutureExt, StreamExt, TryFutureExt};
 
 use super::completion::Vocabulary;
 use super::options::PICKERS;
-use super::transcript::Transcript;
+use super::transcript::{STOPPED, Transcript};
 use crate::agents::slash_command;
 use crate::cli::terminal::Size;
 use crate::cli::terminal::text::{fit, one_line};
@@ -18,6 +18,10 @@ use crate::cli::turn::client::{Answer, ServerEvent, SessionClient};
 use crate::cli::turn::pending::PendingPermission;
 use crate::cli::turn::tree::{LEAD, Tree, TreeChange};
 use crate::cli::turn::{draw, question, view};
+
+/// A question waits this long after a key or a withdrawn question, so that a key
+/// that was meant for something else does not answer it.
+const QUIET: Duration = Duration::from_millis(400);
 
 pub(super) struct Conversation {
     pub(super) vocabulary: Vocabulary,
@@ -30,6 +34,7 @@ pub(super) struct Conversation {
     requests: FuturesUnordered<Answer<Answered>>,
     /// The session's usage as of its last turn. `None` before the first.
     usage: Option<String>,
+    may_ask_at: Instant,
 }
 
 struct Turn {
@@ -43,8 +48,8 @@ struct Turn {
 
 enum Answered {
     Prompt(Result<PromptResponse, String>),
-    /// With the text, if the agent was idle and so did not take it.
-    Steering(Option<String>),
+    /// A confirmation, or the text if the agent was idle and so did not take it.
+    Steering(Result<String, String>),
     Options(Vec<SessionConfigOption>),
 }
 
@@ -61,7 +66,12 @@ impl Conversation {
             queued: VecDeque::new(),
             requests: FuturesUnordered::new(),
             usage: None,
+            may_ask_at: Instant::now(),
         }
+    }
+
+    pub(super) fn hold_questions(&mut self) {
+        self.may_ask_at = Instant::now() + QUIET;
     }
 
     pub(super) fn is_busy(&self) -> bool {
@@ -97,18 +107,34 @@ impl Conversation {
             None if self.turn.as_ref().is_some_and(|turn| turn.asked.is_some()) => {
                 return self.answer_question(text, &session);
             }
+            None if text.trim().len() == 1
+                && self.turn.as_ref().is_some_and(|it| !it.waiting.is_empty()) =>
+            {
+                self.transcript
+                    .note("That came before the question, and is ignored.");
+            }
+            Some((name, _)) if let Some(problem) = self.vocabulary.unknown_command(name) => {
+                self.transcript.error(&problem);
+            }
             _ if self.turn.is_none() => {
                 self.transcript.typed(&text);
                 self.begin_turn(&text, &session);
             }
             Some((name, _)) if !matches!(name.trim_start_matches("pool:"), "tell" | "stop") => {
                 self.transcript.typed(&text);
-                self.queued.push_back(text);
+                self.queue(text);
             }
             _ => {
                 self.transcript.typed(&text);
                 let steered = session.steer(&session.id, prompt.clone());
-                let answered = |is_taken: bool| Answered::Steering((!is_taken).then_some(text));
+                let confirmation = match command {
+                    Some((name, label)) if name.ends_with("stop") => format!("Stopped {label}."),
+                    Some(_) => "The subagent reads that at its next step.".to_owned(),
+                    None => "The lead reads that at its next step.".to_owned(),
+                };
+                let answered = |is_taken: bool| {
+                    Answered::Steering(is_taken.then_some(confirmation).ok_or(text))
+                };
                 self.requests.push(steered.map_ok(answered).boxed());
             }
         }
@@ -163,7 +189,8 @@ impl Conversation {
             None => std::future::pending().await,
             Some(Err(error)) => self.transcript.error(&error.message),
             Some(Ok(Answered::Options(options))) => self.vocabulary.options.0 = options,
-            Some(Ok(Answered::Steering(refused))) => self.queued.extend(refused),
+            Some(Ok(Answered::Steering(Ok(confirmation)))) => self.transcript.note(&confirmation),
+            Some(Ok(Answered::Steering(Err(text)))) => self.queue(text),
             Some(Ok(Answered::Prompt(response))) => self.end_turn(response),
         }
         if let (None, Some(session)) = (&self.turn, self.session.clone())
@@ -179,13 +206,17 @@ impl Conversation {
         let Some(turn) = &mut self.turn else { return };
         if let Some(request) = turn.asked.take_if(|it| it.is_stale(&turn.tree)) {
             request.cancel();
+            self.may_ask_at = Instant::now() + QUIET;
             self.transcript.note("That question is withdrawn.");
             self.transcript.release();
         }
         while let Some(request) = turn.waiting.pop_front_if(|it| it.is_stale(&turn.tree)) {
             request.cancel();
         }
-        let is_free = may_ask && turn.asked.is_none() && !turn.is_stopping;
+        let is_free = may_ask
+            && self.may_ask_at <= Instant::now()
+            && turn.asked.is_none()
+            && !turn.is_stopping;
         if let Some(request) = turn.waiting.pop_front_if(|_| is_free) {
             (self.transcript).ask(&question::details(
                 turn.tree.agent(request.agent),
@@ -202,8 +233,16 @@ impl Conversation {
         match &self.turn {
             Some(Turn {
                 asked: Some(request),
+                tree,
                 ..
             }) => {
+                // A long diff has pushed the question's heading off the screen.
+                let heading = format!(
+                    "{}: {}",
+                    tree.agent(request.agent).label,
+                    draw::title(&request.call)
+                );
+                rows.push(fit(&one_line(&heading), size.width).into_owned());
                 let choices = question::choices(&request.options);
                 let choices = choices.trim_end_matches([' ', '>']);
                 match console::measure_text_width(choices) <= size.width {
@@ -247,6 +286,13 @@ impl Conversation {
             .chain([self.usage.as_deref()]);
         let parts: Vec<_> = parts.flatten().filter(|part| !part.is_empty()).collect();
         one_line(&parts.join(" · "))
+    }
+
+    fn queue(&mut self, text: String) {
+        if self.turn.is_some() {
+            self.transcript.note("That is sent when this turn ends.");
+        }
+        self.queued.push_back(text);
     }
 
     fn answer_question(&mut self, text: String, session: &SessionClient) -> Option<String> {
@@ -303,6 +349,9 @@ impl Conversation {
                 if view::needs_own_line(&change) {
                     let line = view::line_for(tree, id, &change, began.elapsed());
                     line.iter().for_each(|line| self.transcript.line(line));
+                    if let TreeChange::CallEnded(call) = &change {
+                        self.transcript.effect_of(call);
+                    }
                 }
             }
         }
@@ -340,9 +389,7 @@ impl Conversation {
         }
         match outcome {
             Ok(StopReason::EndTurn) => {}
-            Ok(StopReason::Cancelled) => self
-                .transcript
-                .note("Stopped. /continue goes on from here."),
+            Ok(StopReason::Cancelled) => self.transcript.note(STOPPED),
             Ok(reason) => self
                 .transcript
                 .error(&view::stop_message(&lead.label, reason)),

@@ -167,6 +167,7 @@ impl Chat {
                 Some(Some(Event::Paste(text))) => self.composer.paste(&text),
                 _ => continue,
             };
+            self.conversation.hold_questions();
             if !self.act(action, raw_mode).await? {
                 return Ok(());
             }
@@ -213,6 +214,7 @@ impl Chat {
             };
             below.push(paint(hint).dim().to_string());
         }
+        below.truncate(height.saturating_sub(input.len()));
         let room = height.saturating_sub(input.len() + below.len());
         let mut frame = self.conversation.rows(part(room));
         cursor.row += frame.len();

@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use acp_schema::{ToolCall, ToolCallStatus, ToolKind};
+use console::strip_ansi_codes;
+use event_converter::Outcome;
 use session_manager::StoreError;
 
 use crate::cli::interactive::markdown;
@@ -10,6 +13,7 @@ use crate::cli::sessions::transcript::{TranscriptBuilder, TurnEntry};
 use crate::cli::sessions::{lookup, status};
 use crate::cli::terminal::text::{self, fit, one_line, printable};
 use crate::cli::terminal::{Printer, Size, error_line, paint};
+use crate::cli::turn::question;
 use crate::cli::turn::view::usable_size;
 
 const HELP: &str = "\
@@ -21,6 +25,12 @@ Esc        stops the turn; /continue resumes it
 /tell LABEL text  corrects one subagent, and /stop LABEL stops one
 /mode, /model, /agent  choose the permissions, the model and the lead
 Ctrl-D     leaves";
+
+pub(super) const STOPPED: &str = "Stopped. /continue goes on from here.";
+
+/// How many lines of a prompt are repeated, and how many of a command's output are shown.
+const MAX_TYPED_LINES: usize = 12;
+const MAX_OUTPUT_LINES: usize = 4;
 
 /// Past this size, an open block is printed as it stands, since each frame parses it again.
 const MAX_OPEN_BYTES: usize = 256 * 1024;
@@ -79,6 +89,12 @@ impl Transcript {
                 self.say(answer);
             }
             self.end_text();
+            if matches!(
+                turn.outcome,
+                Some(Outcome::Cancelled | Outcome::Interrupted)
+            ) {
+                self.note(STOPPED);
+            }
         }
         Ok(())
     }
@@ -116,19 +132,52 @@ impl Transcript {
         } else {
             ""
         };
-        self.print(format!("{gap}{line}"));
+        self.print(format!("{gap}{}", wrapped(line)));
+    }
+
+    /// Prints the end of a command's output, or the size of an edit.
+    pub(super) fn effect_of(&mut self, call: &ToolCall) {
+        let lines: Vec<_> = call.content.iter().flat_map(question::content).collect();
+        let count = |sign| {
+            (lines
+                .iter()
+                .filter(|it| strip_ansi_codes(it).starts_with(sign)))
+            .count()
+        };
+        let shown = match (call.kind, call.status) {
+            (ToolKind::Execute, _) => {
+                lines[lines.len().saturating_sub(MAX_OUTPUT_LINES)..].to_vec()
+            }
+            (ToolKind::Edit, ToolCallStatus::Completed) if count('+') + count('-') > 0 => {
+                vec![format!("+{} −{}", count('+'), count('-'))]
+            }
+            _ => Vec::new(),
+        };
+        for line in shown.iter().filter(|line| !line.is_empty()) {
+            let line = format!("  {}", line.replace('\t', "    "));
+            self.print(paint(fit(&line, usable_size().width)).dim().to_string());
+        }
     }
 
     pub(super) fn typed(&mut self, text: &str) {
         self.ends_with_text = false;
-        let text = paint(printable(text.trim_end()).replace('\n', "\n  ")).bold();
+        let mut lines: Vec<_> = text
+            .trim_end()
+            .lines()
+            .take(MAX_TYPED_LINES)
+            .map(printable)
+            .collect();
+        let all = text.trim_end().lines().count();
+        lines.extend((all > lines.len()).then(|| format!("… ({all} lines)")));
+        let text = paint(lines.join("\n  ")).bold();
         self.printer
             .line(&format!("\n{} {text}", paint('›').cyan().bold()));
     }
 
     /// A remark to the user, which no question holds back.
     pub(super) fn note(&mut self, text: &str) {
-        self.printer.line(&paint(printable(text)).dim().to_string());
+        self.printer
+            .line(&paint(wrapped(&printable(text))).dim().to_string());
     }
 
     pub(super) fn help(&mut self) {
@@ -136,7 +185,7 @@ impl Transcript {
     }
 
     pub(super) fn error(&mut self, message: &str) {
-        self.printer.line(&error_line(message));
+        self.printer.line(&wrapped(&error_line(message)));
     }
 
     /// Prints a question, and holds back the agents' output until [`Self::release`].
@@ -166,4 +215,9 @@ impl Transcript {
             None => self.printer.line(&lines),
         }
     }
+}
+
+/// Breaks lines between words.
+fn wrapped(text: &str) -> String {
+    textwrap::fill(text, usable_size().width.max(10))
 }

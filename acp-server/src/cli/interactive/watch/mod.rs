@@ -4,6 +4,7 @@ mod detail;
 mod log;
 mod running;
 mod screen;
+mod tree;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -53,11 +54,12 @@ async fn full_screen(store: Store) -> Result {
         let event = tokio::select! {
             event = keys.next() => event.transpose()?,
             Some(message) = requests.next() => {
-                (screen.message, is_stale) = (message, true);
+                screen.say(message);
+                is_stale = true;
                 continue;
             }
             () = sleep_until(next_poll) => {
-                is_stale = running.update(|_, _| {}).await?;
+                is_stale = running.update(|_, _| {}).await? | screen.expire();
                 next_poll = Instant::now() + running.interval();
                 continue;
             }

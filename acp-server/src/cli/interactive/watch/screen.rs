@@ -1,21 +1,19 @@
 //! What `watch` shows, and what its keys do. There is no I/O here.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant};
 
-use acp_schema::{SessionId, ToolCallStatus};
-use console::{Alignment, measure_text_width, pad_str};
+use acp_schema::SessionId;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use event_converter::{Outcome, QUEUED_CALL_ID};
 
 use super::detail;
-use super::running::{Running, Watched};
+use super::running::Running;
+use super::tree::{self, Agent, AgentKey};
 use crate::cli::interactive::input::Input;
-use crate::cli::sessions::transcript::{StoredTurn, TurnEntry};
-use crate::cli::sessions::{lookup, status};
-use crate::cli::terminal::text::{self, fit, one_line};
+use crate::cli::sessions::transcript::StoredTurn;
+use crate::cli::terminal::text::{fit, one_line};
 use crate::cli::terminal::{Size, paint};
-use crate::cli::turn::draw;
 
+const MESSAGE_TIME: Duration = Duration::from_secs(6);
 const KEYS: &str = "↑↓ select · s stop · t tell · d diff · PgUp PgDn scroll · q quit";
 const NOTHING: &str = "No session is running. One appears here as soon as it gets a prompt.";
 
@@ -34,26 +32,30 @@ pub(super) enum Action {
 
 #[derive(Default)]
 pub(super) struct Screen {
-    /// An agent's session, and the start of its task.
-    selected: Option<(SessionId, SystemTime)>,
+    /// `None` until the user has chosen, which leaves the first row selected.
+    selected: Option<AgentKey>,
     shows_changes: bool,
     /// How many rows the transcript is scrolled up, or the changes down.
     scroll: usize,
     page: usize,
     /// The message that is being typed, and its recipient's session and name.
     draft: Option<(Input, SessionId, String)>,
-    /// The result of the last request, until the next key.
-    pub(super) message: String,
-}
-
-/// One line of the tree.
-struct Agent<'a> {
-    watched: &'a Watched,
-    branch: String,
-    turn: &'a StoredTurn,
+    /// The lead whose stop waits for a `y`.
+    to_stop: Option<(SessionId, String)>,
+    /// The result of the last request, and when it came.
+    message: Option<(String, Instant)>,
 }
 
 impl Screen {
+    pub(super) fn say(&mut self, message: String) {
+        self.message = Some((message, Instant::now()));
+    }
+
+    /// Drops a message that has had its time. Returns whether there was one.
+    pub(super) fn expire(&mut self) -> bool {
+        (self.message.take_if(|(_, at)| at.elapsed() > MESSAGE_TIME)).is_some()
+    }
+
     pub(super) fn paste(&mut self, text: &str) -> Action {
         self.draft
             .iter_mut()
@@ -62,7 +64,17 @@ impl Screen {
     }
 
     pub(super) fn press(&mut self, key: KeyEvent, running: &Running) -> Action {
-        self.message.clear();
+        self.message = None;
+        if let Some((session, name)) = self.to_stop.take() {
+            return match key.code {
+                KeyCode::Char('y') => Action::Send {
+                    session,
+                    name,
+                    text: None,
+                },
+                _ => Action::None,
+            };
+        }
         let is_control = key.modifiers == KeyModifiers::CONTROL;
         if let Some((mut input, session, name)) = self.draft.take() {
             match key.code {
@@ -82,8 +94,9 @@ impl Screen {
             }
             return Action::None;
         }
-        let agents = agents(running);
-        let index = self.selected_index(&agents);
+        let agents = self.agents(running);
+        let found = self.selected_index(&agents);
+        let index = found.unwrap_or_else(|fallback| fallback);
         let (is_reversed, page) = (self.shows_changes, self.page.max(1));
         match (key.code, agents.get(index)) {
             (KeyCode::Char('c' | 'd'), _) if is_control => return Action::Leave,
@@ -97,6 +110,23 @@ impl Screen {
                 self.select(agents.get(index.saturating_sub(1)))
             }
             (KeyCode::Down | KeyCode::Char('j'), _) => self.select(agents.get(index + 1)),
+            (KeyCode::Home, _) => self.select(agents.first()),
+            (KeyCode::End, _) => self.select(agents.last()),
+            (KeyCode::Tab, _) => {
+                self.select(
+                    agents
+                        .iter()
+                        .skip(index + 1)
+                        .chain(&agents)
+                        .find(|it| it.is_lead()),
+                );
+            }
+            (KeyCode::Char('s' | 't'), agent) if found.is_err() => {
+                self.select(agent);
+                self.say(
+                    "The agent that you had selected is gone; check the selection.".to_owned(),
+                );
+            }
             (KeyCode::Char('d'), _) => (self.shows_changes, self.scroll) = (!self.shows_changes, 0),
             (KeyCode::PageUp | KeyCode::PageDown, _)
                 if (key.code == KeyCode::PageUp) != is_reversed =>
@@ -106,10 +136,11 @@ impl Screen {
             (KeyCode::PageUp | KeyCode::PageDown, _) => {
                 self.scroll = self.scroll.saturating_sub(page)
             }
-            (KeyCode::Char(key @ ('s' | 't')), Some(Agent { turn, .. })) => {
+            (KeyCode::Char(key @ ('s' | 't')), Some(agent @ Agent { turn, .. })) => {
                 let (session, name) = (turn.session_id.clone(), one_line(turn.name()));
                 match key {
-                    _ if turn.outcome.is_some() => self.message = format!("{name} is not running."),
+                    _ if turn.outcome.is_some() => self.say(format!("{name} is not running.")),
+                    's' if agent.is_lead() => self.to_stop = Some((session, name)),
                     's' => {
                         return Action::Send {
                             session,
@@ -127,8 +158,10 @@ impl Screen {
 
     /// One row for each line of the terminal.
     pub(super) fn rows(&mut self, running: &Running, size: Size) -> Vec<String> {
-        let (agents, width) = (agents(running), size.width.saturating_sub(1));
-        let index = self.selected_index(&agents);
+        let (agents, width) = (self.agents(running), size.width.saturating_sub(1));
+        let index = self
+            .selected_index(&agents)
+            .unwrap_or_else(|fallback| fallback);
         let footer = self.footer(width);
         let mut rows = match agents.get(index) {
             None => textwrap::wrap(NOTHING, width.max(10))
@@ -136,8 +169,7 @@ impl Screen {
                 .map(Into::into)
                 .collect(),
             Some(agent) => {
-                self.selected = Some(key_of(agent));
-                let mut rows = tree(
+                let mut rows = tree::rows(
                     &agents,
                     index,
                     Size {
@@ -193,10 +225,10 @@ impl Screen {
 
     fn footer(&self, width: usize) -> Vec<String> {
         let Some((input, _, name)) = &self.draft else {
-            let text = if self.message.is_empty() {
-                KEYS.to_owned()
-            } else {
-                one_line(&self.message)
+            let text = match (&self.to_stop, &self.message) {
+                (Some((_, name)), _) => format!("Stop {name} and all its subagents? y stops them"),
+                (None, Some((message, _))) => one_line(message),
+                (None, None) => KEYS.to_owned(),
             };
             let rows = textwrap::wrap(&text, width.max(10)).into_iter().take(3);
             return rows.map(|row| paint(row).dim().to_string()).collect();
@@ -223,124 +255,22 @@ impl Screen {
 
     fn select(&mut self, agent: Option<&Agent<'_>>) {
         if let Some(agent) = agent {
-            (self.selected, self.scroll) = (Some(key_of(agent)), 0);
+            (self.selected, self.scroll) = (Some(agent.key()), 0);
         }
     }
 
-    /// A new turn replaces the tasks, and then the same agent stays selected if it is there.
-    fn selected_index(&self, agents: &[Agent<'_>]) -> usize {
-        let Some(key) = &self.selected else { return 0 };
-        let exact = agents.iter().position(|it| key_of(it) == *key);
-        (exact.or_else(|| agents.iter().rposition(|it| it.turn.session_id == key.0))).unwrap_or(0)
+    fn agents<'a>(&self, running: &'a Running) -> Vec<Agent<'a>> {
+        tree::agents(running, self.selected.as_ref().map(|key| &key.root))
     }
-}
 
-fn key_of(agent: &Agent<'_>) -> (SessionId, SystemTime) {
-    (agent.turn.session_id.clone(), agent.turn.started_at)
-}
-
-fn agents(running: &Running) -> Vec<Agent<'_>> {
-    let trees = running
-        .sessions
-        .iter()
-        .filter_map(|it| Some((it, it.turn()?)));
-    let rows = trees.flat_map(|(watched, turn)| {
-        let rows = text::branches(turn, &|turn| tasks_of(turn).collect()).into_iter();
-        rows.map(move |(branch, turn)| Agent {
-            watched,
-            branch,
-            turn,
-        })
-    });
-    rows.collect()
-}
-
-fn tasks_of(turn: &StoredTurn) -> impl Iterator<Item = &StoredTurn> {
-    turn.entries.iter().filter_map(|entry| match entry {
-        TurnEntry::Task(task) => Some(&**task),
-        _ => None,
-    })
-}
-
-/// The part of the tree around the selected agent, with a heading above each session.
-fn tree(agents: &[Agent<'_>], selected: usize, size: Size) -> Vec<String> {
-    let head = |it: &Agent<'_>| format!("{}{}", it.branch, one_line(it.turn.name()));
-    let widest = agents.iter().map(|it| measure_text_width(&head(it))).max();
-    let head_width = widest.unwrap_or(0).min(size.width / 2);
-    let (mut rows, mut selected_row) = (Vec::new(), 0);
-    for (index, agent) in agents.iter().enumerate() {
-        let (session, turn) = (&agent.watched.session, agent.turn);
-        if agent.branch.is_empty() {
-            let (id, folder) = (lookup::short(&session.id), text::path(&session.setup.cwd));
-            let title = paint(one_line(status::title(session))).bold();
-            rows.push(format!(
-                "{title}  {}",
-                paint(format!("{id} in {folder}")).dim()
-            ));
-        }
-        let head = head(agent);
-        let head = pad_str(&head, head_width, Alignment::Left, Some("…"));
-        let head = match index == selected {
-            true => format!("▸ {}", paint(head).reverse()),
-            false => format!("  {head}"),
+    /// A new turn replaces the tasks. If it lacks the selected agent, the error is the row to show.
+    fn selected_index(&self, agents: &[Agent<'_>]) -> Result<usize, usize> {
+        let Some(key) = &self.selected else {
+            return Ok(0);
         };
-        selected_row = if index == selected {
-            rows.len()
-        } else {
-            selected_row
-        };
-        let details = [
-            turn.usage.summary(),
-            turn.description.clone(),
-            activity(turn),
-        ];
-        let details: Vec<_> = details.into_iter().flatten().collect();
-        let details = paint(one_line(&details.join(" · "))).dim();
-        rows.push(format!(
-            "{head}  {} {:>6}  {details}",
-            state(turn),
-            time(turn)
-        ));
-    }
-    let first = (selected_row + 1).saturating_sub(size.height);
-    rows.into_iter().skip(first).take(size.height).collect()
-}
-
-fn state(turn: &StoredTurn) -> String {
-    let is_queued = matches!(turn.entries.last(), Some(TurnEntry::Call(call))
-        if &*call.tool_call_id.0 == QUEUED_CALL_ID && call.status == ToolCallStatus::InProgress);
-    let word = |word: &str| paint(format!("{word:<9}"));
-    let state = match &turn.outcome {
-        None if !turn.questions.is_empty() => word("asking").yellow(),
-        None if is_queued => word("queued").dim(),
-        None => word("running").cyan(),
-        Some(Outcome::Completed) => word(turn.status()).green(),
-        Some(Outcome::Cancelled) => word(turn.status()).yellow(),
-        Some(_) => word(turn.status()).red(),
-    };
-    state.to_string()
-}
-
-fn time(turn: &StoredTurn) -> String {
-    let running = turn.started_at.elapsed().unwrap_or_default().as_secs();
-    match turn.outcome {
-        None if running < 60 => format!("{running}s"),
-        None => text::duration(Duration::from_secs(running)),
-        Some(_) => text::duration(turn.duration),
-    }
-}
-
-/// The open call of an agent that is running.
-fn activity(turn: &StoredTurn) -> Option<String> {
-    match turn.entries.last().filter(|_| turn.outcome.is_none())? {
-        TurnEntry::Call(call)
-            if !matches!(
-                call.status,
-                ToolCallStatus::Completed | ToolCallStatus::Failed
-            ) =>
-        {
-            Some(draw::title(call))
-        }
-        _ => None,
+        let latest =
+            |session: &SessionId| agents.iter().rposition(|it| it.turn.session_id == *session);
+        let exact = agents.iter().position(|it| it.key() == *key);
+        (exact.or_else(|| latest(&key.session))).ok_or_else(|| latest(&key.root).unwrap_or(0))
     }
 }
