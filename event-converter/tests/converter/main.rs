@@ -11,4 +11,5 @@ mod phase_3;
 mod progress;
 mod properties;
 mod reopening;
+mod roster;
 mod support;

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use acp_schema::{PromptResponse, SessionConfigOption, SessionId, SessionUpdate, StopReason};
 use futures::stream::FuturesUnordered;
@@ -10,18 +10,15 @@ use futures::{FutureExt, StreamExt, TryFutureExt};
 
 use super::completion::Vocabulary;
 use super::options::PICKERS;
+use super::questions::Questions;
 use super::transcript::{STOPPED, Transcript};
 use crate::agents::slash_command;
 use crate::cli::terminal::Size;
-use crate::cli::terminal::text::{fit, one_line};
+use crate::cli::terminal::text::one_line;
 use crate::cli::turn::client::{Answer, ServerEvent, SessionClient};
 use crate::cli::turn::pending::PendingPermission;
 use crate::cli::turn::tree::{LEAD, Tree, TreeChange};
-use crate::cli::turn::{draw, question, view};
-
-/// A question waits this long after a key or a withdrawn question, so that a key
-/// that was meant for something else does not answer it.
-const QUIET: Duration = Duration::from_millis(400);
+use crate::cli::turn::{draw, view};
 
 pub(super) struct Conversation {
     pub(super) vocabulary: Vocabulary,
@@ -34,16 +31,13 @@ pub(super) struct Conversation {
     requests: FuturesUnordered<Answer<Answered>>,
     /// The session's usage as of its last turn. `None` before the first.
     usage: Option<String>,
-    may_ask_at: Instant,
 }
 
 struct Turn {
     tree: Tree,
     began: Instant,
     is_stopping: bool,
-    /// The question on the screen.
-    asked: Option<PendingPermission>,
-    waiting: VecDeque<PendingPermission>,
+    questions: Questions,
 }
 
 enum Answered {
@@ -66,12 +60,11 @@ impl Conversation {
             queued: VecDeque::new(),
             requests: FuturesUnordered::new(),
             usage: None,
-            may_ask_at: Instant::now(),
         }
     }
 
     pub(super) fn hold_questions(&mut self) {
-        self.may_ask_at = Instant::now() + QUIET;
+        self.turn.iter_mut().for_each(|turn| turn.questions.hold());
     }
 
     pub(super) fn is_busy(&self) -> bool {
@@ -104,11 +97,11 @@ impl Conversation {
                     }
                 }
             }
-            None if self.turn.as_ref().is_some_and(|turn| turn.asked.is_some()) => {
-                return self.answer_question(text, &session);
+            None if let Some(turn) = self.turn.as_mut().filter(|it| it.questions.is_asking()) => {
+                (turn.questions).answer(&text, &turn.tree, &session, &mut self.transcript);
             }
             None if text.trim().len() == 1
-                && self.turn.as_ref().is_some_and(|it| !it.waiting.is_empty()) =>
+                && self.turn.as_ref().is_some_and(|it| it.questions.is_due()) =>
             {
                 self.transcript
                     .note("That came before the question, and is ignored.");
@@ -148,7 +141,7 @@ impl Conversation {
         };
         turn.is_stopping = true;
         // An answer that overtook the cancel would let the agent go on, so none is sent yet.
-        turn.waiting.extend(turn.asked.take());
+        turn.questions.hide();
         self.transcript.release();
         for text in self.queued.drain(..) {
             self.transcript
@@ -176,7 +169,7 @@ impl Conversation {
             }
             (ServerEvent::Permission(request, responder), Some(turn)) => {
                 let request = PendingPermission::new(&mut turn.tree, *request, *responder);
-                turn.waiting.push_back(request);
+                turn.questions.add(request);
             }
             (ServerEvent::Permission(..), None) => {}
             (ServerEvent::Update(message), _) => self.update(&message.session_id, message.update),
@@ -200,29 +193,11 @@ impl Conversation {
         }
     }
 
-    /// Withdraws the questions that need no answer any more. With `may_ask`, shows the next.
     /// A question must not come up under a draft, which would be taken for its answer.
-    pub(super) fn ask_next(&mut self, may_ask: bool) {
-        let Some(turn) = &mut self.turn else { return };
-        if let Some(request) = turn.asked.take_if(|it| it.is_stale(&turn.tree)) {
-            request.cancel();
-            self.may_ask_at = Instant::now() + QUIET;
-            self.transcript.note("That question is withdrawn.");
-            self.transcript.release();
-        }
-        while let Some(request) = turn.waiting.pop_front_if(|it| it.is_stale(&turn.tree)) {
-            request.cancel();
-        }
-        let is_free = may_ask
-            && self.may_ask_at <= Instant::now()
-            && turn.asked.is_none()
-            && !turn.is_stopping;
-        if let Some(request) = turn.waiting.pop_front_if(|_| is_free) {
-            (self.transcript).ask(&question::details(
-                turn.tree.agent(request.agent),
-                &request.call,
-            ));
-            turn.asked = Some(request);
+    pub(super) fn ask_next(&mut self, has_draft: bool) {
+        if let Some(turn) = &mut self.turn {
+            let may_ask = !has_draft && !turn.is_stopping;
+            (turn.questions).ask_next(may_ask, &turn.tree, &mut self.transcript);
         }
     }
 
@@ -231,28 +206,8 @@ impl Conversation {
         let part = |height| Size { height, ..size };
         let mut rows = Vec::new();
         match &self.turn {
-            Some(Turn {
-                asked: Some(request),
-                tree,
-                ..
-            }) => {
-                // A long diff has pushed the question's heading off the screen.
-                let heading = format!(
-                    "{}: {}",
-                    tree.agent(request.agent).label,
-                    draw::title(&request.call)
-                );
-                rows.push(fit(&one_line(&heading), size.width).into_owned());
-                let choices = question::choices(&request.options);
-                let choices = choices.trim_end_matches([' ', '>']);
-                match console::measure_text_width(choices) <= size.width {
-                    true => rows.push(choices.to_owned()),
-                    false => rows.extend(
-                        choices
-                            .split("  ")
-                            .map(|it| fit(it, size.width).into_owned()),
-                    ),
-                }
+            Some(turn) if let Some(question) = turn.questions.rows(&turn.tree, size.width) => {
+                rows = question
             }
             Some(turn) => {
                 rows = self.transcript.open_rows(part(size.height / 2));
@@ -271,9 +226,7 @@ impl Conversation {
     pub(super) fn hint(&self) -> String {
         let state = self.turn.as_ref().map(|turn| match turn {
             _ if turn.is_stopping => "Stopping…".to_owned(),
-            _ if turn.asked.is_none() && !turn.waiting.is_empty() => {
-                "A question waits for an empty input".to_owned()
-            }
+            _ if turn.questions.is_due() => "A question waits for an empty input".to_owned(),
             _ if !self.queued.is_empty() => {
                 format!("Esc stops · {} to send after this turn", self.queued.len())
             }
@@ -295,19 +248,6 @@ impl Conversation {
         self.queued.push_back(text);
     }
 
-    fn answer_question(&mut self, text: String, session: &SessionClient) -> Option<String> {
-        let turn = self.turn.as_mut()?;
-        let Some(choice) = turn.asked.as_ref()?.choice_in(&text) else {
-            self.transcript
-                .note("Answer the question first. Up brings your text back.");
-            return None;
-        };
-        self.transcript.note(&format!("› {}", one_line(&text)));
-        self.transcript.release();
-        turn.asked.take()?.choose(choice, &turn.tree, session);
-        None
-    }
-
     fn begin_turn(&mut self, text: &str, session: &SessionClient) {
         let mut tree = Tree::new(self.vocabulary.options.current("agent").unwrap_or("lead"));
         tree.open(session.id.clone());
@@ -315,8 +255,7 @@ impl Conversation {
             tree,
             began: Instant::now(),
             is_stopping: false,
-            asked: None,
-            waiting: VecDeque::new(),
+            questions: Questions::default(),
         });
         let response = session.prompt(self.vocabulary.prompt(text));
         let answered = response.map(|it| Ok(Answered::Prompt(it.map_err(|error| error.message))));
@@ -361,17 +300,13 @@ impl Conversation {
         let Some(Turn {
             mut tree,
             began,
-            asked,
-            waiting,
+            questions,
             ..
         }) = self.turn.take()
         else {
             return;
         };
-        asked
-            .into_iter()
-            .chain(waiting)
-            .for_each(PendingPermission::cancel);
+        questions.cancel_all();
         self.transcript.release();
         self.transcript.end_text();
         tree.set_tokens(response.as_ref().ok().and_then(|it| it.usage.as_ref()));

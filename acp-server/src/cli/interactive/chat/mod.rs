@@ -7,6 +7,7 @@ mod completion;
 mod composer;
 mod conversation;
 mod options;
+mod questions;
 mod transcript;
 
 use std::io;
@@ -141,7 +142,7 @@ impl Chat {
         let mut ticks = tokio::time::interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
         loop {
-            self.conversation.ask_next(self.composer.input.is_empty());
+            self.conversation.ask_next(!self.composer.input.is_empty());
             self.draw();
             // Text can come far faster than a frame should be drawn.
             let key = loop {
