@@ -34,8 +34,6 @@ pub(super) const LONG_FORM: Keys = Keys {
 #[derive(Debug, Default)]
 pub(crate) struct ModelResolver {
     pub(super) providers: Providers,
-    /// The names of the file's teams and left-out agents, which no Markdown agent may take.
-    pub(super) reserved_names: Vec<String>,
     limits: CallLimits,
     /// `model_variants`. A variant that cannot run here is an error only where it is used.
     variants: Vec<(String, Result<ModelChoice>)>,
@@ -50,7 +48,6 @@ impl ModelResolver {
     ) -> Self {
         let mut models = Self {
             providers,
-            reserved_names: Vec::new(),
             limits,
             variants: Vec::new(),
         };

@@ -21,6 +21,8 @@ pub struct Config {
     pub(crate) lead: Arc<AgentConfig>,
     /// In the file's order. No team shares a name with an agent, or contains itself.
     pub(crate) teams: Vec<Arc<TeamConfig>>,
+    /// The names of the file's teams and left-out agents, which no Markdown agent may take.
+    pub(crate) reserved_names: Vec<String>,
     /// For every model agent whose `uses_shared_mcp` is set.
     pub(crate) mcp_servers: Vec<McpServerConfig>,
     pub(crate) display_mode: DisplayMode,

@@ -60,7 +60,7 @@ fn read_sections(text: &str, loader: &mut Loader) -> Result<Config> {
     let (limits, call_limits) = limits::read(top.get("limits"), loader)?;
     let providers = Providers::read(top.entries("providers")?, loader)?;
     let variants = top.entries("model_variants")?;
-    let mut models = ModelResolver::new(providers, call_limits, variants, loader);
+    let models = ModelResolver::new(providers, call_limits, variants, loader);
     let display_mode = top.read("pool_server", |server| read_display_mode(server, loader))?;
     let mcp_servers = mcp::read(top.get("mcp_servers"), &[], loader)?;
     let shared = model_agent::PoolSettings {
@@ -71,9 +71,9 @@ fn read_sections(text: &str, loader: &mut Loader) -> Result<Config> {
     let list = agent_list::read(&top, shared, loader)?;
     let teams = top.entries("teams")?;
     let team_names = teams.iter().map(|team| &team.key);
-    models.reserved_names = team_names.chain(&list.left_out).cloned().collect();
 
     Ok(Config {
+        reserved_names: team_names.chain(&list.left_out).cloned().collect(),
         teams: teams::read(teams, &list, loader)?,
         agents: list.agents,
         lead: list.lead,

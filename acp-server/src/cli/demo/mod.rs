@@ -64,6 +64,7 @@ fn pool(paced: bool) -> Config {
         display_mode: DisplayMode::Native,
         limits,
         teams: Vec::new(),
+        reserved_names: Vec::new(),
         mcp_servers: Vec::new(),
         warnings: Vec::new(),
         errors: Vec::new(),

@@ -68,7 +68,7 @@ impl Config {
 
     fn has_name(&self, name: &str) -> bool {
         let agents = self.agents.iter().map(|agent| &agent.name);
-        (agents.chain(&self.models.reserved_names)).any(|taken| names::same(taken, name))
+        (agents.chain(&self.reserved_names)).any(|taken| names::same(taken, name))
     }
 }
 
