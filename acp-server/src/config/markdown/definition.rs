@@ -36,7 +36,7 @@ pub(super) fn read(
     context: MarkdownContext<'_>,
     loader: &mut Loader,
 ) -> Result<AgentConfig> {
-    let (mut front, body) = front_matter::parse(text)?;
+    let (mut front, body) = front_matter::parse(text, &mut loader.warnings)?;
     let Content::Map(entries) = &mut front.content else {
         let message = "the front matter must be `key: value` lines, such as `name: reviewer`";
         return Err(front.diagnostic(message));

@@ -28,8 +28,14 @@ const CLAUDE_KEYS: &[&str] = &[
     "tools",
 ];
 
+/// The keys that take tools away.
+const LIMIT_KEYS: &[&str] = &["tools", "allowedTools", "disallowedTools", "permissionMode"];
+
 /// Gives the front matter, with the file's line numbers, and the text after it.
-pub(in crate::config) fn parse(text: &str) -> Result<(Node, String)> {
+pub(in crate::config) fn parse(
+    text: &str,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<(Node, String)> {
     let mut lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
     let is_delimiter = |line: &str| line.trim_end() == "---";
     let start = (lines.iter().position(|line| !line.trim().is_empty()))
@@ -45,17 +51,44 @@ pub(in crate::config) fn parse(text: &str) -> Result<(Node, String)> {
         )
     })?;
 
-    let mut front = String::new();
+    let (mut front, mut number, mut indented) = (String::new(), 0, Vec::new());
     for block in lines[..end].chunk_by(|_, next| !starts_key(next)) {
         // Outside a description, any word before a colon is a key.
         let is_description = block[0].starts_with("description");
         let is_next = |line: &str| line.split_once(':').is_some_and(|it| is_key(it.0));
         for entry in block.chunk_by(|_, next| is_description || !is_next(next)) {
-            front += &(repair(entry) + "\n");
+            let repaired = repair(entry);
+            let is_yaml = repaired == entry.join("\n");
+            for line in entry {
+                number += 1;
+                indented.extend(indented_limit(line).map(|key| (number, key, is_yaml)));
+            }
+            front += &(repaired + "\n");
+        }
+    }
+    let front = yaml::parse(&front)?;
+    let keys = front.entries().unwrap_or_default();
+    let is_set = |key| keys.iter().any(|entry| names::same(&entry.key, key));
+    let unset: Vec<_> = LIMIT_KEYS.iter().filter(|key| !is_set(key)).collect();
+    for (number, key, is_yaml) in indented.into_iter().filter(|it| unset.contains(&&it.1)) {
+        let message = format!(
+            "`{key}` is indented, so it is part of the key above and limits no tool; \
+             remove the indentation"
+        );
+        match is_yaml {
+            true => warnings.push(Diagnostic::at(number, message)),
+            false => return Err(Diagnostic::at(number, message)),
         }
     }
     let body = lines[end + 1..].join("\n");
-    Ok((yaml::parse(&front)?, body.trim().to_owned()))
+    Ok((front, body.trim().to_owned()))
+}
+
+/// Which of [`LIMIT_KEYS`] the line would set without its indentation.
+fn indented_limit(line: &str) -> Option<&'static str> {
+    let (key, _) = line.strip_prefix(char::is_whitespace)?.split_once(':')?;
+    let mut limits = LIMIT_KEYS.iter().copied();
+    limits.find(|limit| !key.contains("- ") && names::same(limit, key.trim()))
 }
 
 /// A typo counts, so that a misspelt `tools` is reported and not swallowed.

@@ -221,6 +221,39 @@ fn a_bad_file_costs_only_itself() {
 }
 
 #[test]
+fn an_indented_limit_is_named_with_its_line() {
+    for (above, line, key, is_left_out) in [
+        ("description: Reviews", " tools: Read, Grep", "tools", true),
+        ("description: Reviews", "\ttools: Read", "tools", true),
+        (
+            "description: Reviews",
+            "  permissionMode: plan",
+            "permissionMode",
+            true,
+        ),
+        (
+            "color: red",
+            " disallowedTools: Bash",
+            "disallowedTools",
+            true,
+        ),
+        ("description: >", "  tools: Read", "tools", false),
+    ] {
+        let user = Home::from(POOL).file(IN_WORKSPACE, file(&format!("{above}\n{line}")));
+        let warning = format!(
+            "warning: a.md:3: `{key}` is indented, so it is part of the key above and limits no tool; remove the indentation"
+        );
+        let expected = match is_left_out {
+            true => format!("lead*\n{warning} (this agent is left out)"),
+            false => format!("lead* a\n{warning}"),
+        };
+        check_session(&user, names, &expected);
+    }
+    let all_indented = Home::from(POOL).file(IN_WORKSPACE, file("  name: a\n  tools: Read"));
+    check_session(&all_indented, tools, "read");
+}
+
+#[test]
 fn stray_bytes_and_values_that_are_not_yaml_cost_no_agent() {
     let text = b"---\nname: a\nargument-hint: [x] [y]\ntools: Read\n---\nIt\x92s brief.";
     check_session(
@@ -312,7 +345,7 @@ proptest! {
     fn any_text_is_read_or_refused_with_one_of_its_lines(
         text in r#"(---\n)?(---\n|description: ?|tools: ?|\n|[ :#"'|>*&!\[\]{}\t-]|(?s:.)){0,40}(\n---\n)?"#,
     ) {
-        let (parsed, lines) = (front_matter::parse(&text), text.split(['\n', '\r']).count() as u64);
+        let (parsed, lines) = (front_matter::parse(&text, &mut Vec::new()), text.split(['\n', '\r']).count() as u64);
         let size = format!("{parsed:?}").len();
         prop_assert!(size < 1000 + 100 * text.len(), "{size}");
         if let Err(error) = parsed {
@@ -323,7 +356,7 @@ proptest! {
     #[test]
     fn no_description_disturbs_the_keys_after_it(description in r#"([ :#"'|>*&!\[\]{},\\-]|\PC){0,30}"#) {
         let text = file(&format!("description: {description}\ntools: Read"));
-        let (front, body) = front_matter::parse(&text).unwrap();
+        let (front, body) = front_matter::parse(&text, &mut Vec::new()).unwrap();
         let tools = front.entries().unwrap().last().unwrap();
         prop_assert_eq!((tools.key.as_str(), tools.line, tools.text().unwrap()), ("tools", 3, "Read"));
         prop_assert_eq!(body, "Be brief.");
