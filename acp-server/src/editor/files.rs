@@ -161,8 +161,8 @@ async fn send(
     bytes: &[u8],
 ) -> Result<bool, FileError> {
     let owned = target.clone();
-    let created = blocking(stop, move |_| disk::create_parent(&owned.real).map(drop));
-    created.await?.map_err(|error| target.io_error(error))?;
+    let prepared = blocking(stop, move |_| disk::prepare_write(&owned.real).map(drop));
+    prepared.await?.map_err(|error| target.io_error(error))?;
     let text = match String::from_utf8_lossy(bytes) {
         text if document.editor_uses_lf => text.replace("\r\n", "\n"),
         text => text.into_owned(),

@@ -84,8 +84,16 @@ pub(crate) fn missing(target: &Target) -> FileError {
     ))
 }
 
-/// Creates the folder that `path` goes in.
-pub(crate) fn create_parent(path: &Path) -> io::Result<&Path> {
+/// Checks that `path` may be written, and creates and returns the folder that it goes in.
+pub(crate) fn prepare_write(path: &Path) -> io::Result<&Path> {
+    // A rename or an editor would bypass the file's permissions.
+    if let Ok(metadata) = fs::metadata(path) {
+        if metadata.permissions().readonly() {
+            let kind = io::ErrorKind::PermissionDenied;
+            return Err(io::Error::new(kind, "the file is read-only"));
+        }
+        File::options().write(true).open(path)?;
+    }
     let parent = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
     fs::create_dir_all(parent)?;
     Ok(parent)
@@ -118,21 +126,13 @@ fn stage(path: &Path, bytes: &[u8]) -> io::Result<tempfile::TempPath> {
     let existing = fs::metadata(path).ok();
     let mut builder = tempfile::Builder::new();
     builder.prefix(".acp-server-");
-    match &existing {
-        // A rename would bypass the file's permissions.
-        Some(metadata) if metadata.permissions().readonly() => {
-            let kind = io::ErrorKind::PermissionDenied;
-            return Err(io::Error::new(kind, "the file is read-only"));
-        }
-        Some(_) => drop(File::options().write(true).open(path)?),
-        // Temporary files are private, but a new file's mode is up to the umask.
-        #[cfg(unix)]
-        None => _ = builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666)),
-        #[cfg(not(unix))]
-        None => {}
+    // Temporary files are private, but a new file's mode is up to the umask.
+    #[cfg(unix)]
+    if existing.is_none() {
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     }
 
-    let mut staged = builder.tempfile_in(create_parent(path)?)?;
+    let mut staged = builder.tempfile_in(prepare_write(path)?)?;
     staged.write_all(bytes)?;
     if let Some(metadata) = existing {
         copy_owner(&metadata, staged.as_file());

@@ -1,5 +1,8 @@
 //! Files and commands that go through the editor.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
 use serde_json::json;
 use tests::{DiskHabits, bash, edit, read, write};
 
@@ -58,6 +61,14 @@ fn the_editor_gets_only_files_that_it_leaves_intact() {
         assert_eq!(rig.bytes(path), after);
         assert_eq!(requests(&rig), expected);
     }
+}
+
+#[test]
+fn a_read_only_file_is_not_sent_to_the_editor() {
+    let rig = rig();
+    fs::set_permissions(rig.path("f"), PermissionsExt::from_mode(0o444)).unwrap();
+    rig.call(edit("f", "a", "b")).assert_error("read-only");
+    assert_eq!(requests(&rig), "read");
 }
 
 #[test]
