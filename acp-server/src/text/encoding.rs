@@ -40,6 +40,11 @@ pub(crate) fn encode_like(
     let (encoding, mark_length) = Encoding::for_bom(old).unwrap_or((UTF_8, 0));
     let (mark, body) = old.split_at(mark_length);
     let (old_text, has_invalid_bytes) = decode(old);
+    // A mark at the start of `text` is the one that the file has.
+    let text = match text.strip_prefix('\u{feff}') {
+        Some(rest) if !mark.is_empty() && !old_text.starts_with('\u{feff}') => rest,
+        _ => text,
+    };
     if encoding != UTF_8 {
         let order = match encoding == UTF_16LE {
             true => u16::to_le_bytes,

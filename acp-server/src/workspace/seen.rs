@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::line_endings::lines;
 
-/// One version of a file's text, whatever its line endings.
+/// One version of a file's text, whatever its line endings and byte order mark.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Version {
     /// If a new Rust release hashes differently, files only have to be read again.
@@ -21,6 +21,7 @@ pub(crate) struct Version {
 impl Version {
     pub(crate) fn of(text: &str) -> Self {
         let (mut hasher, mut count) = (DefaultHasher::new(), 0);
+        let text = text.trim_start_matches('\u{feff}');
         for (line, _) in lines(text).filter(|line| *line != ("", "")) {
             line.hash(&mut hasher);
             count += 1;

@@ -54,6 +54,20 @@ fn changes_keep_endings_and_encodings() {
 }
 
 #[test]
+fn a_file_gets_one_byte_order_mark() {
+    let rig = Rig::new("accept-edits");
+    for request in [
+        write("f", "\u{feff}a"),
+        write("f", "\u{feff}a"),
+        edit("f", "a", "\u{feff}a"),
+    ] {
+        rig.call(request).success();
+        assert_eq!(rig.text("f"), "\u{feff}a");
+    }
+    rig.call(write("f", "b")).success();
+}
+
+#[test]
 fn a_change_that_cannot_be_made_neither_asks_nor_writes() {
     let rig = Rig::new("ask");
     let (huge, many) = (vec![b'a'; 9 << 20], vec![b'a'; 9000]);
