@@ -68,14 +68,16 @@ impl FileChange for WriteTool {
             ),
             _ => self.content.clone(),
         };
-        let verb = if current.is_some() {
-            "Wrote"
-        } else {
-            "Created"
+        let (name, lines) = (&target.name, counted(inserted.lines().count(), "line"));
+        let summary = match current {
+            Some(current) if current == text && current != self.content => {
+                format!("`{name}` is unchanged. {}", change::ENDINGS_ARE_KEPT)
+            }
+            Some(_) => format!("Wrote `{name}` ({lines})."),
+            None => format!("Created `{name}` ({lines})."),
         };
-        let lines = counted(inserted.lines().count(), "line");
         Ok(NewText {
-            summary: format!("{verb} `{}` ({lines}).", target.name),
+            summary,
             places: std::iter::once(0..old.len()).collect(),
             is_known: true,
             inserted,

@@ -17,6 +17,9 @@ use crate::workspace::lock::FileLock;
 use crate::workspace::seen::{Seen, SeenLines, Version};
 use crate::workspace::{FileError, Target};
 
+pub(super) const ENDINGS_ARE_KEPT: &str = "Only the line endings differ, and a file keeps its \
+    own. To convert them, run a command such as dos2unix, or delete the file and write it anew.";
+
 /// A way to derive a file's new text from its current one.
 pub(super) trait FileChange: Send + Sync + 'static {
     fn path(&self) -> &str;

@@ -50,8 +50,10 @@ impl Tool for EditTool {
     async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
         let problem = if self.old_text.is_empty() {
             "old_text is empty. To create or replace a whole file, use write."
-        } else if to_lf(&self.old_text) == to_lf(&self.new_text) {
+        } else if self.old_text == self.new_text {
             "old_text and new_text are the same, so there is nothing to change."
+        } else if to_lf(&self.old_text) == to_lf(&self.new_text) {
+            change::ENDINGS_ARE_KEPT
         } else {
             return change::run(cx, self).await;
         };

@@ -9,6 +9,7 @@ use serde_json::json;
 use tests::{Permission, Step, call, edit, task, write};
 
 use super::rig::{Rig, ZED};
+use crate::support::assert_contains;
 
 fn edit_all(old: &str, new: &str) -> Step {
     call(
@@ -50,6 +51,23 @@ fn changes_keep_endings_and_encodings() {
         rig.read_first("f");
         rig.call(request.clone()).success();
         assert_eq!(rig.bytes("f"), after, "{request:?}");
+    }
+}
+
+#[test]
+fn a_change_of_line_endings_alone_is_told_how_to_convert() {
+    let rig = Rig::new("accept-edits");
+    for (before, wanted) in [("a\r\n", "a\n"), ("a\n", "a\r\n")] {
+        rig.put("f", before);
+        rig.call(edit("f", before, wanted))
+            .assert_error("To convert");
+        let written = rig.call(write("f", wanted));
+        assert_contains(written.success(), "is unchanged. Only the line endings");
+        assert_eq!(rig.text("f"), before);
+
+        fs::remove_file(rig.path("f")).unwrap();
+        rig.call(write("f", wanted)).success();
+        assert_eq!(rig.text("f"), wanted);
     }
 }
 
