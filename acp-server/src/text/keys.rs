@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 /// Stands for a key.
-const HIDDEN: &str = "[hidden key]";
+pub(crate) const HIDDEN: &str = "[hidden key]";
 /// A shorter value is a placeholder, such as `ollama`, and hiding it would garble ordinary text.
 const MIN_KEY_BYTES: usize = 12;
 /// Output is often cut, so any piece of a key that is this long is hidden too.

@@ -10,7 +10,7 @@ use acp_schema::{ToolCallContent, ToolCallLocation, ToolCallUpdateFields};
 use super::{ToolContext, ToolError, ToolOutput};
 use crate::editor::files::{self, Document, OpenFor};
 use crate::permissions::{Action, Grant};
-use crate::text::keys::KeyFilter;
+use crate::text::keys::{HIDDEN, KeyFilter};
 use crate::text::line_endings::to_lf;
 use crate::workspace::disk::MAX_FILE_BYTES;
 use crate::workspace::lock::FileLock;
@@ -123,6 +123,14 @@ async fn prepare(
         let current = document.text.as_deref();
         let seen = seen.of(&target.real, Version::of(current.unwrap_or_default()));
         let new = change.apply(&target, current, seen, workspace.keys())?;
+        if new.inserted.contains(HIDDEN) && !current.is_some_and(|it| it.contains(HIDDEN)) {
+            return Err(target
+                .error(format!(
+                    "would get the text {HIDDEN}, not the key that it stands for, so nothing was \
+                 written. Leave it out, or use bash to copy the key or to write that very text."
+                ))
+                .into());
+        }
         let old = current.map(to_lf);
         let piece = |place: &Range<_>| Some(Version::of(&old.as_ref()?[place.clone()]));
         let (diff, first_line) = diff::show(&target.shown, old.as_deref(), &new);

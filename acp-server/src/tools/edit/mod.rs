@@ -10,7 +10,7 @@ use super::change::{self, FileChange, NewText};
 use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, string};
 use super::{ToolContext, ToolError, ToolOutput};
 use crate::text::display::counted;
-use crate::text::keys::KeyFilter;
+use crate::text::keys::{HIDDEN, KeyFilter};
 use crate::text::line_endings::{append, line_at, lines, restore, to_lf, uniform_ending};
 use crate::workspace::disk::{self, MAX_FILE_BYTES};
 use crate::workspace::seen::Seen;
@@ -71,13 +71,19 @@ impl FileChange for EditTool {
         target: &Target,
         current: Option<&str>,
         seen: Seen,
-        _: &KeyFilter,
+        keys: &KeyFilter,
     ) -> Result<NewText, FileError> {
         let current = current.ok_or_else(|| disk::missing(target))?;
         let (view, old, new) = (to_lf(current), to_lf(&self.old_text), to_lf(&self.new_text));
 
         let starts: Vec<_> = view.match_indices(&old).map(|(start, _)| start).collect();
         let Some(&first) = starts.first() else {
+            if old.contains(HIDDEN) && keys.finds(&view) {
+                return Err(target.error(format!(
+                    "has a key where you see {HIDDEN}, so old_text cannot match. Edit the text \
+                     before or after the key, and leave {HIDDEN} out."
+                )));
+            }
             return Err(target.error(nearest::explain(&view, &old)));
         };
         let line = line_at(&view, first);

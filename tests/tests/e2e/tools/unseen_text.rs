@@ -171,3 +171,27 @@ fn a_providers_key_reaches_neither_the_model_nor_the_store_and_stays_in_its_file
     let stored = stored_text(&rig.test.dirs);
     assert!(stored.contains("A=3") && !stored.contains(MockModel::KEY));
 }
+
+#[test]
+fn the_marker_of_a_hidden_key_is_written_only_to_a_file_that_has_it() {
+    let rig = Rig::new("accept-edits")
+        .with("f", format!("A=1\nKEY={}\n", MockModel::KEY))
+        .with("guide", "Shows [hidden key].");
+    for (request, expected) in [
+        (
+            edit("f", "KEY=[hidden key]", "K=[hidden key]"),
+            "before or after the key",
+        ),
+        (edit("f", "A=1", "A=[hidden key]"), "not the key"),
+        (write("copy", "KEY=[hidden key]"), "not the key"),
+    ] {
+        rig.call(request).assert_error(expected);
+    }
+    assert!(!rig.text("f").contains("hidden") && !rig.path("copy").exists());
+
+    rig.call(edit("guide", "[hidden key].", "[hidden key]!"))
+        .success();
+    rig.read_first("guide");
+    rig.call(write("guide", "[hidden key] or [hidden key]"))
+        .success();
+}
