@@ -8,9 +8,10 @@ use super::change::{self, FileChange, NewText};
 use super::read::MAX_LINE_CHARS;
 use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, string};
 use super::{ToolContext, ToolError, ToolOutput};
+use crate::editor::files::Document;
 use crate::text::display::counted;
 use crate::text::keys::KeyFilter;
-use crate::text::line_endings::{restore, to_lf, uniform_ending};
+use crate::text::line_endings::{line_at, restore, to_lf, uniform_ending};
 use crate::workspace::seen::Seen;
 use crate::workspace::{FileError, Target, Workspace};
 
@@ -48,14 +49,27 @@ impl FileChange for WriteTool {
     fn apply(
         &self,
         target: &Target,
-        current: Option<&str>,
+        document: &Document,
         seen: Seen,
         keys: &KeyFilter,
     ) -> Result<NewText, FileError> {
         if self.path.ends_with(std::path::is_separator) {
             return Err(target.error("was given as a folder. Give the path of a file."));
         }
+        let current = document.text.as_deref();
         let (old, inserted) = (to_lf(current.unwrap_or_default()), to_lf(&self.content));
+        // With a U+FFFD in the content, encoding keeps every invalid byte or fails.
+        if let Some(offset) = old.find('\u{fffd}')
+            && document.has_invalid_bytes
+            && !inserted.contains('\u{fffd}')
+        {
+            return Err(target.error(format!(
+                "has bytes in line {} that read shows only as \u{fffd}, and write would destroy \
+                 them. Use edit on the text around them, convert the file to UTF-8 with iconv, \
+                 or delete it first if all of it is to go. Nothing was written.",
+                line_at(&old, offset)
+            )));
+        }
         if let Some(problem) = unseen_text(seen).filter(|_| old != inserted) {
             let problem = unreadable_line(&old, keys).unwrap_or(problem);
             return Err(target.error(format!("{problem}. Nothing was written.")));

@@ -24,11 +24,11 @@ pub(super) const ENDINGS_ARE_KEPT: &str = "Only the line endings differ, and a f
 pub(super) trait FileChange: Send + Sync + 'static {
     fn path(&self) -> &str;
 
-    /// `current` is `None` if the file does not exist. `seen` is how much of it the agent knows.
+    /// `seen` is how much of `document` the agent knows.
     fn apply(
         &self,
         target: &Target,
-        current: Option<&str>,
+        document: &Document,
         seen: Seen,
         keys: &KeyFilter,
     ) -> Result<NewText, FileError>;
@@ -122,7 +122,7 @@ async fn prepare(
     cx.blocking(move |_| {
         let current = document.text.as_deref();
         let seen = seen.of(&target.real, Version::of(current.unwrap_or_default()));
-        let new = change.apply(&target, current, seen, workspace.keys())?;
+        let new = change.apply(&target, &document, seen, workspace.keys())?;
         if new.inserted.contains(HIDDEN) && !current.is_some_and(|it| it.contains(HIDDEN)) {
             return Err(target
                 .error(format!(

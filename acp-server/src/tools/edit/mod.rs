@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::change::{self, FileChange, NewText};
 use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, string};
 use super::{ToolContext, ToolError, ToolOutput};
+use crate::editor::files::Document;
 use crate::text::display::counted;
 use crate::text::keys::{HIDDEN, KeyFilter};
 use crate::text::line_endings::{append, line_at, lines, restore, to_lf, uniform_ending};
@@ -69,11 +70,11 @@ impl FileChange for EditTool {
     fn apply(
         &self,
         target: &Target,
-        current: Option<&str>,
+        document: &Document,
         seen: Seen,
         keys: &KeyFilter,
     ) -> Result<NewText, FileError> {
-        let current = current.ok_or_else(|| disk::missing(target))?;
+        let current = (document.text.as_deref()).ok_or_else(|| disk::missing(target))?;
         let (view, old, new) = (to_lf(current), to_lf(&self.old_text), to_lf(&self.new_text));
 
         let starts: Vec<_> = view.match_indices(&old).map(|(start, _)| start).collect();

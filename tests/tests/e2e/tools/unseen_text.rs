@@ -55,6 +55,25 @@ fn only_whole_lines_that_the_model_has_had_count_as_read() {
 }
 
 #[test]
+fn invalid_bytes_are_unseen_text_but_a_real_replacement_character_is_not() {
+    let rig = Rig::new("accept-edits").with("f", b"a\n\xc8\xe2\n");
+    for request in [
+        read("f"),
+        write("f", "b\n\u{fffd}\u{fffd}\n"),
+        edit("f", "b", "c"),
+    ] {
+        rig.call(request).success();
+        rig.call(write("f", "d\n??\n"))
+            .assert_error("bytes in line 2");
+    }
+    assert_eq!(rig.bytes("f"), b"c\n\xc8\xe2\n");
+
+    rig.put("f", "\u{fffd}");
+    rig.call(read("f"));
+    rig.call(write("f", "?")).success();
+}
+
+#[test]
 fn what_was_read_is_each_agents_own_and_outlasts_the_process() {
     let rig = Rig::new("accept-edits").with("f", "a");
     rig.call(read("f"));
