@@ -12,15 +12,23 @@ use super::Editor;
 use crate::os::stoppable::{Interrupted, blocking, until_stopped};
 use crate::text::encoding::{decode, encode_like};
 use crate::text::line_endings::{to_lf, uniform_ending};
+use crate::workspace::buffers::Buffers;
 use crate::workspace::disk::{self, OnDisk};
 use crate::workspace::lock::FileLock;
+use crate::workspace::seen::Version;
 use crate::workspace::{FileError, Target};
+
+/// What the reader of a file is told if the editor's buffer lags behind the disk.
+pub(crate) const STALE_BUFFER: &str =
+    "This is the text on the disk. The editor has not reloaded the file since it changed.";
 
 /// A file's text, with what is needed to save it.
 pub(crate) struct Document {
     /// `None` if the file does not exist.
     pub(crate) text: Option<String>,
     pub(crate) has_invalid_bytes: bool,
+    /// Whether `text` is from the disk because the editor's buffer lags behind it.
+    pub(crate) has_stale_buffer: bool,
     on_disk: OnDisk,
     through_editor: bool,
     /// Whether the editor gave LF for the file's CRLF, and so expects LF back.
@@ -36,6 +44,7 @@ pub(crate) enum OpenFor {
 /// The file's current text, or `None` if it is too large to hold.
 pub(crate) async fn open(
     editor: &dyn Editor,
+    buffers: &Buffers,
     stop: &CancellationToken,
     target: &Target,
     purpose: OpenFor,
@@ -51,7 +60,22 @@ pub(crate) async fn open(
         match until_stopped(stop, editor.read_file(&target.shown)).await? {
             // Some editors open a missing file as an empty buffer.
             Ok(text) if text.is_empty() && document.text.is_none() => {}
-            Ok(text) => document.use_buffer(text),
+            Ok(text) => {
+                let disk = Version::of(document.text.as_deref().unwrap_or_default());
+                let buffer = Version::of(&text);
+                if document.text.is_none() || !buffers.is_stale(&target.real, disk, buffer) {
+                    buffers.record(&target.real, disk, buffer);
+                    document.use_buffer(text);
+                } else if purpose == OpenFor::Read {
+                    document.has_stale_buffer = true;
+                } else {
+                    return Err(target.error(
+                        "has changed on the disk, but the editor still has the earlier text, and \
+                         saving that would undo the change. Nothing was written. Ask the user to \
+                         reload or close the file in the editor, or change it with bash.",
+                    ));
+                }
+            }
             // Editors do not agree on the error for a missing file.
             Err(_) if document.text.is_none() => {}
             // The file is on the disk, so it is outside the editor's project.
@@ -83,6 +107,7 @@ impl Document {
         Ok(Some(Self {
             text,
             has_invalid_bytes,
+            has_stale_buffer: false,
             on_disk,
             through_editor: is_plain && target.is_ordinary(),
             editor_uses_lf: false,
@@ -130,6 +155,7 @@ impl Document {
 /// Replaces the text of `document`, which was opened under `lock`, with `bytes`.
 pub(crate) async fn save(
     editor: &dyn Editor,
+    buffers: &Buffers,
     stop: &CancellationToken,
     target: &Target,
     document: Document,
@@ -141,13 +167,24 @@ pub(crate) async fn save(
         return Err(Interrupted::Stopped.into());
     }
     // This is not raced with a stop, so that the result says what happened.
-    let target = target.clone();
+    let (target, buffers) = (target.clone(), buffers.clone());
     let written = tokio::task::spawn_blocking(move || {
         let _lock = lock;
-        match is_sent {
-            true => repair_endings(&target, &bytes),
-            false => disk::replace(&target, &document.on_disk, &bytes),
+        if !is_sent {
+            return disk::replace(&target, &document.on_disk, &bytes);
         }
+        let Ok(ref found @ OnDisk::Bytes(ref saved)) = disk::load(&target) else {
+            return Ok(());
+        };
+        let [on_disk, sent] = [saved, &bytes].map(|it| to_lf(&String::from_utf8_lossy(it)));
+        buffers.record(&target.real, Version::of(&on_disk), Version::of(&sent));
+        // The editor may have saved other line endings, or another last one. Any other
+        // difference is a formatter's work or a buffer that is not saved yet, and stays.
+        if *saved != bytes && on_disk.trim_end_matches('\n') == sent.trim_end_matches('\n') {
+            buffers.record(&target.real, Version::of(&sent), Version::of(&on_disk));
+            disk::replace(&target, found, &bytes)?;
+        }
+        Ok(())
     });
     written.await.map_err(Interrupted::from)?
 }
@@ -174,22 +211,5 @@ async fn send(
         Err(_) => Err(target.error(
             "may or may not have changed: the call was stopped before the editor answered.",
         )),
-    }
-}
-
-/// Writes `wanted` if the editor has saved it with other line endings, or another last one.
-/// Any other difference is a formatter's work or a buffer that is not saved yet, and stays.
-fn repair_endings(target: &Target, wanted: &[u8]) -> Result<(), FileError> {
-    let lines = |bytes: &[u8]| {
-        let text = to_lf(&String::from_utf8_lossy(bytes));
-        text.trim_end_matches('\n').to_owned()
-    };
-    match disk::load(target) {
-        Ok(ref found @ OnDisk::Bytes(ref saved))
-            if saved != wanted && lines(saved) == lines(wanted) =>
-        {
-            disk::replace(target, found, wanted)
-        }
-        _ => Ok(()),
     }
 }

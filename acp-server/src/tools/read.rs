@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, string};
 use super::{ToolContext, ToolError, ToolOutput};
-use crate::editor::files::{self, OpenFor};
+use crate::editor::files::{self, OpenFor, STALE_BUFFER};
 use crate::os::stoppable::StoppableFile;
 use crate::text::cut::clip;
 use crate::text::display::{MAX_OUTPUT_BYTES, counted, with_notes};
@@ -57,14 +57,17 @@ impl Tool for ReadTool {
 
     async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
         let target = cx.start_reading(&self.path).await?;
-        let document = files::open(cx.editor, cx.stop, &target, OpenFor::Read).await?;
+        let buffers = cx.workspace.buffers();
+        let document = files::open(cx.editor, buffers, cx.stop, &target, OpenFor::Read).await?;
         let workspace = cx.workspace.clone();
         cx.blocking(move |stop| {
             let keys = workspace.keys();
             let (mut page, version, has_invalid_bytes) = match document {
                 Some(document) => {
                     let text = document.text.ok_or_else(|| disk::missing(&target))?;
-                    let page = self.page(&target, to_lf(&text).as_bytes(), keys)?;
+                    let mut page = self.page(&target, to_lf(&text).as_bytes(), keys)?;
+                    page.notes
+                        .extend(document.has_stale_buffer.then(|| STALE_BUFFER.to_owned()));
                     (page, Some(Version::of(&text)), document.has_invalid_bytes)
                 }
                 None => {

@@ -1,5 +1,6 @@
 //! The folders of a session, and where a path really leads.
 
+pub(crate) mod buffers;
 pub(crate) mod disk;
 mod git;
 mod links;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::{env, io, iter};
 
+use self::buffers::Buffers;
 pub(crate) use self::git::passes_git;
 pub(crate) use self::links::follow_links;
 use crate::config::saved_keys;
@@ -24,6 +26,7 @@ pub(crate) struct Workspace {
     additional: Arc<[PathBuf]>,
     key_variables: Arc<[String]>,
     keys: Arc<OnceLock<KeyFilter>>,
+    buffers: Buffers,
 }
 
 /// A path from a model, with `..` and symbolic links resolved.
@@ -48,6 +51,7 @@ impl Workspace {
             additional: additional.into(),
             key_variables: Arc::default(),
             keys: Arc::default(),
+            buffers: Buffers::default(),
         }
     }
 
@@ -68,6 +72,10 @@ impl Workspace {
             let values = (self.key_variables.iter()).filter_map(|name| saved_keys::var(name));
             KeyFilter::new(&values.collect::<Vec<_>>())
         })
+    }
+
+    pub(crate) fn buffers(&self) -> &Buffers {
+        &self.buffers
     }
 
     /// Where relative paths start and commands run.

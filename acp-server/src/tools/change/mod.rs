@@ -96,7 +96,8 @@ pub(super) async fn run(
     }
     cx.check_not_denied(action)?;
     let (document, bytes) = (prepared.document, prepared.bytes);
-    files::save(cx.editor, cx.stop, &target, document, bytes, lock).await?;
+    let buffers = cx.workspace.buffers();
+    files::save(cx.editor, buffers, cx.stop, &target, document, bytes, lock).await?;
 
     let location =
         ToolCallLocation::new(target.shown).line(u32::try_from(prepared.first_line).ok());
@@ -115,7 +116,8 @@ async fn prepare(
     target: &Target,
     change: &Arc<impl FileChange>,
 ) -> Result<PreparedChange, ToolError> {
-    let document = files::open(cx.editor, cx.stop, target, OpenFor::Change).await?;
+    let buffers = cx.workspace.buffers();
+    let document = files::open(cx.editor, buffers, cx.stop, target, OpenFor::Change).await?;
     let document = document.ok_or_else(|| too_large(target))?;
     let (target, change, seen) = (target.clone(), Arc::clone(change), Arc::clone(cx.seen));
     let workspace = cx.workspace.clone();

@@ -7,6 +7,7 @@ use serde_json::json;
 use tests::{DiskHabits, bash, edit, read, write};
 
 use super::rig::{Rig, ZED};
+use crate::support::assert_contains;
 
 const READ: &str = "fs/read_text_file";
 const WRITE: &str = "fs/write_text_file";
@@ -44,6 +45,48 @@ fn unsaved_changes_are_read_and_kept() {
     assert_eq!(rig.call(read("f")).success(), "1\ta unsaved");
     rig.call(edit("f", "a ", "b ")).success();
     assert_eq!(rig.text("f"), "b unsaved");
+}
+
+#[test]
+fn a_buffer_that_lags_behind_the_disk_is_not_saved_over_it() {
+    for (earlier, buffer) in [
+        (read("f"), "a"),
+        (read("f"), "a unsaved"),
+        (edit("f", "a", "a edited"), "a edited"),
+    ] {
+        let rig = rig();
+        let set_buffer = |text: &str| rig.test.editor.set_buffer(rig.path("f"), text);
+        set_buffer(buffer.trim_end_matches(" edited"));
+        rig.call(earlier).success();
+        set_buffer(buffer);
+        rig.put("f", "a\nmore");
+
+        assert_contains(
+            rig.call(read("f")).success(),
+            "more\n\n[This is the text on the disk",
+        );
+        for request in [edit("f", "a", "b"), write("f", "b")] {
+            rig.call(request).assert_error("reload or close");
+        }
+        assert_eq!(rig.text("f"), "a\nmore");
+
+        set_buffer("a\nmore typed");
+        rig.call(edit("f", "a", "b")).success();
+        assert_eq!(rig.text("f"), "b\nmore typed");
+    }
+}
+
+#[test]
+fn an_editor_that_does_not_save_has_no_stale_buffer() {
+    let unsaved = DiskHabits {
+        write: |old, _| old.to_owned(),
+        ..ZED
+    };
+    let rig = Rig::with_editor(unsaved, "allow-all").with("f", "a");
+    for (old, new) in [("a", "b"), ("b", "c")] {
+        rig.call(edit("f", old, new)).success();
+        rig.test.editor.set_buffer(rig.path("f"), new);
+    }
 }
 
 #[test]
