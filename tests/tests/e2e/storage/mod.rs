@@ -55,7 +55,7 @@ fn listed_ids(editor: &Editor) -> Vec<Value> {
 /// What an editor shows of a session and its children, without ids. `child` opens one.
 fn view(session: &Session, child: &dyn Fn(&str) -> Session) -> Value {
     let shown = session.transcript();
-    let row = |row: &Row| json!({"title": row.title, "status": row.status, "content": row.fields["content"]});
+    let row = |row: &Row| json!({"title": without_duration(&row.title), "status": row.status, "content": row.fields["content"]});
     let children = shown.children().into_iter().map(|id| {
         let child_session = child(&id);
         let mut view = view(&child_session, child);
@@ -69,6 +69,15 @@ fn view(session: &Session, child: &dyn Fn(&str) -> Session) -> Value {
         "rows": shown.rows.iter().map(row).collect::<Value>(),
         "children": children.collect::<Value>(),
     })
+}
+
+/// A task takes another time in each recording.
+fn without_duration(title: &str) -> String {
+    let parts = title.split('(').map(|part| match part.split_once('s') {
+        Some((seconds, rest)) if seconds.parse::<f64>().is_ok() => rest,
+        _ => part,
+    });
+    parts.collect::<Vec<_>>().join("(")
 }
 
 /// The same for a session that is loaded now, in `zed` mode with each of its children.
