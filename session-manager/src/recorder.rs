@@ -11,7 +11,7 @@ use rusqlite::Connection;
 use tokio::sync::Notify;
 
 use crate::batch::Batch;
-use crate::store::{self, Database, Row, Seq, TurnLock};
+use crate::store::{self, Database, Row, Runs, Seq, TurnLock};
 use crate::{Store, StoreError, StoredSession, inbox};
 
 /// How long an event waits for others to be written with. A kill loses this much, plus one write.
@@ -40,6 +40,7 @@ pub(crate) struct Position {
     pub(crate) seen: Seq,
     /// Held from the start of a turn until all of it is saved.
     pub(crate) lock: Option<TurnLock>,
+    runs: Runs,
 }
 
 /// What earlier turns have left, in any process.
@@ -104,6 +105,7 @@ impl Recorder {
                     position.lock = Some(lock.ok_or(StoreError::RunningElsewhere)?);
                 }
                 store::interrupt(db, &root)?;
+                position.runs = Runs::default();
                 Ok(Claim {
                     child_counts: Row::count_children(db, &root.session.id)?,
                     unread: inbox::stored(db, &root.session.id)?,
@@ -163,9 +165,11 @@ impl Recorder {
         }
         let batch = std::mem::take(&mut *self.pending.lock());
         self.drained.notify_waiters();
+        let mut runs = std::mem::take(&mut position.runs);
         let last = database
-            .write(|db, _| store::append(db, &self.root, &batch))
+            .write(|db, _| store::append(db, &self.root, &batch, &mut runs))
             .inspect_err(|_| self.pending.lock().put_back(batch))?;
+        position.runs = runs;
         position.seen = last.unwrap_or(position.seen);
         Ok(())
     }

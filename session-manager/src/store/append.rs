@@ -9,15 +9,23 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::blocks::{Body, Packer};
 use super::row::{path_text, to_millis};
+use super::runs::{Run, Runs, piece};
 use super::{Result, Seq, StoreError, notes};
 use crate::batch::{Batch, Record};
 
 /// Writes a batch of one tree. Returns the place of its last event, if it has any.
-pub(crate) fn append(db: &Connection, root: &SessionId, batch: &Batch) -> Result<Option<Seq>> {
+/// Unless the transaction is committed, `runs` must be discarded.
+pub(crate) fn append(
+    db: &Connection,
+    root: &SessionId,
+    batch: &Batch,
+    runs: &mut Runs,
+) -> Result<Option<Seq>> {
     let root = key_of(db, root)?;
+    let due = runs.take_due(batch);
     let mut keys = HashMap::new();
     let mut last = None;
-    for (entry, body) in batch.entries().iter().zip(bodies(db, batch)?) {
+    for (entry, body) in batch.entries().iter().zip(pack(db, batch, &due)?) {
         let session = match keys.get(&entry.session) {
             Some(key) => *key,
             None => *keys
@@ -26,7 +34,11 @@ pub(crate) fn append(db: &Connection, root: &SessionId, batch: &Batch) -> Result
         };
         match &entry.record {
             Record::Event(event) => {
-                last = Some(insert_event(db, root, session, entry.at, event, &body)?)
+                let seq = insert_event(db, root, session, entry.at, event, &body)?;
+                if !due.contains_key(&entry.session) {
+                    runs.add(&entry.session, seq, to_millis(entry.at), event);
+                }
+                last = Some(seq);
             }
             Record::Note(note) => notes::insert(db, session, note, &body)?,
         }
@@ -38,22 +50,35 @@ pub(crate) fn append(db: &Connection, root: &SessionId, batch: &Batch) -> Result
     Ok(last)
 }
 
-/// The JSON of each entry, with the larger runs already written to blocks.
-fn bodies(db: &Connection, batch: &Batch) -> Result<Vec<Body>> {
+/// Writes the batch's blocks, and merges the runs that are `due` into them.
+/// Returns the body of each entry.
+fn pack(db: &Connection, batch: &Batch, due: &HashMap<&SessionId, Vec<Run>>) -> Result<Vec<Body>> {
     let bodies = batch.entries().iter().map(|entry| match &entry.record {
         Record::Event(event) => encode(event),
         Record::Note(note) => Ok(note.json.clone().into()),
     });
     let mut bodies = bodies.collect::<Result<Vec<_>>>()?;
+    let merged =
+        (due.iter()).flat_map(|(&id, runs)| runs.iter().map(move |run| Ok((id, run, run.body()?))));
+    let mut merged = merged.collect::<Result<Vec<_>>>()?;
+
     let mut packer = Packer::default();
+    for (session, _, body) in &mut merged {
+        packer.add(db, session, body, false)?;
+    }
     for (entry, body) in batch.entries().iter().zip(&mut bodies) {
         match &entry.record {
             // Queries find a spawn by its text, and a fork changes it.
             Record::Event(AgentEvent::SpawnSessionStart(_)) => {}
+            Record::Event(event) if piece(event).is_some() && !due.contains_key(&entry.session) => {
+            }
             record => packer.add(db, &entry.session, body, matches!(record, Record::Event(_)))?,
         }
     }
     packer.finish(db)?;
+    for (session, run, body) in &merged {
+        run.merge(db, key_of(db, session)?, body)?;
+    }
     Ok(bodies)
 }
 

@@ -11,7 +11,7 @@ use super::{Fault, Result};
 /// Records that are smaller together stay in their rows.
 const MIN_BLOCK_BYTES: usize = 512;
 /// Past this, the next event starts a new block. A note stays with the event that it repeats.
-const FULL_BLOCK_BYTES: usize = 256 * 1024;
+pub(super) const FULL_BLOCK_BYTES: usize = 256 * 1024;
 const MAX_CACHED_BYTES: usize = 8 * 1024 * 1024;
 const LEVEL: i32 = 3;
 

@@ -56,8 +56,9 @@ impl Database {
         let version = format_version(&connection, MIGRATIONS)?;
         connection.set_db_config(NO_CHECKPOINT_ON_CLOSE, false)?;
         if version == 0 {
-            // This works only before the first page is written.
-            connection.execute_batch("PRAGMA auto_vacuum = FULL")?;
+            // These work only before the first page is written. Most blocks are a few KiB, and
+            // one that is just over half a page takes a whole page.
+            connection.execute_batch("PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL")?;
         }
         connection.execute_batch(
             "PRAGMA synchronous = NORMAL;

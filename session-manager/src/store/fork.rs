@@ -8,6 +8,7 @@ use rusqlite::{Connection, params};
 
 use super::catalog::write_setup;
 use super::row::to_millis;
+use super::runs::MAX_SPAN;
 use super::{Result, Row, SessionSetup, Store, StoreError, interrupt};
 use crate::new_session_id;
 
@@ -51,19 +52,26 @@ fn fork(db: &Connection, id: &SessionId, setup: &SessionSetup) -> Result<Session
     }
 
     let copy = Row::find(db, &new_root)?;
-    // The two families were numbered in the same order.
+    // The two families were numbered in the same order. Rows keep their distances up to
+    // `MAX_SPAN`, because the pieces of merged rows lie between them.
     db.execute(
         r#"WITH old AS (SELECT key, row_number() OVER (ORDER BY key) AS n FROM sessions WHERE root_id = ?1),
                 new AS (SELECT key, id, row_number() OVER (ORDER BY key) AS n FROM sessions WHERE root_id = ?2),
-                pair AS MATERIALIZED (SELECT old.key AS old_key, new.key, new.id FROM old JOIN new USING (n))
-           INSERT INTO events (root, session, at, block, start, is_prompt, body)
-           SELECT ?4, pair.key, at, block, start, is_prompt, iif(
+                pair AS MATERIALIZED (SELECT old.key AS old_key, new.key, new.id FROM old JOIN new USING (n)),
+                gaps AS (SELECT seq, min(seq - lag(seq, 1, 0) OVER (ORDER BY seq), ?5) AS gap FROM events WHERE root = ?3),
+                places AS (SELECT seq, sum(gap) OVER (ORDER BY seq) AS place FROM gaps)
+           INSERT INTO events (seq, root, session, at, span, block, start, is_prompt, body)
+           SELECT place + (SELECT seq FROM sqlite_sequence WHERE name = 'events'),
+               ?4, pair.key, at, span, block, start, is_prompt, iif(
                body GLOB '{"spawn_session_start":*',
                json_set(body, '$.spawn_session_start.child_session_id', pair.id),
                body)
-           FROM events CROSS JOIN pair ON pair.old_key = events.session
-           WHERE root = ?3 ORDER BY seq"#,
-        params![&*id.0, &*new_root.0, source.key, copy.key],
+           FROM places CROSS JOIN events USING (seq) CROSS JOIN pair ON pair.old_key = events.session"#,
+        params![&*id.0, &*new_root.0, source.key, copy.key, MAX_SPAN],
+    )?;
+    db.execute(
+        "UPDATE sqlite_sequence SET seq = seq + ? WHERE name = 'events'",
+        [MAX_SPAN],
     )?;
     interrupt(db, &copy)?;
     write_setup(db, &new_root, setup)?;

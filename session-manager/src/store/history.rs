@@ -10,15 +10,16 @@ use serde_json::Value;
 
 use super::blocks::Unpacker;
 use super::row::{from_millis, path_text, unknown_outcome};
+use super::runs::{self, MAX_SPAN};
 use super::{Result, Row, Store, StoreError};
 
-/// A page ends with the event that takes it past this size.
+/// A page ends with the row that takes it past this size.
 const PAGE_BYTES: usize = 128 * 1024;
 
 const OF_TREE: &str = "
     SELECT body, block, start, seq, at, s.id, s.parent_id, s.root_id, s.label
     FROM events CROSS JOIN sessions s ON s.key = session
-    WHERE root = ?1 AND seq > ?2 AND seq <= ?3 ORDER BY seq";
+    WHERE root = ?1 AND seq > ?2 - ?4 AND seq + span > ?2 AND seq <= ?3 ORDER BY seq";
 
 /// The limit lets SQLite merge the sessions' indexes without sorting all that is left of them.
 const OF_CHILD: &str = "
@@ -33,13 +34,14 @@ const OF_CHILD: &str = "
         page AS (
             SELECT seq FROM events INDEXED BY events_by_session
             WHERE session IN (SELECT key FROM above UNION SELECT key FROM below)
-                AND seq > ?2 AND seq <= ?3
+                AND seq > ?2 - ?4 AND seq + span > ?2 AND seq <= ?3
             ORDER BY seq LIMIT 1000)
     SELECT body, block, start, seq, at, s.id, s.parent_id, s.root_id, s.label
     FROM events CROSS JOIN sessions s ON s.key = session
     WHERE seq IN page ORDER BY seq";
 
-const PAGE_EVENTS: usize = 1000;
+/// No less than [`MAX_SPAN`], so that a page gets past the merged rows that began before it.
+const PAGE_ROWS: usize = 1000;
 
 /// An event's place in the log. Later events have higher ones.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -158,33 +160,46 @@ fn read_page(
     let Row { key, session, .. } = Row::find(db, session)?;
     let sql = session.parent_id.map_or(OF_TREE, |_| OF_CHILD);
     let mut statement = db.prepare_cached(sql)?;
-    let mut rows = statement.query(params![key, after.0, until.0])?;
-    let (mut events, mut bytes) = (Vec::new(), 0);
+    let mut rows = statement.query(params![key, after.0, until.0, MAX_SPAN])?;
+    let (mut events, mut bytes, mut count, mut end) = (Vec::new(), 0, 0, None);
     let mut unpacker = Unpacker::new(db);
     while let Some(row) = rows.next()? {
         let text = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_str_or_null()?);
-        let body = unpacker.json(row)?;
-        let mut event = decode(body)?;
-        // A spawn of format 1 has no label of its own.
-        if let AgentEvent::SpawnSessionStart(spawn) = &mut event {
-            spawn.label = row.get(8)?;
+        let (body, seq, at): (_, i64, i64) = (unpacker.json(row)?, row.get(3)?, row.get(4)?);
+        for (step, wait, mut event) in events_of(body)? {
+            // A spawn of format 1 has no label of its own.
+            if let AgentEvent::SpawnSessionStart(spawn) = &mut event {
+                spawn.label = row.get(8)?;
+            }
+            let is_spawn = matches!(event, AgentEvent::SpawnSessionStart(_));
+            let (speaker, root) = (text(if is_spawn { 6 } else { 5 })?, text(7)?);
+            events.push(StoredEvent {
+                at: from_millis(at.saturating_add(wait)),
+                event: match speaker.filter(|_| speaker != root) {
+                    Some(child) => event.from_child(SessionId::new(child)),
+                    None => event,
+                },
+                seq: Seq(seq.saturating_add(step)),
+            });
         }
-        let is_spawn = matches!(event, AgentEvent::SpawnSessionStart(_));
-        let (speaker, root) = (text(if is_spawn { 6 } else { 5 })?, text(7)?);
-        events.push(StoredEvent {
-            at: from_millis(row.get(4)?),
-            event: match speaker.filter(|_| speaker != root) {
-                Some(child) => event.from_child(SessionId::new(child)),
-                None => event,
-            },
-            seq: Seq(row.get(3)?),
-        });
-        bytes += body.len();
-        if bytes > PAGE_BYTES || events.len() == PAGE_EVENTS {
-            return Ok((events, false));
+        count += 1;
+        bytes += if seq > after.0 { body.len() } else { 0 };
+        if bytes > PAGE_BYTES || count == PAGE_ROWS {
+            end = Some(Seq(seq));
+            break;
         }
     }
-    Ok((events, true))
+    events.retain(|event| after < event.seq && event.seq <= end.unwrap_or(until));
+    events.sort_by_key(|event| event.seq);
+    Ok((events, end.is_none()))
+}
+
+/// The events of a row, each with its `seq` and time less those of the row.
+fn events_of(json: &str) -> Result<Vec<(i64, i64, AgentEvent)>> {
+    match json.starts_with('[') {
+        true => runs::split(json),
+        false => Ok(vec![(0, 0, decode(json)?)]),
+    }
 }
 
 /// An event of a kind that a later release added becomes a notice.
@@ -215,7 +230,9 @@ pub(crate) fn last_task(
     )?;
     let (mut rows, mut unpacker) = (statement.query([child.key])?, Unpacker::new(db));
     while let Some(row) = rows.next()? {
-        visit(&decode(unpacker.json(row)?)?);
+        for (.., event) in events_of(unpacker.json(row)?)? {
+            visit(&event);
+        }
     }
     Ok(())
 }
@@ -232,7 +249,7 @@ mod tests {
             let plan: Vec<String> = database
                 .read(|db| {
                     let mut plan = db.prepare(&format!("EXPLAIN QUERY PLAN {sql}"))?;
-                    let steps = plan.query_map([1, 2, 3], |step| step.get(3))?;
+                    let steps = plan.query_map([1, 2, 3, 4], |step| step.get(3))?;
                     Ok(steps.collect::<Result<_, _>>()?)
                 })
                 .unwrap();

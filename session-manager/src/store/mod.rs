@@ -12,6 +12,7 @@ mod locks;
 mod notes;
 mod requests;
 mod row;
+mod runs;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -32,6 +33,7 @@ pub(crate) use self::notes::recall;
 pub use self::requests::RequestError;
 pub(crate) use self::row::Row;
 pub use self::row::{SessionSetup, StoredSession};
+pub(crate) use self::runs::Runs;
 
 const FILE_NAME: &str = "sessions.db";
 

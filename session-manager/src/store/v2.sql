@@ -16,6 +16,11 @@ ALTER TABLE notes ADD COLUMN start INTEGER;
 CREATE INDEX events_by_block ON events (block) WHERE block IS NOT NULL;
 CREATE INDEX notes_by_block ON notes (block) WHERE block IS NOT NULL;
 
+-- Streamed text is merged into its first row, whose record is then `[event, cuts]`. Each cut is a
+-- piece's `[seq, at, bytes]`, the first two less those of the piece before. `seq + span` is the
+-- last piece's `seq`, and `span` is under 1,000.
+ALTER TABLE events ADD COLUMN span INTEGER NOT NULL DEFAULT 0;
+
 -- What people call a child: its agent's name, `#`, and its number among that agent's children.
 ALTER TABLE sessions ADD COLUMN label TEXT;
 UPDATE sessions SET label = agent || '#' || number

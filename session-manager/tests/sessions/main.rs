@@ -8,5 +8,6 @@ mod memory;
 mod mirrors;
 mod phase_2;
 mod replay;
+mod runs;
 mod saving;
 mod support;

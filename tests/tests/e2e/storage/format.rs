@@ -181,6 +181,7 @@ fn version_2_replays_and_goes_on() {
     let test = restore("v2", Setup::new(Api::Anthropic));
     let (_editor, session) = test.reopen(Mode::Native);
     let worker = session.child("edit");
+    assert!(session.transcript().shows("Bit by bit."));
     assert!(worker.child("check").transcript().shows("Looks right."));
     script_a_follow_up(&test, &worker.id, "Still here.");
 
@@ -234,6 +235,7 @@ fn record_a_dump() {
     record_a_summary(&test);
     record_delegations(&test);
     record_mishaps(&test);
+    record_slow_text(&test);
     let database = Connection::open(test.dirs.database()).unwrap();
     add_what_no_model_does(&database);
     record_a_kill(&test);
@@ -350,6 +352,23 @@ fn record_mishaps(test: &Fixture) {
     }
     test.model.reply("explorer", [text("Seen.")]);
     test.session.prompt("/explorer look").finish();
+}
+
+/// Each piece is stored by itself, and later merged.
+fn record_slow_text(test: &Fixture) {
+    let pieces = ["Bit ", "by ", "bit."].map(|piece| (piece, Gate::closed()));
+    let steps = pieces
+        .iter()
+        .flat_map(|(piece, gate)| [text(piece), gate.wait_here()]);
+    test.model.reply("lead", steps.collect::<Vec<_>>());
+    let turn = test.session.prompt("Slowly");
+    let mut said = String::new();
+    for (piece, gate) in pieces {
+        said.push_str(piece);
+        test.wait_until_stored(&said);
+        gate.open();
+    }
+    turn.finish();
 }
 
 fn add_what_no_model_does(database: &Connection) {
