@@ -10,22 +10,25 @@ use acp_schema::{ToolCallContent, ToolCallLocation, ToolCallUpdateFields};
 use super::{ToolContext, ToolError, ToolOutput};
 use crate::editor::files::{self, Document, OpenFor};
 use crate::permissions::{Action, Grant};
-use crate::text::keys::KeyFilter;
+use crate::text::keys::{HIDDEN, KeyFilter};
 use crate::text::line_endings::to_lf;
 use crate::workspace::disk::MAX_FILE_BYTES;
 use crate::workspace::lock::FileLock;
 use crate::workspace::seen::{Seen, SeenLines, Version};
 use crate::workspace::{FileError, Target};
 
+pub(super) const ENDINGS_ARE_KEPT: &str = "Only the line endings differ, and a file keeps its \
+    own. To convert them, run a command such as dos2unix, or delete the file and write it anew.";
+
 /// A way to derive a file's new text from its current one.
 pub(super) trait FileChange: Send + Sync + 'static {
     fn path(&self) -> &str;
 
-    /// `current` is `None` if the file does not exist. `seen` is how much of it the agent knows.
+    /// `seen` is how much of `document` the agent knows.
     fn apply(
         &self,
         target: &Target,
-        current: Option<&str>,
+        document: &Document,
         seen: Seen,
         keys: &KeyFilter,
     ) -> Result<NewText, FileError>;
@@ -93,7 +96,8 @@ pub(super) async fn run(
     }
     cx.check_not_denied(action)?;
     let (document, bytes) = (prepared.document, prepared.bytes);
-    files::save(cx.editor, cx.stop, &target, document, bytes, lock).await?;
+    let buffers = cx.workspace.buffers();
+    files::save(cx.editor, buffers, cx.stop, &target, document, bytes, lock).await?;
 
     let location =
         ToolCallLocation::new(target.shown).line(u32::try_from(prepared.first_line).ok());
@@ -112,14 +116,23 @@ async fn prepare(
     target: &Target,
     change: &Arc<impl FileChange>,
 ) -> Result<PreparedChange, ToolError> {
-    let document = files::open(cx.editor, cx.stop, target, OpenFor::Change).await?;
+    let buffers = cx.workspace.buffers();
+    let document = files::open(cx.editor, buffers, cx.stop, target, OpenFor::Change).await?;
     let document = document.ok_or_else(|| too_large(target))?;
     let (target, change, seen) = (target.clone(), Arc::clone(change), Arc::clone(cx.seen));
     let workspace = cx.workspace.clone();
     cx.blocking(move |_| {
         let current = document.text.as_deref();
         let seen = seen.of(&target.real, Version::of(current.unwrap_or_default()));
-        let new = change.apply(&target, current, seen, workspace.keys())?;
+        let new = change.apply(&target, &document, seen, workspace.keys())?;
+        if new.inserted.contains(HIDDEN) && !current.is_some_and(|it| it.contains(HIDDEN)) {
+            return Err(target
+                .error(format!(
+                    "would get the text {HIDDEN}, not the key that it stands for, so nothing was \
+                 written. Leave it out, or use bash to copy the key or to write that very text."
+                ))
+                .into());
+        }
         let old = current.map(to_lf);
         let piece = |place: &Range<_>| Some(Version::of(&old.as_ref()?[place.clone()]));
         let (diff, first_line) = diff::show(&target.shown, old.as_deref(), &new);

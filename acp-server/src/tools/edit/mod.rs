@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use super::change::{self, FileChange, NewText};
 use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, string};
 use super::{ToolContext, ToolError, ToolOutput};
+use crate::editor::files::Document;
 use crate::text::display::counted;
-use crate::text::keys::KeyFilter;
+use crate::text::keys::{HIDDEN, KeyFilter};
 use crate::text::line_endings::{append, line_at, lines, restore, to_lf, uniform_ending};
 use crate::workspace::disk::{self, MAX_FILE_BYTES};
 use crate::workspace::seen::Seen;
@@ -50,8 +51,10 @@ impl Tool for EditTool {
     async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
         let problem = if self.old_text.is_empty() {
             "old_text is empty. To create or replace a whole file, use write."
-        } else if to_lf(&self.old_text) == to_lf(&self.new_text) {
+        } else if self.old_text == self.new_text {
             "old_text and new_text are the same, so there is nothing to change."
+        } else if to_lf(&self.old_text) == to_lf(&self.new_text) {
+            change::ENDINGS_ARE_KEPT
         } else {
             return change::run(cx, self).await;
         };
@@ -67,15 +70,21 @@ impl FileChange for EditTool {
     fn apply(
         &self,
         target: &Target,
-        current: Option<&str>,
+        document: &Document,
         seen: Seen,
-        _: &KeyFilter,
+        keys: &KeyFilter,
     ) -> Result<NewText, FileError> {
-        let current = current.ok_or_else(|| disk::missing(target))?;
+        let current = (document.text.as_deref()).ok_or_else(|| disk::missing(target))?;
         let (view, old, new) = (to_lf(current), to_lf(&self.old_text), to_lf(&self.new_text));
 
         let starts: Vec<_> = view.match_indices(&old).map(|(start, _)| start).collect();
         let Some(&first) = starts.first() else {
+            if old.contains(HIDDEN) && keys.finds(&view) {
+                return Err(target.error(format!(
+                    "has a key where you see {HIDDEN}, so old_text cannot match. Edit the text \
+                     before or after the key, and leave {HIDDEN} out."
+                )));
+            }
             return Err(target.error(nearest::explain(&view, &old)));
         };
         let line = line_at(&view, first);

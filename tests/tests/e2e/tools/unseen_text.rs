@@ -55,6 +55,25 @@ fn only_whole_lines_that_the_model_has_had_count_as_read() {
 }
 
 #[test]
+fn invalid_bytes_are_unseen_text_but_a_real_replacement_character_is_not() {
+    let rig = Rig::new("accept-edits").with("f", b"a\n\xc8\xe2\n");
+    for request in [
+        read("f"),
+        write("f", "b\n\u{fffd}\u{fffd}\n"),
+        edit("f", "b", "c"),
+    ] {
+        rig.call(request).success();
+        rig.call(write("f", "d\n??\n"))
+            .assert_error("bytes in line 2");
+    }
+    assert_eq!(rig.bytes("f"), b"c\n\xc8\xe2\n");
+
+    rig.put("f", "\u{fffd}");
+    rig.call(read("f"));
+    rig.call(write("f", "?")).success();
+}
+
+#[test]
 fn what_was_read_is_each_agents_own_and_outlasts_the_process() {
     let rig = Rig::new("accept-edits").with("f", "a");
     rig.call(read("f"));
@@ -170,4 +189,28 @@ fn a_providers_key_reaches_neither_the_model_nor_the_store_and_stays_in_its_file
     );
     let stored = stored_text(&rig.test.dirs);
     assert!(stored.contains("A=3") && !stored.contains(MockModel::KEY));
+}
+
+#[test]
+fn the_marker_of_a_hidden_key_is_written_only_to_a_file_that_has_it() {
+    let rig = Rig::new("accept-edits")
+        .with("f", format!("A=1\nKEY={}\n", MockModel::KEY))
+        .with("guide", "Shows [hidden key].");
+    for (request, expected) in [
+        (
+            edit("f", "KEY=[hidden key]", "K=[hidden key]"),
+            "before or after the key",
+        ),
+        (edit("f", "A=1", "A=[hidden key]"), "not the key"),
+        (write("copy", "KEY=[hidden key]"), "not the key"),
+    ] {
+        rig.call(request).assert_error(expected);
+    }
+    assert!(!rig.text("f").contains("hidden") && !rig.path("copy").exists());
+
+    rig.call(edit("guide", "[hidden key].", "[hidden key]!"))
+        .success();
+    rig.read_first("guide");
+    rig.call(write("guide", "[hidden key] or [hidden key]"))
+        .success();
 }
