@@ -48,6 +48,8 @@ pub(crate) struct AgentProcess {
     pub(crate) info: InitializeResponse,
     /// Whether it takes a message during a turn, by `_session/steering`.
     pub(crate) can_steer: bool,
+    /// Whether such a message moves its running tool calls to the background, as in Claude Code.
+    pub(crate) steering_detaches_calls: bool,
     pub(crate) launch: LaunchSpec,
     withheld: Vec<String>,
     /// The variable under its `env` that seems to hold a key.
@@ -116,6 +118,8 @@ impl LaunchSpec {
             .client_info(us);
         let response = program.request("initialize", request).await?;
         program.can_steer = response["_meta"]["steering"]["supported"] == true;
+        program.steering_detaches_calls =
+            response["agentCapabilities"]["_meta"]["claudeCode"].is_object();
         let info = wire::read::<InitializeResponse>(response);
         let other_version = RequestFailure::Misbehaved("does not speak version 1 of ACP");
         program.info = info
@@ -173,6 +177,7 @@ impl LaunchSpec {
             key_variable,
             info: InitializeResponse::new(ProtocolVersion::V1),
             can_steer: false,
+            steering_detaches_calls: false,
             launch: self,
             withheld,
         })

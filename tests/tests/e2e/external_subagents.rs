@@ -1,11 +1,13 @@
 //! What an external subagent gets, and what its parent and the editor learn of its work.
 
 use serde_json::{Value, json};
-use tests::{AgentProcess, Capability, Editor, Fixture, Mode, TestDirs, bash, call, task, text};
+use tests::{
+    AgentProcess, Capability, Editor, Fixture, MockAgent, Mode, TestDirs, bash, call, task, text,
+};
 
 use crate::external_support::*;
 use crate::support::{
-    assert_contains, assert_lacks, calls_then_done, setup, setup_in, split_result,
+    assert_contains, assert_lacks, calls_then_done, setup, setup_in, split_result, steer,
 };
 
 in_every_mode!(its_work_is_shown, its_own_subagents_are_nested);
@@ -401,5 +403,62 @@ fn a_subagent_that_outlives_the_answer_is_followed_to_its_end() {
     assert_eq!(
         (&*kid.text, &kid.state["stopReason"]),
         ("Late words.", &json!("end_turn"))
+    );
+}
+
+/// A child that takes steering, and has just got its prompt. Also gives the prompt's id.
+fn steerable(agent: &MockAgent, capabilities: Value) -> (AgentProcess, Value) {
+    let mut child = agent.process();
+    child.expect("initialize");
+    let meta = json!({"steering": {"supported": true}});
+    child.reply(json!({"protocolVersion": 1, "agentCapabilities": capabilities, "_meta": meta}));
+    child.open();
+    let id = child.receive()["id"].take();
+    (child, id)
+}
+
+#[test]
+fn only_claude_code_is_not_steered_during_a_call() {
+    for is_claude in [true, false] {
+        let (test, agent) = open_with(setup(), json!({}));
+        let _turn = delegate(&test);
+        let meta = is_claude.then(|| json!({"claudeCode": {}}));
+        let (mut child, _) = steerable(&agent, json!({"_meta": meta}));
+        child.update(start_call("1", "cargo test"));
+        ask(&mut child, json!({"toolCallId": "1"}));
+        assert_eq!(choice(&mut child), "allow_once");
+
+        steer(&test.session, "/tell other#1 Use tabs").result();
+        if is_claude {
+            // A steering request would come before this answer.
+            ask(&mut child, json!({"toolCallId": "1"}));
+            assert_eq!(choice(&mut child), "allow_once");
+            child.update(end_call("1"));
+        }
+        child.expect("_session/steering");
+    }
+}
+
+#[test]
+fn an_answer_after_steering_starts_with_no_blank_line() {
+    let (test, agent) = open_with(setup(), json!({}));
+    let turn = delegate(&test);
+    let (mut child, prompt) = steerable(&agent, json!({}));
+    let message = |text| {
+        let mut chunk = AgentProcess::chunk(text);
+        chunk["messageId"] = text.into();
+        chunk
+    };
+    child.update(message("Halfway"));
+    test.session.wait_for_text("Halfway");
+    steer(&test.session, "/tell other#1 Use tabs").result();
+    child.expect("_session/steering");
+    child.reply(json!({"outcome": "injected"}));
+    test.session.wait_for_text("Use tabs");
+    child.update(message("With tabs."));
+    child.send(json!({"id": prompt, "result": {"stopReason": "end_turn"}}));
+    assert_eq!(
+        result_of(&test, &turn),
+        "With tabs.\n\n[The user told this agent directly: Use tabs]"
     );
 }

@@ -43,13 +43,16 @@ impl ExternalTurn<'_> {
             let _not_idle =
                 (asks || has_answered || !self.calls.is_empty()).then(|| scope.waiting());
             let due = self.calls.values().filter_map(|it| it.due()).min();
+            let may_steer = self.may_steer();
             tokio::select! {
                 biased;
                 () = scope.stop().cancelled() => return Ending::Stopped,
                 () = clock.expired(), if is_timed => return Ending::Stuck,
                 Some(Ok(nested_id)) = self.stops.join_next() => self.on_stop(&nested_id),
                 Some(()) = self.questions.next_answered() => scope.heartbeat(),
-                () = self.steering.pass_on(self.conversation, scope) => scope.heartbeat(),
+                () = self.steering.pass_on(self.conversation, scope), if may_steer => {
+                    self.on_steering_answered();
+                }
                 () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
                     let _editor_may_be_behind = clock.pause();
                     self.send_held(due).await;

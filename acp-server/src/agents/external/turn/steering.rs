@@ -9,6 +9,7 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use session_manager::Scope;
 
+use super::{ExternalTurn, Role};
 use crate::acp_client::{STEERING, steering_params};
 use crate::agents::external::conversation::Conversation;
 use crate::agents::messages;
@@ -18,6 +19,25 @@ pub(super) struct Steering {
     /// Resolves to whether the agent took the oldest unread message.
     request: Option<Shared<BoxFuture<'static, bool>>>,
     was_refused: bool,
+}
+
+impl ExternalTurn<'_> {
+    /// Whether a message may be passed on now. A subagent's process ends with its answer, so a
+    /// call that steering moved to the background could lose its result.
+    pub(super) fn may_steer(&self) -> bool {
+        let would_lose_call = matches!(self.role, Role::Subagent)
+            && self.conversation.program.steering_detaches_calls
+            && self.calls.values().any(|call| call.speaker.is_none());
+        self.steering.request.is_some() || !would_lose_call
+    }
+
+    pub(super) fn on_steering_answered(&mut self) {
+        self.cx.scope.heartbeat();
+        // A subagent's answer starts anew after a message, so it needs no paragraph break.
+        if matches!(self.role, Role::Subagent) && !self.steering.was_refused {
+            self.messages.remove(&None);
+        }
+    }
 }
 
 impl Steering {
