@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::fixture::Fixture;
 use super::script::{PROOF, proof_file};
-use crate::editor::{Row, Transcript, transcripts};
+use crate::editor::{Editor, Row, Transcript, transcripts};
 use crate::model::Api;
 use crate::wire::Wire;
 
@@ -45,6 +45,24 @@ pub(super) fn children<const N: usize>(wire: &Wire) -> Result<[(String, Transcri
     children.retain(|(_, shown)| shown.parent.is_some());
     children.sort_by(|a, b| a.0.cmp(&b.0));
     exactly("children", children)
+}
+
+/// A native child ended its turn, and said `answer`.
+pub(super) fn check_child(child: &Transcript, answer: &str) -> Result<()> {
+    holds(
+        "the child's stop reason",
+        &child.state["stopReason"].to_string(),
+        "end_turn",
+    )?;
+    holds("the child's text", &child.text, answer)
+}
+
+pub(super) fn quit(editor: &Editor) -> Result<()> {
+    ensure!(
+        editor.quit().code == Some(0),
+        "the server's exit was a failure"
+    );
+    Ok(())
 }
 
 pub(super) fn exactly<T: Debug, const N: usize>(what: &str, found: Vec<T>) -> Result<[T; N]> {

@@ -37,7 +37,7 @@ impl Fixture {
         fs::create_dir_all(logs).with_context(|| format!("cannot make {}", logs.display()))?;
         let mut fixture = Self {
             scratch: Scratch::new()?,
-            script: Script::default(),
+            script: Script::new(),
             packages: packages.to_owned(),
             models: Vec::new(),
             server: server.to_owned(),

@@ -3,11 +3,11 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::expect::{card, check_ran, children, exactly, holds, rows};
+use super::expect::{card, check_child, check_ran, children, exactly, holds, quit, rows};
 use super::fixture::Fixture;
 use super::script::{PROOF, proof_file, report};
-use super::toad;
-use crate::editor::{Editor, Transcript, transcripts};
+use super::{control, toad};
+use crate::editor::{Transcript, transcripts};
 use crate::json::items;
 use crate::model::Api;
 use crate::peers::Peer;
@@ -16,7 +16,7 @@ use crate::wire::Wire;
 
 type Scenario = fn(&Fixture) -> Result<()>;
 
-pub(super) const ALL: [(&str, Scenario); 13] = [
+pub(super) const ALL: [(&str, Scenario); 19] = [
     ("own-methods", own_methods),
     ("acpx-delegates", acpx),
     (toad::SCENARIO, toad::delegates),
@@ -28,6 +28,22 @@ pub(super) const ALL: [(&str, Scenario); 13] = [
     ("lead-claude", |fixture| lead(fixture, Peer::Claude)),
     ("lead-codex", |fixture| lead(fixture, Peer::Codex)),
     ("lead-opencode", |fixture| lead(fixture, Peer::OpenCode)),
+    ("tell-claude", |fixture| {
+        control::tell(fixture, Peer::Claude)
+    }),
+    ("tell-codex", |fixture| control::tell(fixture, Peer::Codex)),
+    ("tell-opencode", |fixture| {
+        control::tell(fixture, Peer::OpenCode)
+    }),
+    ("continue-claude", |fixture| {
+        control::resume(fixture, Peer::Claude)
+    }),
+    ("continue-codex", |fixture| {
+        control::resume(fixture, Peer::Codex)
+    }),
+    ("continue-opencode", |fixture| {
+        control::resume(fixture, Peer::OpenCode)
+    }),
     ("parallel-and-replay", parallel_and_replay),
     ("nested-tool_box", nested_in_tool_box),
     ("nested-zed", nested_in_zed),
@@ -177,7 +193,8 @@ fn parallel_and_replay(fixture: &Fixture) -> Result<()> {
     );
     let live_children = children::<2>(&live)?;
     for peer in peers {
-        let is_it = |it: &Transcript| it.title == peer.name() && it.parent.as_ref() == Some(&root);
+        let title = format!("{}#1: MEET", peer.name());
+        let is_it = |it: &Transcript| it.title == title && it.parent.as_ref() == Some(&root);
         let child = live_children.iter().find(|(_, it)| is_it(it));
         let child = child.with_context(|| format!("{} is no child of the lead", peer.name()))?;
         let answer = report(peer.api(), "MEET");
@@ -227,9 +244,13 @@ fn parallel_and_replay(fixture: &Fixture) -> Result<()> {
 
 fn nested_in_tool_box(fixture: &Fixture) -> Result<()> {
     let (_, wire) = claude_spawns(fixture, "tool_box")?;
-    let (_, outer) = card(&wire, "`claude-agent-acp`: SPAWN")?;
-    holds("the outer card", &outer.text(), "`general-purpose`: Say it")?;
-    let (_, inner) = card(&wire, "`claude-agent-acp` › `general-purpose`")?;
+    let (_, outer) = card(&wire, "`claude-agent-acp#1`: SPAWN")?;
+    holds(
+        "the outer card",
+        &outer.text(),
+        "`general-purpose#1`: Say it",
+    )?;
+    let (_, inner) = card(&wire, "`claude-agent-acp#1` › `general-purpose#1`")?;
     check_nested_text(&inner.text())
 }
 
@@ -263,16 +284,6 @@ fn grandchild(wire: &Wire, root: &str) -> Result<Transcript> {
     Ok(inner)
 }
 
-/// A native child ended its turn, and said `answer`.
-fn check_child(child: &Transcript, answer: &str) -> Result<()> {
-    holds(
-        "the child's stop reason",
-        &child.state["stopReason"].to_string(),
-        "end_turn",
-    )?;
-    holds("the child's text", &child.text, answer)
-}
-
 /// Our lead delegates to Claude, which starts a subagent of its own.
 fn claude_spawns(fixture: &Fixture, mode: &str) -> Result<(String, Wire)> {
     let order = format!("TASK:{}/SPAWN", Peer::Claude.name());
@@ -298,12 +309,4 @@ fn one_turn(fixture: &Fixture, lead: &str, mode: &str, order: &str) -> Result<(S
     session.prompt(&format!("@{order}")).finish();
     quit(&editor)?;
     Ok((session.id, fixture.editor_wire()?))
-}
-
-fn quit(editor: &Editor) -> Result<()> {
-    ensure!(
-        editor.quit().code == Some(0),
-        "the server's exit was a failure"
-    );
-    Ok(())
 }

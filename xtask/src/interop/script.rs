@@ -5,6 +5,7 @@
 //! | `@SAY` | Nothing |
 //! | `@RUN` | Runs a command that needs a permission |
 //! | `@MEET` | Holds its reply until another model call has come with that order; then as `@RUN` |
+//! | `@HOLD` | As `@RUN`; its next reply says [`HALFWAY`] and waits at the gate; only a later one reports |
 //! | `@WRITE` | Writes a file with our tool |
 //! | `@SPAWN` | Tells Claude Code's own subagent `@SAY` |
 //! | `@TASK:agent/ORDER,…` | Delegates, in the background if to several, and waits |
@@ -14,11 +15,14 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::model::step::{Step, call, text};
-use crate::model::{Api, MockModel, Part, Request};
+use crate::model::{Api, Gate, MockModel, Part, Request};
 use crate::monitor::Monitor;
 
 /// What `@RUN`'s command prints. The command itself does not hold this text.
 pub(super) const PROOF: &str = "PROOF";
+
+/// All the text of the reply that `@HOLD` holds.
+pub(super) const HALFWAY: &str = "Halfway there.";
 
 /// Shorter than any agent's timeout for a silent model.
 const MEETING_TIMEOUT: Duration = Duration::from_secs(200);
@@ -36,8 +40,12 @@ pub(super) fn proof_file(api: Api) -> String {
     format!("proof-{api:?}.txt")
 }
 
-#[derive(Debug, Default, Clone)]
-pub(super) struct Script(Monitor<State>);
+#[derive(Debug, Clone)]
+pub(super) struct Script {
+    state: Monitor<State>,
+    /// Where `@HOLD` waits.
+    pub(super) gate: Gate,
+}
 
 #[derive(Debug, Default)]
 struct State {
@@ -48,6 +56,13 @@ struct State {
 }
 
 impl Script {
+    pub(super) fn new() -> Self {
+        Self {
+            state: Monitor::default(),
+            gate: Gate::closed(),
+        }
+    }
+
     /// Starts a model that follows this script.
     pub(super) fn model(&self, api: Api) -> MockModel {
         let script = self.clone();
@@ -55,13 +70,17 @@ impl Script {
     }
 
     fn reply(&self, request: &Request) -> Vec<Step> {
-        self.0.update(|state| state.requests.push(request.clone()));
+        self.state
+            .update(|state| state.requests.push(request.clone()));
         let api = request.api;
         let Some((order, results)) = latest_order(request) else {
             return vec![text("A title")];
         };
         if order == "MEET" && results.is_empty() {
             self.meet(api);
+        }
+        if order == "HOLD" && self.requests_for("HOLD").len() == 2 {
+            return vec![text(HALFWAY), self.gate.wait_here()];
         }
         let calls = next_calls(api, &order, &results).into_iter();
         let calls = calls.map(|(name, arguments)| call_of(request, name, &arguments).ok_or(name));
@@ -76,31 +95,35 @@ impl Script {
     }
 
     fn meet(&self, api: Api) {
-        self.0.update(|state| {
+        self.state.update(|state| {
             state.have_met |= state.waiting.iter().any(|it| *it != api);
             state.waiting.push(api);
         });
-        self.0
+        self.state
             .wait_at_most(MEETING_TIMEOUT, |state| state.have_met.then_some(()));
-        self.0.update(|state| state.waiting.retain(|it| *it != api));
+        self.state
+            .update(|state| state.waiting.retain(|it| *it != api));
     }
 
     /// Whether two agents were inside a `@MEET` call at the same moment.
     pub(super) fn have_met(&self) -> bool {
-        self.0.read(|state| state.have_met)
+        self.state.read(|state| state.have_met)
     }
 
     pub(super) fn requests(&self) -> Vec<Request> {
-        self.0.read(|state| state.requests.clone())
+        self.state.read(|state| state.requests.clone())
+    }
+
+    /// The calls whose latest order is this one.
+    pub(super) fn requests_for(&self, order: &str) -> Vec<Request> {
+        let mut requests = self.requests();
+        requests.retain(|request| latest_order(request).is_some_and(|it| it.0 == order));
+        requests
     }
 
     /// The tool results that the latest call with this order carried.
     pub(super) fn results_for(&self, order: &str) -> String {
-        let latest = self
-            .requests()
-            .iter()
-            .filter_map(latest_order)
-            .rfind(|it| it.0 == order);
+        let latest = self.requests_for(order).last().and_then(latest_order);
         latest
             .map(|(_, results)| results.join("\n"))
             .unwrap_or_default()
@@ -115,6 +138,8 @@ fn latest_order(request: &Request) -> Option<(String, Vec<String>)> {
     for part in request.parts.iter().rev() {
         match part {
             Part::Result { text, .. } => results.insert(0, text.clone()),
+            // Claude Code asks, with its tools, what the user might type next.
+            Part::User(text) if text.starts_with("[SUGGESTION MODE") => return None,
             Part::User(text) => {
                 let words = text
                     .split_whitespace()
@@ -135,7 +160,7 @@ fn next_calls(api: Api, order: &str, results: &[String]) -> Vec<(&'static str, V
     }
     let call = match order {
         _ if !results.is_empty() => None,
-        "RUN" | "MEET" => Some(run(api)),
+        "RUN" | "MEET" | "HOLD" => Some(run(api)),
         "WRITE" => Some(("write", json!({"path": "note.txt", "content": "A note\n"}))),
         "SPAWN" => Some((
             "Agent",

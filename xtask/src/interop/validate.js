@@ -32,6 +32,8 @@ function fault({ method, role, message }) {
   if (message?.jsonrpc !== "2.0") return "it is not JSON-RPC 2.0";
   if (method === null) return "it answers no request";
   if ("error" in message && "result" in message) return "it has a result and an error";
+  // The schema leaves the bodies of extension methods open.
+  if (method.startsWith("_") && !("error" in message)) return null;
   const [body, names] =
     "error" in message
       ? [message.error, definitions((name) => name === "Error")]
