@@ -294,3 +294,19 @@ fn a_child_that_fails_with_an_unread_message_says_so() {
         "A message came too late to be read",
     );
 }
+
+#[test]
+fn a_message_that_is_taken_after_a_cancel_counts_as_read() {
+    let (test, agent) = open_with(setup(), Value::Null);
+    let turn = delegate(&test);
+    let mut child = steerable(&agent);
+    child.expect("session/prompt");
+    steer(&test.session, "/tell other#1 Use tabs").result();
+    let request = child.receive();
+    test.session.cancel();
+    child.expect("session/cancel");
+    child.send(json!({"id": request["id"], "result": {"outcome": "injected"}}));
+
+    assert_eq!(turn.stop_reason(), "cancelled");
+    assert!(test.session.transcript().shows("From the user · Use tabs"));
+}

@@ -40,8 +40,9 @@ use crate::agents::{Context, messages, slash_command};
 /// How long an agent gets to answer a cancelled prompt before its process is ended.
 const CANCEL_GRACE: Duration = Duration::from_secs(3);
 
-/// How long a stop waits to learn whether the agent took a message.
-const STEERING_GRACE: Duration = Duration::from_millis(200);
+/// How long a turn's end waits to learn whether the agent took a message. If that stays unknown,
+/// the message is sent again. A stopped agent has two seconds in all.
+const STEERING_GRACE: Duration = Duration::from_millis(1500);
 
 #[derive(Clone, Copy)]
 pub(super) enum Role<'a> {
@@ -117,15 +118,13 @@ pub(super) async fn run(
         turn.wait_for_subagents(&mut listener).await;
     }
     turn.send_held(None).await;
-    let grace = match ending {
-        Ending::Answered(_) => CANCEL_GRACE,
-        _ => STEERING_GRACE,
-    };
-    let _ = timeout(grace, turn.steering.settle(&cx.scope)).await;
+    if !matches!(ending, Ending::Answered(_)) {
+        program.peer.cancel(&turn.conversation.id);
+    }
+    let _ = timeout(STEERING_GRACE, turn.steering.settle(&cx.scope)).await;
     let answer = match ending {
         Ending::Answered(answer) => answer,
         unanswered => {
-            program.peer.cancel(&turn.conversation.id);
             turn.end_questions().await;
             let program = Arc::downgrade(&program);
             turn.conversation.cancelling = Some(tokio::spawn(async move {
