@@ -1,6 +1,7 @@
 //! Stands in for `server` in the build for `cargo demo`, which leaves out the MCP library.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
@@ -15,6 +16,7 @@ const NO_MCP: &str = "This build has no MCP; install acp-server with `cargo inst
 pub(super) struct ManagedServer {
     pub(super) config: McpServerConfig,
     pub(super) number: usize,
+    pub(super) is_approved: AtomicBool,
 }
 
 pub(crate) async fn check(_: &McpServerConfig, _: &Config) -> Result<usize, String> {
@@ -22,8 +24,16 @@ pub(crate) async fn check(_: &McpServerConfig, _: &Config) -> Result<usize, Stri
 }
 
 impl ManagedServer {
-    pub(super) fn new(config: McpServerConfig, number: usize) -> Arc<Self> {
-        Arc::new(Self { config, number })
+    pub(super) fn new(config: McpServerConfig, number: usize, is_approved: bool) -> Arc<Self> {
+        Arc::new(Self {
+            config,
+            number,
+            is_approved: is_approved.into(),
+        })
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        false
     }
 
     pub(super) async fn run(self: Arc<Self>, _: Workspace, _: Duration, _: impl Future) {}
