@@ -38,6 +38,7 @@
 
 mod acp_client;
 mod agents;
+mod changes;
 pub mod cli;
 pub mod config;
 mod editor;

@@ -11,6 +11,10 @@ use crate::{CommandOutput, Message, TaskSummary, Usage};
 /// The id of the call that a child has open while it waits for its turn to start.
 pub const QUEUED_CALL_ID: &str = "queued";
 
+/// Starts the id of a call that the server makes on an agent's behalf, such as a check of its
+/// work. The agent's text before such a call is still its answer.
+pub const SERVER_CALL_PREFIX: &str = "acp-server:";
+
 /// Something that an agent did. Bare, it is the root's; inside a
 /// [`SubAgentEvent`], it is that child's.
 ///

@@ -39,7 +39,9 @@ mod views;
 
 pub use command_output::CommandOutput;
 pub use converter::Converter;
-pub use event::{AgentEvent, Outcome, QUEUED_CALL_ID, SpawnSessionStart, SubAgentEvent};
+pub use event::{
+    AgentEvent, Outcome, QUEUED_CALL_ID, SERVER_CALL_PREFIX, SpawnSessionStart, SubAgentEvent,
+};
 pub use markdown::one_line;
 pub use message::{Message, Sender};
 pub use mode::{DisplayMode, UnknownDisplayMode};

@@ -28,11 +28,20 @@ pub struct TaskSummary {
     /// Whether the user stopped this child in particular.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub stopped_by_user: bool,
+    /// Markdown on the child's change: its files, its check, and whether it landed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<String>,
+    /// A word or two on a change that was made in a copy or checked, such as `landed`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change_state: Option<String>,
 }
 
 impl TaskSummary {
-    /// A line of Markdown that names the changed files, if there are any.
+    /// Markdown that names the changed files, if there are any.
     pub(crate) fn files_line(&self) -> Option<String> {
+        if self.change_state.is_some() {
+            return self.change.clone();
+        }
         self.changed_files.first()?;
         let shown = self.changed_files.iter().take(MAX_FILES_SHOWN);
         let mut names: Vec<_> = shown

@@ -14,6 +14,8 @@ use crate::stage::{AgentKey, Voice};
 pub(crate) struct Transcript {
     earlier: VecDeque<Entry>,
     current: Option<(Voice, GrowingText)>,
+    /// How many of `earlier` came after `current`, which is then complete.
+    later: usize,
     /// The latest plan, which stays at the top.
     pub(crate) plan: String,
 }
@@ -35,7 +37,7 @@ pub(crate) enum Subject {
 impl Transcript {
     pub(crate) fn say(&mut self, voice: Voice, text: &str) {
         match &mut self.current {
-            Some((current, so_far)) if *current == voice => so_far.push(text),
+            Some((current, so_far)) if *current == voice && self.later == 0 => so_far.push(text),
             _ => {
                 self.end_text();
                 self.current = Some((voice, GrowingText::new(text)));
@@ -45,6 +47,12 @@ impl Transcript {
 
     pub(crate) fn add_line(&mut self, subject: Subject, status: ToolCallStatus, title: &str) {
         self.end_text();
+        self.push(Some(subject), list_item(status, title));
+    }
+
+    /// As [`Self::add_line`], but the text before the line can still be the answer.
+    pub(crate) fn add_aside(&mut self, subject: Subject, status: ToolCallStatus, title: &str) {
+        self.later += usize::from(self.current.is_some());
         self.push(Some(subject), list_item(status, title));
     }
 
@@ -88,9 +96,15 @@ impl Transcript {
 
     fn end_text(&mut self) {
         let current = self.current.take();
+        let first_later = self
+            .earlier
+            .len()
+            .saturating_sub(std::mem::take(&mut self.later));
+        let later = self.earlier.split_off(first_later);
         if let Some((voice, text)) = current.filter(|(_, text)| !text.tail().trim().is_empty()) {
             self.push(None, block(voice, &text));
         }
+        self.earlier.extend(later);
     }
 
     fn push(&mut self, subject: Option<Subject>, markdown: String) {

@@ -1,6 +1,6 @@
 //! Picks an agent's answer out of its events.
 
-use event_converter::{AgentEvent, Outcome, Sender, TaskSummary};
+use event_converter::{AgentEvent, Outcome, SERVER_CALL_PREFIX, Sender, TaskSummary};
 
 const MAX_BYTES: usize = 1024 * 1024;
 
@@ -60,6 +60,11 @@ impl Answer {
                 }
             }
             AgentEvent::Plan(_) => self.has_ended = true,
+            AgentEvent::ToolCallStart(call)
+                if call.tool_call_id.0.starts_with(SERVER_CALL_PREFIX) =>
+            {
+                self.has_ended = true;
+            }
             AgentEvent::Message(message) => {
                 self.has_ended = true;
                 (self.summary.told)

@@ -61,6 +61,11 @@ impl Effects {
         self.add_files(child.changed.iter().cloned());
     }
 
+    pub(crate) fn replace_files(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
+        self.changed.clear();
+        self.add_files(paths);
+    }
+
     /// Those in `cwd` are relative to it.
     pub(crate) fn changed_files(&self, cwd: &Path) -> Vec<String> {
         let name = |path: &PathBuf| path.strip_prefix(cwd).unwrap_or(path).display().to_string();

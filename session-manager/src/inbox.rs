@@ -155,6 +155,17 @@ impl Scope {
         read
     }
 
+    /// Takes messages again after [`Self::close_inbox`], since the agent may get more to do.
+    pub fn reopen_inbox(&self) {
+        self.0.inbox.send_if_modified(|inbox| {
+            let was_closed = inbox.state == State::Closed;
+            if was_closed {
+                inbox.state = State::Open;
+            }
+            was_closed
+        });
+    }
+
     /// Refuses further messages, unless one is unread. Returns whether the agent may finish.
     pub fn close_inbox(&self) -> bool {
         self.0.inbox.send_if_modified(|inbox| {

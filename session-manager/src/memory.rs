@@ -104,6 +104,18 @@ impl Scope {
         notes.await.unwrap_or(Err(StoreError::Stopped))
     }
 
+    /// Every note on a topic in this session's whole tree, with its session.
+    pub async fn recall_in_tree<T>(&self, topic: &str) -> Result<Vec<(SessionId, T)>, StoreError>
+    where
+        T: DeserializeOwned + Send + 'static,
+    {
+        let _waiting = self.waiting();
+        let (root, topic) = (self.tree().id().clone(), topic.to_owned());
+        let read = move |db: &_| store::all_notes(db, Some(&root), &topic);
+        let notes = self.unless_stop_waits(self.tree().0.recorder.read(read));
+        notes.await.unwrap_or(Err(StoreError::Stopped))
+    }
+
     /// The [family](SessionTree::family) of this session's root.
     pub async fn family(&self) -> Result<Vec<StoredSession>, StoreError> {
         let _waiting = self.waiting();

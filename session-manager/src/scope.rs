@@ -1,6 +1,7 @@
 //! One agent's run, from its start to its one end.
 
 use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
@@ -157,6 +158,17 @@ impl Scope {
     /// Stops the idle clock while the agent waits for the user, a tool or a child.
     pub fn waiting(&self) -> Pause<'_> {
         self.0.idle.pause()
+    }
+
+    /// Sets [`change`](event_converter::TaskSummary::change) and `change_state` in the task's summary.
+    pub fn describe_change(&self, change: String, state: Option<String>) {
+        let summary = &mut self.0.answer.lock().summary;
+        (summary.change, summary.change_state) = (Some(change), state);
+    }
+
+    /// Names the files that the task has changed, in place of those that its calls named.
+    pub fn set_changed_files(&self, paths: impl IntoIterator<Item = PathBuf>) {
+        self.0.effects.lock().replace_files(paths);
     }
 
     /// Waits for work on the store. `None` if that would hold up a stop.

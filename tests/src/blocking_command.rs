@@ -55,8 +55,13 @@ impl Default for BlockingCommand {
 impl BlockingCommand {
     /// The tool call. It outlasts every deadline, but a failed test does not leave it for long.
     pub fn call(&self) -> Step {
+        bash(&self.line())
+    }
+
+    /// The command itself.
+    pub fn line(&self) -> String {
         let pipe = self.pipe.display();
-        bash(&format!("sleep 60 3>'{pipe}' & wait"))
+        format!("sleep 60 3>'{pipe}' & wait")
     }
 
     /// The pipe, for a test that writes its own command.

@@ -77,6 +77,17 @@ impl TestDirs {
         fs::read_to_string(self.path(path)).ok()
     }
 
+    /// Runs a shell script in the workspace as the user would, and gives its output.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        self.0.sh(script).expect("the script succeeds")
+    }
+
+    /// Makes the workspace a repository with one commit of its files.
+    pub fn commit_all(&self) {
+        self.0.commit_all().expect("git works");
+    }
+
     /// Writes the configuration file where the server looks by default.
     pub fn configure(&self, yaml: &str) -> PathBuf {
         self.write(self.0.path("home/.config/acp-server/agents.yml"), yaml)

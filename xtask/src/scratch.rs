@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use crate::model::MockModel;
@@ -54,6 +54,26 @@ impl Scratch {
             .and_then(|()| fs::write(&path, text))
             .with_context(|| format!("cannot write {}", path.display()))?;
         Ok(path)
+    }
+
+    /// Runs a shell script in the workspace, and gives its output.
+    pub fn sh(&self, script: &str) -> Result<String> {
+        let mut command = self.command("sh");
+        command
+            .args(["-ec", script])
+            .env("GIT_CONFIG_NOSYSTEM", "1");
+        let output = command.output().context("cannot run sh")?;
+        ensure!(output.status.success(), "`{script}` failed: {output:?}");
+        Ok(String::from_utf8(output.stdout)?)
+    }
+
+    /// Makes the workspace a repository with one commit of its files.
+    pub fn commit_all(&self) -> Result<()> {
+        let author = "git config user.name Test; git config user.email test@example.com";
+        self.sh(&format!(
+            "git init -q; {author}; git add -A; git -c gc.auto=0 commit -qm first"
+        ))
+        .map(drop)
     }
 
     /// A program that lives here. It inherits only `PATH`, so it holds no real key.

@@ -45,8 +45,18 @@ pub(super) async fn ask_to_start(
     let row = ToolCall::new(id.clone(), format!("Start {name}"));
     let row = row.kind(ToolKind::Other).content(vec![warning.into()]);
     cx.scope.emit(row.into()).await;
+    ask_for_session(id, &Grant::Start(name.to_owned()), decide, cx).await
+}
+
+/// Asks whether what the open row `id` shows may be done throughout the session, and ends that row.
+pub(super) async fn ask_for_session(
+    id: ToolCallId,
+    grant: &Grant,
+    decide: impl Fn() -> Decision,
+    cx: &Context,
+) -> bool {
     let options = [
-        PermissionOption::new("allow", Grant::Start(name.to_owned()).label(), AllowOnce),
+        PermissionOption::new("allow", grant.label(), AllowOnce),
         PermissionOption::new("reject", "Reject", RejectOnce),
     ];
     let choice = ask_until_decided(cx, &id, &options, || std::future::ready(decide())).await;

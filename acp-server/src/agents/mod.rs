@@ -1,6 +1,7 @@
 //! The agents of the pool, behind one trait.
 
 mod asking;
+pub(crate) mod changes;
 pub(crate) mod delegation;
 pub(crate) mod external;
 pub(crate) mod factory;
@@ -10,6 +11,7 @@ mod model_agent;
 pub(crate) mod pool;
 mod row;
 pub(crate) mod slash_command;
+mod tool_call;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -26,6 +28,7 @@ use session_manager::Scope;
 
 use self::pool::Pool;
 use crate::acp_client::AgentError;
+use crate::changes::{EditLog, WorkingCopy};
 use crate::config::AgentConfig;
 use crate::editor::User;
 use crate::permissions::Permissions;
@@ -33,7 +36,7 @@ use crate::workspace::Workspace;
 
 /// One conversation with one agent of the pool.
 ///
-/// Only `prompt` is required. The other methods are optional abilities of a lead.
+/// Only `prompt` is required. Most other methods are optional abilities of a lead.
 #[async_trait]
 pub(crate) trait Agent: Send + Sync {
     /// Answers a prompt, as events on `cx.scope`. Returns at once when that scope is stopped.
@@ -44,7 +47,7 @@ pub(crate) trait Agent: Send + Sync {
         Ok(())
     }
 
-    /// Releases what the agent holds, after any running turn has ended.
+    /// Releases what the agent holds, after any running turn or task has ended.
     async fn close(&self) {}
 
     fn controls(&self) -> Controls {
@@ -95,6 +98,14 @@ pub(crate) struct Context {
     pub(crate) agent: Arc<str>,
     pub(crate) scope: Scope,
     pub(crate) services: Arc<SessionServices>,
+    /// The session's, or the agent's copy of it.
+    pub(crate) workspace: Workspace,
+    /// When the turn began.
+    pub(crate) turn: u64,
+    /// The copy that the agent works in: its own, or an ancestor's.
+    copy: Option<Arc<WorkingCopy>>,
+    /// What the agent has edited in the workspace itself.
+    edits: Arc<parking_lot::Mutex<EditLog>>,
     jobs: Arc<delegation::Jobs>,
     steps: Arc<AtomicU32>,
     /// What the parent must know besides the agent's answer, however the task ends.
@@ -109,6 +120,7 @@ pub(crate) struct SessionServices {
     pub(crate) permissions: Permissions,
     pub(crate) user: Arc<dyn User>,
     pub(crate) mcp: crate::mcp::Servers,
+    pub(crate) changes: changes::ChangeServices,
 }
 
 impl Context {
@@ -116,15 +128,29 @@ impl Context {
         Self {
             agent: agent.into(),
             scope,
+            workspace: services.workspace.clone(),
             services,
+            turn: crate::changes::now(),
+            copy: None,
+            edits: Arc::default(),
             jobs: Arc::default(),
             steps: Arc::default(),
             caveat: Arc::default(),
         }
     }
 
+    /// The context of a child, which works where this agent does.
+    fn for_child(&self, agent: &str, scope: Scope) -> Self {
+        Self {
+            workspace: self.workspace.clone(),
+            turn: self.turn,
+            copy: self.copy.clone(),
+            ..Self::new(agent, scope, Arc::clone(&self.services))
+        }
+    }
+
     /// Emits an event that may hold the text of a file or a command, with any API key hidden.
-    async fn emit(&self, event: AgentEvent) {
+    pub(crate) async fn emit(&self, event: AgentEvent) {
         let event = self.services.workspace.keys().hide_in(event);
         self.scope.emit(event).await;
     }

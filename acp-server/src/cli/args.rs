@@ -58,7 +58,7 @@ pub(super) enum Command {
         #[arg(hide = true, conflicts_with = "config")]
         file: Option<PathBuf>,
     },
-    /// List, show, export, stop, correct or delete sessions
+    /// Inspect, control or delete sessions, and apply or undo their changes
     #[command(subcommand)]
     Sessions(SessionsCommand),
     /// Print a shell's completion script
@@ -145,7 +145,7 @@ pub(super) enum SessionsCommand {
         #[arg(long)]
         json: bool,
     },
-    /// Show a session's subagents, with outcomes, times and usage
+    /// Show a session's subagents, with outcomes, times, usage and changes
     Show {
         #[command(flatten)]
         id: IdArg,
@@ -177,6 +177,24 @@ pub(super) enum SessionsCommand {
         /// The message, or - to read it from stdin
         #[arg(required = true)]
         text: Vec<String>,
+    },
+    /// Print a subagent's change, or a whole session's, as a patch for `git apply`
+    Diff {
+        #[command(flatten)]
+        id: IdArg,
+        /// Print the ignored files that it wrote, which never land
+        #[arg(long)]
+        ignored: bool,
+    },
+    /// Land a subagent's change that was kept or undone
+    Apply {
+        #[command(flatten)]
+        id: IdArg,
+    },
+    /// Take out a subagent's change, or those of a session's last turn
+    Undo {
+        #[command(flatten)]
+        id: IdArg,
     },
     /// Delete a session and its subagents for good
     #[command(alias = "rm")]

@@ -15,6 +15,7 @@ use super::output::{Result, Stdout};
 use super::terminal::text::{self, one_line};
 use super::{current_folder, inventory};
 use crate::agents::external;
+use crate::changes::{self, ChangeData};
 use crate::config::{
     AgentKind, Config, ExternalAgentConfig, McpServerConfig, ModelChoice, default_file,
 };
@@ -47,6 +48,8 @@ pub(super) async fn doctor(file: Option<&Path>, data_dir: &DataDir, out: &mut St
         Err(error) => vec![ready("config", CheckStatus::Problem(error.to_string()))],
     };
     checks.push(check("database", "the database", database(data_dir)));
+    let needs_git = pool.as_ref().is_some_and(Config::uses_copies);
+    checks.push(ready("copies", copies(data_dir, needs_git)));
 
     let mut statuses = FuturesOrdered::from_iter(checks);
     let (mut problems, mut written) = (0, Ok(()));
@@ -165,6 +168,20 @@ async fn database(data_dir: &DataDir) -> CheckResult {
             error.kind(),
             text::path(nearest),
         )),
+    }
+}
+
+/// Only isolation and undo need git, so its lack is a problem only for a pool that asks for those.
+fn copies(data_dir: &DataDir, needs_git: bool) -> CheckStatus {
+    let data = data_dir.store().map(|store| ChangeData::of(&store));
+    let (count, bytes) = data.as_ref().map(changes::copies_size).unwrap_or_default();
+    match changes::git_version() {
+        Ok(version) => CheckStatus::Ok(format!(
+            "git {version}; {count} on the disk, {:.1} MB",
+            bytes as f64 / 1e6
+        )),
+        Err(error) if needs_git => CheckStatus::Problem(error.to_string()),
+        Err(error) => CheckStatus::Warning(format!("no isolation and no undo, because {error}")),
     }
 }
 

@@ -16,6 +16,8 @@ pub(super) enum CommandError {
     Output(#[from] io::Error),
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error(transparent)]
+    Change(#[from] crate::changes::ChangeError),
     #[error("{0}")]
     Other(String),
 }

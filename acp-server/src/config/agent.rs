@@ -19,6 +19,13 @@ enum AgentType {
     Acp,
 }
 
+#[derive(Clone, Copy, AsRefStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+enum Isolation {
+    None,
+    Worktree,
+}
+
 /// The reason, if this is a kind of agent that only AgentPool can run.
 pub(super) fn why_unsupported(node: &Node) -> Result<Option<String>> {
     if let Some(kind) = node.get("type") {
@@ -58,8 +65,16 @@ pub(super) fn read(
     Ok(AgentConfig {
         name: node.key.clone(),
         description: read_description(node)?,
+        is_isolated: read_isolation(node)?,
         kind,
     })
+}
+
+pub(super) fn read_isolation(node: &Node) -> Result<bool> {
+    let isolation = node
+        .get("isolation")
+        .map(|it| it.choice("a kind of isolation"));
+    Ok(matches!(isolation.transpose()?, Some(Isolation::Worktree)))
 }
 
 pub(super) fn read_description(node: &Node) -> Result<Option<String>> {
@@ -74,7 +89,7 @@ pub(super) fn check_name(node: &Node, keys: &Keys) -> Result<()> {
         return Err(node.diagnostic(message));
     }
     // A key that lost its indentation would otherwise become an agent with every tool.
-    let is_key = keys.known.contains(&name) || external::KEYS.known.contains(&name);
+    let is_key = keys.owns(name) || external::KEYS.owns(name);
     if is_key && !node.is_map() {
         return Err(node.diagnostic(format!(
             "`{name}` is a key of {what}; indent it under the name that it belongs to"

@@ -21,6 +21,7 @@ pub(super) const KEYS: Keys = Keys {
         "cwd",
         "permission",
         "display_name",
+        "isolation",
         // AgentPool's spellings.
         "provider",
         "registry_id",

@@ -77,6 +77,7 @@ pub(super) fn agents(env: &Environment) -> Vec<AgentConfig> {
     let found = KNOWN_AGENTS.iter().filter_map(|known| {
         let command = (folders.iter()).find_map(|folder| find_program(folder, known.program))?;
         Some(AgentConfig {
+            is_isolated: false,
             name: known.name.to_owned(),
             description: Some(format!(
                 "{}, a whole coding agent with its own model and tools. Use it for a second \

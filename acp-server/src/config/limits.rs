@@ -20,6 +20,7 @@ pub(super) const KEYS: Keys = Keys {
         "tool_timeout",
         "stall_timeout",
         "max_retries",
+        "max_check_retries",
     ],
     ignored: Ignored::Only(&[]),
 };
@@ -27,6 +28,7 @@ pub(super) const KEYS: Keys = Keys {
 /// Caps `max_depth` in a server that runs as another server's agent.
 pub(crate) const MAX_DEPTH_VARIABLE: &str = "ACP_SERVER_MAX_DEPTH";
 
+const DEFAULT_CHECK_RETRIES: u32 = 2;
 const MAX_COUNT: u32 = 1_000_000;
 
 /// The limits on one call to a model.
@@ -46,17 +48,21 @@ impl Default for CallLimits {
     }
 }
 
-pub(super) fn read(node: Option<&Node>, loader: &mut Loader) -> Result<(Limits, CallLimits)> {
+/// The last number is `max_check_retries`.
+pub(super) fn read(node: Option<&Node>, loader: &mut Loader) -> Result<(Limits, CallLimits, u32)> {
     let (mut tasks, mut calls) = (Limits::default(), CallLimits::default());
+    let mut check_retries = None;
     if let Some(node) = node {
-        apply(&KEYS.check(node, loader)?, &mut tasks, &mut calls)?;
+        let section = KEYS.check(node, loader)?;
+        apply(&section, &mut tasks, &mut calls)?;
+        check_retries = section.read("max_check_retries", |it| it.whole_number(0..=100))?;
     }
     if let Some(left) = loader.env.var(MAX_DEPTH_VARIABLE) {
         let unreadable =
             |_| Diagnostic::new(format!("{MAX_DEPTH_VARIABLE} must be a whole number"));
         tasks.max_depth = tasks.max_depth.min(left.parse().map_err(unreadable)?);
     }
-    Ok((tasks, calls))
+    Ok((tasks, calls, check_retries.unwrap_or(DEFAULT_CHECK_RETRIES)))
 }
 
 fn apply(section: &Section<'_>, tasks: &mut Limits, calls: &mut CallLimits) -> Result<()> {

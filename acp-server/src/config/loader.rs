@@ -50,6 +50,15 @@ impl Loader {
         entry.map_err(keep).ok()
     }
 
+    /// As [`Self::or_leave_out`], with a warning that ends with the error's `effect`.
+    pub(super) fn or_warn<T>(&mut self, entry: Result<T>, effect: &str) -> Option<T> {
+        let keep = |mut error: Diagnostic| {
+            error.message += &format!(" ({effect})");
+            self.warnings.push(error);
+        };
+        entry.map_err(keep).ok()
+    }
+
     pub(super) fn take_errors(&mut self) -> Vec<String> {
         let errors = std::mem::take(&mut self.errors);
         self.lines(errors)

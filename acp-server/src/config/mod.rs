@@ -29,6 +29,7 @@ mod model_agent;
 mod model_switch;
 mod names;
 mod pool;
+mod projects;
 mod providers;
 mod resolved;
 pub(crate) mod saved_keys;

@@ -24,6 +24,7 @@ pub(super) const KEYS: Keys = Keys {
         "temperature",
         "reasoning_effort",
         "display_name",
+        "isolation",
     ],
     ignored: Ignored::Only(&[agentpool::AGENT_KEYS]),
 };

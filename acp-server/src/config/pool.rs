@@ -8,8 +8,8 @@ use session_manager::Limits;
 use super::model::{ModelResolver, window_warning};
 use super::providers::KeyedProvider;
 use super::{
-    AgentConfig, HttpModelConfig, McpServerConfig, ModelAgentConfig, ModelChoice, TeamConfig,
-    catalog,
+    AgentConfig, HttpModelConfig, McpServerConfig, ModelAgentConfig, ModelChoice, ProjectConfig,
+    TeamConfig, catalog,
 };
 
 /// A pool of agents and its settings.
@@ -27,6 +27,9 @@ pub struct Config {
     pub(crate) mcp_servers: Vec<McpServerConfig>,
     pub(crate) display_mode: DisplayMode,
     pub(crate) limits: Limits,
+    pub(crate) projects: Vec<ProjectConfig>,
+    /// How often a child gets another try after a failed check.
+    pub(crate) max_check_retries: u32,
     /// One line for each ignored setting.
     pub(crate) warnings: Vec<String>,
     /// One line for each entry that is left out because it is wrong.
@@ -43,6 +46,12 @@ impl Config {
         self.agents
             .iter()
             .filter_map(|agent| agent.as_model_agent())
+    }
+
+    /// Whether an agent or a team always works in copies.
+    pub(crate) fn uses_copies(&self) -> bool {
+        self.agents.iter().any(|agent| agent.is_isolated)
+            || (self.teams.iter()).any(|team| team.mode == super::TeamMode::Race)
     }
 
     /// Every HTTP model that an agent may call, with repeats.

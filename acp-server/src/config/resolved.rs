@@ -14,6 +14,8 @@ pub(crate) struct AgentConfig {
     pub(crate) name: String,
     /// Tells other agents what to delegate to this agent.
     pub(crate) description: Option<String>,
+    /// Whether each of its tasks is done in a copy of the workspace.
+    pub(crate) is_isolated: bool,
     pub(crate) kind: AgentKind,
 }
 
@@ -86,6 +88,19 @@ pub(crate) struct TeamConfig {
 pub(crate) enum TeamMode {
     Parallel,
     Sequential,
+    /// Each works in its own copy, and at most one change lands.
+    Race,
+}
+
+/// How the changes in one folder are prepared and judged.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct ProjectConfig {
+    /// Absolute.
+    pub(crate) folder: PathBuf,
+    pub(crate) setup: Option<String>,
+    pub(crate) check: Option<String>,
+    /// Patterns as in `.gitignore`. `None` for the default ones.
+    pub(crate) protect: Option<Vec<String>>,
 }
 
 /// An MCP server whose tools model agents may call.

@@ -13,6 +13,10 @@ pub(super) struct Keys {
     pub(super) ignored: Ignored,
 }
 
+/// The keys that earlier releases ignored. A file that they took must still load, so
+/// neither a typo of one of these nor one in the wrong place is an error.
+const ONCE_IGNORED: [&str; 3] = ["projects", "isolation", "max_check_retries"];
+
 /// Which unknown keys get a warning. The rest are errors.
 pub(super) enum Ignored {
     /// The keys in any of these lists.
@@ -28,6 +32,11 @@ pub(super) struct Section<'a> {
 }
 
 impl Keys {
+    /// Whether `key` is one of these, and an error outside this section.
+    pub(super) fn owns(&self, key: &str) -> bool {
+        self.known.contains(&key) && !ONCE_IGNORED.contains(&key)
+    }
+
     pub(super) fn check<'a>(&'a self, node: &'a Node, loader: &mut Loader) -> Result<Section<'a>> {
         for entry in node.entries()? {
             self.check_key(entry, loader)?;
@@ -48,13 +57,17 @@ impl Keys {
         let known = self.known.iter().copied();
         let is_ignored = match self.ignored {
             Ignored::Only(lists) => lists.iter().any(|keys| keys.contains(&key)),
-            Ignored::AllButTypos => names::nearest(key, known.clone()).is_none(),
+            Ignored::AllButTypos => {
+                names::nearest(key, known.clone().filter(|it| self.owns(it))).is_none()
+            }
         };
-        if is_ignored {
-            loader.ignore(entry, key);
-            return Ok(());
+        let unknown = || names::unknown(key, &format!("a key of {}", self.of), known.clone());
+        match names::nearest(key, known.clone()) {
+            _ if !is_ignored => return Err(entry.diagnostic(unknown())),
+            Some(near) if !self.owns(near) => loader.warn(entry, unknown()),
+            _ => loader.ignore(entry, key),
         }
-        Err(entry.diagnostic(names::unknown(key, &format!("a key of {}", self.of), known)))
+        Ok(())
     }
 }
 

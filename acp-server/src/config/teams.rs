@@ -48,7 +48,12 @@ pub(super) fn read<'a>(
     let mut teams = Vec::new();
     for entry in entries {
         agent::check_name(entry, &KEYS)?;
-        let team = read_team(entry, &names, loader);
+        let team = read_team(
+            entry,
+            &names,
+            |name| entries.iter().any(|it| it.key == name),
+            loader,
+        );
         match loader.or_leave_out(team, &quoted(&entry.key)) {
             Some(team) => teams.push(team),
             None => left_out.push(&entry.key),
@@ -74,7 +79,12 @@ pub(super) fn read<'a>(
     Ok(usable.map(|team| Arc::clone(&team.config)).collect())
 }
 
-fn read_team<'a>(node: &'a Node, names: &[&'a str], loader: &mut Loader) -> Result<ParsedTeam<'a>> {
+fn read_team<'a>(
+    node: &'a Node,
+    names: &[&'a str],
+    is_team: impl Fn(&str) -> bool,
+    loader: &mut Loader,
+) -> Result<ParsedTeam<'a>> {
     let section = KEYS.check(node, loader)?;
     let mut members = Vec::new();
     for item in section.get("members").map_or(&[][..], Node::items) {
@@ -99,6 +109,12 @@ fn read_team<'a>(node: &'a Node, names: &[&'a str], loader: &mut Loader) -> Resu
         )));
     }
     let mode = section.read("mode", |mode| mode.choice("a team's mode"))?;
+    if mode == Some(TeamMode::Race)
+        && let Some((name, item)) = members.iter().find(|(name, _)| is_team(name))
+    {
+        let message = format!("`{name}` is a team, and only agents can race; list its agents here");
+        return Err(item.diagnostic(message));
+    }
     let config = Arc::new(TeamConfig {
         name: node.key.clone(),
         description: agent::read_description(node)?,

@@ -12,7 +12,7 @@ use super::loader::Loader;
 use super::providers::{self, Providers};
 use super::section::{Ignored, Keys};
 use super::yaml::{self, Node};
-use super::{Config, agent_list, external, limits, mcp, model_agent, teams};
+use super::{Config, agent_list, external, limits, mcp, model_agent, projects, teams};
 
 pub(super) const KEYS: Keys = Keys {
     of: "the top level",
@@ -25,6 +25,7 @@ pub(super) const KEYS: Keys = Keys {
         "model_variants",
         "limits",
         "pool_server",
+        "projects",
     ],
     ignored: Ignored::AllButTypos,
 };
@@ -57,7 +58,7 @@ fn read_sections(text: &str, loader: &mut Loader) -> Result<Config> {
     entries.iter().try_for_each(check_placement)?;
     let top = KEYS.check(&root, loader)?;
 
-    let (limits, call_limits) = limits::read(top.get("limits"), loader)?;
+    let (limits, call_limits, max_check_retries) = limits::read(top.get("limits"), loader)?;
     let providers = Providers::read(top.entries("providers")?, loader)?;
     let variants = top.entries("model_variants")?;
     let models = ModelResolver::new(providers, call_limits, variants, loader);
@@ -80,6 +81,8 @@ fn read_sections(text: &str, loader: &mut Loader) -> Result<Config> {
         mcp_servers,
         display_mode: display_mode.unwrap_or_default(),
         limits,
+        projects: projects::read(top.get("projects"), loader),
+        max_check_retries,
         warnings: Vec::new(),
         errors: Vec::new(),
         offers_always: true,
@@ -102,7 +105,7 @@ fn check_placement(entry: &Node) -> Result<()> {
         &providers::KEYS,
         &SERVER_KEYS,
     ];
-    match sections.iter().find(|keys| keys.known.contains(&key)) {
+    match sections.iter().find(|keys| keys.owns(key)) {
         Some(keys) => Err(entry.diagnostic(format!(
             "`{key}` is a key of {}; move it there and indent it",
             keys.of
@@ -112,7 +115,7 @@ fn check_placement(entry: &Node) -> Result<()> {
 }
 
 fn read_display_mode(server: &Node, loader: &mut Loader) -> Result<DisplayMode> {
-    if let Some(entry) = server.get_any(KEYS.known) {
+    if let Some(entry) = server.get_any(KEYS.known).filter(|it| KEYS.owns(&it.key)) {
         return Err(entry.diagnostic(format!(
             "`{}` is a key of the top level; remove its indentation",
             entry.key

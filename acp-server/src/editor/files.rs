@@ -5,6 +5,7 @@
 //! outside the workspace. For the others, the disk says how lines end.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
@@ -16,11 +17,17 @@ use crate::workspace::buffers::Buffers;
 use crate::workspace::disk::{self, OnDisk};
 use crate::workspace::lock::FileLock;
 use crate::workspace::seen::Version;
-use crate::workspace::{FileError, Target};
+use crate::workspace::{FileEdit, FileError, Side, Target};
 
 /// What the reader of a file is told if the editor's buffer lags behind the disk.
 pub(crate) const STALE_BUFFER: &str =
     "This is the text on the disk. The editor has not reloaded the file since it changed.";
+
+const RELOAD_WAITS: [Duration; 3] = [
+    Duration::ZERO,
+    Duration::from_millis(200),
+    Duration::from_millis(600),
+];
 
 /// A file's text, with what is needed to save it.
 pub(crate) struct Document {
@@ -88,7 +95,45 @@ pub(crate) async fn open(
     Ok(Some(document))
 }
 
+/// Whether the editor has text for this file that is neither on the disk nor an earlier version.
+pub(crate) async fn is_unsaved(
+    editor: &dyn Editor,
+    buffers: &Buffers,
+    stop: &CancellationToken,
+    target: &Target,
+) -> bool {
+    // The editor needs a moment to reload a file that has just changed.
+    for wait in RELOAD_WAITS {
+        tokio::time::sleep(wait).await;
+        let Ok(Some(document)) = open(editor, buffers, stop, target, OpenFor::Read).await else {
+            return false;
+        };
+        if !document.differs_from_disk() {
+            return false;
+        }
+    }
+    true
+}
+
 impl Document {
+    fn differs_from_disk(&self) -> bool {
+        match (&self.on_disk, &self.text) {
+            (OnDisk::Bytes(saved), Some(text)) if self.through_editor => {
+                Version::of(&String::from_utf8_lossy(saved)) != Version::of(text)
+            }
+            (OnDisk::Missing, text) => text.is_some(),
+            _ => false,
+        }
+    }
+
+    /// The file as the user has it, unsaved changes included.
+    fn bytes(&self) -> Option<Vec<u8>> {
+        match &self.on_disk {
+            OnDisk::Bytes(saved) if !self.differs_from_disk() => Some(saved.clone()),
+            _ => self.text.clone().map(String::into_bytes),
+        }
+    }
+
     fn load(target: &Target) -> Result<Option<Self>, FileError> {
         let on_disk = disk::load(target)?;
         let (text, has_invalid_bytes, is_plain) = match &on_disk {
@@ -109,7 +154,7 @@ impl Document {
             has_invalid_bytes,
             has_stale_buffer: false,
             on_disk,
-            through_editor: is_plain && target.is_ordinary(),
+            through_editor: is_plain && target.is_ordinary() && target.side == Side::Shared,
             editor_uses_lf: false,
         }))
     }
@@ -161,7 +206,7 @@ pub(crate) async fn save(
     document: Document,
     bytes: Vec<u8>,
     lock: FileLock,
-) -> Result<(), FileError> {
+) -> Result<FileEdit, FileError> {
     let is_sent = document.through_editor && send(editor, stop, target, &document, &bytes).await?;
     if !is_sent && stop.is_cancelled() {
         return Err(Interrupted::Stopped.into());
@@ -170,11 +215,16 @@ pub(crate) async fn save(
     let (target, buffers) = (target.clone(), buffers.clone());
     let written = tokio::task::spawn_blocking(move || {
         let _lock = lock;
+        let edit = |after: &[u8]| FileEdit {
+            path: target.real.clone(),
+            before: document.bytes(),
+            after: Some(after.to_vec()),
+        };
         if !is_sent {
-            return disk::replace(&target, &document.on_disk, &bytes);
+            return disk::replace(&target, &document.on_disk, &bytes).map(|()| edit(&bytes));
         }
         let Ok(ref found @ OnDisk::Bytes(ref saved)) = disk::load(&target) else {
-            return Ok(());
+            return Ok(edit(&bytes));
         };
         let [on_disk, sent] = [saved, &bytes].map(|it| to_lf(&String::from_utf8_lossy(it)));
         buffers.record(&target.real, Version::of(&on_disk), Version::of(&sent));
@@ -183,8 +233,10 @@ pub(crate) async fn save(
         if *saved != bytes && on_disk.trim_end_matches('\n') == sent.trim_end_matches('\n') {
             buffers.record(&target.real, Version::of(&sent), Version::of(&on_disk));
             disk::replace(&target, found, &bytes)?;
+        } else if *found != document.on_disk {
+            return Ok(edit(saved));
         }
-        Ok(())
+        Ok(edit(&bytes))
     });
     written.await.map_err(Interrupted::from)?
 }

@@ -13,6 +13,8 @@ pub(crate) enum Action<'a> {
     Read(&'a Target),
     Change(&'a Target),
     Run(&'a str),
+    /// Have the server run this command on the agent's work.
+    Check(&'a str),
     /// Call the MCP tool that this key identifies within the session.
     CallMcpTool(&'a str),
     /// Start the process of the external subagent or the MCP server with this name.
@@ -30,6 +32,7 @@ pub(crate) enum Grant {
     ReadsUnder(PathBuf),
     ChangesUnder { root: PathBuf, in_git: bool },
     Commands(CommandScope),
+    Check(String),
     McpTool { key: String, title: String },
     Start(String),
 }
@@ -66,7 +69,10 @@ impl Grant {
                 let below = target.real.strip_prefix(root);
                 below.is_ok_and(|below| !passes_git(below)) && (*in_git || !target.in_git)
             }
-            (Self::Commands(scope), Action::Run(command)) => *scope == CommandScope::of(command),
+            (Self::Commands(scope), Action::Run(command) | Action::Check(command)) => {
+                *scope == CommandScope::of(command)
+            }
+            (Self::Check(granted), Action::Check(command)) => granted == command,
             (Self::McpTool { key, .. }, Action::CallMcpTool(called)) => key == called,
             (Self::Start(granted), Action::Start(agent)) => granted == agent,
             _ => false,
@@ -84,7 +90,7 @@ impl Grant {
             Self::Commands(Prefix(prefix)) => format!("Always allow `{prefix}` commands"),
             Self::Commands(Exact(_)) => "Always allow this exact command".to_owned(),
             Self::McpTool { title, .. } => format!("Always allow {title}"),
-            Self::Start(_) => "Allow in this session".to_owned(),
+            Self::Start(_) | Self::Check(_) => "Allow in this session".to_owned(),
         }
     }
 }

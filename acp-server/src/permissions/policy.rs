@@ -5,7 +5,7 @@ use acp_schema::ToolKind;
 use super::grant::{Action, Grant};
 use super::mode::PermissionMode::{self, AcceptEdits, AllowAll, Ask, ReadOnly};
 use crate::config::AcpPermission;
-use crate::workspace::Target;
+use crate::workspace::{Side, Target};
 
 /// Who wants to act. An external agent comes with its `permission:` setting.
 #[derive(Debug, Clone, Copy)]
@@ -46,12 +46,17 @@ pub(super) fn decide(
     let only_reads = matches!(action, Action::Read(_) | Action::ReadUnknown);
     match (setting, mode, action) {
         (_, ReadOnly, _) if actor.is_subject_to(mode) && !only_reads => Decision::Deny,
+        (_, _, Action::Change(target)) if target.side == Side::Original => Decision::Deny,
         (AcpPermission::Allow, ..) => Decision::Allow,
         // `reject` is for the agent's own requests, and does not keep it from starting.
         (AcpPermission::Reject, ..) if !matches!(action, Action::Start(_)) => Decision::Deny,
         _ if !actor.is_subject_to(mode) => Decision::Ask,
         (_, AllowAll, _) => Decision::Allow,
         (_, _, Action::Read(target)) if target.in_workspace => Decision::Allow,
+        (_, _, Action::Read(target)) if target.side == Side::OwnCopy => Decision::Allow,
+        (_, _, Action::Change(target)) if target.side == Side::OwnCopy && !target.in_git => {
+            Decision::Allow
+        }
         (_, AcceptEdits, Action::Change(target)) if target.is_ordinary() => Decision::Allow,
         _ if grants.iter().any(|grant| grant.covers(action)) => Decision::Allow,
         _ => Decision::Ask,
@@ -91,6 +96,12 @@ mod tests {
             ..Target::default()
         };
         let (inside, git, outside) = (&file(true, false), &file(true, true), &file(false, false));
+        let on = |side, target: &Target| Target {
+            side,
+            ..target.clone()
+        };
+        let (own, own_git) = (&on(Side::OwnCopy, inside), &on(Side::OwnCopy, git));
+        let original = &on(Side::Original, inside);
         // In ask, accept-edits, read-only and allow-all: Yes, ? to ask, No.
         // The second column is with `grants`.
         let grants = [
@@ -105,6 +116,11 @@ mod tests {
             (ModelAgent, Change(git), "??NY", "??NY"),
             (ModelAgent, Change(outside), "??NY", "??NY"),
             (ModelAgent, Run("ls"), "??NY", "YYNY"),
+            (ModelAgent, Action::Check("ls"), "??NY", "YYNY"),
+            (ModelAgent, Change(own), "YYNY", "YYNY"),
+            (ModelAgent, Change(own_git), "??NY", "??NY"),
+            (ModelAgent, Change(original), "NNNN", "NNNN"),
+            (Subagent(Setting::Allow), Change(original), "NNNN", "NNNN"),
             (ModelAgent, CallMcpTool("0/a"), "??NY", "??NY"),
             (Subagent(Setting::Ask), Read(inside), "YYYY", "YYYY"),
             (Subagent(Setting::Ask), ReadUnknown, "???Y", "???Y"),

@@ -13,7 +13,7 @@ use super::slash_commands::{self, Next};
 use crate::acp_client::AgentError;
 use crate::agents::delegation::pause::CancelWatch;
 use crate::agents::external::lead::LeadDeps;
-use crate::agents::{Agent, Context, delegation, factory};
+use crate::agents::{Agent, Context, changes, delegation, factory};
 use crate::config::Config;
 
 /// How long a reply waits for the lead's options. After that, they follow as an update.
@@ -121,6 +121,7 @@ impl Lead {
         let cx = Context::new(name, scope, Arc::clone(&self.deps.services));
         let cx = Arc::new(cx);
         *self.turn.lock() = Arc::downgrade(&cx);
+        changes::recover(&cx).await;
         let _watch = CancelWatch(cx.scope.clone());
         let prompt = match slash_commands::run(&prompt, &*agent, &cx).await {
             None => prompt,

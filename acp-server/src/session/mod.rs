@@ -36,6 +36,7 @@ use self::slash_commands::CommandListState;
 pub(crate) use self::steering::Steered;
 use self::user::EditorUser;
 use crate::agents::SessionServices;
+use crate::agents::changes::ChangeServices;
 use crate::agents::external::lead::{LeadDeps, Login};
 use crate::agents::factory::Factory;
 use crate::agents::pool::Pool;
@@ -103,6 +104,7 @@ impl Session {
             pool: config.map(Pool::new).unwrap_or_default(),
             factory: Box::new(Factory::default()),
             mcp: Servers::new(config, mcp_servers, workspace.clone()),
+            changes: ChangeServices::new(&store, config),
             workspace,
             permissions: Permissions::new(PermissionMode::default()),
             user: Arc::new(EditorUser::new(

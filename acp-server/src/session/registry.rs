@@ -266,11 +266,11 @@ impl Sessions {
         async move {
             // What could not be saved is about to be deleted anyway.
             let (_first, _) = closing.await;
-            match self.store.delete(&id).await {
+            match crate::changes::delete_session(&self.store, &id).await {
                 Err(StoreError::NotFound(_)) if self.root_of(&id).is_some() => {
                     Err(RequestError::ChildSession(id))
                 }
-                Ok(()) | Err(StoreError::NotFound(_)) => Ok(()),
+                Ok(_) | Err(StoreError::NotFound(_)) => Ok(()),
                 Err(error) => Err(error.into()),
             }
         }

@@ -13,9 +13,14 @@ const MAX_TITLE_CHARS: usize = 120;
 
 /// A code block whose fence is longer than any run of backticks in `text`.
 pub(crate) fn fenced(language: &str, text: &str) -> ToolCallContent {
+    code_block(language, text).into()
+}
+
+/// [`fenced`], as Markdown.
+pub(crate) fn code_block(language: &str, text: &str) -> String {
     let fence = "`".repeat(longest_backtick_run(text).max(2) + 1);
     let text = text.strip_suffix('\n').unwrap_or(text);
-    format!("{fence}{language}\n{text}\n{fence}").into()
+    format!("{fence}{language}\n{text}\n{fence}")
 }
 
 /// A code span, shortened for a title.

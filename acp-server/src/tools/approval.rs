@@ -6,13 +6,16 @@ use super::{PermissionAnswer, PermissionPrompt, ToolContext, ToolError};
 use crate::os::stoppable::Interrupted;
 use crate::permissions::{Action, Actor, Decision, Grant};
 use crate::text::display::{fenced, visible, visible_path};
-use crate::workspace::Target;
+use crate::workspace::{Side, Target};
 
 impl ToolContext<'_> {
     /// Whether the user must be asked. An error if the action is denied.
     pub(super) fn must_ask(&self, action: Action<'_>) -> Result<bool, ToolError> {
         match (self.permissions.decide(Actor::ModelAgent, action), action) {
             (Decision::Deny, Action::CallMcpTool(_)) => Err(ToolError::ReadOnly("MCP tools")),
+            (Decision::Deny, Action::Change(target)) if target.side == Side::Original => Err(target
+                .error("leads out of your copy and into the files it was made from. Change only your copy.")
+                .into()),
             (Decision::Deny, _) => Err(ToolError::ReadOnly("edits and commands")),
             (decision, _) => Ok(decision == Decision::Ask),
         }
@@ -101,7 +104,7 @@ impl ToolContext<'_> {
 }
 
 /// Tells the user where an unusual path really leads.
-fn path_warning(action: Action<'_>) -> Option<ToolCallContent> {
+pub(crate) fn path_warning(action: Action<'_>) -> Option<ToolCallContent> {
     let (place, target) = match action {
         Action::Read(target) | Action::Change(target) if !target.in_workspace => {
             ("Outside the workspace", target)

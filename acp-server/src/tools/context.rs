@@ -12,7 +12,7 @@ use crate::editor::{Editor, TerminalLease};
 use crate::os::stoppable;
 use crate::permissions::{Decision, Permissions};
 use crate::workspace::seen::SeenFiles;
-use crate::workspace::{Target, Workspace};
+use crate::workspace::{FileEdit, Target, Workspace};
 
 /// The session's services, as one call sees them.
 pub(crate) struct ToolContext<'a> {
@@ -35,6 +35,9 @@ pub(crate) trait ToolHost: Send + Sync {
 
     /// Shows more output of the call's command. Waits while the editor is not reading.
     async fn show_output(&self, text: String);
+
+    /// Records what the call has done to a file, so that it can be undone.
+    async fn record_edit(&self, target: &Target, edit: FileEdit);
 
     /// Asks the user whether the call, as last shown, may go ahead.
     async fn ask(&self, prompt: PermissionPrompt<'_>) -> PermissionAnswer;

@@ -19,7 +19,9 @@ pub(crate) mod task;
 mod tool;
 mod write;
 
+pub(crate) use self::approval::path_warning;
 pub(crate) use self::arguments::{parse_arguments, repairs};
+pub(crate) use self::bash::prepare_allowed_command;
 pub(crate) use self::context::{PermissionAnswer, PermissionPrompt, ToolContext, ToolHost};
 pub(crate) use self::output::{ToolError, ToolOutput};
 pub(crate) use self::tool::PreparedCall;

@@ -101,7 +101,7 @@ pub(crate) fn prepare_write(path: &Path) -> io::Result<&Path> {
 
 /// Replaces the file with `bytes` in one step, unless it differs from `expected`.
 pub(crate) fn replace(target: &Target, expected: &OnDisk, bytes: &[u8]) -> Result<(), FileError> {
-    let _writing = WRITING.read();
+    let _writing = writing();
     let staged = stage(&target.real, bytes).map_err(|error| target.io_error(error))?;
     let changed =
         || target.error("was changed by another program, so nothing was written. Read it again.");
@@ -114,6 +114,11 @@ pub(crate) fn replace(target: &Target, expected: &OnDisk, bytes: &[u8]) -> Resul
         io::ErrorKind::AlreadyExists => changed(),
         _ => target.io_error(failed.error),
     })
+}
+
+/// An exit waits a while for this to be dropped.
+pub(crate) fn writing() -> impl Drop {
+    WRITING.read()
 }
 
 /// Waits for the writes under way and blocks new ones, so that an exit leaves no temporary file.
@@ -143,7 +148,7 @@ fn stage(path: &Path, bytes: &[u8]) -> io::Result<tempfile::TempPath> {
 }
 
 #[cfg(unix)]
-fn copy_owner(from: &Metadata, to: &File) {
+pub(crate) fn copy_owner(from: &Metadata, to: &File) {
     use std::os::unix::fs::{MetadataExt, fchown};
 
     // Only root may set the owner, but any member of the group may set the group.

@@ -1,6 +1,7 @@
 //! The folders of a session, and where a path really leads.
 
 pub(crate) mod buffers;
+mod copy_paths;
 pub(crate) mod disk;
 mod git;
 mod links;
@@ -12,6 +13,7 @@ use std::sync::{Arc, OnceLock};
 use std::{env, io, iter};
 
 use self::buffers::Buffers;
+use self::copy_paths::CopyPaths;
 pub(crate) use self::git::passes_git;
 pub(crate) use self::links::follow_links;
 use crate::config::saved_keys;
@@ -27,6 +29,28 @@ pub(crate) struct Workspace {
     key_variables: Arc<[String]>,
     keys: Arc<OnceLock<KeyFilter>>,
     buffers: Buffers,
+    /// For an isolated agent, whose `cwd` lies in its copy.
+    copy: Option<Arc<CopyPaths>>,
+}
+
+/// Which side of an agent's isolation a path is on.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Side {
+    /// The agent is not isolated, or the path has nothing to do with its copy.
+    #[default]
+    Shared,
+    OwnCopy,
+    /// Among the files that the copy was made from.
+    Original,
+}
+
+/// What one call did to a file. A side is `None` if the file did not exist.
+#[derive(Debug)]
+pub(crate) struct FileEdit {
+    /// A real path.
+    pub(crate) path: PathBuf,
+    pub(crate) before: Option<Vec<u8>>,
+    pub(crate) after: Option<Vec<u8>>,
 }
 
 /// A path from a model, with `..` and symbolic links resolved.
@@ -42,6 +66,7 @@ pub(crate) struct Target {
     /// Whether git runs the file or takes commands from it, as under `.git`.
     pub(crate) in_git: bool,
     pub(crate) is_folder: bool,
+    pub(crate) side: Side,
 }
 
 impl Workspace {
@@ -52,6 +77,7 @@ impl Workspace {
             key_variables: Arc::default(),
             keys: Arc::default(),
             buffers: Buffers::default(),
+            copy: None,
         }
     }
 
@@ -59,6 +85,32 @@ impl Workspace {
     pub(crate) fn withholding(mut self, key_variables: Vec<String>) -> Self {
         self.key_variables = key_variables.into();
         self
+    }
+
+    /// This workspace as an agent sees it that works in `copy`, a copy of the folder `root`.
+    /// Both are real paths. Blocks on the disk.
+    pub(crate) fn in_copy(&self, root: &Path, copy: &Path) -> Self {
+        let paths = CopyPaths::new(self.copy.as_deref(), &self.cwd, root, copy);
+        let additional = self.additional.iter().map(|it| paths.redirect(it.clone()));
+        Self {
+            cwd: paths.redirect(self.cwd.to_path_buf()).into(),
+            additional: additional.collect(),
+            copy: Some(Arc::new(paths)),
+            ..self.clone()
+        }
+    }
+
+    /// This workspace, with commands running in another folder.
+    pub(crate) fn with_cwd(&self, cwd: &Path) -> Self {
+        Self {
+            cwd: cwd.into(),
+            ..self.clone()
+        }
+    }
+
+    /// `text` with each path of the original files turned into the same path in the copy.
+    pub(crate) fn redirect_text(&self, text: &str) -> String {
+        (self.copy.as_ref()).map_or_else(|| text.to_owned(), |it| it.redirect_text(text))
     }
 
     /// The variables that no process started in this workspace inherits.
@@ -99,7 +151,15 @@ impl Workspace {
 
     /// Makes a model's path absolute, without I/O. `..` stays, as its meaning depends on links.
     pub(crate) fn absolute(&self, path: &str) -> PathBuf {
-        let in_home = Path::new(path).strip_prefix("~").ok();
+        let path = self.absolute_as_given(Path::new(path));
+        match &self.copy {
+            Some(copy) => copy.redirect(path),
+            None => path,
+        }
+    }
+
+    fn absolute_as_given(&self, path: &Path) -> PathBuf {
+        let in_home = path.strip_prefix("~").ok();
         let path = in_home
             .and_then(|rest| Some(env::home_dir()?.join(rest)))
             .unwrap_or_else(|| self.cwd.join(path));
@@ -108,7 +168,12 @@ impl Workspace {
 
     /// Finds where a model's path leads. Blocks on the disk.
     pub(crate) fn resolve(&self, path: &str) -> Result<Target, FileError> {
-        let given = self.absolute(path);
+        self.resolve_as_given(&self.absolute(path))
+    }
+
+    /// As [`Self::resolve`], for a path that another program will open, and so is not redirected.
+    pub(crate) fn resolve_as_given(&self, path: &Path) -> Result<Target, FileError> {
+        let given = self.absolute_as_given(path);
         let name = self.name(&given);
         let Some(real) = follow_links(&given) else {
             return Err(FileError(format!(
@@ -131,10 +196,16 @@ impl Workspace {
             Some((root, relative, real_root)) => (root, relative, Some(real_root)),
             None => (Path::new(""), &*real, None),
         };
+        let side = self.copy.as_ref().map(|it| it.side_of(&real));
         Ok(Target {
+            side: side.unwrap_or_default(),
             name,
             shown: root.iter().chain(relative).collect(),
-            in_workspace: real_root.is_some(),
+            in_workspace: real_root.is_some()
+                || self
+                    .copy
+                    .as_ref()
+                    .is_some_and(|it| it.is_original_workspace(&real)),
             in_git: passes_git(relative)
                 || passes_git(given.strip_prefix(root).unwrap_or(&given))
                 || git::is_guarded(&real, real_root.as_deref()),

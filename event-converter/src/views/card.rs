@@ -9,7 +9,7 @@ use acp_schema::{
 use serde_json::json;
 
 use crate::stage::{AgentKey, ROOT, Stage, Voice};
-use crate::{Outcome, SpawnSessionStart, TaskSummary, short_duration};
+use crate::{Outcome, SpawnSessionStart, TaskSummary, one_line, short_duration};
 
 #[derive(Debug, Clone)]
 pub(super) struct Card {
@@ -100,7 +100,8 @@ impl Card {
             1 => Some("1 file".to_owned()),
             count => Some(format!("{count} files")),
         });
-        let figures: Vec<_> = [time, task.spent.summary(), files]
+        let state = summary.and_then(|it| it.change_state.as_deref().map(one_line));
+        let figures: Vec<_> = [time, task.spent.summary(), files, state]
             .into_iter()
             .flatten()
             .collect();

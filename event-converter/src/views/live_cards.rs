@@ -48,7 +48,16 @@ impl LiveCards {
                 let subject = Subject::Call {
                     serial: call.serial,
                 };
-                transcript.add_line(subject, call.state.status, &call.state.title);
+                let add = match call
+                    .state
+                    .tool_call_id
+                    .0
+                    .starts_with(crate::SERVER_CALL_PREFIX)
+                {
+                    true => Transcript::add_aside,
+                    false => Transcript::add_line,
+                };
+                add(transcript, subject, call.state.status, &call.state.title);
             }
             Step::CallChanged(call) => {
                 let subject = Subject::Call {

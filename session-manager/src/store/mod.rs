@@ -29,7 +29,7 @@ pub use self::history::{History, StoredEvent};
 pub(crate) use self::history::{Seq, last_task};
 pub(crate) use self::liveness::interrupt;
 pub(crate) use self::locks::TurnLock;
-pub(crate) use self::notes::recall;
+pub(crate) use self::notes::{all_notes, recall};
 pub use self::requests::RequestError;
 pub(crate) use self::row::Row;
 pub use self::row::{SessionSetup, StoredSession};

@@ -4,9 +4,9 @@ use acp_schema::SessionId;
 use rusqlite::{Connection, params};
 use serde::de::DeserializeOwned;
 
-use super::Result;
 use super::append::key_of;
 use super::blocks::{Body, Unpacker};
+use super::{Result, Store, StoreError};
 use crate::batch::Note;
 
 pub(super) fn insert(db: &Connection, session: i64, note: &Note, body: &Body) -> Result<()> {
@@ -35,4 +35,37 @@ pub(crate) fn recall<T: DeserializeOwned>(
     }
     notes.reverse();
     Ok(notes)
+}
+
+/// Every note on a topic with its session, in one root's tree or in all.
+pub(crate) fn all_notes<T: DeserializeOwned>(
+    db: &Connection,
+    root: Option<&SessionId>,
+    topic: &str,
+) -> Result<Vec<(SessionId, T)>> {
+    let sessions = root.map_or("?1 IS NULL", |_| "root_id = ?1");
+    let mut statement = db.prepare_cached(&format!(
+        "SELECT body, block, start, id FROM sessions CROSS JOIN notes ON session = key
+         WHERE {sessions} AND topic = ?2 ORDER BY seq"
+    ))?;
+    let mut rows = statement.query(params![root.map(|id| &*id.0), topic])?;
+    let (mut notes, mut unpacker) = (Vec::new(), Unpacker::new(db));
+    while let Some(row) = rows.next()? {
+        let session = SessionId::new(row.get::<_, String>(3)?);
+        notes.push((session, serde_json::from_str(unpacker.json(row)?)?));
+    }
+    Ok(notes)
+}
+
+impl Store {
+    /// Every note on a topic with its session: in the tree of `root`, or else in all trees.
+    pub async fn notes<T: DeserializeOwned + Send + 'static>(
+        &self,
+        root: Option<&SessionId>,
+        topic: &str,
+    ) -> Result<Vec<(SessionId, T)>, StoreError> {
+        let (root, topic) = (root.cloned(), topic.to_owned());
+        self.run(move |database| database.read(|db| all_notes(db, root.as_ref(), &topic)))
+            .await
+    }
 }

@@ -260,5 +260,9 @@ fn demo_needs_nothing_and_reports_on_the_real_folder() {
     assert_eq!(exit.code, Some(0), "{exit:?}");
     assert_contains(&exit.stdout, "README.md");
     assert_contains(&exit.stdout, "wombat.rs");
+    assert_contains(&exit.stderr, "# check` failed");
+    assert_contains(&exit.stderr, "has: tax=20  shipping=0  currency=EUR");
+    assert_contains(&exit.stderr, "has: tax=20  shipping=500  currency=EUR");
     assert_contains(&(exit.stdout + &exit.stderr).to_lowercase(), "script");
+    assert_eq!(dirs.sh("ls -A"), "README.md\nsrc\n");
 }

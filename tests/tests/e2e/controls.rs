@@ -53,7 +53,10 @@ fn the_lead_and_its_model_can_be_changed_and_keep_the_conversation() {
     assert_eq!(current(&options), ["ask", "explorer", "mock:explorer"]);
     assert_eq!(
         latest_commands(&test.session),
-        ["lead", "worker", "tester", "continue", "tell", "stop"]
+        [
+            "lead", "worker", "tester", "continue", "tell", "stop", "changes", "diff", "apply",
+            "undo"
+        ]
     );
     let options = choose(&test.session, "model", "mock:tester").result();
     assert_eq!(current(&options), ["ask", "explorer", "mock:tester"]);
@@ -140,6 +143,10 @@ fn each_agent_and_team_has_a_command() {
         "continue",
         "tell",
         "stop",
+        "changes",
+        "diff",
+        "apply",
+        "undo",
     ];
     assert_eq!(latest_commands(&test.session), expected);
 }

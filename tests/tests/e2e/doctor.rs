@@ -82,7 +82,10 @@ fn a_healthy_pool_passes_and_no_database_is_made() {
     let exit = doctor(&dirs, &healthy());
 
     assert_eq!(exit.code, Some(0), "{exit:?}");
-    assert_eq!(outline(&exit), ["ok config", "ok model", "ok database"]);
+    assert_eq!(
+        outline(&exit),
+        ["ok config", "ok model", "ok database", "ok copies"]
+    );
     assert_lacks(&exit.stdout, MockModel::KEY);
     assert!(!dirs.data_dir().exists());
 }
@@ -129,6 +132,7 @@ fn each_model_that_cannot_work_gets_a_line_and_no_key_is_printed() {
         "FAIL model",
         "FAIL model",
         "ok database",
+        "ok copies",
     ];
     assert_eq!(outline(&exit), expected, "{exit:?}");
     assert_contains(&exit.stdout, "OTHER_KEY");
@@ -147,7 +151,11 @@ fn a_broken_file_does_not_hide_a_broken_database() {
 
     let exit = doctor(&dirs, &json!({"limits": {"max_dept": 2}}));
 
-    assert_eq!(outline(&exit), ["FAIL config", "FAIL database"], "{exit:?}");
+    assert_eq!(
+        outline(&exit),
+        ["FAIL config", "FAIL database", "ok copies"],
+        "{exit:?}"
+    );
     assert_contains(&exit.stdout, "did you mean `max_depth`?");
     assert_eq!(dirs.read(dirs.database()).unwrap(), "not a database");
 }
@@ -204,7 +212,7 @@ fn an_mcp_server_that_hangs_or_dies_gets_one_line_without_its_secret() {
 
     assert_eq!(
         outline(&exit)[2..],
-        ["FAIL mcp", "FAIL mcp", "ok database"],
+        ["FAIL mcp", "FAIL mcp", "ok database", "ok copies"],
         "{exit:?}"
     );
     assert_lacks(&format!("{exit:?}"), WRONG_KEY);
@@ -231,7 +239,13 @@ fn each_external_agent_is_tried_away_from_the_current_folder() {
 
     assert_eq!(
         outline(&exit)[2..],
-        ["ok agent", "FAIL agent", "FAIL agent", "ok database"],
+        [
+            "ok agent",
+            "FAIL agent",
+            "FAIL agent",
+            "ok database",
+            "ok copies"
+        ],
         "{exit:?}"
     );
     assert_contains(&exit.stdout, "no-such-agent");

@@ -13,6 +13,7 @@ mod background;
 mod backpressure;
 mod bad_input;
 mod cancellation;
+mod changes;
 mod chaos;
 mod chat;
 mod command_line;

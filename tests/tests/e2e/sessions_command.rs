@@ -11,19 +11,19 @@ use crate::command_line::start;
 use crate::support::{assert_contains, assert_lacks, calls_then_done, lead_delegates, setup};
 
 #[track_caller]
-fn output(dirs: &TestDirs, args: &[&str]) -> String {
+pub(crate) fn output(dirs: &TestDirs, args: &[&str]) -> String {
     let exit = start(dirs, args).exit();
     assert_eq!(exit.code, Some(0), "{exit:?}");
     exit.stdout
 }
 
 #[track_caller]
-fn parsed(dirs: &TestDirs, args: &[&str]) -> Value {
+pub(crate) fn parsed(dirs: &TestDirs, args: &[&str]) -> Value {
     serde_json::from_str(&output(dirs, &[args, &["--json"]].concat())).expect("JSON")
 }
 
 #[track_caller]
-fn error(dirs: &TestDirs, args: &[&str]) -> String {
+pub(crate) fn error(dirs: &TestDirs, args: &[&str]) -> String {
     let exit = start(dirs, args).exit();
     assert_eq!((exit.code, exit.stdout.as_str()), (Some(1), ""), "{exit:?}");
     exit.stderr

@@ -58,6 +58,13 @@ impl Jobs {
         job
     }
 
+    /// Stops the jobs that are running, and waits for their ends.
+    pub(super) async fn stop_all(&self) {
+        let jobs = self.0.lock().clone();
+        jobs.iter().for_each(|job| job.stop.cancel());
+        futures::future::join_all(jobs.iter().map(|job| job.result.wait())).await;
+    }
+
     /// The latest job with this id. A child that gets more work keeps its id.
     pub(super) fn find(&self, id: &SessionId) -> Option<Arc<Job>> {
         self.0

@@ -2,35 +2,35 @@
 
 use std::sync::{Arc, OnceLock};
 
-use acp_schema::ContentBlock;
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
-use session_manager::{PastChild, Scope, Task};
+use session_manager::{PastChild, Task};
 use tokio_util::sync::CancellationToken;
 
+use super::assignment::{Assignment, Opening};
 use super::pause::{self, Paused, TeamProgress};
-use super::{DelegationOptions, Job, past_child, run};
+use super::terms::Terms;
+use super::{DelegationOptions, Job, past_child};
+use crate::agents::Context;
+use crate::agents::changes::Race;
 use crate::agents::pool::Delegate;
-use crate::agents::{Context, SessionServices};
 use crate::config::{AgentConfig, AgentKind, TeamMode};
 use crate::tools::task::{ChildName, TaskArguments, TaskResult};
 
 /// What the children of one call share.
 struct Launcher {
-    parent: Scope,
-    services: Arc<SessionServices>,
+    parent: Context,
     template: Task,
+    terms: Terms,
     opening: Option<Opening>,
     is_team: bool,
+    /// Whether the child takes up its last task, and does not get a new one.
+    is_resumed: bool,
     options: DelegationOptions,
     started: Mutex<Vec<ChildName>>,
     stop: CancellationToken,
 }
-
-/// What a child does about its own paused children, before its prompt. The result is added to that.
-pub(super) type Opening =
-    Arc<dyn Fn(&Context) -> BoxFuture<'_, Option<ContentBlock>> + Send + Sync>;
 
 type Work = BoxFuture<'static, TaskResult>;
 
@@ -63,6 +63,7 @@ pub(super) async fn start(
 
     let launch = Arc::new(Launcher {
         is_team: matches!(delegate, Delegate::Team(_)),
+        terms: Terms::of_call(&arguments),
         options,
         ..Launcher::new(template, cx)
     });
@@ -85,9 +86,10 @@ pub(super) fn resume(child: PastChild, prompt: String, opening: Opening, cx: &Co
     template.follows = Some(child);
     let launch = Launcher {
         opening: Some(opening),
+        is_resumed: true,
         ..Launcher::new(template, cx)
     };
-    launch.job(name, launch.start_agent(agent, prompt))
+    launch.job(name, launch.start_agent(agent, prompt, None))
 }
 
 /// Starts the members that a cancel has kept a sequential team from. `None` if none can start.
@@ -98,6 +100,7 @@ pub(super) fn resume_team(
 ) -> Option<Arc<Job>> {
     let launch = Arc::new(Launcher {
         is_team: true,
+        terms: team.terms.clone(),
         ..Launcher::new(Task::new("", team.description.clone(), ""), cx)
     });
     let work = launch.start_next_member(team, Some(earlier));
@@ -110,11 +113,12 @@ impl Launcher {
         template.wants_summary = true;
         let remind: Opening = Arc::new(|cx| pause::reminder(cx).boxed());
         Self {
-            parent: cx.scope.clone(),
-            services: Arc::clone(&cx.services),
+            parent: cx.clone(),
+            terms: Terms::default(),
             opening: template.follows.is_some().then_some(remind),
             template,
             is_team: false,
+            is_resumed: false,
             options: DelegationOptions::default(),
             started: Mutex::default(),
             stop: cx.scope.stop().child_token(),
@@ -131,15 +135,17 @@ impl Launcher {
     /// Every agent that does not wait for an earlier member starts before this returns.
     fn start(self: &Arc<Self>, delegate: Delegate, prompt: String, depth: u32) -> Work {
         let team = match delegate {
-            Delegate::Agent(agent) => return self.start_agent(agent, prompt),
+            Delegate::Agent(agent) => return self.start_agent(agent, prompt, None),
             Delegate::Team(team) => team,
         };
-        if team.mode == TeamMode::Parallel {
-            let members = team
-                .members
-                .iter()
-                .filter_map(|name| self.services.pool.find(name));
-            let all = join_all(members.map(|it| self.start(it, prompt.clone(), depth + 1)));
+        if team.mode != TeamMode::Sequential {
+            let services = &self.parent.services;
+            let race = (team.mode == TeamMode::Race).then(|| services.changes.race(None));
+            let members = (team.members.iter()).filter_map(|name| services.pool.find(name));
+            let all = join_all(members.map(|member| match member {
+                Delegate::Agent(agent) => self.start_agent(agent, prompt.clone(), race.clone()),
+                team => self.start(team, prompt.clone(), depth + 1),
+            }));
             return all.map(TaskResult::join).boxed();
         }
         let team = TeamProgress {
@@ -148,6 +154,7 @@ impl Launcher {
             prompt,
             children: Vec::new(),
             members: team.members.clone().into(),
+            terms: self.terms.clone(),
         };
         self.start_next_member(team, None)
     }
@@ -159,7 +166,7 @@ impl Launcher {
         earlier: Option<TaskResult>,
     ) -> Work {
         let mut names = std::iter::from_fn(|| team.members.pop_front());
-        let Some(member) = names.find_map(|name| self.services.pool.find(&name)) else {
+        let Some(member) = names.find_map(|name| self.parent.services.pool.find(&name)) else {
             return std::future::ready(TaskResult::join([])).boxed();
         };
         let mut prompt = team.prompt.clone();
@@ -175,7 +182,7 @@ impl Launcher {
                 .map(|it| it.handle.clone()),
         );
         if !self.stop.is_cancelled() {
-            pause::note_team(&team, &self.parent);
+            pause::note_team(&team, &self.parent.scope);
         }
         let this = Arc::clone(self);
         async move {
@@ -186,31 +193,43 @@ impl Launcher {
         .boxed()
     }
 
-    fn start_agent(&self, agent: Arc<AgentConfig>, prompt: String) -> Work {
+    fn start_agent(
+        &self,
+        agent: Arc<AgentConfig>,
+        prompt: String,
+        race: Option<Arc<Race>>,
+    ) -> Work {
         let (name, caveat) = (agent.name.clone(), Arc::<OnceLock<_>>::default());
+        let terms = self.terms.in_race(race.as_deref());
         let child = if self.stop.is_cancelled() {
             Err(session_manager::SpawnError::Stopped)
         } else {
             let task = self.task_for(&agent, &prompt);
-            let (services, caveat) = (Arc::clone(&self.services), Arc::clone(&caveat));
+            let (parent, caveat) = (self.parent.clone(), Arc::clone(&caveat));
             let mut prompt = vec![prompt.into()];
             prompt.extend_from_slice(&self.options.attachments);
-            let opening = self.opening.clone();
-            self.parent.spawn(task, async move |scope| {
+            let assignment = Assignment {
+                agent,
+                prompt,
+                opening: self.opening.clone(),
+                terms: terms.clone(),
+                follows: task.follows.as_ref().map(|past| past.handle.clone()),
+                is_resumed: self.is_resumed,
+                race,
+            };
+            self.parent.scope.spawn(task, async move |scope| {
                 let cx = Context {
                     caveat,
-                    ..Context::new(&agent.name, scope, services)
+                    ..parent.for_child(&assignment.agent.name, scope)
                 };
-                if let Some(opening) = opening {
-                    prompt.extend(opening(&cx).await);
-                }
-                run(&*cx.services.factory.subagent(&agent), prompt, &cx).await
+                assignment.carry_out(&parent.scope, cx).await
             })
         };
         if let Ok(child) = &child {
             let id = child.handle();
             self.started.lock().push(child.into());
-            pause::note_start(id, &self.parent);
+            pause::note_start(id, &self.parent.scope);
+            terms.note(id, &self.parent.scope);
             self.options.on_start.iter().for_each(|tell| tell(id));
         }
         let (stop, is_team) = (self.stop.clone(), self.is_team);
@@ -238,7 +257,7 @@ impl Launcher {
         task.agent.clone_from(&agent.name);
         task.prompt = prompt.to_owned();
         if let AgentKind::External(external) = &agent.kind {
-            let own = self.services.workspace.cwd();
+            let own = self.parent.workspace.cwd();
             task.cwd = external.cwd.clone().filter(|cwd| cwd != own);
         }
         task

@@ -1,9 +1,11 @@
-//! Carries out `task`, `task_wait`, `task_cancel` and `task_send`, for any kind of caller.
+//! Carries out `task`, `task_wait`, `task_cancel`, `task_send` and `task_apply`, for any kind of caller.
 
+mod assignment;
 mod jobs;
 mod launch;
 pub(crate) mod pause;
 pub(crate) mod resume;
+mod terms;
 
 use std::sync::Arc;
 
@@ -16,7 +18,7 @@ use tokio::time::{Instant, timeout_at};
 use self::jobs::Job;
 pub(super) use self::jobs::Jobs;
 pub(crate) use super::row::CallRow;
-use super::{Agent, Context, labels};
+use super::{Agent, Context, changes, labels};
 use crate::tools::ToolOutput;
 use crate::tools::task::{ChildName, DelegationCall, SendArguments, TaskResult};
 
@@ -120,6 +122,7 @@ async fn wait_for(
             vec![job]
         }
         DelegationCall::Send(arguments) => vec![send(arguments, cx).await?],
+        DelegationCall::Apply(id) => vec![cx.jobs.add(apply(&id, cx).await?)],
     };
     if waits {
         let _waiting = cx.scope.waiting();
@@ -148,6 +151,26 @@ async fn send(arguments: SendArguments, cx: &Context) -> Result<Arc<Job>, String
         )),
         Err(error) => Err(format!("`{label}` did not get the message: {error}.")),
     }
+}
+
+/// Lands a child's kept change. It is a job, since its check may outlast the caller's wait.
+async fn apply(id: &SessionId, cx: &Context) -> Result<Arc<Job>, String> {
+    let child = past_child(id, cx).await?;
+    if child.report.is_none() {
+        return Err(format!(
+            "`{}` is still at work. Wait for it first.",
+            child.label
+        ));
+    }
+    let stop = cx.scope.stop().child_token();
+    let job = Job::new(ChildName::from(&child), stop.clone(), None);
+    let (running, cx) = (Arc::clone(&job), cx.clone());
+    tokio::spawn(async move {
+        let result = stop.run_until_cancelled(changes::apply(&child, &cx)).await;
+        let stopped = || TaskResult::applied("Stopped before it finished.".to_owned(), false);
+        drop(running.result.set(result.unwrap_or_else(stopped)));
+    });
+    Ok(job)
 }
 
 /// Waits for the tasks whose results the agent has not had, and gives those as a prompt.

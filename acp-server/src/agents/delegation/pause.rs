@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use session_manager::{PastChild, Report, Scope};
 
 use super::ended_job;
+use super::terms::Terms;
 use crate::agents::Context;
 use crate::tools::task::TaskResult;
 
@@ -44,6 +45,8 @@ pub(super) struct TeamProgress {
     pub(super) children: Vec<SessionId>,
     /// The members that have not started.
     pub(super) members: VecDeque<String>,
+    #[serde(default, skip_serializing_if = "Terms::is_plain")]
+    pub(super) terms: Terms,
 }
 
 /// The children that the latest cancel took from an agent.

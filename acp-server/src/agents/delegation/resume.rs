@@ -115,6 +115,7 @@ fn go_on(mut child: PastChild, order: Option<&Order>, cx: &Context) -> Option<Ar
             calls.join("\n- ")
         ),
     };
-    let opening: launch::Opening = Arc::new(move |cx| resume_all(below.clone(), cx).boxed());
+    let opening: super::assignment::Opening =
+        Arc::new(move |cx| resume_all(below.clone(), cx).boxed());
     Some(launch::resume(child, prompt, opening, cx))
 }

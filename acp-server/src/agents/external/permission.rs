@@ -13,7 +13,7 @@ use crate::acp_client::tool_call::paths_of;
 use crate::agents::Context;
 use crate::agents::asking::{ask_until_decided, option_for};
 use crate::permissions::{Action, Actor, Decision};
-use crate::workspace::Target;
+use crate::workspace::{Side, Target};
 
 /// A `session/request_permission` from an external agent.
 pub(super) struct AgentPermissionRequest {
@@ -67,6 +67,7 @@ impl AgentPermissionRequest {
         let offers_once = self.options.iter().any(|option| option.kind == AllowOnce);
         let mode = self.cx.services.permissions.mode();
         match self.decide_by_kind() {
+            _ if self.would_change_original().await => Decision::Deny,
             Decision::Ask if offers_once && self.actor.is_subject_to(mode) => {
                 self.decide_by_paths().await.unwrap_or(Decision::Ask)
             }
@@ -91,15 +92,29 @@ impl AgentPermissionRequest {
             ToolKind::Edit => |target| Action::Change(target),
             _ => return None,
         };
-        let services = &self.cx.services;
+        let permissions = &self.cx.services.permissions;
+        let decide = |target: &Target| permissions.decide(self.actor, action(target));
+        self.targets().await?.iter().map(decide).max()
+    }
+
+    /// Whether an isolated agent wants to change the files that its copy was made from.
+    async fn would_change_original(&self) -> bool {
+        use ToolKind::{Delete, Edit, Move};
+        self.cx.copy.is_some()
+            && matches!(self.call.kind, Edit | Delete | Move)
+            && (self.targets().await)
+                .is_none_or(|all| all.iter().any(|it| it.side == Side::Original))
+    }
+
+    /// The files that the call names. `None` if one cannot be resolved.
+    async fn targets(&self) -> Option<Vec<Target>> {
         let paths: Vec<_> = paths_of(&self.call).cloned().collect();
-        let workspace = services.workspace.clone();
+        let workspace = self.cx.workspace.clone();
         let targets = tokio::task::spawn_blocking(move || {
-            let resolve = |path: &PathBuf| workspace.resolve(&path.to_string_lossy()).ok();
+            let resolve = |path: &PathBuf| workspace.resolve_as_given(path).ok();
             paths.iter().map(resolve).collect::<Option<Vec<_>>>()
         });
-        let decide = |target: &Target| services.permissions.decide(self.actor, action(target));
-        targets.await.ok()??.iter().map(decide).max()
+        targets.await.ok()?
     }
 }
 

@@ -7,6 +7,7 @@ use acp_schema::{ContentBlock, SessionId};
 use async_trait::async_trait;
 use event_converter::Outcome;
 use futures::FutureExt;
+use futures::future::OptionFuture;
 use parking_lot::Mutex;
 
 use super::consent::{Consents, get_consent};
@@ -15,6 +16,7 @@ use super::turn::{self, Role};
 use crate::acp_client::error::AgentError;
 use crate::acp_client::peer::Exit;
 use crate::acp_client::process::LaunchSpec;
+use crate::agents::changes::IN_A_COPY;
 use crate::agents::{Agent, Context};
 use crate::config::ExternalAgentConfig;
 
@@ -43,6 +45,13 @@ impl Agent for ExternalSubagent {
             task::failure_with_details(&failure.summary, &failure.details)
         })
     }
+
+    /// Waits until the process has exited, and so writes no more.
+    async fn close(&self) {
+        let conversation = self.conversation.lock().await.take();
+        let exit = conversation.map(|it| it.program.peer.exit.clone());
+        OptionFuture::from(exit).await;
+    }
 }
 
 impl ExternalSubagent {
@@ -54,8 +63,16 @@ impl ExternalSubagent {
         }
     }
 
-    async fn work(&self, prompt: Vec<ContentBlock>, cx: &Context) -> Result<Outcome, AgentError> {
+    async fn work(
+        &self,
+        mut prompt: Vec<ContentBlock>,
+        cx: &Context,
+    ) -> Result<Outcome, AgentError> {
         let mut slot = self.conversation.lock().await;
+        if slot.is_none() && cx.copy.is_some() {
+            let cwd = cx.workspace.cwd().display();
+            prompt.push(format!("[Your working directory is {cwd}. {IN_A_COPY}]").into());
+        }
         let conversation = match slot.take() {
             Some(conversation) => conversation,
             None => match cx
@@ -82,13 +99,11 @@ async fn open(
     registry: &SubagentRegistry,
     cx: &Context,
 ) -> Result<Conversation, AgentError> {
-    let Context {
-        scope, services, ..
-    } = cx;
+    let scope = &cx.scope;
     let launch = LaunchSpec::new(
         &cx.agent,
         agent,
-        &services.workspace,
+        &cx.workspace,
         scope.limits(),
         scope.depth(),
     );

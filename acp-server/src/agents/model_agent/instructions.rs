@@ -7,6 +7,7 @@ use std::path::Path;
 use event_converter::AgentEvent;
 
 use crate::agents::Context;
+use crate::agents::changes::IN_A_COPY;
 use crate::text::encoding::{INVALID_BYTES, decode};
 
 const FILE_NAME: &str = "AGENTS.md";
@@ -16,7 +17,7 @@ const FOR_A_CHILD: &str = "Another agent gave you this task. It sees only your l
 
 /// Holds nothing that changes by itself, such as the time, so that providers can cache it.
 pub(super) async fn system_prompt(own: Option<&str>, cx: &Context) -> String {
-    let workspace = &cx.services.workspace;
+    let workspace = &cx.workspace;
     let mut prompt = own.unwrap_or("You are a coding agent.").trim().to_owned();
     if cx.scope.depth() > 0 {
         let _ = write!(prompt, "\n\n{FOR_A_CHILD}");
@@ -26,6 +27,9 @@ pub(super) async fn system_prompt(own: Option<&str>, cx: &Context) -> String {
         prompt,
         "\n\nThe workspace is {cwd}, on {os}. Relative paths start there."
     );
+    if cx.copy.is_some() {
+        let _ = write!(prompt, " {IN_A_COPY}");
+    }
     for folder in workspace.additional() {
         let _ = write!(prompt, "\nIt also includes {}.", folder.display());
     }

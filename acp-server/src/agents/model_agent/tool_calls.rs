@@ -1,33 +1,24 @@
 //! Runs the tool calls of one reply, each to exactly one result.
 
-use std::mem::take;
 use std::sync::Arc;
 
-use acp_schema::{
-    PermissionOption, PermissionOptionKind, ToolCall, ToolCallId, ToolCallUpdate,
-    ToolCallUpdateFields, ToolKind,
-};
-use async_trait::async_trait;
-use event_converter::{AgentEvent, CommandOutput};
+use acp_schema::{ToolCall, ToolCallId};
+use event_converter::AgentEvent;
 use futures::Stream;
 use parking_lot::Mutex;
-use session_manager::{Countdown, StoreError};
+use session_manager::StoreError;
 
 use super::history::{History, SEEN_TOPIC};
 use super::schedule;
 use crate::agents::asking::ask_to_start;
-use crate::agents::row::row_end;
 use crate::agents::{Context, delegation};
 use crate::config::{ModelAgentConfig, ToolName};
-use crate::editor::TerminalLease;
 use crate::mcp::McpTool;
 use crate::models::{ToolRequest, ToolResult, ToolSpec};
 use crate::permissions::{Action, Actor, Decision};
 use crate::text::display::literal;
 use crate::tools::task::DelegationCall;
-use crate::tools::{
-    self, PermissionAnswer, PermissionPrompt, PreparedCall, ToolContext, ToolHost, ToolOutput,
-};
+use crate::tools::{self, ToolOutput};
 use crate::workspace::seen::{SeenFiles, SeenLines};
 
 const NOT_RUN: &str = "This call was not run: the work stopped first.";
@@ -107,7 +98,10 @@ impl<'a> Toolbox<'a> {
         let id = ToolCallId::new(request.id.as_str());
         let start = ToolCall::new(id.clone(), format!("Call to {}", literal(&request.name)));
         self.cx.scope.emit(start.into()).await;
-        self.result(request, self.finish(&id, ToolOutput::error(reason)).await)
+        self.result(
+            request,
+            self.cx.end_row(&id, ToolOutput::error(reason)).await,
+        )
     }
 
     async fn answer(&self, request: &ToolRequest) -> ToolResult {
@@ -135,7 +129,7 @@ impl<'a> Toolbox<'a> {
         ToolResult {
             call_id: request.id.clone(),
             name: request.name.clone(),
-            text: (self.cx.services.workspace.keys().hide(&output.text)).into_owned(),
+            text: (self.cx.workspace.keys().hide(&output.text)).into_owned(),
             is_error: output.is_error,
             images: output.images,
         }
@@ -164,14 +158,16 @@ impl<'a> Toolbox<'a> {
                 self.cx.scope.emit(AgentEvent::Plan(plan)).await;
                 return Ok(ToolOutput::success("The plan is shown."));
             }
-            Some(tool) => tools::prepare(*tool, arguments, &self.cx.services.workspace)?,
+            Some(tool) => tools::prepare(*tool, arguments, &self.cx.workspace)?,
             None => {
                 let tool = self.mcp.iter().find(|tool| tool.spec.name == *name);
                 tool.ok_or_else(|| self.no_such_tool(name))?
                     .prepare(arguments)?
             }
         };
-        Ok(self.run_in_row(id, call).await)
+        let output = self.cx.run_in_row(id, call, &self.seen).await;
+        emit_mcp_notices(self.cx).await;
+        Ok(output)
     }
 
     fn no_such_tool(&self, name: &str) -> String {
@@ -180,53 +176,6 @@ impl<'a> Toolbox<'a> {
             "" => format!("You have no tool `{name}`, nor any other. Answer in text."),
             names => format!("You have no tool `{name}`. Use one of: {names}."),
         }
-    }
-
-    /// Shows the call's row, and runs the call under `tool_timeout`.
-    async fn run_in_row(&self, id: &ToolCallId, call: PreparedCall) -> ToolOutput {
-        let (scope, services) = (&self.cx.scope, &self.cx.services);
-        let mut start = ToolCall::new(id.clone(), "");
-        start.update(call.row.clone());
-        let editor = services.user.editor(scope.id());
-        if start.kind == ToolKind::Execute && !editor.runs_commands() {
-            CommandOutput::announce(&mut start);
-        }
-        scope.emit(start.into()).await;
-
-        let limit = scope.limits().tool_timeout;
-        let host = CallHost {
-            id,
-            clock: Countdown::new(limit),
-            cx: self.cx,
-        };
-        let stop = scope.stop().child_token();
-        // Outlives the row's last update, which names the terminal.
-        let terminal = TerminalLease::new(&*editor);
-        let tool_cx = ToolContext {
-            workspace: &services.workspace,
-            permissions: &services.permissions,
-            seen: &self.seen,
-            host: &host,
-            editor: &*editor,
-            terminal: &terminal,
-            stop: &stop,
-        };
-        let mut work = std::pin::pin!(call.run(&tool_cx));
-        let output = tokio::select! {
-            output = &mut work => output,
-            () = host.clock.expired() => {
-                stop.cancel();
-                timed_out(work.await, limit)
-            }
-        };
-        emit_mcp_notices(self.cx).await;
-        self.finish(id, output).await
-    }
-
-    async fn finish(&self, id: &ToolCallId, mut output: ToolOutput) -> ToolOutput {
-        let end = row_end(id.clone(), take(&mut output.row), output.is_error);
-        self.cx.emit(end).await;
-        output
     }
 }
 
@@ -250,58 +199,5 @@ async fn may_start(name: String, risk: String, cx: &Context) -> Option<bool> {
 async fn emit_mcp_notices(cx: &Context) {
     for notice in cx.services.mcp.take_notices() {
         cx.scope.emit(AgentEvent::Notice(notice)).await;
-    }
-}
-
-/// Says why a tool was stopped, unless it succeeded at the last moment.
-fn timed_out(mut output: ToolOutput, limit: std::time::Duration) -> ToolOutput {
-    if output.is_error {
-        let limit = humantime::format_duration(limit);
-        let reason = format!("The call timed out after {limit} (`tool_timeout`).");
-        output.text = format!("{reason}\n{}", output.text);
-        let content = output.row.content.get_or_insert_default();
-        content.insert(0, reason.into());
-    }
-    output
-}
-
-struct CallHost<'a> {
-    id: &'a ToolCallId,
-    /// Counts toward `tool_timeout`. Paused while the call waits for the editor or the user.
-    clock: Countdown,
-    cx: &'a Context,
-}
-
-#[async_trait]
-impl ToolHost for CallHost<'_> {
-    async fn show(&self, fields: ToolCallUpdateFields) {
-        let _paused = self.clock.pause();
-        let update = ToolCallUpdate::new(self.id.clone(), fields);
-        self.cx.emit(update.into()).await;
-    }
-
-    async fn show_output(&self, text: String) {
-        let _paused = self.clock.pause();
-        let output = CommandOutput::new(self.id.clone(), text);
-        self.cx.emit(AgentEvent::CommandOutput(output)).await;
-    }
-
-    async fn ask(&self, prompt: PermissionPrompt<'_>) -> PermissionAnswer {
-        use PermissionOptionKind::{AllowAlways, AllowOnce, RejectOnce};
-        let _paused = self.clock.pause();
-        let options = vec![
-            PermissionOption::new("allow", "Allow", AllowOnce),
-            PermissionOption::new("always", prompt.always, AllowAlways),
-            PermissionOption::new("reject", "Reject", RejectOnce),
-        ];
-        let Ok(choice) = self.cx.ask(self.id, options, prompt.settled).await else {
-            return PermissionAnswer::Withdrawn;
-        };
-        match choice.as_ref().map(|id| &*id.0) {
-            Some("allow") => PermissionAnswer::Once,
-            Some("always") => PermissionAnswer::Always,
-            Some(_) => PermissionAnswer::Rejected,
-            None => PermissionAnswer::Cancelled,
-        }
     }
 }

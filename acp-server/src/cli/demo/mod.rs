@@ -1,4 +1,7 @@
-//! `acp-server demo`: scripted agents with real tools, over the current folder.
+//! `acp-server demo`: scripted agents with real tools, over the current folder and then in a
+//! scratch repository.
+
+mod shop;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -24,7 +27,7 @@ const SUBAGENTS: [(&str, &str); 3] = [
 ];
 
 const INTRODUCTION: &str =
-    "Demo: a scripted model plays the agents. Their read-only tools are real.";
+    "Demo: a scripted model plays the agents. Their tools are real, and only read this folder.";
 const NEXT_STEP: &str = "For a real model, set a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY:\n    \
     acp-server run \"What does this project do?\"";
 
@@ -32,30 +35,47 @@ const NEXT_STEP: &str = "For a real model, set a key such as ANTHROPIC_API_KEY o
 const TOOL_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) async fn demo() -> ExitCode {
-    // The demo goes on without these two notes if stderr is closed.
-    let _ = writeln!(io::stderr(), "{}\n", paint(INTRODUCTION).bold());
-    let job = PromptJob {
-        session: SessionOptions {
-            config: pool(terminal::can_redraw()),
-            store: Store::in_memory(),
-            resumed: None,
-            permission_mode: PermissionMode::ReadOnly,
-            model: None,
-        },
-        command: None,
-        prompt: "Look through this folder.".to_owned(),
+    announce(INTRODUCTION);
+    let session = SessionOptions {
+        config: pool(
+            LEAD,
+            &SUBAGENTS,
+            &[ToolName::Read, ToolName::Grep, ToolName::Glob],
+        ),
+        store: Store::in_memory(),
+        resumed: None,
+        permission_mode: PermissionMode::ReadOnly,
+        model: None,
     };
-    let code = turn::run(job, Format::Text).await;
+    let mut code = prompt(session, "Look through this folder.").await;
+    if code == ExitCode::SUCCESS {
+        code = shop::show().await.unwrap_or_else(super::fail);
+    }
     if code == ExitCode::SUCCESS {
         let _ = writeln!(io::stderr(), "\n{NEXT_STEP}");
     }
     code
 }
 
-fn pool(paced: bool) -> Config {
-    let lead = agent("lead", LEAD, &[ToolName::Task], paced);
-    let tools = [ToolName::Read, ToolName::Grep, ToolName::Glob];
-    let subagents = SUBAGENTS.map(|(name, script)| agent(name, script, &tools, paced));
+async fn prompt(session: SessionOptions, text: &str) -> ExitCode {
+    let job = PromptJob {
+        session,
+        command: None,
+        prompt: text.to_owned(),
+    };
+    turn::run(job, Format::Text).await
+}
+
+/// Prints a heading. The demo goes on without it if stderr is closed.
+fn announce(text: &str) {
+    let _ = writeln!(io::stderr(), "{}\n", paint(text).bold());
+}
+
+/// `subagents` are names with their scripts.
+fn pool(lead: &str, subagents: &[(&str, &str)], tools: &[ToolName]) -> Config {
+    let paced = terminal::can_redraw();
+    let lead = agent("lead", lead, &[ToolName::Task], paced);
+    let subagents = (subagents.iter()).map(|(name, script)| agent(name, script, tools, paced));
     let mut limits = Limits::default();
     limits.tool_timeout = TOOL_TIMEOUT;
     Config {
@@ -63,6 +83,8 @@ fn pool(paced: bool) -> Config {
         lead,
         display_mode: DisplayMode::Native,
         limits,
+        projects: Vec::new(),
+        max_check_retries: 1,
         teams: Vec::new(),
         reserved_names: Vec::new(),
         mcp_servers: Vec::new(),
@@ -82,6 +104,7 @@ fn agent(name: &str, script: &str, tools: &[ToolName], paced: bool) -> Arc<Agent
     Arc::new(AgentConfig {
         name: name.to_owned(),
         description: None,
+        is_isolated: false,
         kind: AgentKind::Model(ModelAgentConfig {
             model: ModelChoice::Script(ScriptSource {
                 name: format!("demo/{name}.yml"),
@@ -113,7 +136,13 @@ mod tests {
 
     #[test]
     fn the_scripts_are_valid_with_and_without_their_delays() {
-        for (name, script) in SUBAGENTS.into_iter().chain([("lead", LEAD)]) {
+        for (name, script) in [
+            &SUBAGENTS[..],
+            &shop::WORKERS,
+            &[("lead", LEAD), ("lead", shop::LEAD)],
+        ]
+        .concat()
+        {
             let quick = without_delays(script);
             assert!(!quick.contains("ms\n"), "{quick}");
             for text in [script.into(), quick.into()] {

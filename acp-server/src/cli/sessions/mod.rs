@@ -1,5 +1,6 @@
 //! `acp-server sessions`: what is stored, for people and for scripts.
 
+mod changes;
 pub(super) mod control;
 mod export;
 mod list;
@@ -17,6 +18,7 @@ use super::args::{ExportFormat, SessionsCommand};
 use super::data_dir::DataDir;
 use super::output::{Result, Stdout};
 use super::terminal::text::one_line;
+use crate::changes::{Direction, delete_session};
 use crate::text::display::counted;
 
 pub(super) async fn sessions(
@@ -37,6 +39,13 @@ pub(super) async fn sessions(
             let text = super::text_or_stdin(text.join(" "))?;
             control::control(&store, &id.id, Some(&text), out).await
         }
+        SessionsCommand::Diff { id, ignored } => changes::diff(&store, &id.id, ignored, out).await,
+        SessionsCommand::Apply { id } => {
+            changes::carry_out(&store, &id.id, Direction::Apply, out).await
+        }
+        SessionsCommand::Undo { id } => {
+            changes::carry_out(&store, &id.id, Direction::Undo, out).await
+        }
         SessionsCommand::Delete { id } => delete(&store, &id.id, out).await,
     }
 }
@@ -44,8 +53,7 @@ pub(super) async fn sessions(
 async fn delete(store: &Store, id: &str, out: &mut Stdout) -> Result {
     let session = lookup::find(store, id).await?;
     let children = store.family(&session.id).await?.len().saturating_sub(1);
-    store
-        .delete(&session.id)
+    let unlanded = delete_session(store, &session.id)
         .await
         .map_err(|error| match error {
             StoreError::NotARoot { root, .. } => format!(
@@ -58,5 +66,13 @@ async fn delete(store: &Store, id: &str, out: &mut Stdout) -> Result {
     if children > 0 {
         write!(out, " and its {}", counted(children, "subagent"))?;
     }
-    Ok(writeln!(out, ".")?)
+    writeln!(out, ".")?;
+    for change in unlanded {
+        let (label, size) = (one_line(&change.label), change.record.size());
+        writeln!(
+            out,
+            "The change of {label} ({size}) had not landed, and went with it."
+        )?;
+    }
+    Ok(())
 }

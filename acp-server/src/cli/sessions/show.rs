@@ -8,7 +8,8 @@ use event_converter::{AgentEvent, Usage};
 use serde_json::Value;
 use session_manager::{Store, StoredSession};
 
-use super::{lookup, status};
+use super::{changes, lookup, status};
+use crate::changes::SessionChanges;
 use crate::cli::json;
 use crate::cli::output::{Result, Stdout};
 use crate::cli::terminal::table;
@@ -35,8 +36,9 @@ pub(super) async fn show(store: &Store, id: &str, as_json: bool, out: &mut Stdou
         }
     }
     let tree = SessionNode::new(session, &family, &own_usage);
+    let mut changes = changes::of_tree(store, session).await?;
     if as_json {
-        return Ok(writeln!(out, "{}", json::text(&tree.to_json()))?);
+        return Ok(writeln!(out, "{}", json::text(&tree.to_json(&changes)))?);
     }
 
     writeln!(out, "{}\n", one_line(status::title(session)))?;
@@ -73,6 +75,12 @@ pub(super) async fn show(store: &Store, id: &str, as_json: bool, out: &mut Stdou
     if !errors.is_empty() {
         writeln!(out, "\n{}", errors.join("\n"))?;
     }
+    if session.parent_id.is_some() {
+        changes = changes.of_agent(&session.id);
+    }
+    if !changes.all.is_empty() {
+        writeln!(out, "\n{}", text::printable(&changes.describe()))?;
+    }
     Ok(())
 }
 
@@ -91,10 +99,15 @@ impl SessionNode {
         }
     }
 
-    fn to_json(&self) -> Value {
+    fn to_json(&self, changes: &SessionChanges) -> Value {
         let mut value = status::summary(&self.session);
         value["usage"] = json::usage(&self.usage);
-        value["subagents"] = self.children.iter().map(Self::to_json).collect();
+        let own = changes
+            .all
+            .iter()
+            .filter(|it| it.session == self.session.id);
+        value["changes"] = own.map(|it| changes::to_json(&it.record)).collect();
+        value["subagents"] = self.children.iter().map(|it| it.to_json(changes)).collect();
         value
     }
 }

@@ -20,6 +20,7 @@ const KEYS: Keys = Keys {
         "allowedTools",
         "disallowedTools",
         "permissionMode",
+        "isolation",
     ],
     ignored: Ignored::AllButTypos,
 };
@@ -52,7 +53,10 @@ pub(super) fn read(
     // Claude Code writes a description's line breaks as `\n`.
     let description = agent::read_description(&front)?.map(|text| text.replace("\\n", "\n"));
     let (tools, uses_shared_mcp) = tools::read(&section, context, loader)?;
+    // Claude Code has further kinds, each of which keeps the agent out of the workspace.
+    let is_isolated = loader.or_warn(agent::read_isolation(&front), "`worktree` is used");
     Ok(AgentConfig {
+        is_isolated: is_isolated.unwrap_or(true),
         name: name.to_owned(),
         description: description.map(|text| text.chars().take(MAX_DESCRIPTION_CHARS).collect()),
         kind: AgentKind::Model(ModelAgentConfig {

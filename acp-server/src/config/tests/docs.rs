@@ -29,6 +29,7 @@ fn every_key_variable_and_default_model_is_named() {
         mcp::KEYS,
         providers::KEYS,
         limits::KEYS,
+        crate::config::projects::KEYS,
     ];
     let mut names: Vec<_> = sections
         .iter()

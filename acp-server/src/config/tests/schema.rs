@@ -25,6 +25,7 @@ fn the_schema_describes_each_key_and_refuses_what_the_reader_refuses() {
         ("", top_level::KEYS),
         ("/properties/pool_server", top_level::SERVER_KEYS),
         ("/properties/limits", limits::KEYS),
+        ("/properties/projects/additionalProperties", projects::KEYS),
         (PROVIDER, providers::KEYS),
         ("/definitions/agent", model_agent::KEYS),
         ("/definitions/acp_agent", external::KEYS),

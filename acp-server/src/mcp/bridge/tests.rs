@@ -127,6 +127,7 @@ async fn turn(delay: &str, test: impl AsyncFnOnce(Context)) -> Vec<AgentEvent> {
         factory: Box::new(Factory::default()),
         pool: pool(delay),
         mcp: Servers::new(None, Vec::new(), workspace.clone()),
+        changes: crate::agents::changes::ChangeServices::new(&store, None),
         workspace,
         permissions: Permissions::new(PermissionMode::default()),
         user: Arc::new(Nobody),

@@ -34,6 +34,17 @@ impl CommandSpec<'_> {
             || (self.key_variables.iter()).any(|key| name.eq_ignore_ascii_case(key))
     }
 
+    /// For a short run that is waited for on a blocking thread. Of the server's variables, it gets
+    /// only those named. It has a group of its own, so that Ctrl-C does not cut it short.
+    pub(crate) fn blocking_command(&self, inherited: &[&str]) -> std::process::Command {
+        let inherited = (inherited.iter()).filter_map(|it| Some((it.into(), env::var_os(it)?)));
+        #[cfg_attr(not(unix), expect(unused_mut))]
+        let mut command = self.command(inherited);
+        #[cfg(unix)]
+        command.process_group(0);
+        command.into_std()
+    }
+
     /// The command to spawn, where `inherited` is the server's environment.
     pub(super) fn command(&self, inherited: impl Iterator<Item = (OsString, OsString)>) -> Command {
         let mut command = Command::new(self.program);

@@ -87,7 +87,15 @@ pub(crate) async fn with_unseen_results(
     if !unseen.is_empty() {
         cx.scope.remember_only(UNSEEN_RESULTS, &None::<String>);
     }
-    [unseen, Vec::from_iter(reminder), prompt].concat()
+    let news = cx.services.changes.data.take_news(cx.scope.id());
+    let news = news.map(|news| format!("[The user has changed the files:\n\n{news}]").into());
+    [
+        unseen,
+        Vec::from_iter(reminder),
+        Vec::from_iter(news),
+        prompt,
+    ]
+    .concat()
 }
 
 fn command_name(delegate: &Delegate) -> String {

@@ -1,5 +1,6 @@
 //! The slash commands that a session carries out without its lead, and the list that the editor gets.
 
+mod changes;
 mod control;
 mod delegate;
 
@@ -17,7 +18,7 @@ use super::Session;
 use crate::agents::{Agent, Context, SessionServices, slash_command};
 
 /// The commands with fixed names. An agent, a team or a command of the lead can take such a name.
-const BUILT_IN: &[&dyn SlashCommand] = &[&control::ControlCommands];
+const BUILT_IN: &[&dyn SlashCommand] = &[&control::ControlCommands, &changes::ChangeCommands];
 /// Before the name of a built-in command, this always means that command.
 const PREFIX: &str = "pool:";
 

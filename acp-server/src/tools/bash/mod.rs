@@ -7,14 +7,14 @@ mod terminal;
 use std::env;
 use std::fmt::Display;
 
-use acp_schema::{ToolCallUpdateFields, ToolKind};
+use acp_schema::{ToolCallStatus, ToolCallUpdateFields, ToolKind};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use self::capture::Capture;
 use super::tool::{Effect, Tool, string};
-use super::{ToolContext, ToolError, ToolOutput};
+use super::{PreparedCall, ToolContext, ToolError, ToolOutput};
 use crate::permissions::{Action, Grant};
 use crate::text::display::{title, with_notes};
 use crate::workspace::Workspace;
@@ -86,15 +86,48 @@ impl Tool for BashTool {
         let grant = Grant::to_run(&self.command);
         cx.start_action(action, grant, "sh", &self.command).await?;
 
-        // This fails if the workspace is gone.
-        cx.resolve(".").await?;
-        let shell = cx.blocking(|_| Ok(shell())).await?;
-        cx.check_not_denied(action)?;
-        if cx.editor.runs_commands() {
-            terminal::run(cx, shell, self.command).await
-        } else {
-            local::run(cx, shell, self.command).await
-        }
+        let command = redirected(cx, &self.command)?;
+        execute(cx, command, || cx.check_not_denied(action)).await
+    }
+}
+
+/// A command of the server's, such as a check, for which the caller has permission.
+/// Editors show its title as the command, so `label` is a comment there.
+pub(crate) fn prepare_allowed_command(label: &str, command: String) -> PreparedCall {
+    let row = ToolCallUpdateFields::new()
+        .title(format!("{}  # {label}", title(&command)))
+        .kind(ToolKind::Execute)
+        .status(ToolCallStatus::InProgress);
+    PreparedCall::new(row, move |cx| {
+        Box::pin(async move { execute(cx, redirected(cx, &command)?, || Ok(())).await })
+    })
+}
+
+/// The command with the workspace's paths turned into those of the agent's copy.
+fn redirected(cx: &ToolContext<'_>, command: &str) -> Result<String, ToolError> {
+    let redirected = cx.workspace.redirect_text(command);
+    // It is not known whether a path stands inside quotes.
+    let is_plain = |c: char| c.is_alphanumeric() || "/._-+@".contains(c);
+    if redirected != command && !cx.workspace.cwd().to_string_lossy().chars().all(is_plain) {
+        let advice = "This runs in a copy of the folder that it names. Use relative paths.";
+        return Err(ToolError::Other(advice.to_owned()));
+    }
+    Ok(redirected)
+}
+
+async fn execute(
+    cx: &ToolContext<'_>,
+    command: String,
+    is_still_allowed: impl FnOnce() -> Result<(), ToolError>,
+) -> Result<ToolOutput, ToolError> {
+    // This fails if the workspace is gone.
+    cx.resolve(".").await?;
+    let shell = cx.blocking(|_| Ok(shell())).await?;
+    is_still_allowed()?;
+    if cx.editor.runs_commands() {
+        terminal::run(cx, shell, command).await
+    } else {
+        local::run(cx, shell, command).await
     }
 }
 

@@ -97,7 +97,8 @@ pub(super) async fn run(
     cx.check_not_denied(action)?;
     let (document, bytes) = (prepared.document, prepared.bytes);
     let buffers = cx.workspace.buffers();
-    files::save(cx.editor, buffers, cx.stop, &target, document, bytes, lock).await?;
+    let edit = files::save(cx.editor, buffers, cx.stop, &target, document, bytes, lock).await?;
+    cx.host.record_edit(&target, edit).await;
 
     let location =
         ToolCallLocation::new(target.shown).line(u32::try_from(prepared.first_line).ok());

@@ -18,6 +18,7 @@ const TASK: &str = "task";
 const WAIT: &str = "task_wait";
 const CANCEL: &str = "task_cancel";
 const SEND: &str = "task_send";
+pub(crate) const APPLY: &str = "task_apply";
 
 /// For the descriptions of all agents together, since every request holds them.
 const MAX_DESCRIPTIONS_CHARS: usize = 8000;
@@ -26,7 +27,7 @@ const MIN_DESCRIPTION_CHARS: usize = 20;
 /// More names than this are not repeated in the schema.
 const MAX_ENUM_NAMES: usize = 50;
 
-/// The four tools, offering `agents`: each a name and perhaps a description.
+/// The five tools, offering `agents`: each a name and perhaps a description.
 pub(crate) fn specs<'a>(agents: impl Iterator<Item = (&'a str, Option<String>)>) -> Vec<ToolSpec> {
     let mut about_task = String::from(
         "Hand a task to another agent and get its answer. It sees only your prompt, not this \
@@ -58,6 +59,12 @@ pub(crate) fn specs<'a>(agents: impl Iterator<Item = (&'a str, Option<String>)>)
                 "description": string("A short title of this task."),
                 "session_id": string("Only for a follow-up: the id from that agent's earlier result."),
                 "background": {"type": "boolean", "description": "Return at once; see task_wait."},
+                "isolation": {
+                    "type": "string",
+                    "enum": ["worktree", "none"],
+                    "description": "worktree: it works in its own copy of the files, and its change is merged in when it is done.",
+                },
+                "check": string("A shell command that must pass when it is done, such as the tests."),
             }),
             &["agent", "prompt", "description"],
         ),
@@ -79,6 +86,12 @@ pub(crate) fn specs<'a>(agents: impl Iterator<Item = (&'a str, Option<String>)>)
             json!({"session_id": {"type": "string"}, "message": {"type": "string"}}),
             &["session_id", "message"],
         ),
+        object_spec(
+            APPLY,
+            "Merge, check and land the change of an isolated task that was kept.",
+            json!({"session_id": {"type": "string"}}),
+            &["session_id"],
+        ),
     ]
 }
 
@@ -97,13 +110,14 @@ fn description_limit<'a>(descriptions: impl Iterator<Item = &'a str>) -> usize {
     usize::MAX
 }
 
-/// A call of one of the four tools, with its arguments checked.
+/// A call of one of the five tools, with its arguments checked.
 #[derive(Debug)]
 pub(crate) enum DelegationCall {
     Task(TaskArguments),
     Wait(Vec<SessionId>),
     Cancel(SessionId),
     Send(SendArguments),
+    Apply(SessionId),
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -118,6 +132,10 @@ pub(crate) struct TaskArguments {
     pub(crate) session_id: String,
     #[serde(default)]
     pub(crate) background: bool,
+    #[serde(default)]
+    pub(crate) isolation: String,
+    #[serde(default)]
+    pub(crate) check: String,
 }
 
 #[derive(Deserialize)]
@@ -129,7 +147,7 @@ struct WaitArguments {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct CancelArguments {
+struct ChildArguments {
     session_id: SessionId,
 }
 
@@ -141,15 +159,18 @@ pub(crate) struct SendArguments {
 }
 
 impl DelegationCall {
-    /// `None` if `tool` is none of the four. The error is for the model.
+    /// `None` if `tool` is none of the five. The error is for the model.
     pub(crate) fn parse(tool: &str, raw: &str) -> Option<Result<Self, String>> {
         Some(match tool {
             TASK => parse_arguments(tool, raw).and_then(TaskArguments::check),
             WAIT => parse_arguments(tool, raw).map(|it: WaitArguments| Self::Wait(it.session_ids)),
             CANCEL => {
-                parse_arguments(tool, raw).map(|it: CancelArguments| Self::Cancel(it.session_id))
+                parse_arguments(tool, raw).map(|it: ChildArguments| Self::Cancel(it.session_id))
             }
             SEND => parse_arguments(tool, raw).and_then(SendArguments::check),
+            APPLY => {
+                parse_arguments(tool, raw).map(|it: ChildArguments| Self::Apply(it.session_id))
+            }
             _ => return None,
         })
     }
@@ -161,6 +182,7 @@ impl DelegationCall {
             Self::Wait(_) => Some("Wait for background tasks"),
             Self::Cancel(_) => Some("Cancel a background task"),
             Self::Send(_) => Some("Send a message to a background task"),
+            Self::Apply(_) => Some("Apply a kept change"),
         }
     }
 }
@@ -181,7 +203,14 @@ impl TaskArguments {
         if self.prompt.trim().is_empty() {
             return Err("The `prompt` of `task` is empty. Say what the agent should do.".into());
         }
+        if !self.is_isolated() && !matches!(&*self.isolation.trim().to_lowercase(), "" | "none") {
+            return Err("The `isolation` of `task` must be `worktree` or `none`.".into());
+        }
         Ok(DelegationCall::Task(self))
+    }
+
+    pub(crate) fn is_isolated(&self) -> bool {
+        self.isolation.trim().eq_ignore_ascii_case("worktree")
     }
 
     /// The description, or the prompt's first words where the model gave none.

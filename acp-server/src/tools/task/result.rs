@@ -81,7 +81,13 @@ impl TaskResult {
             text += &format!("\n\n[The user told this agent directly: {told}]");
         }
         text.extend(caveat.map(|caveat| format!("\n\n[{caveat}]")));
+        text.extend((report.summary.change.iter()).map(|change| format!("\n\n{change}")));
         Self::new(Some(child), text, report.outcome != Outcome::Completed)
+    }
+
+    /// What `task_apply` did.
+    pub(crate) fn applied(text: String, has_landed: bool) -> Self {
+        Self::new(None, text, !has_landed)
     }
 
     pub(crate) fn running(child: &ChildName) -> Self {

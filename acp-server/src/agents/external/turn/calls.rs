@@ -11,6 +11,7 @@ use tokio::time::Instant;
 
 use super::held_updates::HeldUpdates;
 use super::pool_calls::is_pool_call;
+use super::reported_edits::ReportedEdits;
 use super::{ExternalTurn, Role};
 use crate::acp_client::tool_call::{tail_of, title_with_files};
 use crate::acp_client::vendors::VendorMeta;
@@ -32,6 +33,7 @@ pub(super) struct OpenCall {
     is_shown: bool,
     output: MetaOutput,
     held: HeldUpdates,
+    edits: ReportedEdits,
 }
 
 impl OpenCall {
@@ -43,6 +45,7 @@ impl OpenCall {
             is_shown: false,
             output: MetaOutput::default(),
             held: HeldUpdates::default(),
+            edits: ReportedEdits::default(),
         }
     }
 
@@ -176,6 +179,8 @@ impl ExternalTurn<'_> {
             call.state.title.clone_from(&title);
             fields.title = Some(title);
         }
+        let cwd = self.conversation.program.launch.cwd();
+        call.edits.follow(&call.state, cwd, self.cx).await;
         if has_ended {
             self.questions.withdraw_call(key);
             self.end_tagged(&key.0, &call.state).await;

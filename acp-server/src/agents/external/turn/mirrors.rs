@@ -67,7 +67,7 @@ impl ExternalTurn<'_> {
             return None;
         };
         nested.handle = Some(mirror.handle().clone());
-        let cx = Context::new(&name, mirror.scope().clone(), parent.services.clone());
+        let cx = parent.for_child(&name, mirror.scope().clone());
         let (stop, stopped) = (cx.scope.stop().clone(), nested_id.clone());
         self.stops.spawn(async move {
             stop.cancelled().await;

@@ -8,6 +8,7 @@ mod nested;
 mod permission;
 mod pool_calls;
 mod quota;
+mod reported_edits;
 mod steering;
 mod updates;
 

@@ -1,0 +1,140 @@
+//! Gets a copy ready for a task.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use acp_schema::ToolCallUpdateFields;
+
+use super::project::Settings;
+use super::rows;
+use crate::agents::Context;
+use crate::changes::{Folder, Project, Result, Tree, WorkingCopy, blocking};
+use crate::text::display::code_span;
+
+/// How often a follow-up looks whether its copy is free. Another process may have it.
+const POLL: Duration = Duration::from_millis(100);
+
+/// A copy, and the folder whose files it has.
+#[derive(Clone)]
+pub(super) struct Prepared {
+    pub(super) copy: Arc<WorkingCopy>,
+    /// The context in which the copy was made. Its workspace has `source`.
+    pub(super) outside: Context,
+    pub(super) source: Folder,
+    pub(super) base: Tree,
+}
+
+/// Makes a copy of the files that `cx` works on, and moves `cx` into it.
+/// `number` is that of the copy which the agent had before.
+pub(super) async fn enter(
+    number: Option<u32>,
+    settings: &Settings,
+    cx: &mut Context,
+) -> Result<Prepared> {
+    let outside = cx.clone();
+    let _waiting = outside.scope.waiting();
+    let title = "Copy the workspace".to_owned();
+    let row = rows::open(title, ToolCallUpdateFields::new(), cx).await;
+    let filled = fill(number, settings, cx).await;
+    rows::close(row, filled.as_ref().err().map(ToString::to_string), cx).await;
+    let (copy, source, mut base) = filled?;
+
+    let (workspace, root, place) = (cx.workspace.clone(), source.root.clone(), Arc::clone(&copy));
+    cx.workspace = blocking(move || Ok(workspace.in_copy(&root, &place.folder.root))).await?;
+    cx.copy = Some(Arc::clone(&copy));
+    if let Some(command) = &settings.project.setup {
+        set_up(command, &copy, &base, settings, cx).await?;
+        if source.is_copy() {
+            let (copy, source) = (Arc::clone(&copy), source.clone());
+            base = blocking(move || {
+                let base = source.snapshot()?;
+                copy.switch(&base).and_then(|()| copy.set_head(&base))?;
+                Ok(base)
+            })
+            .await?;
+        }
+    }
+    // A tree has no empty folders.
+    let cwd = cx.workspace.cwd().to_owned();
+    blocking(move || std::fs::create_dir_all(cwd).map_err(|it| it.to_string().into())).await?;
+    Ok(Prepared {
+        copy,
+        outside: outside.clone(),
+        source,
+        base,
+    })
+}
+
+async fn fill(
+    number: Option<u32>,
+    settings: &Settings,
+    cx: &Context,
+) -> Result<(Arc<WorkingCopy>, Folder, Tree)> {
+    let (data, cwd) = (cx.services.changes.data.clone(), settings.cwd.clone());
+    let source = match &cx.copy {
+        Some(parent) => parent.folder.clone(),
+        None => Folder::workspace(&blocking(move || Project::open(&data, &cwd)).await?),
+    };
+    let copy = Arc::new(take(number, &source, cx).await?);
+    // `setup` runs unasked, and so only on the user's own files.
+    let first = match settings.project.setup {
+        Some(_) => Folder::workspace(&source.project),
+        None => source.clone(),
+    };
+    let filling = Arc::clone(&copy);
+    let base = blocking(move || filling.reset(&first)).await?;
+    Ok((copy, source, base))
+}
+
+async fn take(mut number: Option<u32>, source: &Folder, cx: &Context) -> Result<WorkingCopy> {
+    let mut row = None;
+    loop {
+        let project = Arc::clone(&source.project);
+        let taken = blocking(move || match number {
+            Some(number) => WorkingCopy::take(&project, number),
+            None => WorkingCopy::take_any(&project).map(Some),
+        });
+        match taken.await? {
+            Some(copy) => {
+                if let Some(row) = row {
+                    rows::close(row, None, cx).await;
+                }
+                return Ok(copy);
+            }
+            // Its own ancestor may have the copy, and would never let go.
+            None if source.is_copy() => number = None,
+            None if row.is_none() => {
+                let title = "Wait for its copy, which another task is using".to_owned();
+                row = Some(rows::open(title, ToolCallUpdateFields::new(), cx).await);
+            }
+            None => tokio::time::sleep(POLL).await,
+        }
+    }
+}
+
+async fn set_up(
+    command: &str,
+    copy: &Arc<WorkingCopy>,
+    base: &Tree,
+    settings: &Settings,
+    cx: &Context,
+) -> Result<()> {
+    let (place, text) = (Arc::clone(copy), command.to_owned());
+    if !blocking(move || place.needs_setup(&text)).await? {
+        return Ok(());
+    }
+    let folder = copy.folder.place_of(&settings.project.folder);
+    let folder = folder.unwrap_or_else(|| copy.folder.root.clone());
+    // A setup may copy from the workspace, so its paths are not redirected.
+    let unredirected = Context {
+        workspace: cx.services.workspace.clone(),
+        ..cx.clone()
+    };
+    let output = rows::run_command("setup", command, &folder, &unredirected).await;
+    if output.is_error {
+        let command = code_span(command);
+        return Err(format!("the project's setup, {command}, failed:\n\n{}", output.text).into());
+    }
+    let (place, text, base) = (Arc::clone(copy), command.to_owned(), base.clone());
+    blocking(move || place.finish_setup(&text, &base)).await
+}

@@ -1,0 +1,108 @@
+//! One child's task, from its copy through its tries and its check to its landing.
+
+use std::sync::Arc;
+
+use acp_schema::{ContentBlock, SessionId};
+use event_converter::Outcome;
+use futures::future::BoxFuture;
+use session_manager::Scope;
+
+use super::run;
+use super::terms::Terms;
+use crate::agents::changes::{ChangeTask, Judgement, Race, TaskTerms};
+use crate::agents::{Agent, Context};
+use crate::changes::Result;
+use crate::config::{AgentConfig, AgentKind};
+
+/// What a child does about its own paused children, before its prompt. The result is added to that.
+pub(super) type Opening =
+    Arc<dyn Fn(&Context) -> BoxFuture<'_, Option<ContentBlock>> + Send + Sync>;
+
+pub(super) struct Assignment {
+    pub(super) agent: Arc<AgentConfig>,
+    pub(super) prompt: Vec<ContentBlock>,
+    pub(super) opening: Option<Opening>,
+    pub(super) terms: Terms,
+    /// The child's handle, if it has had a task before.
+    pub(super) follows: Option<SessionId>,
+    /// Whether it takes up its last task. Only then does it stay in that task's race.
+    pub(super) is_resumed: bool,
+    pub(super) race: Option<Arc<Race>>,
+}
+
+impl Assignment {
+    pub(super) async fn carry_out(self, parent: &Scope, mut cx: Context) -> Outcome {
+        let stop = cx.scope.stop().clone();
+        let begun = stop.run_until_cancelled(self.begin(parent, &mut cx)).await;
+        let mut task = match begun {
+            Some(Ok(task)) => task,
+            Some(Err(error)) => return Outcome::Failed(format!("it was not started: {error}")),
+            None => return Outcome::Cancelled,
+        };
+        let mut prompt: Vec<_> = self
+            .prompt
+            .into_iter()
+            .map(|it| redirect(it, &cx))
+            .collect();
+        if let Some(opening) = self.opening {
+            prompt.extend(opening(&cx).await);
+        }
+        prompt.extend(task.briefing().map(Into::into));
+        let agent: Arc<dyn Agent> = cx.services.factory.subagent(&self.agent).into();
+        let outcome = loop {
+            let outcome = run(&*agent, prompt, &cx).await;
+            if outcome != Outcome::Completed || stop.is_cancelled() {
+                break outcome;
+            }
+            match task.judge(&cx).await {
+                Judgement::Done => break outcome,
+                Judgement::TryAgain(next) => prompt = Vec::from_iter(next.map(Into::into)),
+            }
+        };
+        // A stopped agent is dropped after two seconds, and its work must be saved all the same.
+        let ending = tokio::spawn(async move {
+            let _waiting = cx.scope.waiting();
+            if task.is_isolated() {
+                cx.jobs.stop_all().await;
+                agent.close().await;
+            }
+            task.end(&cx).await;
+        });
+        drop(ending.await);
+        outcome
+    }
+
+    async fn begin(&self, parent: &Scope, cx: &mut Context) -> Result<ChangeTask> {
+        let mut terms = self.terms.clone();
+        if let Some(handle) = &self.follows {
+            terms = terms.after(Terms::so_far(handle, parent).await?);
+        }
+        let is_isolated = terms.is_isolated || self.agent.is_isolated;
+        if is_isolated && matches!(&self.agent.kind, AgentKind::External(it) if it.cwd.is_some()) {
+            let name = &self.agent.name;
+            return Err(format!(
+                "`{name}` has a `cwd` of its own, so it cannot work in a copy; remove its `cwd`"
+            )
+            .into());
+        }
+        let earlier_race = terms.race.filter(|_| self.is_resumed);
+        let earlier_race = earlier_race.map(|id| cx.services.changes.race(Some(id)));
+        let terms = TaskTerms {
+            is_isolated,
+            check: terms.check,
+            race: self.race.clone().or(earlier_race),
+            is_follow_up: self.follows.is_some(),
+        };
+        ChangeTask::begin(terms, cx).await
+    }
+}
+
+/// Makes the workspace's paths in a part of the prompt mean the agent's copy.
+fn redirect(mut block: ContentBlock, cx: &Context) -> ContentBlock {
+    match &mut block {
+        ContentBlock::Text(block) => block.text = cx.workspace.redirect_text(&block.text),
+        ContentBlock::ResourceLink(link) => link.uri = cx.workspace.redirect_text(&link.uri),
+        _ => {}
+    }
+    block
+}

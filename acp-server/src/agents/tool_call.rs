@@ -1,0 +1,131 @@
+//! Runs one tool call in its row.
+
+use std::mem::take;
+use std::sync::Arc;
+
+use acp_schema::{
+    PermissionOption, PermissionOptionKind, ToolCall, ToolCallId, ToolCallUpdate,
+    ToolCallUpdateFields, ToolKind,
+};
+use async_trait::async_trait;
+use event_converter::{AgentEvent, CommandOutput};
+use session_manager::Countdown;
+
+use super::Context;
+use super::row::row_end;
+use crate::editor::TerminalLease;
+use crate::tools::{
+    PermissionAnswer, PermissionPrompt, PreparedCall, ToolContext, ToolHost, ToolOutput,
+};
+use crate::workspace::seen::SeenFiles;
+use crate::workspace::{FileEdit, Target};
+
+impl Context {
+    /// Shows the call's row, and runs the call under `tool_timeout`.
+    pub(super) async fn run_in_row(
+        &self,
+        id: &ToolCallId,
+        call: PreparedCall,
+        seen: &Arc<SeenFiles>,
+    ) -> ToolOutput {
+        let (scope, services) = (&self.scope, &self.services);
+        let mut start = ToolCall::new(id.clone(), "");
+        start.update(call.row.clone());
+        let editor = services.user.editor(scope.id());
+        if start.kind == ToolKind::Execute && !editor.runs_commands() {
+            CommandOutput::announce(&mut start);
+        }
+        scope.emit(start.into()).await;
+
+        let limit = scope.limits().tool_timeout;
+        let host = CallHost {
+            id,
+            clock: Countdown::new(limit),
+            cx: self,
+        };
+        let stop = scope.stop().child_token();
+        // Outlives the row's last update, which names the terminal.
+        let terminal = TerminalLease::new(&*editor);
+        let tool_cx = ToolContext {
+            workspace: &self.workspace,
+            permissions: &services.permissions,
+            seen,
+            host: &host,
+            editor: &*editor,
+            terminal: &terminal,
+            stop: &stop,
+        };
+        let mut work = std::pin::pin!(call.run(&tool_cx));
+        let output = tokio::select! {
+            output = &mut work => output,
+            () = host.clock.expired() => {
+                stop.cancel();
+                timed_out(work.await, limit)
+            }
+        };
+        self.end_row(id, output).await
+    }
+
+    pub(super) async fn end_row(&self, id: &ToolCallId, mut output: ToolOutput) -> ToolOutput {
+        let end = row_end(id.clone(), take(&mut output.row), output.is_error);
+        self.emit(end).await;
+        output
+    }
+}
+
+/// Says why a tool was stopped, unless it succeeded at the last moment.
+fn timed_out(mut output: ToolOutput, limit: std::time::Duration) -> ToolOutput {
+    if output.is_error {
+        let limit = humantime::format_duration(limit);
+        let reason = format!("The call timed out after {limit} (`tool_timeout`).");
+        output.text = format!("{reason}\n{}", output.text);
+        let content = output.row.content.get_or_insert_default();
+        content.insert(0, reason.into());
+    }
+    output
+}
+
+struct CallHost<'a> {
+    id: &'a ToolCallId,
+    /// Counts toward `tool_timeout`. Paused while the call waits for the editor or the user.
+    clock: Countdown,
+    cx: &'a Context,
+}
+
+#[async_trait]
+impl ToolHost for CallHost<'_> {
+    async fn show(&self, fields: ToolCallUpdateFields) {
+        let _paused = self.clock.pause();
+        let update = ToolCallUpdate::new(self.id.clone(), fields);
+        self.cx.emit(update.into()).await;
+    }
+
+    async fn show_output(&self, text: String) {
+        let _paused = self.clock.pause();
+        let output = CommandOutput::new(self.id.clone(), text);
+        self.cx.emit(AgentEvent::CommandOutput(output)).await;
+    }
+
+    async fn record_edit(&self, target: &Target, edit: FileEdit) {
+        self.cx.record_edit(target, edit).await;
+    }
+
+    async fn ask(&self, prompt: PermissionPrompt<'_>) -> PermissionAnswer {
+        use PermissionOptionKind::{AllowAlways, AllowOnce, RejectOnce};
+        let _paused = self.clock.pause();
+        let options = vec![
+            PermissionOption::new("allow", "Allow", AllowOnce),
+            PermissionOption::new("always", prompt.always, AllowAlways),
+            PermissionOption::new("reject", "Reject", RejectOnce),
+        ];
+        let Ok(choice) = self.cx.ask(self.id, options, prompt.settled).await else {
+            return PermissionAnswer::Withdrawn;
+        };
+        match choice.as_ref().map(|id| &*id.0) {
+            Some("allow") => PermissionAnswer::Once,
+            Some("always") => PermissionAnswer::Always,
+            Some(_) => PermissionAnswer::Rejected,
+            None => PermissionAnswer::Cancelled,
+        }
+    }
+}
