@@ -2,6 +2,7 @@
 //!
 //! A missed target is reported, since it depends on the machine. Lost output is an error.
 
+mod copies;
 mod load;
 mod pool;
 mod process;
@@ -44,6 +45,8 @@ enum Part {
     Scaling,
     /// Loading a long session, and listing many
     Storage,
+    /// Copies and snapshots of 20,000 files, and a second build in a copy
+    Copies,
 }
 
 /// What every part works with.
@@ -75,6 +78,9 @@ pub fn run(args: &BenchArgs) -> Result<()> {
     }
     if wants(Part::Storage) {
         storage::run(&bench)?;
+    }
+    if wants(Part::Copies) {
+        copies::run(&bench)?;
     }
     Ok(())
 }

@@ -56,6 +56,8 @@ impl Fixture {
             "default_agent": "lead",
             "providers": {"mock": model.provider()},
             "agents": agents,
+            "teams": {"best": {"mode": "race", "members": ["helper", Peer::Claude.name(), Peer::Codex.name()]}},
+            "projects": {fixture.scratch.workspace().display().to_string(): {"check": "sh check.sh"}},
         });
         fixture
             .scratch
@@ -114,6 +116,14 @@ impl Fixture {
         let editor = Editor::start(self.command(program).args(args), &offer);
         editor.allow_all();
         editor.set_terminal_outcome("", 0);
+        Ok(editor)
+    }
+
+    /// Starts the server, for an editor that allows everything and leaves files and commands to it.
+    pub(super) fn plain_editor(&self) -> Result<Editor> {
+        let (program, args) = self.server("lead", "tool_box")?;
+        let editor = Editor::start(self.command(program).args(args), &[]);
+        editor.allow_all();
         Ok(editor)
     }
 

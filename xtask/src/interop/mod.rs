@@ -3,6 +3,7 @@
 //! Only the model is a mock. Each scenario has a new fixture, which checks
 //! afterwards what must hold for all of them.
 
+mod changes;
 mod control;
 mod expect;
 mod fixture;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::expect::{card, check_child, check_ran, children, exactly, holds, quit, rows};
 use super::fixture::Fixture;
 use super::script::{PROOF, proof_file, report};
-use super::{control, toad};
+use super::{changes, control, toad};
 use crate::editor::{Transcript, transcripts};
 use crate::json::items;
 use crate::model::Api;
@@ -16,7 +16,7 @@ use crate::wire::Wire;
 
 type Scenario = fn(&Fixture) -> Result<()>;
 
-pub(super) const ALL: [(&str, Scenario); 19] = [
+pub(super) const ALL: [(&str, Scenario); 21] = [
     ("own-methods", own_methods),
     ("acpx-delegates", acpx),
     (toad::SCENARIO, toad::delegates),
@@ -44,6 +44,8 @@ pub(super) const ALL: [(&str, Scenario); 19] = [
     ("continue-opencode", |fixture| {
         control::resume(fixture, Peer::OpenCode)
     }),
+    ("isolated-and-undo", changes::three_in_one_file),
+    ("race", changes::race),
     ("parallel-and-replay", parallel_and_replay),
     ("nested-tool_box", nested_in_tool_box),
     ("nested-zed", nested_in_zed),

@@ -7,6 +7,9 @@
 //! | `@MEET` | Holds its reply until another model call has come with that order; then as `@RUN` |
 //! | `@HOLD` | As `@RUN`; its next reply says [`HALFWAY`] and waits at the gate; only a later one reports |
 //! | `@WRITE` | Writes a file with our tool |
+//! | `@SHOUT` | Changes the line of [`NOTES`] that has its API's name, with the agent's own tools |
+//! | `@RACE` | As `@SHOUT`; Claude Code's report waits at the gate |
+//! | `@ISOLATE` | Tells a model agent, Claude Code and Codex `@SHOUT`, each in its own copy |
 //! | `@SPAWN` | Tells Claude Code's own subagent `@SAY` |
 //! | `@TASK:agent/ORDER,…` | Delegates, in the background if to several, and waits |
 
@@ -17,9 +20,13 @@ use serde_json::{Value, json};
 use crate::model::step::{Step, call, text};
 use crate::model::{Api, Gate, MockModel, Part, Request};
 use crate::monitor::Monitor;
+use crate::peers::Peer;
 
 /// What `@RUN`'s command prints. The command itself does not hold this text.
 pub(super) const PROOF: &str = "PROOF";
+
+/// The file that `@SHOUT` changes.
+pub(super) const NOTES: &str = "notes.txt";
 
 /// All the text of the reply that `@HOLD` holds.
 pub(super) const HALFWAY: &str = "Halfway there.";
@@ -81,6 +88,9 @@ impl Script {
         }
         if order == "HOLD" && self.requests_for("HOLD").len() == 2 {
             return vec![text(HALFWAY), self.gate.wait_here()];
+        }
+        if order == "RACE" && api == Api::Anthropic && results.len() == 2 {
+            return vec![self.gate.wait_here(), text(&report(api, &order))];
         }
         let calls = next_calls(api, &order, &results).into_iter();
         let calls = calls.map(|(name, arguments)| call_of(request, name, &arguments).ok_or(name));
@@ -158,7 +168,13 @@ fn next_calls(api: Api, order: &str, results: &[String]) -> Vec<(&'static str, V
     if let Some(jobs) = order.strip_prefix("TASK:") {
         return delegate(jobs, results);
     }
+    if order == "ISOLATE" && results.is_empty() {
+        let task = |agent| json!({"agent": agent, "prompt": "@SHOUT", "description": "Shout", "isolation": "worktree"});
+        let agents = ["helper", Peer::Claude.name(), Peer::Codex.name()];
+        return agents.map(|agent| ("task", task(agent))).into();
+    }
     let call = match order {
+        "SHOUT" | "RACE" => shout(api).into_iter().nth(results.len()),
         _ if !results.is_empty() => None,
         "RUN" | "MEET" | "HOLD" => Some(run(api)),
         "WRITE" => Some(("write", json!({"path": "note.txt", "content": "A note\n"}))),
@@ -172,6 +188,35 @@ fn next_calls(api: Api, order: &str, results: &[String]) -> Vec<(&'static str, V
         _ => None,
     };
     Vec::from_iter(call)
+}
+
+fn shout(api: Api) -> Vec<(&'static str, Value)> {
+    let (old, new) = (format!("{api:?}"), format!("{api:?}").to_uppercase());
+    match api {
+        Api::Anthropic => vec![
+            ("Read", json!({"file_path": NOTES})),
+            (
+                "Edit",
+                json!({"file_path": NOTES, "old_string": old, "new_string": new}),
+            ),
+        ],
+        Api::OpenAiResponses => {
+            let patch = format!(
+                "*** Begin Patch\n*** Update File: {NOTES}\n@@\n-{old}\n+{new}\n*** End Patch"
+            );
+            let command = format!("apply_patch <<'EOF'\n{patch}\nEOF");
+            vec![(
+                "exec_command",
+                json!({"cmd": command, "yield_time_ms": 30_000}),
+            )]
+        }
+        Api::OpenAiChat | Api::Gemini => {
+            vec![(
+                "edit",
+                json!({"path": NOTES, "old_text": old, "new_text": new}),
+            )]
+        }
+    }
 }
 
 fn run(api: Api) -> (&'static str, Value) {
