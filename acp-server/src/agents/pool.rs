@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::config::{AgentConfig, Config, TeamConfig};
+use crate::config::{AgentConfig, Config, TeamConfig, ToolName};
 use crate::models::ToolSpec;
 use crate::text::cut::clip;
 use crate::tools::task;
@@ -74,6 +74,16 @@ impl Pool {
             }
             let names = names.join(", ");
             format!("There is no agent `{name}` to delegate to. Choose one of: {names}.")
+        })
+    }
+
+    /// Whether the agent with this name, or a member of that team, can run commands.
+    pub(super) fn runs_commands(&self, name: &str) -> bool {
+        self.find(name).is_some_and(|found| match found {
+            Delegate::Agent(agent) => {
+                (agent.as_model_agent()).is_none_or(|it| it.tools.contains(&ToolName::Bash))
+            }
+            Delegate::Team(team) => team.members.iter().any(|it| self.runs_commands(it)),
         })
     }
 

@@ -31,7 +31,7 @@ pub(super) fn recover(project: &Project, path: &Path) -> Result<Option<String>> 
     let (objects, root) = (&project.objects, &journal.root);
     let mut changes = objects.changes(&journal.step.reversed())?;
     for change in &changes {
-        write::remove_staged(root, &change.name)?;
+        write::remove_staged(project, root, &change.name)?;
     }
     let found = snapshot::entries(objects, root, changes.iter().map(|it| &it.name))?;
     changes.retain(|it| found.get(&it.name) != it.after.as_ref());
@@ -41,7 +41,7 @@ pub(super) fn recover(project: &Project, path: &Path) -> Result<Option<String>> 
     edited.extend(written.extract_if(.., |it| {
         it.after.is_some() && obstacles.iter().any(|at| overlap(at, &it.name))
     }));
-    write::write(objects, root, &written)?;
+    write::write(project, root, &written)?;
 
     let mut report = "A landing or an undo was cut short, and has been rolled back.".to_owned();
     if !edited.is_empty() {

@@ -44,6 +44,13 @@ pub(crate) enum Refusal {
     Superseded,
 }
 
+impl Refusal {
+    /// Whether trying again with the same files would not help.
+    pub(crate) fn is_conflict(&self) -> bool {
+        matches!(self, Self::Conflict(_) | Self::InTheWay(_))
+    }
+}
+
 /// A file's text before and after. A new file has none before.
 pub(crate) type TextChange = (Option<String>, String);
 
@@ -166,7 +173,7 @@ impl Merge {
         };
         files::write(&folder.last_landing(), super::data::new_id())?;
         files::write_json(&folder.journal(), &journal)?;
-        let written = write::write(&project.objects, &folder.root, &self.changes)
+        let written = write::write(project, &folder.root, &self.changes)
             .and_then(|()| (records.iter()).try_for_each(|(_, new)| new.save(&project.data)))
             .and_then(|()| files::remove(&folder.journal()));
         if written.is_err() {

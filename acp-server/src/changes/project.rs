@@ -25,6 +25,8 @@ pub(crate) struct Project {
     pub(super) dir: PathBuf,
     /// The real path of the folder whose files a copy holds.
     pub(crate) root: PathBuf,
+    /// The folder that it was opened for, or else `root`.
+    pub(super) cwd: PathBuf,
     pub(super) repository: Option<Repository>,
     pub(super) objects: Objects,
     _in_use: Lock,
@@ -49,7 +51,7 @@ impl Project {
             config: STORE_CONFIG,
         };
         store.write(&project.objects.0.dir)?;
-        project.repository = repository;
+        (project.repository, project.cwd) = (repository, cwd.to_owned());
         Ok(Arc::new(project))
     }
 
@@ -61,6 +63,7 @@ impl Project {
             data: data.clone(),
             key: key.to_owned(),
             root: root.to_owned(),
+            cwd: root.to_owned(),
             repository: None,
             objects: objects_in(&dir),
             dir,

@@ -55,6 +55,9 @@ pub(crate) struct Isolated {
     pub(super) continues: Option<String>,
     /// The files that got conflict markers and still have them.
     pub(crate) unresolved: Vec<String>,
+    /// The files whose conflict no marker can show: binary ones, and those that one side deleted.
+    #[serde(default)]
+    pub(crate) unmerged: Vec<String>,
     /// The ignored files that the agent's file tools wrote, which never land.
     pub(super) ignored: Option<(Tree, Vec<String>)>,
 }
@@ -70,7 +73,7 @@ pub(crate) enum State {
     Conflict,
     Landed,
     Undone,
-    /// A follow-up's change includes it.
+    /// A follow-up's change includes it, unless `reason` says otherwise.
     Continued,
 }
 
@@ -175,6 +178,10 @@ impl Record {
         self.landed.is_some()
     }
 
+    pub(super) fn is_nested(&self) -> bool {
+        self.isolated.as_ref().is_some_and(|it| it.is_nested)
+    }
+
     pub(crate) fn ignored(&self) -> &[String] {
         let ignored = self.isolated.as_ref().and_then(|it| it.ignored.as_ref());
         ignored.map_or(&[], |(_, names)| names)
@@ -194,6 +201,9 @@ impl Record {
             _ if self.is_empty() => "No file changed.".to_owned(),
             State::Landed if self.isolated.is_none() => {
                 format!("Edited in place ({}):", self.size())
+            }
+            State::Landed if self.is_nested() => {
+                format!("Landed in its parent's copy ({}):", self.size())
             }
             State::Landed => format!("Landed ({}):", self.size()),
             State::Kept => format!("Kept, not landed ({}):", self.size()),
@@ -219,7 +229,17 @@ impl Record {
 
     /// The sentences about the check, the protected and ignored files, and the reason.
     pub(crate) fn remarks(&self) -> String {
-        let mut sentences = Vec::from_iter(self.check.as_ref().map(Check::sentence));
+        let is_needless = |it: &Check| {
+            it.verdict == Verdict::NotRun && self.isolated.is_some() && self.is_empty()
+        };
+        let check = self.check.as_ref().filter(|it| !is_needless(it));
+        let mut sentences = Vec::from_iter(check.map(Check::sentence));
+        if let Some(isolated) = self.isolated.as_ref().filter(|it| !it.unmerged.is_empty()) {
+            let names = name_list(&isolated.unmerged);
+            sentences.push(format!(
+                "Its earlier change to {names} could not be merged."
+            ));
+        }
         if self.check.is_some() && !self.protected.is_empty() {
             let names = name_list(&self.protected);
             sentences.push(format!(

@@ -16,7 +16,7 @@ use super::folder::Folder;
 use super::landing::{Merge, Refusal};
 use super::objects::{Entries, Step};
 use super::project::Project;
-use super::record::{Record, State, name_list};
+use super::record::{Record, State, Verdict, name_list};
 use crate::text::display::{code_span, visible_path};
 
 /// The stored topic of the [`ChangeNote`]s.
@@ -53,6 +53,18 @@ pub(crate) enum Direction {
 }
 
 impl Direction {
+    /// Why the files cannot be written, and what the user can do about it.
+    pub(crate) fn explain(self, refusal: &Refusal) -> String {
+        let advice = match (self, refusal) {
+            (Self::Apply, Refusal::Conflict(_)) => "tell the agent to resolve that",
+            (Self::Undo, Refusal::Conflict(_)) => "take out the later changes first",
+            (_, Refusal::InTheWay(_)) => "move that away first",
+            (_, Refusal::Edited(_) | Refusal::Overtaken) => "try again",
+            (_, Refusal::Superseded) => return refusal.to_string(),
+        };
+        format!("{refusal}; {advice}")
+    }
+
     /// The message for an apply or an undo that has failed.
     pub(crate) fn refusal(self, why: &impl std::fmt::Display) -> String {
         match self {
@@ -130,7 +142,8 @@ impl SessionChanges {
             if record.isolated.is_none() {
                 record.count_edits(data, &cwd)?;
             }
-            if record.state != State::Continued && (!record.is_empty() || record.is_pending()) {
+            let is_included = record.state == State::Continued && record.reason.is_empty();
+            if !is_included && (!record.is_empty() || record.is_pending()) {
                 let label = agent.label.as_ref().unwrap_or(&agent.setup.agent).clone();
                 all.push(AgentChange {
                     session,
@@ -164,10 +177,7 @@ impl SessionChanges {
 
     /// The changes that are in the workspace. A nested one is part of its parent's.
     pub(crate) fn in_workspace(mut self) -> Self {
-        self.all.retain(|AgentChange { record, .. }| {
-            record.state == State::Landed
-                && !record.isolated.as_ref().is_some_and(|it| it.is_nested)
-        });
+        (self.all).retain(|it| it.record.state == State::Landed && !it.record.is_nested());
         self
     }
 
@@ -235,7 +245,12 @@ impl SessionChanges {
         let is_partial = chosen.iter().all(|it| it.record.isolated.is_none());
         let (owners, steps): (Vec<_>, Vec<_>) = steps.into_iter().unzip();
         let merge = Folder::workspace(&project).merge(&steps, is_partial)?;
-        let merge = merge.map_err(|refusal| refusal.to_string())?;
+        let merge = merge.map_err(|refusal| direction.explain(&refusal))?;
+        let is_nested = chosen.iter().any(|it| it.record.is_nested());
+        if direction == Direction::Undo && is_nested && merge.paths().next().is_none() {
+            let why = "it is in its parent's change and not in your files; apply that first";
+            return Err(why.to_owned().into());
+        }
 
         let records = chosen.iter().map(|AgentChange { record, .. }| {
             let part = owners.iter().position(|id| id.as_ref() == Some(&record.id));
@@ -350,6 +365,9 @@ fn report(
         );
         if let Some(check) = (record.check.as_ref()).filter(|_| direction == Direction::Apply) {
             line += &format!(" {}", check.sentence());
+            if check.verdict != Verdict::NotRun {
+                line += " It was not run again.";
+            }
         }
         line
     });

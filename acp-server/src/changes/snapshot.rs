@@ -63,7 +63,7 @@ impl Snapshot<'_> {
         let mut update = Update::new(self.root);
         while let Some(name) = pending.pop() {
             if count > MAX_FILES {
-                return Err(too_large(self.root));
+                return Err(too_many(self.root));
             }
             let name = name.strip_suffix(b"/").unwrap_or(&name);
             if update.add(name)? && is_repository(&path_of(self.root, name)) {
@@ -170,7 +170,22 @@ impl<'a> Update<'a> {
 
     fn apply(mut self, git: &Git) -> Result<()> {
         if self.bytes > MAX_BYTES {
-            return Err(too_large(self.root));
+            let size = |name: &&Name| {
+                path_of(self.root, name)
+                    .symlink_metadata()
+                    .map_or(0, |it| it.len())
+            };
+            let largest = self
+                .present
+                .iter()
+                .max_by_key(size)
+                .map(|it| files::shown(it));
+            let excess = format!(
+                "{} GiB (the largest file is `{}`)",
+                MAX_BYTES >> 30,
+                largest.unwrap_or_default()
+            );
+            return Err(too_large(self.root, &excess));
         }
         // Git inserts each path into a sorted array.
         self.present.sort_unstable();
@@ -195,16 +210,17 @@ fn check_size(root: &Path) -> Result<()> {
     walk.filter_entry(|entry| entry.file_name() != ".git");
     let entries = walk.build().flatten();
     let mut files = entries.filter(|it| it.file_type().is_some_and(|kind| !kind.is_dir()));
-    files
-        .nth(MAX_FILES)
-        .map_or(Ok(()), |_| Err(too_large(root)))
+    files.nth(MAX_FILES).map_or(Ok(()), |_| Err(too_many(root)))
 }
 
-fn too_large(root: &Path) -> ChangeError {
+fn too_many(root: &Path) -> ChangeError {
+    too_large(root, &format!("{MAX_FILES} files"))
+}
+
+fn too_large(root: &Path, excess: &str) -> ChangeError {
     ChangeError(format!(
-        "{} has over {MAX_FILES} files or {} GiB that git does not ignore; add what is generated \
+        "{} has over {excess} that git does not ignore; add what is generated \
          to .gitignore, or work without isolation",
-        visible_path(root),
-        MAX_BYTES >> 30
+        visible_path(root)
     ))
 }

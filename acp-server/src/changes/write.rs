@@ -10,6 +10,7 @@ use super::error::{At, Result};
 use super::files::{self, Name, path_of, shown};
 use super::git;
 use super::objects::{Entry, FileChange, LINK, Objects};
+use super::project::Project;
 
 /// Has one name in every folder, so that one left by a kill can be found.
 const STAGED: &str = ".acp-server-landing";
@@ -37,39 +38,44 @@ pub(super) fn obstacles(root: &Path, changes: &[FileChange]) -> Result<Vec<Name>
 }
 
 /// Makes each path what it is after its change. Each file is replaced in one step.
-pub(super) fn write(objects: &Objects, root: &Path, changes: &[FileChange]) -> Result<()> {
+pub(super) fn write(project: &Project, root: &Path, changes: &[FileChange]) -> Result<()> {
     if let Some(change) = changes.iter().find(|it| !files::is_safe(&it.name)) {
         return Err(format!("`{}` is not a path that may change", shown(&change.name)).into());
     }
+    let mut removed = Vec::new();
     for FileChange { name, .. } in changes.iter().filter(|it| it.after.is_none()) {
         if files::inspect(root, name)?.is_some() {
             let path = path_of(root, name);
             fs::remove_file(&path).at(&path)?;
-            remove_empty_parents(root, name);
+            removed.push(name);
         }
     }
     for change in changes {
         if let Some(entry) = &change.after {
-            write_file(objects, root, &change.name, entry)?;
+            write_file(&project.objects, root, &change.name, entry)?;
         }
     }
+    (removed.into_iter()).for_each(|name| remove_empty_parents(project, root, name));
     Ok(())
 }
 
 /// Removes what a write of `name` has left if it was cut short.
-pub(super) fn remove_staged(root: &Path, name: &[u8]) -> Result<()> {
+pub(super) fn remove_staged(project: &Project, root: &Path, name: &[u8]) -> Result<()> {
     let path = path_of(root, name).with_file_name(STAGED);
     if files::false_parent(root, name).is_none() && path.symlink_metadata().is_ok() {
         files::remove(&path)?;
-        remove_empty_parents(root, name);
+        remove_empty_parents(project, root, name);
     }
     Ok(())
 }
 
-fn remove_empty_parents(root: &Path, name: &[u8]) {
+/// The session's own folder stays.
+fn remove_empty_parents(project: &Project, root: &Path, name: &[u8]) {
     let parents: Vec<_> = files::parents(name).collect();
-    let mut inner_first = parents.into_iter().rev();
-    inner_first.all(|parent| fs::remove_dir(path_of(root, parent)).is_ok());
+    let mut inner_first = parents.into_iter().rev().map(|it| path_of(root, it));
+    if files::false_parent(root, name).is_none() {
+        inner_first.all(|parent| parent != project.cwd && fs::remove_dir(parent).is_ok());
+    }
 }
 
 /// Makes the folders above `name`, unless a link or a file is in the place of one.

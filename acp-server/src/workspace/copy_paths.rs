@@ -19,13 +19,16 @@ impl CopyPaths {
     pub(super) fn new(parent: Option<&Self>, cwd: &Path, original: &Path, root: &Path) -> Self {
         let real_cwd = follow_links(cwd).unwrap_or_else(|| cwd.to_owned());
         let below = real_cwd.strip_prefix(original).unwrap_or(Path::new(""));
-        let mut spellings = vec![
-            (cwd.to_owned(), below.to_owned()),
-            (original.to_owned(), PathBuf::new()),
-        ];
-        // The editor may name the workspace through a link.
-        let top = (cwd.ancestors()).find(|it| follow_links(it).as_deref() == Some(original));
-        spellings.extend(top.map(|top| (top.to_owned(), PathBuf::new())));
+        let mut spellings = vec![(original.to_owned(), PathBuf::new())];
+        // The editor, or the shell that started this process, may name the workspace through a link.
+        let typed = std::env::var_os("PWD").map(PathBuf::from);
+        let typed =
+            typed.filter(|it| it.is_absolute() && follow_links(it).as_ref() == Some(&real_cwd));
+        for cwd in typed.as_deref().into_iter().chain([cwd]) {
+            spellings.insert(0, (cwd.to_owned(), below.to_owned()));
+            let top = (cwd.ancestors()).find(|it| follow_links(it).as_deref() == Some(original));
+            spellings.extend(top.map(|top| (top.to_owned(), PathBuf::new())));
+        }
         spellings.extend(parent.into_iter().flat_map(|it| it.spellings.clone()));
         let mut originals = parent.map(|it| it.originals.clone()).unwrap_or_default();
         originals.push((original.to_owned(), real_cwd));

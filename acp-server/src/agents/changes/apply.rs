@@ -6,7 +6,7 @@ use super::land::{Landing, land};
 use super::project::Settings;
 use super::{check, copy};
 use crate::agents::Context;
-use crate::changes::{Result, Verdict, blocking, name_list};
+use crate::changes::{Result, State, Verdict, blocking, name_list};
 use crate::text::display::code_block;
 use crate::tools::task::TaskResult;
 
@@ -42,7 +42,7 @@ async fn try_apply(child: &PastChild, cx: &Context) -> Result<String> {
         return Err(format!("it has conflict markers in {names}. Give it a follow-up.").into());
     }
     if let Some(check) = &record.check {
-        check::ask(&check.command, cx).await?;
+        check::ask(check::Role::Check, &check.command, cx).await?;
     }
     let (mut inside, settings) = (cx.clone(), Settings::find(cx).await?);
     let place = copy::enter(None, &settings, &mut inside).await?;
@@ -56,6 +56,13 @@ async fn try_apply(child: &PastChild, cx: &Context) -> Result<String> {
     let why = match land(&place, &mut record, checked, &inside).await? {
         Landing::Landed => return Ok(record.describe()),
         Landing::Rejected => return Err("the user rejected it.".to_owned().into()),
+        Landing::Refused(refusal) if refusal.is_conflict() => {
+            (record.state, record.reason) = (
+                State::Conflict,
+                format!("It did not land, because {refusal}."),
+            );
+            format!("{refusal}. A follow-up gets the merged files, to resolve.")
+        }
         Landing::Refused(refusal) => return Err(format!("{refusal}.").into()),
         Landing::CheckFailed(output) => format!("its check fails:\n\n{}", code_block("", &output)),
     };

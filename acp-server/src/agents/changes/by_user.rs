@@ -19,7 +19,7 @@ pub(crate) async fn carry_out(
         match blocking(move || proposal.carry_out()).await? {
             Ok(report) => return Ok(report),
             Err(Refusal::Overtaken | Refusal::Edited(_)) if merges < MAX_MERGES => {}
-            Err(refusal) => return Err(refusal.to_string().into()),
+            Err(refusal) => return Err(direction.explain(&refusal).into()),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use acp_schema::ToolCallUpdateFields;
 
+use super::check::{self, Role};
 use super::project::Settings;
 use super::rows;
 use crate::agents::Context;
@@ -76,7 +77,7 @@ async fn fill(
         None => Folder::workspace(&blocking(move || Project::open(&data, &cwd)).await?),
     };
     let copy = Arc::new(take(number, &source, cx).await?);
-    // `setup` runs unasked, and so only on the user's own files.
+    // `setup` may run unasked, and so never on a parent's work.
     let first = match settings.project.setup {
         Some(_) => Folder::workspace(&source.project),
         None => source.clone(),
@@ -122,6 +123,10 @@ async fn set_up(
     let (place, text) = (Arc::clone(copy), command.to_owned());
     if !blocking(move || place.needs_setup(&text)).await? {
         return Ok(());
+    }
+    // Unasked, it runs only on what the user has written.
+    if !super::of_session(cx).await?.in_workspace().all.is_empty() {
+        check::permit(Role::Setup, command, cx).await?;
     }
     let folder = copy.folder.place_of(&settings.project.folder);
     let folder = folder.unwrap_or_else(|| copy.folder.root.clone());

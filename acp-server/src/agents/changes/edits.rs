@@ -6,27 +6,37 @@ use event_converter::AgentEvent;
 
 use super::project::Settings;
 use crate::agents::Context;
-use crate::changes::{ChangeNote, Check, Record, Result, State, TOPIC, blocking};
+use crate::changes::{ChangeError, ChangeNote, Check, Record, Result, State, TOPIC, blocking};
 use crate::workspace::{FileEdit, Side, Target};
 
 impl Context {
     pub(in crate::agents) async fn record_edit(&self, target: &Target, edit: FileEdit) {
-        let (copy, log) = (self.copy.clone(), Arc::clone(&self.edits));
-        let (data, turn) = (self.services.changes.data.clone(), self.turn);
-        let recorded = match copy.filter(|_| target.side == Side::OwnCopy) {
-            Some(copy) => blocking(move || copy.note_written(&edit.path).map(|()| None)).await,
-            None if !target.is_ordinary() => return,
-            None => blocking(move || log.lock().add(&data, turn, &edit)).await,
-        };
-        match recorded {
-            Ok(begun) => {
-                (begun.into_iter()).for_each(|id| self.scope.remember(TOPIC, &ChangeNote { id }))
-            }
-            Err(error) => {
-                let notice = format!("The edit of `{}` cannot be undone: {error}", target.name);
-                self.scope.emit(AgentEvent::Notice(notice)).await;
+        if target.side == Side::OwnCopy {
+            return self.note_written(target).await;
+        }
+        if target.is_ordinary() {
+            let (log, turn) = (Arc::clone(&self.edits), self.turn);
+            let data = self.services.changes.data.clone();
+            match blocking(move || log.lock().add(&data, turn, &edit)).await {
+                Ok(Some(id)) => self.scope.remember(TOPIC, &ChangeNote { id }),
+                Ok(None) => {}
+                Err(error) => self.warn_unrecorded(target, &error).await,
             }
         }
+    }
+
+    /// Has a file of the agent's copy saved with its change, even if git ignores it.
+    pub(in crate::agents) async fn note_written(&self, target: &Target) {
+        let (copy, path) = (self.copy.clone(), target.real.clone());
+        let noted = blocking(move || copy.map_or(Ok(()), |it| it.note_written(&path)));
+        if let Err(error) = noted.await {
+            self.warn_unrecorded(target, &error).await;
+        }
+    }
+
+    async fn warn_unrecorded(&self, target: &Target, error: &ChangeError) {
+        let notice = format!("The edit of `{}` cannot be undone: {error}", target.name);
+        self.scope.emit(AgentEvent::Notice(notice)).await;
     }
 }
 

@@ -10,7 +10,7 @@ use acp_schema::{
     ToolCallUpdateFields, ToolKind,
 };
 
-use super::check::{self, stopped};
+use super::check::{self, stopped, unless_stopped};
 use super::copy::Prepared;
 use super::rows::{self, MAX_SHOWN_BYTES, shown_patch};
 use crate::agents::Context;
@@ -46,14 +46,9 @@ pub(super) async fn land(
 ) -> Result<Landing> {
     let (mut approved, mut edited, mut row) = (HashSet::new(), 0, None);
     let ending = async {
+        let (questions, mut turn_to_ask) = (&cx.services.changes.landing_questions, None);
         loop {
-            let queue = cx.services.changes.landing_queue.lock();
-            let queue = cx
-                .scope
-                .stop()
-                .run_until_cancelled(queue)
-                .await
-                .ok_or_else(stopped)?;
+            let queue = unless_stopped(cx.services.changes.landing_queue.lock(), cx).await?;
             let merge = match merge(place, record).await? {
                 Ok(merge) => merge,
                 Err(refusal) => return Ok(Landing::Refused(refusal)),
@@ -66,6 +61,11 @@ pub(super) async fn land(
                 Decision::Deny => return Err("the session is read-only".to_owned().into()),
                 Decision::Ask => {
                     drop(queue);
+                    turn_to_ask = turn_to_ask.or_else(|| questions.try_lock().ok());
+                    if turn_to_ask.is_none() {
+                        turn_to_ask = Some(unless_stopped(questions.lock(), cx).await?);
+                        continue;
+                    }
                     if let Some(earlier) = row.take() {
                         rows::close(earlier, None, cx).await;
                     }
@@ -89,7 +89,15 @@ pub(super) async fn land(
             }
             let landed = record.after_landing(&merge.whole, cx.turn);
             let records = [(record.clone(), landed.clone())];
-            match blocking(move || merge.land(&records)).await? {
+            let parent = place.outside.copy.clone();
+            let landing = blocking(move || {
+                // The parent's change then has these files even if it comes to ignore them.
+                if let Some(parent) = parent {
+                    (merge.paths()).try_for_each(|(path, _)| parent.note_written(&path))?;
+                }
+                merge.land(&records)
+            });
+            match landing.await? {
                 Ok(()) => {
                     *record = landed;
                     return Ok(Landing::Landed);
@@ -276,6 +284,10 @@ pub(super) async fn unsaved_files(merge: &Merge, cx: &Context) -> Result<()> {
     match &unsaved[..] {
         _ if cx.scope.stop().is_cancelled() => Err(stopped()),
         [] => Ok(()),
-        names => Err(format!("the editor has unsaved changes in {}", name_list(names)).into()),
+        names => Err(format!(
+            "the editor has unsaved changes in {}; save those first",
+            name_list(names)
+        )
+        .into()),
     }
 }

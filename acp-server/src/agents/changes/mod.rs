@@ -40,6 +40,9 @@ pub(crate) struct ChangeServices {
     max_check_retries: u32,
     /// Held from a merge to its landing, so that parallel changes do not void each other's checks.
     landing_queue: tokio::sync::Mutex<()>,
+    /// Held from a landing's question to its end. Zed shows one question at a time, and the
+    /// diffs of the others would push it out of view.
+    landing_questions: tokio::sync::Mutex<()>,
     /// Held while the user is asked about a check. It has the turn of each command's last refusal.
     refused_checks: tokio::sync::Mutex<HashMap<String, u64>>,
     races: Mutex<Vec<Weak<Race>>>,
@@ -52,6 +55,7 @@ impl ChangeServices {
             projects: config.map(|it| it.projects.clone()).unwrap_or_default(),
             max_check_retries: config.map_or(0, |it| it.max_check_retries),
             landing_queue: tokio::sync::Mutex::default(),
+            landing_questions: tokio::sync::Mutex::default(),
             refused_checks: tokio::sync::Mutex::default(),
             races: Mutex::default(),
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use event_converter::AgentEvent;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::check::Role;
 use super::copy::{self, Prepared};
 use super::land::{Landing, land};
 use super::project::Settings;
@@ -12,8 +13,8 @@ use super::race::{self, Race};
 use super::{check, edits};
 use crate::agents::Context;
 use crate::changes::{
-    ChangeNote, Check, Record, Refusal, Result, State, TOPIC, Verdict, WorkingCopy, blocking,
-    name_list, tidy,
+    ChangeNote, Check, Record, Result, State, TOPIC, Verdict, WorkingCopy, blocking, name_list,
+    tidy,
 };
 use crate::text::cut::cut_middle;
 use crate::text::display::{code_block, code_span, visible_path};
@@ -72,7 +73,7 @@ impl ChangeTask {
             verdict: Verdict::NotRun,
         });
         if let Some(check) = &check {
-            check::ask(&check.command, cx).await?;
+            check::ask(Role::Check, &check.command, cx).await?;
         }
         task.record.check = check;
         if terms.is_isolated {
@@ -151,7 +152,15 @@ impl ChangeTask {
                 name_list(names)
             )
         });
-        let parts: Vec<_> = conflicts.into_iter().chain(check).collect();
+        let unmerged = self.record.isolated.as_ref().map(|it| &it.unmerged);
+        let unmerged = unmerged.filter(|names| !names.is_empty()).map(|names| {
+            format!(
+                "Your earlier change to {} conflicts with others in a way that no marker can \
+                 show. Look at each, and make your change again where it is still right.",
+                name_list(names)
+            )
+        });
+        let parts: Vec<_> = [conflicts, unmerged, check].into_iter().flatten().collect();
         (!parts.is_empty()).then(|| parts.join("\n\n"))
     }
 
@@ -192,10 +201,8 @@ impl ChangeTask {
             return Err(error.into());
         }
         let is_empty = self.is_isolated() && self.record.is_empty();
-        if is_empty && self.has_default_check && self.race.is_none() {
-            self.record.check = None;
-        }
-        if let Some(check) = &mut self.record.check {
+        let is_needless = is_empty && self.has_default_check && self.race.is_none();
+        if let Some(check) = self.record.check.as_mut().filter(|_| !is_needless) {
             self.failure = check::run("check", check, cx).await?;
             check.verdict = self
                 .failure
@@ -223,12 +230,8 @@ impl ChangeTask {
                 handicap.clone_into(&mut self.record.reason);
                 return Ok(());
             }
-            let turn = cx
-                .scope
-                .stop()
-                .run_until_cancelled(race.is_called_off.lock())
-                .await;
-            if **is_called_off.insert(turn.ok_or_else(check::stopped)?) {
+            let turn = check::unless_stopped(race.is_called_off.lock(), cx).await?;
+            if **is_called_off.insert(turn) {
                 return Err("the user has rejected the race's first change"
                     .to_owned()
                     .into());
@@ -253,7 +256,7 @@ impl ChangeTask {
                 return Err("the user rejected it".to_owned().into());
             }
             Landing::Refused(refusal) => {
-                if matches!(refusal, Refusal::Conflict(_) | Refusal::InTheWay(_)) {
+                if refusal.is_conflict() {
                     self.record.state = State::Conflict;
                 }
                 return Err(refusal.to_string().into());

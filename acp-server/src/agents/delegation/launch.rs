@@ -41,6 +41,16 @@ pub(super) async fn start(
 ) -> Result<Arc<Job>, String> {
     let pool = &cx.services.pool;
     let delegate = pool.find_delegate(&cx.agent, &arguments.agent)?;
+    let terms = Terms::of_call(&arguments);
+    if terms.check.is_some()
+        && !pool.runs_commands(&cx.agent)
+        && !pool.runs_commands(delegate.name())
+    {
+        return Err(format!(
+            "A check is a command, and neither you nor `{}` has `bash`. Leave out `check`.",
+            delegate.name()
+        ));
+    }
     let mut template = Task::new("", arguments.description(), "");
     template.background = arguments.background;
     let mut prompt = arguments.prompt.clone();
@@ -63,7 +73,7 @@ pub(super) async fn start(
 
     let launch = Arc::new(Launcher {
         is_team: matches!(delegate, Delegate::Team(_)),
-        terms: Terms::of_call(&arguments),
+        terms,
         options,
         ..Launcher::new(template, cx)
     });

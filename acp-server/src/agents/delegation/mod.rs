@@ -163,13 +163,10 @@ async fn apply(id: &SessionId, cx: &Context) -> Result<Arc<Job>, String> {
         ));
     }
     let stop = cx.scope.stop().child_token();
-    let job = Job::new(ChildName::from(&child), stop.clone(), None);
+    let job = Job::new(ChildName::from(&child), stop, None);
     let (running, cx) = (Arc::clone(&job), cx.clone());
-    tokio::spawn(async move {
-        let result = stop.run_until_cancelled(changes::apply(&child, &cx)).await;
-        let stopped = || TaskResult::applied("Stopped before it finished.".to_owned(), false);
-        drop(running.result.set(result.unwrap_or_else(stopped)));
-    });
+    // It ends with the agent's own stop. Dropped halfway, it could land and report that it had not.
+    tokio::spawn(async move { drop(running.result.set(changes::apply(&child, &cx).await)) });
     Ok(job)
 }
 

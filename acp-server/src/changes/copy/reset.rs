@@ -1,5 +1,6 @@
 //! Brings a copy's files to a tree, and leaves the unchanged ones as they are.
 
+use std::collections::HashSet;
 use std::fs;
 
 use super::{LAST_USED, LEFTOVERS, WRITTEN, WorkingCopy};
@@ -8,7 +9,7 @@ use crate::changes::files::{self, Name, path_of};
 use crate::changes::folder::{FROM_SETUP, Folder};
 use crate::changes::git::{both, items, list};
 use crate::changes::objects::Tree;
-use crate::changes::repository::{GitFolder, Repository};
+use crate::changes::repository::{GitFolder, Repository, is_repository};
 use crate::changes::snapshot::is_among;
 use crate::changes::write;
 
@@ -67,27 +68,54 @@ impl WorkingCopy {
         self.folder.git().run(&args).map(drop)
     }
 
-    /// The outermost untracked paths, ignored or not. A folder's name ends with `/`.
-    pub(super) fn untracked(&self) -> Result<Vec<u8>> {
-        let args = ["ls-files", "-z", "--others", "--directory"];
-        self.folder.git().run(&args)
+    /// The outermost untracked paths: the ignored folders, and the rest, without a final `/`.
+    pub(super) fn untracked(&self) -> Result<(Vec<Name>, Vec<Name>)> {
+        let git = self.folder.git();
+        let untracked = git.run(&["ls-files", "-z", "--others", "--directory"])?;
+        // With `./`, a name that starts with a colon is no pathspec magic.
+        let folders = items(&untracked).filter(|name| name.ends_with(b"/"));
+        let folders = list(folders.map(|name| [b"./", name].concat()));
+        let args = ["check-ignore", "-z", "--stdin", "--no-index"];
+        let ignored = (!folders.is_empty()).then(|| git.query(&args, &folders));
+        let ignored = ignored.transpose()?.map(|it| it.stdout).unwrap_or_default();
+        let ignored: HashSet<_> = items(&ignored).map(|it| &it[2..]).collect();
+        let (ignored, rest): (Vec<_>, _) = items(&untracked).partition(|it| ignored.contains(it));
+        let plain = |names: Vec<&[u8]>| {
+            let names = names
+                .into_iter()
+                .map(|it| it.strip_suffix(b"/").unwrap_or(it));
+            names.map(Name::from).collect()
+        };
+        Ok((plain(ignored), plain(rest)))
+    }
+
+    /// The files, links and repositories at or below `name`.
+    pub(super) fn contents(&self, name: &Name) -> Vec<Name> {
+        let (root, mut found) = (&self.folder.root, Vec::new());
+        let walk = walkdir::WalkDir::new(path_of(root, name)).follow_root_links(false);
+        let mut walk = walk.into_iter();
+        while let Some(entry) = walk.next() {
+            let Ok(entry) = entry else { continue };
+            if entry.file_type().is_dir() {
+                if !is_repository(entry.path()) {
+                    continue;
+                }
+                walk.skip_current_dir();
+            }
+            found.extend(files::name_of(root, entry.path()));
+        }
+        found
     }
 
     fn remove_untracked(&self) -> Result<()> {
-        let (untracked, kept) = (self.untracked()?, self.folder.names(FROM_SETUP)?);
-        let mut names: Vec<_> = items(&untracked).collect();
-        names.retain(|name| !is_among(name, &kept));
-        // With `./`, a name that starts with a colon is no pathspec magic.
-        let folders = names.iter().filter(|name| name.ends_with(b"/"));
-        let folders = list(folders.map(|name| [b"./", *name].concat()));
-        if !folders.is_empty() {
-            let args = ["check-ignore", "-z", "--stdin", "--no-index"];
-            let ignored = self.folder.git().query(&args, &folders)?.stdout;
-            let ignored: std::collections::HashSet<_> =
-                items(&ignored).map(|it| &it[2..]).collect();
-            names.retain(|name| !ignored.contains(name));
-        }
-        self.remove_all(names)
+        let kept = self.folder.names(FROM_SETUP)?;
+        let holders: HashSet<_> = kept.iter().flat_map(|it| files::parents(it)).collect();
+        let names =
+            (self.untracked()?.1.into_iter()).flat_map(|name| match holders.contains(&name[..]) {
+                true => self.contents(&name),
+                false => vec![name],
+            });
+        self.remove_all(names.filter(|name| !is_among(name, &kept)))
     }
 
     fn remove_all(&self, names: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<()> {

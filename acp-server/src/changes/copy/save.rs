@@ -8,9 +8,12 @@ use super::setup::is_lockfile;
 use super::{LEFTOVERS, UNSAVED, WRITTEN, WorkingCopy};
 use crate::changes::error::Result;
 use crate::changes::files::{self, Name, path_of, shown};
+use crate::changes::folder::Folder;
 use crate::changes::git::{items, list};
+use crate::changes::landing::Refusal;
+use crate::changes::lock::Lock;
 use crate::changes::objects::{Entries, Step, Tree};
-use crate::changes::record::{Isolated, Record, State};
+use crate::changes::record::{Isolated, Record, State, Verdict, name_list};
 use crate::changes::{snapshot, write};
 
 impl WorkingCopy {
@@ -18,23 +21,29 @@ impl WorkingCopy {
     /// work of `earlier` too, with markers where that conflicts.
     pub(crate) fn begin(&self, base: Tree, earlier: Option<&Record>, turn: u64) -> Result<Record> {
         let project = &self.folder.project;
-        let (mut start, mut unresolved) = (base.clone(), Vec::new());
+        let (mut start, mut unresolved, mut unmerged) = (base.clone(), Vec::new(), Vec::new());
         if let Some((record, earlier)) = earlier.and_then(|it| Some((it, it.isolated.as_ref()?))) {
             record.check_project(project)?;
             let conflicts;
             (start, conflicts) = project.objects.merge(&base, &earlier.step)?;
-            unresolved.extend(conflicts.iter().flatten().map(|name| shown(name)));
+            self.switch(&start)?;
+            for name in conflicts.iter().flatten() {
+                match self.has_markers(name) {
+                    true => unresolved.push(shown(name)),
+                    false => unmerged.push(shown(name)),
+                }
+            }
             unresolved.extend(earlier.unresolved.iter().cloned());
             unresolved.sort();
             unresolved.dedup();
-            self.switch(&start)?;
+            unmerged.dedup();
             if let Some((after, _)) = earlier.ignored.clone() {
                 let before = project.objects.tree_of(&Entries::new())?;
                 let changes = project.objects.changes(&Step { before, after })?;
                 let names = list(changes.iter().map(|it| &it.name));
                 files::append(&self.state(LEFTOVERS), &names)?;
                 files::append(&self.state(WRITTEN), &names)?;
-                write::write(&project.objects, &self.folder.root, &changes)?;
+                write::write(project, &self.folder.root, &changes)?;
             }
         }
         let mut record = Record::new(State::Kept, turn);
@@ -50,6 +59,7 @@ impl WorkingCopy {
             },
             continues: earlier.map(|it| it.id.clone()),
             unresolved,
+            unmerged,
             ignored: None,
         });
         Ok(record)
@@ -58,7 +68,9 @@ impl WorkingCopy {
     /// Call this before the agent works. If [`Self::save`] does not follow, whoever takes the
     /// copy next saves the work.
     pub(crate) fn expect_work(&self, record: &mut Record) -> Result<()> {
+        let _no_landing = self.check_not_applied(record)?;
         (record.state, record.reason) = (State::Working, String::new());
+        (record.check.iter_mut()).for_each(|it| it.verdict = Verdict::NotRun);
         record.save(&self.folder.project.data)?;
         files::write(&self.state(UNSAVED), &record.id)
     }
@@ -95,17 +107,13 @@ impl WorkingCopy {
         if changes.iter().any(|it| is_lockfile(&it.name)) {
             self.forget_setup()?;
         }
-        let has_markers = |name: &Name| {
-            let bytes = files::read(&path_of(root, name)).unwrap_or_default();
-            bytes.lines().any(|line| line.starts_with(b"<<<<<<< "))
-        };
         let marked = changes
             .iter()
             .filter(|it| isolated.unresolved.contains(&shown(&it.name)));
-        let marked = marked.filter(|it| path_of(root, &it.name).is_file() && has_markers(&it.name));
+        let marked = marked.filter(|it| self.has_markers(&it.name));
         isolated.unresolved = marked.map(|it| shown(&it.name)).collect();
 
-        let continued = isolated.continues.take();
+        let (continued, unmerged) = (isolated.continues.take(), isolated.unmerged.clone());
         record.isolated = Some(isolated);
         record.state = State::Kept;
         self.store(record)?;
@@ -113,6 +121,10 @@ impl WorkingCopy {
             && let Some(mut earlier) = Record::load(&project.data, &id)?.filter(Record::is_pending)
         {
             earlier.state = State::Continued;
+            earlier.reason = match &unmerged[..] {
+                [] => String::new(),
+                names => format!("The follow-up may lack its change to {}.", name_list(names)),
+            };
             earlier.save(&project.data)?;
         }
         files::remove(&self.state(UNSAVED))
@@ -120,10 +132,28 @@ impl WorkingCopy {
 
     /// Makes `step` the change, and its result the copy's files.
     pub(crate) fn rebase(&self, record: &mut Record, step: &Step) -> Result<()> {
+        let no_landing = self.check_not_applied(record)?;
         (record.isolated.iter_mut()).for_each(|it| it.step = step.clone());
         self.store(record)?;
+        drop(no_landing);
         self.switch(&step.after)?;
         self.set_head(&step.before)
+    }
+
+    /// Fails if the user has applied the change during its check. The lock keeps that so.
+    fn check_not_applied(&self, record: &Record) -> Result<Lock> {
+        let project = &self.folder.project;
+        let lock = Folder::workspace(project).lock()?;
+        match Record::load(&project.data, &record.id)?.is_some_and(|it| it.has_landed()) {
+            true => Err(Refusal::Superseded.to_string().into()),
+            false => Ok(lock),
+        }
+    }
+
+    fn has_markers(&self, name: &Name) -> bool {
+        let path = path_of(&self.folder.root, name);
+        let bytes = path.is_file().then(|| files::read(&path).ok()).flatten();
+        bytes.is_some_and(|it| it.lines().any(|line| line.starts_with(b"<<<<<<< ")))
     }
 
     fn store(&self, record: &mut Record) -> Result<()> {

@@ -44,9 +44,10 @@ impl WorkingCopy {
 
     /// Notes what `command` has made, and takes back what it did to the files of `tree`.
     pub(crate) fn finish_setup(&self, command: &str, tree: &Tree) -> Result<()> {
-        let (untracked, included) = (self.untracked()?, self.folder.names(LEFTOVERS)?);
-        let made = items(&untracked).map(|it| it.strip_suffix(b"/").unwrap_or(it));
-        let made = made.filter(|name| !included.contains(name.as_bstr()));
+        let ((ignored, rest), included) = (self.untracked()?, self.folder.names(LEFTOVERS)?);
+        // What an agent adds to a folder that is not ignored is part of its change.
+        let made = (rest.iter().flat_map(|name| self.contents(name))).chain(ignored);
+        let made = made.filter(|name| !included.contains(name));
         files::write(&self.state(FROM_SETUP), list(made))?;
         self.switch(tree)?;
         files::write(&self.state(SETUP), self.setup_inputs(command)?)

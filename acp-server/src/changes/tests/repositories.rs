@@ -222,5 +222,8 @@ fn a_folder_that_is_too_large_is_refused_before_it_is_read() {
     let sparse = fs::File::create(rig.root.join("huge")).unwrap();
     sparse.set_len(3 << 30).unwrap();
     let error = rig.workspace().snapshot().unwrap_err().to_string();
-    assert!(error.contains("over 200000 files or 2 GiB"), "{error}");
+    assert!(
+        error.contains("over 2 GiB (the largest file is `huge`)"),
+        "{error}"
+    );
 }

@@ -64,6 +64,11 @@ fn setup_runs_again_for_a_new_text_or_lockfile_and_its_output_is_no_change() {
     let setup = "mkdir -p modules; touch modules/m; echo set > a";
     assert!(ran_setup(setup, ":"));
     assert!(!ran_setup(setup, "echo > other"));
+    assert!(!ran_setup(setup, "echo > modules/childs"));
+    assert!(!ran_setup(
+        setup,
+        "test ! -e modules/childs && echo > other"
+    ));
     sh(&rig.root, "echo new > yarn.lock");
     assert!(ran_setup(setup, ":"));
     assert!(!ran_setup(setup, "echo childs > yarn.lock"));

@@ -65,7 +65,7 @@ pub(super) async fn carry_out(
         match done.map_err(|error| direction.refusal(&error))? {
             Ok(report) => return Ok(writeln!(out, "{}", printable(&report))?),
             Err(Refusal::Overtaken | Refusal::Edited(_)) if merges < MAX_MERGES => {}
-            Err(refusal) => return Err(direction.refusal(&refusal).into()),
+            Err(refusal) => return Err(direction.refusal(&direction.explain(&refusal)).into()),
         }
     }
 }

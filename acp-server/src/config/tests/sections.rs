@@ -114,3 +114,45 @@ fn limits_and_their_ranges() {
         );
     }
 }
+
+#[test]
+fn projects() {
+    let render: Render = |config| {
+        join(&config.projects, "\n", |it| {
+            format!(
+                "{} {:?} {:?} {:?}",
+                it.folder.display(),
+                it.setup,
+                it.check,
+                it.protect
+            )
+        })
+    };
+    for (yaml, expected) in [
+        (
+            "~/shop: {setup: npm ci, check: npm test, protect: ./test}",
+            r#"~/shop Some("npm ci") Some("npm test") Some(["/test"])"#,
+        ),
+        (
+            "~/shop: {check: '', protect: []}",
+            "~/shop None None Some([])",
+        ),
+        (
+            "~/shp: {check: make}",
+            "~/shp is not a folder, so its settings do nothing",
+        ),
+        (
+            "check: make",
+            "`check` is a key of a project; indent it under that project's folder",
+        ),
+        (
+            "~/shop: {chek: make}",
+            "`~/shop` gets no setup and no check",
+        ),
+        ("~/shop: {protect: ['{a']}", "write it as in .gitignore"),
+    ] {
+        let home = Home::from(format!("projects:\n  {yaml}\n")).file("shop/a", "");
+        let outcome = home.outcome(None, render);
+        assert!(outcome.contains(expected), "{yaml}: {outcome}");
+    }
+}

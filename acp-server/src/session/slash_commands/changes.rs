@@ -7,7 +7,7 @@ use event_converter::{AgentEvent, Outcome};
 use super::{Next, SlashCommand};
 use crate::agents::changes::{self, MAX_SHOWN_BYTES};
 use crate::agents::{Context, SessionServices, labels, slash_command};
-use crate::changes::{Direction, Result, SessionChanges, blocking};
+use crate::changes::{Direction, Result, SessionChanges, State, blocking, name_list};
 use crate::text::display::code_span;
 
 const LABEL: &str = "its label, such as worker#2";
@@ -98,7 +98,16 @@ async fn carry_out(direction: Direction, name: &str, cx: &Context) -> Result<Str
     let mut changes = changes_of(name, cx).await?;
     if name.is_empty() {
         if direction == Direction::Apply {
-            let list = labels::list(&cx.scope.family().await?);
+            changes
+                .all
+                .retain(|it| it.record.is_pending() || it.record.state == State::Undone);
+            let list = match &changes.all[..] {
+                [] => "No change is kept or undone.".to_owned(),
+                all => format!(
+                    "Kept or undone: {}.",
+                    name_list(all.iter().map(|it| &it.label))
+                ),
+            };
             return Err(format!("write a subagent's label after `/apply`. {list}").into());
         }
         changes = changes.of_last_turn();

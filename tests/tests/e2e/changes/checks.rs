@@ -3,6 +3,7 @@
 use tests::{BlockingCommand, bash, write};
 
 use super::*;
+use crate::sessions_command::output;
 
 #[test]
 fn a_failed_check_gives_the_child_its_output_and_another_try() {
@@ -268,4 +269,57 @@ fn a_cancel_ends_a_check_and_keeps_the_change() {
         &command(&test, "/changes"),
         "`worker#1`: Kept, not landed (1 file, +1 -1)",
     );
+}
+
+#[test]
+fn setup_asks_once_an_agent_has_changed_the_workspace() {
+    let settings = json!({"setup": "sh install.sh"});
+    let test = open(project(setup().permissions("accept-edits"), settings));
+    lead_calls(&test, write("install.sh", "touch \"$HOME/ran\""));
+    calls_then_done(&test.model, "lead", [isolated("work")]);
+
+    let turn = test.session.prompt("Go");
+    test.editor.permission().reject();
+    turn.finish();
+
+    assert_contains(
+        &last_result(&test, "lead"),
+        "the user did not allow the setup",
+    );
+    assert_eq!(test.dirs.read("../home/ran"), None);
+}
+
+#[test]
+fn a_check_is_refused_to_agents_that_cannot_run_commands() {
+    let test = open(setup().permissions("allow-all").config(|config| {
+        config["agents"]["lead"]["tools"] = json!(["read", "task"]);
+        config["agents"]["worker"]["tools"] = json!(["read"]);
+    }));
+
+    let result = lead_calls(&test, checked("work", "touch \"$HOME/ran\""));
+
+    assert_contains(&result, "neither you nor `worker` has `bash`");
+}
+
+#[test]
+fn an_apply_from_another_process_during_a_failing_check_stands() {
+    let test = allowing_all();
+    test.dirs.sh("mkfifo ../checking");
+    let check = format!("cat {}; false", test.dirs.root().join("checking").display());
+    calls_then_done(&test.model, "lead", [checked("work", &check)]);
+    calls_then_done(&test.model, "worker", [shout("one")]);
+
+    let turn = test.session.prompt("Go");
+    test.session
+        .wait_until("the check", |it| it.shows("# check"));
+    output(
+        &test.dirs,
+        &["sessions", "apply", &child(&test, "worker#1")],
+    );
+    std::fs::write(test.dirs.root().join("checking"), "").unwrap();
+    turn.finish();
+
+    assert_contains(&last_result(&test, "lead"), "Landed (1 file");
+    command(&test, "/undo worker#1");
+    assert_eq!(notes(&test), "one two three ");
 }

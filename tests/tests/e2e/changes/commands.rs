@@ -13,7 +13,7 @@ fn an_undo_keeps_later_edits_and_one_that_conflicts_changes_nothing() {
 
     assert_eq!(
         refusal(&test, "/undo worker#1"),
-        "nothing was undone: it conflicts with other changes in `notes.txt`"
+        "nothing was undone: it conflicts with other changes in `notes.txt`; take out the later changes first"
     );
     assert!(test.dirs.read("new.txt").is_some());
 

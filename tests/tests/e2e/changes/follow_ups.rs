@@ -140,3 +140,36 @@ fn a_follow_up_waits_while_another_task_has_its_copy() {
     let [first, second] = test.model.last_request(worker("first")).results();
     assert_eq!(first, second);
 }
+
+#[test]
+fn a_conflict_without_markers_is_named_and_the_earlier_change_stays_on_record() {
+    let test = allowing_all();
+    calls_then_done(&test.model, "lead", [isolated("work")]);
+    let gate = held(
+        &test,
+        "worker",
+        [write("logo.bin", "\0childs"), shout("one")],
+    );
+    let turn = test.session.prompt("Go");
+    gate.wait_for_arrivals(1);
+    test.dirs.write("logo.bin", "\0mine");
+    gate.open();
+    turn.finish();
+
+    test.model.reply("worker", [text("Nothing.")]);
+    let result = lead_calls(&test, follow_up("resolve"));
+
+    assert_contains(
+        &test.model.last_request("worker").user_text(),
+        "no marker can show",
+    );
+    assert_contains(
+        &result,
+        "Its earlier change to `logo.bin` could not be merged.",
+    );
+    assert_contains(
+        &command(&test, "/changes"),
+        "may lack its change to `logo.bin`",
+    );
+    assert_eq!(test.dirs.read("logo.bin").unwrap(), "\0mine");
+}

@@ -293,3 +293,22 @@ fn a_childs_own_children_land_in_its_copy() {
     command(&test, "/undo");
     assert_eq!(notes(&test), "one two three ");
 }
+
+#[test]
+fn a_nested_change_cannot_be_undone_while_its_parents_is_kept() {
+    let test = open(setup().limit("max_depth", 2));
+    let task =
+        json!({"agent": "tester", "prompt": "Go", "description": "go", "isolation": "worktree"});
+    calls_then_done(&test.model, "tester", [shout("two")]);
+    calls_then_done(&test.model, "worker", [call("task", task)]);
+    calls_then_done(&test.model, "lead", [isolated("work")]);
+    let turn = test.session.prompt("Go");
+    test.editor.permission().reject();
+    turn.finish();
+
+    assert_contains(&command(&test, "/changes"), "Landed in its parent's copy");
+    assert_contains(&refusal(&test, "/undo tester#1"), "apply that first");
+    command(&test, "/apply worker#1");
+    command(&test, "/undo tester#1");
+    assert_eq!(notes(&test), "one two three ");
+}

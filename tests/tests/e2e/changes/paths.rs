@@ -83,3 +83,16 @@ fn a_data_folder_inside_the_workspace_is_refused() {
         "the data folder lies inside",
     );
 }
+
+#[test]
+fn an_undo_never_removes_the_sessions_own_folder() {
+    let mut test = allowing_all();
+    test.dirs.sh("mkdir web");
+    test.session = test.editor.new_session(&test.dirs.path("web"));
+    test.session.set_mode("allow-all").result();
+    work_isolated(&test, [write("deep/new.txt", "new\n")]);
+
+    command(&test, "/undo");
+
+    assert_eq!(test.dirs.sh("find web"), "web\n");
+}

@@ -35,7 +35,12 @@ impl ReportedEdits {
         }
         for path in paths_of(call).map(|path| cwd.join(path)) {
             if !self.0.contains_key(&path) && self.0.len() < MAX_FILES && self.bytes() < MAX_BYTES {
-                self.0.insert(path.clone(), read(path, cx).await);
+                let mut found = read(path.clone(), cx).await;
+                // A copy only notes the name, and at once, since the call may never complete.
+                if let Some((target, _)) = found.take_if(|(it, _)| it.side == Side::OwnCopy) {
+                    cx.note_written(&target).await;
+                }
+                self.0.insert(path, found);
             }
         }
         if call.status != ToolCallStatus::Completed {
@@ -56,7 +61,7 @@ impl ReportedEdits {
                 false => Some(first),
             };
             let before = before.unwrap_or_else(|| after.clone());
-            if before != after || target.side == Side::OwnCopy {
+            if before != after {
                 let path = target.real.clone();
                 cx.record_edit(
                     &target,

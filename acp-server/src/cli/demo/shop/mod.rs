@@ -47,7 +47,11 @@ pub(super) async fn show() -> Result<ExitCode, String> {
     let mut resumed = None;
     for text in ["Get the shop ready for Europe.", UNDO] {
         let session = SessionOptions {
-            config: pool(LEAD, &WORKERS, &[ToolName::Grep, ToolName::Edit]),
+            config: pool(
+                LEAD,
+                &WORKERS,
+                &[ToolName::Grep, ToolName::Edit, ToolName::Bash],
+            ),
             store: store.clone(),
             permission_mode: PermissionMode::AllowAll,
             model: None,
