@@ -187,6 +187,8 @@ pub enum Outcome {
     MaxTokens,
     /// The agent reached its limit on model calls.
     MaxSteps,
+    /// The turn's whole tree reached its limit on cost or tokens, and was paused.
+    OverBudget,
     /// The model declined to go on.
     Refusal,
     /// Something went wrong, for the given reason.
@@ -209,6 +211,7 @@ impl Outcome {
             Self::Completed => "completed",
             Self::MaxTokens => "token limit",
             Self::MaxSteps => "step limit",
+            Self::OverBudget => "over budget",
             Self::Refusal => "refused",
             Self::Failed(_) => "failed",
             Self::TimedOut => "timed out",
@@ -225,6 +228,7 @@ impl fmt::Display for Outcome {
             Self::Completed => "Completed.",
             Self::MaxTokens => "Stopped: the model reached its token limit (`max_tokens`).",
             Self::MaxSteps => "Stopped: the agent reached its step limit (`max_steps`).",
+            Self::OverBudget => "Paused: the turn has used its budget. `/continue` takes it up.",
             Self::Refusal => "Stopped: the model refused to go on.",
             Self::Failed(reason) => return write!(f, "Failed: {reason}"),
             Self::TimedOut => "Timed out: the agent was silent for longer than `idle_timeout`.",

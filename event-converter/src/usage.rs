@@ -1,6 +1,6 @@
 //! Tokens and money: what one step used, and running totals.
 
-use acp_schema::{Cost, SessionUpdate, UsageUpdate};
+use acp_schema::{Cost, Meta, SessionUpdate, UsageUpdate};
 use serde::{Deserialize, Serialize};
 
 use crate::markdown::one_line;
@@ -16,12 +16,29 @@ pub struct Usage {
     /// Tokens written, reasoning included.
     #[serde(default)]
     pub output_tokens: u64,
-    /// The price, where it is reported.
+    /// Those of `input_tokens` that were read from a cache.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub cached_tokens: u64,
+    /// Those of `input_tokens` that were written to a cache.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub cache_write_tokens: u64,
+    /// Whether some of the work has a price that is not in `cost`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_incomplete: bool,
+    /// Whether another event has the cost of these tokens. Otherwise, tokens without a cost
+    /// make a total incomplete.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_priced_apart: bool,
+    /// The price, where it is known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost: Option<Cost>,
     /// How many tokens the agent's context now holds, and how many it can.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub context: Option<(u64, u64)>,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Usage {
@@ -39,19 +56,30 @@ impl Usage {
         self.input_tokens.saturating_add(self.output_tokens)
     }
 
-    /// Adds the tokens and the cost of `more`. A cost in a second currency is left out.
+    fn lacks_a_price(&self) -> bool {
+        self.is_incomplete
+            || self.total_tokens() > 0 && self.cost.is_none() && !self.is_priced_apart
+    }
+
+    /// Adds the tokens and the cost of `more`. A cost in a second currency is left out,
+    /// and makes the total incomplete.
     pub fn add(&mut self, more: &Self) {
         self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
+        self.cache_write_tokens = (self.cache_write_tokens).saturating_add(more.cache_write_tokens);
+        self.is_incomplete |= more.lacks_a_price();
         let Some(more) = &more.cost else { return };
         let start = || Cost::new(0.0, more.currency.clone());
         let cost = self.cost.get_or_insert_with(start);
         if cost.currency == more.currency && (cost.amount + more.amount).is_finite() {
             cost.amount += more.amount;
+        } else {
+            self.is_incomplete = true;
         }
     }
 
-    /// Such as `12.3k tokens, 0.04 USD`; `None` if nothing was reported.
+    /// Such as `12.3k tokens, 0.04 USD` or `…, at least 0.04 USD`; `None` if nothing was reported.
     pub fn summary(&self) -> Option<String> {
         let tokens = match self.total_tokens() {
             0 => None,
@@ -65,7 +93,8 @@ impl Usage {
             .filter(|cost| cost.amount > 0.0)
             .map(|cost| {
                 let digits = if cost.amount < 0.01 { 4 } else { 2 };
-                one_line(&format!("{:.digits$} {}", cost.amount, cost.currency))
+                let part = if self.is_incomplete { "at least " } else { "" };
+                one_line(&format!("{part}{:.digits$} {}", cost.amount, cost.currency))
             });
         let parts: Vec<_> = tokens.into_iter().chain(cost).collect();
         (!parts.is_empty()).then(|| parts.join(", "))
@@ -74,7 +103,10 @@ impl Usage {
     /// The tokens in the protocol's form; `None` if none were reported.
     pub fn tokens(&self) -> Option<acp_schema::Usage> {
         let total = self.total_tokens();
-        (total > 0).then(|| acp_schema::Usage::new(total, self.input_tokens, self.output_tokens))
+        let tokens = acp_schema::Usage::new(total, self.input_tokens, self.output_tokens)
+            .cached_read_tokens(Some(self.cached_tokens).filter(|it| *it > 0))
+            .cached_write_tokens(Some(self.cache_write_tokens).filter(|it| *it > 0));
+        (total > 0).then_some(tokens)
     }
 }
 
@@ -84,15 +116,23 @@ pub(crate) fn account(stage: &mut Stage, speaker: AgentKey, usage: &Usage, has_s
     *context = usage.context.or(*context);
     let mut agent = speaker;
     loop {
+        let was_incomplete = stage[agent].spent.is_incomplete;
         stage[agent].spent.add(usage);
         stage[agent].task.spent.add(usage);
-        let Usage { context, cost, .. } = &stage[agent].spent;
+        let Usage {
+            context,
+            cost,
+            is_incomplete,
+            ..
+        } = &stage[agent].spent;
+        let is_partial = *is_incomplete && cost.is_some();
         let stand_in = (stage.client_takes_bare_cost && cost.is_some()).then_some((0, 0));
         if let Some((used, size)) = context.or(stand_in)
-            && (agent == speaker || usage.cost.is_some())
+            && (agent == speaker || usage.cost.is_some() || is_partial && !was_incomplete)
             && (agent == ROOT || has_sessions)
         {
-            let update = UsageUpdate::new(used, size).cost(cost.clone());
+            let meta = is_partial.then(|| Meta::from_iter([("complete".to_owned(), false.into())]));
+            let update = UsageUpdate::new(used, size).cost(cost.clone().map(|it| it.meta(meta)));
             stage.send(agent, SessionUpdate::UsageUpdate(update));
         }
         if agent == ROOT {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
 use acp_schema::SessionId;
-use event_converter::{AgentEvent, Outcome};
+use event_converter::{AgentEvent, Outcome, Usage};
 use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
@@ -37,6 +37,7 @@ pub(crate) struct Run {
     id: SessionId,
     depth: u32,
     stop: CancellationToken,
+    turn_stop: CancellationToken,
     idle: Countdown,
     has_spoken: AtomicBool,
     has_ended: AtomicBool,
@@ -55,19 +56,19 @@ pub(crate) struct Run {
 impl Scope {
     pub(crate) fn root(tree: SessionTree, stop: CancellationToken) -> Self {
         let id = tree.id().clone();
-        Self::new(tree, id, 0, stop, Arc::default())
+        Self::new(tree, id, 0, [stop.clone(), stop], Arc::default())
     }
 
     pub(crate) fn child(&self, id: SessionId, mirrors: Arc<AtomicU32>) -> Self {
-        let stop = self.stop().child_token();
-        Self::new(self.tree().clone(), id, self.depth() + 1, stop, mirrors)
+        let stops = [self.stop().child_token(), self.0.turn_stop.clone()];
+        Self::new(self.tree().clone(), id, self.depth() + 1, stops, mirrors)
     }
 
     fn new(
         tree: SessionTree,
         id: SessionId,
         depth: u32,
-        stop: CancellationToken,
+        [stop, turn_stop]: [CancellationToken; 2],
         mirrors: Arc<AtomicU32>,
     ) -> Self {
         let limits = tree.0.limits;
@@ -77,6 +78,7 @@ impl Scope {
             id,
             depth,
             stop,
+            turn_stop,
             idle: Countdown::new(limits.idle_timeout),
             has_spoken: AtomicBool::new(false),
             has_ended: AtomicBool::new(false),
@@ -180,7 +182,21 @@ impl Scope {
         }
     }
 
+    /// What the whole tree has used in this turn so far.
+    pub fn turn_usage(&self) -> Usage {
+        self.tree().0.children.lock().usage.clone()
+    }
+
+    /// Stops the whole turn as a cancel does, but has it end with `outcome`.
+    pub fn stop_turn(&self, outcome: Outcome) {
+        self.tree().0.children.lock().ending.get_or_insert(outcome);
+        self.0.turn_stop.cancel();
+    }
+
     pub(crate) fn deliver(&self, event: AgentEvent) {
+        if let AgentEvent::Usage(usage) = &event {
+            self.tree().0.children.lock().usage.add(usage);
+        }
         self.record(|pending| {
             if matches!(event, AgentEvent::StreamComplete(_)) {
                 self.0.has_ended.store(true, Ordering::Relaxed);

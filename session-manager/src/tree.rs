@@ -47,6 +47,10 @@ pub(crate) struct Shared {
 pub(crate) struct Register {
     pub(crate) by_id: HashMap<SessionId, ChildRecord>,
     pub(crate) tasks_this_turn: u32,
+    /// What the whole tree has used in this turn.
+    pub(crate) usage: event_converter::Usage,
+    /// How the turn ends, if an agent has stopped it and not the user.
+    pub(crate) ending: Option<Outcome>,
     /// For each agent, how many children it has had in all turns.
     pub(crate) counts: HashMap<String, u32>,
     /// The root's folder.

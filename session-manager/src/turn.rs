@@ -97,7 +97,10 @@ impl Turn {
                 scope.finish(Outcome::Failed(error.to_string()), None).await;
                 Err(error)
             }
-            outcome = &mut work => Ok(scope.finish(outcome, None).await),
+            outcome = &mut work => {
+                let ending = scope.tree().0.children.lock().ending.take();
+                Ok(scope.finish(ending.unwrap_or(outcome), None).await)
+            }
         }
     }
 }

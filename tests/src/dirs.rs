@@ -14,7 +14,7 @@ use crate::binary;
 
 /// All that a server finds on its `PATH`. The host's own may hold a real agent, which would
 /// join the built-in pool and be started.
-const PROGRAMS: &str = "bash cat cp echo env false git grep head kill ls mkdir mv printf rm script \
+const PROGRAMS: &str = "bash bwrap cat cp echo env false git grep head kill ls mkdir mv printf rm script \
     sed seq sh sleep stty tail touch tr true tty wc yes";
 
 /// A new home, data folder and workspace, deleted on drop.

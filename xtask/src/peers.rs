@@ -126,8 +126,6 @@ impl Peer {
         let on = |name| (name, "1".to_owned());
         let env = match self {
             Self::Claude => {
-                let settings = json!({"permissions": {"defaultMode": "default"}});
-                scratch.write("home/.claude/settings.json", &settings.to_string())?;
                 vec![
                     ("ANTHROPIC_BASE_URL", url.to_owned()),
                     ("ANTHROPIC_API_KEY", MockModel::KEY.to_owned()),
@@ -136,10 +134,7 @@ impl Peer {
             }
             Self::Codex => {
                 scratch.write("home/.codex/config.toml", &codex_settings(url))?;
-                vec![
-                    ("MOCK_KEY", MockModel::KEY.to_owned()),
-                    ("INITIAL_AGENT_MODE", "workspace-write".to_owned()),
-                ]
+                vec![("MOCK_KEY", MockModel::KEY.to_owned())]
             }
             Self::OpenCode => vec![
                 ("OPENCODE_CONFIG_CONTENT", opencode_settings(url)),

@@ -154,7 +154,10 @@ pub(crate) fn read_prompt_response(mut response: Value) -> (Option<Outcome>, Opt
     let usage = used.map(|used| {
         // Agents differ on whether the input counts cached tokens; the total does.
         let input = used.total_tokens.saturating_sub(used.output_tokens);
-        Usage::new(input.max(used.input_tokens), used.output_tokens)
+        let mut usage = Usage::new(input.max(used.input_tokens), used.output_tokens);
+        usage.cached_tokens = used.cached_read_tokens.unwrap_or(0);
+        usage.cache_write_tokens = used.cached_write_tokens.unwrap_or(0);
+        usage
     });
     (outcome_of(&response["stopReason"]), usage)
 }

@@ -1,6 +1,7 @@
 //! The agents of the pool, behind one trait.
 
 mod asking;
+pub(crate) mod budget;
 pub(crate) mod changes;
 pub(crate) mod delegation;
 pub(crate) mod external;
@@ -26,12 +27,14 @@ use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use session_manager::Scope;
 
+pub(crate) use self::asking::IN_PROJECT;
 use self::pool::Pool;
 use crate::acp_client::AgentError;
 use crate::changes::{EditLog, WorkingCopy};
 use crate::config::AgentConfig;
 use crate::editor::User;
 use crate::permissions::Permissions;
+use crate::permissions::sandbox::Sandbox;
 use crate::workspace::Workspace;
 
 /// One conversation with one agent of the pool.
@@ -104,6 +107,7 @@ pub(crate) struct Context {
     pub(crate) turn: u64,
     /// The copy that the agent works in: its own, or an ancestor's.
     copy: Option<Arc<WorkingCopy>>,
+    sandbox: Arc<Sandbox>,
     /// What the agent has edited in the workspace itself.
     edits: Arc<parking_lot::Mutex<EditLog>>,
     jobs: Arc<delegation::Jobs>,
@@ -117,10 +121,13 @@ pub(crate) struct SessionServices {
     pub(crate) pool: Pool,
     pub(crate) factory: Box<dyn SubagentFactory>,
     pub(crate) workspace: Workspace,
-    pub(crate) permissions: Permissions,
+    pub(crate) permissions: Arc<Permissions>,
+    /// The lead's, which lasts from turn to turn.
+    pub(crate) sandbox: Arc<Sandbox>,
     pub(crate) user: Arc<dyn User>,
     pub(crate) mcp: crate::mcp::Servers,
     pub(crate) changes: changes::ChangeServices,
+    pub(crate) budget: budget::Budget,
 }
 
 impl Context {
@@ -129,6 +136,7 @@ impl Context {
             agent: agent.into(),
             scope,
             workspace: services.workspace.clone(),
+            sandbox: Arc::clone(&services.sandbox),
             services,
             turn: crate::changes::now(),
             copy: None,
@@ -145,6 +153,7 @@ impl Context {
             workspace: self.workspace.clone(),
             turn: self.turn,
             copy: self.copy.clone(),
+            sandbox: Arc::new(self.sandbox.beside()),
             ..Self::new(agent, scope, Arc::clone(&self.services))
         }
     }
@@ -153,6 +162,13 @@ impl Context {
     pub(crate) async fn emit(&self, event: AgentEvent) {
         let event = self.services.workspace.keys().hide_in(event);
         self.scope.emit(event).await;
+    }
+
+    /// Tells the user what the permissions have to say, each thing once in a session.
+    async fn show_warnings(&self) {
+        for warning in self.services.permissions.take_warnings() {
+            self.scope.emit(AgentEvent::Notice(warning)).await;
+        }
     }
 
     /// Counts a model call, and says how many came before. `None` once `max_steps` are used.
@@ -172,6 +188,7 @@ impl Context {
     ) -> Result<Option<PermissionOptionId>, T> {
         let scope = &self.scope;
         let _waiting = scope.waiting();
+        self.show_warnings().await;
         scope.emit(AgentEvent::PermissionAsked(call.clone())).await;
         // An answer that has arrived counts, so that no rejection is overruled.
         let choice = tokio::select! {

@@ -3,19 +3,18 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use acp_schema::{
-    PermissionOption, PermissionOptionKind, ToolCall, ToolCallId, ToolCallUpdate,
-    ToolCallUpdateFields, ToolKind,
-};
+use acp_schema::{ToolCall, ToolCallId, ToolCallUpdate, ToolCallUpdateFields, ToolKind};
 use async_trait::async_trait;
 use event_converter::{AgentEvent, CommandOutput};
 use session_manager::Countdown;
 
 use super::Context;
+use super::asking::{PROJECT, options_for};
 use super::row::row_end;
 use crate::editor::TerminalLease;
 use crate::tools::{
     PermissionAnswer, PermissionPrompt, PreparedCall, ToolContext, ToolHost, ToolOutput,
+    runs_in_editor,
 };
 use crate::workspace::seen::SeenFiles;
 use crate::workspace::{FileEdit, Target};
@@ -32,7 +31,7 @@ impl Context {
         let mut start = ToolCall::new(id.clone(), "");
         start.update(call.row.clone());
         let editor = services.user.editor(scope.id());
-        if start.kind == ToolKind::Execute && !editor.runs_commands() {
+        if start.kind == ToolKind::Execute && !runs_in_editor(&*editor, &services.permissions) {
             CommandOutput::announce(&mut start);
         }
         scope.emit(start.into()).await;
@@ -49,6 +48,7 @@ impl Context {
         let tool_cx = ToolContext {
             workspace: &self.workspace,
             permissions: &services.permissions,
+            sandbox: &self.sandbox,
             seen,
             host: &host,
             editor: &*editor,
@@ -63,7 +63,9 @@ impl Context {
                 timed_out(work.await, limit)
             }
         };
-        self.end_row(id, output).await
+        let output = self.end_row(id, output).await;
+        self.show_warnings().await;
+        output
     }
 
     pub(super) async fn end_row(&self, id: &ToolCallId, mut output: ToolOutput) -> ToolOutput {
@@ -111,19 +113,16 @@ impl ToolHost for CallHost<'_> {
     }
 
     async fn ask(&self, prompt: PermissionPrompt<'_>) -> PermissionAnswer {
-        use PermissionOptionKind::{AllowAlways, AllowOnce, RejectOnce};
         let _paused = self.clock.pause();
-        let options = vec![
-            PermissionOption::new("allow", "Allow", AllowOnce),
-            PermissionOption::new("always", prompt.always, AllowAlways),
-            PermissionOption::new("reject", "Reject", RejectOnce),
-        ];
+        let always = prompt.offer.grant.as_ref().map(|it| it.label());
+        let options = options_for("Allow", always, prompt.offer.rule.as_deref());
         let Ok(choice) = self.cx.ask(self.id, options, prompt.settled).await else {
             return PermissionAnswer::Withdrawn;
         };
         match choice.as_ref().map(|id| &*id.0) {
             Some("allow") => PermissionAnswer::Once,
             Some("always") => PermissionAnswer::Always,
+            Some(PROJECT) => PermissionAnswer::InProject,
             Some(_) => PermissionAnswer::Rejected,
             None => PermissionAnswer::Cancelled,
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::error::Result;
 use super::files::{self, Name};
-use super::git::{Git, items};
+use super::git::{Git, items, list};
 use super::journal;
 use super::lock::Lock;
 use super::objects::Tree;
@@ -15,6 +15,8 @@ use super::snapshot::Snapshot;
 
 /// Lists the untracked paths that `setup` has made in a copy.
 pub(super) const FROM_SETUP: &str = "from-setup";
+/// Lists the paths of the workspace that no snapshot has.
+const WITHHELD: &str = "withheld";
 
 #[derive(Debug, Clone)]
 pub(crate) struct Folder {
@@ -38,6 +40,16 @@ impl Folder {
         self.root != self.project.root
     }
 
+    /// Leaves these real paths, and no others, out of the workspace's later snapshots.
+    pub(crate) fn withhold(&self, paths: &[PathBuf]) -> Result<()> {
+        let names = list(paths.iter().filter_map(|it| files::name_of(&self.root, it)));
+        let file = self.state.join(WITHHELD);
+        match files::read(&file)? == names {
+            true => Ok(()),
+            false => files::write(&file, names),
+        }
+    }
+
     /// The files as they are now.
     pub(crate) fn snapshot(&self) -> Result<Tree> {
         let lock = self.lock()?;
@@ -52,6 +64,7 @@ impl Folder {
             objects: &self.project.objects,
             root: &self.root,
             index: &self.index(),
+            withheld: self.names(WITHHELD)?,
             left_out: (self.is_copy().then(|| self.names(FROM_SETUP))).transpose()?,
         };
         let tree = snapshot.take(also)?;

@@ -70,6 +70,11 @@ impl Project {
         })
     }
 
+    /// What git reads in a copy, besides the copy and the user's repository.
+    pub(crate) fn objects_folder(&self) -> PathBuf {
+        self.objects.0.dir.join("objects")
+    }
+
     /// Fails if a snapshot would hold the copies and the store themselves.
     pub(super) fn check_data_is_outside(&self) -> Result<()> {
         if !self.dir.starts_with(&self.root) {

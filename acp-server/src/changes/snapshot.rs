@@ -26,6 +26,8 @@ pub(super) struct Snapshot<'a> {
     pub(super) objects: &'a Objects,
     pub(super) root: &'a Path,
     pub(super) index: &'a Path,
+    /// The paths that no agent may read, which a copy's git would show.
+    pub(super) withheld: HashSet<Name>,
     /// For a copy: the untracked paths that are no part of any change. Nothing in a copy's own
     /// `.git` is read, and a file stays in its snapshots even if it becomes ignored.
     pub(super) left_out: Option<HashSet<Name>>,
@@ -51,7 +53,11 @@ impl Snapshot<'_> {
         let mut unlisted: HashSet<_> = items(&known).collect();
         let mut pending: Vec<Name> = Vec::new();
         let mut count = self.left_out.as_ref().map_or(0, |_| unlisted.len());
-        for name in items(&listed).chain(also.iter().map(|it| &it[..])) {
+        let is_open = |name: &[u8]| self.withheld.is_empty() || !is_among(name, &self.withheld);
+        for name in items(&listed)
+            .filter(|it| is_open(it))
+            .chain(also.iter().map(|it| &it[..]))
+        {
             count += 1;
             if !unlisted.remove(name) && !self.is_left_out(name) {
                 pending.push(name.into());
@@ -69,9 +75,11 @@ impl Snapshot<'_> {
             if update.add(name)? && is_repository(&path_of(self.root, name)) {
                 for inner in items(&self.list(&path_of(self.root, name))?) {
                     let inner = Name::from([name, b"/", inner].concat());
-                    count += 1;
-                    unlisted.remove(&inner[..]);
-                    pending.push(inner);
+                    if is_open(&inner) {
+                        count += 1;
+                        unlisted.remove(&inner[..]);
+                        pending.push(inner);
+                    }
                 }
             }
         }

@@ -11,6 +11,7 @@ use super::files::{self, Name, path_of, shown};
 use super::git;
 use super::objects::{Entry, FileChange, LINK, Objects};
 use super::project::Project;
+use crate::workspace::pinned::PinnedPath;
 
 /// Has one name in every folder, so that one left by a kill can be found.
 const STAGED: &str = ".acp-server-landing";
@@ -46,7 +47,9 @@ pub(super) fn write(project: &Project, root: &Path, changes: &[FileChange]) -> R
     for FileChange { name, .. } in changes.iter().filter(|it| it.after.is_none()) {
         if files::inspect(root, name)?.is_some() {
             let path = path_of(root, name);
-            fs::remove_file(&path).at(&path)?;
+            PinnedPath::new(&path, false)
+                .and_then(|it| fs::remove_file(&it.path))
+                .at(&path)?;
             removed.push(name);
         }
     }
@@ -90,7 +93,11 @@ pub(super) fn make_parents(root: &Path, name: &[u8]) -> Result<()> {
 fn write_file(objects: &Objects, root: &Path, name: &[u8], entry: &Entry) -> Result<()> {
     make_parents(root, name)?;
     let path = path_of(root, name);
-    let (staged, existing) = (path.with_file_name(STAGED), files::inspect(root, name)?);
+    let place = PinnedPath::new(&path, false).at(&path)?;
+    let (staged, existing) = (
+        place.path.with_file_name(STAGED),
+        files::inspect(root, name)?,
+    );
     let args = ["cat-file", "blob", &entry.blob];
     if entry.mode == LINK {
         link(&objects.0.run(&args)?.to_path_lossy(), &staged).at(&path)?;
@@ -109,7 +116,7 @@ fn write_file(objects: &Objects, root: &Path, name: &[u8], entry: &Entry) -> Res
             fs::remove_dir(folder.path()).at(folder.path())?;
         }
     }
-    fs::rename(&staged, &path).at(&path)
+    fs::rename(&staged, &place.path).at(&path)
 }
 
 pub(super) fn link(target: &Path, path: &Path) -> std::io::Result<()> {

@@ -61,6 +61,9 @@ pub(super) enum Command {
     /// Inspect, control or delete sessions, and apply or undo their changes
     #[command(subcommand)]
     Sessions(SessionsCommand),
+    /// List or revoke what "Always in this project" has allowed
+    #[command(subcommand)]
+    Permissions(PermissionsCommand),
     /// Print a shell's completion script
     Completions {
         /// The shell that will read it
@@ -70,6 +73,9 @@ pub(super) enum Command {
     /// Connect an external lead's MCP client to the session that started it
     #[command(name = crate::mcp::bridge::SUBCOMMAND, hide = true)]
     McpRelay { socket: PathBuf },
+    /// Try each way out of the sandbox that this runs in
+    #[command(name = crate::os::sandbox::probe::SUBCOMMAND, hide = true)]
+    SandboxProbe { port: u16 },
 }
 
 #[derive(Debug, clap::Args)]
@@ -113,15 +119,14 @@ pub(super) struct SessionArgs {
     /// The agent that leads
     #[arg(long, value_name = "NAME")]
     pub(super) agent: Option<String>,
-    /// What agents may do without asking
+    /// What agents may do without asking [default: the file's `permissions.mode`, else ask]
     #[arg(
         long,
         value_name = "MODE",
-        default_value = "ask",
         ignore_case = true,
         value_parser = permission_mode()
     )]
-    pub(super) permission_mode: PermissionMode,
+    pub(super) permission_mode: Option<PermissionMode>,
     /// Continue this stored session, in its own folder
     #[arg(long, value_name = "ID")]
     pub(super) session: Option<String>,
@@ -201,6 +206,30 @@ pub(super) enum SessionsCommand {
     Delete {
         #[command(flatten)]
         id: IdArg,
+    },
+}
+
+#[derive(Debug, Subcommand)]
+pub(super) enum PermissionsCommand {
+    /// List the saved rules of every project
+    #[command(alias = "ls")]
+    List {
+        /// Print one JSON object in place of the list
+        #[arg(long)]
+        json: bool,
+    },
+    /// Remove a saved rule of one project
+    #[command(alias = "rm")]
+    Revoke {
+        /// The rule, as the list has it
+        #[arg(required_unless_present = "all")]
+        rule: Option<String>,
+        /// Remove all of the project's rules
+        #[arg(long, conflicts_with = "rule")]
+        all: bool,
+        /// The project [default: the current folder]
+        #[arg(long, value_name = "FOLDER")]
+        project: Option<PathBuf>,
     },
 }
 
@@ -305,15 +334,15 @@ mod tests {
     }
 
     #[test]
-    fn run_asks_unless_told_otherwise() {
+    fn run_has_a_mode_only_if_it_is_given() {
         for (line, id) in [
-            ("run -", "ask"),
-            ("run hi --permission-mode Allow-All", "allow-all"),
+            ("run -", None),
+            ("run hi --permission-mode Allow-All", Some("allow-all")),
         ] {
             let Ok(Command::Run(args)) = parse(line) else {
                 panic!("`{line}` does not run");
             };
-            assert_eq!(args.session.permission_mode.id(), id);
+            assert_eq!(args.session.permission_mode.map(PermissionMode::id), id);
         }
         assert!(parse("run hi --permission-mode yolo").is_err());
     }

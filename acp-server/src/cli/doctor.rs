@@ -20,6 +20,8 @@ use crate::config::{
     AgentKind, Config, ExternalAgentConfig, McpServerConfig, ModelChoice, default_file,
 };
 use crate::models::ScriptModel;
+use crate::os::sandbox::probe;
+use crate::permissions::{PermissionMode, Permissions, ProjectRules};
 use crate::text::display::counted;
 use crate::{mcp, models};
 
@@ -50,6 +52,13 @@ pub(super) async fn doctor(file: Option<&Path>, data_dir: &DataDir, out: &mut St
     checks.push(check("database", "the database", database(data_dir)));
     let needs_git = pool.as_ref().is_some_and(Config::uses_copies);
     checks.push(ready("copies", copies(data_dir, needs_git)));
+    let needs_sandbox =
+        (pool.as_ref()).is_some_and(|it| it.permissions.mode == PermissionMode::Sandboxed);
+    checks.push(
+        sandbox(needs_sandbox)
+            .map(|it| ("sandbox", it))
+            .boxed_local(),
+    );
 
     let mut statuses = FuturesOrdered::from_iter(checks);
     let (mut problems, mut written) = (0, Ok(()));
@@ -78,7 +87,13 @@ fn checks_of<'a>(file: Option<&Path>, pool: &'a Config) -> Vec<Check<'a>> {
     let mut checks = vec![ready("config", CheckStatus::Ok(summary))];
 
     let errors = pool.errors.iter().cloned().map(CheckStatus::Problem);
-    let warnings = pool.all_warnings().map(CheckStatus::Warning);
+    let folder = current_folder().unwrap_or_default();
+    let of_rules =
+        Permissions::new(pool.permissions.clone(), &folder, ProjectRules::default()).load_rules();
+    let warnings = pool
+        .all_warnings()
+        .chain(of_rules)
+        .map(CheckStatus::Warning);
     checks.extend(errors.chain(warnings).map(|it| ready("config", it)));
 
     let mut seen = Vec::new();
@@ -182,6 +197,18 @@ fn copies(data_dir: &DataDir, needs_git: bool) -> CheckStatus {
         )),
         Err(error) if needs_git => CheckStatus::Problem(error.to_string()),
         Err(error) => CheckStatus::Warning(format!("no isolation and no undo, because {error}")),
+    }
+}
+
+async fn sandbox(is_needed: bool) -> CheckStatus {
+    match probe::check().await {
+        Ok(()) => {
+            CheckStatus::Ok("a write, a read and two connections outside it failed".to_owned())
+        }
+        Err(why) if is_needed => CheckStatus::Problem(why),
+        Err(why) => {
+            CheckStatus::Warning(format!("commands would ask in the mode `sandboxed`: {why}"))
+        }
     }
 }
 

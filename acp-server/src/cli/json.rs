@@ -29,6 +29,10 @@ pub(super) fn usage(usage: &Usage) -> Value {
     json!({
         "input_tokens": usage.input_tokens,
         "output_tokens": usage.output_tokens,
-        "cost": cost.map(|cost| json!({"amount": cost.amount, "currency": cost.currency})),
+        "cached_tokens": usage.cached_tokens,
+        "cache_write_tokens": usage.cache_write_tokens,
+        "cost": cost.map(|cost| {
+            json!({"amount": cost.amount, "currency": cost.currency, "complete": !usage.is_incomplete})
+        }),
     })
 }

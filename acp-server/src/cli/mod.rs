@@ -12,6 +12,7 @@ mod json;
 mod logging;
 mod login;
 mod output;
+mod permissions;
 mod run;
 mod serve;
 mod session_options;
@@ -62,7 +63,7 @@ pub fn main() -> ExitCode {
             Command::Watch => interactive::watch(&data_dir).await,
             Command::Demo => demo::demo().await,
             Command::Init { editor } => {
-                output::print(async |out| init::init(editor, &data_dir, out)).await
+                output::print(async |out| init::init(editor, &data_dir, out).await).await
             }
             Command::Doctor { config, file } => {
                 let file = config.as_deref().or(file.as_deref());
@@ -70,6 +71,13 @@ pub fn main() -> ExitCode {
             }
             Command::Sessions(command) => {
                 output::print(async |out| sessions::sessions(command, &data_dir, out).await).await
+            }
+            Command::Permissions(command) => {
+                output::print(async |out| permissions::permissions(command, &data_dir, out)).await
+            }
+            Command::SandboxProbe { port } => {
+                let report = crate::os::sandbox::probe::attempt(port);
+                output::print(async |out| Ok(writeln!(out, "{report}")?)).await
             }
             Command::Completions { shell } => {
                 output::print(async |out| Ok(out.write_all(completions(shell).as_bytes())?)).await

@@ -22,7 +22,9 @@ pub(super) async fn run(args: RunArgs, data_dir: &DataDir) -> ExitCode {
 
 async fn job(args: RunArgs, data_dir: &DataDir) -> Result<PromptJob, String> {
     let command = Some(command_to_continue("run", &args.session, data_dir));
-    let session = SessionOptions::read(args.session, data_dir).await?;
+    let mut session = SessionOptions::read(args.session, data_dir).await?;
+    // A script does the same whatever mode the session was left in.
+    (session.permission_mode).get_or_insert(session.config.permissions.mode);
     let prompt = text_or_stdin(args.prompt)?;
     if prompt.trim().is_empty() {
         return Err("the prompt is empty".to_owned());

@@ -17,7 +17,8 @@ pub(super) struct SessionOptions {
     pub(super) store: Store,
     /// The session to resume, in its own folder. A new session is in the current folder.
     pub(super) resumed: Option<StoredSession>,
-    pub(super) permission_mode: PermissionMode,
+    /// Without one, a resumed session keeps its own.
+    pub(super) permission_mode: Option<PermissionMode>,
     /// The lead's model, in place of its own.
     pub(super) model: Option<String>,
 }

@@ -89,7 +89,7 @@ pub(super) fn check_name(node: &Node, keys: &Keys) -> Result<()> {
         return Err(node.diagnostic(message));
     }
     // A key that lost its indentation would otherwise become an agent with every tool.
-    let is_key = keys.owns(name) || external::KEYS.owns(name);
+    let is_key = keys.owns(name) || name != "mode" && external::KEYS.owns(name);
     if is_key && !node.is_map() {
         return Err(node.diagnostic(format!(
             "`{name}` is a key of {what}; indent it under the name that it belongs to"

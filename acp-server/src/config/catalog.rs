@@ -1,6 +1,7 @@
 //! The built-in providers and models: the data to update when vendors release models.
 
-use super::{Api, names};
+use super::price::Variation::{self, DoublesOnDay, LongPrompt, OffPeak};
+use super::{Api, Price, names};
 
 /// A provider that needs no entry under `providers`.
 pub(super) struct BuiltInProvider {
@@ -125,6 +126,59 @@ const CONTEXT_WINDOWS: &[(&str, u64)] = &[
     ("gpt-6", 1_050_000),
 ];
 
+const LONG_CLAUDE: Variation = LongPrompt {
+    over: 100_000,
+    input: 5.0,
+    output: 5.0,
+};
+const LONG_GPT: Variation = LongPrompt {
+    over: 272_000,
+    input: 2.0,
+    output: 1.5,
+};
+const NEW_YEAR_2027: u64 = 20_819;
+
+/// Input, output, cached input and cache writes, in US dollars for a million tokens, as listed on
+/// 2026-12-25 by genai-prices 0.4.0 and litellm 1.114.2. Cache writes are the short-lived kind.
+const PRICES: &[(&str, [f64; 4], Variation)] = &[
+    (
+        "claude-fable-5-1",
+        [10.0, 50.0, 0.25, 12.5],
+        Variation::None,
+    ),
+    ("claude-haiku-4-5", [1.0, 5.0, 0.1, 1.25], Variation::None),
+    ("claude-haiku-5-5", [0.1, 0.5, 0.01, 0.125], LONG_CLAUDE),
+    ("claude-opus-5-5", [4.0, 20.0, 0.2, 5.0], Variation::None),
+    ("claude-sonnet-5-5", [2.0, 10.0, 0.1, 2.5], Variation::None),
+    ("deepseek-flash", [0.3, 1.2, 0.006, 0.3], OffPeak),
+    ("deepseek-v4-pro", [1.32, 3.96, 0.044, 1.32], OffPeak),
+    (
+        "gemini-3.8-flash",
+        [0.75, 3.75, 0.075, 0.75],
+        DoublesOnDay(NEW_YEAR_2027),
+    ),
+    ("gpt-6-luna", [0.1, 0.5, 0.01, 0.125], LONG_GPT),
+    ("gpt-6.1-sol", [2.0, 10.0, 0.1, 2.5], LONG_GPT),
+];
+
+/// Only for a built-in provider: another may serve a model of the same name at any price.
+pub(super) fn price(provider_name: &str, model: &str) -> Option<Price> {
+    if provider(provider_name)?.name == OLLAMA {
+        return Some(Price::FREE).filter(|_| !model.ends_with("cloud"));
+    }
+    let model = vendors_name(model);
+    let (_, amounts, variation) = PRICES.iter().find(|(name, ..)| *name == model)?;
+    Some(Price::new(*amounts, *variation))
+}
+
+/// Routers put the vendor first, and write Claude's versions with a dot: `anthropic/claude-sonnet-5.5`.
+fn vendors_name(model: &str) -> String {
+    match model.rsplit_once('/').map_or(model, |(_, model)| model) {
+        model if model.starts_with("claude-") => model.replace('.', "-"),
+        model => model.to_owned(),
+    }
+}
+
 pub(super) fn provider(name: &str) -> Option<&'static BuiltInProvider> {
     PROVIDERS
         .iter()
@@ -139,16 +193,10 @@ pub(super) fn models(name: &str) -> impl Iterator<Item = &'static str> + use<> {
 }
 
 pub(super) fn context_window(model: &str) -> Option<u64> {
-    // Routers put the vendor first, as in `anthropic/claude-sonnet-5.5`.
-    let model = model.rsplit_once('/').map_or(model, |(_, model)| model);
+    let model = vendors_name(model);
     if model.starts_with("gpt-5") && model.contains("-chat") {
         return Some(128_000);
     }
-    // Routers also write Claude's versions with a dot.
-    let model = match model.starts_with("claude-") {
-        true => &model.replace('.', "-"),
-        false => model,
-    };
     (CONTEXT_WINDOWS.iter())
         .filter(|(start, _)| model.starts_with(start))
         .max_by_key(|(start, _)| start.len())

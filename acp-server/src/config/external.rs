@@ -22,6 +22,7 @@ pub(super) const KEYS: Keys = Keys {
         "permission",
         "display_name",
         "isolation",
+        "mode",
         // AgentPool's spellings.
         "provider",
         "registry_id",
@@ -71,6 +72,7 @@ pub(super) fn read(node: &Node, loader: &mut Loader) -> Result<ExternalAgentConf
         env: Variables::read_env(section.either("env", "env_vars")?, loader)?,
         cwd: section.read("cwd", |cwd| read_cwd(cwd, loader))?,
         permission: read_permission(&section)?,
+        mode: section.read("mode", Node::text)?.map(str::to_owned),
     })
 }
 

@@ -85,6 +85,7 @@ pub(super) fn agents(env: &Environment) -> Vec<AgentConfig> {
                 known.product
             )),
             kind: AgentKind::External(ExternalAgentConfig {
+                mode: None,
                 command,
                 args: known.args.iter().map(|&arg| arg.to_owned()).collect(),
                 env: Variables::default(),

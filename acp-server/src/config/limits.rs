@@ -21,6 +21,8 @@ pub(super) const KEYS: Keys = Keys {
         "stall_timeout",
         "max_retries",
         "max_check_retries",
+        "max_turn_cost",
+        "max_turn_tokens",
     ],
     ignored: Ignored::Only(&[]),
 };
@@ -48,21 +50,43 @@ impl Default for CallLimits {
     }
 }
 
-/// The last number is `max_check_retries`.
-pub(super) fn read(node: Option<&Node>, loader: &mut Loader) -> Result<(Limits, CallLimits, u32)> {
+/// The limits on what a session's agents spend and repeat.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct WorkLimits {
+    /// How often a child gets another try after a failed check.
+    pub(crate) max_check_retries: u32,
+    /// In US dollars.
+    pub(crate) max_turn_cost: Option<f64>,
+    pub(crate) max_turn_tokens: Option<u64>,
+}
+
+pub(super) fn read(
+    node: Option<&Node>,
+    loader: &mut Loader,
+) -> Result<(Limits, CallLimits, WorkLimits)> {
     let (mut tasks, mut calls) = (Limits::default(), CallLimits::default());
-    let mut check_retries = None;
+    let mut work = WorkLimits {
+        max_check_retries: DEFAULT_CHECK_RETRIES,
+        ..WorkLimits::default()
+    };
     if let Some(node) = node {
         let section = KEYS.check(node, loader)?;
         apply(&section, &mut tasks, &mut calls)?;
-        check_retries = section.read("max_check_retries", |it| it.whole_number(0..=100))?;
+        let retries = section.read("max_check_retries", |it| it.whole_number(0..=100))?;
+        work = WorkLimits {
+            max_check_retries: retries.unwrap_or(work.max_check_retries),
+            max_turn_cost: section.read("max_turn_cost", |it| it.number(0.0001..=1e6))?,
+            max_turn_tokens: section.read("max_turn_tokens", |it| {
+                it.whole_number(1..=1_000_000_000_000)
+            })?,
+        };
     }
     if let Some(left) = loader.env.var(MAX_DEPTH_VARIABLE) {
         let unreadable =
             |_| Diagnostic::new(format!("{MAX_DEPTH_VARIABLE} must be a whole number"));
         tasks.max_depth = tasks.max_depth.min(left.parse().map_err(unreadable)?);
     }
-    Ok((tasks, calls, check_retries.unwrap_or(DEFAULT_CHECK_RETRIES)))
+    Ok((tasks, calls, work))
 }
 
 fn apply(section: &Section<'_>, tasks: &mut Limits, calls: &mut CallLimits) -> Result<()> {

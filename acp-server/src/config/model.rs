@@ -7,7 +7,7 @@ use super::names::{self, quoted};
 use super::providers::{Providers, SCRIPT};
 use super::section::{Ignored, Keys, Section};
 use super::yaml::{Content, Node};
-use super::{HttpModelConfig, ModelChoice, ScriptSource, catalog};
+use super::{HttpModelConfig, ModelChoice, ScriptSource, catalog, price};
 
 const MAX_FALLBACKS: usize = 16;
 const OLLAMA_WINDOW_VARIABLE: &str = "OLLAMA_CONTEXT_LENGTH";
@@ -25,6 +25,7 @@ pub(super) const LONG_FORM: Keys = Keys {
         "max_tokens",
         "temperature",
         "reasoning_effort",
+        "price",
     ],
     ignored: Ignored::AllButTypos,
 };
@@ -90,7 +91,7 @@ impl ModelResolver {
             (None, Some(models)) => self.read_fallbacks(node, models.items(), loader)?,
             _ => return Err(node.must_be("either one `identifier` or a list of `models`")),
         };
-        apply_settings(&mut model, &section)?;
+        apply_settings(&mut model, &section, loader)?;
         Ok(model)
     }
 
@@ -185,6 +186,7 @@ impl ModelResolver {
             _ => catalog::context_window(name),
         };
         Ok(HttpModelConfig {
+            price: catalog::price(&provider.name, name),
             provider,
             name: name.to_owned(),
             context_window,
@@ -199,13 +201,19 @@ impl ModelResolver {
 
 /// Overrides each model's settings with the section's. They are checked even where
 /// the model is a script and has no use for them.
-pub(super) fn apply_settings(model: &mut ModelChoice, agent: &Section<'_>) -> Result<()> {
+pub(super) fn apply_settings(
+    model: &mut ModelChoice,
+    agent: &Section<'_>,
+    loader: &mut Loader,
+) -> Result<()> {
     const MAX_TOKENS: u32 = 1_000_000_000;
     let tokens = |node: &Node| node.whole_number(1..=MAX_TOKENS);
     let context_window = agent.read("context_window", tokens)?;
     let max_tokens = agent.read("max_tokens", tokens)?;
     let temperature = agent.read("temperature", |node| node.number(0.0..=2.0))?;
     let effort = agent.read("reasoning_effort", |node| node.choice("a reasoning effort"))?;
+    // An earlier release ignored this key in a model's long form, so a mistake is only a warning.
+    let price = loader.or_warn(agent.read("price", price::read), "the price is ignored");
 
     if let (Some(node), Some(window)) = (agent.get("max_tokens"), context_window)
         && max_tokens >= Some(window)
@@ -224,6 +232,7 @@ pub(super) fn apply_settings(model: &mut ModelChoice, agent: &Section<'_>) -> Re
         };
         model.context_window = context_window.map(u64::from).or(model.context_window);
         model.max_tokens = max_tokens.or(model.max_tokens);
+        model.price = price.flatten().or(model.price);
         model.temperature = temperature.or(model.temperature);
         model.reasoning_effort = effort.or(model.reasoning_effort);
     }

@@ -25,6 +25,7 @@ pub(super) const KEYS: Keys = Keys {
         "reasoning_effort",
         "display_name",
         "isolation",
+        "price",
     ],
     ignored: Ignored::Only(&[agentpool::AGENT_KEYS]),
 };
@@ -55,7 +56,7 @@ pub(super) fn read(
         (None, Some(model)) => model.clone(),
         (None, None) => shared.models.detect().map_err(Diagnostic::new)?,
     };
-    model::apply_settings(&mut model, &section)?;
+    model::apply_settings(&mut model, &section, loader)?;
     let system_prompt = section.read("system_prompt", |prompt| read_prompt(prompt, loader))?;
     // AgentPool's older files list toolsets under a key of their own.
     let lists: Vec<_> = (["tools", "toolsets"].iter())

@@ -28,8 +28,8 @@ pub struct Config {
     pub(crate) display_mode: DisplayMode,
     pub(crate) limits: Limits,
     pub(crate) projects: Vec<ProjectConfig>,
-    /// How often a child gets another try after a failed check.
-    pub(crate) max_check_retries: u32,
+    pub(crate) permissions: super::PermissionConfig,
+    pub(crate) work_limits: super::WorkLimits,
     /// One line for each ignored setting.
     pub(crate) warnings: Vec<String>,
     /// One line for each entry that is left out because it is wrong.
@@ -63,7 +63,22 @@ impl Config {
     /// The warnings about the file, and about the models that it uses.
     pub(crate) fn all_warnings(&self) -> impl Iterator<Item = String> {
         let about_window = self.http_models().find_map(window_warning);
-        self.warnings.iter().cloned().chain(about_window)
+        let has_budget = self.work_limits.max_turn_cost.is_some();
+        let unpriced = self
+            .http_models()
+            .find(|it| has_budget && it.price.is_none());
+        let about_price = unpriced.map(|model| {
+            format!(
+                "`{}` has no known price, so `max_turn_cost` counts only a cost that its provider \
+                 reports; give it a `price`, or set `max_turn_tokens`",
+                model.full_name()
+            )
+        });
+        self.warnings
+            .iter()
+            .cloned()
+            .chain(about_window)
+            .chain(about_price)
     }
 
     /// Whether the lead is a model agent none of whose models has the key that it needs.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use strum::{AsRefStr, VariantArray};
 
-use super::{ToolName, Variables};
+use super::{Price, ToolName, Variables};
 
 /// One agent of the pool.
 #[derive(Debug, Clone)]
@@ -61,6 +61,8 @@ pub(crate) struct ExternalAgentConfig {
     /// Absolute. Without it, the agent works in its parent session's folder.
     pub(crate) cwd: Option<PathBuf>,
     pub(crate) permission: AcpPermission,
+    /// The id of one of the agent's own modes.
+    pub(crate) mode: Option<String>,
 }
 
 /// Who answers an external agent's permission requests.
@@ -189,6 +191,8 @@ pub(crate) struct HttpModelConfig {
     pub(crate) max_tokens: Option<u32>,
     pub(crate) temperature: Option<f64>,
     pub(crate) reasoning_effort: Option<ReasoningEffort>,
+    /// From the file, else from the table of known models.
+    pub(crate) price: Option<Price>,
     /// How long the endpoint may stay silent.
     pub(crate) stall_timeout: Duration,
     /// How many times a failed call is retried.

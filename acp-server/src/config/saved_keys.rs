@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use etcetera::BaseStrategy;
 
-fn file() -> io::Result<PathBuf> {
+pub(crate) fn file() -> io::Result<PathBuf> {
     let folder = etcetera::choose_base_strategy().map(|it| it.config_dir());
     // A relative folder would be looked for in the workspace.
     let folder = folder.ok().filter(|folder| folder.is_absolute());

@@ -15,7 +15,16 @@ pub(super) struct Keys {
 
 /// The keys that earlier releases ignored. A file that they took must still load, so
 /// neither a typo of one of these nor one in the wrong place is an error.
-const ONCE_IGNORED: [&str; 3] = ["projects", "isolation", "max_check_retries"];
+const ONCE_IGNORED: &[&str] = &[
+    "isolation",
+    "max_check_retries",
+    "max_turn_cost",
+    "max_turn_tokens",
+    "permissions",
+    "price",
+    "projects",
+    "sandbox",
+];
 
 /// Which unknown keys get a warning. The rest are errors.
 pub(super) enum Ignored {

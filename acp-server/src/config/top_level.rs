@@ -12,7 +12,7 @@ use super::loader::Loader;
 use super::providers::{self, Providers};
 use super::section::{Ignored, Keys};
 use super::yaml::{self, Node};
-use super::{Config, agent_list, external, limits, mcp, model_agent, projects, teams};
+use super::{Config, agent_list, external, limits, mcp, model_agent, permissions, projects, teams};
 
 pub(super) const KEYS: Keys = Keys {
     of: "the top level",
@@ -26,6 +26,8 @@ pub(super) const KEYS: Keys = Keys {
         "limits",
         "pool_server",
         "projects",
+        "permissions",
+        "sandbox",
     ],
     ignored: Ignored::AllButTypos,
 };
@@ -58,7 +60,7 @@ fn read_sections(text: &str, loader: &mut Loader) -> Result<Config> {
     entries.iter().try_for_each(check_placement)?;
     let top = KEYS.check(&root, loader)?;
 
-    let (limits, call_limits, max_check_retries) = limits::read(top.get("limits"), loader)?;
+    let (limits, call_limits, work_limits) = limits::read(top.get("limits"), loader)?;
     let providers = Providers::read(top.entries("providers")?, loader)?;
     let variants = top.entries("model_variants")?;
     let models = ModelResolver::new(providers, call_limits, variants, loader);
@@ -82,7 +84,8 @@ fn read_sections(text: &str, loader: &mut Loader) -> Result<Config> {
         display_mode: display_mode.unwrap_or_default(),
         limits,
         projects: projects::read(top.get("projects"), loader),
-        max_check_retries,
+        work_limits,
+        permissions: permissions::read(top.get("permissions"), top.get("sandbox"), loader)?,
         warnings: Vec::new(),
         errors: Vec::new(),
         offers_always: true,
@@ -99,8 +102,8 @@ fn check_placement(entry: &Node) -> Result<()> {
     }
     let sections = [
         &model_agent::KEYS,
-        &external::KEYS,
         &teams::KEYS,
+        &external::KEYS,
         &limits::KEYS,
         &providers::KEYS,
         &SERVER_KEYS,

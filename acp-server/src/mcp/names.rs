@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use crate::config::{McpServerConfig, McpTransport};
+
 const MAX_CHARS: usize = 64;
 /// Leaves most of the 64 characters for the tool's own name.
 const MAX_SERVER_CHARS: usize = 24;
@@ -26,6 +28,21 @@ impl UniqueNames {
         self.0.insert(name.clone());
         name
     }
+}
+
+/// The name by which a permission rule knows a tool.
+pub(super) fn in_full(server: &str, tool: &str) -> String {
+    format!("mcp__{}__{}", sanitize(server), sanitize(tool))
+}
+
+/// Tells a server from another of the same name, also when its session is reopened.
+/// Variables and headers are left out, since their tokens change.
+pub(super) fn identity(server: &McpServerConfig) -> String {
+    let place = match &server.transport {
+        McpTransport::Stdio { command, args, .. } => format!("{command}\0{}", args.join("\0")),
+        McpTransport::Http { url, .. } => url.clone(),
+    };
+    format!("{}/{:08x}", server.name, fnv1a(&place))
 }
 
 fn sanitize(name: &str) -> String {

@@ -32,8 +32,6 @@ const MAX_PAUSE: Duration = Duration::from_mins(10);
 
 pub(super) struct ManagedServer {
     pub(super) config: McpServerConfig,
-    /// Distinguishes the server from the session's others, which may have the same name.
-    pub(super) number: usize,
     /// Whether the server may start even if it could run the workspace's code.
     pub(super) is_approved: AtomicBool,
     /// Callers set this to `Busy`, and the background task to anything else.
@@ -79,10 +77,9 @@ pub(crate) async fn check(server: &McpServerConfig, config: &Config) -> Result<u
 }
 
 impl ManagedServer {
-    pub(super) fn new(config: McpServerConfig, number: usize, is_approved: bool) -> Arc<Self> {
+    pub(super) fn new(config: McpServerConfig, is_approved: bool) -> Arc<Self> {
         Arc::new(Self {
             config,
-            number,
             is_approved: is_approved.into(),
             state: watch::Sender::new(ServerState::Busy),
             notices: Mutex::default(),

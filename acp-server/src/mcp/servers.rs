@@ -182,7 +182,7 @@ impl Servers {
             server.is_approved.store(is_approved, Ordering::Relaxed);
             return Arc::clone(server);
         }
-        let server = ManagedServer::new(config.clone(), started.len(), is_approved);
+        let server = ManagedServer::new(config.clone(), is_approved);
         let closing = self.closing.clone().cancelled_owned();
         let task = Arc::clone(&server).run(self.workspace.clone(), self.tool_timeout, closing);
         self.tasks.spawn(task);

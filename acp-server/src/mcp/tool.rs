@@ -6,9 +6,10 @@ use acp_schema::{ToolCallUpdateFields, ToolKind};
 
 use serde_json::{Map, Value};
 
+use super::names;
 use super::server::ManagedServer;
 use crate::models::ToolSpec;
-use crate::permissions::{Action, Grant};
+use crate::permissions::Action;
 use crate::text::display::literal;
 use crate::tools::{PreparedCall, parse_arguments, repairs};
 
@@ -44,13 +45,14 @@ impl McpTool {
         Ok(PreparedCall::new(row, move |cx| {
             Box::pin(async move {
                 // Unlike the spec's name, the key is the same for every agent of the session.
-                let key = format!("{}/{name}", server.number);
-                let action = Action::CallMcpTool(&key);
-                let grant = Grant::McpTool {
-                    key: key.clone(),
-                    title,
+                let key = format!("{}/{name}", names::identity(&server.config));
+                let rule_name = names::in_full(&server.config.name, &name);
+                let action = Action::CallMcpTool {
+                    key: &key,
+                    name: &rule_name,
+                    title: &title,
                 };
-                cx.start_action(action, grant, "json", &preview).await?;
+                cx.start_action(action, "json", &preview).await?;
                 cx.check_not_denied(action)?;
                 cx.until_stopped(server.call(&name, arguments)).await
             })

@@ -3,13 +3,14 @@
 use super::Model;
 use super::http::HttpModel;
 use super::script::ScriptModel;
-use crate::config::ModelChoice;
+use crate::config::{ModelChoice, Price};
 
 /// A model, with the name and the limits from its config.
 pub(crate) struct ConfiguredModel {
     pub(crate) name: String,
     pub(crate) context_window: Option<u64>,
     pub(crate) max_tokens: Option<u32>,
+    pub(crate) price: Option<Price>,
     pub(crate) model: Box<dyn Model>,
 }
 
@@ -33,6 +34,7 @@ impl ConfiguredModel {
                     name: choice.name().unwrap_or_default(),
                     context_window: config.context_window,
                     max_tokens: config.max_tokens,
+                    price: config.price,
                     model: Box::new(HttpModel(config)),
                 });
             }
@@ -40,6 +42,7 @@ impl ConfiguredModel {
                 name: format!("script {}", source.name),
                 context_window: None,
                 max_tokens: None,
+                price: Some(Price::FREE),
                 model: Box::new(ScriptModel::parse(source)?),
             }),
             ModelChoice::Fallback(choices) => {

@@ -80,6 +80,9 @@ pub(crate) struct TokenUsage {
     /// The whole prompt, cached or not.
     pub(crate) input: u64,
     pub(crate) output: u64,
+    /// The parts of `input` that were read from a cache, and written to one.
+    pub(crate) cached: u64,
+    pub(crate) cache_write: u64,
     /// In US dollars.
     pub(crate) cost: Option<f64>,
 }

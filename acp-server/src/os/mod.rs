@@ -4,4 +4,5 @@
 pub(crate) mod http;
 pub(crate) mod open_files;
 pub(crate) mod process;
+pub(crate) mod sandbox;
 pub(crate) mod stoppable;

@@ -29,7 +29,8 @@ const HARMLESS_OPTIONS: &[&str] = &[
 ];
 
 /// Two commands share a grant exactly when their scopes are equal.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum CommandScope {
     Prefix(String),
     Exact(String),

@@ -3,65 +3,116 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
+use super::command::Command;
 use super::command_scope::CommandScope::{self, Exact, Prefix};
+use super::rules::escape;
 use crate::text::display::visible_path;
 use crate::workspace::{Target, follow_links, passes_git};
+
+/// A longer rule could not be shown whole in a question's option.
+const MAX_RULE_CHARS: usize = 120;
 
 /// What an agent wants to do.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Action<'a> {
     Read(&'a Target),
     Change(&'a Target),
-    Run(&'a str),
+    Run(&'a Command),
     /// Have the server run this command on the agent's work.
-    Check(&'a str),
-    /// Call the MCP tool that this key identifies within the session.
-    CallMcpTool(&'a str),
+    Check(&'a Command),
+    /// `name` is `mcp__SERVER__TOOL`. `key` also tells apart two servers of one name.
+    CallMcpTool {
+        key: &'a str,
+        name: &'a str,
+        title: &'a str,
+    },
+    /// Get a page from this host.
+    Fetch(&'a str),
+    /// Give this agent a task.
+    Delegate(&'a str),
     /// Start the process of the external subagent or the MCP server with this name.
     Start(&'a str),
     /// A read by an external agent, of files that are not known.
     ReadUnknown,
-    /// Anything else by an external agent.
-    Unknown,
+    /// Anything else by an external agent, with its title.
+    Unknown(&'a str),
 }
 
-/// What one "always allow" covers.
-#[derive(Debug)]
+/// What one "always allow" covers. It is stored with its session: no variant is renamed or removed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Grant {
     WorkspaceChanges,
     ReadsUnder(PathBuf),
-    ChangesUnder { root: PathBuf, in_git: bool },
+    ChangesUnder {
+        root: PathBuf,
+        in_git: bool,
+    },
     Commands(CommandScope),
+    /// In the mode `sandboxed`, no other grant lets a command run outside the sandbox.
+    Unconfined(CommandScope),
     Check(String),
-    McpTool { key: String, title: String },
+    McpTool {
+        key: String,
+        name: String,
+        title: String,
+    },
+    Fetch(String),
     Start(String),
+    /// An external agent's calls with this title.
+    Calls(String),
+    /// What an external agent's own "always" has allowed, for that agent alone.
+    OfAgent(String, Box<Grant>),
+    /// A kind that a later release added. It covers nothing.
+    #[serde(untagged)]
+    Unknown(serde_json::Value),
 }
 
 impl Grant {
-    /// The grant to offer for a read of `target`.
-    pub(crate) fn to_read(target: &Target) -> Self {
-        Self::ReadsUnder(grant_root(target))
+    /// What "always" means for `action`.
+    pub(crate) fn usual(action: Action<'_>) -> Option<Self> {
+        Some(match action {
+            Action::Read(target) => Self::ReadsUnder(grant_root(target)),
+            Action::Change(target) if target.is_ordinary() && !target.is_secret => {
+                Self::WorkspaceChanges
+            }
+            Action::Change(target) => Self::under(target),
+            Action::Run(command) => Self::Commands(CommandScope::of(&command.text)),
+            Action::Check(command) => Self::Check(command.text.clone()),
+            Action::CallMcpTool { key, name, title } => Self::McpTool {
+                key: key.to_owned(),
+                name: name.to_owned(),
+                title: title.to_owned(),
+            },
+            Action::Fetch(host) => Self::Fetch(host.to_owned()),
+            Action::Start(name) => Self::Start(name.to_owned()),
+            Action::Unknown(title) if !title.is_empty() => Self::Calls(title.to_owned()),
+            Action::Delegate(_) | Action::ReadUnknown | Action::Unknown(_) => return None,
+        })
     }
 
-    /// The grant to offer for a change of `target`.
-    pub(crate) fn to_change(target: &Target) -> Self {
-        if target.is_ordinary() {
-            return Self::WorkspaceChanges;
-        }
+    /// The grant for changes in the folder of `target`, even if that is protected.
+    pub(super) fn under(target: &Target) -> Self {
         Self::ChangesUnder {
             root: grant_root(target),
             in_git: target.in_git,
         }
     }
 
-    /// The grant to offer for `command`.
-    pub(crate) fn to_run(command: &str) -> Self {
-        Self::Commands(CommandScope::of(command))
-    }
-
     pub(super) fn covers(&self, action: Action<'_>) -> bool {
         match (self, action) {
-            (Self::WorkspaceChanges, Action::Change(target)) => target.is_ordinary(),
+            // A secret needs a grant of its own.
+            (Self::ReadsUnder(root), Action::Read(target))
+            | (Self::ChangesUnder { root, .. }, Action::Read(target) | Action::Change(target))
+                if target.is_secret =>
+            {
+                target.real == *root
+            }
+            (Self::WorkspaceChanges, Action::Change(target)) => {
+                target.is_ordinary() && !target.is_secret
+            }
             (Self::ReadsUnder(root) | Self::ChangesUnder { root, .. }, Action::Read(target)) => {
                 target.real.starts_with(root)
             }
@@ -69,12 +120,15 @@ impl Grant {
                 let below = target.real.strip_prefix(root);
                 below.is_ok_and(|below| !passes_git(below)) && (*in_git || !target.in_git)
             }
-            (Self::Commands(scope), Action::Run(command) | Action::Check(command)) => {
-                *scope == CommandScope::of(command)
-            }
-            (Self::Check(granted), Action::Check(command)) => granted == command,
-            (Self::McpTool { key, .. }, Action::CallMcpTool(called)) => key == called,
-            (Self::Start(granted), Action::Start(agent)) => granted == agent,
+            (
+                Self::Commands(scope) | Self::Unconfined(scope),
+                Action::Run(it) | Action::Check(it),
+            ) => *scope == CommandScope::of(&it.text),
+            (Self::Check(granted), Action::Check(command)) => *granted == command.text,
+            (Self::McpTool { key, .. }, Action::CallMcpTool { key: called, .. }) => key == called,
+            (Self::Start(granted), Action::Start(name))
+            | (Self::Fetch(granted), Action::Fetch(name))
+            | (Self::Calls(granted), Action::Unknown(name)) => granted == name,
             _ => false,
         }
     }
@@ -89,24 +143,51 @@ impl Grant {
             }
             Self::Commands(Prefix(prefix)) => format!("Always allow `{prefix}` commands"),
             Self::Commands(Exact(_)) => "Always allow this exact command".to_owned(),
-            Self::McpTool { title, .. } => format!("Always allow {title}"),
-            Self::Start(_) | Self::Check(_) => "Allow in this session".to_owned(),
+            Self::Unconfined(scope) => {
+                Self::Commands(scope.clone()).label() + " outside the sandbox"
+            }
+            Self::McpTool { title, .. } | Self::Fetch(title) => format!("Always allow {title}"),
+            _ => "Allow in this session".to_owned(),
         }
+    }
+
+    /// The rule that would allow the same in every session of a project, if one can.
+    pub(crate) fn rule(&self) -> Option<String> {
+        let glob = |root: &Path| Some(format!("/{}", globset::escape(root.to_str()?)));
+        let rule = match self {
+            Self::WorkspaceChanges => "Edit(./**)".to_owned(),
+            Self::ReadsUnder(root) => format!("Read({})", glob(root)?),
+            Self::ChangesUnder {
+                root,
+                in_git: false,
+            } => format!("Edit({})", glob(root)?),
+            Self::Commands(Prefix(prefix)) => format!("Bash({prefix} *)"),
+            Self::Commands(Exact(command)) | Self::Check(command) => {
+                format!("Bash({})", escape(command.trim()))
+            }
+            Self::McpTool { name, .. } => escape(name),
+            Self::Fetch(host) => format!("WebFetch(domain:{host})"),
+            Self::Start(name) if !name.contains('`') => format!("Agent({})", escape(name)),
+            _ => return None,
+        };
+        let is_shown_whole = crate::text::display::visible_line(&rule) == rule;
+        // The old spelling of a prefix ends with `:*`.
+        let is_literal = !rule.contains(r":\*)") && !rule.contains(r"\\*");
+        (is_shown_whole && is_literal && rule.chars().count() <= MAX_RULE_CHARS).then_some(rule)
     }
 }
 
-/// A file's folder, or the file alone if that folder holds the user's whole
-/// home or, for a `.git` file, a whole checkout.
+/// A file's folder, or the file alone if it is a secret, or if that folder holds the user's
+/// whole home or, for a protected file, a whole checkout.
 fn grant_root(target: &Target) -> PathBuf {
     let home = env::home_dir().and_then(|home| follow_links(&home));
     let holds_home = |folder: &Path| {
         folder.parent().is_none() || home.as_ref().is_some_and(|home| home.starts_with(folder))
     };
     let name = Path::new(target.real.file_name().unwrap_or_default());
+    let is_alone = target.is_folder || target.is_secret || crate::workspace::is_protected(name);
     match target.real.parent() {
-        Some(folder) if !target.is_folder && !holds_home(folder) && !passes_git(name) => {
-            folder.to_owned()
-        }
+        Some(folder) if !is_alone && !holds_home(folder) => folder.to_owned(),
         _ => target.real.clone(),
     }
 }

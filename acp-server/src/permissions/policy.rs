@@ -1,25 +1,29 @@
 //! The permission policy, as a pure function.
 
+use std::sync::Arc;
+
 use acp_schema::ToolKind;
 
+use super::command::Command;
 use super::grant::{Action, Grant};
-use super::mode::PermissionMode::{self, AcceptEdits, AllowAll, Ask, ReadOnly};
-use crate::config::AcpPermission;
+use super::rules::Rules;
+use crate::config::PermissionMode::{self, AcceptEdits, AllowAll, Ask, ReadOnly, Sandboxed};
+use crate::config::{AcpPermission, Effect};
 use crate::workspace::{Side, Target};
 
-/// Who wants to act. An external agent comes with its `permission:` setting.
+/// Who wants to act. An external agent comes with its name and its `permission:` setting.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Actor {
+pub(crate) enum Actor<'a> {
     ModelAgent,
-    ExternalSubagent(AcpPermission),
-    ExternalLead(AcpPermission),
+    ExternalSubagent(&'a str, AcpPermission),
+    ExternalLead(&'a str, AcpPermission),
 }
 
-impl Actor {
+impl Actor<'_> {
     /// An external lead has modes of its own, so the session's mode applies to it only
     /// where the user has chosen to be asked less.
-    pub(crate) fn is_subject_to(self, mode: PermissionMode) -> bool {
-        !matches!((self, mode), (Self::ExternalLead(_), Ask | ReadOnly))
+    fn is_subject_to(self, mode: PermissionMode) -> bool {
+        !matches!((self, mode), (Self::ExternalLead(..), Ask | ReadOnly))
     }
 }
 
@@ -31,126 +35,129 @@ pub(crate) enum Decision {
     Deny,
 }
 
-/// The first rule that matches decides.
-pub(super) fn decide(
-    actor: Actor,
-    action: Action<'_>,
-    mode: PermissionMode,
-    grants: &[Grant],
-) -> Decision {
-    let setting = match actor {
-        Actor::ModelAgent => AcpPermission::Ask,
-        Actor::ExternalSubagent(setting) | Actor::ExternalLead(setting) => setting,
-    };
-    // An MCP server's claim that a tool only reads cannot be checked, so no MCP call counts.
-    let only_reads = matches!(action, Action::Read(_) | Action::ReadUnknown);
-    match (setting, mode, action) {
-        (_, ReadOnly, _) if actor.is_subject_to(mode) && !only_reads => Decision::Deny,
-        (_, _, Action::Change(target)) if target.side == Side::Original => Decision::Deny,
-        (AcpPermission::Allow, ..) => Decision::Allow,
-        // `reject` is for the agent's own requests, and does not keep it from starting.
-        (AcpPermission::Reject, ..) if !matches!(action, Action::Start(_)) => Decision::Deny,
-        _ if !actor.is_subject_to(mode) => Decision::Ask,
-        (_, AllowAll, _) => Decision::Allow,
-        (_, _, Action::Read(target)) if target.in_workspace => Decision::Allow,
-        (_, _, Action::Read(target)) if target.side == Side::OwnCopy => Decision::Allow,
-        (_, _, Action::Change(target)) if target.side == Side::OwnCopy && !target.in_git => {
+/// All that a decision depends on.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Policy {
+    pub(super) mode: PermissionMode,
+    pub(super) rules: Arc<Rules>,
+    pub(super) grants: Vec<Grant>,
+    /// Whether nobody can answer a question.
+    pub(super) is_unattended: bool,
+}
+
+impl Policy {
+    /// The first line that matches decides.
+    pub(super) fn decide(&self, actor: Actor<'_>, action: Action<'_>) -> Decision {
+        let (agent, setting) = match actor {
+            Actor::ModelAgent => (None, AcpPermission::Ask),
+            Actor::ExternalSubagent(name, setting) | Actor::ExternalLead(name, setting) => {
+                (Some(name), setting)
+            }
+        };
+        // An MCP server's claim that a tool only reads cannot be checked, so no MCP call counts.
+        let only_reads = matches!(
+            action,
+            Action::Read(_) | Action::ReadUnknown | Action::Delegate(_)
+        );
+        let is_ruled = |effect| self.rules.restriction(effect, action).is_some();
+        let is_allowed = match (setting, self.mode, action) {
+            _ if is_ruled(Effect::Deny) => return Decision::Deny,
+            (_, ReadOnly, _) if actor.is_subject_to(ReadOnly) && !only_reads => {
+                return Decision::Deny;
+            }
+            (_, _, Action::Change(target)) if target.side == Side::Original => {
+                return Decision::Deny;
+            }
+            // `reject` is for the agent's own requests, and does not keep it from starting.
+            (AcpPermission::Reject, ..) if !matches!(action, Action::Start(_)) => {
+                return Decision::Deny;
+            }
+            _ if self.rules.may_be_evaded(action) => self.is_granted_exactly(action),
+            (_, AllowAll, _) => true,
+            // A task has asked already, before the start of its agent.
+            _ if is_ruled(Effect::Ask) && !matches!(action, Action::Start(_)) => false,
+            (AcpPermission::Allow, ..) | (_, _, Action::Delegate(_)) => true,
+            _ if !actor.is_subject_to(self.mode) => false,
+            (_, Sandboxed, Action::Run(command) | Action::Check(command)) if agent.is_none() => {
+                let lifts = |it: &&Grant| matches!(it, Grant::Unconfined(_) | Grant::Check(_));
+                command.is_confined || self.grants.iter().filter(lifts).any(|it| it.covers(action))
+            }
+            (_, _, Action::Read(target)) if !self.guards(target) && is_own(target) => true,
+            (_, _, Action::Change(target)) if self.is_protected(target) => {
+                let is_for_it = |it: &&Grant| matches!(it, Grant::ChangesUnder { .. });
+                self.grants_of(agent)
+                    .filter(is_for_it)
+                    .any(|it| it.covers(action))
+            }
+            (_, _, Action::Change(target)) if !self.guards(target) && self.edits_freely(target) => {
+                true
+            }
+            _ if self.grants_of(agent).any(|grant| grant.covers(action)) => true,
+            (_, _, Action::Run(command) | Action::Check(command)) => {
+                self.rules.names_exactly(command)
+                    || self.rules.allows(action) && self.allows_files(actor, command)
+            }
+            _ => self.rules.allows(action),
+        };
+        if is_allowed {
             Decision::Allow
+        } else {
+            Decision::Ask
         }
-        (_, AcceptEdits, Action::Change(target)) if target.is_ordinary() => Decision::Allow,
-        _ if grants.iter().any(|grant| grant.covers(action)) => Decision::Allow,
-        _ => Decision::Ask,
     }
+
+    /// The session's grants, and those that only this external agent has.
+    fn grants_of<'a>(&'a self, agent: Option<&'a str>) -> impl Iterator<Item = &'a Grant> {
+        self.grants.iter().map(move |grant| match grant {
+            Grant::OfAgent(name, grant) if Some(&**name) == agent => grant,
+            grant => grant,
+        })
+    }
+
+    fn is_granted_exactly(&self, action: Action<'_>) -> bool {
+        let counts = |it: &&Grant| self.mode != Sandboxed || !matches!(it, Grant::Commands(_));
+        self.grants
+            .iter()
+            .filter(counts)
+            .any(|it| it.covers(action))
+    }
+
+    /// Whether the file is a secret that asks. Scripts from before that default must keep working.
+    fn guards(&self, target: &Target) -> bool {
+        target.is_secret && (!self.is_unattended || self.mode == Sandboxed)
+    }
+
+    /// Whether other programs would run what is written there, or the file holds these rules.
+    fn is_protected(&self, target: &Target) -> bool {
+        let holds_rules = target.side != Side::OwnCopy && self.rules.sources.contains(&target.real);
+        target.in_git
+            || holds_rules && (!self.is_unattended || self.mode == Sandboxed)
+            || self.mode == Sandboxed && target.is_protected && target.side != Side::OwnCopy
+    }
+
+    fn edits_freely(&self, target: &Target) -> bool {
+        target.side == Side::OwnCopy
+            || target.in_workspace && matches!(self.mode, AcceptEdits | Sandboxed)
+    }
+
+    /// Whether the command's redirections would be allowed as reads and edits, and it shows no secret.
+    fn allows_files(&self, actor: Actor<'_>, command: &Command) -> bool {
+        let secrets = command.shown.iter().filter(|it| it.is_secret);
+        let reads = command.redirected.iter().chain(secrets).map(Action::Read);
+        let mut actions = reads.chain(command.written.iter().map(Action::Change));
+        actions.all(|action| self.decide(actor, action) == Decision::Allow)
+    }
+}
+
+fn is_own(target: &Target) -> bool {
+    target.in_workspace || target.side == Side::OwnCopy
 }
 
 /// Names the modes that would have allowed a call of `kind` that the user was asked about.
-pub(crate) fn modes_that_allow(kind: ToolKind) -> String {
-    let allows = |mode, action| decide(Actor::ModelAgent, action, mode, &[]) == Decision::Allow;
-    let workspace_file = Target {
-        in_workspace: true,
-        ..Target::default()
-    };
-    let modes = PermissionMode::ALL.into_iter().filter_map(|mode| {
-        if allows(mode, Action::Unknown) {
-            return Some(mode.id().to_owned());
-        }
-        (kind == ToolKind::Edit && allows(mode, Action::Change(&workspace_file)))
-            .then(|| format!("{} (inside this folder)", mode.id()))
-    });
-    modes.collect::<Vec<_>>().join(" or ")
-}
-
-#[cfg(test)]
-mod tests {
-    use AcpPermission as Setting;
-    use Action::{CallMcpTool, Change, Read, ReadUnknown, Run, Start, Unknown};
-    use Actor::{ExternalLead as Lead, ExternalSubagent as Subagent, ModelAgent};
-
-    use super::*;
-
-    #[test]
-    fn each_actor_and_action_has_its_decision_in_each_mode() {
-        let file = |in_workspace, in_git| Target {
-            in_workspace,
-            in_git,
-            ..Target::default()
-        };
-        let (inside, git, outside) = (&file(true, false), &file(true, true), &file(false, false));
-        let on = |side, target: &Target| Target {
-            side,
-            ..target.clone()
-        };
-        let (own, own_git) = (&on(Side::OwnCopy, inside), &on(Side::OwnCopy, git));
-        let original = &on(Side::Original, inside);
-        // In ask, accept-edits, read-only and allow-all: Yes, ? to ask, No.
-        // The second column is with `grants`.
-        let grants = [
-            Grant::WorkspaceChanges,
-            Grant::to_run("ls"),
-            Grant::Start("a".into()),
-        ];
-        for (actor, action, plain, granted) in [
-            (ModelAgent, Read(inside), "YYYY", "YYYY"),
-            (ModelAgent, Read(outside), "???Y", "???Y"),
-            (ModelAgent, Change(inside), "?YNY", "YYNY"),
-            (ModelAgent, Change(git), "??NY", "??NY"),
-            (ModelAgent, Change(outside), "??NY", "??NY"),
-            (ModelAgent, Run("ls"), "??NY", "YYNY"),
-            (ModelAgent, Action::Check("ls"), "??NY", "YYNY"),
-            (ModelAgent, Change(own), "YYNY", "YYNY"),
-            (ModelAgent, Change(own_git), "??NY", "??NY"),
-            (ModelAgent, Change(original), "NNNN", "NNNN"),
-            (Subagent(Setting::Allow), Change(original), "NNNN", "NNNN"),
-            (ModelAgent, CallMcpTool("0/a"), "??NY", "??NY"),
-            (Subagent(Setting::Ask), Read(inside), "YYYY", "YYYY"),
-            (Subagent(Setting::Ask), ReadUnknown, "???Y", "???Y"),
-            (Subagent(Setting::Ask), Change(inside), "?YNY", "YYNY"),
-            (Subagent(Setting::Ask), Unknown, "??NY", "??NY"),
-            (Subagent(Setting::Ask), Start("a"), "??NY", "YYNY"),
-            (Subagent(Setting::Ask), Start("b"), "??NY", "??NY"),
-            (Subagent(Setting::Allow), ReadUnknown, "YYYY", "YYYY"),
-            (Subagent(Setting::Allow), Unknown, "YYNY", "YYNY"),
-            (Subagent(Setting::Allow), Start("a"), "YYNY", "YYNY"),
-            (Subagent(Setting::Reject), Read(inside), "NNNN", "NNNN"),
-            (Subagent(Setting::Reject), Start("a"), "??NY", "YYNY"),
-            (Lead(Setting::Ask), Read(inside), "?Y?Y", "?Y?Y"),
-            (Lead(Setting::Ask), Change(inside), "?Y?Y", "?Y?Y"),
-            (Lead(Setting::Ask), Unknown, "???Y", "???Y"),
-            (Lead(Setting::Allow), Unknown, "YYYY", "YYYY"),
-            (Lead(Setting::Reject), Unknown, "NNNN", "NNNN"),
-        ] {
-            for (grants, expected) in [(&[][..], plain), (&grants, granted)] {
-                let letter = |mode| ['Y', '?', 'N'][decide(actor, action, mode, grants) as usize];
-                let decisions = String::from_iter(PermissionMode::ALL.map(letter));
-                assert_eq!(decisions, expected, "{actor:?} {action:?} {grants:?}");
-            }
-        }
-    }
-
-    #[test]
-    fn the_modes_that_allow_a_call_are_named() {
-        let for_edits = "accept-edits (inside this folder) or allow-all";
-        assert_eq!(modes_that_allow(ToolKind::Edit), for_edits);
-        assert_eq!(modes_that_allow(ToolKind::Read), "allow-all");
+pub(crate) fn modes_that_allow(kind: ToolKind) -> &'static str {
+    match kind {
+        ToolKind::Edit => "accept-edits (inside this folder) or allow-all",
+        ToolKind::Execute => "sandboxed (inside the sandbox) or allow-all",
+        _ => "allow-all",
     }
 }

@@ -157,7 +157,7 @@ fn prompt_response(end: TurnEnd) -> Result<Response, RequestError> {
     let reason = match outcome {
         Outcome::Completed => StopReason::EndTurn,
         Outcome::MaxTokens => StopReason::MaxTokens,
-        Outcome::MaxSteps => StopReason::MaxTurnRequests,
+        Outcome::MaxSteps | Outcome::OverBudget => StopReason::MaxTurnRequests,
         Outcome::Refusal => StopReason::Refusal,
         Outcome::Cancelled => StopReason::Cancelled,
         Outcome::Failed(reason) => return Err(RequestError::Failed(reason)),

@@ -94,8 +94,9 @@ impl Lead {
     }
 
     /// Shows each warning about the configuration once in a session, however often that is reopened.
-    async fn warn(&self, scope: &Scope) {
+    async fn warn(&self, of_rules: Vec<String>, scope: &Scope) {
         let mut warnings = std::mem::take(&mut *self.warnings.lock());
+        warnings.extend(of_rules);
         if warnings.is_empty() {
             return;
         }
@@ -117,7 +118,11 @@ impl Lead {
         let (choice, agent) = self.current.lock().clone();
         let name = &choice.agent.name;
         scope.serve_requests();
-        self.warn(&scope).await;
+        let permissions = Arc::clone(&self.deps.services.permissions);
+        match tokio::task::spawn_blocking(move || permissions.load_rules()).await {
+            Ok(warnings) => self.warn(warnings, &scope).await,
+            Err(error) => return Outcome::Failed(format!("the rules were not read: {error}")),
+        }
         let cx = Context::new(name, scope, Arc::clone(&self.deps.services));
         let cx = Arc::new(cx);
         *self.turn.lock() = Arc::downgrade(&cx);

@@ -3,6 +3,7 @@
 mod config_source;
 mod editor;
 mod error;
+mod kept_permissions;
 pub(crate) mod key_login;
 mod lead;
 mod lead_choice;
@@ -36,14 +37,14 @@ use self::slash_commands::CommandListState;
 pub(crate) use self::steering::Steered;
 use self::user::EditorUser;
 use crate::agents::SessionServices;
+use crate::agents::budget::Budget;
 use crate::agents::changes::ChangeServices;
 use crate::agents::external::lead::{LeadDeps, Login};
 use crate::agents::factory::Factory;
 use crate::agents::pool::Pool;
 use crate::editor::RawEditorRpc;
 use crate::mcp::Servers;
-use crate::permissions::PermissionMode;
-use crate::permissions::Permissions;
+use crate::permissions::{Permissions, ProjectRules};
 use crate::workspace::Workspace;
 
 pub(crate) struct Session {
@@ -59,6 +60,7 @@ pub(crate) struct Session {
     /// The children that the picker `subagents` offers.
     listed_children: Mutex<Vec<LiveChild>>,
     store: Store,
+    saver: kept_permissions::Saver,
 }
 
 /// What the editor gives whenever it opens a session.
@@ -100,13 +102,22 @@ impl Session {
 
         let presenter = Presenter::start(id.clone(), mode, Arc::clone(&editor));
         let tree = SessionTree::new(store.clone(), id, limits, presenter.clone());
+        let settings = config.map(|it| it.permissions.clone()).unwrap_or_default();
+        let permissions = Arc::new(Permissions::new(
+            settings,
+            workspace.cwd(),
+            ProjectRules::of(&store),
+        ));
+        let saver = kept_permissions::Saver::start(&permissions, store.clone(), tree.id().clone());
         let services = Arc::new(SessionServices {
             pool: config.map(Pool::new).unwrap_or_default(),
             factory: Box::new(Factory::default()),
             mcp: Servers::new(config, mcp_servers, workspace.clone()),
+            budget: Budget::new(config.map(|it| it.work_limits).unwrap_or_default()),
             changes: ChangeServices::new(&store, config),
             workspace,
-            permissions: Permissions::new(PermissionMode::default()),
+            permissions,
+            sandbox: Arc::default(),
             user: Arc::new(EditorUser::new(
                 Arc::clone(&editor),
                 Arc::clone(&presenter),
@@ -130,6 +141,7 @@ impl Session {
             lead_watcher: Mutex::default(),
             listed_children: Mutex::default(),
             store,
+            saver,
         }
     }
 
@@ -197,6 +209,7 @@ impl Session {
         let ended = self.tree.close();
         async move {
             let saved = ended.await;
+            self.saver.finish().await;
             self.services.mcp.close().await;
             self.lead_watcher.lock().take();
             if let Ok(lead) = &self.lead {

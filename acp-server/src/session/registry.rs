@@ -16,11 +16,12 @@ use super::lead::Lead;
 use super::lead_choice::{SessionConfig, stored_setup};
 use super::replayer::{Audience, Replayer};
 use super::request_order::RequestOrder;
-use super::{ConfigSource, OpenParams, RequestError, Session};
+use super::{ConfigSource, OpenParams, RequestError, Session, kept_permissions};
 use crate::acp_client::AgentError;
 use crate::agents::external::lead::Login;
 use crate::agents::{factory, labels};
 use crate::editor::RawEditorRpc;
+use crate::permissions::StoredPermissions;
 
 /// Zed 0.226 sometimes skips the children's loads if the parent's reply comes at once.
 const ZED_LOAD_PAUSE: Duration = Duration::from_millis(100);
@@ -135,7 +136,7 @@ impl Sessions {
     ) -> Result<Opened, RequestError> {
         let (config, setup) = self.configure(&params, None).await;
         let id = self.store.create(setup).await?;
-        let session = self.register(id.clone(), config, params);
+        let session = self.register(id.clone(), config, params, None);
         // Any other failure waits for the first prompt, so that the user can pick another lead.
         if let Some(error) = open_lead(&session).await
             && error.needs_login
@@ -205,7 +206,8 @@ impl Sessions {
         let source = self.find(&source).await?;
         let (config, setup) = self.configure(&params, Some(&source.setup)).await;
         let id = self.store.fork(&source.id, setup).await?;
-        let session = self.register(id, config, params);
+        kept_permissions::forget(&self.store, &id).await?;
+        let session = self.register(id, config, params, None);
         session.presenter.hide_history();
         open_lead(&session).await;
         Ok(session.into())
@@ -317,7 +319,8 @@ impl Sessions {
         if setup != stored.setup {
             self.store.set_up(&stored.id, setup).await?;
         }
-        let session = self.register(stored.id, config, params);
+        let kept = kept_permissions::load(&self.store, &stored.id).await;
+        let session = self.register(stored.id, config, params, Some(kept));
         session.presenter.hide_history();
         Ok(session)
     }
@@ -328,15 +331,19 @@ impl Sessions {
         id: SessionId,
         config: Result<SessionConfig, String>,
         params: OpenParams,
+        kept: Option<StoredPermissions>,
     ) -> Arc<Session> {
         let open = || {
-            Arc::new(Session::new(
+            let session = Arc::new(Session::new(
                 id.clone(),
                 self.store.clone(),
                 config,
                 params,
                 self.login.clone(),
-            ))
+            ));
+            kept.into_iter()
+                .for_each(|it| session.services.permissions.restore(it));
+            session
         };
         Arc::clone(self.open.lock().entry(id.clone()).or_insert_with(open))
     }

@@ -4,7 +4,7 @@ use acp_schema::{ToolCallContent, ToolCallLocation, ToolCallUpdateFields};
 
 use super::{PermissionAnswer, PermissionPrompt, ToolContext, ToolError};
 use crate::os::stoppable::Interrupted;
-use crate::permissions::{Action, Actor, Decision, Grant};
+use crate::permissions::{Action, Actor, Decision};
 use crate::text::display::{fenced, visible, visible_path};
 use crate::workspace::{Side, Target};
 
@@ -12,7 +12,8 @@ impl ToolContext<'_> {
     /// Whether the user must be asked. An error if the action is denied.
     pub(super) fn must_ask(&self, action: Action<'_>) -> Result<bool, ToolError> {
         match (self.permissions.decide(Actor::ModelAgent, action), action) {
-            (Decision::Deny, Action::CallMcpTool(_)) => Err(ToolError::ReadOnly("MCP tools")),
+            (Decision::Deny, _) if let Some(why) = self.permissions.denial(action) => Err(ToolError::Denied(why)),
+            (Decision::Deny, Action::CallMcpTool { .. }) => Err(ToolError::ReadOnly("MCP tools")),
             (Decision::Deny, Action::Change(target)) if target.side == Side::Original => Err(target
                 .error("leads out of your copy and into the files it was made from. Change only your copy.")
                 .into()),
@@ -27,11 +28,9 @@ impl ToolContext<'_> {
     }
 
     /// Shows `preview` of what the call will do, and asks the user to allow it.
-    /// "Always allow" gives `grant`.
     pub(super) async fn ask(
         &self,
         action: Action<'_>,
-        grant: Grant,
         preview: Vec<ToolCallContent>,
     ) -> Result<(), ToolError> {
         let content: Vec<_> = path_warning(action).into_iter().chain(preview).collect();
@@ -42,8 +41,9 @@ impl ToolContext<'_> {
         self.show(row).await?;
 
         let decide = || std::future::ready(self.permissions.decide(Actor::ModelAgent, action));
+        let offer = self.permissions.offer(Actor::ModelAgent, action);
         let prompt = PermissionPrompt {
-            always: grant.label(),
+            offer: &offer,
             settled: Box::pin(self.permissions.settled(decide)),
         };
         match self.until_stopped(self.host.ask(prompt)).await? {
@@ -54,8 +54,14 @@ impl ToolContext<'_> {
             PermissionAnswer::Withdrawn if self.must_ask(action)? => {
                 return Err(ToolError::Unanswered);
             }
-            PermissionAnswer::Always => self.permissions.grant(grant),
-            PermissionAnswer::Once | PermissionAnswer::Withdrawn => {}
+            PermissionAnswer::Always => offer
+                .grant
+                .into_iter()
+                .for_each(|it| self.permissions.grant(it)),
+            PermissionAnswer::InProject if let Some(rule) = offer.rule => {
+                self.permissions.save_rule(rule).await
+            }
+            PermissionAnswer::Once | PermissionAnswer::InProject | PermissionAnswer::Withdrawn => {}
         }
         self.check_not_denied(action)
     }
@@ -65,13 +71,12 @@ impl ToolContext<'_> {
     pub(crate) async fn start_action(
         &self,
         action: Action<'_>,
-        grant: Grant,
         language: &str,
         input: &str,
     ) -> Result<(), ToolError> {
         if self.must_ask(action)? {
             let preview = fenced(language, &visible(input));
-            self.ask(action, grant, vec![preview]).await?;
+            self.ask(action, vec![preview]).await?;
         }
         self.show_started().await
     }
@@ -80,8 +85,7 @@ impl ToolContext<'_> {
     pub(super) async fn start_reading(&self, path: &str) -> Result<Target, ToolError> {
         let target = self.resolve(path).await?;
         if self.must_ask(Action::Read(&target))? {
-            self.ask(Action::Read(&target), Grant::to_read(&target), Vec::new())
-                .await?;
+            self.ask(Action::Read(&target), Vec::new()).await?;
             self.check_not_moved(path, &target).await?;
         }
         self.show_started().await?;
@@ -111,6 +115,12 @@ pub(crate) fn path_warning(action: Action<'_>) -> Option<ToolCallContent> {
         }
         Action::Change(target) if target.in_git => {
             ("A file of git's, where edits can run code", target)
+        }
+        Action::Read(target) | Action::Change(target) if target.is_secret => {
+            ("This may hold secrets, which the model would get", target)
+        }
+        Action::Change(target) if target.is_protected => {
+            ("Other programs run what this file says", target)
         }
         _ => return None,
     };

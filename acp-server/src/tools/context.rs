@@ -10,14 +10,17 @@ use tokio_util::sync::CancellationToken;
 use super::ToolError;
 use crate::editor::{Editor, TerminalLease};
 use crate::os::stoppable;
-use crate::permissions::{Decision, Permissions};
+use crate::permissions::sandbox::Sandbox;
+use crate::permissions::{Decision, Offer, Permissions};
 use crate::workspace::seen::SeenFiles;
 use crate::workspace::{FileEdit, Target, Workspace};
 
 /// The session's services, as one call sees them.
 pub(crate) struct ToolContext<'a> {
     pub(crate) workspace: &'a Workspace,
-    pub(crate) permissions: &'a Permissions,
+    pub(crate) permissions: &'a Arc<Permissions>,
+    /// The calling agent's.
+    pub(crate) sandbox: &'a Sandbox,
     /// What the calling agent has seen of each file.
     pub(crate) seen: &'a Arc<SeenFiles>,
     pub(crate) host: &'a dyn ToolHost,
@@ -45,8 +48,7 @@ pub(crate) trait ToolHost: Send + Sync {
 
 /// A permission request, which also offers "Allow" and "Reject".
 pub(crate) struct PermissionPrompt<'a> {
-    /// The label of the option that also allows similar calls in this session.
-    pub(crate) always: String,
+    pub(crate) offer: &'a Offer,
     /// Resolves when a new mode or grant decides the request without the user.
     pub(crate) settled: BoxFuture<'a, Decision>,
 }
@@ -56,6 +58,7 @@ pub(crate) struct PermissionPrompt<'a> {
 pub(crate) enum PermissionAnswer {
     Once,
     Always,
+    InProject,
     Rejected,
     /// The request was settled before the user answered.
     Withdrawn,
@@ -92,6 +95,12 @@ impl ToolContext<'_> {
 
     pub(super) async fn resolve(&self, path: &str) -> Result<Target, ToolError> {
         let (workspace, path) = (self.workspace.clone(), path.to_owned());
-        self.blocking(move |_| Ok(workspace.resolve(&path)?)).await
+        let permissions = Arc::clone(self.permissions);
+        self.blocking(move |_| {
+            let mut target = workspace.resolve(&path)?;
+            permissions.add_hard_links(&mut target, &workspace, &mut None);
+            Ok(target)
+        })
+        .await
     }
 }

@@ -41,12 +41,13 @@ impl Tool for GlobTool {
             root: cx.start_reading(folder).await?,
             max_depth: (!pattern.contains("**")).then(|| pattern.split('/').count()),
             max_results: MAX_PATHS,
+            shows_text: false,
             note_if_empty: "No files match. To look in every folder, start with **/.",
             note_if_full: "Narrow the pattern to see the rest.",
         };
         search
             .run(cx, move |found, results| {
-                if matcher.is_match(found.relative) {
+                if matcher.is_match(found.relative) && !found.is_withheld {
                     results.push(&found.name);
                 }
             })

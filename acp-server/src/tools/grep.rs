@@ -1,6 +1,5 @@
 //! The `grep` tool.
 
-use std::fs::File;
 use std::path::Path;
 
 use acp_schema::{ToolCallLocation, ToolCallUpdateFields, ToolKind};
@@ -19,7 +18,7 @@ use crate::text::cut::clip;
 use crate::text::display::{code_span, literal};
 use crate::text::encoding::decoding;
 use crate::text::line_endings::LfReader;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, pinned};
 
 const MAX_MATCHES: usize = 200;
 const MAX_EXCERPT_CHARS: usize = 300;
@@ -73,6 +72,7 @@ impl Tool for GrepTool {
             root: cx.start_reading(&self.path).await?,
             max_depth: None,
             max_results: MAX_MATCHES,
+            shows_text: true,
             note_if_empty: "No matches.",
             note_if_full: "Narrow the pattern, path or glob to see the rest.",
         };
@@ -92,13 +92,16 @@ impl Tool for GrepTool {
                 {
                     return;
                 }
+                if found.is_withheld {
+                    return results.withhold();
+                }
                 let FoundFile {
                     entry, name, stop, ..
                 } = found;
                 let sink = sinks::Bytes(|number, line| {
                     Ok(results.push(&format!("{name}:{number}:{}", excerpt(&matcher, line))))
                 });
-                let searched = File::open(entry.path()).and_then(|file| {
+                let searched = pinned::open(entry.path()).and_then(|file| {
                     let text = LfReader::new(decoding(StoppableFile { file, stop }));
                     searcher.search_reader(&matcher, text, sink)
                 });

@@ -15,6 +15,8 @@ pub(crate) enum ToolError {
     Rejected,
     #[error("The request for permission was cancelled, so nothing was done.")]
     Unanswered,
+    #[error("This call is refused, because {0}. Do not try to get the same effect another way.")]
+    Denied(String),
     #[error("The session is read-only, so {0} are refused.")]
     ReadOnly(&'static str),
     #[error(transparent)]

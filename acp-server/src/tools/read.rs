@@ -1,6 +1,6 @@
 //! The `read` tool.
 
-use std::fs::File;
+use crate::workspace::pinned;
 use std::io::{self, BufRead, BufReader, Read as _};
 use std::num::NonZeroUsize;
 use std::ops::Range;
@@ -167,7 +167,7 @@ fn next_line(reader: &mut impl BufRead) -> io::Result<Option<String>> {
 /// Opens a file that is too large for memory. Only its start is checked for binary data.
 fn stream(target: &Target, stop: &CancellationToken) -> Result<impl BufRead, FileError> {
     let failed = |error| target.io_error(error);
-    let file = File::open(&target.real).map_err(failed)?;
+    let file = pinned::open(&target.real).map_err(failed)?;
     let decoded = LfReader::new(decoding(StoppableFile { file, stop }));
     let mut start = Vec::new();
     let mut reader = BufReader::new(decoded);

@@ -1,7 +1,7 @@
 //! What `glob` and `grep` share: the walk over a folder, and a capped list of results.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use globset::{ErrorKind, GlobBuilder, GlobSet};
@@ -20,6 +20,8 @@ pub(super) struct Search {
     pub(super) root: Target,
     pub(super) max_depth: Option<usize>,
     pub(super) max_results: usize,
+    /// Whether the results have the files' text, and not only their names.
+    pub(super) shows_text: bool,
     pub(super) note_if_empty: &'static str,
     pub(super) note_if_full: &'static str,
 }
@@ -32,6 +34,8 @@ pub(super) struct FoundFile<'a> {
     /// The path for the model.
     pub(super) name: String,
     pub(super) stop: &'a CancellationToken,
+    /// Whether the permissions keep it from the model.
+    pub(super) is_withheld: bool,
 }
 
 /// The results so far. They are shared, so that a stopped call can return them at once.
@@ -47,6 +51,7 @@ struct ResultList {
     lines: usize,
     full: bool,
     skipped: usize,
+    withheld: usize,
 }
 
 impl SearchResults {
@@ -60,6 +65,10 @@ impl SearchResults {
             state.lines += 1;
         }
         !state.full
+    }
+
+    pub(super) fn withhold(&self) {
+        self.state.lock().withheld += 1;
     }
 
     /// Counts a path that could not be searched.
@@ -86,7 +95,9 @@ impl Search {
             ..SearchResults::default()
         });
         let (shared, workspace, root) = (Arc::clone(&results), cx.workspace.clone(), self.root);
+        let permissions = Arc::clone(cx.permissions);
         let walked = cx.blocking(move |stop| {
+            let mut linked = None;
             if !root.real.try_exists().map_err(|e| root.io_error(e))? {
                 return Err(disk::missing(&root).into());
             }
@@ -101,13 +112,14 @@ impl Search {
                             .path()
                             .strip_prefix(&root.real)
                             .unwrap_or(entry.path());
-                        let shown: PathBuf = root.shown.iter().chain(relative).collect();
-                        let name = workspace.name(&shown);
+                        let mut file = root.below(relative, &workspace);
+                        permissions.add_hard_links(&mut file, &workspace, &mut linked);
                         visit(
                             FoundFile {
                                 entry,
                                 relative,
-                                name,
+                                is_withheld: permissions.withholds(&file, &root, self.shows_text),
+                                name: file.name,
                                 stop,
                             },
                             &shared,
@@ -136,6 +148,12 @@ impl Search {
             ));
         } else if state.lines == 0 {
             notes.push(self.note_if_empty.to_owned());
+        }
+        if state.withheld > 0 {
+            let files = counted(state.withheld, "file");
+            notes.push(format!(
+                "Left out, as secret or by the user's rules: {files}."
+            ));
         }
         if state.skipped > 0 {
             notes.push(format!(

@@ -71,6 +71,21 @@ impl CopyPaths {
         text
     }
 
+    pub(super) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The top folders of the user's files, and of each copy between those and this one.
+    pub(super) fn originals(&self) -> impl Iterator<Item = &Path> {
+        self.originals.iter().map(|(top, _)| &**top)
+    }
+
+    pub(super) fn original_of(&self, real: &Path) -> Option<PathBuf> {
+        let mut copies = self.originals().skip(1).chain([self.root()]);
+        let rest = copies.find_map(|it| real.strip_prefix(it).ok())?;
+        Some(self.originals().next()?.iter().chain(rest).collect())
+    }
+
     pub(super) fn side_of(&self, real: &Path) -> Side {
         match self.originals.iter().any(|(top, _)| real.starts_with(top)) {
             _ if real.starts_with(&self.root) => Side::OwnCopy,

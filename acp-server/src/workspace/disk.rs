@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use parking_lot::RwLock;
 
+use super::pinned::{self, PinnedPath};
 use super::{FileError, Target};
 use crate::text::display::visible_path;
 
@@ -46,7 +47,7 @@ pub(crate) fn load(target: &Target) -> Result<OnDisk, FileError> {
     }
 
     let mut bytes = Vec::new();
-    let length = File::open(&target.real)
+    let length = pinned::open(&target.real)
         .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| target.io_error(error))?;
     if length as u64 > MAX_FILE_BYTES {
@@ -84,8 +85,8 @@ pub(crate) fn missing(target: &Target) -> FileError {
     ))
 }
 
-/// Checks that `path` may be written, and creates and returns the folder that it goes in.
-pub(crate) fn prepare_write(path: &Path) -> io::Result<&Path> {
+/// Checks that the real path `path` may be written, and creates the folder that it goes in.
+pub(crate) fn prepare_write(path: &Path) -> io::Result<PinnedPath> {
     // A rename or an editor would bypass the file's permissions.
     if let Ok(metadata) = fs::metadata(path) {
         if metadata.permissions().readonly() {
@@ -94,21 +95,20 @@ pub(crate) fn prepare_write(path: &Path) -> io::Result<&Path> {
         }
         File::options().write(true).open(path)?;
     }
-    let parent = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
-    fs::create_dir_all(parent)?;
-    Ok(parent)
+    PinnedPath::new(path, true)
 }
 
 /// Replaces the file with `bytes` in one step, unless it differs from `expected`.
 pub(crate) fn replace(target: &Target, expected: &OnDisk, bytes: &[u8]) -> Result<(), FileError> {
     let _writing = writing();
-    let staged = stage(&target.real, bytes).map_err(|error| target.io_error(error))?;
+    let place = prepare_write(&target.real).map_err(|error| target.io_error(error))?;
+    let staged = stage(&place.path, bytes).map_err(|error| target.io_error(error))?;
     let changed =
         || target.error("was changed by another program, so nothing was written. Read it again.");
     let renamed = match load(target)? {
         found if found != *expected => return Err(changed()),
-        OnDisk::Missing => staged.persist_noclobber(&target.real),
-        _ => staged.persist(&target.real),
+        OnDisk::Missing => staged.persist_noclobber(&place.path),
+        _ => staged.persist(&place.path),
     };
     renamed.map_err(|failed| match failed.error.kind() {
         io::ErrorKind::AlreadyExists => changed(),
@@ -128,7 +128,7 @@ pub(crate) fn stop_writing() {
 
 /// Writes `bytes` to a file beside `path`, ready to be renamed over it.
 fn stage(path: &Path, bytes: &[u8]) -> io::Result<tempfile::TempPath> {
-    let existing = fs::metadata(path).ok();
+    let existing = fs::symlink_metadata(path).ok();
     let mut builder = tempfile::Builder::new();
     builder.prefix(".acp-server-");
     // Temporary files are private, but a new file's mode is up to the umask.
@@ -137,7 +137,7 @@ fn stage(path: &Path, bytes: &[u8]) -> io::Result<tempfile::TempPath> {
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     }
 
-    let mut staged = builder.tempfile_in(prepare_write(path)?)?;
+    let mut staged = builder.tempfile_in(path.with_file_name(""))?;
     staged.write_all(bytes)?;
     if let Some(metadata) = existing {
         copy_owner(&metadata, staged.as_file());

@@ -29,7 +29,7 @@ pub(super) fn is_guarded(real: &Path, root: Option<&Path>) -> bool {
 }
 
 /// The repository, configuration files and hooks of the worktree `folder`, if it is one.
-fn guarded_paths(folder: &Path) -> Vec<PathBuf> {
+pub(crate) fn guarded_paths(folder: &Path) -> Vec<PathBuf> {
     let dot_git = folder.join(".git");
     if dot_git.symlink_metadata().is_err() {
         return Vec::new();

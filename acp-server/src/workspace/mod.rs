@@ -6,16 +6,19 @@ pub(crate) mod disk;
 mod git;
 mod links;
 pub(crate) mod lock;
+pub(crate) mod pinned;
 pub(crate) mod seen;
+mod sensitive;
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::{env, io, iter};
 
 use self::buffers::Buffers;
 use self::copy_paths::CopyPaths;
-pub(crate) use self::git::passes_git;
+pub(crate) use self::git::{guarded_paths, passes_git};
 pub(crate) use self::links::follow_links;
+pub(crate) use self::sensitive::{is_protected, is_secret};
 use crate::config::saved_keys;
 use crate::os::stoppable::Interrupted;
 use crate::text::display::visible_path;
@@ -65,7 +68,15 @@ pub(crate) struct Target {
     pub(crate) in_workspace: bool,
     /// Whether git runs the file or takes commands from it, as under `.git`.
     pub(crate) in_git: bool,
+    /// Whether another program would run what is written there, as under `.vscode`.
+    pub(crate) is_protected: bool,
+    /// Whether it is a `.env` file or a private key.
+    pub(crate) is_secret: bool,
     pub(crate) is_folder: bool,
+    /// For a path in a copy, the same path in the user's files.
+    pub(crate) original: Option<PathBuf>,
+    /// Further names by which a rule may know the file: its links.
+    pub(crate) other_names: Vec<PathBuf>,
     pub(crate) side: Side,
 }
 
@@ -96,14 +107,6 @@ impl Workspace {
             cwd: paths.redirect(self.cwd.to_path_buf()).into(),
             additional: additional.collect(),
             copy: Some(Arc::new(paths)),
-            ..self.clone()
-        }
-    }
-
-    /// This workspace, with commands running in another folder.
-    pub(crate) fn with_cwd(&self, cwd: &Path) -> Self {
-        Self {
-            cwd: cwd.into(),
             ..self.clone()
         }
     }
@@ -209,9 +212,43 @@ impl Workspace {
             in_git: passes_git(relative)
                 || passes_git(given.strip_prefix(root).unwrap_or(&given))
                 || git::is_guarded(&real, real_root.as_deref()),
+            is_protected: is_protected(relative)
+                || is_protected(given.strip_prefix(root).unwrap_or(&given)),
+            is_secret: is_secret(&real) || is_secret(&given),
             is_folder: real.is_dir(),
+            original: self.original_of(&real),
+            // After a `..`, the path is no longer inside the folder before it.
+            other_names: Vec::from_iter(
+                (!given.components().any(|it| it == Component::ParentDir))
+                    .then(|| self.original_of(&given).unwrap_or_else(|| given.clone())),
+            ),
             real,
         })
+    }
+
+    /// Where a real path in a copy is in the user's own files.
+    pub(crate) fn original_of(&self, real: &Path) -> Option<PathBuf> {
+        self.copy.as_ref()?.original_of(real)
+    }
+
+    /// The real paths of the folders that the agent works in. Blocks on the disk.
+    pub(crate) fn own_folders(&self) -> Vec<PathBuf> {
+        let own = self.copy.as_ref().map_or(self.cwd(), |it| it.root());
+        let all = iter::once(own).chain(self.additional.iter().map(PathBuf::as_path));
+        let holds_original = |it: &PathBuf| self.originals().any(|top| top.starts_with(it));
+        all.filter_map(follow_links)
+            .filter(|it| !holds_original(it))
+            .collect()
+    }
+
+    /// [`Self::own_folders`], and those that its copy was made from.
+    pub(crate) fn all_folders(&self) -> Vec<PathBuf> {
+        let originals = self.originals().map(Path::to_owned);
+        self.own_folders().into_iter().chain(originals).collect()
+    }
+
+    fn originals(&self) -> impl Iterator<Item = &Path> {
+        self.copy.iter().flat_map(|it| it.originals())
     }
 }
 
@@ -219,6 +256,31 @@ impl Target {
     /// Whether the path is in the workspace and outside `.git`, where an edit can run code.
     pub(crate) fn is_ordinary(&self) -> bool {
         self.in_workspace && !self.in_git
+    }
+
+    /// The real path that rules are about.
+    pub(crate) fn as_original(&self) -> &Path {
+        self.original.as_deref().unwrap_or(&self.real)
+    }
+
+    pub(crate) fn spellings(&self) -> impl Iterator<Item = &Path> {
+        iter::once(self.as_original()).chain(self.other_names.iter().map(PathBuf::as_path))
+    }
+
+    /// The file at `relative` below this folder, which a walk has reached through no link.
+    pub(crate) fn below(&self, relative: &Path, workspace: &Workspace) -> Self {
+        let join = |path: &PathBuf| PathBuf::from_iter(path.iter().chain(relative));
+        let (real, shown) = (join(&self.real), join(&self.shown));
+        Self {
+            name: workspace.name(&shown),
+            is_secret: is_secret(&real),
+            is_folder: false,
+            original: workspace.original_of(&real),
+            other_names: self.other_names.iter().map(join).collect(),
+            real,
+            shown,
+            ..*self
+        }
     }
 
     pub(crate) fn io_error(&self, error: io::Error) -> FileError {

@@ -106,7 +106,7 @@ fn stop_reason(outcome: &Outcome) -> Option<IdleStopReason> {
     Some(match outcome {
         Outcome::Completed => IdleStopReason::EndTurn,
         Outcome::MaxTokens => IdleStopReason::MaxTokens,
-        Outcome::MaxSteps => IdleStopReason::MaxTurnRequests,
+        Outcome::MaxSteps | Outcome::OverBudget => IdleStopReason::MaxTurnRequests,
         Outcome::Refusal => IdleStopReason::Refusal,
         Outcome::Cancelled => IdleStopReason::Cancelled,
         Outcome::Failed(reason) => error(reason.clone()),

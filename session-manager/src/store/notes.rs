@@ -2,6 +2,7 @@
 
 use acp_schema::SessionId;
 use rusqlite::{Connection, params};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::append::key_of;
@@ -58,6 +59,31 @@ pub(crate) fn all_notes<T: DeserializeOwned>(
 }
 
 impl Store {
+    /// Makes `note` the session's only one on a topic, at once, and whether or not a turn runs.
+    pub async fn set_note(
+        &self,
+        session: &SessionId,
+        topic: &str,
+        note: &impl Serialize,
+    ) -> Result<(), StoreError> {
+        let (session, topic, json) = (
+            session.clone(),
+            topic.to_owned(),
+            serde_json::to_string(note),
+        );
+        let write = move |db: &Connection| {
+            let key = key_of(db, &session)?;
+            db.execute(
+                "DELETE FROM notes WHERE session = ? AND topic = ?",
+                params![key, topic],
+            )?;
+            let insert = "INSERT INTO notes (session, topic, restarts, body) VALUES (?, ?, 1, ?)";
+            Ok(db.execute(insert, params![key, topic, json?]).map(drop)?)
+        };
+        self.run(move |database| database.write(|db, _| write(db)))
+            .await
+    }
+
     /// Every note on a topic with its session: in the tree of `root`, or else in all trees.
     pub async fn notes<T: DeserializeOwned + Send + 'static>(
         &self,

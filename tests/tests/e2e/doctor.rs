@@ -54,7 +54,7 @@ fn doctor(dirs: &TestDirs, config: &Value) -> Exit {
     Process::spawn(command.arg("doctor")).exit()
 }
 
-/// Each line's verdict and subject.
+/// Each line's verdict and subject, except for the sandbox, which depends on the machine.
 fn outline(exit: &Exit) -> Vec<String> {
     let start = |line: &str| {
         line.split_whitespace()
@@ -62,7 +62,8 @@ fn outline(exit: &Exit) -> Vec<String> {
             .collect::<Vec<_>>()
             .join(" ")
     };
-    exit.stdout.lines().map(start).collect()
+    let lines = exit.stdout.lines().map(start);
+    lines.filter(|it| !it.ends_with("sandbox")).collect()
 }
 
 #[test]

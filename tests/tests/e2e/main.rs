@@ -65,3 +65,4 @@ mod teams;
 mod terminal;
 mod timeouts;
 mod tools;
+mod trust;

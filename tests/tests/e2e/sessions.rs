@@ -82,7 +82,7 @@ fn a_session_starts_in_ask_and_can_enter_each_mode_it_lists() {
         .collect();
     assert_eq!(
         ids,
-        HashSet::from(["ask", "accept-edits", "read-only", "allow-all"])
+        HashSet::from(["ask", "accept-edits", "read-only", "allow-all", "sandboxed"])
     );
     for id in ids {
         assert_eq!(test.session.set_mode(id).result(), json!({}));

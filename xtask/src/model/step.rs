@@ -23,6 +23,7 @@ pub(super) enum Action {
     /// The HTTP chunks of a whole reply.
     Encoded(Arc<str>),
     InputTokens(u32),
+    CachedTokens(u32, u32),
     Run(Callback),
     Wait(Gate),
     Flood(Flood),
@@ -151,6 +152,11 @@ pub fn raw(frames: &str) -> Step {
 /// A chat-completions frame with this `delta`, for shapes that no other step makes.
 pub fn raw_delta(delta: &Value) -> Step {
     raw(&super::encode::chat_frame(delta, None))
+}
+
+/// Makes the reply say that so many of its input tokens were read from a cache, and written to one.
+pub fn cached_tokens(read: u32, written: u32) -> Step {
+    Step(Action::CachedTokens(read, written))
 }
 
 /// Makes the reply report this many input tokens, in place of 100.

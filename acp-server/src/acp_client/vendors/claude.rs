@@ -19,6 +19,10 @@ impl Vendor for Claude {
         is_call_named(&format!("mcp__{server}__{}", tool.name), call, tool)
     }
 
+    fn asking_mode(&self, current: &str, _: bool) -> Option<&'static str> {
+        (current == "auto").then_some("default")
+    }
+
     /// Claude Code sends the task as the name, and the name as the description.
     fn correct_subagent(&self, name: &mut String, description: &mut String) {
         if name.contains(' ') && !description.is_empty() && !description.contains(' ') {

@@ -19,6 +19,16 @@ impl Vendor for Codex {
         meta.exit_code = raw["terminal_exit"]["exit_code"].as_i64();
     }
 
+    /// In `workspace-write`, it asks only for the network and for writes outside its folder.
+    fn asking_mode(&self, current: &str, edits_must_ask: bool) -> Option<&'static str> {
+        let mode = if edits_must_ask {
+            "read-only"
+        } else {
+            "workspace-write"
+        };
+        (current == "agent").then_some(mode)
+    }
+
     fn vague_titles(&self) -> &[&str] {
         &["Editing files"]
     }

@@ -35,6 +35,12 @@ pub(super) trait Vendor {
     /// Corrects the name and the description of one of the agent's own subagents.
     fn correct_subagent(&self, _name: &mut String, _description: &mut String) {}
 
+    /// If a model reviews approvals in the mode `current`, the mode in which they reach the user.
+    /// It counts only if the agent offers it.
+    fn asking_mode(&self, _current: &str, _edits_must_ask: bool) -> Option<&'static str> {
+        None
+    }
+
     /// Removes from an error's `data` what is of no use to the user.
     fn trim_error(&self, _data: &mut Value) {}
 }
@@ -69,6 +75,14 @@ pub(crate) fn is_mcp_call(call: &ToolCall, server: &str, tool: &ToolSpec) -> boo
         && VENDORS
             .iter()
             .any(|vendor| vendor.is_mcp_call(call, server, tool))
+}
+
+/// The modes in which the approvals of an agent that starts in `current` might reach the user.
+pub(crate) fn asking_modes(
+    current: &str,
+    edits_must_ask: bool,
+) -> impl Iterator<Item = &'static str> {
+    (VENDORS.iter()).filter_map(move |vendor| vendor.asking_mode(current, edits_must_ask))
 }
 
 /// Corrects the name and the description of one of an agent's own subagents.

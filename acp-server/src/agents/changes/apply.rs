@@ -42,7 +42,7 @@ async fn try_apply(child: &PastChild, cx: &Context) -> Result<String> {
         return Err(format!("it has conflict markers in {names}. Give it a follow-up.").into());
     }
     if let Some(check) = &record.check {
-        check::ask(check::Role::Check, &check.command, cx).await?;
+        check::ask_early(check, cx).await?;
     }
     let (mut inside, settings) = (cx.clone(), Settings::find(cx).await?);
     let place = copy::enter(None, &settings, &mut inside).await?;

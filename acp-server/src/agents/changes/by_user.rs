@@ -1,6 +1,8 @@
 //! An apply or an undo that the user has typed, and so has allowed.
 
-use super::land::{MAX_MERGES, unsaved_files};
+use std::sync::Arc;
+
+use super::land::{MAX_MERGES, check_rules_for, unsaved_files};
 use crate::agents::Context;
 use crate::changes::{Direction, Refusal, Result, SessionChanges, blocking};
 
@@ -13,7 +15,15 @@ pub(crate) async fn carry_out(
     let mut merges = 0;
     loop {
         let (changes, turn) = (changes.clone(), cx.turn);
-        let proposal = blocking(move || changes.propose(direction, turn)).await?;
+        let services = Arc::clone(&cx.services);
+        let proposal = blocking(move || {
+            let proposal = changes.propose(direction, turn)?;
+            if direction == Direction::Apply {
+                check_rules_for(&proposal.merge, &services.workspace, &services.permissions)?;
+            }
+            Ok(proposal)
+        });
+        let proposal = proposal.await?;
         unsaved_files(&proposal.merge, cx).await?;
         merges += 1;
         match blocking(move || proposal.carry_out()).await? {

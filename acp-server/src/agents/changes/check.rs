@@ -1,13 +1,18 @@
 //! Runs a check. It runs the agent's code, so it needs the permission that a command needs.
 
+use std::path::Path;
+
 use acp_schema::{ToolCallStatus, ToolCallUpdateFields, ToolKind};
 
 use super::rows;
 use crate::agents::Context;
 use crate::agents::asking::ask_for_session;
-use crate::changes::{ChangeError, Check, Result};
-use crate::permissions::{Action, Actor, Decision, Grant};
+use crate::changes::{ChangeError, Check, Result, blocking};
+use crate::permissions::PermissionMode::Sandboxed;
+use crate::permissions::sandbox::Confined;
+use crate::permissions::{Action, Actor, Command, Decision};
 use crate::text::display::{code_span, fenced, title, visible};
+use crate::tools::UNCONFINED;
 
 /// Why the server runs a command.
 #[derive(Clone, Copy, strum::Display)]
@@ -28,60 +33,91 @@ impl Role {
     }
 }
 
-fn decide(command: &str, cx: &Context) -> Decision {
-    (cx.services.permissions).decide(Actor::ModelAgent, Action::Check(command))
-}
-
 /// Asks the user if the policy says so: once in a session, or once in a turn after a refusal.
-pub(super) async fn ask(role: Role, command: &str, cx: &Context) -> Result<()> {
-    if decide(command, cx) != Decision::Ask {
-        return Ok(());
+/// `is_confined` says whether the mode `sandboxed` would confine the command.
+async fn ask(role: Role, text: &str, is_confined: bool, cx: &Context) -> Result<Command> {
+    let (line, workspace) = (text.to_owned(), cx.workspace.clone());
+    let mut command = blocking(move || Ok(Command::new(&line, &workspace))).await?;
+    command.is_confined = is_confined;
+    let (permissions, action) = (&cx.services.permissions, Action::Check(&command));
+    let decide = || permissions.decide(Actor::ModelAgent, action);
+    if decide() != Decision::Ask {
+        return Ok(command);
     }
     let _waiting = cx.scope.waiting();
     let mut refused = unless_stopped(cx.services.changes.refused_checks.lock(), cx).await?;
-    if decide(command, cx) != Decision::Ask {
-        return Ok(());
+    if decide() != Decision::Ask {
+        return Ok(command);
     }
-    if refused.get(command) != Some(&cx.turn) {
+    if refused.get(text) != Some(&cx.turn) {
+        let mut content = vec![fenced("sh", &visible(text)), role.warning().into()];
+        content
+            .extend((permissions.mode() == Sandboxed && !is_confined).then(|| UNCONFINED.into()));
         let fields = ToolCallUpdateFields::new()
             .kind(ToolKind::Execute)
             .status(ToolCallStatus::Pending)
-            .content(vec![fenced("sh", &visible(command)), role.warning().into()]);
-        let id = rows::open(format!("{}  # as the {role}", title(command)), fields, cx).await;
-        let grant = Grant::Check(command.to_owned());
-        if ask_for_session(id, &grant, || decide(command, cx), cx).await {
-            // No grant: what `allow-all` allows holds only as long as that mode.
-            if decide(command, cx) == Decision::Ask {
-                cx.services.permissions.grant(grant);
-            }
-            return Ok(());
+            .content(content);
+        let id = rows::open(format!("{}  # as the {role}", title(text)), fields, cx).await;
+        if ask_for_session(id, permissions.offer(Actor::ModelAgent, action), decide, cx).await {
+            return Ok(command);
         }
         if !cx.scope.stop().is_cancelled() {
-            refused.insert(command.to_owned(), cx.turn);
+            refused.insert(text.to_owned(), cx.turn);
         }
     }
-    Err(format!("the user did not allow the {role} {}", code_span(command)).into())
+    Err(format!("the user did not allow the {role} {}", code_span(text)).into())
 }
 
-/// Fails unless the command may run now.
-pub(super) async fn permit(role: Role, command: &str, cx: &Context) -> Result<()> {
-    ask(role, command, cx).await?;
-    match decide(command, cx) {
-        Decision::Allow => Ok(()),
-        _ => Err(format!("the session is read-only, so no {role} may run").into()),
+/// Asks before the work begins, so that the user need not be there at its end.
+pub(super) async fn ask_early(check: &Check, cx: &Context) -> Result<()> {
+    let permissions = &cx.services.permissions;
+    let is_confined = permissions.mode() != Sandboxed || permissions.has_sandbox().await;
+    let command = ask(Role::Check, &check.command, is_confined, cx).await?;
+    denial(Role::Check, &command, cx).map_or(Ok(()), Err)
+}
+
+fn denial(role: Role, command: &Command, cx: &Context) -> Option<ChangeError> {
+    let why = cx.services.permissions.denial(Action::Check(command))?;
+    Some(format!("the {role} {} may not run: {why}", code_span(&command.text)).into())
+}
+
+/// Fails unless the command may run in `folder` now. With `wants_sandbox`, it gives the sandbox
+/// if the mode has one.
+pub(super) async fn permit(
+    role: Role,
+    text: &str,
+    folder: &Path,
+    wants_sandbox: bool,
+    cx: &Context,
+) -> Result<Option<Confined>> {
+    let permissions = &cx.services.permissions;
+    loop {
+        let (mode, mut confined) = (permissions.mode(), None);
+        if mode == Sandboxed && wants_sandbox {
+            confined = cx.sandbox.confine(folder, &cx.workspace, permissions).await;
+        }
+        let is_confined = wants_sandbox && (mode != Sandboxed || confined.is_some());
+        let command = ask(role, text, is_confined, cx).await?;
+        if permissions.decide(Actor::ModelAgent, Action::Check(&command)) == Decision::Deny {
+            let read_only = || format!("the session is read-only, so no {role} may run").into();
+            return Err(denial(role, &command, cx).unwrap_or_else(read_only));
+        }
+        if mode == Sandboxed || permissions.mode() != Sandboxed {
+            return Ok(confined);
+        }
     }
 }
 
 /// Runs the check where the agent works. Gives its output if it fails.
 pub(super) async fn run(label: &str, check: &Check, cx: &Context) -> Result<Option<String>> {
-    // The mode may have changed since the task began.
-    permit(Role::Check, &check.command, cx).await?;
     let folder = match &cx.copy {
         Some(copy) => copy.folder.place_of(&check.folder),
         None => Some(check.folder.clone()),
     };
     let folder = folder.unwrap_or_else(|| cx.workspace.cwd().to_owned());
-    let output = rows::run_command(label, &check.command, &folder, cx).await;
+    // The mode may have changed since the task began.
+    let confined = permit(Role::Check, &check.command, &folder, true, cx).await?;
+    let output = rows::run_command(label, &check.command, &folder, confined, cx).await;
     if cx.scope.stop().is_cancelled() {
         return Err(stopped());
     }

@@ -10,7 +10,10 @@ use super::project::Settings;
 use super::rows;
 use crate::agents::Context;
 use crate::changes::{Folder, Project, Result, Tree, WorkingCopy, blocking};
+use crate::permissions::PermissionMode;
+use crate::permissions::sandbox::Sandbox;
 use crate::text::display::code_span;
+use crate::workspace::Workspace;
 
 /// How often a follow-up looks whether its copy is free. Another process may have it.
 const POLL: Duration = Duration::from_millis(100);
@@ -43,6 +46,7 @@ pub(super) async fn enter(
     let (workspace, root, place) = (cx.workspace.clone(), source.root.clone(), Arc::clone(&copy));
     cx.workspace = blocking(move || Ok(workspace.in_copy(&root, &place.folder.root))).await?;
     cx.copy = Some(Arc::clone(&copy));
+    cx.sandbox = Arc::new(Sandbox::reading(vec![source.project.objects_folder()]));
     if let Some(command) = &settings.project.setup {
         set_up(command, &copy, &base, settings, cx).await?;
         if source.is_copy() {
@@ -77,6 +81,7 @@ async fn fill(
         None => Folder::workspace(&blocking(move || Project::open(&data, &cwd)).await?),
     };
     let copy = Arc::new(take(number, &source, cx).await?);
+    withhold(&source.project, cx).await?;
     // `setup` may run unasked, and so never on a parent's work.
     let first = match settings.project.setup {
         Some(_) => Folder::workspace(&source.project),
@@ -85,6 +90,16 @@ async fn fill(
     let filling = Arc::clone(&copy);
     let base = blocking(move || filling.reset(&first)).await?;
     Ok((copy, source, base))
+}
+
+/// Keeps the files that the agents may not read out of the next snapshots.
+pub(super) async fn withhold(project: &Arc<Project>, cx: &Context) -> Result<()> {
+    let (folder, services) = (Folder::workspace(project), Arc::clone(&cx.services));
+    blocking(move || {
+        let workspace = Workspace::new(folder.root.clone(), Vec::new());
+        folder.withhold(&services.permissions.kept_from_copies(&workspace)?)
+    })
+    .await
 }
 
 async fn take(mut number: Option<u32>, source: &Folder, cx: &Context) -> Result<WorkingCopy> {
@@ -124,10 +139,6 @@ async fn set_up(
     if !blocking(move || place.needs_setup(&text)).await? {
         return Ok(());
     }
-    // Unasked, it runs only on what the user has written.
-    if !super::of_session(cx).await?.in_workspace().all.is_empty() {
-        check::permit(Role::Setup, command, cx).await?;
-    }
     let folder = copy.folder.place_of(&settings.project.folder);
     let folder = folder.unwrap_or_else(|| copy.folder.root.clone());
     // A setup may copy from the workspace, so its paths are not redirected.
@@ -135,7 +146,22 @@ async fn set_up(
         workspace: cx.services.workspace.clone(),
         ..cx.clone()
     };
-    let output = rows::run_command("setup", command, &folder, &unredirected).await;
+    let run = |confined| rows::run_command("setup", command, &folder, confined, &unredirected);
+    let permit = |wants_sandbox| check::permit(Role::Setup, command, &folder, wants_sandbox, cx);
+    // Unasked and unconfined, it runs only on what the user has written.
+    let is_trusted = cx.services.permissions.mode() != PermissionMode::Sandboxed
+        && super::of_session(cx).await?.in_workspace().all.is_empty();
+    let confined = if is_trusted {
+        None
+    } else {
+        permit(true).await?
+    };
+    let was_confined = confined.is_some();
+    let mut output = run(confined).await;
+    // Most setups need the network.
+    if output.is_error && was_confined && !cx.scope.stop().is_cancelled() {
+        output = run(permit(false).await?).await;
+    }
     if output.is_error {
         let command = code_span(command);
         return Err(format!("the project's setup, {command}, failed:\n\n{}", output.text).into());

@@ -4,23 +4,22 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use acp_schema::PermissionOptionKind::{AllowAlways, AllowOnce, RejectOnce};
 use acp_schema::{
-    Diff, PermissionOption, ToolCallContent, ToolCallId, ToolCallLocation, ToolCallStatus,
-    ToolCallUpdateFields, ToolKind,
+    Diff, ToolCallContent, ToolCallId, ToolCallLocation, ToolCallStatus, ToolCallUpdateFields,
+    ToolKind,
 };
 
 use super::check::{self, stopped, unless_stopped};
-use super::copy::Prepared;
+use super::copy::{self, Prepared};
 use super::rows::{self, MAX_SHOWN_BYTES, shown_patch};
 use crate::agents::Context;
-use crate::agents::asking::ask_until_decided;
+use crate::agents::asking::{ask_until_decided, options_for};
 use crate::changes::{Merge, Record, Refusal, Result, State, Tree, Verdict, blocking, name_list};
 use crate::editor::files::is_unsaved;
-use crate::permissions::{Action, Actor, Decision, Grant};
-use crate::text::display::{counted, literal};
+use crate::permissions::{Action, Actor, Decision, Grant, PermissionMode, Permissions};
+use crate::text::display::{code_span, counted, literal};
 use crate::tools::path_warning;
-use crate::workspace::Target;
+use crate::workspace::{Target, Workspace};
 
 /// How often a change is merged while the user keeps editing its files.
 pub(crate) const MAX_MERGES: u32 = 3;
@@ -49,6 +48,7 @@ pub(super) async fn land(
         let (questions, mut turn_to_ask) = (&cx.services.changes.landing_questions, None);
         loop {
             let queue = unless_stopped(cx.services.changes.landing_queue.lock(), cx).await?;
+            copy::withhold(&place.source.project, cx).await?;
             let merge = match merge(place, record).await? {
                 Ok(merge) => merge,
                 Err(refusal) => return Ok(Landing::Refused(refusal)),
@@ -58,7 +58,10 @@ pub(super) async fn land(
             }
             let targets = targets(&merge, &place.outside).await?;
             match decide(&targets, &approved, cx) {
-                Decision::Deny => return Err("the session is read-only".to_owned().into()),
+                Decision::Deny => {
+                    check_rules(&targets, &cx.services.permissions)?;
+                    return Err("the session is read-only".to_owned().into());
+                }
                 Decision::Ask => {
                     drop(queue);
                     turn_to_ask = turn_to_ask.or_else(|| questions.try_lock().ok());
@@ -181,6 +184,27 @@ async fn targets(merge: &Merge, outside: &Context) -> Result<Vec<Target>> {
     .await
 }
 
+/// Fails if a `deny` rule covers one of the files.
+fn check_rules(targets: &[Target], permissions: &Permissions) -> Result<()> {
+    let denial = targets.iter().find_map(|it| {
+        let why = permissions.denial(Action::Change(it))?;
+        Some(format!("it changes {}, and {why}", code_span(&it.name)))
+    });
+    denial.map_or(Ok(()), |it| Err(it.into()))
+}
+
+/// As [`check_rules`], for a change that the user applies. Blocks on the disk.
+pub(crate) fn check_rules_for(
+    merge: &Merge,
+    workspace: &Workspace,
+    permissions: &Permissions,
+) -> Result<()> {
+    let targets = merge
+        .paths()
+        .filter_map(|(path, _)| workspace.resolve_as_given(&path).ok());
+    check_rules(&Vec::from_iter(targets), permissions)
+}
+
 fn decide(targets: &[Target], approved: &HashSet<PathBuf>, cx: &Context) -> Decision {
     let decisions = targets.iter().map(|target| {
         match (cx.services.permissions).decide(Actor::ModelAgent, Action::Change(target)) {
@@ -242,18 +266,14 @@ async fn open_row(
 }
 
 async fn ask(id: &ToolCallId, targets: &[Target], cx: &Context) -> Result<bool> {
-    let mut options = vec![
-        PermissionOption::new("allow", "Allow", AllowOnce),
-        PermissionOption::new("reject", "Reject", RejectOnce),
-    ];
-    if targets.iter().all(Target::is_ordinary) {
-        let label = Grant::WorkspaceChanges.label();
-        options.insert(1, PermissionOption::new("always", label, AllowAlways));
-    }
+    let (permissions, grant) = (&cx.services.permissions, Grant::WorkspaceChanges);
+    let is_usual = |it| Grant::usual(Action::Change(it)).as_ref() == Some(&grant);
+    let helps = permissions.mode() == PermissionMode::Ask && targets.iter().all(is_usual);
+    let options = options_for("Allow", helps.then(|| grant.label()), None);
     let decision = || std::future::ready(decide(targets, &HashSet::new(), cx));
     let choice = ask_until_decided(cx, id, &options, decision).await;
     match choice.as_ref().map(|it| &*it.0) {
-        Some("always") => cx.services.permissions.grant(Grant::WorkspaceChanges),
+        Some("always") => permissions.grant(grant),
         Some("allow") => {}
         Some(_) => return Ok(false),
         None if cx.scope.stop().is_cancelled() => return Err(stopped()),

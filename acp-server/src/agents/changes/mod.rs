@@ -20,7 +20,7 @@ use session_manager::Store;
 
 pub(super) use self::apply::apply;
 pub(crate) use self::by_user::carry_out;
-pub(crate) use self::land::MAX_MERGES;
+pub(crate) use self::land::{MAX_MERGES, check_rules_for};
 pub(super) use self::race::Race;
 pub(crate) use self::rows::{MAX_SHOWN_BYTES, shown_patch};
 pub(super) use self::task::{ChangeTask, Judgement, TaskTerms};
@@ -53,7 +53,7 @@ impl ChangeServices {
         Self {
             data: ChangeData::of(store),
             projects: config.map(|it| it.projects.clone()).unwrap_or_default(),
-            max_check_retries: config.map_or(0, |it| it.max_check_retries),
+            max_check_retries: config.map_or(0, |it| it.work_limits.max_check_retries),
             landing_queue: tokio::sync::Mutex::default(),
             landing_questions: tokio::sync::Mutex::default(),
             refused_checks: tokio::sync::Mutex::default(),

@@ -1,5 +1,6 @@
 //! The rows of what the server does on an agent's behalf.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -8,6 +9,7 @@ use event_converter::SERVER_CALL_PREFIX;
 
 use crate::agents::Context;
 use crate::agents::row::row_end;
+use crate::permissions::sandbox::Confined;
 use crate::text::display::{code_block, visible};
 use crate::tools::{ToolOutput, prepare_allowed_command};
 
@@ -43,15 +45,12 @@ pub(super) async fn close(id: ToolCallId, problem: Option<String>, cx: &Context)
 pub(super) async fn run_command(
     label: &str,
     command: &str,
-    folder: &std::path::Path,
+    folder: &Path,
+    confined: Option<Confined>,
     cx: &Context,
 ) -> ToolOutput {
-    let there = Context {
-        workspace: cx.workspace.with_cwd(folder),
-        ..cx.clone()
-    };
-    let call = prepare_allowed_command(label, command.to_owned());
-    let mut output = there.run_in_row(&new_id(), call, &Arc::default()).await;
+    let call = prepare_allowed_command(label, command.to_owned(), folder.to_owned(), confined);
+    let mut output = cx.run_in_row(&new_id(), call, &Arc::default()).await;
     output.text = cx.workspace.keys().hide(&output.text).into_owned();
     output
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use event_converter::AgentEvent;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::check::Role;
 use super::copy::{self, Prepared};
 use super::land::{Landing, land};
 use super::project::Settings;
@@ -73,7 +72,7 @@ impl ChangeTask {
             verdict: Verdict::NotRun,
         });
         if let Some(check) = &check {
-            check::ask(Role::Check, &check.command, cx).await?;
+            check::ask_early(check, cx).await?;
         }
         task.record.check = check;
         if terms.is_isolated {

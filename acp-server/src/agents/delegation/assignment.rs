@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use crate::agents::asking::ask_for_session;
+use crate::permissions::{Action, Actor, Decision, Offer};
+use acp_schema::ToolCall;
 use acp_schema::{ContentBlock, SessionId};
-use event_converter::Outcome;
+use event_converter::{Outcome, SERVER_CALL_PREFIX};
 use futures::future::BoxFuture;
 use session_manager::Scope;
 
@@ -73,6 +76,7 @@ impl Assignment {
     }
 
     async fn begin(&self, parent: &Scope, cx: &mut Context) -> Result<ChangeTask> {
+        check_rules(&self.agent.name, cx).await?;
         let mut terms = self.terms.clone();
         if let Some(handle) = &self.follows {
             terms = terms.after(Terms::so_far(handle, parent).await?);
@@ -95,6 +99,24 @@ impl Assignment {
         };
         ChangeTask::begin(terms, cx).await
     }
+}
+
+/// Applies the `Agent` rules.
+async fn check_rules(name: &str, cx: &Context) -> Result<(), String> {
+    let (permissions, action) = (&cx.services.permissions, Action::Delegate(name));
+    let decide = || permissions.decide(Actor::ModelAgent, action);
+    if decide() == Decision::Ask {
+        let row = ToolCall::new(
+            format!("{SERVER_CALL_PREFIX}delegate"),
+            format!("Give {name} this task"),
+        );
+        let id = row.tool_call_id.clone();
+        cx.scope.emit(row.into()).await;
+        if !ask_for_session(id, Offer::default(), decide, cx).await {
+            return Err("the user rejected it".to_owned());
+        }
+    }
+    permissions.denial(action).map_or(Ok(()), Err)
 }
 
 /// Makes the workspace's paths in a part of the prompt mean the agent's copy.

@@ -16,6 +16,7 @@ use crate::agents::Context;
 use crate::agents::changes::Race;
 use crate::agents::pool::Delegate;
 use crate::config::{AgentConfig, AgentKind, TeamMode};
+use crate::permissions::Action;
 use crate::tools::task::{ChildName, TaskArguments, TaskResult};
 
 /// What the children of one call share.
@@ -41,6 +42,9 @@ pub(super) async fn start(
 ) -> Result<Arc<Job>, String> {
     let pool = &cx.services.pool;
     let delegate = pool.find_delegate(&cx.agent, &arguments.agent)?;
+    if let Some(why) = (cx.services.permissions).denial(Action::Delegate(delegate.name())) {
+        return Err(format!("`{}` was not started: {why}.", delegate.name()));
+    }
     let terms = Terms::of_call(&arguments);
     if terms.check.is_some()
         && !pool.runs_commands(&cx.agent)

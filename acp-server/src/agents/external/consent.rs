@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use crate::acp_client::process::LaunchSpec;
 use crate::agents::Context;
 use crate::agents::asking::ask_to_start;
-use crate::permissions::{Action, Actor, Decision, Grant};
+use crate::permissions::{Action, Actor, Decision};
 
 /// A lock for each agent, so that parallel starts ask the user once.
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub(super) async fn get_consent(
     cx: &Context,
 ) -> Result<(), String> {
     let (name, permissions) = (&launch.name, &cx.services.permissions);
-    let actor = Actor::ExternalSubagent(launch.agent.permission);
+    let actor = Actor::ExternalSubagent(name, launch.agent.permission);
     let decide = || permissions.decide(actor, Action::Start(name));
 
     let lock = Arc::clone(consents.0.lock().entry(name.clone()).or_default());
@@ -34,7 +34,8 @@ pub(super) async fn get_consent(
                 "`{}` is another program, and is not sandboxed: it can edit files and run commands without asking.",
                 launch.command_line(&[])
             );
-            ask_to_start(name, warning, decide, cx).await
+            let offer = permissions.offer(actor, Action::Start(name));
+            ask_to_start(name, warning, offer, decide, cx).await
         }
         decision => decision == Decision::Allow,
     };
@@ -46,11 +47,6 @@ pub(super) async fn get_consent(
         _ if !is_allowed => Err(format!(
             "the user did not let `{name}` start. Do not try to get the same effect another way."
         )),
-        // No grant: what `allow-all` allows holds only as long as that mode.
-        Decision::Allow => Ok(()),
-        Decision::Ask => {
-            permissions.grant(Grant::Start(name.clone()));
-            Ok(())
-        }
+        _ => Ok(()),
     }
 }

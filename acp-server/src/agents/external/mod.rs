@@ -1,8 +1,10 @@
 //! Other programs that speak ACP, as subagents and as the lead.
 
+mod call_subject;
 mod consent;
 mod conversation;
 mod nested_agents;
+mod own_mode;
 mod permission;
 
 pub(crate) mod lead;
@@ -31,8 +33,11 @@ pub(crate) async fn check(
     let workspace = Workspace::new(cwd.to_owned(), Vec::new()).withholding(config.key_variables());
     let mut launch = LaunchSpec::new(name, agent, &workspace, &config.limits, 1);
     launch.request_timeout = Duration::from_secs(30);
-    let opened = async { Conversation::new(launch.start(None).await?, &[]).await };
-    let result = opened.await.map(drop);
+    let opened = async {
+        let mut conversation = Conversation::new(launch.start(None).await?, &[]).await?;
+        own_mode::set(&mut conversation, false).await
+    };
+    let result = opened.await;
     crate::os::process::teardowns_finished().await;
     result.map_err(|failure| failure.to_string())
 }

@@ -1,26 +1,27 @@
 //! Answers one permission request of an external agent.
 
-use std::path::PathBuf;
-
 use acp_schema::PermissionOptionKind::{AllowAlways, AllowOnce};
-use acp_schema::{PermissionOption, PermissionOptionId, ToolCall, ToolKind};
+use acp_schema::{PermissionOption, PermissionOptionId, ToolCall};
 use event_converter::{AgentEvent, one_line};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use super::call_subject::CallSubject;
 use crate::acp_client::peer::Responder;
-use crate::acp_client::tool_call::paths_of;
 use crate::agents::Context;
 use crate::agents::asking::{ask_until_decided, option_for};
-use crate::permissions::{Action, Actor, Decision};
-use crate::workspace::{Side, Target};
+use crate::config::AcpPermission;
+use crate::permissions::{Actor, Decision, Grant};
 
 /// A `session/request_permission` from an external agent.
 pub(super) struct AgentPermissionRequest {
     pub(super) cx: Context,
     pub(super) call: ToolCall,
     pub(super) options: Vec<PermissionOption>,
-    pub(super) actor: Actor,
+    /// The agent's name in the pool.
+    pub(super) agent: String,
+    pub(super) setting: AcpPermission,
+    pub(super) is_lead: bool,
 }
 
 impl AgentPermissionRequest {
@@ -48,73 +49,52 @@ impl AgentPermissionRequest {
         let Self {
             cx, call, options, ..
         } = self;
-        let choice = match self.decide().await {
+        let subject = CallSubject::of(call, cx).await?;
+        let choice = match self.decide(&subject) {
             Decision::Ask if options.is_empty() => None,
             Decision::Ask => {
-                ask_until_decided(cx, &call.tool_call_id, options, || self.decide()).await
+                let decide = || std::future::ready(self.decide(&subject));
+                ask_until_decided(cx, &call.tool_call_id, options, decide).await
             }
             decision => option_for(options, decision == Decision::Allow),
         };
+        let chosen = options
+            .iter()
+            .find(|it| Some(&it.option_id) == choice.as_ref());
         // The mode can change during any wait.
-        match self.decide_by_kind() {
-            Decision::Deny => option_for(options, false),
-            _ => choice,
-        }
-    }
-
-    async fn decide(&self) -> Decision {
-        // An "always" option would allow more than these paths.
-        let offers_once = self.options.iter().any(|option| option.kind == AllowOnce);
-        let mode = self.cx.services.permissions.mode();
-        match self.decide_by_kind() {
-            _ if self.would_change_original().await => Decision::Deny,
-            Decision::Ask if offers_once && self.actor.is_subject_to(mode) => {
-                self.decide_by_paths().await.unwrap_or(Decision::Ask)
+        match self.decide(&subject) {
+            Decision::Deny => return option_for(options, false),
+            // The agent's own memory of this ends with its process, which lasts for one task.
+            Decision::Ask if !self.is_lead && chosen.is_some_and(|it| it.kind == AllowAlways) => {
+                for grant in subject.actions().into_iter().filter_map(Grant::usual) {
+                    (cx.services.permissions)
+                        .grant(Grant::OfAgent(self.agent.clone(), grant.into()));
+                }
             }
-            decision => decision,
+            _ => {}
         }
+        choice
     }
 
-    /// The decision for a call of this kind, whatever files it names.
-    fn decide_by_kind(&self) -> Decision {
-        let action = match self.call.kind {
-            ToolKind::Read | ToolKind::Search => Action::ReadUnknown,
-            _ => Action::Unknown,
-        };
-        self.cx.services.permissions.decide(self.actor, action)
-    }
-
-    /// The strictest decision for the files that a read or an edit names.
-    /// `None` if there are none, or if one cannot be resolved.
-    async fn decide_by_paths(&self) -> Option<Decision> {
-        let action: fn(&Target) -> Action<'_> = match self.call.kind {
-            ToolKind::Read | ToolKind::Search => |target| Action::Read(target),
-            ToolKind::Edit => |target| Action::Change(target),
-            _ => return None,
+    fn decide(&self, subject: &CallSubject) -> Decision {
+        let actor = match self.is_lead {
+            true => Actor::ExternalLead(&self.agent, self.setting),
+            false => Actor::ExternalSubagent(&self.agent, self.setting),
         };
         let permissions = &self.cx.services.permissions;
-        let decide = |target: &Target| permissions.decide(self.actor, action(target));
-        self.targets().await?.iter().map(decide).max()
-    }
-
-    /// Whether an isolated agent wants to change the files that its copy was made from.
-    async fn would_change_original(&self) -> bool {
-        use ToolKind::{Delete, Edit, Move};
-        self.cx.copy.is_some()
-            && matches!(self.call.kind, Edit | Delete | Move)
-            && (self.targets().await)
-                .is_none_or(|all| all.iter().any(|it| it.side == Side::Original))
-    }
-
-    /// The files that the call names. `None` if one cannot be resolved.
-    async fn targets(&self) -> Option<Vec<Target>> {
-        let paths: Vec<_> = paths_of(&self.call).cloned().collect();
-        let workspace = self.cx.workspace.clone();
-        let targets = tokio::task::spawn_blocking(move || {
-            let resolve = |path: &PathBuf| workspace.resolve_as_given(path).ok();
-            paths.iter().map(resolve).collect::<Option<Vec<_>>>()
-        });
-        targets.await.ok()?
+        let mut actions = subject.actions();
+        // An "always" option would allow more than this call.
+        if !self.options.iter().any(|option| option.kind == AllowOnce) {
+            actions.push(subject.by_kind());
+        }
+        let decisions = actions.into_iter().map(|it| permissions.decide(actor, it));
+        let suspected = subject.suspected().and_then(|it| permissions.denial(it));
+        match decisions.max() {
+            _ if suspected.is_some() || subject.may_change_any_file() && self.cx.copy.is_some() => {
+                Decision::Deny
+            }
+            decision => decision.unwrap_or(Decision::Ask),
+        }
     }
 }
 

@@ -132,14 +132,20 @@ async fn open(
     exits
         .lock()
         .insert(scope.id().clone(), program.peer.exit.clone());
-    let Some(resume_point) = resume_point else {
-        return Conversation::new(program, &[]).await;
-    };
-    let resumed = Conversation::resume(program, &resume_point, scope.id(), &[]).await;
-    resumed.map_err(|mut failure| {
-        if failure.is_rejection && !failure.needs_login {
-            failure.summary += " Leave out `session_id`, and put what it needs in the prompt.";
+    let mut conversation = match resume_point {
+        None => Conversation::new(program, &[]).await?,
+        Some(resume_point) => {
+            let resumed = Conversation::resume(program, &resume_point, scope.id(), &[]).await;
+            resumed.map_err(|mut failure| {
+                if failure.is_rejection && !failure.needs_login {
+                    failure.summary +=
+                        " Leave out `session_id`, and put what it needs in the prompt.";
+                }
+                failure
+            })?
         }
-        failure
-    })
+    };
+    let edits_must_ask = cx.copy.is_none() && cx.services.permissions.asks_before_edits();
+    super::own_mode::set(&mut conversation, edits_must_ask).await?;
+    Ok(conversation)
 }

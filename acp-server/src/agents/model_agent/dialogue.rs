@@ -62,7 +62,7 @@ impl<'a> Dialogue<'a> {
         let reply = self.ask(tools).await?;
         let calls = reply.parts.iter().filter_map(AssistantPart::call).count();
         if calls > MAX_CALLS {
-            self.report(reply.usage.unwrap_or_default()).await;
+            self.report(reply.usage).await;
             return Err(Outcome::Failed(format!(
                 "the model made {calls} tool calls in one reply, and the limit is {MAX_CALLS}, so \
                  none was run; ask it for less at a time"
@@ -74,7 +74,7 @@ impl<'a> Dialogue<'a> {
         if used.input > 0 {
             self.history.measure(used.input.saturating_add(used.output));
         }
-        self.report(used).await;
+        self.report(reply.usage).await;
         self.compacts_early &= !(has_compacted && self.is_full());
         Ok(reply)
     }
@@ -180,7 +180,7 @@ impl<'a> Dialogue<'a> {
             Ok(summary) => {
                 let text = format!("{SUMMARY_INTRO}\n\n<summary>\n{summary}\n</summary>");
                 self.history.replace_before(start, Message::user(text));
-                self.report(TokenUsage::default()).await;
+                self.report(Some(TokenUsage::default())).await;
                 (summary, Ok(true))
             }
             Err(Some(error)) => {
@@ -196,7 +196,7 @@ impl<'a> Dialogue<'a> {
         result
     }
 
-    async fn report(&self, used: TokenUsage) {
+    async fn report(&self, used: Option<TokenUsage>) {
         let in_context = self.history.tokens(self.overhead);
         self.models.report(used, Some(in_context)).await;
     }

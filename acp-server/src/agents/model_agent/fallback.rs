@@ -1,10 +1,13 @@
 //! An agent's model and its fallbacks, and what the user sees of a call to them.
 
+use std::time::SystemTime;
+
 use acp_schema::Cost;
 use event_converter::{AgentEvent, Outcome, Usage};
 use futures::StreamExt;
-use session_manager::Scope;
 
+use crate::agents::Context;
+use crate::config::Price;
 use crate::models::{
     ConfiguredModel, ErrorCause, ModelError, ModelEvent, ModelReply, ModelRequest, TokenUsage,
 };
@@ -46,16 +49,16 @@ pub(super) struct FallbackChain<'a> {
     fallbacks: &'a [ConfiguredModel],
     /// The error of each model before the current one.
     failures: Vec<String>,
-    scope: &'a Scope,
+    cx: &'a Context,
 }
 
 impl<'a> FallbackChain<'a> {
-    pub(super) fn new(list: &'a [ConfiguredModel], scope: &'a Scope) -> Self {
+    pub(super) fn new(list: &'a [ConfiguredModel], cx: &'a Context) -> Self {
         Self {
             current: &list[0],
             fallbacks: &list[1..],
             failures: Vec::new(),
-            scope,
+            cx,
         }
     }
 
@@ -101,19 +104,32 @@ impl<'a> FallbackChain<'a> {
             return Err(failed);
         };
         let notice = format!("{message}; going on with {}", next.name);
-        self.scope.emit(AgentEvent::Notice(notice)).await;
+        self.cx.scope.emit(AgentEvent::Notice(notice)).await;
         self.failures.push(std::mem::take(message));
         (self.current, self.fallbacks) = (next, rest);
         Ok(())
     }
 
     /// Reports what a call used, and how many tokens the context now holds.
-    pub(super) async fn report(&self, used: TokenUsage, in_context: Option<u64>) {
+    /// `used` is `None` if the provider did not say.
+    pub(super) async fn report(&self, used: Option<TokenUsage>, in_context: Option<u64>) {
+        let is_free = self.current.price == Some(Price::FREE);
+        let (is_unknown, used) = (used.is_none() && !is_free, used.unwrap_or_default());
         let mut usage = Usage::new(used.input, used.output);
-        usage.cost = used.cost.map(|amount| Cost::new(amount, "USD"));
+        (usage.cached_tokens, usage.cache_write_tokens) = (used.cached, used.cache_write);
+        let tokens = [used.input, used.output, used.cached, used.cache_write];
+        let price = self.current.price.filter(|_| usage.total_tokens() > 0);
+        let cost = used
+            .cost
+            .or(price.map(|it| it.of(tokens, SystemTime::now())));
+        usage.cost = cost.map(|amount| Cost::new(amount, "USD"));
+        usage.is_incomplete = is_unknown;
+        if is_unknown || cost.is_none() && usage.total_tokens() > 0 {
+            self.cx.note_unknown_price(&self.current.name).await;
+        }
         usage.context = in_context.zip(self.current.context_window);
         if usage != Usage::default() {
-            self.scope.emit(usage.into()).await;
+            self.cx.scope.emit(usage.into()).await;
         }
     }
 
@@ -122,7 +138,11 @@ impl<'a> FallbackChain<'a> {
         request: ModelRequest<'_>,
         purpose: CallPurpose,
     ) -> Result<ModelReply, FailedCall> {
-        let (scope, is_shown) = (self.scope, purpose == CallPurpose::Conversation);
+        let (scope, is_shown) = (&self.cx.scope, purpose == CallPurpose::Conversation);
+        if !self.cx.may_spend().await {
+            let (error, text) = (None, String::new());
+            return Err(FailedCall { error, text });
+        }
         let mut stream = self.current.model.reply(request);
         let mut text = String::new();
         let error = loop {

@@ -3,11 +3,13 @@
 use std::fmt::Write;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 use event_converter::AgentEvent;
 
 use crate::agents::Context;
 use crate::agents::changes::IN_A_COPY;
+use crate::permissions::{Action, Actor, Decision};
 use crate::text::encoding::{INVALID_BYTES, decode};
 
 const FILE_NAME: &str = "AGENTS.md";
@@ -34,8 +36,19 @@ pub(super) async fn system_prompt(own: Option<&str>, cx: &Context) -> String {
         let _ = write!(prompt, "\nIt also includes {}.", folder.display());
     }
 
-    let cwd = workspace.cwd().to_owned();
-    let reading = tokio::task::spawn_blocking(move || read_instructions(&cwd));
+    let (workspace, permissions) = (workspace.clone(), Arc::clone(&cx.services.permissions));
+    let reading = tokio::task::spawn_blocking(move || {
+        if let Ok(mut file) = workspace.resolve(FILE_NAME) {
+            permissions.add_hard_links(&mut file, &workspace, &mut None);
+            let decision = permissions.decide(Actor::ModelAgent, Action::Read(&file));
+            if decision != Decision::Allow && file.in_workspace && file.real.exists() {
+                return Err(io::Error::other(
+                    "a rule covers it, or it links to a secret",
+                ));
+            }
+        }
+        read_instructions(workspace.cwd())
+    });
     match reading.await.unwrap_or_else(|error| Err(error.into())) {
         Ok(text) if text.trim().is_empty() => {}
         Ok(text) => {

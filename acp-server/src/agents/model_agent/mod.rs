@@ -85,7 +85,7 @@ impl Agent for ModelAgent {
             Ok(toolbox) => toolbox,
             Err(error) => return Outcome::Failed(error.to_string()),
         };
-        let models = FallbackChain::new(models, &cx.scope);
+        let models = FallbackChain::new(models, cx);
         let mut dialogue = Dialogue::new(history, models, &system, &cx.scope);
         if let Some(focus) = focus {
             return dialogue.compact_all(&focus, toolbox.specs()).await;

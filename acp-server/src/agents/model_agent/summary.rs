@@ -100,7 +100,7 @@ async fn ask(text: String, models: &mut FallbackChain<'_>) -> Result<String, Fai
             cause == ErrorCause::Length
         })
         .await?;
-    models.report(reply.usage.unwrap_or_default(), None).await;
+    models.report(reply.usage, None).await;
     let summary = reply.text();
     // Models copy the tags of the question, and an editor would take them for HTML.
     let summary = summary.trim().trim_start_matches("<summary>");

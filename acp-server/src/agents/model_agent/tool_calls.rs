@@ -15,7 +15,7 @@ use crate::agents::{Context, delegation};
 use crate::config::{ModelAgentConfig, ToolName};
 use crate::mcp::McpTool;
 use crate::models::{ToolRequest, ToolResult, ToolSpec};
-use crate::permissions::{Action, Actor, Decision};
+use crate::permissions::{Action, Actor, Decision, Grant, Offer};
 use crate::text::display::literal;
 use crate::tools::task::DelegationCall;
 use crate::tools::{self, ToolOutput};
@@ -189,7 +189,12 @@ async fn may_start(name: String, risk: String, cx: &Context) -> Option<bool> {
         Decision::Deny => None,
         Decision::Ask => {
             let warning = format!("{risk}. Allow it only if you trust this folder.");
-            let is_allowed = ask_to_start(&name, warning, decide, cx).await;
+            // The answer is kept with the server's whole command, so this grant covers nothing.
+            let offer = Offer {
+                grant: Some(Grant::Start(String::new())),
+                rule: None,
+            };
+            let is_allowed = ask_to_start(&name, warning, offer, decide, cx).await;
             (!cx.scope.stop().is_cancelled()).then_some(is_allowed)
         }
     }

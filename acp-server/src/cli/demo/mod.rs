@@ -16,6 +16,7 @@ use super::terminal::{self, paint};
 use super::turn::{self, Format, PromptJob};
 use crate::config::{
     AgentConfig, AgentKind, Config, ModelAgentConfig, ModelChoice, ScriptSource, ToolName,
+    WorkLimits,
 };
 use crate::permissions::PermissionMode;
 
@@ -44,7 +45,7 @@ pub(super) async fn demo() -> ExitCode {
         ),
         store: Store::in_memory(),
         resumed: None,
-        permission_mode: PermissionMode::ReadOnly,
+        permission_mode: Some(PermissionMode::ReadOnly),
         model: None,
     };
     let mut code = prompt(session, "Look through this folder.").await;
@@ -84,7 +85,11 @@ fn pool(lead: &str, subagents: &[(&str, &str)], tools: &[ToolName]) -> Config {
         display_mode: DisplayMode::Native,
         limits,
         projects: Vec::new(),
-        max_check_retries: 1,
+        permissions: Default::default(),
+        work_limits: WorkLimits {
+            max_check_retries: 1,
+            ..WorkLimits::default()
+        },
         teams: Vec::new(),
         reserved_names: Vec::new(),
         mcp_servers: Vec::new(),

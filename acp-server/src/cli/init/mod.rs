@@ -15,8 +15,13 @@ use super::data_dir::DataDir;
 use super::output::{Result, Stdout, print_note};
 use super::terminal::text;
 use crate::config::{Config, default_file};
+use crate::os::sandbox::probe;
 
-pub(super) fn init(editor: Option<EditorName>, data_dir: &DataDir, out: &mut Stdout) -> Result {
+pub(super) async fn init(
+    editor: Option<EditorName>,
+    data_dir: &DataDir,
+    out: &mut Stdout,
+) -> Result {
     let file = default_file()?;
     let found = Detected::on_this_machine()?;
     let shown = text::path(&file);
@@ -28,7 +33,7 @@ pub(super) fn init(editor: Option<EditorName>, data_dir: &DataDir, out: &mut Std
             "{shown} exists and was left as it is. For a new one, move it away and run this again."
         ));
     } else {
-        write_new(&file, &found.to_yaml())?;
+        write_new(&file, &(found.to_yaml() + &safeguards().await))?;
         print_note(&format!("Wrote {shown}."));
     }
     let pool = Config::load(Some(&file))
@@ -55,6 +60,26 @@ pub(super) fn init(editor: Option<EditorName>, data_dir: &DataDir, out: &mut Std
     }
     print_note("Next, `acp-server doctor` tries every key and agent.");
     Ok(())
+}
+
+/// The settings that let a team run with nobody watching.
+async fn safeguards() -> String {
+    let (comment, mode) = match probe::check().await {
+        Ok(()) => ("Commands run without asking, in a sandbox.", "sandboxed"),
+        Err(why) => {
+            print_note(&format!(
+                "Commands will ask, because there is no sandbox: {why}."
+            ));
+            (
+                "With `sandboxed`, commands run without asking; `acp-server doctor` says what it needs.",
+                "ask",
+            )
+        }
+    };
+    format!(
+        "\npermissions:\n  # {comment}\n  mode: {mode}\n\n\
+         limits:\n  # A turn that has cost this many dollars asks before it goes on.\n  max_turn_cost: 10\n"
+    )
 }
 
 fn write_new(file: &Path, yaml: &str) -> Result {

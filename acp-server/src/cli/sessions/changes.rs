@@ -6,12 +6,15 @@ use serde_json::{Value, json};
 use session_manager::{Store, StoredSession};
 
 use super::lookup;
-use crate::agents::changes::MAX_MERGES;
+use crate::agents::changes::{MAX_MERGES, check_rules_for};
 use crate::changes::{
     ChangeData, Direction, Record, Refusal, SessionChanges, TOPIC, now, recover_all,
 };
 use crate::cli::output::{Result, Stdout, print_note};
 use crate::cli::terminal::text::printable;
+use crate::config::Config;
+use crate::permissions::{Permissions, ProjectRules};
+use crate::workspace::Workspace;
 
 /// All changes in the session's tree. This blocks, which is harmless while nothing else runs.
 pub(super) async fn of_tree(store: &Store, session: &StoredSession) -> Result<SessionChanges> {
@@ -56,12 +59,21 @@ pub(super) async fn carry_out(
         (None, Direction::Undo) => changes.of_last_turn(),
         _ => changes.of_agent(&session.id),
     };
-    let mut merges = 0;
+    let cwd = store.find(&session.root_id).await?.setup.cwd;
+    let settings = Config::load(None)
+        .map(|it| it.permissions)
+        .unwrap_or_default();
+    let permissions = Permissions::new(settings, &cwd, ProjectRules::default());
+    permissions.load_rules();
+    let (workspace, mut merges) = (Workspace::new(cwd, Vec::new()), 0);
     loop {
         merges += 1;
-        let done = changes
-            .propose(direction, now())
-            .and_then(|it| it.carry_out());
+        let done = changes.propose(direction, now()).and_then(|proposal| {
+            if direction == Direction::Apply {
+                check_rules_for(&proposal.merge, &workspace, &permissions)?;
+            }
+            proposal.carry_out()
+        });
         match done.map_err(|error| direction.refusal(&error))? {
             Ok(report) => return Ok(writeln!(out, "{}", printable(&report))?),
             Err(Refusal::Overtaken | Refusal::Edited(_)) if merges < MAX_MERGES => {}

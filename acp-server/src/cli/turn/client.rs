@@ -85,24 +85,32 @@ pub(in crate::cli) async fn with_session<T>(
             transport(to_server, from_server),
             async |server: ConnectionTo<Agent>| {
                 initialize(&server).await?;
-                let mut choices = vec![("mode", job.permission_mode.id().to_owned())];
-                let id = match job.resumed {
+                let mut choices =
+                    Vec::from_iter(job.permission_mode.map(|it| ("mode", it.id().to_owned())));
+                let (id, options) = match job.resumed {
                     Some(StoredSession { id, setup, .. }) => {
                         choices.extend((lead != setup.agent).then_some(("agent", lead)));
                         let resume = ResumeSessionRequest::new(id.clone(), setup.cwd)
                             .additional_directories(setup.additional_directories);
-                        server.send_request(resume).block_task().await?;
-                        id
+                        (
+                            id,
+                            server
+                                .send_request(resume)
+                                .block_task()
+                                .await?
+                                .config_options,
+                        )
                     }
                     None => {
                         let opened = server.send_request(NewSessionRequest::new(cwd));
-                        opened.block_task().await?.session_id
+                        let opened = opened.block_task().await?;
+                        (opened.session_id, opened.config_options)
                     }
                 };
                 choices.extend(job.model.map(|model| ("model", model)));
                 let session = SessionClient { server, id };
                 let result = async {
-                    let mut options = Vec::new();
+                    let mut options = options.unwrap_or_default();
                     for (option, value) in choices {
                         options = session.set_option(option, &value).await?;
                     }

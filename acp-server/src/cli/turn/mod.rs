@@ -110,7 +110,8 @@ pub(super) fn fail_to_start(error: &str, format: Format) -> ExitCode {
 }
 
 impl TerminalTurn {
-    async fn drive(&mut self, job: PromptJob, signals: &mut StopSignals) -> AgentOutcome {
+    async fn drive(&mut self, mut job: PromptJob, signals: &mut StopSignals) -> AgentOutcome {
+        job.session.config.permissions.is_unattended = !self.permissions.can_ask();
         let (sender, mut events) = mpsc::channel(EVENT_QUEUE);
         let cancel = CancellationToken::new();
         let mut client = pin!(client::with_session(job.session, sender, async |session| {

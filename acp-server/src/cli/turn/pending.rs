@@ -40,7 +40,7 @@ impl PendingPermission {
 
     /// What a typed line chooses, if that is on offer.
     pub(in crate::cli) fn choice_in<'a>(&self, line: &'a str) -> Option<Choice<'a>> {
-        question::choice(line).filter(|choice| self.option(choice.kind).is_some())
+        question::choice(line).filter(|choice| self.option(choice.kind, choice.key).is_some())
     }
 
     /// A reason goes first, so that the agent has it by the time it learns of the rejection.
@@ -55,11 +55,11 @@ impl PendingPermission {
                 format!("I rejected this: {title}\nWhy: {}", choice.reason),
             );
         }
-        self.answer(choice.kind);
+        self.answer(choice.kind, choice.key);
     }
 
-    pub(super) fn answer(self, kind: PermissionOptionKind) {
-        match self.option(kind) {
+    pub(super) fn answer(self, kind: PermissionOptionKind, key: Option<char>) {
+        match self.option(kind, key) {
             Some(option) => {
                 let selected = SelectedPermissionOutcome::new(option.option_id.clone());
                 self.respond(RequestPermissionOutcome::Selected(selected));
@@ -72,8 +72,11 @@ impl PendingPermission {
         self.respond(RequestPermissionOutcome::Cancelled);
     }
 
-    fn option(&self, kind: PermissionOptionKind) -> Option<&PermissionOption> {
-        self.options.iter().find(|option| option.kind == kind)
+    fn option(&self, kind: PermissionOptionKind, key: Option<char>) -> Option<&PermissionOption> {
+        let has_key = |it| question::always_key(it, &self.options) == key;
+        self.options
+            .iter()
+            .find(|it| it.kind == kind && has_key(it))
     }
 
     fn respond(self, outcome: RequestPermissionOutcome) {

@@ -38,6 +38,10 @@ impl PermissionPrompts {
         permissions
     }
 
+    pub(super) fn can_ask(&self) -> bool {
+        self.keyboard.is_some()
+    }
+
     pub(super) fn add(
         &mut self,
         tree: &mut Tree,
@@ -142,6 +146,6 @@ impl PermissionPrompts {
             one_line(&tree.agent(request.agent).label),
             draw::title(&request.call),
         ));
-        request.answer(PermissionOptionKind::RejectOnce);
+        request.answer(PermissionOptionKind::RejectOnce, None);
     }
 }

@@ -9,6 +9,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::draw;
 use super::tree::AgentNode;
+use crate::agents::IN_PROJECT;
 use crate::cli::terminal::paint;
 use crate::cli::terminal::text::{one_line, printable};
 
@@ -49,19 +50,46 @@ pub(in crate::cli) fn content(item: &ToolCallContent) -> Vec<String> {
 /// The choices, with the cursor left after them.
 pub(in crate::cli) fn choices(options: &[PermissionOption]) -> String {
     let key = |key| paint(key).bold();
+    let named = |kind| {
+        options
+            .iter()
+            .filter(move |it| it.kind == kind)
+            .map(|it| one_line(&it.name))
+    };
     let always = options
         .iter()
-        .find(|option| option.kind == PermissionOptionKind::AllowAlways)
-        .map(|option| format!("  [{}] {}", key('a'), one_line(&option.name)))
-        .unwrap_or_default();
-    let (yes, no) = (key('y'), key('n'));
-    format!("[{yes}] Allow{always}  [{no} REASON] Reject and say why  [{no}] Reject > ")
+        .filter_map(|it| Some((always_key(it, options)?, one_line(&it.name))));
+    let always: String = always
+        .map(|(letter, name)| format!("  [{}] {name}", key(letter)))
+        .collect();
+    let allow = named(PermissionOptionKind::AllowOnce).find(|it| it.starts_with("Allow in"));
+    let (allow, yes, no) = (allow.unwrap_or("Allow".to_owned()), key('y'), key('n'));
+    format!("[{yes}] {allow}{always}  [{no} REASON] Reject and say why  [{no}] Reject > ")
+}
+
+/// `p` for the option that saves a rule, and `a` for the first other "always".
+pub(super) fn always_key(option: &PermissionOption, options: &[PermissionOption]) -> Option<char> {
+    let is_always = |it: &&PermissionOption| it.kind == PermissionOptionKind::AllowAlways;
+    let key = |it: &PermissionOption| {
+        if it.name.starts_with(IN_PROJECT) {
+            'p'
+        } else {
+            'a'
+        }
+    };
+    let first = options
+        .iter()
+        .filter(is_always)
+        .find(|it| key(it) == key(option))?;
+    (first == option).then(|| key(option))
 }
 
 /// The user's answer to a question.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(in crate::cli) struct Choice<'a> {
     pub(super) kind: PermissionOptionKind,
+    /// For "always", the key of the option.
+    pub(super) key: Option<char>,
     /// What follows a rejection, for the agent.
     pub(super) reason: &'a str,
 }
@@ -71,16 +99,17 @@ pub(super) fn choice(line: &str) -> Option<Choice<'_>> {
     let is_gap = |c: char| c.is_whitespace() || matches!(c, ',' | ':');
     let (word, rest) = line.trim().split_once(is_gap).unwrap_or((line.trim(), ""));
     let reason = rest.trim_start_matches(is_gap);
-    let kind = match (&*word.to_lowercase(), reason) {
-        ("y" | "yes", "") => PermissionOptionKind::AllowOnce,
-        ("a" | "always", "") => PermissionOptionKind::AllowAlways,
-        ("n" | "no", _) => PermissionOptionKind::RejectOnce,
+    let (kind, key) = match (&*word.to_lowercase(), reason) {
+        ("y" | "yes", "") => (PermissionOptionKind::AllowOnce, None),
+        ("a" | "always", "") => (PermissionOptionKind::AllowAlways, Some('a')),
+        ("p" | "project", "") => (PermissionOptionKind::AllowAlways, Some('p')),
+        ("n" | "no", _) => (PermissionOptionKind::RejectOnce, None),
         _ => return None,
     };
     // In "no need for that", the first word is part of the reason.
     let is_sentence = line.trim().to_lowercase().starts_with("no ");
     let reason = if is_sentence { line.trim() } else { reason };
-    Some(Choice { kind, reason })
+    Some(Choice { kind, key, reason })
 }
 
 /// Editors get a command as a Markdown code block; a terminal needs only what is inside.

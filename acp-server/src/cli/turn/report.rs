@@ -104,8 +104,8 @@ mod tests {
             }],
         });
         assert_eq!(report["subagents"][1], worker);
-        let cost = json!({"amount": 0.25, "currency": "USD"});
-        let usage = json!({"input_tokens": 1000, "output_tokens": 500, "cost": cost});
+        let cost = json!({"amount": 0.25, "currency": "USD", "complete": true});
+        let usage = json!({"input_tokens": 1000, "output_tokens": 500, "cached_tokens": 0, "cache_write_tokens": 0, "cost": cost});
         assert_eq!(report["subagents"][0]["usage"], usage);
     }
 

@@ -156,6 +156,9 @@ impl Tree {
             }
             SessionUpdate::UsageUpdate(update) => {
                 agent.usage.cost = update.cost.or(agent.usage.cost.take());
+                let meta = agent.usage.cost.as_ref().and_then(|it| it.meta.as_ref());
+                agent.usage.is_incomplete =
+                    meta.is_some_and(|it| it.get("complete") == Some(&false.into()));
                 None
             }
             _ => None,
@@ -272,6 +275,8 @@ impl AgentNode {
         if let Some(tokens) = tokens {
             self.usage.input_tokens = tokens.input_tokens;
             self.usage.output_tokens = tokens.output_tokens;
+            self.usage.cached_tokens = tokens.cached_read_tokens.unwrap_or(0);
+            self.usage.cache_write_tokens = tokens.cached_write_tokens.unwrap_or(0);
         }
     }
 

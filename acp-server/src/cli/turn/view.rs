@@ -165,7 +165,9 @@ fn failed_without_subagents(tree: &Tree, outcome: &AgentOutcome) -> bool {
 pub(in crate::cli) fn stop_message(lead: &str, reason: StopReason) -> String {
     let fix = match reason {
         StopReason::MaxTokens => "; ask for less, or raise its `max_tokens` in agents.yml",
-        StopReason::MaxTurnRequests => "; ask for less, or raise `limits.max_steps` in agents.yml",
+        StopReason::MaxTurnRequests => {
+            "; send `/continue`, or raise `limits.max_steps` or the turn's budget in agents.yml"
+        }
         _ => "",
     };
     format!("{lead} {}{fix}", draw::outcome(&Ok(reason)))

@@ -30,6 +30,9 @@ fn every_key_variable_and_default_model_is_named() {
         providers::KEYS,
         limits::KEYS,
         crate::config::projects::KEYS,
+        crate::config::permissions::KEYS,
+        crate::config::permissions::SANDBOX_KEYS,
+        crate::config::price::KEYS,
     ];
     let mut names: Vec<_> = sections
         .iter()

@@ -18,6 +18,7 @@ fn external(keys: &str) -> Home {
 
 fn launch(config: &Config) -> String {
     let ExternalAgentConfig {
+        mode: _,
         command,
         args,
         env,

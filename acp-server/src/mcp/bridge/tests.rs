@@ -18,8 +18,6 @@ use crate::agents::{Context, SessionServices};
 use crate::config::Config;
 use crate::editor::{Editor, User};
 use crate::mcp::Servers;
-use crate::permissions::PermissionMode;
-use crate::permissions::Permissions;
 use crate::workspace::Workspace;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -127,9 +125,11 @@ async fn turn(delay: &str, test: impl AsyncFnOnce(Context)) -> Vec<AgentEvent> {
         factory: Box::new(Factory::default()),
         pool: pool(delay),
         mcp: Servers::new(None, Vec::new(), workspace.clone()),
+        budget: Default::default(),
         changes: crate::agents::changes::ChangeServices::new(&store, None),
         workspace,
-        permissions: Permissions::new(PermissionMode::default()),
+        permissions: Arc::default(),
+        sandbox: Arc::default(),
         user: Arc::new(Nobody),
     });
     let tree = SessionTree::new(store, root, limits, sink);

@@ -169,9 +169,11 @@ impl AnthropicDecoder {
             new.output_tokens,
         ];
         self.counts = std::array::from_fn(|n| self.counts[n].max(new[n].unwrap_or(0)));
-        let [prompt @ .., output] = self.counts;
+        let [uncached, cache_write, cached, output] = self.counts;
         reply.usage = Some(TokenUsage {
-            input: prompt.into_iter().fold(0, u64::saturating_add),
+            input: uncached.saturating_add(cache_write).saturating_add(cached),
+            cached,
+            cache_write,
             output,
             cost: None,
         });

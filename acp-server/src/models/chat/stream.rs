@@ -78,6 +78,10 @@ struct ChatFunction<'a> {
 struct ChatUsage {
     prompt_tokens: Option<u64>,
     completion_tokens: Option<u64>,
+    #[serde(default)]
+    prompt_tokens_details: serde_json::Value,
+    /// DeepSeek's.
+    prompt_cache_hit_tokens: Option<u64>,
     /// For xAI, only this includes the reasoning.
     total_tokens: Option<u64>,
     /// OpenRouter gives a number; other servers, other things.
@@ -108,7 +112,10 @@ impl Decoder for ChatDecoder<'_> {
             && let Some(input) = usage.prompt_tokens
         {
             let rest = usage.total_tokens.map(|total| total.saturating_sub(input));
+            let detail = |name: &str| usage.prompt_tokens_details[name].as_u64();
             reply.usage = Some(TokenUsage {
+                cached: (detail("cached_tokens").max(usage.prompt_cache_hit_tokens)).unwrap_or(0),
+                cache_write: detail("cache_write_tokens").unwrap_or(0),
                 input,
                 output: usage.completion_tokens.max(rest).unwrap_or(0),
                 cost: usage.cost.as_f64().filter(|cost| *cost >= 0.0),

@@ -56,6 +56,7 @@ struct GeminiUsage {
     prompt_token_count: Option<u64>,
     candidates_token_count: Option<u64>,
     thoughts_token_count: Option<u64>,
+    cached_content_token_count: Option<u64>,
 }
 
 pub(super) struct GeminiDecoder;
@@ -74,7 +75,8 @@ impl Decoder for GeminiDecoder {
             reply.usage = Some(TokenUsage {
                 input,
                 output,
-                cost: None,
+                cached: usage.cached_content_token_count.unwrap_or(0),
+                ..TokenUsage::default()
             });
         }
         let block_reason = chunk.prompt_feedback["blockReason"].as_str();

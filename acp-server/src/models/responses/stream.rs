@@ -62,6 +62,8 @@ struct ResponseObject<'a> {
 struct ResponsesUsage {
     input_tokens: Option<u64>,
     output_tokens: Option<u64>,
+    #[serde(default)]
+    input_tokens_details: serde_json::Value,
 }
 
 #[derive(Default)]
@@ -224,6 +226,12 @@ impl ResponsesDecoder {
         reply.usage = response.usage.as_ref().map(|usage| TokenUsage {
             input: usage.input_tokens.unwrap_or(0),
             output: usage.output_tokens.unwrap_or(0),
+            cached: usage.input_tokens_details["cached_tokens"]
+                .as_u64()
+                .unwrap_or(0),
+            cache_write: usage.input_tokens_details["cache_write_tokens"]
+                .as_u64()
+                .unwrap_or(0),
             cost: None,
         });
         reply.finish = Some(finish);

@@ -12,6 +12,7 @@ use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 
 pub(crate) use self::piped::{PipedProcess, teardowns_finished};
 pub(crate) use self::spec::{CommandSpec, folder_with};
+use super::sandbox::Confinement;
 
 /// A child and the processes it starts. Dropping this kills them all, as does the server's death.
 #[derive(Debug)]
@@ -29,8 +30,11 @@ impl ProcessGroup {
     pub(crate) fn spawn(
         spec: &CommandSpec<'_>,
         [stdin, stdout, stderr]: [Stdio; 3],
+        sandbox: Option<Confinement>,
     ) -> io::Result<Self> {
-        let mut command = spec.command(env::vars_os());
+        let prefix = sandbox.as_ref().map_or(&[][..], |it| &it.prefix);
+        let mut command = spec.command(prefix, env::vars_os());
+        sandbox.into_iter().for_each(|it| it.prepare(&mut command));
         command.stdin(stdin).stdout(stdout).stderr(stderr);
         #[cfg(unix)]
         let watchdog = watchdog::Watchdog::watch(&mut command)

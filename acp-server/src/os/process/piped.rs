@@ -49,7 +49,7 @@ struct SharedStatus {
 impl PipedProcess {
     /// Starts `spec` in its own process group, with pipes for all three streams.
     pub(crate) fn spawn(spec: &CommandSpec<'_>) -> io::Result<(Self, ChildStdin, ChildStdout)> {
-        let mut group = ProcessGroup::spawn(spec, std::array::from_fn(|_| Stdio::piped()))?;
+        let mut group = ProcessGroup::spawn(spec, std::array::from_fn(|_| Stdio::piped()), None)?;
         let child = &mut group.child;
         let pipes = (child.stdin().take()).zip(child.stdout().take());
         let ((stdin, stdout), stderr) =

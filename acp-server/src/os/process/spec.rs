@@ -39,16 +39,23 @@ impl CommandSpec<'_> {
     pub(crate) fn blocking_command(&self, inherited: &[&str]) -> std::process::Command {
         let inherited = (inherited.iter()).filter_map(|it| Some((it.into(), env::var_os(it)?)));
         #[cfg_attr(not(unix), expect(unused_mut))]
-        let mut command = self.command(inherited);
+        let mut command = self.command(&[], inherited);
         #[cfg(unix)]
         command.process_group(0);
         command.into_std()
     }
 
-    /// The command to spawn, where `inherited` is the server's environment.
-    pub(super) fn command(&self, inherited: impl Iterator<Item = (OsString, OsString)>) -> Command {
-        let mut command = Command::new(self.program);
+    /// The command to spawn, where `inherited` is the server's environment. `prefix` is a program
+    /// that starts it, with that program's arguments.
+    pub(super) fn command(
+        &self,
+        prefix: &[OsString],
+        inherited: impl Iterator<Item = (OsString, OsString)>,
+    ) -> Command {
+        let mut words = prefix.iter().map(|it| &**it).chain([self.program.as_ref()]);
+        let mut command = Command::new(words.next().unwrap_or_default());
         command
+            .args(words)
             .args(self.args)
             .current_dir(self.cwd)
             .env_clear()
@@ -107,7 +114,7 @@ mod tests {
             key_variables: &["LLM_AUTH".to_owned()],
         };
 
-        let command = spec.command(names.clone().map(|name| (name.into(), "/1".into())));
+        let command = spec.command(&[], names.clone().map(|name| (name.into(), "/1".into())));
 
         let withheld: Vec<_> = names.filter(|name| spec.withholds(name.as_ref())).collect();
         assert_eq!(withheld, secrets);

@@ -1,6 +1,7 @@
 //! Runs a command as a child of this process.
 
 use std::io;
+use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -8,8 +9,11 @@ use tokio::io::AsyncReadExt;
 use tokio::process::ChildStdout;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::{BACKGROUND_ENDED, Capture, UNATTENDED, ending, report, unknown_ending};
+use super::{BACKGROUND_ENDED, Capture, UNATTENDED, ending, report, sandbox_notes, unknown_ending};
 use crate::os::process::{CommandSpec, ProcessGroup};
+use crate::os::sandbox::Confinement;
+use crate::permissions::leaves_a_job;
+use crate::permissions::sandbox::Confined;
 use crate::text::command_output::{INTERVAL, LiveOutput};
 use crate::tools::{ToolContext, ToolError, ToolOutput};
 use crate::workspace::Workspace;
@@ -23,10 +27,12 @@ pub(super) async fn run(
     cx: &ToolContext<'_>,
     shell: &str,
     command: String,
+    folder: &Path,
+    confined: Option<Confined>,
 ) -> Result<ToolOutput, ToolError> {
-    let args = ["-c".to_owned(), command];
-    let cwd = cx.workspace.cwd().display();
-    let spawned = cx.until_stopped(async { spawn(shell, &args, cx.workspace) });
+    let (args, (sandbox, protected)) = (["-c".to_owned(), command], confined.unzip());
+    let cwd = folder.display();
+    let spawned = cx.until_stopped(async { spawn(shell, &args, folder, sandbox, cx.workspace) });
     let (mut group, mut pipe) = spawned.await?.map_err(|error| {
         ToolError::Other(format!("Could not start `{shell}` in {cwd}: {error}"))
     })?;
@@ -39,7 +45,12 @@ pub(super) async fn run(
             () = stream(&mut pipe, &mut output, cx) => group.wait().await,
         };
         _ = timeout(READ_AFTER_EXIT, drain(&mut pipe, &mut output)).await;
-        notes.extend(group.has_processes().then(|| BACKGROUND_ENDED.to_owned()));
+        // The sandbox has ended its own processes already.
+        let has_processes = match protected {
+            Some(_) => leaves_a_job(&args[1]),
+            None => group.has_processes(),
+        };
+        notes.extend(has_processes.then(|| BACKGROUND_ENDED.to_owned()));
         status
     });
     let ending = match finished.await {
@@ -49,12 +60,21 @@ pub(super) async fn run(
     };
     drop(group);
     _ = timeout(READ_AFTER_KILL, drain(&mut pipe, &mut output)).await;
-    Ok(report(output, ending, notes))
+    let Some(protected) = protected else {
+        return Ok(report(output, ending, |_| notes));
+    };
+    notes.extend(sandbox_notes::of_new_paths(protected, cx).await);
+    let has_network = cx.permissions.config.sandbox.network;
+    Ok(report(output, ending, |text| {
+        [notes, sandbox_notes::of_output(text, has_network)].concat()
+    }))
 }
 
 fn spawn(
     shell: &str,
     args: &[String],
+    folder: &Path,
+    sandbox: Option<Confinement>,
     workspace: &Workspace,
 ) -> io::Result<(ProcessGroup, ChildStdout)> {
     // One pipe for both streams keeps them in the order they were written.
@@ -69,14 +89,12 @@ fn spawn(
     let spec = CommandSpec {
         program: shell,
         args,
-        env: unattended
-            .chain([("PWD".into(), workspace.cwd().into())])
-            .collect(),
-        cwd: workspace.cwd(),
+        env: unattended.chain([("PWD".into(), folder.into())]).collect(),
+        cwd: folder,
         key_variables: workspace.key_variables(),
     };
     let streams = [Stdio::null(), writer.try_clone()?.into(), writer.into()];
-    Ok((ProcessGroup::spawn(&spec, streams)?, reader))
+    Ok((ProcessGroup::spawn(&spec, streams, sandbox)?, reader))
 }
 
 /// As [`drain`], and shows the output as it comes. A quick command has ended before that starts.

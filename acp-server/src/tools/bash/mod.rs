@@ -2,10 +2,12 @@
 
 mod capture;
 mod local;
+mod sandbox_notes;
 mod terminal;
 
 use std::env;
 use std::fmt::Display;
+use std::path::{Path, PathBuf};
 
 use acp_schema::{ToolCallStatus, ToolCallUpdateFields, ToolKind};
 use serde::Deserialize;
@@ -15,8 +17,11 @@ use serde_json::{Value, json};
 use self::capture::Capture;
 use super::tool::{Effect, Tool, string};
 use super::{PreparedCall, ToolContext, ToolError, ToolOutput};
-use crate::permissions::{Action, Grant};
-use crate::text::display::{title, with_notes};
+use crate::editor::Editor;
+use crate::permissions::PermissionMode::Sandboxed;
+use crate::permissions::sandbox::Confined;
+use crate::permissions::{Action, Command, Permissions};
+use crate::text::display::{fenced, title, visible, with_notes};
 use crate::workspace::Workspace;
 
 /// Makes the programs that would open an editor, a pager or a login dialog go on or fail at once.
@@ -45,6 +50,7 @@ const UNATTENDED: &[(&str, &str)] = &[
     ("DEBIAN_FRONTEND", "noninteractive"),
 ];
 
+pub(crate) const UNCONFINED: &str = "This would run outside the sandbox.";
 const BACKGROUND_ENDED: &str = "Background processes were ended with the command. \
     Start a server and use it in one command.";
 
@@ -53,6 +59,8 @@ const BACKGROUND_ENDED: &str = "Background processes were ended with the command
 pub(super) struct BashTool {
     #[serde(alias = "cmd")]
     command: String,
+    #[serde(default)]
+    unsandboxed: bool,
     /// Accepted and ignored, since many models send a description.
     #[serde(rename = "description")]
     _description: Option<IgnoredAny>,
@@ -65,7 +73,10 @@ impl Tool for BashTool {
     const REQUIRED: &[&str] = &["command"];
 
     fn properties() -> Value {
-        json!({"command": string("The command to run")})
+        json!({
+            "command": string("The command to run"),
+            "unsandboxed": {"type": "boolean", "description": "Set only when a result says so"},
+        })
     }
 
     fn row(&self, _: &Workspace) -> ToolCallUpdateFields {
@@ -82,25 +93,68 @@ impl Tool for BashTool {
         if self.command.trim().is_empty() {
             return Err(ToolError::Other("The command is empty.".to_owned()));
         }
-        let action = Action::Run(&self.command);
-        let grant = Grant::to_run(&self.command);
-        cx.start_action(action, grant, "sh", &self.command).await?;
+        let (text, workspace) = (redirected(cx, &self.command), cx.workspace.clone());
+        let mut command = cx
+            .blocking(move |_| Ok(Command::new(&self.command, &workspace)))
+            .await?;
+        command.is_confined = !self.unsandboxed;
+        let confined = get_permission(cx, &mut command).await?;
+        cx.show_started().await?;
+        let is_still_allowed = || cx.check_not_denied(Action::Run(&command));
+        execute(cx, text?, cx.workspace.cwd(), confined, is_still_allowed).await
+    }
+}
 
-        let command = redirected(cx, &self.command)?;
-        execute(cx, command, || cx.check_not_denied(action)).await
+/// Gives the sandbox to run in, if the mode has one. Without that, the command is judged as unconfined.
+async fn get_permission(
+    cx: &ToolContext<'_>,
+    command: &mut Command,
+) -> Result<Option<Confined>, ToolError> {
+    let mut has_asked = false;
+    loop {
+        let (mut confined, is_sandboxed) = (None, cx.permissions.mode() == Sandboxed);
+        if is_sandboxed && command.is_confined {
+            let confine = cx
+                .sandbox
+                .confine(cx.workspace.cwd(), cx.workspace, cx.permissions);
+            confined = cx.until_stopped(confine).await?;
+            command.is_confined = confined.is_some();
+            has_asked &= command.is_confined;
+        }
+        if !cx.must_ask(Action::Run(command))? || has_asked {
+            return Ok(confined);
+        }
+        let warning = (is_sandboxed && !command.is_confined).then(|| UNCONFINED.into());
+        let preview = [fenced("sh", &visible(&command.text))]
+            .into_iter()
+            .chain(warning);
+        cx.ask(Action::Run(command), preview.collect()).await?;
+        has_asked = true;
     }
 }
 
 /// A command of the server's, such as a check, for which the caller has permission.
 /// Editors show its title as the command, so `label` is a comment there.
-pub(crate) fn prepare_allowed_command(label: &str, command: String) -> PreparedCall {
+pub(crate) fn prepare_allowed_command(
+    label: &str,
+    command: String,
+    folder: PathBuf,
+    confined: Option<Confined>,
+) -> PreparedCall {
     let row = ToolCallUpdateFields::new()
         .title(format!("{}  # {label}", title(&command)))
         .kind(ToolKind::Execute)
         .status(ToolCallStatus::InProgress);
     PreparedCall::new(row, move |cx| {
-        Box::pin(async move { execute(cx, redirected(cx, &command)?, || Ok(())).await })
+        Box::pin(async move {
+            execute(cx, redirected(cx, &command)?, &folder, confined, || Ok(())).await
+        })
     })
+}
+
+/// An editor's terminal cannot be put in the sandbox.
+pub(crate) fn runs_in_editor(editor: &dyn Editor, permissions: &Permissions) -> bool {
+    editor.runs_commands() && permissions.mode() != Sandboxed
 }
 
 /// The command with the workspace's paths turned into those of the agent's copy.
@@ -118,16 +172,18 @@ fn redirected(cx: &ToolContext<'_>, command: &str) -> Result<String, ToolError> 
 async fn execute(
     cx: &ToolContext<'_>,
     command: String,
+    folder: &Path,
+    confined: Option<Confined>,
     is_still_allowed: impl FnOnce() -> Result<(), ToolError>,
 ) -> Result<ToolOutput, ToolError> {
     // This fails if the workspace is gone.
     cx.resolve(".").await?;
     let shell = cx.blocking(|_| Ok(shell())).await?;
     is_still_allowed()?;
-    if cx.editor.runs_commands() {
-        terminal::run(cx, shell, command).await
+    if confined.is_none() && runs_in_editor(cx.editor, cx.permissions) {
+        terminal::run(cx, shell, command, folder).await
     } else {
-        local::run(cx, shell, command).await
+        local::run(cx, shell, command, folder, confined).await
     }
 }
 
@@ -154,11 +210,17 @@ fn unknown_ending(why: impl Display) -> CommandEnd {
     Err(format!("The exit status is unknown: {why}."))
 }
 
-fn report(output: Capture, ending: CommandEnd, mut notes: Vec<String>) -> ToolOutput {
-    if output.is_cut() {
+/// `notes` gets the output's text.
+fn report(
+    output: Capture,
+    ending: CommandEnd,
+    notes: impl FnOnce(&str) -> Vec<String>,
+) -> ToolOutput {
+    let (is_cut, text, is_error) = (output.is_cut(), output.into_text(), ending.is_err());
+    let mut notes = notes(&text);
+    if is_cut {
         notes.push("For all of the output, send it to a file and use read or grep.".to_owned());
     }
-    let (text, is_error) = (output.into_text(), ending.is_err());
     notes.extend(ending.err());
     if text.trim().is_empty() && notes.is_empty() {
         notes.push("No output. Exit code 0.".to_owned());

@@ -32,11 +32,12 @@ pub(super) async fn run(
     cx: &ToolContext<'_>,
     shell: &str,
     command: String,
+    folder: &std::path::Path,
 ) -> Result<ToolOutput, ToolError> {
     let editor = cx.editor;
     let script = SUPERVISOR.join(" ").replace("NOTE", BACKGROUND_ENDED);
     let args = vec!["-c".to_owned(), script, shell.to_owned(), command];
-    let (cwd, program) = (cx.workspace.cwd(), shell.to_owned());
+    let (cwd, program) = (folder, shell.to_owned());
     let created = editor.create_terminal(program, args, UNATTENDED, cwd, EDITOR_OUTPUT_BYTES);
     let id = cx.until_stopped(created).await?.map_err(|error| {
         ToolError::Other(format!("The editor could not start the command: {error}"))
@@ -79,7 +80,7 @@ pub(super) async fn run(
         Err(why) => notes.push(format!("The editor did not return the output: {why}.")),
     }
 
-    let mut result = report(output, ending, notes);
+    let mut result = report(output, ending, |_| notes);
     let content = result.row.content.get_or_insert_default();
     content.insert(0, terminal);
     Ok(result)

@@ -9,7 +9,7 @@ use acp_schema::{ToolCallContent, ToolCallLocation, ToolCallUpdateFields};
 
 use super::{ToolContext, ToolError, ToolOutput};
 use crate::editor::files::{self, Document, OpenFor};
-use crate::permissions::{Action, Grant};
+use crate::permissions::Action;
 use crate::text::keys::{HIDDEN, KeyFilter};
 use crate::text::line_endings::to_lf;
 use crate::workspace::disk::MAX_FILE_BYTES;
@@ -70,15 +70,13 @@ pub(super) async fn run(
     if cx.must_ask(action)? {
         match prepare(cx, &target, &change).await {
             Ok(preview) => {
-                cx.ask(action, Grant::to_change(&target), preview.diff)
-                    .await?;
+                cx.ask(action, preview.diff).await?;
                 approved = Some(preview.replaced);
             }
             Err(error) => {
                 // Even the error tells the model something about an outside file.
                 if cx.must_ask(Action::Read(&target))? {
-                    cx.ask(Action::Read(&target), Grant::to_read(&target), Vec::new())
-                        .await?;
+                    cx.ask(Action::Read(&target), Vec::new()).await?;
                 }
                 return Err(error);
             }

@@ -36,7 +36,7 @@ fn project(setup: Setup, settings: Value) -> Setup {
 }
 
 /// A call of `task` for `worker`, with further arguments.
-fn task_with(job: &str, more: Value) -> Step {
+pub(crate) fn task_with(job: &str, more: Value) -> Step {
     let mut arguments =
         json!({"agent": "worker", "description": job, "prompt": format!("Please {job}")});
     (arguments.as_object_mut().unwrap()).extend(more.as_object().cloned().unwrap());
@@ -69,7 +69,7 @@ fn held(test: &Fixture, agent: impl Into<Route> + Clone, calls: impl Into<Vec<St
 
 /// Runs a turn in which the lead makes one call, and gives that call's result.
 #[track_caller]
-fn lead_calls(test: &Fixture, call: Step) -> String {
+pub(crate) fn lead_calls(test: &Fixture, call: Step) -> String {
     calls_then_done(&test.model, "lead", [call]);
     test.session.prompt("Go").finish();
     last_result(test, "lead")
@@ -83,7 +83,7 @@ fn work_isolated(test: &Fixture, calls: impl Into<Vec<Step>>) -> String {
 }
 
 #[track_caller]
-fn last_result(test: &Fixture, agent: &str) -> String {
+pub(crate) fn last_result(test: &Fixture, agent: &str) -> String {
     let parts = test.model.last_request(agent).parts.into_iter().rev();
     let mut results = parts.filter_map(|part| match part {
         Part::Result { text, .. } => Some(text),
@@ -115,7 +115,7 @@ fn notes(test: &Fixture) -> String {
         .replace('\n', " ")
 }
 
-fn question_count(test: &Fixture) -> usize {
+pub(crate) fn question_count(test: &Fixture) -> usize {
     (test.editor.received_params("session/request_permission")).len()
 }
 

@@ -26,7 +26,11 @@ impl Anthropic {
     fn boundary(&mut self) -> String {
         if !self.started {
             self.started = true;
-            let usage = json!({"input_tokens": self.reply.input_tokens, "output_tokens": 1});
+            let (read, written) = self.reply.cached;
+            let usage = json!({
+                "input_tokens": self.reply.input_tokens - read - written, "output_tokens": 1,
+                "cache_read_input_tokens": read, "cache_creation_input_tokens": written,
+            });
             let message = json!({
                 "id": format!("msg_{}", self.reply.number), "type": "message", "role": "assistant",
                 "model": "mock", "content": [], "usage": usage,

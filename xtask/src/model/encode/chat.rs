@@ -54,6 +54,7 @@ impl Encoder for Chat {
         let last = chat_frame(&json!({}), Some(reason));
         let usage = json!({"choices": [], "usage": {
             "prompt_tokens": self.reply.input_tokens,
+            "prompt_tokens_details": {"cached_tokens": self.reply.cached.0, "cache_write_tokens": self.reply.cached.1},
             "completion_tokens": OUTPUT_TOKENS,
             "total_tokens": self.reply.input_tokens + OUTPUT_TOKENS,
         }});

@@ -56,6 +56,7 @@ impl Encoder for Gemini {
         });
         chunk["usageMetadata"] = json!({
             "promptTokenCount": self.reply.input_tokens,
+            "cachedContentTokenCount": self.reply.cached.0,
             "candidatesTokenCount": OUTPUT_TOKENS,
         });
         data(&chunk)

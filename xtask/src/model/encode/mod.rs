@@ -30,6 +30,8 @@ struct ReplyInfo {
     /// Counts the model's requests. Ids hold it, because agents merge what shares an id.
     number: usize,
     input_tokens: u32,
+    /// The input tokens that were read from a cache, and written to one.
+    cached: (u32, u32),
 }
 
 fn encoder(api: Api, number: usize, steps: &[Step]) -> Box<dyn Encoder> {
@@ -37,7 +39,12 @@ fn encoder(api: Api, number: usize, steps: &[Step]) -> Box<dyn Encoder> {
         Action::InputTokens(count) => Some(count),
         _ => None,
     });
+    let cached = steps.iter().find_map(|step| match step.0 {
+        Action::CachedTokens(read, written) => Some((read, written)),
+        _ => None,
+    });
     let reply = ReplyInfo {
+        cached: cached.unwrap_or_default(),
         number,
         input_tokens: input_tokens.unwrap_or(DEFAULT_INPUT_TOKENS),
     };
@@ -78,7 +85,7 @@ pub(super) fn play(
                 connection.send(&encoder.call(&call.id_at(number, index), call))?
             }
             Action::Raw(frames) => connection.send(frames)?,
-            Action::InputTokens(_) => {}
+            Action::InputTokens(_) | Action::CachedTokens(..) => {}
             Action::Run(callback) => callback.0(),
             Action::Wait(gate) => gate.pass(connection)?,
             Action::Flood(flood) => flood.send(connection, |line| encoder.text(line))?,

@@ -115,6 +115,7 @@ impl Encoder for Responses {
             "output": self.output,
             "usage": {
                 "input_tokens": input,
+                "input_tokens_details": {"cached_tokens": self.reply.cached.0, "cache_write_tokens": self.reply.cached.1},
                 "output_tokens": OUTPUT_TOKENS,
                 "total_tokens": input + OUTPUT_TOKENS,
             },

@@ -184,6 +184,7 @@ impl ExternalLead {
             opened = self.open_conversation(&program, resume_point).await;
         }
         let mut conversation = opened?;
+        super::own_mode::set(&mut conversation, false).await?;
         proxy.set_session(conversation.id.clone(), conversation.opening.take());
         let lost = controls::restore(controls, &before, &program, &conversation.id).await;
         self.notices.lock().extend(lost);

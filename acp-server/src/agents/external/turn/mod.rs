@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use acp_schema::{ContentBlock, PromptRequest};
-use event_converter::{AgentEvent, Outcome};
+use event_converter::{AgentEvent, Outcome, Usage};
 use serde_json::Value;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
@@ -72,6 +72,8 @@ struct ExternalTurn<'a> {
     /// Whether work got done since this was last read: a call ended, or text came outside a call.
     has_advanced: bool,
     text_bytes: usize,
+    /// Whether the agent has reported a cost in this turn.
+    has_cost: bool,
     quota: Quota,
     steering: Steering,
 }
@@ -83,7 +85,7 @@ pub(super) async fn run(
     role: Role<'_>,
     cx: &Context,
 ) -> Result<Outcome, AgentError> {
-    if cx.scope.stop().is_cancelled() {
+    if !cx.may_spend().await || cx.scope.stop().is_cancelled() {
         return Ok(Outcome::Cancelled);
     }
     let program = Arc::clone(&conversation.program);
@@ -111,6 +113,7 @@ pub(super) async fn run(
         announced: Vec::new(),
         has_advanced: false,
         text_bytes: 0,
+        has_cost: false,
         quota: Quota::default(),
         steering: Steering::default(),
     };
@@ -119,6 +122,11 @@ pub(super) async fn run(
         turn.wait_for_subagents(&mut listener).await;
     }
     turn.send_held(None).await;
+    if !turn.has_cost {
+        let mut unknown = Usage::default();
+        unknown.is_incomplete = true;
+        cx.scope.emit(unknown.into()).await;
+    }
     if !matches!(ending, Ending::Answered(_)) {
         program.peer.cancel(&turn.conversation.id);
     }
@@ -173,7 +181,8 @@ impl ExternalTurn<'_> {
 
     async fn outcome(&self, response: Value) -> Result<Outcome, RequestFailure> {
         let (outcome, usage) = read_prompt_response(response);
-        if let Some(usage) = usage {
+        if let Some(mut usage) = usage {
+            usage.is_priced_apart = self.has_cost;
             self.cx.scope.emit(usage.into()).await;
         }
         outcome.ok_or(RequestFailure::Misbehaved("gave an unknown stop reason"))

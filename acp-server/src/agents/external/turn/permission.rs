@@ -14,7 +14,6 @@ use crate::acp_client::vendors::VendorMeta;
 use crate::acp_client::wire;
 use crate::agents::asking::option_for;
 use crate::agents::external::permission::{AgentPermissionRequest, answer};
-use crate::permissions::Actor;
 
 /// Further requests are answered as cancelled.
 const MAX_OPEN: usize = 64;
@@ -114,15 +113,14 @@ impl ExternalTurn<'_> {
         let Some(cx) = cx.filter(|_| self.questions.tasks.len() < MAX_OPEN) else {
             return;
         };
-        let setting = self.conversation.program.launch.agent.permission;
+        let launch = &self.conversation.program.launch;
         let question = AgentPermissionRequest {
             cx,
             call,
             options: request.options,
-            actor: match self.role {
-                Role::Lead { .. } => Actor::ExternalLead(setting),
-                Role::Subagent => Actor::ExternalSubagent(setting),
-            },
+            agent: launch.name.clone(),
+            setting: launch.agent.permission,
+            is_lead: matches!(self.role, Role::Lead { .. }),
         };
         let (id, withdrawn) = (responder.id.to_string(), CancellationToken::new());
         let open = OpenQuestion {

@@ -28,6 +28,10 @@ impl ExternalTurn<'_> {
             Update::Usage(usage) if speaker.is_none() => self.usage(usage),
             Update::Title(title) if is_lead => AgentEvent::Titled(title),
             Update::ToolCall { change, is_start } => {
+                // Its model calls cannot be held back, but a new call shows that it works on.
+                if is_start && !self.cx.may_spend().await {
+                    return;
+                }
                 return self
                     .on_tool_call(session, speaker, change, meta, is_start)
                     .await;
@@ -93,6 +97,7 @@ impl ExternalTurn<'_> {
                 }
                 cost
             });
+        self.has_cost |= usage.cost.is_some();
         usage.into()
     }
 }

@@ -53,7 +53,7 @@ pub(super) async fn show() -> Result<ExitCode, String> {
                 &[ToolName::Grep, ToolName::Edit, ToolName::Bash],
             ),
             store: store.clone(),
-            permission_mode: PermissionMode::AllowAll,
+            permission_mode: Some(PermissionMode::AllowAll),
             model: None,
             resumed,
         };

@@ -91,7 +91,7 @@ impl Transcript {
             self.end_text();
             if matches!(
                 turn.outcome,
-                Some(Outcome::Cancelled | Outcome::Interrupted)
+                Some(Outcome::Cancelled | Outcome::Interrupted | Outcome::OverBudget)
             ) {
                 self.note(STOPPED);
             }

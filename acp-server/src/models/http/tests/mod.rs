@@ -50,6 +50,7 @@ pub(crate) fn seeded() -> Config {
 
 pub(crate) fn config(api: Api, model: &str) -> HttpModelConfig {
     HttpModelConfig {
+        price: None,
         provider: Provider {
             name: "acme".to_owned(),
             api,

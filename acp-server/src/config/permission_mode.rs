@@ -10,11 +10,17 @@ pub(crate) enum PermissionMode {
     AcceptEdits,
     ReadOnly,
     AllowAll,
+    Sandboxed,
 }
 
 impl PermissionMode {
-    pub(crate) const ALL: [Self; 4] =
-        [Self::Ask, Self::AcceptEdits, Self::ReadOnly, Self::AllowAll];
+    pub(crate) const ALL: [Self; 5] = [
+        Self::Ask,
+        Self::AcceptEdits,
+        Self::ReadOnly,
+        Self::AllowAll,
+        Self::Sandboxed,
+    ];
 
     /// The name on the wire and on the command line.
     pub(crate) fn id(self) -> &'static str {
@@ -23,6 +29,7 @@ impl PermissionMode {
             Self::AcceptEdits => "accept-edits",
             Self::ReadOnly => "read-only",
             Self::AllowAll => "allow-all",
+            Self::Sandboxed => "sandboxed",
         }
     }
 
@@ -33,6 +40,7 @@ impl PermissionMode {
             Self::AcceptEdits => "Accept edits",
             Self::ReadOnly => "Read only",
             Self::AllowAll => "Allow all",
+            Self::Sandboxed => "Sandboxed",
         }
     }
 
@@ -42,6 +50,7 @@ impl PermissionMode {
             Self::AcceptEdits => "Edit the workspace freely; ask before commands and MCP tools",
             Self::ReadOnly => "Refuse edits, commands and MCP tools",
             Self::AllowAll => "Never ask, even outside the workspace",
+            Self::Sandboxed => "Edit the workspace freely, and run commands in a sandbox",
         }
     }
 }
@@ -68,6 +77,6 @@ mod tests {
             assert_eq!(mode.id().parse(), Ok(mode));
         }
         let error = "yes".parse::<PermissionMode>().unwrap_err();
-        assert!(error.ends_with("ask, accept-edits, read-only, allow-all"));
+        assert!(error.ends_with("ask, accept-edits, read-only, allow-all, sandboxed"));
     }
 }

@@ -1,0 +1,175 @@
+//! Works out which paths around one agent must be hidden, and which must not change.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::scan::Finding;
+use crate::permissions::{Action, Actor, Decision, PermissionMode, Permissions};
+use crate::workspace::{Target, Workspace, follow_links, guarded_paths};
+
+/// All paths are real ones.
+#[derive(Debug, Default)]
+pub(super) struct Survey {
+    pub(super) hidden: Vec<PathBuf>,
+    /// Those of `hidden` that a rule names.
+    ruled: Vec<PathBuf>,
+    /// Each path that exists, with where it leads.
+    pub(super) protected: BTreeSet<(PathBuf, PathBuf)>,
+    /// The paths that would lose their cover if a folder above them were renamed.
+    pub(super) fixed: Vec<PathBuf>,
+}
+
+impl Permissions {
+    /// Blocks on the disk.
+    pub(super) fn survey(&self, workspace: &Workspace) -> Result<Survey, String> {
+        let (rules, folders) = (self.rules(), workspace.all_folders());
+        let mut roots: Vec<_> = folders.iter().map(|it| (it.clone(), usize::MAX)).collect();
+        let mut found = Vec::new();
+        for (of_reads, finding) in [(true, Finding::Ruled), (false, Finding::ProtectedHere)] {
+            for (start, rest) in rules.restrictions(of_reads).flat_map(|it| &it.places) {
+                let depth = if rest.contains("**") {
+                    usize::MAX
+                } else {
+                    rest.split('/').count()
+                };
+                match follow_links(start).filter(|it| it.exists()) {
+                    Some(start) if matches!(&**rest, "" | "**") => found.push((finding, start)),
+                    Some(start)
+                        if start.is_dir() && !folders.iter().any(|it| start.starts_with(it)) =>
+                    {
+                        roots.extend(of_reads.then_some((start, depth)));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        found.extend(self.scanner.lock().scan(roots, &rules, workspace)?);
+
+        let mut survey = Survey::default();
+        let mut protected = rules.sources.clone();
+        let mut repositories = Vec::from_iter(
+            folders
+                .iter()
+                .flat_map(|it| it.ancestors())
+                .map(Path::to_owned),
+        );
+        for (finding, path) in found {
+            let Some(real) = follow_links(&path) else {
+                continue;
+            };
+            match finding {
+                Finding::Ruled => survey.ruled.push(real),
+                Finding::Secret if self.may_read(&path, workspace) => {}
+                Finding::Secret | Finding::Unlisted => survey.hidden.push(real),
+                Finding::ProtectedHere => protected.push(path),
+                Finding::Protected => {
+                    repositories.extend(
+                        path.parent()
+                            .filter(|_| path.ends_with(".git"))
+                            .map(Path::to_owned),
+                    );
+                    survey.protected.insert((path, real));
+                }
+            }
+        }
+        protected.extend(repositories.iter().flat_map(|it| guarded_paths(it)));
+        for path in protected.into_iter().filter(|it| it.exists()) {
+            let Some(real) = follow_links(&path) else {
+                continue;
+            };
+            // Hooks may lie in the workspace's own folder, which must stay writable.
+            if !folders.iter().any(|it| it.starts_with(&real)) {
+                survey.fixed.extend(
+                    (!crate::workspace::is_protected(
+                        real.file_name().unwrap_or_default().as_ref(),
+                    ))
+                    .then(|| real.clone()),
+                );
+                survey.protected.insert((real.clone(), real));
+            }
+        }
+        survey.ruled.extend(hard_links(&survey.ruled, &folders));
+        survey.fixed.extend(survey.ruled.iter().cloned());
+        survey.hidden.extend(survey.ruled.iter().cloned());
+        Ok(survey)
+    }
+
+    /// The real paths of the files that no copy gets, since git would show them there.
+    /// Blocks on the disk.
+    pub(crate) fn kept_from_copies(&self, workspace: &Workspace) -> Result<Vec<PathBuf>, String> {
+        Ok(match self.mode() {
+            PermissionMode::Sandboxed => self.survey(workspace)?.hidden,
+            _ if self.restricts_reads() => self.survey(workspace)?.ruled,
+            _ => Vec::new(),
+        })
+    }
+
+    /// Whether a rule or a grant has opened this secret.
+    fn may_read(&self, path: &Path, workspace: &Workspace) -> bool {
+        let target = workspace.resolve_as_given(path);
+        target.is_ok_and(|it| self.decide(Actor::ModelAgent, Action::Read(&it)) == Decision::Allow)
+    }
+
+    /// Gives a file the names of its hard links that a rule covers. Blocks on the disk.
+    /// `ruled` keeps those files for further calls.
+    pub(crate) fn add_hard_links(
+        &self,
+        target: &mut Target,
+        workspace: &Workspace,
+        ruled: &mut Option<Vec<LinkedFile>>,
+    ) {
+        if !self.restricts_reads() {
+            return;
+        }
+        let Some(id) = linked_id(&target.real) else {
+            return;
+        };
+        let survey = || linked_files(&self.survey(workspace).unwrap_or_default().ruled);
+        let twins = ruled
+            .get_or_insert_with(survey)
+            .iter()
+            .filter(|it| it.0 == id);
+        let names =
+            twins.map(|(_, path)| workspace.original_of(path).unwrap_or_else(|| path.clone()));
+        target.other_names.extend(names);
+    }
+}
+
+/// A file that has several names: its device and inode, and one name.
+pub(crate) type LinkedFile = ((u64, u64), PathBuf);
+
+#[cfg(unix)]
+fn linked_id(path: &Path) -> Option<(u64, u64)> {
+    use std::os::unix::fs::MetadataExt;
+
+    let file = path
+        .symlink_metadata()
+        .ok()
+        .filter(|it| it.is_file() && it.nlink() > 1)?;
+    Some((file.dev(), file.ino()))
+}
+
+#[cfg(not(unix))]
+fn linked_id(_: &Path) -> Option<(u64, u64)> {
+    None
+}
+
+/// Those at or below `paths`.
+fn linked_files(paths: &[PathBuf]) -> Vec<LinkedFile> {
+    let entries = paths.iter().flat_map(walkdir::WalkDir::new).flatten();
+    entries
+        .filter_map(|it| Some((linked_id(it.path())?, it.into_path())))
+        .collect()
+}
+
+/// The other names, in `folders`, of the files at or below `paths`.
+fn hard_links(paths: &[PathBuf], folders: &[PathBuf]) -> Vec<PathBuf> {
+    let ids: BTreeSet<_> = linked_files(paths).into_iter().map(|it| it.0).collect();
+    let all = (!ids.is_empty())
+        .then(|| linked_files(folders))
+        .unwrap_or_default();
+    all.into_iter()
+        .filter(|it| ids.contains(&it.0))
+        .map(|it| it.1)
+        .collect()
+}

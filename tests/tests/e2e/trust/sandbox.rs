@@ -1,0 +1,327 @@
+//! The mode `sandboxed`, on files and sockets of the test's own.
+
+use std::io::Write;
+use std::net::TcpListener;
+use std::os::unix::net::UnixListener;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use tests::{BlockingCommand, Capability};
+
+use super::*;
+use crate::changes::task_with;
+
+/// Asks bubblewrap itself, so that a fault of the server cannot switch these tests off.
+static HAS_SANDBOX: LazyLock<bool> = LazyLock::new(|| {
+    let args =
+        "--unshare-user --unshare-pid --unshare-net --ro-bind / / --proc /proc true".split(' ');
+    let works = (Command::new("bwrap").args(args).output()).is_ok_and(|it| it.status.success());
+    if !works {
+        // `eprintln!` is hidden for a test that passes.
+        let note = "\nnote: bubblewrap is missing or forbidden, so the tests in trust::sandbox that need it are left out";
+        writeln!(std::io::stderr(), "{note}").unwrap();
+    }
+    works
+});
+
+macro_rules! open {
+    ($setup:expr) => {{
+        if !*HAS_SANDBOX {
+            return;
+        }
+        let test = $setup.permissions("sandboxed").open();
+        test.dirs.write("a.txt", "a\n");
+        test.dirs.commit_all();
+        test
+    }};
+}
+
+fn succeeds(test: &Fixture, line: &str) -> bool {
+    lead_calls(test, bash(&format!("({line}) && echo WORKED"))).contains("WORKED")
+}
+
+/// Each line must fail in the sandbox, and then work without it.
+#[track_caller]
+fn assert_walled_off(test: &Fixture, lines: &[&str]) {
+    for (mode, expected) in [("sandboxed", false), ("allow-all", true)] {
+        test.session.set_mode(mode).result();
+        for line in lines {
+            assert_eq!(
+                succeeds(test, line),
+                expected,
+                "{mode}: {line}: {}",
+                last_result(test, "lead")
+            );
+        }
+    }
+    assert_eq!(question_count(test), 0);
+}
+
+#[test]
+fn ordinary_work_needs_no_question_and_no_editors_terminal() {
+    let test = open!(setup().offering(Capability::Terminal));
+
+    assert!(succeeds(
+        &test,
+        "mkdir b && git status -s && git log && echo b > b/b.txt && echo kept > /tmp/t"
+    ));
+    lead_calls(&test, write("c.txt", "c\n"));
+
+    assert_eq!(
+        lead_calls(&test, bash("cat b/b.txt c.txt $TMPDIR/t")).trim(),
+        "b\nc\nkept"
+    );
+    assert_eq!(question_count(&test), 0);
+    assert!(test.editor.received_params("terminal/create").is_empty());
+}
+
+#[test]
+fn a_command_cannot_write_outside_or_to_what_other_programs_run() {
+    let test = open!(setup());
+    test.dirs.sh("git config core.hooksPath tools/hooks; git init -q vendor/lib; ln -s ../home out; mkdir -p .git/hooks");
+    for file in [
+        "tools/hooks/pre-commit",
+        ".vscode/tasks.json",
+        ".envrc",
+        "../home/.bashrc",
+    ] {
+        test.dirs.write(file, "");
+    }
+
+    assert_walled_off(
+        &test,
+        &[
+            "echo x > ../outside",
+            "echo x >> ~/.bashrc",
+            "echo x > out/through-link",
+            "echo x > .git/hooks/pre-commit",
+            "git config core.fsmonitor false",
+            "echo x > vendor/lib/.git/description",
+            "echo x > tools/hooks/pre-commit",
+            "echo x > .vscode/tasks.json",
+            "rm .envrc",
+            "mv tools other",
+            "mv .git old",
+        ],
+    );
+}
+
+#[test]
+fn a_command_cannot_read_credentials_secrets_or_the_database() {
+    let test = open!(setup());
+    for file in [
+        "../home/.ssh/id_ed25519",
+        "../home/.aws/credentials",
+        "../home/.netrc",
+        "web/.env",
+    ] {
+        test.dirs.write(file, "hunter2\n");
+    }
+    let database = format!("grep -c SQLite {}", test.dirs.database().display());
+
+    assert_walled_off(
+        &test,
+        &[
+            "grep -q hunter2 ~/.ssh/id_ed25519",
+            "grep -q hunter2 ~/.aws/credentials",
+            "grep -q hunter2 ~/.netrc",
+            "grep -q hunter2 web/.env",
+            "grep -qs hunter2 /proc/*/root$HOME/.netrc /proc/*/cwd/workspace/web/.env",
+            "grep -q agents ~/.config/acp-server/agents.yml",
+            &database,
+        ],
+    );
+}
+
+#[test]
+fn a_command_cannot_reach_a_socket_outside() {
+    let test = open!(setup());
+    let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
+    let unix = UnixListener::bind(test.dirs.path("socket")).unwrap();
+    std::thread::spawn(move || drop(unix.accept()));
+    let to_tcp = format!(
+        "exec 3<>/dev/tcp/127.0.0.1/{}",
+        tcp.local_addr().unwrap().port()
+    );
+    let to_unix = format!("{:?} mcp-relay socket", test.dirs.command().get_program());
+
+    assert_walled_off(&test, &[&to_tcp, &to_unix]);
+}
+
+#[test]
+fn the_settings_open_a_folder_and_the_network() {
+    let settings = json!({"writable": ["~/cache"], "network": true});
+    let test = open!(setup().config(|config| config["sandbox"] = settings));
+    let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = tcp.local_addr().unwrap().port();
+
+    assert!(succeeds(
+        &test,
+        &format!("echo x > ~/cache/x && exec 3<>/dev/tcp/127.0.0.1/{port}")
+    ));
+    assert!(!succeeds(&test, "echo x > ~/x"));
+}
+
+#[test]
+fn a_denied_file_shows_by_no_link_or_spelling() {
+    let test = open!(with_permissions(
+        json!({"deny": ["Read(./private/**)", "Read(*.vault)"]})
+    ));
+    test.dirs.write("private/key", "hunter2");
+    test.dirs.write("deep/a.vault", "hunter2");
+    test.dirs
+        .sh("ln -s private/key soft; ln private/key hard; ln -s deep folder");
+
+    assert_walled_off(
+        &test,
+        &[
+            "grep -qs hunter2 priv*/key",
+            "grep -qs hunter2 sof?",
+            "grep -qs hunter2 har?",
+            "grep -qs hunter2 folder/*",
+            "cd private; grep -qs hunter2 key",
+            "grep -rqs hunter2 .",
+            "cp -l deep/a.v* linked && grep -qs hunter2 linked",
+            "mv deep/a.v* moved && grep -qs hunter2 moved",
+        ],
+    );
+}
+
+#[test]
+fn a_cancel_ends_even_a_process_that_left_the_group() {
+    let command = BlockingCommand::default();
+    let folder = command.pipe().parent().unwrap();
+    let test = open!(setup().config(|config| config["sandbox"] = json!({"writable": [folder]})));
+
+    let turn = begin(
+        &test,
+        bash(&format!("set -m; trap '' TERM HUP; {}", command.line())),
+    );
+    command.wait_until_running();
+    test.session.cancel();
+
+    assert_eq!(turn.stop_reason(), "cancelled");
+    command.wait_until_gone();
+}
+
+#[test]
+fn a_refusal_names_the_way_out_which_asks_despite_an_allow_rule() {
+    let test = open!(with_permissions(json!({"allow": ["Bash"]})));
+    let line = "touch ../outside";
+    let unsandboxed = || call("bash", json!({"command": line, "unsandboxed": true}));
+    assert_contains(&lead_calls(&test, bash(line)), "`unsandboxed: true`");
+
+    let turn = begin(&test, unsandboxed());
+    let question = test.editor.permission();
+    assert_eq!(
+        options(&test.editor),
+        [
+            "Allow",
+            "Always allow this exact command outside the sandbox",
+            "Reject"
+        ]
+    );
+    assert_eq!(test.dirs.read("../outside"), None);
+    question.allow_always();
+    turn.finish();
+
+    assert!(test.dirs.read("../outside").is_some());
+    lead_calls(&test, unsandboxed());
+    assert_eq!(question_count(&test), 1);
+}
+
+#[test]
+fn a_protected_path_asks_to_be_edited_and_is_reported_if_a_command_creates_it() {
+    let test = open!(setup());
+    assert_asks(&test, write(".zed/tasks.json", "[]"));
+
+    assert_contains(
+        &lead_calls(&test, bash("git init -q sub")),
+        "has created `sub/.git`",
+    );
+    assert_eq!(notices(&test, "has created `sub/.git`"), 1);
+}
+
+#[test]
+fn an_isolated_task_with_a_setup_and_a_check_lands_unasked_and_stays_in_its_copy() {
+    let project =
+        json!({"setup": "! touch ~/setup", "check": "! touch ~/check && test -e new.txt"});
+    let setup = with_permissions(json!({"deny": ["Read(./private/**)"]}));
+    let test = open!(setup.config(|it| it["projects"] = json!({"../../../workspace": project})));
+    test.dirs.write("private/key", "hunter2\n");
+    test.dirs.write(".env", "hunter2\n");
+    let line = "git status -s && git log --oneline && echo new > new.txt; cd ~/../workspace; \
+        touch stray; grep -rs hunter2 .; cd -; git cat-file --batch --batch-all-objects | grep -a hunter2";
+    calls_then_done(&test.model, "worker", [bash(line)]);
+
+    let result = lead_calls(&test, task_with("work", json!({"isolation": "worktree"})));
+
+    assert_contains(&result, "Landed (1 file, +1 -0)");
+    assert_lacks(&last_result(&test, "worker"), "hunter2");
+    assert_eq!(
+        test.dirs.sh("git status -s"),
+        "?? .env\n?? new.txt\n?? private/\n"
+    );
+    assert_eq!(question_count(&test), 0);
+}
+
+#[test]
+fn a_setup_that_fails_in_the_sandbox_asks_to_run_outside() {
+    let project = json!({"setup": "touch ~/installed"});
+    let test = open!(setup().config(|it| it["projects"] = json!({"../../../workspace": project})));
+    test.model.reply("worker", [text("Done.")]);
+
+    let turn = begin(&test, task_with("work", json!({"isolation": "worktree"})));
+    let question = test.editor.permission();
+    assert_eq!(test.dirs.read("../home/installed"), None);
+    question.allow();
+    turn.finish();
+
+    assert!(test.dirs.read("../home/installed").is_some());
+}
+
+#[test]
+fn without_a_sandbox_that_holds_commands_ask_and_the_user_is_told_why_once() {
+    let forbidden = "echo 'bwrap: No permissions to create new namespace' >&2; exit 1";
+    let leaky = r#"while [ "$1" != -- ] && [ "$1" != /bin/sh ]; do shift; done; [ "$1" = -- ] && shift; exec "$@""#;
+    for (script, cause) in [
+        (None, "install the package `bubblewrap`"),
+        (Some(forbidden), "No permissions to create new namespace"),
+        (Some(leaky), "there is no sandbox"),
+    ] {
+        let test = setup().permissions("sandboxed").open();
+        test.dirs.sh("rm -f ../programs/bwrap");
+        if let Some(script) = script {
+            test.dirs
+                .write("../bwrap", &format!("#!/bin/sh\n{script}\n"));
+            test.dirs
+                .sh("cp ../bwrap ../programs; chmod +x ../programs/bwrap");
+        }
+
+        assert_asks(&test, bash("touch ran"));
+        assert_asks(&test, bash("touch ran"));
+
+        assert_eq!(notices(&test, cause), 1, "{cause}");
+        assert_eq!(test.dirs.read("ran"), None);
+    }
+}
+
+#[test]
+fn init_chooses_the_sandbox_where_it_works_and_doctor_fails_once_it_does_not() {
+    let dirs = tests::TestDirs::default();
+    let written = || dirs.read("../home/.config/acp-server/agents.yml").unwrap();
+    let doctor = || start(&dirs, &["doctor"]).exit().stdout;
+    if *HAS_SANDBOX {
+        start(&dirs, &["init"]).exit();
+        assert_contains(&written(), "\n  mode: sandboxed\n");
+        assert_contains(&doctor(), "ok    sandbox");
+        dirs.sh("rm ../programs/bwrap");
+        assert_contains(&doctor(), "FAIL  sandbox   bubblewrap is not installed");
+    }
+
+    dirs.sh("rm -rf ../programs/bwrap ../home/.config");
+    start(&dirs, &["init"]).exit();
+    assert_contains(&written(), "\n  mode: ask\n");
+    assert_contains(&written(), "\n  max_turn_cost: 10\n");
+    assert_contains(&doctor(), "warn  sandbox");
+}
