@@ -63,22 +63,7 @@ impl Config {
     /// The warnings about the file, and about the models that it uses.
     pub(crate) fn all_warnings(&self) -> impl Iterator<Item = String> {
         let about_window = self.http_models().find_map(window_warning);
-        let has_budget = self.work_limits.max_turn_cost.is_some();
-        let unpriced = self
-            .http_models()
-            .find(|it| has_budget && it.price.is_none());
-        let about_price = unpriced.map(|model| {
-            format!(
-                "`{}` has no known price, so `max_turn_cost` counts only a cost that its provider \
-                 reports; give it a `price`, or set `max_turn_tokens`",
-                model.full_name()
-            )
-        });
-        self.warnings
-            .iter()
-            .cloned()
-            .chain(about_window)
-            .chain(about_price)
+        self.warnings.iter().cloned().chain(about_window)
     }
 
     /// Whether the lead is a model agent none of whose models has the key that it needs.

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use super::command::Command;
 use super::command_scope::CommandScope::{self, Exact, Prefix};
-use super::rules::escape;
 use crate::text::display::visible_path;
 use crate::workspace::{Target, follow_links, passes_git};
 
@@ -190,4 +189,9 @@ fn grant_root(target: &Target) -> PathBuf {
         Some(folder) if !is_alone && !holds_home(folder) => folder.to_owned(),
         _ => target.real.clone(),
     }
+}
+
+/// The pattern that matches only `text`.
+pub(super) fn escape(text: &str) -> String {
+    text.replace('*', r"\*")
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobSet};
 
 use super::command::Command;
-use super::grant::Action;
+use super::grant::{Action, escape};
 use crate::config::{Effect, Pattern, Rule};
 use crate::workspace::{Target, follow_links};
 
@@ -258,9 +258,4 @@ fn matches_text(pattern: &str, text: &str) -> bool {
     };
     let rest = pieces.try_fold(rest, |rest, piece| Some(rest.split_once(&piece)?.1));
     rest.is_some_and(|it| it.ends_with(last))
-}
-
-/// The pattern that matches only `text`.
-pub(super) fn escape(text: &str) -> String {
-    text.replace('*', r"\*")
 }

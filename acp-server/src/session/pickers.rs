@@ -83,7 +83,6 @@ impl Session {
             _ => "",
         };
         let chosen = match &*id {
-            // The permission mode is not stored: a reopened session asks again.
             MODE => self.choose_mode(name).map(|()| {
                 self.send(SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(
                     name.to_owned(),

@@ -15,7 +15,7 @@ use crate::model::step::{bash, text, write};
 use crate::monitor::Monitor;
 use crate::scratch::Scratch;
 
-const FILES: usize = 20_000;
+pub(super) const FILES: usize = 20_000;
 /// Git rereads a file whose time lies in the same second as its index. No real task is that short.
 const TASK_TIME: Duration = Duration::from_millis(1100);
 
@@ -68,7 +68,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     second_build(bench)
 }
 
-fn large_repository() -> Result<Scratch> {
+pub(super) fn large_repository() -> Result<Scratch> {
     let scratch = Scratch::new()?;
     for number in 0..FILES {
         let path = format!(

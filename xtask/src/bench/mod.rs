@@ -7,6 +7,7 @@ mod load;
 mod pool;
 mod process;
 mod relay;
+mod sandbox;
 mod scaling;
 mod storage;
 
@@ -47,6 +48,8 @@ enum Part {
     Storage,
     /// Copies and snapshots of 20,000 files, and a second build in a copy
     Copies,
+    /// What the sandbox adds to a command
+    Sandbox,
 }
 
 /// What every part works with.
@@ -81,6 +84,9 @@ pub fn run(args: &BenchArgs) -> Result<()> {
     }
     if wants(Part::Copies) {
         copies::run(&bench)?;
+    }
+    if wants(Part::Sandbox) {
+        sandbox::run(&bench)?;
     }
     Ok(())
 }

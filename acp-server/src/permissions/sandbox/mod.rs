@@ -125,7 +125,7 @@ impl Protected {
             Some(
                 outermost
                     .into_iter()
-                    .map(|path| workspace.name(path))
+                    .map(|path| workspace.name(path.components().collect::<PathBuf>().as_path()))
                     .collect(),
             )
         });

@@ -29,6 +29,8 @@ fn each_reply_keeps_its_keys_and_ids() {
         "option agent": set("agent", "worker"),
         "option model": set("model", "mock:tester"),
         "session/fork": session.open_by("session/fork", &cwd).result(),
+        // A reopened session keeps its mode.
+        "back to the first mode": session.set_mode("ask").result(),
         "session/close": session.close().result(),
         "session/load": session.load(&cwd).result(),
         "session/resume": session.open_by("session/resume", &cwd).result(),

@@ -54,6 +54,6 @@ fn notices(test: &Fixture, text: &str) -> usize {
         .received_params("session/update")
         .into_iter()
         .map(|mut it| it["update"].take());
-    let notices = updates.filter(|it| it.get("toolCallId").is_none());
+    let notices = updates.filter(|it| it["title"].as_str().is_some_and(|it| it.starts_with('⚠')));
     notices.filter(|it| it.to_string().contains(text)).count()
 }
