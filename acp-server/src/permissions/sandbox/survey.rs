@@ -165,10 +165,11 @@ fn linked_files(paths: &[PathBuf]) -> Vec<LinkedFile> {
 /// The other names, in `folders`, of the files at or below `paths`.
 fn hard_links(paths: &[PathBuf], folders: &[PathBuf]) -> Vec<PathBuf> {
     let ids: BTreeSet<_> = linked_files(paths).into_iter().map(|it| it.0).collect();
-    let all = (!ids.is_empty())
-        .then(|| linked_files(folders))
-        .unwrap_or_default();
-    all.into_iter()
+    if ids.is_empty() {
+        return Vec::new();
+    }
+    linked_files(folders)
+        .into_iter()
         .filter(|it| ids.contains(&it.0))
         .map(|it| it.1)
         .collect()
