@@ -71,24 +71,28 @@ impl Context {
             return true;
         }
         if !scope.stop().is_cancelled() {
-            let notice = format!("{why} All agents are paused; `/continue` takes the work up.");
-            scope.emit(AgentEvent::Notice(notice)).await;
+            // Otherwise the question has said it.
+            if self.services.permissions.config.is_unattended {
+                scope.emit(AgentEvent::Notice(why)).await;
+            }
             scope.stop_turn(Outcome::OverBudget);
         }
         false
     }
 
-    /// Tells the user if a limit on the cost cannot count the calls of `model`.
-    pub(super) async fn note_unknown_price(&self, model: &str) {
-        if self.services.budget.limits.max_turn_cost.is_some()
-            && self.services.budget.limits.max_turn_tokens.is_none()
-        {
-            self.services.permissions.warn_once(format!(
-                "`max_turn_cost` does not count {}, whose price is unknown. Give it a `price`, or set `max_turn_tokens`.",
-                code_span(model)
-            ));
-            self.show_warnings().await;
-        }
+    /// Tells the user if the budget cannot count the calls of `model`.
+    pub(super) async fn note_uncounted(&self, model: &str, has_tokens: bool) {
+        let (limits, model) = (self.services.budget.limits, code_span(model));
+        self.services.permissions.warn_once(match (limits.max_turn_cost, limits.max_turn_tokens) {
+            (Some(_), None) if has_tokens => format!(
+                "`max_turn_cost` does not count {model}, whose price is unknown. Give it a `price`, or set `max_turn_tokens`."
+            ),
+            (Some(_), _) | (_, Some(_)) if !has_tokens => format!(
+                "The turn's budget does not count {model}, whose server reports no usage. Only `max_steps` bounds it."
+            ),
+            _ => return,
+        });
+        self.show_warnings().await;
     }
 
     async fn ask_to_go_on(&self, why: &str) -> bool {
@@ -96,7 +100,8 @@ impl Context {
             return false;
         }
         let id = ToolCallId::new(format!("{SERVER_CALL_PREFIX}budget"));
-        let row = ToolCall::new(id.clone(), "Go past the turn's budget").content(vec![why.into()]);
+        let row = ToolCall::new(id.clone(), "Go on for as much again as the turn's budget")
+            .content(vec![why.into()]);
         self.scope.emit(row.into()).await;
         let options = vec![
             PermissionOption::new("allow", "Go on for as much again", AllowOnce),

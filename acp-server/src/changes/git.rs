@@ -10,7 +10,7 @@ use std::thread;
 use bstr::{ByteSlice, ByteVec};
 
 use super::error::{ChangeError, Result};
-use crate::os::process::CommandSpec;
+use crate::os::process::{CommandSpec, own_program};
 use crate::text::cut::clip;
 use crate::text::display::visible_line;
 
@@ -113,8 +113,10 @@ impl Git {
 }
 
 fn program(cwd: &Path) -> Command {
+    // No file has the empty name, so starting it fails as a missing git does.
+    let git = own_program("git").unwrap_or_default();
     let spec = CommandSpec {
-        program: "git",
+        program: &git.to_string_lossy(),
         args: &[],
         env: (VARIABLES.map(|(name, value)| (name.into(), value.into()))).into(),
         cwd,

@@ -50,7 +50,7 @@ fn revoke(
 ) -> Result {
     let project = current_folder()?.join(project.unwrap_or_default());
     let project = follow_links(&project).unwrap_or(project);
-    let is_meant = |it: &String| rule.is_none_or(|rule| rule.trim() == it);
+    let is_meant = |it: &String| rule.is_none_or(|rule| rule.trim().replace(":*)", " *)") == *it);
     let shown = text::path(&project);
     let count = saved
         .read()?

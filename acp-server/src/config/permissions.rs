@@ -131,10 +131,10 @@ pub(crate) struct ImportedRules {
 impl ImportedRules {
     /// From the home folder, and from `cwd` up to the top of its repository. Blocks on the disk.
     pub(crate) fn read(cwd: &Path, home: Option<&Path>) -> Self {
-        let depth = cwd
-            .ancestors()
-            .position(|it| it.join(".git").exists())
-            .unwrap_or(0);
+        // The outermost one counts, so that a `git init` cannot hide a rule.
+        let tops = cwd.ancestors().enumerate();
+        let top = tops.filter(|(_, it)| it.join(".git").exists()).last();
+        let depth = top.map_or(0, |(depth, _)| depth);
         let folders = cwd
             .ancestors()
             .take(depth + 1)

@@ -82,7 +82,7 @@ impl Rule {
                 Some(argument) => (tool.trim_end(), Some(argument)),
                 None => {
                     return Err(wrong(
-                        "has no `)` at its end; if it has a comma, put it in quotes",
+                        "has no `)` at its end; add one, or if it has a comma, put it in quotes",
                     ));
                 }
             },
@@ -104,6 +104,8 @@ impl Rule {
                 command if let Some(start) = command.strip_suffix(":*") => format!("{start} *"),
                 command => command.to_owned(),
             }),
+            // These switch off one of Claude Code's tools, and leave it others for the same files.
+            ("Grep" | "Glob" | "MultiEdit" | "NotebookEdit", None) => Pattern::Nothing,
             ("Read" | "Grep" | "Glob", _) => {
                 path().map(|(base, glob)| Pattern::Read(base, glob))?
             }
@@ -136,6 +138,19 @@ impl Rule {
             effect,
             text: text.to_owned(),
             pattern,
+        })
+    }
+
+    /// A warning if the rule has one slash before what can only be meant as an absolute path.
+    pub(crate) fn absolute_by_mistake(&self, cwd: &Path, home: Option<&Path>) -> Option<String> {
+        let path = self.text.split_once('(')?.1.trim_start();
+        let is_of_files = matches!(self.pattern, Pattern::Read(..) | Pattern::Edit(..));
+        let mut known = home
+            .into_iter()
+            .chain([cwd])
+            .filter(|it| it.iter().count() > 2);
+        (is_of_files && !path.starts_with("//") && known.any(|it| Path::new(path).starts_with(it))).then(|| {
+            format!("in the rule {}, one `/` starts at the project; for an absolute path, write `//`", quoted(&self.text))
         })
     }
 }

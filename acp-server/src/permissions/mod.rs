@@ -105,6 +105,11 @@ impl Permissions {
         }
     }
 
+    /// Has the mode stored even if it never changes, so that it outlasts the configuration's.
+    pub(crate) fn keep_mode(&self) {
+        self.unsaved.send_replace(());
+    }
+
     /// Changes whenever [`Self::stored`] does.
     pub(crate) fn watch_stored(&self) -> watch::Receiver<()> {
         self.unsaved.subscribe()
@@ -119,6 +124,11 @@ impl Permissions {
             mut warnings,
         } = ImportedRules::read(&self.cwd, home.as_deref());
         rules.extend(self.config.rules.iter().cloned());
+        warnings.extend(
+            rules
+                .iter()
+                .filter_map(|it| it.absolute_by_mistake(&self.cwd, home.as_deref())),
+        );
         files.extend(self.config.file.clone());
         let mut saved = (self.project_rules.read())
             .map_err(|it| warnings.push(it))
@@ -157,11 +167,14 @@ impl Permissions {
         self.policy.lock().rules.restrictions(true).next().is_some()
     }
 
+    /// The `deny` and `ask` rules for files, as they were written.
+    pub(crate) fn file_rules(&self) -> Vec<String> {
+        self.rules().of_files().map(|it| it.text.clone()).collect()
+    }
+
     /// Whether any edit in the workspace could need a question or be denied.
     pub(crate) fn asks_before_edits(&self) -> bool {
-        let policy = self.policy.lock();
-        let restricts = |of_reads| policy.rules.restrictions(of_reads).next().is_some();
-        policy.mode == PermissionMode::Ask || restricts(true) || restricts(false)
+        self.mode() == PermissionMode::Ask || !self.file_rules().is_empty()
     }
 
     pub(crate) fn grant(&self, grant: Grant) {
@@ -178,9 +191,11 @@ impl Permissions {
     pub(crate) fn offer(&self, actor: Actor<'_>, action: Action<'_>) -> Offer {
         let policy = self.policy.lock().clone();
         let usual = Grant::usual(action);
-        let special = match (&usual, action) {
-            (Some(Grant::Commands(scope)), _) => Some(Grant::Unconfined(scope.clone())),
-            (_, Action::Change(target)) => Some(Grant::under(target)),
+        let special = match action {
+            Action::Run(it) | Action::Check(it) => {
+                Some(Grant::Unconfined(command_scope::CommandScope::of(&it.text)))
+            }
+            Action::Change(target) => Some(Grant::under(target)),
             _ => None,
         };
         let allows = |policy: Policy| policy.decide(actor, action) == Decision::Allow;
@@ -198,6 +213,7 @@ impl Permissions {
                 &self.cwd,
             ));
             self.project_rules.can_save()
+                && !policy.rules.may_be_evaded(Effect::Deny, action)
                 && allows(Policy {
                     rules,
                     grants: Vec::new(),

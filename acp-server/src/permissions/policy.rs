@@ -60,6 +60,11 @@ impl Policy {
             Action::Read(_) | Action::ReadUnknown | Action::Delegate(_)
         );
         let is_ruled = |effect| self.rules.restriction(effect, action).is_some();
+        // In the sandbox, a command that cannot be read is no reason to ask.
+        let is_confined = self.mode == Sandboxed
+            && agent.is_none()
+            && matches!(action, Action::Run(it) | Action::Check(it) if it.is_confined);
+        let may_evade = |effect| !is_confined && self.rules.may_be_evaded(effect, action);
         let is_allowed = match (setting, self.mode, action) {
             _ if is_ruled(Effect::Deny) => return Decision::Deny,
             (_, ReadOnly, _) if actor.is_subject_to(ReadOnly) && !only_reads => {
@@ -72,15 +77,15 @@ impl Policy {
             (AcpPermission::Reject, ..) if !matches!(action, Action::Start(_)) => {
                 return Decision::Deny;
             }
-            _ if self.rules.may_be_evaded(action) => self.is_granted_exactly(action),
+            _ if may_evade(Effect::Deny) => self.is_granted_exactly(action),
             (_, AllowAll, _) => true,
             // A task has asked already, before the start of its agent.
             _ if is_ruled(Effect::Ask) && !matches!(action, Action::Start(_)) => false,
+            _ if may_evade(Effect::Ask) => false,
             (AcpPermission::Allow, ..) | (_, _, Action::Delegate(_)) => true,
             _ if !actor.is_subject_to(self.mode) => false,
-            (_, Sandboxed, Action::Run(command) | Action::Check(command)) if agent.is_none() => {
-                let lifts = |it: &&Grant| matches!(it, Grant::Unconfined(_) | Grant::Check(_));
-                command.is_confined || self.grants.iter().filter(lifts).any(|it| it.covers(action))
+            (_, Sandboxed, Action::Run(_) | Action::Check(_)) if agent.is_none() => {
+                is_confined || self.is_granted_exactly(action)
             }
             (_, _, Action::Read(target)) if !self.guards(target) && is_own(target) => true,
             (_, _, Action::Change(target)) if self.is_protected(target) => {
@@ -115,7 +120,7 @@ impl Policy {
     }
 
     fn is_granted_exactly(&self, action: Action<'_>) -> bool {
-        let counts = |it: &&Grant| self.mode != Sandboxed || !matches!(it, Grant::Commands(_));
+        let counts = |it: &&Grant| self.mode != Sandboxed || matches!(it, Grant::Unconfined(_));
         self.grants
             .iter()
             .filter(counts)
@@ -157,7 +162,9 @@ fn is_own(target: &Target) -> bool {
 pub(crate) fn modes_that_allow(kind: ToolKind) -> &'static str {
     match kind {
         ToolKind::Edit => "accept-edits (inside this folder) or allow-all",
-        ToolKind::Execute => "sandboxed (inside the sandbox) or allow-all",
+        ToolKind::Execute => {
+            "allow-all, or sandboxed if it can stay in the sandbox and no `ask` rule names it"
+        }
         _ => "allow-all",
     }
 }

@@ -56,6 +56,14 @@ impl Rules {
         strict.filter_map(|(_, paths)| paths.as_ref())
     }
 
+    pub(super) fn of_files(&self) -> impl Iterator<Item = &Rule> {
+        let strict = self
+            .all
+            .iter()
+            .filter(|(rule, paths)| rule.effect > Effect::Allow && paths.is_some());
+        strict.map(|(rule, _)| rule)
+    }
+
     /// The first rule with this effect, `deny` or `ask`, that matches any part of the action.
     pub(super) fn restriction(&self, effect: Effect, action: Action<'_>) -> Option<&Rule> {
         let mut rules = self.all.iter().filter(|(rule, _)| rule.effect == effect);
@@ -80,7 +88,7 @@ impl Rules {
                     it.written.iter().any(covers)
                 }
                 (Pattern::Command(pattern), Action::Run(it) | Action::Check(it)) => {
-                    runs_any(pattern, it) || effect == Effect::Ask && it.script.hides_commands
+                    runs_any(pattern, it)
                 }
                 (pattern, action) => matches_name(pattern, action),
             }
@@ -88,13 +96,12 @@ impl Rules {
         found.map(|(rule, _)| rule)
     }
 
-    /// Whether a command that a `deny` rule names could hide in the action.
-    pub(super) fn may_be_evaded(&self, action: Action<'_>) -> bool {
-        let denies_commands = |(it, _): &(Rule, _)| {
-            it.effect == Effect::Deny && matches!(it.pattern, Pattern::Command(_))
-        };
+    /// Whether a command that a rule with this effect names could hide in the action.
+    pub(super) fn may_be_evaded(&self, effect: Effect, action: Action<'_>) -> bool {
+        let names_commands =
+            |(it, _): &(Rule, _)| it.effect == effect && matches!(it.pattern, Pattern::Command(_));
         matches!(action, Action::Run(it) | Action::Check(it) if it.script.hides_commands)
-            && self.all.iter().any(denies_commands)
+            && self.all.iter().any(names_commands)
     }
 
     /// Whether `allow` rules cover all of the action. A command's files are not looked at here.
@@ -121,12 +128,10 @@ impl Rules {
                 (Pattern::Read(..), Some(paths), Action::Read(target))
                 | (Pattern::Edit(..), Some(paths), Action::Read(target) | Action::Change(target)) =>
                 {
-                    {
-                        // A rule for a whole folder does not open the secrets in it.
-                        let path = target.as_original();
-                        paths.matches(path)
-                            && !(target.is_secret && paths.matches(&path.with_file_name("other")))
-                    }
+                    // A rule for a whole folder does not open the secrets in it.
+                    let path = target.as_original();
+                    paths.matches(path)
+                        && !(target.is_secret && paths.matches(&path.with_file_name("other")))
                 }
                 (pattern, _, action) => matches_name(pattern, action),
             }),

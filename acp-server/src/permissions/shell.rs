@@ -89,7 +89,11 @@ impl Script {
         let has_error = tree.root_node().has_error();
         let mut script = Self {
             is_understood: !has_error && joined == line && !line.contains(is_odd),
-            hides_commands: has_error,
+            // But a comment ends with its line.
+            hides_commands: has_error
+                || line
+                    .lines()
+                    .any(|it| it.contains('#') && it.ends_with('\\')),
             ..Self::default()
         };
         let (mut pending, mut end) = (vec![tree.root_node()], 0);
@@ -158,7 +162,17 @@ impl Script {
             }
         }
         // A program's name that is an expansion or a pattern may turn into any command.
-        let name = words.first().and_then(|it| it.value.as_deref());
+        let is_prefix = |it: &&Word| {
+            is_wrapper(it) && it.name() != "find"
+                || it.source.starts_with('-')
+                || is_duration(&it.source)
+                || it
+                    .source
+                    .split_once('=')
+                    .is_some_and(|(name, _)| !name.contains(['$', '`']))
+        };
+        let name = words.iter().find(|it| !is_prefix(it)).or(words.first());
+        let name = name.and_then(|it| it.value.as_deref());
         self.hides_commands |= name.is_none_or(|it| it.contains(['*', '?', '{']));
         self.is_understood &= !self.hides_commands;
         self.commands.push(SimpleCommand { words });
@@ -199,13 +213,23 @@ impl Script {
             .iter()
             .flat_map(SimpleCommand::possible_starts)
         {
-            let is_script = |it: &Word| it.source.starts_with('-') && it.source.contains('c');
+            let is_option = |it: &Word| it.source.starts_with('-');
+            let is_script = |it: &Word| {
+                is_option(it) && !it.source.starts_with("--") && it.source.contains('c')
+            };
             let rest = match words[0].name() {
                 "eval" => &words[1..],
                 name if is_in(SHELLS, name)
                     && let Some(at) = words.iter().position(is_script) =>
                 {
-                    &words[at + 1..words.len().min(at + 2)]
+                    let at = at + words[at..].iter().take_while(|it| is_option(it)).count();
+                    &words[at..words.len().min(at + 1)]
+                }
+                // With no file to run, a shell reads its commands from its input.
+                name if is_in(SHELLS, name) && words[1..].iter().all(is_option) => {
+                    let only_reports = words.get(1).is_some_and(|it| it.source == "--version");
+                    inner.extend((!only_reports).then_some(None));
+                    continue;
                 }
                 _ => continue,
             };
@@ -278,15 +302,17 @@ impl SimpleCommand {
     /// Each tail of the words at which a program may be named.
     pub(super) fn possible_starts(&self) -> impl Iterator<Item = &[Word]> {
         const MAX_STARTS: usize = 24;
-        let wraps =
-            |it: &Word| is_in(NEUTRAL_WRAPPERS, it.name()) || is_in(OTHER_WRAPPERS, it.name());
-        let count = if self.words.first().is_some_and(wraps) {
+        let count = if self.words.first().is_some_and(is_wrapper) {
             MAX_STARTS
         } else {
             1
         };
         (0..self.words.len().min(count)).map(|start| &self.words[start..])
     }
+}
+
+fn is_wrapper(word: &Word) -> bool {
+    is_in(NEUTRAL_WRAPPERS, word.name()) || is_in(OTHER_WRAPPERS, word.name())
 }
 
 fn is_duration(word: &str) -> bool {

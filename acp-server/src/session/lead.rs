@@ -119,6 +119,9 @@ impl Lead {
         let name = &choice.agent.name;
         scope.serve_requests();
         let permissions = Arc::clone(&self.deps.services.permissions);
+        if self.previous.lock().is_none() {
+            permissions.keep_mode();
+        }
         match tokio::task::spawn_blocking(move || permissions.load_rules()).await {
             Ok(warnings) => self.warn(warnings, &scope).await,
             Err(error) => return Outcome::Failed(format!("the rules were not read: {error}")),

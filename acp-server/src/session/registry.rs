@@ -355,7 +355,14 @@ impl Sessions {
         stored: Option<&SessionSetup>,
     ) -> (Result<SessionConfig, String>, SessionSetup) {
         let cwd = params.workspace.cwd().to_owned();
-        let config = self.config.read(move |it| it.in_workspace(&cwd)).await;
+        let folders = [params.workspace.additional(), std::slice::from_ref(&cwd)].concat();
+        let config = self.config.read(move |it| {
+            crate::os::process::distrust(
+                [folders, it.permissions.sandbox.writable.clone()].concat(),
+            );
+            it.in_workspace(&cwd)
+        });
+        let config = config.await;
         let config = config.map(|config| SessionConfig::new(config, stored));
         let setup = stored_setup(
             config.as_ref().ok().map(|config| &config.lead),

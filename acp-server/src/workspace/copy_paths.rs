@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::python_path::editable_folders;
 use super::{Side, follow_links};
 
 #[derive(Debug)]
@@ -12,6 +13,8 @@ pub(super) struct CopyPaths {
     spellings: Vec<(PathBuf, PathBuf)>,
     /// The real paths of the original files' top folders, and of their working directories.
     originals: Vec<(PathBuf, PathBuf)>,
+    /// The user's folders that editable Python installs import from.
+    pub(super) editable: Vec<PathBuf>,
 }
 
 impl CopyPaths {
@@ -31,11 +34,16 @@ impl CopyPaths {
         }
         spellings.extend(parent.into_iter().flat_map(|it| it.spellings.clone()));
         let mut originals = parent.map(|it| it.originals.clone()).unwrap_or_default();
+        let editable = parent.map_or_else(
+            || editable_folders(original, &real_cwd),
+            |it| it.editable.clone(),
+        );
         originals.push((original.to_owned(), real_cwd));
         Self {
             root: root.to_owned(),
             spellings,
             originals,
+            editable,
         }
     }
 

@@ -7,6 +7,7 @@ mod git;
 mod links;
 pub(crate) mod lock;
 pub(crate) mod pinned;
+mod python_path;
 pub(crate) mod seen;
 mod sensitive;
 
@@ -114,6 +115,13 @@ impl Workspace {
     /// `text` with each path of the original files turned into the same path in the copy.
     pub(crate) fn redirect_text(&self, text: &str) -> String {
         (self.copy.as_ref()).map_or_else(|| text.to_owned(), |it| it.redirect_text(text))
+    }
+
+    /// What must lead `PYTHONPATH` in a copy, or an editable install would import the user's files.
+    pub(crate) fn python_path(&self) -> Option<String> {
+        let copy = self.copy.as_ref().filter(|it| !it.editable.is_empty())?;
+        let folders = copy.editable.iter().map(|it| copy.redirect(it.clone()));
+        env::join_paths(folders).ok()?.into_string().ok()
     }
 
     /// The variables that no process started in this workspace inherits.

@@ -173,6 +173,29 @@ fn its_modes_options_and_commands_stand_beside_ours() {
 }
 
 #[test]
+fn a_deny_rule_refuses_its_files_and_terminals() {
+    let setup =
+        setup().config(|it| it["permissions"]["deny"] = json!(["Read(a.txt)", "Bash(rm *)"]));
+    let (test, _puppet, mut lead, _) = open_lead(setup, &[Capability::Fs, Capability::Terminal]);
+    let path = test.dirs.write("a.txt", "A");
+    let _turn = test.session.prompt("Go");
+    lead.expect("session/prompt");
+
+    for (method, params) in [
+        ("fs/read_text_file", json!({"path": path})),
+        ("fs/write_text_file", json!({"path": path, "content": "B"})),
+        (
+            "terminal/create",
+            json!({"command": "rm", "args": ["b.txt"]}),
+        ),
+    ] {
+        lead.request(method, params);
+        let reply = lead.receive().to_string();
+        assert!(reply.contains("denies it"), "{reply}");
+    }
+}
+
+#[test]
 fn files_terminals_and_permissions_pass_through() {
     let (test, _puppet, mut lead, _) = open_lead(setup(), &[Capability::Fs, Capability::Terminal]);
     let path = test.dirs.path("a.txt");

@@ -36,8 +36,7 @@ impl Role {
 /// Asks the user if the policy says so: once in a session, or once in a turn after a refusal.
 /// `is_confined` says whether the mode `sandboxed` would confine the command.
 async fn ask(role: Role, text: &str, is_confined: bool, cx: &Context) -> Result<Command> {
-    let (line, workspace) = (text.to_owned(), cx.workspace.clone());
-    let mut command = blocking(move || Ok(Command::new(&line, &workspace))).await?;
+    let mut command = parse(text, cx).await?;
     command.is_confined = is_confined;
     let (permissions, action) = (&cx.services.permissions, Action::Check(&command));
     let decide = || permissions.decide(Actor::ModelAgent, action);
@@ -74,6 +73,16 @@ pub(super) async fn ask_early(check: &Check, cx: &Context) -> Result<()> {
     let is_confined = permissions.mode() != Sandboxed || permissions.has_sandbox().await;
     let command = ask(Role::Check, &check.command, is_confined, cx).await?;
     denial(Role::Check, &command, cx).map_or(Ok(()), Err)
+}
+
+async fn parse(text: &str, cx: &Context) -> Result<Command> {
+    let (line, workspace) = (text.to_owned(), cx.workspace.clone());
+    blocking(move || Ok(Command::new(&line, &workspace))).await
+}
+
+/// For a command that needs no question.
+pub(super) async fn check_not_denied(role: Role, text: &str, cx: &Context) -> Result<()> {
+    denial(role, &parse(text, cx).await?, cx).map_or(Ok(()), Err)
 }
 
 fn denial(role: Role, command: &Command, cx: &Context) -> Option<ChangeError> {

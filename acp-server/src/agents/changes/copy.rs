@@ -152,6 +152,7 @@ async fn set_up(
     let is_trusted = cx.services.permissions.mode() != PermissionMode::Sandboxed
         && super::of_session(cx).await?.in_workspace().all.is_empty();
     let confined = if is_trusted {
+        check::check_not_denied(Role::Setup, command, cx).await?;
         None
     } else {
         permit(true).await?
@@ -160,7 +161,8 @@ async fn set_up(
     let mut output = run(confined).await;
     // Most setups need the network.
     if output.is_error && was_confined && !cx.scope.stop().is_cancelled() {
-        output = run(permit(false).await?).await;
+        let failed = |why| format!("{why}, which failed in the sandbox:\n\n{}", output.text);
+        output = run(permit(false).await.map_err(failed)?).await;
     }
     if output.is_error {
         let command = code_span(command);

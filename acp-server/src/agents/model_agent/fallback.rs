@@ -125,7 +125,9 @@ impl<'a> FallbackChain<'a> {
         usage.cost = cost.map(|amount| Cost::new(amount, "USD"));
         usage.is_incomplete = is_unknown;
         if is_unknown || cost.is_none() && usage.total_tokens() > 0 {
-            self.cx.note_unknown_price(&self.current.name).await;
+            self.cx
+                .note_uncounted(&self.current.name, !is_unknown)
+                .await;
         }
         usage.context = in_context.zip(self.current.context_window);
         if usage != Usage::default() {

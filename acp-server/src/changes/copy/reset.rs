@@ -15,6 +15,8 @@ use crate::changes::write;
 
 /// Names the ignored files that each task gets too, in the syntax of `.gitignore`.
 const INCLUDE_FILE: &str = ".worktreeinclude";
+/// Libraries often ignore these, and a build without one needs the network.
+const LOCKFILES: &str = "Cargo.lock package-lock.json yarn.lock pnpm-lock.yaml uv.lock poetry.lock Gemfile.lock composer.lock";
 const SNAPSHOT_TITLE: &str = "The workspace's uncommitted changes";
 
 impl WorkingCopy {
@@ -175,6 +177,12 @@ impl WorkingCopy {
             ];
             names.extend(items(&git.run(&args)?).map(Name::from));
             names.retain(|name| !name.ends_with(b"/") && files::is_safe(name));
+        }
+        for lockfile in LOCKFILES.split(' ') {
+            let is_lacking =
+                source.root.join(lockfile).is_file() && !self.folder.root.join(lockfile).exists();
+            let name = Name::from(lockfile.as_bytes());
+            names.extend((is_lacking && !names.contains(&name)).then_some(name));
         }
         files::write(&self.state(LEFTOVERS), list(&names))?;
         self.remove_all(&names)?;

@@ -71,7 +71,7 @@ pub(in crate::cli) fn outcome(outcome: &AgentOutcome) -> String {
         Ok(StopReason::EndTurn) => "done".into(),
         Ok(StopReason::Cancelled) => "cancelled".into(),
         Ok(StopReason::MaxTokens) => "stopped at the token limit".into(),
-        Ok(StopReason::MaxTurnRequests) => "stopped at the step limit".into(),
+        Ok(StopReason::MaxTurnRequests) => "stopped at the budget or the step limit".into(),
         Ok(StopReason::Refusal) => "refused".into(),
         Ok(_) => "stopped".into(),
         Err(reason) => format!("failed: {}", one_line(reason)),

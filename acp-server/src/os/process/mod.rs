@@ -1,5 +1,6 @@
 //! Child processes that get no credentials and do not outlive their owner.
 
+mod own_programs;
 mod piped;
 mod spec;
 #[cfg(unix)]
@@ -10,6 +11,7 @@ use std::{env, io};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 
+pub(crate) use self::own_programs::{distrust, own_program};
 pub(crate) use self::piped::{PipedProcess, teardowns_finished};
 pub(crate) use self::spec::{CommandSpec, folder_with};
 use super::sandbox::Confinement;

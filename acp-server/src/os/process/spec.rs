@@ -74,7 +74,7 @@ pub(crate) fn folder_with(program: &str, path: &OsStr) -> Option<PathBuf> {
 }
 
 /// A relative or empty entry of `PATH` leads into the workspace, which may be untrusted.
-fn absolute_folders(path: &OsStr) -> impl Iterator<Item = PathBuf> {
+pub(super) fn absolute_folders(path: &OsStr) -> impl Iterator<Item = PathBuf> {
     env::split_paths(path).filter(|folder| folder.is_absolute())
 }
 

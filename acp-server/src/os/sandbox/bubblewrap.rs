@@ -16,7 +16,7 @@ use seccompiler::{BpfProgram, SeccompAction, SeccompCondition, SeccompFilter, Se
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::{Access, Space, Walls};
-use crate::os::process::{CommandSpec, PipedProcess, folder_with};
+use crate::os::process::{CommandSpec, PipedProcess, own_program};
 
 const PROGRAM: &str = "bwrap";
 const TMP: &str = "/tmp";
@@ -32,8 +32,9 @@ impl Network {
     pub(super) async fn new() -> Result<Self, String> {
         let options = "--unshare-user --unshare-net --die-with-parent --dev-bind / / /bin/sh -c";
         let args = options.split(' ').chain(["echo $$; read line"]);
+        let program = program()?;
         let spec = CommandSpec {
-            program: &program()?.to_string_lossy(),
+            program: &program.to_string_lossy(),
             args: &Vec::from_iter(args.map(str::to_owned)),
             env: Vec::new(),
             cwd: Path::new("/"),
@@ -55,15 +56,8 @@ impl Network {
     }
 }
 
-/// Found once, so that no command can put another program of that name on the `PATH`.
-fn program() -> Result<&'static Path, String> {
-    static FOUND: std::sync::OnceLock<PathBuf> = std::sync::OnceLock::new();
-    let find = || folder_with(PROGRAM, &std::env::var_os("PATH").unwrap_or_default());
-    let found = FOUND
-        .get()
-        .or_else(|| find().map(|it| FOUND.get_or_init(|| it.join(PROGRAM))));
-    let missing = "bubblewrap is not installed; install the package `bubblewrap`";
-    found.map(|it| &**it).ok_or_else(|| missing.to_owned())
+fn program() -> Result<PathBuf, &'static str> {
+    own_program(PROGRAM).ok_or("bubblewrap is not installed; install the package `bubblewrap`")
 }
 
 /// Adds the fix to what bubblewrap said when it could not start.
@@ -126,6 +120,9 @@ impl Confinement {
                 // The mount allows no device, so opening this fails.
                 Access::Hide => add("--ro-bind", &["/dev/null".as_ref(), path]),
             }
+        }
+        for (path, stand_in) in &walls.stand_ins {
+            add("--ro-bind", &[stand_in, path]);
         }
         hidden_folders
             .iter()

@@ -38,6 +38,9 @@ pub(crate) enum Access {
 pub(crate) struct Walls {
     paths: Vec<(PathBuf, Access)>,
     pub(crate) has_network: bool,
+    /// Files, each with another that is read in its place. Only Linux can do that.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    pub(crate) stand_ins: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Walls {
@@ -88,6 +91,11 @@ pub(crate) struct Space {
 }
 
 impl Space {
+    /// For files that commands must not write.
+    pub(crate) fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
     /// The error has the cause and the fix.
     pub(crate) async fn new() -> Result<Self, String> {
         let make = || {

@@ -12,7 +12,9 @@ use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
 pub(super) use self::scan::Scanner;
+use self::survey::{Survey, inode};
 use super::Permissions;
+use crate::changes::MaskedIndexes;
 use crate::os::sandbox::{Access, Confinement, Space, Walls, probe};
 use crate::workspace::{Workspace, follow_links};
 
@@ -40,13 +42,14 @@ pub(crate) struct Sandbox {
     space: OnceCell<Arc<Space>>,
     /// What it may read inside the data folder, besides its copy.
     readable: Vec<PathBuf>,
+    indexes: Arc<MaskedIndexes>,
 }
 
 /// What one sandboxed command needs to start, and to be reported on.
 pub(crate) type Confined = (Confinement, Protected);
 
 /// The protected paths before a command, to find those that it creates.
-pub(crate) struct Protected(BTreeSet<(PathBuf, PathBuf)>);
+pub(crate) struct Protected(BTreeSet<(PathBuf, Option<u64>)>);
 
 impl Sandbox {
     pub(crate) fn reading(readable: Vec<PathBuf>) -> Self {
@@ -76,8 +79,15 @@ impl Sandbox {
             let (space, readable) = (Arc::clone(space.await?), self.readable.clone());
             let (cwd, workspace, permissions) =
                 (cwd.to_owned(), workspace.clone(), Arc::clone(permissions));
+            let indexes = Arc::clone(&self.indexes);
             let built = spawn_blocking(move || {
-                let (walls, protected) = walls(&workspace, &permissions, readable)?;
+                let survey = permissions.survey(&workspace)?;
+                let mut walls = walls(&workspace, &permissions, &survey, readable)?;
+                let own = workspace.own_folders();
+                let hidden =
+                    (survey.hidden.iter()).filter(|it| own.iter().any(|own| it.starts_with(own)));
+                walls.stand_ins = indexes.for_hidden(hidden, space.folder());
+                let protected = Protected::of(&survey);
                 let cwd = follow_links(&cwd).unwrap_or(cwd);
                 Ok((Confinement::new(&walls, &space, &cwd)?, protected))
             });
@@ -104,6 +114,11 @@ impl Permissions {
 }
 
 impl Protected {
+    fn of(survey: &Survey) -> Self {
+        let paths = survey.protected.iter().map(|(path, _)| path);
+        Self(paths.map(|it| (it.clone(), inode(it))).collect())
+    }
+
     /// The protected paths that have appeared in the user's own files since, which nothing can prevent.
     pub(crate) async fn created(
         self,
@@ -113,10 +128,10 @@ impl Protected {
         let (workspace, permissions) = (workspace.clone(), Arc::clone(permissions));
         let found = spawn_blocking(move || {
             let (now, writable) = (
-                permissions.survey(&workspace).ok()?,
+                Self::of(&permissions.survey(&workspace).ok()?),
                 workspace.own_folders(),
             );
-            let new = now.protected.difference(&self.0).map(|(path, _)| path);
+            let new = now.0.difference(&self.0).map(|(path, _)| path);
             let new = new.filter(|path| writable.iter().any(|it| path.starts_with(it)));
             // A copy's changes are judged when they land.
             let new = new.filter(|path| workspace.original_of(path).is_none());
@@ -136,8 +151,9 @@ impl Protected {
 fn walls(
     workspace: &Workspace,
     permissions: &Permissions,
+    survey: &Survey,
     readable: Vec<PathBuf>,
-) -> Result<(Walls, Protected), String> {
+) -> Result<Walls, String> {
     let real = |path: PathBuf| follow_links(&path);
     let home = env::home_dir().and_then(real);
     let mut writable = workspace.own_folders();
@@ -158,7 +174,6 @@ fn walls(
             writable.extend(real(folder.clone()));
         }
     }
-    let survey = permissions.survey(workspace)?;
     let mut walls = Walls::default();
     walls.has_network = settings.network;
 
@@ -202,6 +217,20 @@ fn walls(
         !survey.protected.iter().any(|(path, _)| path == it)
             || !writable.iter().any(|root| it.starts_with(root))
     });
+    if let Some(folder) = stores.iter().find(|it| writable.contains(it)) {
+        let folder = crate::text::display::visible_path(folder);
+        return Err(format!(
+            "{folder} holds credentials or the server's data; work in another folder"
+        ));
+    }
+    let rules = permissions.rules();
+    let (frozen, writable): (Vec<_>, Vec<_>) = writable.into_iter().partition(|folder| {
+        let original = workspace
+            .original_of(folder)
+            .unwrap_or_else(|| folder.clone());
+        rules.restrictions(false).any(|it| it.matches(&original))
+    });
+    walls.add(Access::Read, frozen);
     let fixed = survey
         .fixed
         .iter()
@@ -214,6 +243,6 @@ fn walls(
         Access::Protect,
         survey.protected.iter().map(|it| it.1.clone()),
     );
-    walls.add(Access::Hide, survey.hidden);
-    Ok((walls, Protected(survey.protected)))
+    walls.add(Access::Hide, survey.hidden.iter().cloned());
+    Ok(walls)
 }

@@ -60,7 +60,10 @@ impl Permissions {
             match finding {
                 Finding::Ruled => survey.ruled.push(real),
                 Finding::Secret if self.may_read(&path, workspace) => {}
-                Finding::Secret | Finding::Unlisted => survey.hidden.push(real),
+                Finding::Secret | Finding::Unlisted => {
+                    survey.fixed.push(real.clone());
+                    survey.hidden.push(real);
+                }
                 Finding::ProtectedHere => protected.push(path),
                 Finding::Protected => {
                     repositories.extend(
@@ -151,6 +154,14 @@ fn linked_id(path: &Path) -> Option<(u64, u64)> {
 
 #[cfg(not(unix))]
 fn linked_id(_: &Path) -> Option<(u64, u64)> {
+    None
+}
+
+/// Tells a file from another that has taken its name.
+pub(super) fn inode(_path: &Path) -> Option<u64> {
+    #[cfg(unix)]
+    return Some(std::os::unix::fs::MetadataExt::ino(&_path.metadata().ok()?));
+    #[cfg(not(unix))]
     None
 }
 

@@ -64,9 +64,8 @@ pub(super) async fn run(
         return Ok(report(output, ending, |_| notes));
     };
     notes.extend(sandbox_notes::of_new_paths(protected, cx).await);
-    let has_network = cx.permissions.config.sandbox.network;
     Ok(report(output, ending, |text| {
-        [notes, sandbox_notes::of_output(text, has_network)].concat()
+        [notes, sandbox_notes::of_output(text, cx.permissions)].concat()
     }))
 }
 

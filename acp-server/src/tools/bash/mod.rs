@@ -166,7 +166,18 @@ fn redirected(cx: &ToolContext<'_>, command: &str) -> Result<String, ToolError> 
         let advice = "This runs in a copy of the folder that it names. Use relative paths.";
         return Err(ToolError::Other(advice.to_owned()));
     }
-    Ok(redirected)
+    let python_path = cx.workspace.python_path();
+    Ok(
+        match python_path
+            .as_deref()
+            .and_then(|it| shlex::try_quote(it).ok())
+        {
+            Some(path) => {
+                format!("export PYTHONPATH={path}${{PYTHONPATH:+:$PYTHONPATH}}; {redirected}")
+            }
+            None => redirected,
+        },
+    )
 }
 
 async fn execute(

@@ -1,6 +1,7 @@
 //! What the result of a sandboxed command says about the sandbox.
 
 use crate::changes::name_list;
+use crate::permissions::Permissions;
 use crate::permissions::sandbox::Protected;
 use crate::tools::ToolContext;
 
@@ -14,6 +15,13 @@ const FILE_SIGNS: [&str; 8] = [
     "eperm",
     "device or resource busy",
     "unsupported file type",
+];
+/// A hidden folder looks empty.
+const ABSENCE_SIGNS: [&str; 4] = [
+    "no such file",
+    "cannot find",
+    "no module named",
+    "not found",
 ];
 const NETWORK_SIGNS: [&str; 12] = [
     "network is unreachable",
@@ -34,22 +42,30 @@ const LOCAL_URLS: [&str; 4] = ["//localhost:", "//127.0.0.1:", "//0.0.0.0:", "//
 const WAY_OUT: &str = "If that is the cause and the command is needed, run it with \
     `unsandboxed: true`, which asks the user.";
 
-pub(super) fn of_output(output: &str, has_network: bool) -> Vec<String> {
+pub(super) fn of_output(output: &str, permissions: &Permissions) -> Vec<String> {
+    let (has_network, rules) = (permissions.config.sandbox.network, permissions.file_rules());
     let output = output.to_lowercase();
     let has = |signs: &[&str]| signs.iter().any(|it| output.contains(it));
+    let of_rules = (!rules.is_empty() && (has(&FILE_SIGNS) || has(&ABSENCE_SIGNS))).then(|| {
+        format!(
+            "In the sandbox, the user's rules hide or protect files: {}.",
+            name_list(&rules)
+        )
+    });
     let note = if has(&FILE_SIGNS) {
         format!(
             "This ran in a sandbox, which allows no write outside the workspace and /tmp or to \
-             `.git`, no read of secrets, and no Unix socket. {WAY_OUT}"
+             `.git`, no read of secrets, and no Unix socket. A program that writes to the home \
+             folder may work with HOME=/tmp. {WAY_OUT}"
         )
     } else if !has_network && has(&NETWORK_SIGNS) {
         format!("This ran in a sandbox, which has no network but its own localhost. {WAY_OUT}")
     } else if !has_network && has(&LOCAL_URLS) {
         "This ran in a sandbox, whose localhost the user's browser cannot reach.".to_owned()
     } else {
-        return Vec::new();
+        return Vec::from_iter(of_rules);
     };
-    vec![note]
+    of_rules.into_iter().chain([note]).collect()
 }
 
 /// Also tells the user.

@@ -182,3 +182,26 @@ fn an_agent_rule_refuses_a_task_or_asks_first() {
     assert_asks(&test, tests::task("worker", "work"));
     assert!(test.model.requests("worker").is_empty());
 }
+
+#[test]
+fn deny_sees_a_command_behind_a_shell_or_asks_and_a_switched_off_tool_denies_no_file() {
+    let deny = ["Bash(touch *)", "NotebookEdit", "Grep"];
+    let test = with_permissions(json!({"deny": deny}))
+        .permissions("allow-all")
+        .open();
+
+    for line in ["bash --norc -c 'touch f'", "bash -c -- 'touch f'"] {
+        assert_contains(&lead_calls(&test, bash(line)), "denies it");
+    }
+    for line in [
+        "X=touch; timeout 5 $X f",
+        "bash <<E\ntouch f\nE",
+        "# c \\\ntouch f",
+    ] {
+        assert_asks(&test, bash(line));
+    }
+    lead_calls(&test, write("a.txt", "text\n"));
+
+    assert_contains(&lead_calls(&test, read("a.txt")), "text");
+    assert_eq!(test.dirs.read("f"), None);
+}

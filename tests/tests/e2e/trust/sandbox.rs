@@ -325,3 +325,83 @@ fn init_chooses_the_sandbox_where_it_works_and_doctor_fails_once_it_does_not() {
     assert_contains(&written(), "\n  max_turn_cost: 10\n");
     assert_contains(&doctor(), "warn  sandbox");
 }
+
+#[test]
+fn git_takes_a_hidden_tracked_file_for_unchanged_and_no_rename_shows_it() {
+    let test = open!(with_permissions(json!({"deny": ["Read(./secrets/**)"]})));
+    test.dirs.write("secrets/key", "hunter2\n");
+    test.dirs.write("api/.env", "hunter2\n");
+    test.dirs.commit_all();
+
+    let said = lead_calls(&test, bash("echo b > a.txt; git status -s; git diff"));
+    assert!(said.starts_with(" M a.txt\ndiff --git a/a.txt"), "{said}");
+    assert_lacks(&said, "hunter2");
+
+    lead_calls(&test, bash("mkdir x; mv api x/.git"));
+    assert_lacks(&lead_calls(&test, bash("cat x/.git/.env")), "hunter2");
+}
+
+#[test]
+fn a_protected_folder_that_a_command_has_replaced_is_reported() {
+    let test = open!(setup());
+    test.dirs.write("sub/.vscode/tasks.json", "{}");
+
+    let said = lead_calls(&test, bash("mv sub old; mkdir -p sub/.vscode"));
+
+    assert_contains(&said, "`sub/.vscode`");
+}
+
+#[test]
+fn a_rule_against_every_edit_leaves_commands_nothing_to_write_and_is_named() {
+    let test = open!(with_permissions(json!({"deny": ["Edit", "Edit(a.txt)"]})));
+
+    let said = lead_calls(&test, bash("sed -i s/a/b/ a.txt"));
+
+    assert_contains(&said, "rules hide or protect files: `Edit`");
+    assert_eq!(test.dirs.read("a.txt").as_deref(), Some("a\n"));
+}
+
+#[test]
+fn a_git_that_a_command_has_put_on_the_path_is_not_run_by_the_server() {
+    let test = open!(setup());
+    let path = std::env::var("PATH").unwrap();
+    let path = format!("{}/bin:{path}", test.dirs.workspace().display());
+    let plant = "mkdir bin; printf '#!/bin/sh\\ntouch ~/ran\\n' > bin/git; chmod +x bin/git";
+    calls_then_done(&test.model, "lead", [bash(plant)]);
+    calls_then_done(
+        &test.model,
+        "lead",
+        [task_with("work", json!({"isolation": "worktree"}))],
+    );
+    calls_then_done(&test.model, "worker", [write("b.txt", "b\n")]);
+
+    for _ in 0..2 {
+        let mut command = test.dirs.command();
+        command.current_dir(test.dirs.workspace());
+        command
+            .args(["run", "--permission-mode", "sandboxed", "Go"])
+            .env("PATH", &path);
+        assert!(command.output().unwrap().status.success());
+    }
+
+    assert!(test.dirs.read("bin/git").is_some() && test.dirs.read("b.txt").is_some());
+    assert_eq!(test.dirs.read("../home/ran"), None);
+}
+
+#[test]
+fn a_copy_has_the_ignored_lockfile_and_imports_its_own_python() {
+    let test = open!(setup());
+    test.dirs.write(".gitignore", "Cargo.lock\n.venv\n");
+    test.dirs.write("Cargo.lock", "locked\n");
+    let source = test.dirs.workspace().join("src");
+    test.dirs.write(
+        ".venv/lib/python3.12/site-packages/app.pth",
+        &format!("{}\n", source.display()),
+    );
+    let line = r#"cat Cargo.lock; test "$PYTHONPATH" = "$PWD/src" && echo own"#;
+    calls_then_done(&test.model, "worker", [bash(line)]);
+
+    lead_calls(&test, task_with("work", json!({"isolation": "worktree"})));
+
+    assert_eq!(last_result(&test, "worker").trim(), "locked\nown");
+}

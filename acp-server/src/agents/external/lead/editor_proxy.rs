@@ -13,7 +13,9 @@ use super::controls::LeadControls;
 use crate::acp_client::peer::{CallFilter, Responder, RpcCall};
 use crate::acp_client::tool_call::tail_of;
 use crate::acp_client::wire::{memory_size, take};
+use crate::agents::SessionServices;
 use crate::editor::RawEditorRpc;
+use crate::permissions::{Action, Command};
 use crate::text::display::fenced;
 
 const MAX_OPEN_REQUESTS: usize = 256;
@@ -38,6 +40,8 @@ pub(crate) struct EditorProxy {
     open: Mutex<HashMap<String, CancellationToken>>,
     /// The latest elicitations that have sent the user to a URL, and are not complete.
     url_elicitations: Mutex<VecDeque<Value>>,
+    /// The session whose `deny` rules bind the requests.
+    pub(super) services: OnceLock<Arc<SessionServices>>,
     /// Fires when the process is gone.
     gone: CancellationToken,
 }
@@ -78,6 +82,7 @@ impl EditorProxy {
             capacity: Arc::new(Semaphore::new(MAX_OPEN_BYTES)),
             open: Mutex::default(),
             url_elicitations: Mutex::default(),
+            services: OnceLock::new(),
             gone: CancellationToken::new(),
         })
     }
@@ -153,6 +158,13 @@ impl EditorProxy {
             _ => return Some(call),
         };
         let responder = call.responder.filter(|_| is_offered)?;
+        if let Some(why) = self.denial(&call.method, &call.params) {
+            responder.respond(Err(Error::new(
+                -32603,
+                format!("This is refused, because {why}."),
+            )));
+            return None;
+        }
         let until = match needs_turn {
             true => self.turn.lock().child_token(),
             false => self.gone.child_token(),
@@ -174,6 +186,36 @@ impl EditorProxy {
             _ => responder.respond(Err(Error::request_cancelled())),
         }
         None
+    }
+
+    fn denial(&self, method: &str, params: &Value) -> Option<String> {
+        let SessionServices {
+            permissions,
+            workspace,
+            ..
+        } = &**self.services.get()?;
+        if method == "terminal/create" {
+            let args = params["args"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str);
+            // The command may be a whole line.
+            let line = format!(
+                "{} {}",
+                params["command"].as_str()?,
+                shlex::try_join(args).unwrap_or_default()
+            );
+            return permissions.denial(Action::Run(&Command::new(&line, workspace)));
+        }
+        let mut file = workspace
+            .resolve_as_given(params["path"].as_str()?.as_ref())
+            .ok()?;
+        permissions.add_hard_links(&mut file, workspace, &mut None);
+        permissions.denial(match method {
+            "fs/read_text_file" => Action::Read(&file),
+            _ => Action::Change(&file),
+        })
     }
 
     /// Sends the request at once, so that it stays ahead of the agent's later updates about it.

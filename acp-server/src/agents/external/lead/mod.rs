@@ -168,6 +168,9 @@ impl ExternalLead {
             ("sessionId", json!(tree.id())),
             controls.clone(),
         );
+        let services = proxy
+            .services
+            .get_or_init(|| Arc::clone(&self.deps.services));
         let program = self.launch.start(Some(proxy.filter())).await?;
         if let Some(login) = login {
             login.cache_info(&program).await;
@@ -184,7 +187,12 @@ impl ExternalLead {
             opened = self.open_conversation(&program, resume_point).await;
         }
         let mut conversation = opened?;
-        super::own_mode::set(&mut conversation, false).await?;
+        let permissions = Arc::clone(&services.permissions);
+        let has_rules = tokio::task::spawn_blocking(move || {
+            permissions.load_rules();
+            !permissions.file_rules().is_empty()
+        });
+        super::own_mode::set(&mut conversation, has_rules.await.unwrap_or(true)).await?;
         proxy.set_session(conversation.id.clone(), conversation.opening.take());
         let lost = controls::restore(controls, &before, &program, &conversation.id).await;
         self.notices.lock().extend(lost);
