@@ -55,6 +55,16 @@ impl Converter {
         self
     }
 
+    /// Lists the commands that run in the background in the roster, if there is one. Each is a line
+    /// of Markdown. They stay after the turn, and are no part of the history.
+    #[must_use = "the client sees nothing until these are sent"]
+    pub fn set_background_commands(&mut self, lines: Vec<String>, now: Duration) -> Vec<Output> {
+        if let Some(roster) = &mut self.roster {
+            roster.set_commands(lines);
+        }
+        self.tick(now)
+    }
+
     /// The mode in effect, which is never [`DisplayMode::Auto`].
     pub fn mode(&self) -> DisplayMode {
         self.mode

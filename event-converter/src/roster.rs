@@ -1,4 +1,4 @@
-//! The root's plan with this turn's children above the lead's own entries.
+//! The root's plan with this turn's children, and the background commands, above the lead's own entries.
 //!
 //! Zed pins a plan above the input, so this is the one list that does not scroll away.
 
@@ -17,8 +17,9 @@ const MAX_DESCRIPTION_CHARS: usize = 40;
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Roster {
     children: BTreeSet<AgentKey>,
+    commands: Vec<String>,
     lead: Vec<PlanEntry>,
-    /// What the client has, while that includes children.
+    /// What the client has, while that includes children or commands.
     shown: Option<Vec<PlanEntry>>,
     is_stale: bool,
     may_send_at: Duration,
@@ -42,7 +43,12 @@ impl Roster {
 
     /// Notes that some child may have changed.
     pub(crate) fn touch(&mut self) {
-        self.is_stale |= !self.children.is_empty();
+        self.is_stale |= !self.children.is_empty() || self.shown.is_some();
+    }
+
+    pub(crate) fn set_commands(&mut self, commands: Vec<String>) {
+        self.commands = commands;
+        self.is_stale = true;
     }
 
     /// Takes the lead's plan. Returns whether the roster will send it.
@@ -59,25 +65,43 @@ impl Roster {
         if self.deadline().is_none_or(|at| stage.now < at) {
             return;
         }
-        self.is_stale = false;
         self.may_send_at = stage.now.saturating_add(INTERVAL);
-        let entries = self.entries(stage);
-        if self.shown.as_ref() != Some(&entries) {
-            stage.send(ROOT, SessionUpdate::Plan(Plan::new(entries.clone())));
-            self.shown = Some(entries);
-        }
+        self.send(stage);
     }
 
-    /// Leaves the client with the lead's own plan.
+    /// Leaves the client with the lead's own plan, and the commands that still run.
     pub(crate) fn end_turn(&mut self, stage: &mut Stage) {
         self.children.clear();
+        self.send(stage);
+    }
+
+    fn send(&mut self, stage: &mut Stage) {
         self.is_stale = false;
-        if self.shown.take().is_some() {
-            stage.send(ROOT, SessionUpdate::Plan(Plan::new(self.lead.clone())));
+        let is_plain = self.children.is_empty() && self.commands.is_empty();
+        let entries = (!is_plain).then(|| self.entries(stage));
+        if self.shown != entries {
+            let plan = Plan::new(entries.as_ref().unwrap_or(&self.lead).clone());
+            stage.send(ROOT, SessionUpdate::Plan(plan));
+            self.shown = entries;
         }
     }
 
     fn entries(&self, stage: &Stage) -> Vec<PlanEntry> {
+        let mut entries = self.entries_of_children(stage);
+        // Zed's header says "All Done" unless an entry is pending.
+        let commands = self.commands.iter().cloned();
+        entries.extend(commands.map(|it| entry(it, PlanEntryStatus::Pending)));
+        entries.extend_from_slice(&self.lead);
+        if (entries.iter()).all(|entry| entry.status != PlanEntryStatus::Pending) {
+            entries.push(entry("Finish the turn".into(), PlanEntryStatus::Pending));
+        }
+        entries
+    }
+
+    fn entries_of_children(&self, stage: &Stage) -> Vec<PlanEntry> {
+        if self.children.is_empty() {
+            return Vec::new();
+        }
         let children = self.children.iter();
         let mut children: Vec<_> = children.map(|&it| (state_of(stage, it), it)).collect();
         children.sort_unstable();
@@ -92,11 +116,6 @@ impl Roster {
         // A line that keeps its place is easier to follow.
         children.sort_by_key(|&(state, child)| (state != State::Waiting, child));
         entries.extend(children.iter().map(|&(state, it)| line(stage, it, state)));
-        entries.extend_from_slice(&self.lead);
-        // Without a pending entry, Zed's header says "All Done".
-        if (entries.iter()).all(|entry| entry.status != PlanEntryStatus::Pending) {
-            entries.push(entry("Finish the turn".into(), PlanEntryStatus::Pending));
-        }
         entries
     }
 }

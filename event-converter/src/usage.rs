@@ -88,16 +88,21 @@ impl Usage {
             count => Some(format!("{:.1}M tokens", count as f64 / 1e6)),
         };
         let cost = self
-            .cost
-            .iter()
-            .filter(|cost| cost.amount > 0.0)
-            .map(|cost| {
-                let digits = if cost.amount < 0.01 { 4 } else { 2 };
-                let part = if self.is_incomplete { "at least " } else { "" };
-                one_line(&format!("{part}{:.digits$} {}", cost.amount, cost.currency))
-            });
+            .price()
+            .filter(|_| self.cost.iter().any(|it| it.amount > 0.0));
         let parts: Vec<_> = tokens.into_iter().chain(cost).collect();
         (!parts.is_empty()).then(|| parts.join(", "))
+    }
+
+    /// Such as `0.04 USD` or `at least 0.04 USD`; `None` if no cost is known.
+    pub fn price(&self) -> Option<String> {
+        let cost = self.cost.as_ref()?;
+        let digits = if cost.amount < 0.01 { 4 } else { 2 };
+        let part = if self.is_incomplete { "at least " } else { "" };
+        Some(one_line(&format!(
+            "{part}{:.digits$} {}",
+            cost.amount, cost.currency
+        )))
     }
 
     /// The tokens in the protocol's form; `None` if none were reported.

@@ -11,8 +11,10 @@ mod messages;
 mod model_agent;
 pub(crate) mod pool;
 mod row;
+pub(crate) mod skills;
 pub(crate) mod slash_command;
 mod tool_call;
+pub(crate) mod usage;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -25,16 +27,18 @@ use async_trait::async_trait;
 use event_converter::{AgentEvent, Outcome};
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
-use session_manager::Scope;
+use session_manager::{Scope, Store, StoreError};
+use tokio::sync::OnceCell;
 
 pub(crate) use self::asking::IN_PROJECT;
 use self::pool::Pool;
 use crate::acp_client::AgentError;
 use crate::changes::{EditLog, WorkingCopy};
-use crate::config::AgentConfig;
+use crate::config::{AgentConfig, Skills, UserFolders};
 use crate::editor::User;
 use crate::permissions::Permissions;
 use crate::permissions::sandbox::Sandbox;
+use crate::tools::SessionCommands;
 use crate::workspace::Workspace;
 
 /// One conversation with one agent of the pool.
@@ -47,6 +51,11 @@ pub(crate) trait Agent: Send + Sync {
 
     /// Gets ready before the first prompt, so that [`Self::controls`] is complete.
     async fn open(&self) -> Result<(), AgentError> {
+        Ok(())
+    }
+
+    /// Starts the conversation of `own` with that of `parent`, unless it has begun already.
+    async fn inherit(&self, _parent: &Scope, _own: &Scope) -> Result<(), StoreError> {
         Ok(())
     }
 
@@ -128,6 +137,11 @@ pub(crate) struct SessionServices {
     pub(crate) mcp: crate::mcp::Servers,
     pub(crate) changes: changes::ChangeServices,
     pub(crate) budget: budget::Budget,
+    pub(crate) commands: Arc<SessionCommands>,
+    pub(crate) store: Store,
+    pub(crate) user_folders: UserFolders,
+    /// Filled by [`Self::skills`].
+    pub(crate) found_skills: OnceCell<Skills>,
 }
 
 impl Context {

@@ -2,18 +2,17 @@
 
 use std::sync::Arc;
 
-use crate::config::{AgentConfig, Config, TeamConfig, ToolName};
+use crate::config::{AgentConfig, Config, ModelChoice, TeamConfig, ToolName};
 use crate::models::ToolSpec;
 use crate::text::cut::clip;
-use crate::tools::task;
-
-/// How many names an error lists, the most similar first.
-const MAX_SUGGESTIONS: usize = 20;
+use crate::tools::{listing, task};
 
 /// The agents and teams that a session can lead with or delegate to.
 #[derive(Default)]
 pub(crate) struct Pool {
     delegates: Vec<Delegate>,
+    /// What a task may run on, by name.
+    models: Vec<(String, ModelChoice)>,
 }
 
 /// An agent or a team.
@@ -49,6 +48,7 @@ impl Pool {
         let teams = config.teams.iter().cloned().map(Delegate::Team);
         Self {
             delegates: agents.chain(teams).collect(),
+            models: config.task_models(),
         }
     }
 
@@ -65,16 +65,35 @@ impl Pool {
         let exact = all().find(|delegate| delegate.name() == name);
         let found = exact.or_else(|| all().find(|it| it.name().eq_ignore_ascii_case(name)));
         found.cloned().ok_or_else(|| {
-            let mut names: Vec<_> = all().map(Delegate::name).collect();
-            if names.len() > MAX_SUGGESTIONS {
-                let name = clip(name, 100);
-                names.sort_by_cached_key(|known| strsim::osa_distance(known, &name));
-                names.truncate(MAX_SUGGESTIONS);
-                names.push("or another in the description of `task`");
-            }
-            let names = names.join(", ");
-            format!("There is no agent `{name}` to delegate to. Choose one of: {names}.")
+            let others = listing::suggestions(name, self.entries(caller));
+            format!(
+                "There is no agent `{}` to delegate to. {others}",
+                clip(name, 100)
+            )
         })
+    }
+
+    /// The model with this name, or else the only one whose name has it, as with `haiku`.
+    pub(super) fn find_model(&self, name: &str) -> Result<&(String, ModelChoice), String> {
+        let part = name.to_lowercase();
+        let mut alike = (self.models.iter()).filter(|it| it.0.to_lowercase().contains(&part));
+        let exact = self.models.iter().find(|it| it.0 == name);
+        (exact.or_else(|| alike.next().filter(|_| alike.next().is_none()))).ok_or_else(|| {
+            let names = Vec::from_iter(self.models.iter().map(|it| (&*it.0, String::new())));
+            let others = names
+                .first()
+                .map(|_| listing::suggestions(name, names.clone()));
+            let name = clip(name, 100);
+            format!(
+                "The pool has no model `{name}`. Leave out `model`. {}",
+                others.unwrap_or_default()
+            )
+        })
+    }
+
+    /// Whether this names another program, which has its own model and conversation.
+    pub(super) fn is_external(&self, name: &str) -> bool {
+        matches!(self.find(name), Some(Delegate::Agent(it)) if it.as_model_agent().is_none())
     }
 
     /// Whether the agent with this name, or a member of that team, can run commands.
@@ -93,9 +112,14 @@ impl Pool {
 
     /// The delegation tools, as `caller` is offered them.
     pub(crate) fn tool_specs(&self, caller: &str) -> Vec<ToolSpec> {
-        task::specs(
-            self.delegates_of(caller)
-                .map(|delegate| (delegate.name(), delegate.description())),
-        )
+        let models = Vec::from_iter(self.models.iter().map(|it| &*it.0));
+        task::specs(&self.entries(caller), &models, !self.is_external(caller))
+    }
+
+    fn entries(&self, caller: &str) -> Vec<listing::Entry<'_>> {
+        let delegates = self.delegates_of(caller);
+        delegates
+            .map(|it| (it.name(), it.description().unwrap_or_default()))
+            .collect()
     }
 }

@@ -1,10 +1,19 @@
 //! The rows of tool calls.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use acp_schema::{ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields};
-use event_converter::AgentEvent;
+use event_converter::{AgentEvent, SERVER_CALL_PREFIX};
 use session_manager::Scope;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
+
+/// The id for a row of what the server does on an agent's behalf.
+pub(super) fn new_id() -> ToolCallId {
+    static ROWS: AtomicU64 = AtomicU64::new(0);
+    let number = ROWS.fetch_add(1, Ordering::Relaxed);
+    format!("{SERVER_CALL_PREFIX}{number}").into()
+}
 
 /// The update that ends a row.
 pub(super) fn row_end(id: ToolCallId, row: ToolCallUpdateFields, has_failed: bool) -> AgentEvent {

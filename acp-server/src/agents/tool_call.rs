@@ -36,7 +36,9 @@ impl Context {
         }
         scope.emit(start.into()).await;
 
-        let limit = scope.limits().tool_timeout;
+        let most = scope.limits().tool_timeout;
+        let own_limit = call.time_limit.filter(|limit| *limit < most);
+        let (limit, setting) = own_limit.map_or((most, "tool_timeout"), |it| (it, "timeout"));
         let host = CallHost {
             id,
             clock: Countdown::new(limit),
@@ -46,7 +48,10 @@ impl Context {
         // Outlives the row's last update, which names the terminal.
         let terminal = TerminalLease::new(&*editor);
         let tool_cx = ToolContext {
+            agent: (scope.id(), &self.agent),
             workspace: &self.workspace,
+            commands: &services.commands,
+            skills: services.skills().await,
             permissions: &services.permissions,
             sandbox: &self.sandbox,
             seen,
@@ -60,7 +65,7 @@ impl Context {
             output = &mut work => output,
             () = host.clock.expired() => {
                 stop.cancel();
-                timed_out(work.await, limit)
+                timed_out(work.await, limit, setting)
             }
         };
         let output = self.end_row(id, output).await;
@@ -76,10 +81,10 @@ impl Context {
 }
 
 /// Says why a tool was stopped, unless it succeeded at the last moment.
-fn timed_out(mut output: ToolOutput, limit: std::time::Duration) -> ToolOutput {
+fn timed_out(mut output: ToolOutput, limit: std::time::Duration, setting: &str) -> ToolOutput {
     if output.is_error {
         let limit = humantime::format_duration(limit);
-        let reason = format!("The call timed out after {limit} (`tool_timeout`).");
+        let reason = format!("The call timed out after {limit} (`{setting}`).");
         output.text = format!("{reason}\n{}", output.text);
         let content = output.row.content.get_or_insert_default();
         content.insert(0, reason.into());

@@ -8,6 +8,7 @@ use bstr::{ByteSlice, ByteVec};
 use super::error::{At, Result};
 use super::files;
 use super::git::{Git, both, items};
+use crate::os::repository::{is_repository, top_of};
 
 /// Files keep the bytes that they have on the disk, and no `.gitattributes` hides a diff.
 const RAW_BYTES: &str = "* -text -filter -ident -working-tree-encoding !eol !diff\n";
@@ -26,9 +27,7 @@ pub(super) struct Repository {
 pub(super) fn root_of(cwd: &Path) -> Result<PathBuf> {
     let cwd = cwd.canonicalize().at(cwd)?;
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-    // A repository of dotfiles does not make the whole home folder one project.
-    let mut above = (cwd.ancestors()).take_while(|it| Some(*it) != home.as_deref());
-    let Some(top) = above.find(|folder| is_repository(folder)) else {
+    let Some(top) = top_of(&cwd, home.as_deref()) else {
         return Ok(cwd);
     };
     let is_ignored = match files::name_of(top, &cwd) {
@@ -40,11 +39,6 @@ pub(super) fn root_of(cwd: &Path) -> Result<PathBuf> {
         None => false,
     };
     Ok(if is_ignored { &cwd } else { top }.to_owned())
-}
-
-pub(super) fn is_repository(folder: &Path) -> bool {
-    let dot_git = folder.join(".git");
-    dot_git.is_file() || dot_git.join("HEAD").exists()
 }
 
 impl Repository {

@@ -12,7 +12,7 @@ use super::error::{ChangeError, Result};
 use super::files::{self, Name, path_of};
 use super::git::{Git, both, items, list};
 use super::objects::{Entries, Entry, Objects, Tree};
-use super::repository::is_repository;
+use crate::os::repository::is_repository;
 use crate::text::display::visible_path;
 
 const MAX_FILES: usize = 200_000;

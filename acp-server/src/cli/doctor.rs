@@ -3,7 +3,7 @@
 //! Each check keeps its own secrets out of its error.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use futures::future::{self, LocalBoxFuture};
@@ -17,12 +17,14 @@ use super::{current_folder, inventory};
 use crate::agents::external;
 use crate::changes::{self, ChangeData};
 use crate::config::{
-    AgentKind, Config, ExternalAgentConfig, McpServerConfig, ModelChoice, default_file,
+    AgentKind, Config, ExternalAgentConfig, InstructionReader, McpServerConfig, ModelChoice,
+    Skills, default_file,
 };
 use crate::models::ScriptModel;
 use crate::os::sandbox::probe;
 use crate::permissions::{PermissionMode, Permissions, ProjectRules};
 use crate::text::display::counted;
+use crate::workspace::Workspace;
 use crate::{mcp, models};
 
 /// Longer than every check's own timeout, to catch an unexpected hang of a disk or program.
@@ -88,13 +90,15 @@ fn checks_of<'a>(file: Option<&Path>, pool: &'a Config) -> Vec<Check<'a>> {
 
     let errors = pool.errors.iter().cloned().map(CheckStatus::Problem);
     let folder = current_folder().unwrap_or_default();
-    let of_rules =
-        Permissions::new(pool.permissions.clone(), &folder, ProjectRules::default()).load_rules();
+    let permissions = Permissions::new(pool.permissions.clone(), &folder, ProjectRules::default());
+    let of_rules = permissions.load_rules();
     let warnings = pool
         .all_warnings()
         .chain(of_rules)
         .map(CheckStatus::Warning);
     checks.extend(errors.chain(warnings).map(|it| ready("config", it)));
+
+    checks.extend(project_files(pool, folder, &permissions).map(|it| ready("project", it)));
 
     let mut seen = Vec::new();
     for model in pool
@@ -128,6 +132,36 @@ fn checks_of<'a>(file: Option<&Path>, pool: &'a Config) -> Vec<Check<'a>> {
     };
     checks.extend(inventory::mcp_servers(pool).into_iter().map(server));
     checks
+}
+
+/// What a session in `folder` would load, and what it would leave out.
+fn project_files(
+    pool: &Config,
+    folder: PathBuf,
+    permissions: &Permissions,
+) -> impl Iterator<Item = CheckStatus> + use<> {
+    let workspace = Workspace::new(folder, Vec::new());
+    let may_load = |real: &_| permissions.may_load(real, &workspace);
+    let (mut reader, files) =
+        InstructionReader::start(&pool.user_folders, workspace.cwd(), &[], &may_load);
+    let skills = Skills::find(&pool.user_folders, workspace.cwd(), &may_load);
+    let own_folders = skills.all.iter().filter(|it| it.folder.is_some()).count();
+    let counts = [
+        (own_folders, "skill"),
+        (skills.all.len() - own_folders, "command"),
+    ];
+    let counts = counts
+        .iter()
+        .filter(|it| it.0 > 0)
+        .map(|(count, noun)| counted(*count, noun));
+    let found: Vec<_> = files
+        .iter()
+        .map(|it| workspace.name(&it.path))
+        .chain(counts)
+        .collect();
+    let found = found.first().map(|_| CheckStatus::Ok(found.join(", ")));
+    let warnings = reader.take_warnings().into_iter().chain(skills.warnings);
+    found.into_iter().chain(warnings.map(CheckStatus::Warning))
 }
 
 async fn agent(name: &str, program: &ExternalAgentConfig, pool: &Config) -> CheckResult {

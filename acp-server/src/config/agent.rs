@@ -8,7 +8,7 @@ use super::model_agent::{self, PoolSettings};
 use super::names::{self, quoted};
 use super::section::Keys;
 use super::yaml::Node;
-use super::{AgentConfig, AgentKind, agentpool, external};
+use super::{AgentConfig, AgentKind, agentpool, built_in, external};
 
 const MAX_NAME_CHARS: usize = 64;
 
@@ -62,9 +62,10 @@ pub(super) fn read(
         AgentType::Native => AgentKind::Model(model_agent::read(node, shared, loader)?),
         AgentType::Acp => AgentKind::External(external::read(node, loader)?),
     };
+    let base = built_in::extended_by(node)?.map(read_description);
     Ok(AgentConfig {
         name: node.key.clone(),
-        description: read_description(node)?,
+        description: read_description(node)?.or(base.transpose()?.flatten()),
         is_isolated: read_isolation(node)?,
         kind,
     })

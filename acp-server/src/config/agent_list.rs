@@ -7,10 +7,8 @@ use super::loader::Loader;
 use super::model_agent::{self, PoolSettings};
 use super::names::{self, quoted};
 use super::section::Section;
-use super::yaml::{self, Node};
-use super::{AgentConfig, ModelChoice, agent, installed};
-
-const BUILT_IN_AGENTS: &str = include_str!("built_in.yml");
+use super::yaml::Node;
+use super::{AgentConfig, ModelChoice, agent, built_in, installed};
 
 pub(super) struct AgentList {
     pub(super) lead: Arc<AgentConfig>,
@@ -34,7 +32,7 @@ pub(super) fn read(
 /// The built-in model agents, and the external agents on `PATH`.
 fn built_in(top: &Section<'_>, shared: PoolSettings<'_>, loader: &mut Loader) -> Result<AgentList> {
     let mut agents = Vec::new();
-    for entry in yaml::parse(BUILT_IN_AGENTS)?.entries()? {
+    for entry in built_in::entries()? {
         agents.push(Arc::new(agent::read(entry, shared, loader)?));
     }
     agents.extend(installed::agents(&loader.env).into_iter().map(Arc::new));

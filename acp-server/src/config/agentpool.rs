@@ -94,11 +94,9 @@ pub(super) const TOOLS: &[&str] = &[
     "resource_access",
     "search",
     "semantic_memory",
-    "skills",
     "tool_management",
     "user_interaction",
     "vfs",
-    "web_fetch",
     "web_search",
     "workers",
 ];

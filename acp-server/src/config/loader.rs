@@ -14,6 +14,9 @@ use crate::text::line_endings::{line_at, to_lf};
 /// The limit for a script or a prompt file.
 const MAX_NAMED_FILE_MEBIBYTES: usize = 64;
 
+pub(super) const NOT_TEXT: &str =
+    "this is not text, or is UTF-16 with no byte order mark; save the file as UTF-8";
+
 /// Loads one file: resolves the paths in it, and collects the warnings about it.
 pub(super) struct Loader {
     pub(super) file: Option<PathBuf>,
@@ -145,10 +148,7 @@ pub(super) fn read_text(
             message,
         ))
     };
-    if let Some(error) = at(
-        '\0',
-        "this is not text, or is UTF-16 with no byte order mark; save the file as UTF-8",
-    ) {
+    if let Some(error) = at('\0', NOT_TEXT) {
         return Err(error);
     }
     let invalid = "some bytes are not valid text, and are read as \u{fffd}; save the file as UTF-8";

@@ -2,7 +2,7 @@
 //!
 //! A file goes from bytes to text (`loader`), to a tree that knows its lines
 //! (`yaml`), to a [`Config`] (`top_level`, with one module for each section).
-//! Each session then adds the agents of its workspace (`markdown`).
+//! Each session then adds the agents, skills and instructions of its project (`markdown`).
 //!
 //! Invariants:
 //! - Nothing is misread silently. Every key is used, or gets a warning or an
@@ -14,6 +14,7 @@ mod agent;
 mod agent_list;
 mod agentpool;
 mod base_url;
+mod built_in;
 mod catalog;
 mod command;
 mod environment;
@@ -60,6 +61,9 @@ use error::Diagnostic;
 
 pub(crate) use limits::{MAX_DEPTH_VARIABLE, WorkLimits};
 use loader::Loader;
+pub(crate) use markdown::{
+    InstructionFile, InstructionReader, MayLoad, Skill, Skills, UserFolders,
+};
 pub(crate) use permission_mode::PermissionMode;
 pub(crate) use permissions::{ImportedRules, PermissionConfig};
 pub use pool::Config;

@@ -59,6 +59,11 @@ impl ModelResolver {
         models
     }
 
+    /// Those that can run.
+    pub(super) fn variants(&self) -> impl Iterator<Item = (String, ModelChoice)> {
+        (self.variants.iter()).filter_map(|(name, model)| Some((name.clone(), model.clone().ok()?)))
+    }
+
     /// Reads an agent's `model`.
     pub(super) fn read(&self, node: &Node, loader: &mut Loader) -> Result<ModelChoice> {
         match &node.content {

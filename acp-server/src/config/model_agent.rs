@@ -6,13 +6,15 @@ use super::model::{self, ModelResolver};
 use super::section::{Ignored, Keys};
 use super::yaml::Node;
 use super::{
-    McpServerConfig, ModelAgentConfig, ModelChoice, ToolName, agentpool, mcp, names, toolsets,
+    McpServerConfig, ModelAgentConfig, ModelChoice, ToolName, agentpool, built_in, mcp, names,
+    toolsets,
 };
 
 pub(super) const KEYS: Keys = Keys {
     of: "an agent",
     known: &[
         "type",
+        "extends",
         "model",
         "description",
         "system_prompt",
@@ -57,11 +59,15 @@ pub(super) fn read(
         (None, None) => shared.models.detect().map_err(Diagnostic::new)?,
     };
     model::apply_settings(&mut model, &section, loader)?;
-    let system_prompt = section.read("system_prompt", |prompt| read_prompt(prompt, loader))?;
+    let base = built_in::extended_by(node)?;
+    let of_base = |key| base?.get(key);
+    let prompts = [of_base("system_prompt"), section.get("system_prompt")];
+    let system_prompt = read_prompt(prompts.iter().flatten().flat_map(|it| it.items()), loader)?;
     // AgentPool's older files list toolsets under a key of their own.
-    let lists: Vec<_> = (["tools", "toolsets"].iter())
+    let mut lists: Vec<_> = (["tools", "toolsets"].iter())
         .filter_map(|key| section.written(key))
         .collect();
+    lists.extend(of_base("tools").filter(|_| lists.is_empty()));
     let mut tools = toolsets::read(&lists, loader)?;
     if let Some(sandbox) = node
         .get("environment")
@@ -77,7 +83,7 @@ pub(super) fn read(
     toolsets::warn_of_lone_write(&tools, lists.first().unwrap_or(&node), loader);
     Ok(ModelAgentConfig {
         model,
-        system_prompt: system_prompt.filter(|text| !text.is_empty()),
+        system_prompt: Some(system_prompt).filter(|text| !text.is_empty()),
         tools,
         mcp_servers: mcp::read(section.get("mcp_servers"), shared.mcp_servers, loader)?,
         uses_shared_mcp: lists.is_empty() || lists.into_iter().any(toolsets::has_toolset),
@@ -85,9 +91,9 @@ pub(super) fn read(
 }
 
 /// Joins a prompt's parts as paragraphs.
-fn read_prompt(node: &Node, loader: &mut Loader) -> Result<String> {
+fn read_prompt<'a>(parts: impl Iterator<Item = &'a Node>, loader: &mut Loader) -> Result<String> {
     let mut paragraphs = Vec::new();
-    for part in node.items() {
+    for part in parts {
         paragraphs.push(match part.get("type") {
             Some(kind) => read_typed_prompt(part, kind, loader)?,
             None => part.text()?.to_owned(),

@@ -1,9 +1,9 @@
-//! The models that the user can switch an agent to.
+//! The models that the user, or a `task` call, can switch an agent to.
 
 use std::collections::HashSet;
 
 use super::names::quoted;
-use super::{AgentConfig, AgentKind, Config, HttpModelConfig, ModelAgentConfig, catalog};
+use super::{AgentConfig, AgentKind, Config, HttpModelConfig, ModelChoice, catalog};
 
 impl Config {
     /// Every `provider:name` in the pool, then the known models of each provider whose key is set.
@@ -38,13 +38,7 @@ impl Config {
             Some(model) => model.clone(),
             None => self.http_model(name)?,
         };
-        Ok(AgentConfig {
-            kind: AgentKind::Model(ModelAgentConfig {
-                model: model.into(),
-                ..current.clone()
-            }),
-            ..agent.clone()
-        })
+        Ok(agent.on_model(model.into()))
     }
 
     /// The model `provider:name`, with the context window that the file gives it. Never a script.
@@ -55,5 +49,13 @@ impl Config {
             .find_map(|used| used.context_window);
         model.context_window = window.or(model.context_window);
         Ok(model)
+    }
+
+    /// What a `task` call may choose: each variant, and each model that an agent uses.
+    pub(crate) fn task_models(&self) -> Vec<(String, ModelChoice)> {
+        let used = (self.http_models()).map(|it| (it.full_name(), it.clone().into()));
+        let mut seen = HashSet::new();
+        let all = self.models.variants().chain(used);
+        all.filter(|(name, _)| seen.insert(name.clone())).collect()
     }
 }

@@ -12,7 +12,8 @@ pub(super) fn contains(known: &[&str], name: &str) -> bool {
     known.iter().any(|known| same(known, name))
 }
 
-fn normalise(name: &str) -> String {
+/// Equal for names that are the [`same`].
+pub(super) fn normalise(name: &str) -> String {
     name.replace(['_', '-', ' '], "").to_lowercase()
 }
 

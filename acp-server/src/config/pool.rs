@@ -29,6 +29,7 @@ pub struct Config {
     pub(crate) limits: Limits,
     pub(crate) projects: Vec<ProjectConfig>,
     pub(crate) permissions: super::PermissionConfig,
+    pub(crate) user_folders: super::UserFolders,
     pub(crate) work_limits: super::WorkLimits,
     /// One line for each ignored setting.
     pub(crate) warnings: Vec<String>,

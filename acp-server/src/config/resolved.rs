@@ -26,6 +26,15 @@ impl AgentConfig {
             AgentKind::External(_) => None,
         }
     }
+
+    /// A copy that uses `model`. An external agent stays as it is.
+    pub(crate) fn on_model(&self, model: ModelChoice) -> Self {
+        let mut copy = self.clone();
+        if let AgentKind::Model(agent) = &mut copy.kind {
+            agent.model = model;
+        }
+        copy
+    }
 }
 
 /// How an agent runs.

@@ -7,7 +7,7 @@ use globset::Glob;
 use super::names::{self, quoted};
 
 const MAX_BYTES: usize = 4096;
-const TOOLS: [&str; 11] = [
+const TOOLS: [&str; 12] = [
     "Bash",
     "Read",
     "Grep",
@@ -19,10 +19,11 @@ const TOOLS: [&str; 11] = [
     "WebFetch",
     "Agent",
     "Task",
+    "Skill",
 ];
 /// Claude Code's tools that have no counterpart here. A rule for one matches nothing.
 const OTHER_TOOLS: &str = "AskUserQuestion BashOutput EnterPlanMode EnterWorktree ExitPlanMode \
-    ExitWorktree KillShell LS LSP Monitor NotebookRead PowerShell Skill SlashCommand TodoWrite \
+    ExitWorktree KillShell LS LSP Monitor NotebookRead PowerShell SlashCommand TodoWrite \
     ToolSearch WebSearch";
 
 /// What a rule does with an action that it matches, from the least strict to the strictest.
@@ -56,6 +57,7 @@ pub(crate) enum Pattern {
     /// `mcp__SERVER__TOOL`.
     Mcp(String),
     Agent(String),
+    Skill(String),
 }
 
 impl Rule {
@@ -117,6 +119,10 @@ impl Rule {
                 None => return Err(wrong("needs a host, as in `WebFetch(domain:docs.rs)`")),
             },
             ("Agent" | "Task", _) => Pattern::Agent(argument.unwrap_or("*").to_lowercase()),
+            ("Skill", _) => {
+                let name = argument.unwrap_or("*").to_lowercase();
+                Pattern::Skill(name.trim_end_matches(" *").to_owned())
+            }
             (_, None)
                 if let Some(name) = tool.strip_prefix("mcp__").filter(|it| !it.is_empty()) =>
             {

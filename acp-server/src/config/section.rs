@@ -16,6 +16,7 @@ pub(super) struct Keys {
 /// The keys that earlier releases ignored. A file that they took must still load, so
 /// neither a typo of one of these nor one in the wrong place is an error.
 const ONCE_IGNORED: &[&str] = &[
+    "extends",
     "isolation",
     "max_check_retries",
     "max_turn_cost",
@@ -24,6 +25,7 @@ const ONCE_IGNORED: &[&str] = &[
     "price",
     "projects",
     "sandbox",
+    "skills",
 ];
 
 /// Which unknown keys get a warning. The rest are errors.

@@ -14,11 +14,18 @@ pub(crate) enum ToolName {
     Edit,
     Bash,
     Plan,
+    Skill,
+    Fetch,
 }
 
 impl ToolName {
     pub(crate) fn all() -> impl Iterator<Item = Self> + Clone {
         Self::VARIANTS.iter().copied()
+    }
+
+    /// What an agent that lists no tools gets. The web is only for those that name it.
+    pub(crate) fn usual() -> impl Iterator<Item = Self> {
+        Self::all().filter(|tool| *tool != Self::Fetch)
     }
 
     /// The name that models and the configuration use.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::ToolName::{Bash, Edit, Glob, Grep, Plan, Read, Task, Write};
+use super::ToolName::{Bash, Edit, Fetch, Glob, Grep, Plan, Read, Skill, Task, Write};
 use super::error::Result;
 use super::loader::Loader;
 use super::names::{self, quoted};
@@ -10,12 +10,17 @@ use super::section::{Ignored, Keys};
 use super::yaml::Node;
 use super::{ToolName, agentpool};
 
-/// Every toolset includes the harmless `plan`, so only an agent limited to single tools lacks it.
+/// A toolset of several tools includes the harmless `plan`. One of a single tool counts as that tool.
 pub(super) const TOOLSETS: &[(&str, &[ToolName])] = &[
     ("subagent", &[Task, Plan]),
-    ("file_access", &[Read, Grep, Glob, Write, Edit, Plan]),
+    ("file_access", &[Read, Grep, Glob, Write, Edit, Plan, Skill]),
     ("process_management", &[Bash, Plan]),
+    ("skills", &[Skill]),
+    ("web", &[Fetch]),
 ];
+
+/// Earlier releases ignored these names and any like them, so a typo of one is only a warning.
+const ONCE_IGNORED: &[&str] = &["fetch", "skill", "skills", "web"];
 
 pub(super) const KEYS: Keys = Keys {
     of: "a toolset",
@@ -34,9 +39,9 @@ pub(super) fn check_not_empty(node: &Node) -> Result<()> {
     Ok(())
 }
 
-/// The tools that any of `lists` grants, sorted. With no list, that is all of them.
+/// The tools that any of `lists` grants, sorted. With no list, those are the usual ones.
 pub(super) fn read(lists: &[&Node], loader: &mut Loader) -> Result<Vec<ToolName>> {
-    let mut tools = BTreeSet::from_iter(ToolName::all().filter(|_| lists.is_empty()));
+    let mut tools = BTreeSet::from_iter(ToolName::usual().filter(|_| lists.is_empty()));
     for list in lists {
         check_not_empty(list)?;
         for item in list.items() {
@@ -70,7 +75,7 @@ pub(super) fn has_toolset(node: &Node) -> bool {
     (node.items().iter().filter(is_on))
         .filter_map(|item| item.get("type").unwrap_or(item).text().ok())
         .flat_map(|names| names.split(','))
-        .any(|name| toolset(name).is_some())
+        .any(|name| toolset(name).is_some_and(|tools| tools.len() > 1))
 }
 
 /// The tools that a name stands for: none, with a warning, for another program's tool.
@@ -82,19 +87,23 @@ fn named(name: &str, node: &Node, loader: &mut Loader) -> Result<Vec<ToolName>> 
         return Ok(tools.to_vec());
     }
     let known = (TOOLSETS.iter().map(|(name, _)| *name)).chain(tool_names());
-    if names::contains(agentpool::TOOLS, name) || names::nearest(name, known.clone()).is_none() {
+    if names::contains(agentpool::TOOLS, name) || !is_typo(name, known.clone()) {
         loader.ignore(node, name);
         return Ok(Vec::new());
     }
     Err(node.diagnostic(names::unknown(name, "a tool or toolset", known)))
 }
 
+fn is_typo<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> bool {
+    names::nearest(name, known.filter(|it| !ONCE_IGNORED.contains(it))).is_some()
+}
+
 fn toolset(name: &str) -> Option<&'static [ToolName]> {
-    // AgentPool has used both names.
-    let name = if names::same(name, "execution") {
-        "process_management"
-    } else {
-        name
+    // AgentPool's other names for these.
+    let name = match name {
+        _ if names::same(name, "execution") => "process_management",
+        _ if names::same(name, "web_fetch") => "web",
+        _ => name,
     };
     let found = TOOLSETS.iter().find(|(known, _)| names::same(known, name));
     found.map(|(_, tools)| *tools)
@@ -147,7 +156,7 @@ fn read_toolset(node: &Node, loader: &mut Loader) -> Result<Vec<ToolName>> {
                 loader.warn(switch, message);
             }
             Some(tool) => tools.retain(|kept| is_on || *kept != tool),
-            None if names::nearest(&switch.key, tool_names()).is_some() => {
+            None if is_typo(&switch.key, tool_names()) => {
                 return Err(switch.diagnostic(not_a_tool(&switch.key)));
             }
             None => loader.ignore(switch, &switch.key),

@@ -12,7 +12,10 @@ use super::loader::Loader;
 use super::providers::{self, Providers};
 use super::section::{Ignored, Keys};
 use super::yaml::{self, Node};
-use super::{Config, agent_list, external, limits, mcp, model_agent, permissions, projects, teams};
+use super::{
+    Config, UserFolders, agent_list, external, limits, mcp, model_agent, permissions, projects,
+    teams,
+};
 
 pub(super) const KEYS: Keys = Keys {
     of: "the top level",
@@ -28,6 +31,7 @@ pub(super) const KEYS: Keys = Keys {
         "projects",
         "permissions",
         "sandbox",
+        "skills",
     ],
     ignored: Ignored::AllButTypos,
 };
@@ -84,6 +88,7 @@ fn read_sections(text: &str, loader: &mut Loader) -> Result<Config> {
         display_mode: display_mode.unwrap_or_default(),
         limits,
         projects: projects::read(top.get("projects"), loader),
+        user_folders: UserFolders::read(top.get("skills"), loader),
         work_limits,
         permissions: permissions::read(top.get("permissions"), top.get("sandbox"), loader)?,
         warnings: Vec::new(),

@@ -7,11 +7,10 @@ use super::secrets::Secrets;
 use crate::models::UserPart;
 use crate::text::display::MAX_OUTPUT_BYTES;
 use crate::tools::ToolOutput;
+use crate::tools::image::MIME_TYPES;
 
 /// For all the images of one row, in base64.
 const MAX_IMAGE_BYTES: usize = 4 * 1024 * 1024;
-/// What every model API takes.
-const MODEL_IMAGE_TYPES: [&str; 3] = ["image/jpeg", "image/png", "image/webp"];
 
 pub(super) fn convert(result: CallToolResult, secrets: &Secrets) -> ToolOutput {
     // A server that sends both text and structured content puts the same data in each.
@@ -28,7 +27,7 @@ pub(super) fn convert(result: CallToolResult, secrets: &Secrets) -> ToolOutput {
             ContentBlock::Image(image) if image.data.len() <= room => {
                 room -= image.data.len();
                 let (mime_type, base64) = (image.mime_type.clone(), image.data.clone());
-                let note = if MODEL_IMAGE_TYPES.contains(&&*mime_type) {
+                let note = if MIME_TYPES.contains(&&*mime_type) {
                     for_model.push(UserPart::Image { mime_type, base64 });
                     format!("[Image {}]", for_model.len())
                 } else {

@@ -1,9 +1,9 @@
-//! How every HTTP client of the process is set up, for models and for MCP servers.
+//! How every HTTP client of the process is set up, for models, MCP servers and `fetch`.
 
 use std::error::Error;
 use std::net::IpAddr;
 
-use reqwest::{Client, Url, redirect};
+use reqwest::{Client, ClientBuilder, Url, redirect};
 
 const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 
@@ -30,8 +30,14 @@ impl Destination {
 
     /// A new client. The error is the cause, without a fix.
     pub(crate) async fn client(self, redirects: redirect::Policy) -> Result<Client, String> {
+        self.client_from(Client::builder().redirect(redirects))
+            .await
+    }
+
+    /// [`Self::client`], with the caller's own settings.
+    pub(crate) async fn client_from(self, builder: ClientBuilder) -> Result<Client, String> {
         let build = move || {
-            let mut builder = Client::builder().user_agent(USER_AGENT).redirect(redirects);
+            let mut builder = builder.user_agent(USER_AGENT);
             if !self.is_secure {
                 // By default, the builder fails on a system that has no certificates.
                 builder = builder.tls_certs_only([]);

@@ -4,5 +4,6 @@
 pub(crate) mod http;
 pub(crate) mod open_files;
 pub(crate) mod process;
+pub(crate) mod repository;
 pub(crate) mod sandbox;
 pub(crate) mod stoppable;

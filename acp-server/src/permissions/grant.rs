@@ -29,6 +29,9 @@ pub(crate) enum Action<'a> {
     },
     /// Get a page from this host.
     Fetch(&'a str),
+    /// Get a page from this machine or its network: `localhost` or an IP address, and a port.
+    FetchPrivate(&'a str, u16),
+    LoadSkill(&'a str),
     /// Give this agent a task.
     Delegate(&'a str),
     /// Start the process of the external subagent or the MCP server with this name.
@@ -59,6 +62,7 @@ pub(crate) enum Grant {
         title: String,
     },
     Fetch(String),
+    FetchPrivate(String, u16),
     Start(String),
     /// An external agent's calls with this title.
     Calls(String),
@@ -86,9 +90,13 @@ impl Grant {
                 title: title.to_owned(),
             },
             Action::Fetch(host) => Self::Fetch(host.to_owned()),
+            Action::FetchPrivate(host, port) => Self::FetchPrivate(host.to_owned(), port),
             Action::Start(name) => Self::Start(name.to_owned()),
             Action::Unknown(title) if !title.is_empty() => Self::Calls(title.to_owned()),
-            Action::Delegate(_) | Action::ReadUnknown | Action::Unknown(_) => return None,
+            Action::Delegate(_)
+            | Action::LoadSkill(_)
+            | Action::ReadUnknown
+            | Action::Unknown(_) => return None,
         })
     }
 
@@ -125,6 +133,9 @@ impl Grant {
             ) => *scope == CommandScope::of(&it.text),
             (Self::Check(granted), Action::Check(command)) => *granted == command.text,
             (Self::McpTool { key, .. }, Action::CallMcpTool { key: called, .. }) => key == called,
+            (Self::FetchPrivate(..), Action::FetchPrivate(..)) => {
+                Self::usual(action).as_ref() == Some(self)
+            }
             (Self::Start(granted), Action::Start(name))
             | (Self::Fetch(granted), Action::Fetch(name))
             | (Self::Calls(granted), Action::Unknown(name)) => granted == name,
@@ -146,6 +157,7 @@ impl Grant {
                 Self::Commands(scope.clone()).label() + " outside the sandbox"
             }
             Self::McpTool { title, .. } | Self::Fetch(title) => format!("Always allow {title}"),
+            Self::FetchPrivate(host, port) => format!("Always allow {host}:{port}"),
             _ => "Allow in this session".to_owned(),
         }
     }
@@ -165,7 +177,7 @@ impl Grant {
                 format!("Bash({})", escape(command.trim()))
             }
             Self::McpTool { name, .. } => escape(name),
-            Self::Fetch(host) => format!("WebFetch(domain:{host})"),
+            Self::Fetch(host) | Self::FetchPrivate(host, _) => format!("WebFetch(domain:{host})"),
             Self::Start(name) if !name.contains('`') => format!("Agent({})", escape(name)),
             _ => return None,
         };

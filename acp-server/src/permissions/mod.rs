@@ -29,7 +29,7 @@ pub(crate) use self::shell::leaves_a_job;
 pub(crate) use crate::config::PermissionMode;
 use crate::config::{Effect, ImportedRules, PermissionConfig, Rule};
 use crate::text::display::code_span;
-use crate::workspace::{Target, follow_links};
+use crate::workspace::{Target, Workspace, follow_links, is_secret, passes_git};
 
 /// The mode, the rules and the grants that a root session shares with its children.
 #[derive(Debug, Default)]
@@ -165,6 +165,26 @@ impl Permissions {
 
     pub(crate) fn restricts_reads(&self) -> bool {
         self.policy.lock().rules.restrictions(true).next().is_some()
+    }
+
+    /// Lets every agent read these folders, which are real paths. Rules and secrets still count.
+    pub(crate) fn allow_reading(&self, folders: impl IntoIterator<Item = PathBuf>) {
+        Arc::make_mut(&mut self.policy.lock().readable).extend(folders);
+    }
+
+    /// Whether the file at a real path may go to a model as instructions or as a skill, which
+    /// nobody is asked about. Blocks on the disk.
+    pub(crate) fn may_load(&self, real: &Path, workspace: &Workspace) -> bool {
+        let is_unruled = |mut file: Target| {
+            self.add_hard_links(&mut file, workspace, &mut None);
+            let (rules, read) = (self.rules(), Action::Read(&file));
+            [Effect::Deny, Effect::Ask]
+                .iter()
+                .all(|it| rules.restriction(*it, read).is_none())
+        };
+        !is_secret(real)
+            && (!passes_git(real) || passes_git(workspace.cwd()))
+            && (!self.restricts_reads() || workspace.resolve_as_given(real).is_ok_and(is_unruled))
     }
 
     /// The `deny` and `ask` rules for files, as they were written.

@@ -1,5 +1,7 @@
 //! The permission policy, as a pure function.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use acp_schema::ToolKind;
@@ -41,6 +43,8 @@ pub(super) struct Policy {
     pub(super) mode: PermissionMode,
     pub(super) rules: Arc<Rules>,
     pub(super) grants: Vec<Grant>,
+    /// The real paths of folders outside the workspace that any agent may read.
+    pub(super) readable: Arc<BTreeSet<PathBuf>>,
     /// Whether nobody can answer a question.
     pub(super) is_unattended: bool,
 }
@@ -57,8 +61,9 @@ impl Policy {
         // An MCP server's claim that a tool only reads cannot be checked, so no MCP call counts.
         let only_reads = matches!(
             action,
-            Action::Read(_) | Action::ReadUnknown | Action::Delegate(_)
-        );
+            Action::Read(_) | Action::ReadUnknown | Action::Delegate(_) | Action::LoadSkill(_)
+        ) || agent.is_none()
+            && matches!(action, Action::Fetch(_) | Action::FetchPrivate(..));
         let is_ruled = |effect| self.rules.restriction(effect, action).is_some();
         // In the sandbox, a command that cannot be read is no reason to ask.
         let is_confined = self.mode == Sandboxed
@@ -82,12 +87,13 @@ impl Policy {
             // A task has asked already, before the start of its agent.
             _ if is_ruled(Effect::Ask) && !matches!(action, Action::Start(_)) => false,
             _ if may_evade(Effect::Ask) => false,
-            (AcpPermission::Allow, ..) | (_, _, Action::Delegate(_)) => true,
+            (AcpPermission::Allow, ..) | (_, _, Action::Delegate(_) | Action::LoadSkill(_)) => true,
             _ if !actor.is_subject_to(self.mode) => false,
             (_, Sandboxed, Action::Run(_) | Action::Check(_)) if agent.is_none() => {
                 is_confined || self.is_granted_exactly(action)
             }
             (_, _, Action::Read(target)) if !self.guards(target) && is_own(target) => true,
+            (_, _, Action::Read(target)) if self.is_readable(target) => true,
             (_, _, Action::Change(target)) if self.is_protected(target) => {
                 let is_for_it = |it: &&Grant| matches!(it, Grant::ChangesUnder { .. });
                 self.grants_of(agent)
@@ -138,6 +144,11 @@ impl Policy {
         target.in_git
             || holds_rules && (!self.is_unattended || self.mode == Sandboxed)
             || self.mode == Sandboxed && target.is_protected && target.side != Side::OwnCopy
+    }
+
+    fn is_readable(&self, target: &Target) -> bool {
+        let mut folders = target.real.ancestors();
+        !target.is_secret && !target.in_git && folders.any(|it| self.readable.contains(it))
     }
 
     fn edits_freely(&self, target: &Target) -> bool {

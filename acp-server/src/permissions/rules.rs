@@ -133,6 +133,8 @@ impl Rules {
                     paths.matches(path)
                         && !(target.is_secret && paths.matches(&path.with_file_name("other")))
                 }
+                // No wildcard covers a private address.
+                (Pattern::Fetch(named), _, Action::FetchPrivate(host, _)) => named == host,
                 (pattern, _, action) => matches_name(pattern, action),
             }),
         }
@@ -211,7 +213,12 @@ fn matches_name(pattern: &Pattern, action: Action<'_>) -> bool {
             // No agent's name has a backtick, and what else may be started does.
             !name.contains('`') && matches_text(pattern, &name.to_lowercase())
         }
-        (Pattern::Fetch(pattern), Action::Fetch(host)) => {
+        (Pattern::Skill(pattern), Action::LoadSkill(name)) => {
+            let name = name.to_lowercase();
+            // `a:*` is both the old spelling of `a *`, and all the commands in the folder `a`.
+            matches_text(pattern, &name) || pattern.strip_suffix(":*") == Some(&name)
+        }
+        (Pattern::Fetch(pattern), Action::Fetch(host) | Action::FetchPrivate(host, _)) => {
             let (labels, host) = (
                 Vec::from_iter(pattern.split('.')),
                 Vec::from_iter(host.split('.')),

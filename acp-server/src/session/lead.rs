@@ -94,9 +94,9 @@ impl Lead {
     }
 
     /// Shows each warning about the configuration once in a session, however often that is reopened.
-    async fn warn(&self, of_rules: Vec<String>, scope: &Scope) {
+    async fn warn(&self, of_files: Vec<String>, scope: &Scope) {
         let mut warnings = std::mem::take(&mut *self.warnings.lock());
-        warnings.extend(of_rules);
+        warnings.extend(of_files);
         if warnings.is_empty() {
             return;
         }
@@ -122,8 +122,12 @@ impl Lead {
         if self.previous.lock().is_none() {
             permissions.keep_mode();
         }
+        let skills = self.deps.services.skills().await;
         match tokio::task::spawn_blocking(move || permissions.load_rules()).await {
-            Ok(warnings) => self.warn(warnings, &scope).await,
+            Ok(of_rules) => {
+                self.warn([of_rules, skills.warnings.clone()].concat(), &scope)
+                    .await
+            }
             Err(error) => return Outcome::Failed(format!("the rules were not read: {error}")),
         }
         let cx = Context::new(name, scope, Arc::clone(&self.deps.services));

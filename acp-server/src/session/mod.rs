@@ -45,6 +45,7 @@ use crate::agents::pool::Pool;
 use crate::editor::RawEditorRpc;
 use crate::mcp::Servers;
 use crate::permissions::{Permissions, ProjectRules};
+use crate::tools::SessionCommands;
 use crate::workspace::Workspace;
 
 pub(crate) struct Session {
@@ -109,7 +110,16 @@ impl Session {
             ProjectRules::of(&store),
         ));
         let saver = kept_permissions::Saver::start(&permissions, store.clone(), tree.id().clone());
+        let roster = Arc::downgrade(&presenter);
+        let list_commands = move |lines| roster.upgrade().map_or((), |it| it.list_commands(lines));
         let services = Arc::new(SessionServices {
+            commands: Arc::new(SessionCommands::new(
+                Arc::clone(&permissions),
+                list_commands,
+            )),
+            store: store.clone(),
+            user_folders: config.map(|it| it.user_folders.clone()).unwrap_or_default(),
+            found_skills: tokio::sync::OnceCell::new(),
             pool: config.map(Pool::new).unwrap_or_default(),
             factory: Box::new(Factory::default()),
             mcp: Servers::new(config, mcp_servers, workspace.clone()),
@@ -205,10 +215,11 @@ impl Session {
 
     /// Stops all work at once. The future ends when that work has ended.
     fn close(self: Arc<Self>) -> impl Future<Output = Result<(), StoreError>> {
-        self.command_list.lock().is_due = false;
+        *self.command_list.lock() = CommandListState::default();
         let ended = self.tree.close();
         async move {
             let saved = ended.await;
+            self.services.commands.close().await;
             self.saver.finish().await;
             self.services.mcp.close().await;
             self.lead_watcher.lock().take();

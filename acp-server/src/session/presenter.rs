@@ -80,6 +80,10 @@ impl Presenter {
         self.present(|state, _| state.converter.aside(&one_line(text)));
     }
 
+    pub(super) fn list_commands(&self, lines: Vec<String>) {
+        self.present(|state, now| state.converter.set_background_commands(lines, now));
+    }
+
     /// Waits until no load is under way.
     pub(super) async fn wait_for_load(&self) {
         drop(self.loading.lock().await);

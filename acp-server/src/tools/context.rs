@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use acp_schema::{ToolCallStatus, ToolCallUpdateFields};
+use acp_schema::{SessionId, ToolCallStatus, ToolCallUpdateFields};
 use async_trait::async_trait;
 use futures::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
-use super::ToolError;
+use super::{SessionCommands, ToolError};
+use crate::config::Skills;
 use crate::editor::{Editor, TerminalLease};
 use crate::os::stoppable;
 use crate::permissions::sandbox::Sandbox;
@@ -17,7 +18,11 @@ use crate::workspace::{FileEdit, Target, Workspace};
 
 /// The session's services, as one call sees them.
 pub(crate) struct ToolContext<'a> {
+    /// The calling agent's session, and its name.
+    pub(crate) agent: (&'a SessionId, &'a str),
     pub(crate) workspace: &'a Workspace,
+    pub(crate) commands: &'a Arc<SessionCommands>,
+    pub(crate) skills: &'a Skills,
     pub(crate) permissions: &'a Arc<Permissions>,
     /// The calling agent's.
     pub(crate) sandbox: &'a Sandbox,

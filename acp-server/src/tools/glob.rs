@@ -19,6 +19,7 @@ pub(super) struct GlobTool {
 }
 
 impl Tool for GlobTool {
+    const NAME: &str = "glob";
     const EFFECT: Effect = Effect::Reads;
     const DESCRIPTION: &str =
         "List the files whose paths match a pattern. Skips files ignored by git.";

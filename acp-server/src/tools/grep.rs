@@ -1,17 +1,18 @@
 //! The `grep` tool.
 
+use std::io;
 use std::path::Path;
 
 use acp_schema::{ToolCallLocation, ToolCallUpdateFields, ToolKind};
 use globset::GlobSet;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::search::{FoundFile, Search, compile_glob};
-use super::tool::{Effect, Tool, string};
+use super::search::{FoundFile, Search, SearchResults, compile_glob};
+use super::tool::{Effect, Tool, boolean, integer, string};
 use super::{ToolContext, ToolError, ToolOutput};
 use crate::os::stoppable::StoppableFile;
 use crate::text::cut::clip;
@@ -21,6 +22,7 @@ use crate::text::line_endings::LfReader;
 use crate::workspace::{Workspace, pinned};
 
 const MAX_MATCHES: usize = 200;
+const MAX_CONTEXT_LINES: usize = 50;
 const MAX_EXCERPT_CHARS: usize = 300;
 /// How much of a long line is shown before its match.
 const BYTES_BEFORE_MATCH: usize = 100;
@@ -35,9 +37,16 @@ pub(super) struct GrepTool {
     path: String,
     #[serde(default, alias = "include")]
     glob: String,
+    #[serde(default, alias = "-C")]
+    context: usize,
+    #[serde(default)]
+    files_only: bool,
+    #[serde(default, alias = "-i")]
+    ignore_case: bool,
 }
 
 impl Tool for GrepTool {
+    const NAME: &str = "grep";
     const EFFECT: Effect = Effect::Reads;
     const DESCRIPTION: &str =
         "Search the contents of files. Returns path:line:text. Skips files ignored by git.";
@@ -45,9 +54,12 @@ impl Tool for GrepTool {
 
     fn properties() -> Value {
         json!({
-            "pattern": string("Regular expression for one line. Start with (?i) to ignore case"),
+            "pattern": string("Regular expression for one line"),
             "path": string("File or folder to search. Default: the workspace"),
             "glob": string("Search only files that match, such as *.rs"),
+            "context": integer("Lines around each match"),
+            "files_only": boolean("List only the paths"),
+            "ignore_case": {"type": "boolean"},
         })
     }
 
@@ -67,17 +79,26 @@ impl Tool for GrepTool {
 
     async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
         let filter = GlobFilter::new(&self.glob)?;
-        let matcher = cx.blocking(move |_| compile(&self.pattern)).await?;
+        let matcher = cx
+            .blocking(move |_| compile(&self.pattern, self.ignore_case))
+            .await?;
+        let context = if self.files_only {
+            0
+        } else {
+            self.context.min(MAX_CONTEXT_LINES)
+        };
         let search = Search {
             root: cx.start_reading(&self.path).await?,
             max_depth: None,
-            max_results: MAX_MATCHES,
+            max_results: MAX_MATCHES * (1 + 2 * context),
             shows_text: true,
             note_if_empty: "No matches.",
             note_if_full: "Narrow the pattern, path or glob to see the rest.",
         };
         let mut searcher = SearcherBuilder::new()
             .binary_detection(BinaryDetection::quit(0))
+            .before_context(context)
+            .after_context(context)
             .bom_sniffing(false)
             .heap_limit(Some(MAX_LINE_BYTES))
             .build();
@@ -98,9 +119,12 @@ impl Tool for GrepTool {
                 let FoundFile {
                     entry, name, stop, ..
                 } = found;
-                let sink = sinks::Bytes(|number, line| {
-                    Ok(results.push(&format!("{name}:{number}:{}", excerpt(&matcher, line))))
-                });
+                let sink = FileResults {
+                    name,
+                    matcher: &matcher,
+                    files_only: self.files_only,
+                    results,
+                };
                 let searched = pinned::open(entry.path()).and_then(|file| {
                     let text = LfReader::new(decoding(StoppableFile { file, stop }));
                     searcher.search_reader(&matcher, text, sink)
@@ -113,8 +137,47 @@ impl Tool for GrepTool {
     }
 }
 
-fn compile(pattern: &str) -> Result<RegexMatcher, ToolError> {
+/// Writes one file's lines as `grep -n` does.
+struct FileResults<'a> {
+    name: String,
+    matcher: &'a RegexMatcher,
+    files_only: bool,
+    results: &'a SearchResults,
+}
+
+impl FileResults<'_> {
+    fn push(&self, mark: char, number: Option<u64>, line: &[u8]) -> bool {
+        let (name, number) = (&self.name, number.unwrap_or_default());
+        let text = excerpt(self.matcher, line);
+        self.results
+            .push(&format!("{name}{mark}{number}{mark}{text}"))
+    }
+}
+
+/// Each method says whether to go on in this file.
+impl Sink for FileResults<'_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, found: &SinkMatch<'_>) -> io::Result<bool> {
+        if self.files_only {
+            self.results.push(&self.name);
+            return Ok(false);
+        }
+        Ok(self.push(':', found.line_number(), found.bytes()))
+    }
+
+    fn context(&mut self, _: &Searcher, near: &SinkContext<'_>) -> io::Result<bool> {
+        Ok(self.push('-', near.line_number(), near.bytes()))
+    }
+
+    fn context_break(&mut self, _: &Searcher) -> io::Result<bool> {
+        Ok(self.results.push("--"))
+    }
+}
+
+fn compile(pattern: &str, ignore_case: bool) -> Result<RegexMatcher, ToolError> {
     RegexMatcherBuilder::new()
+        .case_insensitive(ignore_case)
         .multi_line(true)
         .line_terminator(Some(b'\n'))
         .build(pattern)

@@ -1,6 +1,5 @@
 //! The `read` tool.
 
-use crate::workspace::pinned;
 use std::io::{self, BufRead, BufReader, Read as _};
 use std::num::NonZeroUsize;
 use std::ops::Range;
@@ -10,8 +9,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, string};
-use super::{ToolContext, ToolError, ToolOutput};
+use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, integer, string};
+use super::{ToolContext, ToolError, ToolOutput, image};
 use crate::editor::files::{self, OpenFor, STALE_BUFFER};
 use crate::os::stoppable::StoppableFile;
 use crate::text::cut::clip;
@@ -19,8 +18,9 @@ use crate::text::display::{MAX_OUTPUT_BYTES, counted, with_notes};
 use crate::text::encoding::{INVALID_BYTES, decoding};
 use crate::text::keys::KeyFilter;
 use crate::text::line_endings::{LfReader, to_lf};
+use crate::workspace::disk::OnDisk;
 use crate::workspace::seen::{SeenLines, Version};
-use crate::workspace::{FileError, Target, Workspace, disk};
+use crate::workspace::{FileError, Target, Workspace, disk, pinned};
 
 const MAX_LINES: usize = 2000;
 pub(super) const MAX_LINE_CHARS: usize = 2000;
@@ -37,16 +37,16 @@ pub(super) struct ReadTool {
 }
 
 impl Tool for ReadTool {
+    const NAME: &str = "read";
     const EFFECT: Effect = Effect::Reads;
-    const DESCRIPTION: &str =
-        "Read a text file. Each line comes after its number and a tab, which are not in the file.";
+    const DESCRIPTION: &str = "Read a text file or an image. Each line comes after its number and a tab, which are not in the file.";
     const REQUIRED: &[&str] = &["path"];
 
     fn properties() -> Value {
         json!({
             "path": string(PATH_DESCRIPTION),
-            "offset": {"type": "integer", "description": "First line to read, from 1"},
-            "limit": {"type": "integer", "description": "Most lines to read"},
+            "offset": integer("First line to read, from 1"),
+            "limit": integer("Most lines to read"),
         })
     }
 
@@ -57,6 +57,10 @@ impl Tool for ReadTool {
 
     async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
         let target = cx.start_reading(&self.path).await?;
+        let extension = target.real.extension().unwrap_or_default();
+        if (image::EXTENSIONS.iter()).any(|it| extension.eq_ignore_ascii_case(it)) {
+            return cx.blocking(move |_| Ok(read_image(&target)?)).await;
+        }
         let buffers = cx.workspace.buffers();
         let document = files::open(cx.editor, buffers, cx.stop, &target, OpenFor::Read).await?;
         let workspace = cx.workspace.clone();
@@ -142,6 +146,15 @@ impl ReadTool {
         }
         Ok(page)
     }
+}
+
+fn read_image(target: &Target) -> Result<ToolOutput, FileError> {
+    let shown = match disk::load(target)? {
+        OnDisk::Missing => return Err(disk::missing(target)),
+        OnDisk::TooLarge => Err(image::too_large()),
+        OnDisk::Bytes(bytes) => image::show(&bytes),
+    };
+    shown.map_err(|why| target.error(why))
 }
 
 #[derive(Default)]

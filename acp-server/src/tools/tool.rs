@@ -1,5 +1,7 @@
 //! What each built-in tool implements, and the helpers for its schema and row.
 
+use std::time::Duration;
+
 use acp_schema::{ToolCallLocation, ToolCallUpdateFields, ToolKind};
 use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
@@ -17,6 +19,7 @@ pub(super) const PATH_DESCRIPTION: &str = "File path, relative to the workspace 
 
 /// A built-in tool. A value of the type holds the arguments of one call.
 pub(super) trait Tool: DeserializeOwned + Send + 'static {
+    const NAME: &str;
     const EFFECT: Effect;
     /// What models are told about the tool.
     const DESCRIPTION: &str;
@@ -28,6 +31,11 @@ pub(super) trait Tool: DeserializeOwned + Send + 'static {
 
     /// The title, kind and locations that the call's row starts with. Does no I/O.
     fn row(&self, workspace: &Workspace) -> ToolCallUpdateFields;
+
+    /// The call's own limit, which counts if it is below `tool_timeout`.
+    fn time_limit(&self) -> Option<Duration> {
+        None
+    }
 
     /// Does the work, asking the user where the policy says so. Returns promptly on `cx.stop`.
     fn run(
@@ -44,25 +52,30 @@ pub(super) enum Effect {
     Anything,
 }
 
-/// A [`Tool`] with its type erased. Each function takes the tool's name first.
+/// A [`Tool`] with its type erased.
 pub(super) struct TableEntry {
+    pub(super) name: &'static str,
     pub(super) effect: Effect,
-    pub(super) spec: fn(&str) -> ToolSpec,
-    pub(super) prepare: fn(&str, &str, &Workspace) -> Result<PreparedCall, String>,
+    pub(super) spec: fn() -> ToolSpec,
+    pub(super) prepare: fn(&str, &Workspace) -> Result<PreparedCall, String>,
 }
 
 impl TableEntry {
     pub(super) fn of<T: Tool>() -> Self {
         Self {
+            name: T::NAME,
             effect: T::EFFECT,
-            spec: |name| object_spec(name, T::DESCRIPTION, T::properties(), T::REQUIRED),
-            prepare: |name, raw_arguments, workspace| {
-                let call: T = parse_arguments(name, raw_arguments)?;
+            spec: || object_spec(T::NAME, T::DESCRIPTION, T::properties(), T::REQUIRED),
+            prepare: |raw_arguments, workspace| {
+                let call: T = parse_arguments(T::NAME, raw_arguments)?;
                 let mut row = call.row(workspace);
                 if T::EFFECT != Effect::ChangesFile || raw_arguments.len() <= MAX_RAW_INPUT_BYTES {
-                    row.raw_input = Some(parse_arguments(name, raw_arguments)?);
+                    row.raw_input = Some(parse_arguments(T::NAME, raw_arguments)?);
                 }
-                Ok(PreparedCall::new(row, |cx| Box::pin(call.run(cx))))
+                Ok(PreparedCall {
+                    time_limit: call.time_limit(),
+                    ..PreparedCall::new(row, |cx| Box::pin(call.run(cx)))
+                })
             },
         }
     }
@@ -74,6 +87,7 @@ type RunningCall<'a> = BoxFuture<'a, Result<ToolOutput, ToolError>>;
 pub(crate) struct PreparedCall {
     /// How the call's row starts.
     pub(crate) row: ToolCallUpdateFields,
+    pub(crate) time_limit: Option<Duration>,
     start: Box<dyn for<'a> FnOnce(&'a ToolContext<'a>) -> RunningCall<'a> + Send>,
 }
 
@@ -83,7 +97,11 @@ impl PreparedCall {
         start: impl for<'a> FnOnce(&'a ToolContext<'a>) -> RunningCall<'a> + Send + 'static,
     ) -> Self {
         let start = Box::new(start);
-        Self { row, start }
+        Self {
+            row,
+            time_limit: None,
+            start,
+        }
     }
 
     /// Runs the call. Returns promptly on `cx.stop`.
@@ -110,6 +128,16 @@ pub(super) fn object_spec(
 /// The schema of a string argument.
 pub(super) fn string(description: &str) -> Value {
     json!({"type": "string", "description": description})
+}
+
+/// The schema of a whole number.
+pub(super) fn integer(description: &str) -> Value {
+    json!({"type": "integer", "description": description})
+}
+
+/// The schema of a switch.
+pub(super) fn boolean(description: &str) -> Value {
+    json!({"type": "boolean", "description": description})
 }
 
 /// The row of a call that works on one file.

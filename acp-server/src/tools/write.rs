@@ -24,6 +24,7 @@ pub(super) struct WriteTool {
 }
 
 impl Tool for WriteTool {
+    const NAME: &str = "write";
     const EFFECT: Effect = Effect::ChangesFile;
     const DESCRIPTION: &str = "Create a file, with its folders, or replace one that you have read whole. To change a part, use edit.";
     const REQUIRED: &[&str] = &["path", "content"];

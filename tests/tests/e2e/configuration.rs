@@ -159,36 +159,3 @@ fn the_editor_shows_each_warning_once_in_a_session() {
         assert_contains(&about_agent.text(), "a.md");
     }
 }
-
-#[test]
-fn hundreds_of_markdown_agents_keep_the_request_small_and_can_all_be_called() {
-    let (model, dirs) = setup().prepare();
-    for number in 0..200 {
-        let text = format!(
-            "---\ndescription: {}\n---\nBe {number}.",
-            "Wordy. ".repeat(300)
-        );
-        dirs.write(format!(".claude/agents/expert-{number}.md"), &text);
-    }
-    model.reply(
-        "lead",
-        [
-            tests::task("expert-199", "look"),
-            tests::task("exprt-150", "look"),
-        ],
-    );
-    model.always("lead", [text("Done.")]);
-
-    let editor = Editor::start(&mut dirs.command(), &[]);
-    editor.new_session(&dirs.workspace()).prompt("Go").finish();
-
-    let first = model.requests("lead").remove(0);
-    assert!(first.raw_body.len() < 20_000, "{}", first.raw_body.len());
-    assert_contains(&first.raw_body, "worker: Makes changes");
-    let [called, misspelt] = model.last_request("lead").results();
-    assert!(
-        called.starts_with("Done.") && misspelt.len() < 500,
-        "{called} {misspelt}"
-    );
-    assert_contains(&misspelt, "one of: expert-150,");
-}

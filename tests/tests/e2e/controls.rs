@@ -55,7 +55,7 @@ fn the_lead_and_its_model_can_be_changed_and_keep_the_conversation() {
         latest_commands(&test.session),
         [
             "lead", "worker", "tester", "continue", "tell", "stop", "changes", "diff", "apply",
-            "undo"
+            "undo", "usage"
         ]
     );
     let options = choose(&test.session, "model", "mock:tester").result();
@@ -147,6 +147,7 @@ fn each_agent_and_team_has_a_command() {
         "diff",
         "apply",
         "undo",
+        "usage",
     ];
     assert_eq!(latest_commands(&test.session), expected);
 }

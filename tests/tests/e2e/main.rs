@@ -21,6 +21,7 @@ mod compaction;
 mod configuration;
 mod conformance;
 mod controls;
+mod daily;
 mod delegation;
 mod display_modes;
 mod doctor;

@@ -8,7 +8,7 @@ use crate::support::{
 };
 
 /// The entries of the latest plan.
-fn plan(shown: &Transcript) -> Vec<String> {
+pub(crate) fn plan(shown: &Transcript) -> Vec<String> {
     let entries = shown
         .updates_of("plan")
         .pop()

@@ -2,28 +2,17 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use acp_schema::{ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdateFields};
-use event_converter::SERVER_CALL_PREFIX;
 
 use crate::agents::Context;
-use crate::agents::row::row_end;
+use crate::agents::row::{new_id, row_end};
 use crate::permissions::sandbox::Confined;
 use crate::text::display::{code_block, visible};
 use crate::tools::{ToolOutput, prepare_allowed_command};
 
 /// The most of a patch that a question or a thread shows.
 pub(crate) const MAX_SHOWN_BYTES: usize = 512 * 1024;
-
-fn new_id() -> ToolCallId {
-    static ROWS: AtomicU64 = AtomicU64::new(0);
-    format!(
-        "{SERVER_CALL_PREFIX}{}",
-        ROWS.fetch_add(1, Ordering::Relaxed)
-    )
-    .into()
-}
 
 /// Shows a row that is in progress, unless `fields` has another status.
 pub(super) async fn open(title: String, fields: ToolCallUpdateFields, cx: &Context) -> ToolCallId {

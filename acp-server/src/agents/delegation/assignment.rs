@@ -37,8 +37,8 @@ impl Assignment {
     pub(super) async fn carry_out(self, parent: &Scope, mut cx: Context) -> Outcome {
         let stop = cx.scope.stop().clone();
         let begun = stop.run_until_cancelled(self.begin(parent, &mut cx)).await;
-        let mut task = match begun {
-            Some(Ok(task)) => task,
+        let (mut task, agent) = match begun {
+            Some(Ok(begun)) => begun,
             Some(Err(error)) => return Outcome::Failed(format!("it was not started: {error}")),
             None => return Outcome::Cancelled,
         };
@@ -51,9 +51,12 @@ impl Assignment {
             prompt.extend(opening(&cx).await);
         }
         prompt.extend(task.briefing().map(Into::into));
-        let agent: Arc<dyn Agent> = cx.services.factory.subagent(&self.agent).into();
+        let commands = &cx.services.commands;
+        let _stops_commands = commands.guard(cx.scope.id());
         let outcome = loop {
             let outcome = run(&*agent, prompt, &cx).await;
+            // A check must not pass thanks to a server that ends with the task, or fail on its port.
+            commands.stop_all(Some(cx.scope.id())).await;
             if outcome != Outcome::Completed || stop.is_cancelled() {
                 break outcome;
             }
@@ -75,7 +78,11 @@ impl Assignment {
         outcome
     }
 
-    async fn begin(&self, parent: &Scope, cx: &mut Context) -> Result<ChangeTask> {
+    async fn begin(
+        &self,
+        parent: &Scope,
+        cx: &mut Context,
+    ) -> Result<(ChangeTask, Arc<dyn Agent>)> {
         check_rules(&self.agent.name, cx).await?;
         let mut terms = self.terms.clone();
         if let Some(handle) = &self.follows {
@@ -89,6 +96,16 @@ impl Assignment {
             )
             .into());
         }
+        let model = terms
+            .model
+            .map(|name| cx.services.pool.find_model(&name).cloned());
+        let on_model = model
+            .transpose()?
+            .map(|(_, model)| self.agent.on_model(model));
+        let agent = (cx.services.factory).subagent(on_model.as_ref().unwrap_or(&self.agent));
+        if terms.inherits_context {
+            agent.inherit(parent, &cx.scope).await?;
+        }
         let earlier_race = terms.race.filter(|_| self.is_resumed);
         let earlier_race = earlier_race.map(|id| cx.services.changes.race(Some(id)));
         let terms = TaskTerms {
@@ -97,7 +114,7 @@ impl Assignment {
             race: self.race.clone().or(earlier_race),
             is_follow_up: self.follows.is_some(),
         };
-        ChangeTask::begin(terms, cx).await
+        Ok((ChangeTask::begin(terms, cx).await?, agent.into()))
     }
 }
 

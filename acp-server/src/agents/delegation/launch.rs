@@ -45,7 +45,7 @@ pub(super) async fn start(
     if let Some(why) = (cx.services.permissions).denial(Action::Delegate(delegate.name())) {
         return Err(format!("`{}` was not started: {why}.", delegate.name()));
     }
-    let terms = Terms::of_call(&arguments);
+    let terms = Terms::of_call(&arguments, delegate.name(), cx)?;
     if terms.check.is_some()
         && !pool.runs_commands(&cx.agent)
         && !pool.runs_commands(delegate.name())

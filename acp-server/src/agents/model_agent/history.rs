@@ -20,6 +20,9 @@ const REJECTED_RESULT: &str = "The call ran, but the model's provider refused it
 
 const REJECTED_IMAGES: &str = "\n\n[Only the user sees the images: your provider refused them.]";
 
+const INHERITED: &str = "[All of the above is the conversation of the agent that gives you a \
+    task. You are another agent: do only that task, which follows.]";
+
 const UNKNOWN_NOTE: &str = "A newer acp-server stored a part of this conversation, which the \
     model does not get; upgrade to include it.";
 
@@ -80,17 +83,50 @@ struct UnansweredCall {
 }
 
 impl History {
-    /// Loads the stored conversation, which another process may have extended.
-    pub(super) async fn load(cx: &Context) -> Result<Self, StoreError> {
-        let mut history = Self {
-            scope: cx.scope.clone(),
+    fn new(scope: &Scope) -> Self {
+        Self {
+            scope: scope.clone(),
             messages: Vec::new(),
             turn: 0,
             starts_with_summary: false,
             measured: None,
             unanswered: Vec::new(),
             has_lost_messages: false,
-        };
+        }
+    }
+
+    /// Stores the conversation of `parent` as the start of that of `child`, if that has none.
+    /// Reasoning and signatures are for one model, and a call without a result would be refused.
+    pub(super) async fn inherit(parent: &Scope, child: &Scope) -> Result<(), StoreError> {
+        if !child.recall::<Note>(TOPIC).await?.is_empty() {
+            return Ok(());
+        }
+        let mut history = Self::new(parent);
+        (parent.recall(TOPIC).await?.into_iter()).for_each(|note| history.apply(note));
+        history.drop_signatures();
+        let mut open = Vec::from_iter(history.unanswered.iter().map(|it| &it.result.call_id));
+        for message in history.messages.iter_mut().rev() {
+            if let Message::Assistant { parts } = message {
+                parts.retain(|part| match part {
+                    AssistantPart::Text { .. } => true,
+                    AssistantPart::Reasoning(_) => false,
+                    AssistantPart::ToolCall(call) => !open.contains(&&call.id),
+                });
+                open.clear();
+            }
+        }
+        let is_empty =
+            |it: &Message| matches!(it, Message::Assistant { parts } if parts.is_empty());
+        let kept = history.messages.into_iter().filter(|it| !is_empty(it));
+        for message in kept.chain([Message::user(INHERITED)]) {
+            child.remember(TOPIC, &Note::Message(message));
+        }
+        Ok(())
+    }
+
+    /// Loads the stored conversation, which another process may have extended.
+    pub(super) async fn load(cx: &Context) -> Result<Self, StoreError> {
+        let mut history = Self::new(&cx.scope);
         let notes: Vec<Note> = cx.scope.recall(TOPIC).await?;
         if notes.iter().any(|note| matches!(note, Note::Unknown(_))) {
             cx.scope.emit(AgentEvent::Notice(UNKNOWN_NOTE.into())).await;

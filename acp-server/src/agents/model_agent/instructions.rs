@@ -1,122 +1,161 @@
-//! The system prompt: the agent's own text, the workspace's paths and `AGENTS.md`.
+//! The system prompt, and the instructions of deeper folders, which join tool results.
 
 use std::fmt::Write;
-use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use event_converter::AgentEvent;
+use serde_json::Value;
 
 use crate::agents::Context;
 use crate::agents::changes::IN_A_COPY;
-use crate::permissions::{Action, Actor, Decision};
-use crate::text::encoding::{INVALID_BYTES, decode};
-
-const FILE_NAME: &str = "AGENTS.md";
-const MAX_BYTES: u64 = 32 * 1024;
+use crate::config::{InstructionFile, InstructionReader, MayLoad};
+use crate::models::{Message, ToolRequest, ToolResult};
+use crate::workspace::{Workspace, follow_links};
 
 const FOR_A_CHILD: &str = "Another agent gave you this task. It sees only your last message, so put all that it needs there.";
+const AT_THE_START: &str = "Follow these instructions. Where they differ, the later ones count.";
+const IN_A_RESULT: &str = "[Not part of the result: these instructions hold where you now work.]";
 
-/// Holds nothing that changes by itself, such as the time, so that providers can cache it.
-pub(super) async fn system_prompt(own: Option<&str>, cx: &Context) -> String {
-    let workspace = &cx.workspace;
-    let mut prompt = own.unwrap_or("You are a coding agent.").trim().to_owned();
-    if cx.scope.depth() > 0 {
-        let _ = write!(prompt, "\n\n{FOR_A_CHILD}");
-    }
-    let (cwd, os) = (workspace.cwd().display(), std::env::consts::OS);
-    let _ = write!(
-        prompt,
-        "\n\nThe workspace is {cwd}, on {os}. Relative paths start there."
-    );
-    if cx.copy.is_some() {
-        let _ = write!(prompt, " {IN_A_COPY}");
-    }
-    for folder in workspace.additional() {
-        let _ = write!(prompt, "\nIt also includes {}.", folder.display());
-    }
+/// Of one command's words, and of the bytes in each.
+const MAX_WORDS: usize = 64;
+const MAX_PATH_BYTES: usize = 1024;
 
-    let (workspace, permissions) = (workspace.clone(), Arc::clone(&cx.services.permissions));
-    let reading = tokio::task::spawn_blocking(move || {
-        if let Ok(mut file) = workspace.resolve(FILE_NAME) {
-            permissions.add_hard_links(&mut file, &workspace, &mut None);
-            let decision = permissions.decide(Actor::ModelAgent, Action::Read(&file));
-            if decision != Decision::Allow && file.in_workspace && file.real.exists() {
-                return Err(io::Error::other(
-                    "a rule covers it, or it links to a secret",
-                ));
-            }
-        }
-        read_instructions(workspace.cwd())
-    });
-    match reading.await.unwrap_or_else(|error| Err(error.into())) {
-        Ok(text) if text.trim().is_empty() => {}
-        Ok(text) => {
-            let _ = write!(prompt, "\n\nIts {FILE_NAME} says:\n\n{}", text.trim());
-        }
-        Err(error) if error.kind() == io::ErrorKind::NotFound || cx.scope.depth() > 0 => {}
-        Err(error) => {
-            let notice = format!("{FILE_NAME} was not read: {error}");
-            cx.scope.emit(AgentEvent::Notice(notice)).await;
-        }
-    }
-    prompt
+/// What one agent has been told of the project during a turn or task.
+pub(super) struct Instructions<'a> {
+    at_start: InstructionReader,
+    reader: InstructionReader,
+    cx: &'a Context,
 }
 
-fn read_instructions(cwd: &Path) -> io::Result<String> {
-    let path = cwd.join(FILE_NAME).canonicalize()?;
-    // A cloned repository could link this name to the user's secrets.
-    if !path.starts_with(cwd.canonicalize()?) {
-        return Err(io::Error::other("it links to a file outside the workspace"));
-    }
-    if !path.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    let mut bytes = Vec::new();
-    let mut file = std::fs::File::open(path)?.take(MAX_BYTES);
-    file.read_to_end(&mut bytes)?;
-    let (text, has_invalid_bytes) = decode(&bytes);
-    let mut text = text.into_owned();
-    if file.get_ref().metadata()?.len() > MAX_BYTES {
-        let _ = write!(text, "\n\n[Cut here. Read {FILE_NAME} for the rest.]");
-    } else if has_invalid_bytes {
-        let _ = write!(text, "\n\n[{INVALID_BYTES}]");
-    }
-    Ok(text)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_file_is_decoded_by_its_byte_order_mark_and_cut_with_a_note() {
-        let cut = "x".repeat(32 * 1024) + "\n\n[Cut here. Read AGENTS.md for the rest.]";
-        let folder = tempfile::tempdir().unwrap();
-        for (content, text) in [
-            (&b"\xEF\xBB\xBFhi"[..], "hi"),
-            (b"\xFF\xFEh\0i\0", "hi"),
-            (
-                b"\xE9",
-                "\u{fffd}\n\n[Some bytes are not valid text, and show as \u{fffd}.]",
-            ),
-            (&[b'x'; 40_000], &cut),
-        ] {
-            std::fs::write(folder.path().join(FILE_NAME), content).unwrap();
-            assert_eq!(read_instructions(folder.path()).unwrap(), text);
+impl<'a> Instructions<'a> {
+    /// Gives the system prompt too. That holds nothing that changes by itself, such as the time,
+    /// so that providers can cache it.
+    pub(super) async fn open(own: Option<&str>, cx: &'a Context) -> (Self, String) {
+        let workspace = &cx.workspace;
+        let mut prompt = own.unwrap_or("You are a coding agent.").trim().to_owned();
+        if cx.scope.depth() > 0 {
+            let _ = write!(prompt, "\n\n{FOR_A_CHILD}");
         }
-    }
-
-    #[cfg(unix)]
-    #[test]
-    fn a_link_out_of_the_workspace_is_not_followed() {
-        let folder = tempfile::tempdir().unwrap();
-        let secret = tempfile::NamedTempFile::new().unwrap();
-        std::os::unix::fs::symlink(secret.path(), folder.path().join(FILE_NAME)).unwrap();
-        let error = read_instructions(folder.path()).unwrap_err();
-        assert_eq!(
-            error.to_string(),
-            "it links to a file outside the workspace"
+        let (cwd, os) = (workspace.cwd().display(), std::env::consts::OS);
+        let _ = write!(
+            prompt,
+            "\n\nThe workspace is {cwd}, on {os}. Relative paths start there."
         );
+        if cx.copy.is_some() {
+            let _ = write!(prompt, " {IN_A_COPY}");
+        }
+        for folder in workspace.additional() {
+            let _ = write!(prompt, "\nIt also includes {}.", folder.display());
+        }
+
+        let folders = cx.services.user_folders.clone();
+        let (reader, texts) = read(cx, move |workspace, may_load| {
+            InstructionReader::start(&folders, workspace.cwd(), workspace.additional(), may_load)
+        })
+        .await;
+        if !texts.is_empty() {
+            let _ = write!(prompt, "\n\n{AT_THE_START}{}", texts.concat());
+        }
+        let at_start = reader.clone();
+        (
+            Self {
+                at_start,
+                reader,
+                cx,
+            },
+            prompt,
+        )
     }
+
+    /// Adds to `result` the instructions for what the call has touched, unless `messages` has them.
+    pub(super) async fn attach(
+        &mut self,
+        call: &ToolRequest,
+        result: &mut ToolResult,
+        messages: &[Message],
+    ) {
+        let words = named_paths(call);
+        if words.is_empty() || self.cx.scope.stop().is_cancelled() {
+            return;
+        }
+        let (mut reader, own) = (std::mem::take(&mut self.reader), self.cx.workspace.clone());
+        let mut texts;
+        (self.reader, texts) = read(self.cx, move |_, may_load| {
+            let real = words
+                .iter()
+                .filter_map(|it| follow_links(&own.absolute(it)));
+            let paths: Vec<_> = real.map(|it| own.original_of(&it).unwrap_or(it)).collect();
+            let files = reader.for_paths(&paths, may_load);
+            (reader, files)
+        })
+        .await;
+        texts.retain(|text| {
+            let has_it = |it: &_| matches!(it, Message::ToolResult(it) if it.text.contains(text));
+            !messages.iter().any(has_it)
+        });
+        if !texts.is_empty() {
+            let _ = write!(result.text, "\n\n{IN_A_RESULT}{}", texts.concat());
+        }
+    }
+
+    /// For when the conversation has lost results, which may have held instructions.
+    pub(super) fn forget_attached(&mut self) {
+        self.reader = self.at_start.clone();
+    }
+}
+
+/// Runs `work` on the session's own files, since a copy lacks the ignored ones, and gives each
+/// file as the model gets it. The user is told of any that was left out.
+async fn read(
+    cx: &Context,
+    work: impl FnOnce(&Workspace, MayLoad<'_>) -> (InstructionReader, Vec<InstructionFile>)
+    + Send
+    + 'static,
+) -> (InstructionReader, Vec<String>) {
+    let (services, own) = (Arc::clone(&cx.services), cx.workspace.clone());
+    let reading = tokio::task::spawn_blocking(move || {
+        let (workspace, permissions) = (&services.workspace, &services.permissions);
+        let (mut reader, files) = work(workspace, &|real| permissions.may_load(real, workspace));
+        reader
+            .take_warnings()
+            .into_iter()
+            .for_each(|it| permissions.warn_once(it));
+        let texts = files.iter().map(|InstructionFile { path, text }| {
+            let name = workspace.name(&as_spelt_by(workspace.cwd(), path));
+            let text = format!("\n\n<instructions from=\"{name}\">\n{text}\n</instructions>");
+            workspace
+                .keys()
+                .hide(&own.redirect_text(&text))
+                .into_owned()
+        });
+        (reader, texts.collect())
+    });
+    let read = reading.await.unwrap_or_default();
+    cx.show_warnings().await;
+    read
+}
+
+/// A real path, under the editor's spelling of `cwd` if it lies there.
+fn as_spelt_by(cwd: &Path, real: &Path) -> PathBuf {
+    let below = follow_links(cwd).and_then(|it| real.strip_prefix(it).ok());
+    below.map_or_else(|| real.to_owned(), |below| cwd.join(below))
+}
+
+/// The words of a call that may be paths.
+fn named_paths(call: &ToolRequest) -> Vec<String> {
+    let arguments: Value = crate::tools::parse_arguments("", &call.arguments).unwrap_or_default();
+    let text = |key| arguments.get(key).and_then(Value::as_str);
+    let pattern = text("pattern").filter(|_| call.name == "glob");
+    let command = text("command")
+        .or(text("cmd"))
+        .filter(|_| call.name == "bash");
+    let words = command
+        .unwrap_or_default()
+        .split(|c: char| c.is_whitespace() || "\"';&|<>()=".contains(c));
+    let paths = [text("path"), text("file_path"), pattern]
+        .into_iter()
+        .flatten()
+        .chain(words);
+    let paths = paths.filter(|it| (1..=MAX_PATH_BYTES).contains(&it.len()) && !it.starts_with('-'));
+    paths.take(MAX_WORDS).map(str::to_owned).collect()
 }

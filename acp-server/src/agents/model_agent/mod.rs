@@ -17,10 +17,12 @@ use acp_schema::ContentBlock;
 use async_trait::async_trait;
 use event_converter::{AgentEvent, Outcome};
 use futures::StreamExt;
+use session_manager::{Scope, StoreError};
 
 use self::dialogue::Dialogue;
 use self::fallback::FallbackChain;
 use self::history::History;
+use self::instructions::Instructions;
 use self::mistakes::{Repeats, call_in_text};
 use self::tool_calls::Toolbox;
 use super::{Agent, Context, Controls, messages, slash_command};
@@ -63,6 +65,10 @@ impl Agent for ModelAgent {
         }
     }
 
+    async fn inherit(&self, parent: &Scope, own: &Scope) -> Result<(), StoreError> {
+        History::inherit(parent, own).await
+    }
+
     async fn prompt(&self, prompt: Vec<ContentBlock>, cx: &Context) -> Outcome {
         let models = match &self.models {
             Ok(models) => models,
@@ -80,7 +86,8 @@ impl Agent for ModelAgent {
         if focus.is_none() {
             history.push_user(messages::read_around(prompt, &cx.scope));
         }
-        let system = instructions::system_prompt(self.config.system_prompt.as_deref(), cx).await;
+        let (mut instructions, system) =
+            Instructions::open(self.config.system_prompt.as_deref(), cx).await;
         let mut toolbox = match Toolbox::open(&self.config, cx).await {
             Ok(toolbox) => toolbox,
             Err(error) => return Outcome::Failed(error.to_string()),
@@ -90,12 +97,17 @@ impl Agent for ModelAgent {
         if let Some(focus) = focus {
             return dialogue.compact_all(&focus, toolbox.specs()).await;
         }
-        work(&mut dialogue, &mut toolbox, cx).await
+        work(&mut dialogue, &mut toolbox, &mut instructions, cx).await
     }
 }
 
 /// Gets replies and runs their calls, until a reply has none.
-async fn work(dialogue: &mut Dialogue<'_>, toolbox: &mut Toolbox<'_>, cx: &Context) -> Outcome {
+async fn work(
+    dialogue: &mut Dialogue<'_>,
+    toolbox: &mut Toolbox<'_>,
+    instructions: &mut Instructions<'_>,
+    cx: &Context,
+) -> Outcome {
     let (mut was_cut_off, mut reminders, mut repeats) = (false, 0, Repeats::default());
     while let Some(step) = cx.next_step() {
         toolbox.refresh().await;
@@ -108,6 +120,7 @@ async fn work(dialogue: &mut Dialogue<'_>, toolbox: &mut Toolbox<'_>, cx: &Conte
         };
         if std::mem::take(&mut dialogue.history.has_lost_messages) {
             toolbox.forget_seen();
+            instructions.forget_attached();
         }
         let mut calls: Vec<_> = reply.parts.iter().filter_map(AssistantPart::call).collect();
         let is_cut_off = reply.finish == Finish::MaxTokens;
@@ -157,6 +170,9 @@ async fn work(dialogue: &mut Dialogue<'_>, toolbox: &mut Toolbox<'_>, cx: &Conte
         let mut results = toolbox.run_all(&calls);
         while let Some((call, mut result)) = results.next().await {
             repeats.count(call, &mut result);
+            instructions
+                .attach(call, &mut result, dialogue.history.messages())
+                .await;
             dialogue.history.push(Message::ToolResult(result));
         }
         repeats.end_step();

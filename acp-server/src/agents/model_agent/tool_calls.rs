@@ -42,9 +42,10 @@ impl<'a> Toolbox<'a> {
     ) -> Result<Self, StoreError> {
         let mut tools = agent.tools.clone();
         tools.retain(|tool| *tool != ToolName::Task || cx.scope.can_delegate());
-        let specs = tools.iter().flat_map(|tool| match tools::spec(*tool) {
-            Some(spec) => vec![spec],
-            None => cx.services.pool.tool_specs(&cx.agent),
+        let skills = cx.services.skills().await;
+        let specs = tools.iter().flat_map(|tool| match tool {
+            ToolName::Task => cx.services.pool.tool_specs(&cx.agent),
+            _ => tools::specs(*tool, skills),
         });
         let mut just_read = Vec::new();
         if tools.contains(&ToolName::Write) {
@@ -152,13 +153,13 @@ impl<'a> Toolbox<'a> {
             };
             return delegation::call_in_row(id, delegation?, options, self.cx).await;
         }
-        let call = match self.tools.iter().find(|tool| tool.name() == name) {
-            Some(ToolName::Plan) => {
-                let plan = tools::plan::parse(arguments)?;
-                self.cx.scope.emit(AgentEvent::Plan(plan)).await;
-                return Ok(ToolOutput::success("The plan is shown."));
-            }
-            Some(tool) => tools::prepare(*tool, arguments, &self.cx.workspace)?,
+        if name == ToolName::Plan.name() && self.tools.contains(&ToolName::Plan) {
+            let plan = tools::plan::parse(arguments)?;
+            self.cx.scope.emit(AgentEvent::Plan(plan)).await;
+            return Ok(ToolOutput::success("The plan is shown."));
+        }
+        let call = match tools::prepare(&self.tools, name, arguments, &self.cx.workspace) {
+            Some(call) => call?,
             None => {
                 let tool = self.mcp.iter().find(|tool| tool.spec.name == *name);
                 tool.ok_or_else(|| self.no_such_tool(name))?

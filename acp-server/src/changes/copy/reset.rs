@@ -9,9 +9,10 @@ use crate::changes::files::{self, Name, path_of};
 use crate::changes::folder::{FROM_SETUP, Folder};
 use crate::changes::git::{both, items, list};
 use crate::changes::objects::Tree;
-use crate::changes::repository::{GitFolder, Repository, is_repository};
+use crate::changes::repository::{GitFolder, Repository};
 use crate::changes::snapshot::is_among;
 use crate::changes::write;
+use crate::os::repository::is_repository;
 
 /// Names the ignored files that each task gets too, in the syntax of `.gitignore`.
 const INCLUDE_FILE: &str = ".worktreeinclude";

@@ -84,6 +84,7 @@ fn pool(lead: &str, subagents: &[(&str, &str)], tools: &[ToolName]) -> Config {
         lead,
         display_mode: DisplayMode::Native,
         limits,
+        user_folders: Default::default(),
         projects: Vec::new(),
         permissions: Default::default(),
         work_limits: WorkLimits {

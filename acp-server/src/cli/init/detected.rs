@@ -14,7 +14,20 @@ const HEADER: &str = "\
 # Keys stay in the environment: this file only names their variables.
 ";
 const NOTHING_FOUND: &str = include_str!("nothing_found.yml");
-const BUILT_IN_AGENTS: &str = include_str!("../../config/built_in.yml");
+const LEAD: &str = "  \
+  # `extends` takes a built-in agent's prompt, tools and description.
+  # A `system_prompt` of your own is added to that prompt.
+  lead:
+    extends: lead
+    # Agents that name no model share this one.
+";
+const SUBAGENTS: &str = "
+  explorer:
+    extends: explorer
+
+  worker:
+    extends: worker
+";
 const EXTERNAL_COMMENT: &str = "  \
   # Other programs. Each gets only the keys that its `env` names; without one,
   # it uses its own login. `PATH` is there for editors that lack your shell's.
@@ -107,24 +120,12 @@ impl Detected {
     }
 
     fn model_agents(&self, model: &str) -> String {
-        let mut yaml = String::new();
-        for line in BUILT_IN_AGENTS
-            .lines()
-            .filter(|line| !line.starts_with('#'))
-        {
-            yaml += format!("  {line}").trim_end();
-            yaml += "\n";
-            if line == "lead:" {
-                yaml += "    # Agents that name no model share this one.\n";
-                yaml += &format!("    model: {}\n", json!(model));
-                let all =
-                    (self.keys.iter()).map(|key| format!("{}:{}", key.name, key.default_model));
-                for other in all.filter(|other| other != model) {
-                    yaml += &format!("    # model: {}\n", json!(other));
-                }
-            }
+        let mut yaml = format!("{LEAD}    model: {}\n", json!(model));
+        let all = (self.keys.iter()).map(|key| format!("{}:{}", key.name, key.default_model));
+        for other in all.filter(|other| other != model) {
+            yaml += &format!("    # model: {}\n", json!(other));
         }
-        yaml
+        yaml + SUBAGENTS
     }
 
     /// Values are written as JSON, which YAML reads whatever they hold.

@@ -4,10 +4,10 @@
 #
 # agents:
 #   lead:
+#     extends: lead
 #     model: ollama:qwen3:8b
 #   explorer:
-#     description: Finds and explains code, and cannot change anything.
-#     tools: [read, grep, glob]
+#     extends: explorer
 #   claude:
 #     type: acp
 #     command: claude-agent-acp

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::io::Write;
 
 use acp_schema::SessionId;
-use event_converter::{AgentEvent, Usage};
+use event_converter::Usage;
 use serde_json::Value;
 use session_manager::{Store, StoredSession};
 
 use super::{changes, lookup, status};
+use crate::agents::usage;
 use crate::changes::SessionChanges;
 use crate::cli::json;
 use crate::cli::output::{Result, Stdout};
@@ -25,16 +26,7 @@ struct SessionNode {
 pub(super) async fn show(store: &Store, id: &str, as_json: bool, out: &mut Stdout) -> Result {
     let session = &lookup::find(store, id).await?;
     let family = store.family(&session.id).await?;
-    let mut own_usage = HashMap::<_, Usage>::new();
-    let mut history = store.history(&session.id);
-    while let Some(page) = history.next_page().await? {
-        for stored in page {
-            if let (child, AgentEvent::Usage(usage)) = stored.event.into_parts() {
-                let sender = child.unwrap_or_else(|| session.root_id.clone());
-                own_usage.entry(sender).or_default().add(&usage);
-            }
-        }
-    }
+    let own_usage = usage::of_each_agent(store, session).await?;
     let tree = SessionNode::new(session, &family, &own_usage);
     let mut changes = changes::of_tree(store, session).await?;
     if as_json {

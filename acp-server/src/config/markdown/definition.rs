@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::front_matter::FileKind;
 use super::{MarkdownContext, front_matter, model, tools};
 use crate::config::error::{Diagnostic, Result};
 use crate::config::loader::Loader;
@@ -37,10 +38,9 @@ pub(super) fn read(
     context: MarkdownContext<'_>,
     loader: &mut Loader,
 ) -> Result<AgentConfig> {
-    let (mut front, body) = front_matter::parse(text, &mut loader.warnings)?;
+    let (mut front, body) = front_matter::parse(text, FileKind::Agent, &mut loader.warnings)?;
     let Content::Map(entries) = &mut front.content else {
-        let message = "the front matter must be `key: value` lines, such as `name: reviewer`";
-        return Err(front.diagnostic(message));
+        return Err(front_matter::not_keys(&front));
     };
     entries.retain(|entry| !COSMETIC_KEYS.contains(&entry.key.as_str()));
     let section = KEYS.check(&front, loader)?;

@@ -5,11 +5,9 @@
 
 use crate::config::error::{Diagnostic, Result};
 use crate::config::names;
-use crate::config::yaml::{self, Node};
+use crate::config::yaml::{self, Content, Node};
 
-/// The keys that can end a description of several lines. Others, such as the
-/// `user:` of an example, are part of it.
-const CLAUDE_KEYS: &[&str] = &[
+const AGENT_KEYS: &[&str] = &[
     "allowed-tools",
     "background",
     "color",
@@ -28,21 +26,64 @@ const CLAUDE_KEYS: &[&str] = &[
     "tools",
 ];
 
-/// The keys that take tools away.
+const SKILL_KEYS: &[&str] = &[
+    "agent",
+    "allowed-tools",
+    "argument-hint",
+    "arguments",
+    "compatibility",
+    "context",
+    "description",
+    "disable-model-invocation",
+    "disallowed-tools",
+    "effort",
+    "globs",
+    "hooks",
+    "license",
+    "metadata",
+    "model",
+    "name",
+    "paths",
+    "shell",
+    "user-invocable",
+    "version",
+    "when_to_use",
+];
+
+/// Whose front matter it is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::config) enum FileKind {
+    Agent,
+    /// A skill, a command or a rule. These need no front matter, and it limits no tool.
+    Other,
+}
+
+/// The keys that take tools away from an agent.
 const LIMIT_KEYS: &[&str] = &["tools", "allowedTools", "disallowedTools", "permissionMode"];
 
 /// Gives the front matter, with the file's line numbers, and the text after it.
 pub(in crate::config) fn parse(
     text: &str,
+    kind: FileKind,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<(Node, String)> {
     let mut lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
     let is_delimiter = |line: &str| line.trim_end() == "---";
     let start = (lines.iter().position(|line| !line.trim().is_empty()))
-        .filter(|&start| is_delimiter(lines[start]))
-        .ok_or_else(|| {
-            Diagnostic::at(1, "there is no front matter; start with `name:` and `description:` between two `---` lines")
-        })?;
+        .filter(|&start| is_delimiter(lines[start]));
+    let Some(start) = start else {
+        let message = "there is no front matter; start with `name:` and `description:` between \
+            two `---` lines";
+        let empty = Node {
+            key: String::new(),
+            line: 1,
+            content: Content::Null,
+        };
+        return match kind {
+            FileKind::Agent => Err(Diagnostic::at(1, message)),
+            FileKind::Other => Ok((empty, lines.join("\n").trim().to_owned())),
+        };
+    };
     lines[..=start].fill("");
     let end = (lines.iter().position(|line| is_delimiter(line))).ok_or_else(|| {
         Diagnostic::at(
@@ -52,12 +93,12 @@ pub(in crate::config) fn parse(
     })?;
 
     let (mut front, mut number, mut indented) = (String::new(), 0, Vec::new());
-    for block in lines[..end].chunk_by(|_, next| !starts_key(next)) {
+    for block in lines[..end].chunk_by(|_, next| !starts_key(next, kind)) {
         // Outside a description, any word before a colon is a key.
         let is_description = block[0].starts_with("description");
         let is_next = |line: &str| line.split_once(':').is_some_and(|it| is_key(it.0));
         for entry in block.chunk_by(|_, next| is_description || !is_next(next)) {
-            let repaired = repair(entry);
+            let repaired = repair(entry, kind);
             let is_yaml = repaired == entry.join("\n");
             for line in entry {
                 number += 1;
@@ -68,6 +109,7 @@ pub(in crate::config) fn parse(
     }
     let front = yaml::parse(&front)?;
     let keys = front.entries().unwrap_or_default();
+    indented.retain(|_| kind == FileKind::Agent);
     let is_set = |key| keys.iter().any(|entry| names::same(&entry.key, key));
     let unset: Vec<_> = LIMIT_KEYS.iter().filter(|key| !is_set(key)).collect();
     for (number, key, is_yaml) in indented.into_iter().filter(|it| unset.contains(&&it.1)) {
@@ -91,12 +133,17 @@ fn indented_limit(line: &str) -> Option<&'static str> {
     limits.find(|limit| !key.contains("- ") && names::same(limit, key.trim()))
 }
 
+/// Only a known key ends a description of several lines; the `user:` of an example is part of it.
 /// A typo counts, so that a misspelt `tools` is reported and not swallowed.
-fn starts_key(line: &str) -> bool {
+fn starts_key(line: &str, kind: FileKind) -> bool {
+    let known = match kind {
+        FileKind::Agent => AGENT_KEYS,
+        FileKind::Other => SKILL_KEYS,
+    };
     line.split_once(':').is_some_and(|(key, _)| {
         key.starts_with(char::is_alphabetic)
             && key.len() < 32
-            && names::nearest(key, CLAUDE_KEYS.iter().copied()).is_some()
+            && (known.contains(&key) || names::nearest(key, known.iter().copied()).is_some())
     })
 }
 
@@ -108,17 +155,20 @@ fn is_key(word: &str) -> bool {
 }
 
 /// One key and the lines after it, as valid YAML with the same number of lines.
-fn repair(lines: &[&str]) -> String {
+fn repair(lines: &[&str], kind: FileKind) -> String {
     let block = lines.join("\n");
     let Some((key, value)) = block.split_once(':') else {
         return block;
     };
     let (key, value) = (key.trim_end(), value.trim());
+    let is_limit = key.to_lowercase().contains("tools") || key == "permissionMode";
     let needs_quotes = match key {
         "description" => !is_plain_yaml(&block, value),
         "tools" => value == "*",
         // Quotes could turn a limit on the tools into something that is not one.
-        _ if key.to_lowercase().contains("tools") || key == "permissionMode" => false,
+        _ if is_limit && kind == FileKind::Agent => false,
+        // YAML would read the usual `[file] [line]` as a list.
+        "argument-hint" if value.starts_with('[') => true,
         _ => is_key(key) && yaml::parse(&block).is_err(),
     };
     if !needs_quotes {
@@ -143,4 +193,9 @@ fn is_plain_yaml(block: &str, value: &str) -> bool {
     let loses_words =
         is_bare && own_lines.any(|(_, line)| line.contains(" #") || line.contains("\t#"));
     first.text().is_ok() && !loses_words
+}
+
+/// The error for front matter that is a list or plain text.
+pub(super) fn not_keys(front: &Node) -> Diagnostic {
+    front.diagnostic("the front matter must be `key: value` lines, such as `name: reviewer`")
 }

@@ -16,9 +16,10 @@ const RENAMED: &[(&str, ToolName)] = &[
     ("LS", ToolName::Glob),
     ("MultiEdit", ToolName::Edit),
     ("TodoWrite", ToolName::Plan),
+    ("WebFetch", ToolName::Fetch),
 ];
 
-/// Claude Code's tools that have no counterpart. Most files list some, so they get no warning.
+/// Claude Code's tools that have no counterpart, or that come with `bash`. Most files list some, so they get no warning.
 const UNSUPPORTED: &[&str] = &[
     "AskUserQuestion",
     "BashOutput",
@@ -30,10 +31,8 @@ const UNSUPPORTED: &[&str] = &[
     "NotebookEdit",
     "NotebookRead",
     "ReadMcpResourceTool",
-    "Skill",
     "SlashCommand",
     "TodoRead",
-    "WebFetch",
     "WebSearch",
 ];
 
@@ -54,6 +53,10 @@ pub(super) fn read(
             is_limited = true;
             tools.retain(|tool| listed.contains(tool));
         }
+    }
+
+    if !is_limited {
+        tools = ToolName::usual().collect();
     }
 
     if let Some(list) = section.get("disallowedTools") {

@@ -117,10 +117,16 @@ fn tools_and_toolsets() {
     check(
         Home::new(),
         tools,
-        "task read grep glob write edit bash plan | read grep glob | read grep glob write edit bash plan",
+        "task read grep glob write edit bash plan skill fetch | read grep glob | read grep glob write edit bash plan skill",
     );
     for (keys, expected) in [
-        ("type: native", "task read grep glob write edit bash plan"),
+        (
+            "type: native",
+            "task read grep glob write edit bash plan skill",
+        ),
+        ("tools: [web_fetch, {type: skills}]", "skill fetch"),
+        ("extends: explorer", "read grep glob"),
+        ("extends: lead, tools: [read]", "read"),
         ("tools: []", ""),
         (
             "tools: [Bash, read, {type: subagent}, bash]",

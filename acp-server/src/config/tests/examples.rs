@@ -45,6 +45,7 @@ fn all_local() {
 #[test]
 fn a_file_for_agentpool() {
     let user = Home::from(include_str!("agentpool.yml"));
+    let user = user.file(".config/acp-server/skills/a/SKILL.md", "Do it.");
     let config = user.load(None).unwrap();
     assert_eq!(
         pool(&config),
@@ -61,7 +62,7 @@ fn a_file_for_agentpool() {
         .collect();
     assert_eq!(
         subjects.join(" "),
-        "name storage observability skills prompts responses commands jobs resources compaction \
+        "name storage observability prompts responses commands jobs resources compaction \
          conversion top_p agent_cli connections environment type: t3 shared_prompt timeout"
     );
 }

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::config::markdown::front_matter;
+use crate::config::markdown::front_matter::{self, FileKind};
 
 const POOL: &str = "agents: {lead: {model: 'anthropic:claude-sonnet-5-5'}}";
 const IN_WORKSPACE: &str = "work/.claude/agents/a.md";
@@ -294,17 +294,17 @@ fn the_name_of_an_entry_that_is_left_out_stays_taken() {
 
 #[test]
 fn agents_and_warnings_are_bounded() {
-    let user = (0..520).fold(Home::from(POOL), |user, n| {
+    let user = (0..1030).fold(Home::from(POOL), |user, n| {
         user.file(&format!(".claude/agents/{n}.md"), file("hooks: x"))
     });
     let pool = user.load(None).unwrap().in_workspace(user.home.path());
-    assert_eq!((pool.agents.len(), pool.warnings.len()), (513, 11));
+    assert_eq!((pool.agents.len(), pool.warnings.len()), (1025, 11));
 }
 
 #[cfg(unix)]
 #[test]
 fn links_do_not_lead_out_of_the_workspace() {
-    const OUTSIDE: &str = "this links to a place outside the workspace and is not read; copy it here, or link it from ~/.claude/agents";
+    const OUTSIDE: &str = "this leads to a place outside the workspace and is not read; copy it here, or use it from ~/.claude";
     for (link, target, expected) in [
         (
             IN_WORKSPACE,
@@ -345,7 +345,7 @@ proptest! {
     fn any_text_is_read_or_refused_with_one_of_its_lines(
         text in r#"(---\n)?(---\n|description: ?|tools: ?|\n|[ :#"'|>*&!\[\]{}\t-]|(?s:.)){0,40}(\n---\n)?"#,
     ) {
-        let (parsed, lines) = (front_matter::parse(&text, &mut Vec::new()), text.split(['\n', '\r']).count() as u64);
+        let (parsed, lines) = (front_matter::parse(&text, FileKind::Agent, &mut Vec::new()), text.split(['\n', '\r']).count() as u64);
         let size = format!("{parsed:?}").len();
         prop_assert!(size < 1000 + 100 * text.len(), "{size}");
         if let Err(error) = parsed {
@@ -356,7 +356,7 @@ proptest! {
     #[test]
     fn no_description_disturbs_the_keys_after_it(description in r#"([ :#"'|>*&!\[\]{},\\-]|\PC){0,30}"#) {
         let text = file(&format!("description: {description}\ntools: Read"));
-        let (front, body) = front_matter::parse(&text, &mut Vec::new()).unwrap();
+        let (front, body) = front_matter::parse(&text, FileKind::Agent, &mut Vec::new()).unwrap();
         let tools = front.entries().unwrap().last().unwrap();
         prop_assert_eq!((tools.key.as_str(), tools.line, tools.text().unwrap()), ("tools", 3, "Read"));
         prop_assert_eq!(body, "Be brief.");

@@ -28,6 +28,10 @@ fn the_schema_describes_each_key_and_refuses_what_the_reader_refuses() {
         ("/properties/projects/additionalProperties", projects::KEYS),
         ("/properties/permissions", permissions::KEYS),
         ("/properties/sandbox", permissions::SANDBOX_KEYS),
+        (
+            "/properties/skills",
+            crate::config::markdown::folders::SKILLS_KEYS,
+        ),
         ("/definitions/price", price::KEYS),
         (PROVIDER, providers::KEYS),
         ("/definitions/agent", model_agent::KEYS),

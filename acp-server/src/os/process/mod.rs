@@ -71,7 +71,7 @@ impl ProcessGroup {
     }
 
     /// Sends SIGTERM to the group and waits until it is empty. Does nothing on Windows.
-    async fn terminate(&mut self) {
+    pub(crate) async fn terminate(&mut self) {
         #[cfg(unix)]
         {
             use nix::sys::signal::Signal::{SIGCONT, SIGTERM};

@@ -199,6 +199,8 @@ fn walls(
             .find(|it| it.parent() == Some(Path::new("/tmp")))
     });
     walls.add(Access::Read, tops.map(Path::to_owned).chain(readable));
+    let for_all = Arc::clone(&permissions.policy.lock().readable);
+    walls.add(Access::Read, for_all.iter().cloned());
 
     let credentials = home
         .iter()

@@ -3,7 +3,10 @@
 mod changes;
 mod control;
 mod delegate;
+mod skills;
+mod usage;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,11 +17,16 @@ use event_converter::Outcome;
 pub(super) use self::control::Control;
 use self::delegate::DelegateCommands;
 pub(super) use self::delegate::with_unseen_results;
+use self::skills::SkillCommands;
 use super::Session;
 use crate::agents::{Agent, Context, SessionServices, slash_command};
 
-/// The commands with fixed names. An agent, a team or a command of the lead can take such a name.
-const BUILT_IN: &[&dyn SlashCommand] = &[&control::ControlCommands, &changes::ChangeCommands];
+/// The commands with fixed names. An agent, a team, a skill or a command of the lead can take such a name.
+const BUILT_IN: &[&dyn SlashCommand] = &[
+    &control::ControlCommands,
+    &changes::ChangeCommands,
+    &usage::UsageCommand,
+];
 /// Before the name of a built-in command, this always means that command.
 const PREFIX: &str = "pool:";
 
@@ -54,6 +62,12 @@ pub(super) async fn run(prompt: &[ContentBlock], lead: &dyn Agent, cx: &Context)
     if let Some(next) = DelegateCommands.run(name, text, attachments, cx).await {
         return Some(next);
     }
+    if !has_name(&lead.controls().commands, name)
+        && !name.starts_with(PREFIX)
+        && let Some(next) = SkillCommands.run(name, text, attachments, cx).await
+    {
+        return Some(next);
+    }
     let name = built_in_name(name, &other_commands(&cx.agent, lead, &cx.services))?;
     for command in BUILT_IN {
         if let Some(next) = command.run(name, text, attachments, cx).await {
@@ -63,16 +77,17 @@ pub(super) async fn run(prompt: &[ContentBlock], lead: &dyn Agent, cx: &Context)
     None
 }
 
-/// The commands of the agents and teams, and those of the lead that they do not hide.
+/// The commands of the agents and teams, of the lead, and of the skills. The first of a name wins.
 fn other_commands(
     name: &str,
     lead: &dyn Agent,
     services: &SessionServices,
 ) -> Vec<AvailableCommand> {
     let mut commands = DelegateCommands.describe(name, services);
-    let mut of_lead = lead.controls().commands;
-    of_lead.retain(|command| !has_name(&commands, &command.name));
-    commands.extend(of_lead);
+    commands.extend(lead.controls().commands);
+    commands.extend(SkillCommands.describe(name, services));
+    let mut names = HashSet::new();
+    commands.retain(|command| names.insert(command.name.to_lowercase()));
     commands
 }
 
@@ -93,17 +108,24 @@ pub(super) struct CommandListState {
     /// The session was loaded and has had no prompt since. Zed builds a loaded thread's view
     /// seconds after the reply, and loses a list that came earlier.
     pub(super) needs_repeat: bool,
+    /// The last list went out before the skills were found.
+    lacks_skills: bool,
 }
 
 impl Session {
     pub(super) fn send_commands_soon(self: &Arc<Self>) {
         self.command_list.lock().is_due = true;
-        let session = Arc::downgrade(self);
+        let (session, services) = (Arc::downgrade(self), Arc::clone(&self.services));
         tokio::spawn(async move {
             tokio::time::sleep(LIST_DELAY).await;
-            session
-                .upgrade()
-                .inspect(|session| session.send_due_commands());
+            let has_skills = !services.skills().await.all.is_empty();
+            let Some(session) = session.upgrade() else {
+                return;
+            };
+            let mut state = session.command_list.lock();
+            state.is_due |= has_skills && state.lacks_skills;
+            drop(state);
+            session.send_due_commands();
         });
     }
 
@@ -115,13 +137,15 @@ impl Session {
     }
 
     pub(super) fn repeat_commands(&self) {
-        if self.command_list.lock().needs_repeat {
+        let needs_repeat = self.command_list.lock().needs_repeat;
+        if needs_repeat {
             self.send_commands();
         }
     }
 
     fn send_due_commands(&self) {
-        if std::mem::take(&mut self.command_list.lock().is_due) {
+        let is_due = std::mem::take(&mut self.command_list.lock().is_due);
+        if is_due {
             self.send_commands();
         }
     }
@@ -136,6 +160,7 @@ impl Session {
 
     pub(super) fn send_commands(&self) {
         let Ok(lead) = &self.lead else { return };
+        self.command_list.lock().lacks_skills = !self.services.found_skills.initialized();
         let name = &lead.choice().agent.name;
         let mut commands = other_commands(name, &*lead.agent(), &self.services);
         for mut command in BUILT_IN

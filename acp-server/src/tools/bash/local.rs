@@ -9,19 +9,20 @@ use tokio::io::AsyncReadExt;
 use tokio::process::ChildStdout;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::{BACKGROUND_ENDED, Capture, UNATTENDED, ending, report, sandbox_notes, unknown_ending};
+use super::{BACKGROUND_ENDED, UNATTENDED, ending, report, sandbox_notes, unknown_ending};
 use crate::os::process::{CommandSpec, ProcessGroup};
 use crate::os::sandbox::Confinement;
 use crate::permissions::leaves_a_job;
 use crate::permissions::sandbox::Confined;
 use crate::text::command_output::{INTERVAL, LiveOutput};
+use crate::tools::commands::{Capture, CommandEnd};
 use crate::tools::{ToolContext, ToolError, ToolOutput};
 use crate::workspace::Workspace;
 
 /// How long output may follow the shell's exit, as that of `> >(tee log)` does.
 const READ_AFTER_EXIT: Duration = Duration::from_millis(200);
 /// How long to read after a kill. Only a process that left the group keeps the pipe open.
-const READ_AFTER_KILL: Duration = Duration::from_millis(10);
+pub(super) const READ_AFTER_KILL: Duration = Duration::from_millis(10);
 
 pub(super) async fn run(
     cx: &ToolContext<'_>,
@@ -30,14 +31,10 @@ pub(super) async fn run(
     folder: &Path,
     confined: Option<Confined>,
 ) -> Result<ToolOutput, ToolError> {
-    let (args, (sandbox, protected)) = (["-c".to_owned(), command], confined.unzip());
-    let cwd = folder.display();
-    let spawned = cx.until_stopped(async { spawn(shell, &args, folder, sandbox, cx.workspace) });
-    let (mut group, mut pipe) = spawned.await?.map_err(|error| {
-        ToolError::Other(format!("Could not start `{shell}` in {cwd}: {error}"))
-    })?;
+    let (sandbox, protected) = confined.unzip();
+    let (mut group, mut pipe) = start(cx, shell, &command, folder, sandbox).await?;
 
-    let mut output = Capture::default();
+    let mut output = cx.commands.capture();
     let mut notes = Vec::new();
     let finished = cx.until_stopped(async {
         let status = tokio::select! {
@@ -47,14 +44,14 @@ pub(super) async fn run(
         _ = timeout(READ_AFTER_EXIT, drain(&mut pipe, &mut output)).await;
         // The sandbox has ended its own processes already.
         let has_processes = match protected {
-            Some(_) => leaves_a_job(&args[1]),
+            Some(_) => leaves_a_job(&command),
             None => group.has_processes(),
         };
         notes.extend(has_processes.then(|| BACKGROUND_ENDED.to_owned()));
         status
     });
     let ending = match finished.await {
-        Ok(Ok(status)) => ending(signal(status), status.code()),
+        Ok(Ok(status)) => ending_of(status),
         Ok(Err(error)) => unknown_ending(error),
         Err(stopped) => Err(stopped.to_string()),
     };
@@ -63,10 +60,25 @@ pub(super) async fn run(
     let Some(protected) = protected else {
         return Ok(report(output, ending, |_| notes));
     };
-    notes.extend(sandbox_notes::of_new_paths(protected, cx).await);
+    notes.extend(sandbox_notes::of_new_paths(protected, cx.workspace, cx.permissions).await);
     Ok(report(output, ending, |text| {
         [notes, sandbox_notes::of_output(text, cx.permissions)].concat()
     }))
+}
+
+/// The command's processes, and the pipe that has both its output streams.
+pub(super) async fn start(
+    cx: &ToolContext<'_>,
+    shell: &str,
+    command: &str,
+    folder: &Path,
+    sandbox: Option<Confinement>,
+) -> Result<(ProcessGroup, ChildStdout), ToolError> {
+    let (args, cwd) = (["-c", command].map(str::to_owned), folder.display());
+    let spawned = cx.until_stopped(async { spawn(shell, &args, folder, sandbox, cx.workspace) });
+    let spawned = spawned.await?;
+    spawned
+        .map_err(|error| ToolError::Other(format!("Could not start `{shell}` in {cwd}: {error}")))
 }
 
 fn spawn(
@@ -123,9 +135,10 @@ async fn drain(pipe: &mut ChildStdout, output: &mut Capture) {
     }
 }
 
-fn signal(_status: ExitStatus) -> Option<i32> {
+pub(super) fn ending_of(status: ExitStatus) -> CommandEnd {
     #[cfg(unix)]
-    return std::os::unix::process::ExitStatusExt::signal(&_status);
+    let signal = std::os::unix::process::ExitStatusExt::signal(&status);
     #[cfg(not(unix))]
-    None
+    let signal = None::<i32>;
+    ending(signal, status.code())
 }

@@ -1,6 +1,6 @@
 //! The `bash` tool.
 
-mod capture;
+mod background;
 mod local;
 mod sandbox_notes;
 mod terminal;
@@ -8,14 +8,16 @@ mod terminal;
 use std::env;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use acp_schema::{ToolCallStatus, ToolCallUpdateFields, ToolKind};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use self::capture::Capture;
-use super::tool::{Effect, Tool, string};
+pub(super) use self::background::{OutputTool, StopTool};
+use super::commands::{Capture, CommandEnd};
+use super::tool::{Effect, Tool, boolean, integer, string};
 use super::{PreparedCall, ToolContext, ToolError, ToolOutput};
 use crate::editor::Editor;
 use crate::permissions::PermissionMode::Sandboxed;
@@ -52,7 +54,7 @@ const UNATTENDED: &[(&str, &str)] = &[
 
 pub(crate) const UNCONFINED: &str = "This would run outside the sandbox.";
 const BACKGROUND_ENDED: &str = "Background processes were ended with the command. \
-    Start a server and use it in one command.";
+    To keep one running, use `background: true`.";
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -61,21 +63,28 @@ pub(super) struct BashTool {
     command: String,
     #[serde(default)]
     unsandboxed: bool,
+    #[serde(default)]
+    timeout: u32,
+    #[serde(default, alias = "run_in_background")]
+    background: bool,
     /// Accepted and ignored, since many models send a description.
     #[serde(rename = "description")]
     _description: Option<IgnoredAny>,
 }
 
 impl Tool for BashTool {
+    const NAME: &str = "bash";
     const EFFECT: Effect = Effect::Anything;
     const DESCRIPTION: &str = "Run a shell command in the workspace and return its output. Each call is a new shell \
-             with no input. Background processes end when the command does.";
+             with no input.";
     const REQUIRED: &[&str] = &["command"];
 
     fn properties() -> Value {
         json!({
             "command": string("The command to run"),
-            "unsandboxed": {"type": "boolean", "description": "Set only when a result says so"},
+            "timeout": integer("Seconds"),
+            "background": boolean("Return an id at once and keep it running, as for a server"),
+            "unsandboxed": boolean("Set only when a result says so"),
         })
     }
 
@@ -89,6 +98,10 @@ impl Tool for BashTool {
             .kind(ToolKind::Execute)
     }
 
+    fn time_limit(&self) -> Option<Duration> {
+        (self.timeout > 0 && !self.background).then(|| Duration::from_secs(self.timeout.into()))
+    }
+
     async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
         if self.command.trim().is_empty() {
             return Err(ToolError::Other("The command is empty.".to_owned()));
@@ -100,8 +113,12 @@ impl Tool for BashTool {
         command.is_confined = !self.unsandboxed;
         let confined = get_permission(cx, &mut command).await?;
         cx.show_started().await?;
-        let is_still_allowed = || cx.check_not_denied(Action::Run(&command));
-        execute(cx, text?, cx.workspace.cwd(), confined, is_still_allowed).await
+        let (text, shell) = (text?, find_shell(cx).await?);
+        cx.check_not_denied(Action::Run(&command))?;
+        match self.background {
+            true => background::start(cx, shell, &text, &command.text, confined).await,
+            false => execute(cx, shell, text, cx.workspace.cwd(), confined).await,
+        }
     }
 }
 
@@ -147,7 +164,8 @@ pub(crate) fn prepare_allowed_command(
         .status(ToolCallStatus::InProgress);
     PreparedCall::new(row, move |cx| {
         Box::pin(async move {
-            execute(cx, redirected(cx, &command)?, &folder, confined, || Ok(())).await
+            let command = redirected(cx, &command)?;
+            execute(cx, find_shell(cx).await?, command, &folder, confined).await
         })
     })
 }
@@ -182,20 +200,22 @@ fn redirected(cx: &ToolContext<'_>, command: &str) -> Result<String, ToolError> 
 
 async fn execute(
     cx: &ToolContext<'_>,
+    shell: &str,
     command: String,
     folder: &Path,
     confined: Option<Confined>,
-    is_still_allowed: impl FnOnce() -> Result<(), ToolError>,
 ) -> Result<ToolOutput, ToolError> {
-    // This fails if the workspace is gone.
-    cx.resolve(".").await?;
-    let shell = cx.blocking(|_| Ok(shell())).await?;
-    is_still_allowed()?;
     if confined.is_none() && runs_in_editor(cx.editor, cx.permissions) {
         terminal::run(cx, shell, command, folder).await
     } else {
         local::run(cx, shell, command, folder, confined).await
     }
+}
+
+/// Fails if the workspace is gone.
+async fn find_shell(cx: &ToolContext<'_>) -> Result<&'static str, ToolError> {
+    cx.resolve(".").await?;
+    cx.blocking(|_| Ok(shell())).await
 }
 
 fn shell() -> &'static str {
@@ -204,9 +224,6 @@ fn shell() -> &'static str {
     let has_bash = crate::os::process::folder_with(&bash, &path).is_some();
     if has_bash { "bash" } else { "sh" }
 }
-
-/// How a command ended. The error is a sentence for the model.
-type CommandEnd = Result<(), String>;
 
 fn ending(signal: Option<impl Display>, code: Option<impl Into<i64>>) -> CommandEnd {
     match (signal, code.map(Into::into)) {
@@ -223,15 +240,13 @@ fn unknown_ending(why: impl Display) -> CommandEnd {
 
 /// `notes` gets the output's text.
 fn report(
-    output: Capture,
+    mut output: Capture,
     ending: CommandEnd,
     notes: impl FnOnce(&str) -> Vec<String>,
 ) -> ToolOutput {
-    let (is_cut, text, is_error) = (output.is_cut(), output.into_text(), ending.is_err());
+    let ((text, saved), is_error) = (output.take(), ending.is_err());
     let mut notes = notes(&text);
-    if is_cut {
-        notes.push("For all of the output, send it to a file and use read or grep.".to_owned());
-    }
+    notes.extend(saved);
     notes.extend(ending.err());
     if text.trim().is_empty() && notes.is_empty() {
         notes.push("No output. Exit code 0.".to_owned());

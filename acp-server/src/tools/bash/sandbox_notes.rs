@@ -1,9 +1,11 @@
 //! What the result of a sandboxed command says about the sandbox.
 
+use std::sync::Arc;
+
 use crate::changes::name_list;
 use crate::permissions::Permissions;
 use crate::permissions::sandbox::Protected;
-use crate::tools::ToolContext;
+use crate::workspace::Workspace;
 
 /// What programs say when a write, a read or a socket is refused. In lower case.
 const FILE_SIGNS: [&str; 8] = [
@@ -69,14 +71,18 @@ pub(super) fn of_output(output: &str, permissions: &Permissions) -> Vec<String> 
 }
 
 /// Also tells the user.
-pub(super) async fn of_new_paths(before: Protected, cx: &ToolContext<'_>) -> Option<String> {
-    let names = before.created(cx.workspace, cx.permissions).await;
+pub(super) async fn of_new_paths(
+    before: Protected,
+    workspace: &Workspace,
+    permissions: &Arc<Permissions>,
+) -> Option<String> {
+    let names = before.created(workspace, permissions).await;
     names.first()?;
     let warning = format!(
         "A command has created {}, from which other programs may run code. Look before you use \
          git or an editor there.",
         name_list(&names)
     );
-    cx.permissions.warn_once(warning.clone());
+    permissions.warn_once(warning.clone());
     Some(warning)
 }

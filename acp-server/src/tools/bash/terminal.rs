@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use acp_schema::{Terminal, ToolCallContent, ToolCallUpdateFields};
 
-use super::{BACKGROUND_ENDED, Capture, UNATTENDED, ending, report, unknown_ending};
+use super::{BACKGROUND_ENDED, UNATTENDED, ending, report, unknown_ending};
 use crate::tools::{ToolContext, ToolError, ToolOutput};
 
 /// More than the model gets, since an editor keeps only the end and the start matters too.
@@ -68,7 +68,7 @@ pub(super) async fn run(
         fetched = editor.terminal_output(id) => fetched.map_err(|error| error.to_string()),
         () = out_of_time => Err("no answer in time".to_owned()),
     };
-    let mut output = Capture::default();
+    let mut output = cx.commands.capture();
     let mut notes = Vec::new();
     match &fetched {
         Ok(response) => {

@@ -31,6 +31,7 @@ pub(super) struct EditTool {
 }
 
 impl Tool for EditTool {
+    const NAME: &str = "edit";
     const EFFECT: Effect = Effect::ChangesFile;
     const DESCRIPTION: &str = "Replace text in a file. Read the file first.";
     const REQUIRED: &[&str] = &["path", "old_text", "new_text"];

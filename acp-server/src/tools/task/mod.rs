@@ -2,17 +2,15 @@
 
 mod result;
 
-use std::fmt::Write;
-
 use acp_schema::SessionId;
 use serde::Deserialize;
 use serde_json::json;
 
 pub(crate) use self::result::{ChildName, TaskResult, failure_with_details};
+use super::listing::{self, Entry};
 use super::parse_arguments;
-use super::tool::{object_spec, string};
+use super::tool::{boolean, object_spec, string};
 use crate::models::ToolSpec;
-use crate::text::cut::clip;
 
 const TASK: &str = "task";
 const WAIT: &str = "task_wait";
@@ -20,52 +18,46 @@ const CANCEL: &str = "task_cancel";
 const SEND: &str = "task_send";
 pub(crate) const APPLY: &str = "task_apply";
 
-/// For the descriptions of all agents together, since every request holds them.
-const MAX_DESCRIPTIONS_CHARS: usize = 8000;
-/// If less than this is left for each description, only names are listed.
-const MIN_DESCRIPTION_CHARS: usize = 20;
 /// More names than this are not repeated in the schema.
 const MAX_ENUM_NAMES: usize = 50;
 
-/// The five tools, offering `agents`: each a name and perhaps a description.
-pub(crate) fn specs<'a>(agents: impl Iterator<Item = (&'a str, Option<String>)>) -> Vec<ToolSpec> {
-    let mut about_task = String::from(
+/// The five tools, offering `agents` and `models`. Only a model has a conversation to pass on.
+pub(crate) fn specs(agents: &[Entry<'_>], models: &[&str], is_for_model: bool) -> Vec<ToolSpec> {
+    let about_task = format!(
         "Hand a task to another agent and get its answer. It sees only your prompt, not this \
-         conversation. Calls in one reply run in parallel.\nAgents:",
+         conversation. Calls in one reply run in parallel.\nAgents:{}",
+        listing::list(agents)
     );
-    let agents: Vec<_> = agents.collect();
-    let names: Vec<_> = agents.iter().map(|(name, _)| *name).collect();
-    let max_chars = description_limit(agents.iter().filter_map(|(_, about)| about.as_deref()));
-    for (name, about) in &agents {
-        let _ = write!(about_task, "\n- {name}");
-        if let Some(about) = about
-            .as_ref()
-            .filter(|_| max_chars >= MIN_DESCRIPTION_CHARS)
-        {
-            let _ = write!(about_task, ": {}", clip(about.trim(), max_chars));
-        }
-    }
-    let agent = match names.len() {
+    let one_of = |names: &[&str]| match names.len() {
         ..=MAX_ENUM_NAMES => json!({"type": "string", "enum": names}),
-        _ => string("A name from the list."),
+        _ => json!({"type": "string"}),
     };
+    let mut properties = json!({
+        "agent": one_of(&Vec::from_iter(agents.iter().map(|(name, _)| *name))),
+        "prompt": string("The whole task, and what to report."),
+        "description": string("A short title of this task."),
+        "session_id": string("Only for a follow-up: the id from that agent's earlier result."),
+        "background": boolean("Return at once; see task_wait."),
+        "isolation": {
+            "type": "string",
+            "enum": ["worktree", "none"],
+            "description": "worktree: it works in its own copy of the files, and its change is merged in when it is done.",
+        },
+        "check": string("A shell command that must pass when it is done, such as the tests."),
+    });
+    if is_for_model {
+        properties["inherit_context"] = boolean("Let it see this conversation, at that cost.");
+    }
+    if models.len() > 1 {
+        properties["model"] = one_of(models);
+        properties["model"]["description"] =
+            "Only to replace its own, as with a cheap one for a simple job.".into();
+    }
     vec![
         object_spec(
             TASK,
             &about_task,
-            json!({
-                "agent": agent,
-                "prompt": string("The whole task, and what to report."),
-                "description": string("A short title of this task."),
-                "session_id": string("Only for a follow-up: the id from that agent's earlier result."),
-                "background": {"type": "boolean", "description": "Return at once; see task_wait."},
-                "isolation": {
-                    "type": "string",
-                    "enum": ["worktree", "none"],
-                    "description": "worktree: it works in its own copy of the files, and its change is merged in when it is done.",
-                },
-                "check": string("A shell command that must pass when it is done, such as the tests."),
-            }),
+            properties,
             &["agent", "prompt", "description"],
         ),
         object_spec(
@@ -95,21 +87,6 @@ pub(crate) fn specs<'a>(agents: impl Iterator<Item = (&'a str, Option<String>)>)
     ]
 }
 
-/// The length to which the longest descriptions are cut, so that all of them fit.
-fn description_limit<'a>(descriptions: impl Iterator<Item = &'a str>) -> usize {
-    let mut lengths: Vec<_> = descriptions.map(|text| text.chars().count()).collect();
-    lengths.sort_unstable();
-    let mut room = MAX_DESCRIPTIONS_CHARS;
-    for (index, length) in lengths.iter().enumerate() {
-        let share = room / (lengths.len() - index);
-        if *length > share {
-            return share;
-        }
-        room -= length;
-    }
-    usize::MAX
-}
-
 /// A call of one of the five tools, with its arguments checked.
 #[derive(Debug)]
 pub(crate) enum DelegationCall {
@@ -136,6 +113,10 @@ pub(crate) struct TaskArguments {
     pub(crate) isolation: String,
     #[serde(default)]
     pub(crate) check: String,
+    #[serde(default)]
+    pub(crate) model: String,
+    #[serde(default)]
+    pub(crate) inherit_context: bool,
 }
 
 #[derive(Deserialize)]

@@ -94,7 +94,7 @@ pub(crate) fn last_result(test: &Fixture, agent: &str) -> String {
 
 /// What a slash command answers.
 #[track_caller]
-fn command(test: &Fixture, line: &str) -> String {
+pub(crate) fn command(test: &Fixture, line: &str) -> String {
     let before = test.session.transcript().text.len();
     test.session.prompt(line).finish();
     test.session.transcript().text[before..].to_owned()
@@ -102,7 +102,7 @@ fn command(test: &Fixture, line: &str) -> String {
 
 /// Why a slash command fails.
 #[track_caller]
-fn refusal(test: &Fixture, line: &str) -> String {
+pub(crate) fn refusal(test: &Fixture, line: &str) -> String {
     test.session.prompt(line).error().message
 }
 

@@ -31,13 +31,24 @@ fn output_and_endings_are_reported() {
 }
 
 #[test]
-fn long_output_keeps_its_start_and_end() {
+fn long_output_keeps_its_start_and_end_and_is_saved_until_the_session_closes() {
     let rig = Rig::new("allow-all");
     let outcome = rig.call(bash("seq 500000"));
     let text = outcome.success();
     assert!(text.starts_with("1\n2\n") && text.contains("bytes left out"));
-    assert!(text.contains("\n500000\n\n[For all of the output"));
     assert!(text.len() < MAX_OUTPUT_BYTES + 200);
+    let (_, note) = text
+        .split_once("\n500000\n\n[All of the output is in ")
+        .unwrap();
+    let (path, _) = note.split_once(',').unwrap();
+    let all: String = (1..=500_000).map(|it| format!("{it}\n")).collect();
+    assert!(rig.text(path) == all);
+
+    rig.test.session.set_mode("read-only").result();
+    let found = rig.call(super::grep("^250000$", path, ""));
+    assert_eq!(found.success(), format!("{path}:250000:250000"));
+    rig.test.session.close().result();
+    assert!(!rig.path(path).exists());
 }
 
 /// A grandchild that ignores SIGTERM, and holds the pipe of `lifeline` open until it dies.
@@ -129,4 +140,26 @@ fn the_editors_exit_kills_the_group() {
     rig.test.editor.quit();
     lifeline.wait_until_gone();
     wait_until_none_left(&rig.test.dirs);
+}
+
+#[test]
+fn a_call_has_its_own_timeout_but_cannot_pass_the_users() {
+    let command = tests::BlockingCommand::default();
+    let with = |seconds| {
+        tests::call(
+            "bash",
+            serde_json::json!({"command": command.line(), "timeout": seconds}),
+        )
+    };
+
+    Rig::new("allow-all")
+        .call(with(1))
+        .assert_error("timed out after 1s (`timeout`)");
+    command.wait_until_gone();
+    let rig = Rig::open(
+        crate::support::setup().limit("tool_timeout", "50ms"),
+        "allow-all",
+    );
+    rig.call(with(120_000))
+        .assert_error("timed out after 50ms (`tool_timeout`)");
 }

@@ -165,3 +165,44 @@ fn a_stop_returns_the_results_of_a_walk_that_is_stuck() {
     });
     outcome.assert_error("a\n\n[Stopped");
 }
+
+#[test]
+fn grep_shows_context_ignores_case_or_lists_files() {
+    let rig = Rig::new("ask")
+        .with("a", "1\nx\n3\n4\n5\nX\n")
+        .with("b", "x\nx\n");
+    for (mut options, expected) in [
+        (
+            serde_json::json!({"context": 1, "path": "a"}),
+            "a-1-1\na:2:x\na-3-3",
+        ),
+        (
+            serde_json::json!({"context": 1, "path": "a", "ignore_case": true}),
+            "a-1-1\na:2:x\na-3-3\n--\na-5-5\na:6:X",
+        ),
+        (
+            serde_json::json!({"files_only": true, "context": 1}),
+            "a\nb",
+        ),
+    ] {
+        options["pattern"] = "x".into();
+        assert_eq!(rig.call(tests::call("grep", options)).success(), expected);
+    }
+}
+
+#[test]
+fn an_image_that_no_provider_takes_is_refused_with_the_fix() {
+    let (png, mut wide) = (crate::daily::PNG, crate::daily::PNG.to_vec());
+    wide[16..20].copy_from_slice(&8001_u32.to_be_bytes());
+    for (bytes, problem) in [
+        (wide, "Scale it down"),
+        ([png, &[0; 4 << 20]].concat(), "Scale it down"),
+        (b"<html>".to_vec(), "is no PNG"),
+        (png[..12].to_vec(), "is no PNG"),
+    ] {
+        Rig::new("ask")
+            .with("a.PNG", bytes)
+            .call(tests::read("a.PNG"))
+            .assert_error(problem);
+    }
+}

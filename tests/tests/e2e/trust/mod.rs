@@ -14,7 +14,7 @@ use crate::changes::{last_result, lead_calls, question_count};
 use crate::command_line::start;
 use crate::support::{assert_contains, assert_lacks, calls_then_done, setup};
 
-fn with_permissions(section: Value) -> Setup {
+pub(crate) fn with_permissions(section: Value) -> Setup {
     setup().config(|config| config["permissions"] = section)
 }
 
@@ -31,14 +31,14 @@ fn options(editor: &tests::Editor) -> Vec<String> {
 }
 
 /// Starts a turn in which the lead makes one call.
-fn begin(test: &Fixture, call: Step) -> tests::Pending {
+pub(crate) fn begin(test: &Fixture, call: Step) -> tests::Pending {
     calls_then_done(&test.model, "lead", [call]);
     test.session.prompt("Go")
 }
 
 /// Runs a turn whose one call must ask, and rejects that.
 #[track_caller]
-fn assert_asks(test: &Fixture, call: Step) {
+pub(crate) fn assert_asks(test: &Fixture, call: Step) {
     let turn = begin(test, call);
     test.editor
         .permission_during(&turn)
@@ -48,7 +48,7 @@ fn assert_asks(test: &Fixture, call: Step) {
 }
 
 /// How many notices have this text.
-fn notices(test: &Fixture, text: &str) -> usize {
+pub(crate) fn notices(test: &Fixture, text: &str) -> usize {
     let updates = test
         .editor
         .received_params("session/update")

@@ -19,7 +19,7 @@ static HAS_SANDBOX: LazyLock<bool> = LazyLock::new(|| {
     if !works {
         // `eprintln!` is hidden for a test that passes.
         let note = "\nnote: bubblewrap is missing or forbidden, so the tests in trust::sandbox that need it are left out";
-        writeln!(std::io::stderr(), "{note}").unwrap();
+        let _ = writeln!(std::io::stderr(), "{note}");
     }
     works
 });
@@ -404,4 +404,55 @@ fn a_copy_has_the_ignored_lockfile_and_imports_its_own_python() {
     lead_calls(&test, task_with("work", json!({"isolation": "worktree"})));
 
     assert_eq!(last_result(&test, "worker").trim(), "locked\nown");
+}
+
+#[test]
+fn a_workers_commands_reach_its_dev_server() {
+    crate::daily::background::a_worker_tests_against_its_dev_server(&open!(setup()));
+}
+
+#[test]
+fn a_background_command_is_confined_and_ends_with_a_killed_server() {
+    let test = open!(setup());
+    let line = "touch ../outside; echo tried; sleep 60";
+    lead_calls(
+        &test,
+        call("bash", json!({"command": line, "background": true})),
+    );
+
+    let output = lead_calls(&test, call("bash_output", json!({"id": 1, "wait": 20})));
+    assert_contains(&output, "This ran in a sandbox");
+    assert_eq!(test.dirs.read("../outside"), None);
+
+    test.editor.kill();
+    tests::wait_until_none_left(&test.dirs);
+}
+
+#[test]
+fn a_users_skill_and_saved_output_can_be_read_but_not_the_rest_of_that_folder() {
+    let mut test = open!(setup());
+    test.dirs
+        .write("../home/.claude/skills/a/SKILL.md", "Run it.");
+    test.dirs.write("../home/.claude/skills/a/run.sh", "true");
+    test.dirs.write("../home/.claude/.credentials.json", "{}");
+    test.session = test.editor.new_session(&test.dirs.workspace());
+    test.session.set_mode("sandboxed").result();
+
+    assert!(succeeds(&test, "sh ~/.claude/skills/a/run.sh"));
+    let output = lead_calls(&test, bash("seq 100000"));
+    let path = output
+        .rsplit_once(" is in ")
+        .unwrap()
+        .1
+        .split(',')
+        .next()
+        .unwrap();
+    assert!(succeeds(&test, &format!("grep -x 50000 {path}")));
+    assert_walled_off(
+        &test,
+        &[
+            "cat ~/.claude/.credentials.json",
+            "touch ~/.claude/skills/a/run.sh",
+        ],
+    );
 }

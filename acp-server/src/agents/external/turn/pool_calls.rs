@@ -9,7 +9,7 @@ use crate::mcp::bridge::NAME;
 use crate::tools::task;
 
 pub(super) fn is_pool_call(call: &ToolCall) -> bool {
-    let tools = task::specs(std::iter::empty());
+    let tools = task::specs(&[], &[], false);
     tools.iter().any(|tool| is_mcp_call(call, NAME, tool))
 }
 
