@@ -15,7 +15,7 @@ use super::output::{Result, Stdout};
 use super::terminal::text::{self, one_line};
 use super::{current_folder, inventory};
 use crate::agents::external;
-use crate::changes::{self, ChangeData};
+use crate::changes::{self, ChangeData, name_list};
 use crate::config::{
     AgentKind, Config, ExternalAgentConfig, InstructionReader, McpServerConfig, ModelChoice,
     Skills, default_file,
@@ -147,6 +147,7 @@ fn project_files(
     let skills = Skills::find(&pool.user_folders, workspace.cwd(), &may_load);
     let own_folders = skills.all.iter().filter(|it| it.folder.is_some()).count();
     let counts = [
+        (reader.waiting_rules(), "path rule"),
         (own_folders, "skill"),
         (skills.all.len() - own_folders, "command"),
     ];
@@ -154,14 +155,19 @@ fn project_files(
         .iter()
         .filter(|it| it.0 > 0)
         .map(|(count, noun)| counted(*count, noun));
+    let name = |path: &Path| text::path(path.strip_prefix(workspace.cwd()).unwrap_or(path));
     let found: Vec<_> = files
         .iter()
-        .map(|it| workspace.name(&it.path))
+        .map(|it| name(&it.path))
         .chain(counts)
         .collect();
-    let found = found.first().map(|_| CheckStatus::Ok(found.join(", ")));
+    let found = found.first().map(|_| found.join(", "));
+    let hidden = Vec::from_iter(skills.hidden.iter().map(|it| name(it)));
+    let hidden = hidden
+        .first()
+        .map(|_| format!("hidden by one of the same name: {}", name_list(&hidden)));
     let warnings = reader.take_warnings().into_iter().chain(skills.warnings);
-    found.into_iter().chain(warnings.map(CheckStatus::Warning))
+    (found.into_iter().chain(hidden).map(CheckStatus::Ok)).chain(warnings.map(CheckStatus::Warning))
 }
 
 async fn agent(name: &str, program: &ExternalAgentConfig, pool: &Config) -> CheckResult {

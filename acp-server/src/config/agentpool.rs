@@ -97,6 +97,7 @@ pub(super) const TOOLS: &[&str] = &[
     "tool_management",
     "user_interaction",
     "vfs",
+    "web_fetch",
     "web_search",
     "workers",
 ];

@@ -19,7 +19,7 @@ pub(super) const TOOLSETS: &[(&str, &[ToolName])] = &[
     ("web", &[Fetch]),
 ];
 
-/// Earlier releases ignored these names and any like them, so a typo of one is only a warning.
+/// Earlier releases ignored these names and any like them, so a mistake with one is only a warning.
 const ONCE_IGNORED: &[&str] = &["fetch", "skill", "skills", "web"];
 
 pub(super) const KEYS: Keys = Keys {
@@ -46,7 +46,13 @@ pub(super) fn read(lists: &[&Node], loader: &mut Loader) -> Result<Vec<ToolName>
         check_not_empty(list)?;
         for item in list.items() {
             if item.is_map() {
-                tools.extend(read_toolset(item, loader)?);
+                let (name, read) = (item.get("type").map(Node::text), read_toolset(item, loader));
+                tools.extend(match name {
+                    Some(Ok(name)) if names::contains(ONCE_IGNORED, name) => {
+                        loader.or_warn(read, "it is left out").unwrap_or_default()
+                    }
+                    _ => read?,
+                });
                 continue;
             }
             let names = item.text()?.split(',').map(str::trim);
@@ -99,11 +105,11 @@ fn is_typo<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> bool {
 }
 
 fn toolset(name: &str) -> Option<&'static [ToolName]> {
-    // AgentPool's other names for these.
-    let name = match name {
-        _ if names::same(name, "execution") => "process_management",
-        _ if names::same(name, "web_fetch") => "web",
-        _ => name,
+    // AgentPool has used both names.
+    let name = if names::same(name, "execution") {
+        "process_management"
+    } else {
+        name
     };
     let found = TOOLSETS.iter().find(|(known, _)| names::same(known, name));
     found.map(|(_, tools)| *tools)

@@ -1,10 +1,12 @@
 //! Applies the permission policy to a tool call, and asks the user where it says so.
 
+use std::path::PathBuf;
+
 use acp_schema::{ToolCallContent, ToolCallLocation, ToolCallUpdateFields};
 
 use super::{PermissionAnswer, PermissionPrompt, ToolContext, ToolError};
 use crate::os::stoppable::Interrupted;
-use crate::permissions::{Action, Actor, Decision};
+use crate::permissions::{Action, Actor, Decision, PermissionMode};
 use crate::text::display::{fenced, visible, visible_path};
 use crate::workspace::{Side, Target};
 
@@ -83,13 +85,27 @@ impl ToolContext<'_> {
 
     /// Resolves `path`, gets permission to read it, and shows the call as started.
     pub(super) async fn start_reading(&self, path: &str) -> Result<Target, ToolError> {
-        let target = self.resolve(path).await?;
-        if self.must_ask(Action::Read(&target))? {
+        let mut target = self.resolve(path).await?;
+        let must_ask = self.must_ask(Action::Read(&target))?;
+        if let Some(real) = self.in_own_tmp(&target, path).await? {
+            target.real = real;
+        } else if must_ask {
             self.ask(Action::Read(&target), Vec::new()).await?;
             self.check_not_moved(path, &target).await?;
         }
         self.show_started().await?;
         Ok(target)
+    }
+
+    /// Where a file is that the agent's sandboxed commands have put in their own `/tmp`.
+    async fn in_own_tmp(&self, target: &Target, path: &str) -> Result<Option<PathBuf>, ToolError> {
+        let applies = !target.in_workspace && self.permissions.mode() == PermissionMode::Sandboxed;
+        let Some(space) = self.sandbox.space().filter(|_| applies) else {
+            return Ok(None);
+        };
+        let path = self.workspace.absolute(path);
+        self.blocking(move |_| Ok(space.temporary_file(&path)))
+            .await
     }
 
     /// Fails if `path` does not lead where it did when the user was asked.

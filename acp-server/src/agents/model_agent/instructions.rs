@@ -14,7 +14,8 @@ use crate::workspace::{Workspace, follow_links};
 
 const FOR_A_CHILD: &str = "Another agent gave you this task. It sees only your last message, so put all that it needs there.";
 const AT_THE_START: &str = "Follow these instructions. Where they differ, the later ones count.";
-const IN_A_RESULT: &str = "[Not part of the result: these instructions hold where you now work.]";
+const IN_A_RESULT: &str =
+    "[Not part of the result: further instructions, each for the files of its own folder.]";
 
 /// Of one command's words, and of the bytes in each.
 const MAX_WORDS: usize = 64;
@@ -53,6 +54,11 @@ impl<'a> Instructions<'a> {
             InstructionReader::start(&folders, workspace.cwd(), workspace.additional(), may_load)
         })
         .await;
+        let real_cwd = follow_links(cx.services.workspace.cwd());
+        if let Some(top) = reader.top().filter(|it| Some(*it) != real_cwd.as_deref()) {
+            let top = workspace.redirect_text(&top.to_string_lossy());
+            let _ = write!(prompt, "\nIt is part of the repository at {top}.");
+        }
         if !texts.is_empty() {
             let _ = write!(prompt, "\n\n{AT_THE_START}{}", texts.concat());
         }

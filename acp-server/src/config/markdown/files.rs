@@ -55,7 +55,8 @@ pub(super) fn list(
             let name = entry.file_name();
             let (path, name) = (next.join(&name), name.to_string_lossy().to_lowercase());
             // Editors' lock files and macOS's `._` files start with a dot.
-            if name.starts_with('.') || name == "readme.md" {
+            // `readme.md` in lower case is a common command.
+            if name.starts_with('.') || name == "readme.md" && entry.file_name() != *name {
                 continue;
             }
             let is_markdown = name.ends_with(".md");
@@ -129,7 +130,7 @@ fn resolve(path: &Path, boundary: Option<&Path>) -> Result<PathBuf> {
     if boundary.is_some_and(|boundary| !real.starts_with(boundary)) {
         return Err(Diagnostic::new(
             "this leads to a place outside the workspace and is not read; \
-             copy it here, or use it from ~/.claude",
+             copy it here, or link or import it from your own files in ~/.claude",
         ));
     }
     Ok(real)

@@ -148,6 +148,16 @@ impl InstructionReader {
         reading.found
     }
 
+    /// The real path of the project's top.
+    pub(crate) fn top(&self) -> Option<&Path> {
+        self.tops.first().map(PathBuf::as_path)
+    }
+
+    /// How many rules wait for one of their `paths`.
+    pub(crate) fn waiting_rules(&self) -> usize {
+        self.waiting.len()
+    }
+
     /// One line for each file that was not read, or not whole.
     pub(crate) fn take_warnings(&mut self) -> Vec<String> {
         files::limit_warnings(&mut self.warnings, "instructions");
@@ -195,7 +205,15 @@ impl Reading<'_> {
         let read = self.read(path, boundary).and_then(|(real, text)| {
             let (front, body) = front_matter::parse(&text, FileKind::Other, &mut Vec::new())?;
             let globs = front.get_any(&["paths", "globs"]).map(read_globs);
-            Ok((real, body, globs.transpose()?.filter(|it| !it.is_empty())))
+            let globs = globs.transpose()?.filter(|(globs, _)| !globs.is_empty());
+            let scope = globs
+                .iter()
+                .map(|(_, written)| format!("For the files {written}:\n\n"));
+            Ok((
+                real,
+                String::from_iter(scope.chain([body])),
+                globs.map(|it| it.0),
+            ))
         });
         match (read, base) {
             (Ok((_, _, Some(globs))), Some(base)) => self.reader.waiting.push(PathRule {
@@ -231,7 +249,8 @@ impl Reading<'_> {
             false => (text.to_owned(), Vec::new()),
         };
         let kept = kept.trim();
-        if self.reader.files.contains(&real) || kept.is_empty() {
+        let folder = real.with_file_name("");
+        if !self.reader.files.insert(real) {
             return;
         }
         if self.bytes + kept.len() > MAX_KIBIBYTES << 10 {
@@ -241,8 +260,7 @@ impl Reading<'_> {
             );
             return self.leave_out(path, Diagnostic::new(message));
         }
-        let folder = real.with_file_name("");
-        self.reader.files.insert(real);
+        self.bytes += kept.len();
         let imported = words.iter().take(MAX_IMPORTS).map(|word| {
             match (word.strip_prefix("~/"), &self.reader.home) {
                 (Some(rest), Some(home)) => home.join(rest),
@@ -253,7 +271,6 @@ impl Reading<'_> {
         let imported: Vec<_> = imported.filter(|it| it.is_file()).collect();
         let only_imports = kept.split_whitespace().count() == imported.len();
         if !only_imports && self.reader.texts.insert(kept.to_owned()) {
-            self.bytes += kept.len();
             let (path, text) = (path.to_owned(), kept.to_owned());
             self.found.push(InstructionFile { path, text });
         }
@@ -296,15 +313,17 @@ impl Reading<'_> {
     }
 
     fn leave_out(&mut self, path: &Path, error: Diagnostic) {
+        self.reader.files.extend(path.canonicalize());
         let error = error.in_file(Some(path));
         (self.reader.warnings).push(format!("{error} (these instructions are left out)"));
     }
 }
 
-/// A list, or one text with commas. A pattern without a slash matches at any depth.
-fn read_globs(node: &Node) -> Result<GlobSet> {
-    let invalid = |error: globset::Error| node.diagnostic(format!("in `{}`: {error}", node.key));
-    let mut globs = Vec::new();
+/// Reads a list, or one text with commas, and also gives it as a text. A pattern without a slash matches at any depth.
+fn read_globs(node: &Node) -> Result<(GlobSet, String)> {
+    let invalid =
+        |error: globset::Error| node.diagnostic(format!("in `{}`: {}", node.key, error.kind()));
+    let (mut globs, mut written) = (Vec::new(), Vec::new());
     for item in node.items() {
         let mut depth = 0_usize;
         let patterns = item.text()?.split(|c: char| {
@@ -315,6 +334,7 @@ fn read_globs(node: &Node) -> Result<GlobSet> {
         for pattern in patterns.map(|it| it.trim().trim_start_matches("- ")) {
             let pattern = pattern.trim_matches(['"', '\'', ' ']);
             let pattern = pattern.trim_start_matches("./").trim_matches('/');
+            written.push(format!("`{pattern}`"));
             let start = if pattern.contains('/') { "" } else { "**/" };
             for end in ["", "/**"].iter().filter(|_| !pattern.is_empty()) {
                 let glob = format!("{start}{pattern}{end}");
@@ -323,5 +343,5 @@ fn read_globs(node: &Node) -> Result<GlobSet> {
             }
         }
     }
-    GlobSet::new(globs).map_err(invalid)
+    Ok((GlobSet::new(globs).map_err(invalid)?, written.join(", ")))
 }

@@ -21,6 +21,8 @@ pub(crate) struct Skills {
     pub(crate) folders: BTreeSet<PathBuf>,
     /// The top of the project.
     pub(crate) project: PathBuf,
+    /// The files whose name an earlier one has.
+    pub(crate) hidden: Vec<PathBuf>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -73,10 +75,12 @@ impl Skills {
                     });
                 let line = |it: Diagnostic| it.in_file(Some(&path)).to_string();
                 match read {
-                    Ok(None) => {}
+                    Ok(None) => skills.hidden.push(path),
                     Ok(Some(skill)) => {
                         skills.warnings.extend(warnings.into_iter().map(line));
-                        skills.folders.extend(readable_folder(&skill));
+                        skills
+                            .folders
+                            .extend(readable_folder(&skill, boundary.is_none()));
                         skills.all.push(skill);
                     }
                     Err(error) => skills.warnings.push(line(error) + " (it is left out)"),
@@ -130,13 +134,10 @@ impl Source<'_> {
 }
 
 /// A whole folder of skills where possible, since each costs the sandbox a mount.
-fn readable_folder(skill: &Skill) -> Option<PathBuf> {
+/// A project's link makes no other folder readable.
+fn readable_folder(skill: &Skill, is_users: bool) -> Option<PathBuf> {
     let own = skill.folder.as_deref()?;
     let is_collection = |it: &&Path| SKILL_FOLDERS.iter().any(|name| it.ends_with(name));
-    Some(
-        own.ancestors()
-            .find(is_collection)
-            .unwrap_or(own)
-            .to_owned(),
-    )
+    let collection = own.ancestors().find(is_collection);
+    collection.or(is_users.then_some(own)).map(Path::to_owned)
 }

@@ -124,9 +124,17 @@ fn tools_and_toolsets() {
             "type: native",
             "task read grep glob write edit bash plan skill",
         ),
-        ("tools: [web_fetch, {type: skills}]", "skill fetch"),
+        ("tools: [web, {type: skills}]", "skill fetch"),
+        (
+            "tools: [read, web_fetch]",
+            "read\nwarning: agents.yml:3: `web_fetch` means nothing to acp-server and is ignored",
+        ),
+        (
+            "tools: [read, {type: skills, enable: true}]",
+            "read\nwarning: agents.yml:3: `enable` is not a key of a toolset; did you mean `enabled`? (it is left out)",
+        ),
         ("extends: explorer", "read grep glob"),
-        ("extends: lead, tools: [read]", "read"),
+        ("extends: lead\ntools: [read]", "read"),
         ("tools: []", ""),
         (
             "tools: [Bash, read, {type: subagent}, bash]",
@@ -144,7 +152,7 @@ fn tools_and_toolsets() {
         ),
         (
             "tools: [{type: file_access, tools: {write: false, edit: No}}]",
-            "read grep glob plan",
+            "read grep glob plan skill",
         ),
         ("tools: [{type: bash, enabled: false}, read]", "read"),
         (

@@ -304,7 +304,7 @@ fn agents_and_warnings_are_bounded() {
 #[cfg(unix)]
 #[test]
 fn links_do_not_lead_out_of_the_workspace() {
-    const OUTSIDE: &str = "this leads to a place outside the workspace and is not read; copy it here, or use it from ~/.claude";
+    const OUTSIDE: &str = "this leads to a place outside the workspace and is not read; copy it here, or link or import it from your own files in ~/.claude";
     for (link, target, expected) in [
         (
             IN_WORKSPACE,

@@ -96,6 +96,17 @@ impl Space {
         self.folder.path()
     }
 
+    /// The real path of the file that commands know as `path`, if it is in their temporary folder.
+    /// Blocks on the disk.
+    pub(crate) fn temporary_file(&self, path: &Path) -> Option<PathBuf> {
+        let own = self.folder().join("tmp").canonicalize().ok()?;
+        let real = own
+            .join(path.strip_prefix("/tmp").unwrap_or(path))
+            .canonicalize()
+            .ok()?;
+        (real.starts_with(own) && real.is_file()).then_some(real)
+    }
+
     /// The error has the cause and the fix.
     pub(crate) async fn new() -> Result<Self, String> {
         let make = || {

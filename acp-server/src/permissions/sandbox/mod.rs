@@ -64,6 +64,11 @@ impl Sandbox {
         Self::reading(self.readable.clone())
     }
 
+    /// `None` before the first command.
+    pub(crate) fn space(&self) -> Option<Arc<Space>> {
+        self.space.get().cloned()
+    }
+
     /// How to start a command in `cwd`. Without a sandbox this is `None`, and the user is told why.
     pub(crate) async fn confine(
         &self,

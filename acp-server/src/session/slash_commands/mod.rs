@@ -62,19 +62,18 @@ pub(super) async fn run(prompt: &[ContentBlock], lead: &dyn Agent, cx: &Context)
     if let Some(next) = DelegateCommands.run(name, text, attachments, cx).await {
         return Some(next);
     }
-    if !has_name(&lead.controls().commands, name)
-        && !name.starts_with(PREFIX)
-        && let Some(next) = SkillCommands.run(name, text, attachments, cx).await
-    {
-        return Some(next);
-    }
-    let name = built_in_name(name, &other_commands(&cx.agent, lead, &cx.services))?;
-    for command in BUILT_IN {
-        if let Some(next) = command.run(name, text, attachments, cx).await {
-            return Some(next);
+    if let Some(name) = built_in_name(name, &other_commands(&cx.agent, lead, &cx.services)) {
+        for command in BUILT_IN {
+            if let Some(next) = command.run(name, text, attachments, cx).await {
+                return Some(next);
+            }
         }
     }
-    None
+    // This comes last, since a skill also answers to an alias, which the list does not show.
+    if has_name(&lead.controls().commands, name) {
+        return None;
+    }
+    SkillCommands.run(name, text, attachments, cx).await
 }
 
 /// The commands of the agents and teams, of the lead, and of the skills. The first of a name wins.

@@ -6,12 +6,15 @@ use std::time::Duration;
 
 use url::{Host, Url};
 
+use crate::os::http::Destination;
 use crate::permissions::Action;
 use crate::text::display::{code_span, fenced};
 use crate::tools::{ToolContext, ToolError};
 
 const LOOKUP_TIME: Duration = Duration::from_secs(10);
 const LOCALHOST: &str = "localhost";
+/// A `deny` rule for one of these holds for all.
+const THIS_MACHINE: [&str; 3] = [LOCALHOST, "127.0.0.1", "::1"];
 
 /// Asks about the hosts of one call, each once.
 pub(super) struct HostPermissions<'a> {
@@ -92,6 +95,13 @@ impl<'a> HostPermissions<'a> {
     async fn ask(&mut self, host: &str, port: Option<u16>, url: &Url) -> Result<(), ToolError> {
         let action = port.map_or(Action::Fetch(host), |port| Action::FetchPrivate(host, port));
         let key = (host.to_owned(), port);
+        if let Some(port) =
+            port.filter(|_| Destination::of(url).is_local || THIS_MACHINE.contains(&host))
+        {
+            for name in THIS_MACHINE {
+                self.cx.check_not_denied(Action::FetchPrivate(name, port))?;
+            }
+        }
         if self.cx.must_ask(action)? && !self.allowed.contains(&key) {
             let warning = port.map(|port| {
                 format!("This goes to {host}, port {port}, on this machine or a private network.")

@@ -34,11 +34,11 @@ struct Body {
     bytes: Vec<u8>,
 }
 
-/// `show` makes the result from a page's whole text, and the notes so far.
+/// `show` makes the result from a page's whole text, the place of the URL's fragment, and a note.
 pub(super) async fn get(
     first: Url,
     cx: &ToolContext<'_>,
-    show: impl FnOnce(&str, Vec<String>) -> ToolOutput,
+    show: impl FnOnce(&str, usize, Option<String>) -> ToolOutput,
 ) -> Result<ToolOutput, ToolError> {
     let (mut url, mut hosts) = (first.clone(), HostPermissions::new(cx));
     for _ in 0..=MAX_REDIRECTS {
@@ -46,7 +46,10 @@ pub(super) async fn get(
         cx.show_started().await?;
         let body = match in_time(&url, cx, request(&url, addresses)).await? {
             Answer::Body(body) => body,
-            Answer::Redirect(next) => {
+            Answer::Redirect(mut next) => {
+                if next.fragment().is_none() {
+                    next.set_fragment(url.fragment());
+                }
                 url = next;
                 continue;
             }
@@ -63,7 +66,7 @@ pub(super) async fn get(
         };
         let text = in_time(&url, cx, converting).await;
         if !status.is_success() {
-            let text = text.unwrap_or_default();
+            let (text, _) = text.unwrap_or_default();
             let error = format!(
                 "{name} answered {status}.\n\n{}",
                 clip(&text, MAX_ERROR_CHARS)
@@ -71,7 +74,7 @@ pub(super) async fn get(
             return Err(ToolError::Other(error.trim_end().to_owned()));
         }
         let moved = (url != first).then(|| format!("Redirected to {}", clip(url.as_str(), 500)));
-        return Ok(show(&text?, Vec::from_iter(moved)));
+        return text.map(|(text, start)| show(&text, start, moved));
     }
     Err(ToolError::Other(format!(
         "There were over {MAX_REDIRECTS} redirects, the last one to {}.",
@@ -151,7 +154,7 @@ impl Body {
             .trim()
     }
 
-    fn text(&self, base: &Url, is_stopped: &dyn Fn() -> bool) -> Result<String, String> {
+    fn text(&self, base: &Url, is_stopped: &dyn Fn() -> bool) -> Result<(String, usize), String> {
         let charset = self
             .content_type
             .split(';')
@@ -166,7 +169,7 @@ impl Body {
                 ))
             }
             "text/html" | "application/xhtml+xml" => html::to_markdown(&text, base, is_stopped),
-            _ => Ok(text.into_owned()),
+            _ => Ok((text.into_owned(), 0)),
         }
     }
 }

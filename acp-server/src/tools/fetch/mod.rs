@@ -47,14 +47,17 @@ impl Tool for FetchTool {
 
     async fn run(self, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
         let written = self.url.trim();
-        let scheme = if written.contains("://") {
-            ""
-        } else {
-            "https://"
-        };
+        let has_scheme = written
+            .split_once("://")
+            .is_some_and(|(start, _)| !start.contains(['/', '?', '#']));
+        let scheme = if has_scheme { "" } else { "https://" };
         let url = Url::parse(&format!("{scheme}{written}"))
             .map_err(|error| ToolError::Other(format!("This is not a URL: {error}.")))?;
-        download::get(url, cx, |text, notes| piece(text, self.offset, notes)).await
+        let show = |text: &str, start, note| {
+            let offset = if self.offset > 0 { self.offset } else { start };
+            piece(text, offset, Vec::from_iter(note))
+        };
+        download::get(url, cx, show).await
     }
 }
 

@@ -94,7 +94,7 @@ impl Tool for SkillTool {
         for piece in pieces {
             match piece {
                 Piece::Text(part) => text += &part,
-                Piece::Shell(line) => {
+                Piece::Shell(line) | Piece::Unquotable(line) => {
                     text += &format!("!`{line}`");
                     notes = vec![NOT_RUN.to_owned()];
                 }
@@ -141,7 +141,7 @@ pub(crate) async fn load(
             skill_folder: &folder.to_string_lossy(),
             project_folder: &project.to_string_lossy(),
         };
-        let mut pieces = template::fill(&body, &values);
+        let mut pieces = template::fill(&body, &values)?;
         let place = match &skill.folder {
             None => return Ok(pieces),
             Some(_) if folder.is_dir() => format!("are in {}", visible_path(&folder)),

@@ -1,9 +1,11 @@
 //! Fills in the arguments of a skill or command, and finds its shell lines.
 //!
-//! Invariant: an argument is never searched for placeholders or shell lines, and in a shell line
-//! it is never code.
+//! Invariant: an argument is never searched for placeholders or shell lines, and the shell gets
+//! it as quoted text or not at all.
 
 use std::fmt::Write;
+
+const MAX_KIBIBYTES: usize = 512;
 
 /// A part of a filled-in text.
 #[derive(Debug, PartialEq, Eq)]
@@ -11,6 +13,8 @@ pub(crate) enum Piece {
     Text(String),
     /// A command, whose output belongs here.
     Shell(String),
+    /// A command in which an argument cannot be quoted, as it is in the file.
+    Unquotable(String),
 }
 
 pub(super) struct Values<'a> {
@@ -27,6 +31,8 @@ struct Filler<'a> {
     /// The number that `$N` gives the first argument.
     first_number: usize,
     has_used_all: bool,
+    /// The size of all that has been filled in.
+    bytes: usize,
 }
 
 /// What a placeholder stands for.
@@ -38,7 +44,7 @@ struct Replacement<'a> {
     is_all: bool,
 }
 
-pub(super) fn fill(body: &str, values: &Values<'_>) -> Vec<Piece> {
+pub(super) fn fill(body: &str, values: &Values<'_>) -> Result<Vec<Piece>, String> {
     let typed = values.arguments.trim();
     // An apostrophe in a sentence is no quote, and `#12` is no comment.
     let words =
@@ -53,13 +59,14 @@ pub(super) fn fill(body: &str, values: &Values<'_>) -> Vec<Piece> {
         words: words.unwrap_or_else(|| typed.split_whitespace().map(str::to_owned).collect()),
         first_number: is_old.into(),
         has_used_all: false,
+        bytes: 0,
     };
     let (mut pieces, mut rest) = (Vec::new(), body);
     while let Some((before, line, after)) = next_shell_line(rest) {
         pieces.push(Piece::Text(
             filler.fill(before, |it, _| it.value.to_owned()),
         ));
-        pieces.push(Piece::Shell(filler.fill_shell(line)));
+        pieces.push(filler.fill_shell(line));
         rest = after;
     }
     let mut last = filler.fill(rest, |it, _| it.value.to_owned());
@@ -67,7 +74,14 @@ pub(super) fn fill(body: &str, values: &Values<'_>) -> Vec<Piece> {
         let _ = write!(last, "\n\nARGUMENTS: {typed}");
     }
     pieces.push(Piece::Text(last));
-    pieces
+    let too_long = || {
+        format!(
+            "the arguments would add over {MAX_KIBIBYTES} KiB to the text; put them in a file, and name that"
+        )
+    };
+    (filler.bytes <= MAX_KIBIBYTES << 10)
+        .then_some(pieces)
+        .ok_or_else(too_long)
 }
 
 /// Splits the text at the first `` !`line` `` after white space, or fence with the language `!`.
@@ -95,9 +109,11 @@ impl Filler<'_> {
         for part in parts {
             match self.replacement(part) {
                 Some(found) if !filled.ends_with('\\') => {
-                    let is_all = found.is_all;
-                    filled += &(write(&found, &filled) + &part[found.length..]);
-                    self.has_used_all |= is_all;
+                    let (is_all, bytes) = (found.is_all, self.bytes + found.value.len());
+                    if bytes <= MAX_KIBIBYTES << 10 {
+                        filled += &(write(&found, &filled) + &part[found.length..]);
+                    }
+                    (self.has_used_all, self.bytes) = (self.has_used_all || is_all, bytes);
                 }
                 found => {
                     filled.truncate(filled.len() - usize::from(found.is_some()));
@@ -108,28 +124,33 @@ impl Filler<'_> {
         filled
     }
 
-    /// Plain values stay readable, so that rules match them. Any other goes into a variable.
-    fn fill_shell(&mut self, line: &str) -> String {
-        let (mut assignments, mut count) = (String::new(), 0);
-        let line = self.fill(line, |found, before| {
+    /// Plain values stay as they are, so that rules match them.
+    fn fill_shell(&mut self, line: &str) -> Piece {
+        let (mut place, mut scanned, mut is_quotable) = (Place::Bare, 0, true);
+        let all_words = Vec::from_iter(self.words.iter().map(|it| quoted(it))).join(" ");
+        let filled = self.fill(line, |found, before| {
             let is_plain =
                 |c: char| c.is_alphanumeric() || "/._-+@:,".contains(c) || found.is_all && c == ' ';
             if found.value.chars().all(is_plain) {
                 return found.value.to_owned();
             }
-            count += 1;
-            let _ = write!(
-                assignments,
-                "ARG{count}='{}'; ",
-                found.value.replace('\'', r"'\''")
-            );
-            match open_quote(before) {
-                Some('\'') => format!("'\"${{ARG{count}}}\"'"),
-                None if !found.is_all => format!("\"${{ARG{count}}}\""),
-                _ => format!("${{ARG{count}}}"),
-            }
+            place = place.after(if scanned == 0 { ' ' } else { 'x' }, &before[scanned..]);
+            let text = match place {
+                Place::Bare if found.is_all => all_words.clone(),
+                Place::Bare => quoted(found.value),
+                Place::Quoted(quote) => format!("{quote}{}{quote}", quoted(found.value)),
+                Place::Comment | Place::Unknown => {
+                    is_quotable = false;
+                    String::new()
+                }
+            };
+            scanned = before.len() + text.len();
+            text
         });
-        assignments + &line
+        match is_quotable {
+            true => Piece::Shell(filled),
+            false => Piece::Unquotable(line.to_owned()),
+        }
     }
 
     /// `text` follows a `$`. A number with no argument is no placeholder.
@@ -185,18 +206,43 @@ fn digits(text: &str) -> &str {
         .unwrap_or_default()
 }
 
-/// The quote that is open at the end of a piece of shell.
-fn open_quote(shell: &str) -> Option<char> {
-    let (mut open, mut chars) = (None, shell.chars());
-    while let Some(c) = chars.next() {
-        match (open, c) {
-            (None | Some('"'), '\\') => _ = chars.next(),
-            (None, '"' | '\'') => open = Some(c),
-            (Some(quote), _) if quote == c => open = None,
-            _ => {}
+fn quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+/// What a place in a shell line lies in.
+#[derive(Clone, Copy)]
+enum Place {
+    Bare,
+    Quoted(char),
+    Comment,
+    /// After a substitution, a here-document or arithmetic has begun, where other rules hold.
+    Unknown,
+}
+
+impl Place {
+    /// `first` stands for the character before `shell`.
+    fn after(mut self, first: char, shell: &str) -> Self {
+        let (mut chars, mut previous) = (shell.chars().peekable(), first);
+        while let Some(c) = chars.next() {
+            self = match (self, c, chars.peek()) {
+                (Self::Quoted(quote), ..) if c == quote => Self::Bare,
+                (Self::Comment, '\n', _) => Self::Bare,
+                (Self::Quoted('\'') | Self::Comment | Self::Unknown, ..) => self,
+                (_, '`', _) | (_, '$', None | Some('(' | '{' | '[' | '\'')) => Self::Unknown,
+                (_, '\\', _) => chars.next().map_or(Self::Unknown, |_| self),
+                (Self::Quoted(_), ..) => self,
+                (_, '"' | '\'', _) => Self::Quoted(c),
+                (_, '<' | '(' | '[', Some(next)) if *next == c => Self::Unknown,
+                (_, '#', _) if previous.is_whitespace() => Self::Comment,
+                // This may be a comment, or part of a word.
+                (_, '#', _) => Self::Unknown,
+                _ => self,
+            };
+            previous = c;
         }
+        self
     }
-    open
 }
 
 #[cfg(test)]
@@ -214,8 +260,9 @@ mod tests {
         let text = |piece| match piece {
             Piece::Text(text) => text,
             Piece::Shell(line) => format!("<{line}>"),
+            Piece::Unquotable(_) => "refused".to_owned(),
         };
-        fill(body, &values).into_iter().map(text).collect()
+        fill(body, &values).map_or_else(|error| error, |it| it.into_iter().map(text).collect())
     }
 
     #[test]
@@ -266,6 +313,23 @@ mod tests {
         }
     }
 
+    #[test]
+    fn what_cannot_be_quoted_or_is_too_long_is_refused() {
+        for line in [
+            "[[ $0 -gt 1 ]]",
+            "(( $0 ))",
+            "cat <<E\n$0\nE",
+            "a \"$(b '$0')\"",
+            "a # $0",
+            "a $$0",
+        ] {
+            let body = format!("!`{line}`");
+            assert!(filled(&body, "a[b]").starts_with("refused"), "{line}");
+            assert!(filled(&body, "7").starts_with('<'), "{line}");
+        }
+        assert!(filled(&"$0".repeat(20_000), &"x".repeat(2000)).contains("over 512 KiB"));
+    }
+
     #[cfg(unix)]
     #[test]
     fn an_argument_reaches_a_shell_line_as_text() {
@@ -276,7 +340,7 @@ mod tests {
             "'$0'",
             "$ARGUMENTS",
             "\"$ARGUMENTS\"",
-            "\"$(printf %s $0)\"",
+            "''\n# don't\nprintf %s \"$0\"",
         ] {
             let line = filled(&format!("!`printf %s {place}`"), typed);
             let (line, _) = line[1..]

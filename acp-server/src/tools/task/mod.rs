@@ -24,8 +24,8 @@ const MAX_ENUM_NAMES: usize = 50;
 /// The five tools, offering `agents` and `models`. Only a model has a conversation to pass on.
 pub(crate) fn specs(agents: &[Entry<'_>], models: &[&str], is_for_model: bool) -> Vec<ToolSpec> {
     let about_task = format!(
-        "Hand a task to another agent and get its answer. It sees only your prompt, not this \
-         conversation. Calls in one reply run in parallel.\nAgents:{}",
+        "Hand a task to another agent and get its answer. By default it sees only your \
+         prompt. Calls in one reply run in parallel.\nAgents:{}",
         listing::list(agents)
     );
     let one_of = |names: &[&str]| match names.len() {

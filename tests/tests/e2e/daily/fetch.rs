@@ -9,8 +9,8 @@ use super::*;
 const PAGE: &str = r##"<!doctype html><title>T</title><style>p {}</style><nav><a href="/">Home</a></nav>
 <div class=sidebar>Menu</div><main><h1>Vec<a href="#vec">§</a></h1><script>track()</script>
 <p>A <em>list</em> &amp; <a href="../slice.html" title="Slice">more</a>, see <a href="#push">below</a>.
-<pre><code class="language-rust">let v = vec![1];
-v.len()</code></pre><ul><li>One<li>Two</ul><table><tr><th>A<th>B<tr><td>1<td>2</table></main><footer>Legal</footer>"##;
+<pre><code class="language-rust">let v = <a href="/m">vec!</a>[<em>1</em>];
+v.len()</code></pre><a href="/run"></a><ul><li>One<li id=two>Two</ul><table><tr><th>A<th>B<tr><td>1<td>2</table></main><footer>Legal</footer>"##;
 
 /// Gives its port, and the path of each request.
 fn serve() -> (u16, mpsc::Receiver<String>) {
@@ -41,6 +41,17 @@ fn serve() -> (u16, mpsc::Receiver<String>) {
                 "/nested" => html("<ul><li>".repeat(60) + "deep"),
                 "/deep" => html("<div>".repeat(200)),
                 "/wide" => html("<table><tr>".to_owned() + &"<td>".repeat(200)),
+                "/unclosed" => html(format!(
+                    "<p>{}{}",
+                    String::from_iter((0..100).map(|n| format!("<b x={n}>"))),
+                    "<p>x".repeat(100_000)
+                )),
+                "/links" => html(format!(
+                    "<base href=/{}/>{}",
+                    "a".repeat(30_000),
+                    "<a href=a>x</a>".repeat(5000)
+                )),
+                "/based" => html("<base href=/v2/ ><a href=a>x</a>".to_owned()),
                 "/loop" => b"302 Found\r\nLocation: /loop\r\n\r\n".to_vec(),
                 "/stall" => {
                     stalled.push(socket);
@@ -78,6 +89,7 @@ fn a_page_comes_as_markdown_and_other_types_as_they_are() {
          ```rust\nlet v = vec![1];\nv.len()\n```\n\n- One\n- Two\n\n| A | B |\n| - | - |\n| 1 | 2 |"
     );
     assert_eq!(get("/std/vec/"), expected);
+    assert!(get("/to?/std/vec/#two").starts_with("- Two\n"));
     for (path, part) in [
         ("/latin", "café <b>"),
         ("/png", "An image of 1 by 1"),
@@ -85,8 +97,11 @@ fn a_page_comes_as_markdown_and_other_types_as_they_are() {
         ("/zip", "binary data (application/zip)"),
         ("/none", "answered 404 Not Found.\n\nNo such page"),
         ("/huge", "over the limit of 8 MiB"),
-        ("/deep", "over 128 elements deep"),
-        ("/wide", "100 columns wide"),
+        ("/deep", "too complex"),
+        ("/unclosed", "too complex"),
+        ("/links", "too complex"),
+        ("/based", "/v2/a)"),
+        ("/wide", "too complex"),
         ("/loop", "over 5 redirects"),
         ("/to?file:///etc/passwd", "is not an http or https URL"),
         ("/to?/latin", "[Redirected to http"),
@@ -195,5 +210,19 @@ fn only_an_agent_that_names_it_has_it() {
         lead_calls(&test, task(agent, "work"));
         let tools = test.model.last_request(agent).tool_names();
         assert_eq!(tools.contains(&"fetch".to_owned()), expected, "{agent}");
+    }
+}
+
+#[test]
+fn a_denied_name_of_this_machine_holds_for_its_others() {
+    let (test, (port, _)) = (
+        open(json!({"mode": "allow-all", "deny": ["WebFetch(domain:127.0.0.1)"]})),
+        serve(),
+    );
+    for host in ["localhost", "[::1]"] {
+        assert_contains(
+            &lead_calls(&test, fetch(&format!("http://{host}:{port}/latin"))),
+            "denies it",
+        );
     }
 }

@@ -83,6 +83,16 @@ fn deeper_instructions_join_the_first_result_that_touches_them() {
         assert_eq!(rules_in(&lead_calls(&test, call)), expected);
     }
 
+    let request = test.model.last_request("lead");
+    assert_contains(
+        &request.raw_body,
+        r"For the files `**/*.{sql,ddl}`:\n\nRULE_SQL",
+    );
+    assert_contains(
+        &request.system(),
+        &format!("repository at {}.", test.dirs.workspace().display()),
+    );
+
     test.session.close().result();
     test.session.load(&test.dirs.path("web")).result();
     assert_eq!(rules_in(&lead_calls(&test, read("ui/forms/a.txt"))), "");
@@ -105,6 +115,7 @@ fn a_file_that_may_not_be_given_costs_only_itself_and_one_warning() {
     let long = "RULE_LONG ".to_owned() + &"x".repeat(70_000) + "RULE_CUT";
     let files = [
         ("../outside.md", "RULE_OUTSIDE"),
+        ("../linked.md", "RULE_LINKED"),
         (
             "CLAUDE.md",
             "RULE_GOOD @../outside.md @.env @private/a.md @.git/config @1.md @long.md",
@@ -121,7 +132,7 @@ fn a_file_that_may_not_be_given_costs_only_itself_and_one_warning() {
         ("CLAUDE.local.md", "R\0U\0"),
     ];
     let setup = with_permissions(json!({"deny": ["Read(./private/**)"]}));
-    let test = project(setup, ".", &files, "ln -s ../outside.md AGENTS.md");
+    let test = project(setup, ".", &files, "ln -s ../linked.md AGENTS.md");
 
     request_for(&test, "One");
 

@@ -24,6 +24,10 @@ const FILES: &[(&str, &str)] = &[
         ".claude/commands/git/fix.md",
         "---\nargument-hint: [issue] [why]\nallowed-tools: Bash(*)\nmodel: haiku\n---\nFix $1: !`echo \"seen $2\"`",
     ),
+    (
+        ".claude/commands/x/usage.md",
+        "No list has this as `/usage`.",
+    ),
     (".claude/commands/undo.md", "Revert the last commit."),
     (".claude/commands/worker.md", "Hidden by the agent."),
 ];
@@ -79,7 +83,7 @@ fn the_model_sees_descriptions_and_loads_a_skill_without_running_anything() {
 
 #[test]
 fn a_skills_own_files_are_read_without_a_question_and_nothing_else_is() {
-    let script = "mkdir docs; echo All. > SKILL.md; ln -s ../.. .claude/skills/all; ln -s ../../../.gitignore .claude/skills/pdf/link";
+    let script = "mkdir docs; echo All. > docs/SKILL.md; ln -s ../../docs .claude/skills/all; ln -s ../../../.gitignore .claude/skills/pdf/link";
     let test = project(setup(), "web", FILES, script);
 
     assert_contains(
@@ -107,7 +111,7 @@ fn each_is_a_slash_command_whose_shell_lines_follow_the_mode() {
     let names = Vec::from_iter(commands.iter().filter_map(|it| it["name"].as_str())).join(" ");
     assert_contains(
         &names,
-        "worker tester explorer compact deploy pdf git:fix undo continue",
+        "worker tester explorer compact deploy pdf git:fix undo x:usage continue",
     );
     assert_contains(&names, "pool:undo");
     assert_eq!(commands[6]["input"]["hint"], "[issue] [why]");
@@ -123,10 +127,12 @@ fn each_is_a_slash_command_whose_shell_lines_follow_the_mode() {
     );
     assert_eq!(test.dirs.read("web/ran"), None);
 
+    assert_contains(&command(&test, "/usage"), "From cache");
+
     test.session.set_mode("read-only").result();
     assert_contains(
         &refusal(&test, "/git:fix 1 2"),
-        "`echo \"seen 2\"` failed or was not allowed",
+        "`echo \"seen 2\"` failed: The session is read-only",
     );
     assert_eq!(test.model.requests("lead").len(), 1);
     assert_eq!(
@@ -226,6 +232,6 @@ fn doctor_lists_what_a_session_would_load() {
     let output = String::from_utf8(output.unwrap().stdout).unwrap();
     assert_contains(
         &output,
-        "ok    project   CLAUDE.md, 3 skills, 3 commands\nwarn  project ",
+        "ok    project   CLAUDE.md, 3 skills, 4 commands\nok    project   hidden by one of the same name: `~/.claude/skills/pdf/SKILL.md`\nwarn  project ",
     );
 }

@@ -456,3 +456,15 @@ fn a_users_skill_and_saved_output_can_be_read_but_not_the_rest_of_that_folder() 
         ],
     );
 }
+
+#[test]
+fn read_finds_a_file_in_the_commands_own_tmp_but_follows_no_link_out_of_it() {
+    let test = open!(setup());
+    let outside = test.dirs.write("../home/.ssh/config", "private");
+    assert!(succeeds(&test, "echo saved > /tmp/shot.txt"));
+    assert_contains(&lead_calls(&test, read("/tmp/shot.txt")), "saved");
+
+    let link = format!("/bin/ln -s {} /tmp/acp-link.txt", outside.display());
+    assert!(succeeds(&test, &link));
+    assert_asks(&test, read("/tmp/acp-link.txt"));
+}
