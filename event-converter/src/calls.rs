@@ -142,7 +142,7 @@ impl Call {
         });
         let mut start = self.state.clone();
         start.tool_call_id = id.clone();
-        start.title = title;
+        start.title = self.title_for(session, &prefix).unwrap_or(title);
         start.kind = self.kind_for(session).unwrap_or(start.kind);
         start.content = self.content_for(session, start.content);
         let row = Row {
@@ -243,6 +243,7 @@ impl Call {
         if let Some(title) = &mut fields.title {
             title.insert_str(0, &row.prefix);
         }
+        fields.title = self.title_for(row.session, &row.prefix).or(fields.title);
         fields.content = fields.content.map(|all| self.content_for(row.session, all));
         fields.kind = self.kind_for(row.session).or(fields.kind);
         ToolCallUpdate::new(row.id.clone(), fields)
@@ -257,6 +258,17 @@ impl Call {
             && !self.is_open()
             && self.state.content.iter().any(has_text);
         is_hidden.then_some(ToolKind::Other)
+    }
+
+    /// Under [another kind](Self::kind_for) a title is Markdown, where `--` would become a dash.
+    fn title_for(&self, session: AgentKey, prefix: &str) -> Option<String> {
+        let title = &self.state.title;
+        self.kind_for(session)?;
+        let has_markup =
+            title.contains("--") || title.contains(['*', '_', '`', '[', '<', '\\', '\'', '"', '~']);
+        let longest = title.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+        let ticks = "`".repeat(longest + 1);
+        has_markup.then(|| format!("{prefix}{ticks} {title} {ticks}"))
     }
 
     fn locate_terminals(&mut self, stage: &Stage) {

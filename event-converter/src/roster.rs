@@ -88,12 +88,16 @@ impl Roster {
 
     fn entries(&self, stage: &Stage) -> Vec<PlanEntry> {
         let mut entries = self.entries_of_children(stage);
-        // Zed's header says "All Done" unless an entry is pending.
         let commands = self.commands.iter().cloned();
-        entries.extend(commands.map(|it| entry(it, PlanEntryStatus::Pending)));
+        entries.extend(commands.map(|it| entry(it, PlanEntryStatus::InProgress)));
         entries.extend_from_slice(&self.lead);
+        // Without a pending entry, Zed's header says "All Done".
         if (entries.iter()).all(|entry| entry.status != PlanEntryStatus::Pending) {
-            entries.push(entry("Finish the turn".into(), PlanEntryStatus::Pending));
+            let last = match self.children.is_empty() {
+                true => "Stop the background commands",
+                false => "Finish the turn",
+            };
+            entries.push(entry(last.into(), PlanEntryStatus::Pending));
         }
         entries
     }

@@ -286,11 +286,13 @@ fn a_command_whose_output_is_text_ends_as_a_row_that_zed_can_open() {
     let zed: ClientCapabilities =
         serde_json::from_value(serde_json::json!({"_meta": {"terminal_output": true}})).unwrap();
     let last_kind = |client: &ClientCapabilities, content: Vec<ToolCallContent>| {
-        let start = ToolCall::new("1", "ls").kind(ToolKind::Execute);
+        let start = ToolCall::new("1", "ls --all").kind(ToolKind::Execute);
         let events = [start.content(content).into(), call_done(ROOT, "1")];
         let run = Run::for_client(DisplayMode::Zed, client).play(events);
         assert_eq!(run.updates("tool_call")[0]["kind"], "execute");
-        run.last_update()["kind"].clone()
+        let last = run.last_update();
+        assert_eq!(last["title"] == "` ls --all `", last["kind"] == "other");
+        last["kind"].clone()
     };
     let terminal = ToolCallContent::Terminal(Terminal::new("t"));
 

@@ -156,8 +156,8 @@ fn tools_and_toolsets() {
         ),
         ("tools: [{type: bash, enabled: false}, read]", "read"),
         (
-            "tools: [read, {type: skills, x: 1}]",
-            "read\nwarning: agents.yml:3: `skills` means nothing to acp-server and is ignored",
+            "tools: [read, {type: memory, x: 1}]",
+            "read\nwarning: agents.yml:3: `memory` means nothing to acp-server and is ignored",
         ),
         (
             "tools: [read, 'webbrowser:open']",

@@ -75,7 +75,7 @@ fn the_leads_command_outlasts_turns_and_cancels_and_is_in_the_roster() {
     assert_eq!(turn.stop_reason(), "cancelled");
     let entries = plan(&test.session.transcript());
     assert!(
-        matches!(&entries[..], [only] if only.starts_with("lead · in the background — `sleep 60")),
+        matches!(&entries[..], [first, _] if first.starts_with("lead · in the background — `sleep 60")),
         "{entries:?}"
     );
     assert_contains(
