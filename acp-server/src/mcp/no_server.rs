@@ -15,7 +15,6 @@ const NO_MCP: &str = "This build has no MCP; install acp-server with `cargo inst
 
 pub(super) struct ManagedServer {
     pub(super) config: McpServerConfig,
-    pub(super) number: usize,
     pub(super) is_approved: AtomicBool,
 }
 
@@ -24,10 +23,9 @@ pub(crate) async fn check(_: &McpServerConfig, _: &Config) -> Result<usize, Stri
 }
 
 impl ManagedServer {
-    pub(super) fn new(config: McpServerConfig, number: usize, is_approved: bool) -> Arc<Self> {
+    pub(super) fn new(config: McpServerConfig, is_approved: bool) -> Arc<Self> {
         Arc::new(Self {
             config,
-            number,
             is_approved: is_approved.into(),
         })
     }
