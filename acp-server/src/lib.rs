@@ -42,6 +42,7 @@ mod changes;
 pub mod cli;
 pub mod config;
 mod editor;
+mod hosts;
 mod mcp;
 mod models;
 mod os;

@@ -11,6 +11,12 @@ use crate::{CommandOutput, Message, TaskSummary, Usage};
 /// The id of the call that a child has open while it waits for its turn to start.
 pub const QUEUED_CALL_ID: &str = "queued";
 
+/// Whether a child waits for its turn while this call is open: the id is [`QUEUED_CALL_ID`], or
+/// that of a call of the server's that ends with it.
+pub fn is_queued_call(id: &str) -> bool {
+    id == QUEUED_CALL_ID || id.starts_with(SERVER_CALL_PREFIX) && id.ends_with(QUEUED_CALL_ID)
+}
+
 /// Starts the id of a call that the server makes on an agent's behalf, such as a check of its
 /// work. The agent's text before such a call is still its answer.
 pub const SERVER_CALL_PREFIX: &str = "acp-server:";

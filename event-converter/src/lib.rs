@@ -41,6 +41,7 @@ pub use command_output::CommandOutput;
 pub use converter::Converter;
 pub use event::{
     AgentEvent, Outcome, QUEUED_CALL_ID, SERVER_CALL_PREFIX, SpawnSessionStart, SubAgentEvent,
+    is_queued_call,
 };
 pub use markdown::one_line;
 pub use message::{Message, Sender};

@@ -11,7 +11,7 @@ use subagent_meta::EntryCounter;
 
 use crate::calls::Call;
 use crate::markdown::one_line;
-use crate::{Anomaly, Outcome, Output, QUEUED_CALL_ID, SpawnSessionStart, TaskSummary, Usage};
+use crate::{Anomaly, Outcome, Output, SpawnSessionStart, TaskSummary, Usage, is_queued_call};
 
 /// ACP replaces a tool call's content whole, so growing content is sent at most this often.
 const REFRESH_INTERVAL: Duration = Duration::from_millis(100);
@@ -124,7 +124,7 @@ impl Agent {
     }
 
     pub(crate) fn is_queued(&self) -> bool {
-        self.calls.contains_key(&QUEUED_CALL_ID.into())
+        self.calls.keys().any(|id| is_queued_call(&id.0))
     }
 
     pub(crate) fn waits_for_user(&self) -> bool {

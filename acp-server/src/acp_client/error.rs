@@ -19,6 +19,7 @@ pub(crate) struct AgentError {
     /// The agent's error message and stderr. They may hold anything, so no model gets them.
     pub(crate) details: String,
     pub(crate) needs_login: bool,
+    pub(crate) has_exited: bool,
     /// Whether the agent answered with an error, and so is still running.
     pub(crate) is_rejection: bool,
 }
@@ -29,6 +30,7 @@ impl AgentError {
             summary,
             details: String::new(),
             needs_login: false,
+            has_exited: false,
             is_rejection: false,
         }
     }

@@ -18,8 +18,9 @@ use super::error::{AgentError, RequestFailure};
 use super::peer::{CallFilter, Peer};
 use super::wire;
 use crate::config::{ExternalAgentConfig, MAX_DEPTH_VARIABLE};
+use crate::hosts::{FarEnd, Remote, Work};
 use crate::mcp::Secrets;
-use crate::os::process::{CommandSpec, folder_with};
+use crate::os::process::{CommandSpec, PipedProcess, folder_with};
 use crate::workspace::Workspace;
 
 /// For each step of the start-up. The first may include a download by `npx`.
@@ -39,6 +40,8 @@ pub(crate) struct LaunchSpec {
     pub(crate) request_timeout: Duration,
     /// Values besides those of `env` that are never shown or stored.
     pub(crate) secrets: Secrets,
+    /// The host on which it runs, in the folder of the workspace's copy.
+    pub(crate) remote: Option<Arc<Remote>>,
     depth_left: u32,
 }
 
@@ -52,6 +55,8 @@ pub(crate) struct AgentProcess {
     pub(crate) steering_detaches_calls: bool,
     pub(crate) launch: LaunchSpec,
     withheld: Vec<String>,
+    /// For a program on a host.
+    far_end: Option<FarEnd>,
     /// The variable under its `env` that seems to hold a key.
     key_variable: Option<String>,
 }
@@ -76,6 +81,7 @@ impl LaunchSpec {
             capabilities,
             request_timeout: REQUEST_TIMEOUT.min(limits.idle_timeout),
             secrets: Secrets::default(),
+            remote: None,
             depth_left: limits.max_depth.saturating_sub(depth),
         }
     }
@@ -109,7 +115,7 @@ impl LaunchSpec {
         &self,
         filter: Option<CallFilter>,
     ) -> Result<Arc<AgentProcess>, AgentError> {
-        let spawned = self.clone().spawn(filter);
+        let spawned = self.clone().spawn(filter).await;
         let mut program = spawned
             .map_err(|why| AgentError::new(format!("`{}` could not start: {why}.", self.name)))?;
         let us = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
@@ -128,7 +134,7 @@ impl LaunchSpec {
         Ok(Arc::new(program))
     }
 
-    fn spawn(mut self, filter: Option<CallFilter>) -> Result<AgentProcess, String> {
+    async fn spawn(mut self, filter: Option<CallFilter>) -> Result<AgentProcess, String> {
         let cwd: PathBuf = self.cwd().into();
         // Looking up `.` inside it takes the same right as entering it.
         if !cwd.join(".").is_dir() {
@@ -148,23 +154,43 @@ impl LaunchSpec {
         }
         let own = self.agent.env.expand()?;
 
-        let mut env = vec![("PWD".into(), cwd.clone().into())];
-        env.extend(own.iter().map(|(name, value)| (name.into(), value.into())));
-        env.push((
-            MAX_DEPTH_VARIABLE.into(),
-            self.depth_left.to_string().into(),
-        ));
-        env.push((NESTING_VARIABLE.into(), (nesting + 1).to_string().into()));
-        let spec = CommandSpec {
-            program: &self.agent.command,
-            args: &self.agent.args,
-            env,
-            cwd: &cwd,
-            key_variables: self.workspace.key_variables(),
+        let mut env = own.clone();
+        env.push((MAX_DEPTH_VARIABLE.into(), self.depth_left.to_string()));
+        env.push((NESTING_VARIABLE.into(), (nesting + 1).to_string()));
+        let (peer, withheld, far_end) = match &self.remote {
+            Some(remote) => {
+                let words = iter::once(&self.agent.command).chain(&self.agent.args);
+                let work = Work::Agent(words.map(String::as_str).collect());
+                let far = remote.start(work, &cwd, &env).await.map_err(|it| it.0)?;
+                (
+                    Peer::new(far.carrier, far.input, far.output, filter),
+                    Vec::new(),
+                    Some(far.end),
+                )
+            }
+            None => {
+                let env = env
+                    .into_iter()
+                    .map(|(name, value)| (name.into(), value.into()));
+                let spec = CommandSpec {
+                    program: &self.agent.command,
+                    args: &self.agent.args,
+                    env: iter::once(("PWD".into(), cwd.clone().into()))
+                        .chain(env)
+                        .collect(),
+                    cwd: &cwd,
+                    key_variables: self.workspace.key_variables(),
+                };
+                let spawned = PipedProcess::spawn(&spec);
+                let (process, stdin, stdout) =
+                    spawned.map_err(|error| self.why_not_spawned(&error))?;
+                (
+                    Peer::new(process, stdin, stdout, filter),
+                    spec.withheld_variables(),
+                    None,
+                )
+            }
         };
-        let peer = Peer::spawn(&spec, filter).map_err(|error| self.why_not_spawned(&error))?;
-
-        let withheld = spec.withheld_variables();
         for (name, value) in &own {
             self.secrets.add(name, value);
         }
@@ -180,6 +206,7 @@ impl LaunchSpec {
             steering_detaches_calls: false,
             launch: self,
             withheld,
+            far_end,
         })
     }
 
@@ -207,7 +234,24 @@ impl AgentProcess {
             .run(self.peer.request(method, params))
             .await;
         let answer = answer.unwrap_or(Err(RequestFailure::Silent(limit)));
-        answer.map_err(|cause| self.explain(method, &cause))
+        self.blame_host(answer.map_err(|cause| self.explain(method, &cause)))
+            .await
+    }
+
+    /// Gives the cause of a failure, if that is a lost connection to the agent's host.
+    pub(crate) async fn blame_host<T>(
+        &self,
+        result: Result<T, AgentError>,
+    ) -> Result<T, AgentError> {
+        let Err(mut failure) = result else {
+            return result;
+        };
+        if let Some(end) = self.far_end.clone().filter(|_| failure.has_exited)
+            && let Err(error) = end.await
+        {
+            failure.summary = format!("`{}` was cut off: {error}.", self.launch.name);
+        }
+        Err(failure)
     }
 
     pub(crate) fn explain(&self, stage: &str, cause: &RequestFailure) -> AgentError {
@@ -218,14 +262,22 @@ impl AgentProcess {
             ..
         } = &self.launch;
         let command = &agent.command;
-        let mut summary = format!("`{name}` ({command}) failed at {stage}: {cause}.");
+        let host = self
+            .launch
+            .remote
+            .as_ref()
+            .map(|it| format!(" on the host `{}`", it.host().name));
+        let host = host.unwrap_or_default();
+        let mut summary = format!("`{name}` ({command}){host} failed at {stage}: {cause}.");
         match cause {
             _ if cause.needs_login() => {
-                summary = format!("`{name}` needs a login. {}", self.login_steps())
+                summary = format!("`{name}` needs a login{host}. {}", self.login_steps())
             }
             RequestFailure::Exited(Some(status)) if status.code() == Some(127) => {
-                summary
-                    .push_str(" A program that it needs is missing; set `PATH` under its `env`.");
+                summary.push_str(match self.far_end {
+                    Some(_) => " It or a program that it needs is missing; install it there, or give its full path.",
+                    None => " A program that it needs is missing; set `PATH` under its `env`.",
+                });
             }
             _ if stage == "initialize" => {
                 summary.push_str(" Check that its `command` and `args` start an ACP agent.")
@@ -241,6 +293,7 @@ impl AgentProcess {
             summary,
             details: secrets.hide(&details.join("\n")),
             needs_login: cause.needs_login(),
+            has_exited: matches!(cause, RequestFailure::Exited(_)),
             is_rejection: matches!(cause, RequestFailure::Refused(_)),
         }
     }

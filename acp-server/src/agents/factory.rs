@@ -19,9 +19,11 @@ impl SubagentFactory for Factory {
     fn subagent(&self, config: &AgentConfig) -> Box<dyn Agent> {
         match &config.kind {
             AgentKind::Model(agent) => Box::new(ModelAgent::new(agent)),
-            AgentKind::External(agent) => {
-                Box::new(ExternalSubagent::new(agent, Arc::clone(&self.external)))
-            }
+            AgentKind::External(agent) => Box::new(ExternalSubagent::new(
+                agent,
+                config.host.is_some(),
+                Arc::clone(&self.external),
+            )),
         }
     }
 }

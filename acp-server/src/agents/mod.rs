@@ -36,6 +36,7 @@ use crate::acp_client::AgentError;
 use crate::changes::{EditLog, WorkingCopy};
 use crate::config::{AgentConfig, Skills, UserFolders};
 use crate::editor::User;
+use crate::hosts::{Hosts, Remote};
 use crate::permissions::Permissions;
 use crate::permissions::sandbox::Sandbox;
 use crate::tools::SessionCommands;
@@ -116,6 +117,8 @@ pub(crate) struct Context {
     pub(crate) turn: u64,
     /// The copy that the agent works in: its own, or an ancestor's.
     copy: Option<Arc<WorkingCopy>>,
+    /// That copy's folder on a host, where the agent's commands then run.
+    remote: Option<Arc<Remote>>,
     sandbox: Arc<Sandbox>,
     /// What the agent has edited in the workspace itself.
     edits: Arc<parking_lot::Mutex<EditLog>>,
@@ -136,6 +139,7 @@ pub(crate) struct SessionServices {
     pub(crate) user: Arc<dyn User>,
     pub(crate) mcp: crate::mcp::Servers,
     pub(crate) changes: changes::ChangeServices,
+    pub(crate) hosts: Hosts,
     pub(crate) budget: budget::Budget,
     pub(crate) commands: Arc<SessionCommands>,
     pub(crate) store: Store,
@@ -154,6 +158,7 @@ impl Context {
             services,
             turn: crate::changes::now(),
             copy: None,
+            remote: None,
             edits: Arc::default(),
             jobs: Arc::default(),
             steps: Arc::default(),
@@ -167,6 +172,7 @@ impl Context {
             workspace: self.workspace.clone(),
             turn: self.turn,
             copy: self.copy.clone(),
+            remote: self.remote.clone(),
             sandbox: Arc::new(self.sandbox.beside()),
             ..Self::new(agent, scope, Arc::clone(&self.services))
         }

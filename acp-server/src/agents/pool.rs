@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::config::{AgentConfig, Config, ModelChoice, TeamConfig, ToolName};
+use crate::config::{AgentConfig, Config, HostConfig, ModelChoice, TeamConfig, ToolName};
 use crate::models::ToolSpec;
 use crate::text::cut::clip;
 use crate::tools::{listing, task};
@@ -104,6 +104,19 @@ impl Pool {
             }
             Delegate::Team(team) => team.members.iter().any(|it| self.runs_commands(it)),
         })
+    }
+
+    /// The host of an agent's copy: its own, or for a model, that of its parent.
+    pub(super) fn host_of(
+        &self,
+        name: &str,
+        parents: Option<&Arc<HostConfig>>,
+    ) -> Option<Arc<HostConfig>> {
+        let Delegate::Agent(agent) = self.find(name)? else {
+            return None;
+        };
+        let inherited = parents.filter(|_| agent.as_model_agent().is_some());
+        agent.host.as_ref().or(inherited).cloned()
     }
 
     pub(super) fn find(&self, name: &str) -> Option<Delegate> {

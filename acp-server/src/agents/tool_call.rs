@@ -31,7 +31,8 @@ impl Context {
         let mut start = ToolCall::new(id.clone(), "");
         start.update(call.row.clone());
         let editor = services.user.editor(scope.id());
-        if start.kind == ToolKind::Execute && !runs_in_editor(&*editor, &services.permissions) {
+        let is_editors = self.remote.is_none() && runs_in_editor(&*editor, &services.permissions);
+        if start.kind == ToolKind::Execute && !is_editors {
             CommandOutput::announce(&mut start);
         }
         scope.emit(start.into()).await;
@@ -54,20 +55,26 @@ impl Context {
             skills: services.skills().await,
             permissions: &services.permissions,
             sandbox: &self.sandbox,
+            remote: self.remote.as_deref(),
             seen,
             host: &host,
             editor: &*editor,
             terminal: &terminal,
             stop: &stop,
         };
+        let lost = {
+            let _paused = host.clock.pause();
+            self.pull_before_call().await
+        };
         let mut work = std::pin::pin!(call.run(&tool_cx));
-        let output = tokio::select! {
+        let mut output = tokio::select! {
             output = &mut work => output,
             () = host.clock.expired() => {
                 stop.cancel();
                 timed_out(work.await, limit, setting)
             }
         };
+        self.pull_after_call(&mut output, lost).await;
         let output = self.end_row(id, output).await;
         self.show_warnings().await;
         output

@@ -87,6 +87,14 @@ pub(super) fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     file.persist(path).map(drop).map_err(Into::into).at(path)
 }
 
+/// The index keeps its time, by which git knows whether it can trust a file's time.
+pub(super) fn copy_index(from: &Path, to: &Path) -> Result<()> {
+    let time = from.metadata().and_then(|it| it.modified()).at(from)?;
+    fs::copy(from, to).at(to)?;
+    let file = File::options().write(true).open(to);
+    file.and_then(|it| it.set_modified(time)).at(to)
+}
+
 pub(super) fn append(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all).at(path)?;
     let file = File::options().append(true).create(true).open(path);

@@ -129,7 +129,12 @@ fn program(cwd: &Path) -> Command {
 
 /// Runs `command` to its end. Any exit code but those in `codes` is an error.
 pub(super) fn finish(command: &mut Command, input: &[u8], codes: &[i32]) -> Result<Output> {
-    let spawned = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    finish_with(command.stdin(Stdio::piped()), input, codes)
+}
+
+/// As [`finish`], for a command whose stdin is set.
+pub(super) fn finish_with(command: &mut Command, input: &[u8], codes: &[i32]) -> Result<Output> {
+    let spawned = command.stderr(Stdio::piped()).spawn();
     let output = spawned.and_then(|mut child| {
         let stdin = child.stdin.take().filter(|_| !input.is_empty());
         thread::scope(|scope| {

@@ -30,7 +30,7 @@ mod tests;
 mod tidy;
 mod write;
 
-pub(crate) use self::copy::WorkingCopy;
+pub(crate) use self::copy::{Exchange, WorkingCopy};
 pub(crate) use self::data::{ChangeData, now};
 pub(crate) use self::edits::EditLog;
 pub(crate) use self::error::{ChangeError, Result, blocking};
@@ -39,7 +39,7 @@ pub(crate) use self::git::version as git_version;
 pub(crate) use self::journal::recover_all;
 pub(crate) use self::landing::{Merge, Refusal};
 pub(crate) use self::masked_index::MaskedIndexes;
-pub(crate) use self::objects::Tree;
+pub(crate) use self::objects::{Step, Tree};
 pub(crate) use self::project::Project;
 pub(crate) use self::record::{Check, Record, State, Verdict, name_list};
 pub(crate) use self::session::{ChangeNote, Direction, SessionChanges, TOPIC};

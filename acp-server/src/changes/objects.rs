@@ -23,6 +23,19 @@ const LAST_KEPT: &str = "refs/last-kept";
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Tree(pub(super) String);
 
+impl Tree {
+    /// `None` unless `text` has the form of an object's name.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let is_name =
+            matches!(text.len(), 40 | 64) && text.bytes().all(|it| it.is_ascii_hexdigit());
+        is_name.then(|| Self(text.to_owned()))
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.0
+    }
+}
+
 /// A change of files.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Step {

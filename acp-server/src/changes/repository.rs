@@ -11,7 +11,7 @@ use super::git::{Git, both, items};
 use crate::os::repository::{is_repository, top_of};
 
 /// Files keep the bytes that they have on the disk, and no `.gitattributes` hides a diff.
-const RAW_BYTES: &str = "* -text -filter -ident -working-tree-encoding !eol !diff\n";
+pub(super) const RAW_BYTES: &str = "* -text -filter -ident -working-tree-encoding !eol !diff\n";
 const SETTINGS: &str = r"^(user\.(name|email)|core\.excludesfile|extensions\.objectformat)$";
 
 /// The repository that holds a workspace.

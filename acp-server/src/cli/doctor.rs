@@ -17,15 +17,15 @@ use super::{current_folder, inventory};
 use crate::agents::external;
 use crate::changes::{self, ChangeData, name_list};
 use crate::config::{
-    AgentKind, Config, ExternalAgentConfig, InstructionReader, McpServerConfig, ModelChoice,
-    Skills, default_file,
+    AgentConfig, AgentKind, Config, ExternalAgentConfig, InstructionReader, McpServerConfig,
+    ModelChoice, Skills, default_file,
 };
 use crate::models::ScriptModel;
 use crate::os::sandbox::probe;
 use crate::permissions::{PermissionMode, Permissions, ProjectRules};
 use crate::text::display::counted;
 use crate::workspace::Workspace;
-use crate::{mcp, models};
+use crate::{hosts, mcp, models};
 
 /// Longer than every check's own timeout, to catch an unexpected hang of a disk or program.
 const DEADLINE: Duration = Duration::from_secs(90);
@@ -114,9 +114,16 @@ fn checks_of<'a>(file: Option<&Path>, pool: &'a Config) -> Vec<Check<'a>> {
             checks.push(check("model", name.clone(), self::model(name, model)));
         }
     }
+    for host in &pool.hosts {
+        let work = async move {
+            let found = hosts::check(host, &pool.key_variables()).await?;
+            Ok(format!("{}: {found}", host.name))
+        };
+        checks.push(check("host", &host.name, work));
+    }
     for agent in &pool.agents {
         if let AgentKind::External(program) = &agent.kind {
-            let work = self::agent(&agent.name, program, pool);
+            let work = self::agent(agent, program, pool);
             checks.push(check("agent", &agent.name, work));
         }
     }
@@ -170,11 +177,23 @@ fn project_files(
     (found.into_iter().chain(hidden).map(CheckStatus::Ok)).chain(warnings.map(CheckStatus::Warning))
 }
 
-async fn agent(name: &str, program: &ExternalAgentConfig, pool: &Config) -> CheckResult {
+async fn agent(agent: &AgentConfig, program: &ExternalAgentConfig, pool: &Config) -> CheckResult {
+    let name = &agent.name;
+    if let Some(host) = &agent.host {
+        let start = async |remote: &_, cwd: &_| {
+            external::check(name, program, pool, (cwd, Some(remote))).await
+        };
+        let started = hosts::try_on(host, &pool.key_variables(), start).await;
+        started.map_err(|why| format!("{name}: {why}"))?;
+        return Ok(format!(
+            "{name}: it starts on {} and opens a session",
+            host.name
+        ));
+    }
     // Opening a session can run a folder's hooks, and the current folder may be a stranger's.
     let folder = tempfile::tempdir()
         .map_err(|error| format!("{name}: no folder to try it in: {error}; check TMPDIR"))?;
-    external::check(name, program, pool, folder.path()).await?;
+    external::check(name, program, pool, (folder.path(), None)).await?;
     Ok(format!("{name}: it starts and opens a session"))
 }
 

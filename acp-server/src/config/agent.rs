@@ -5,12 +5,10 @@ use strum::{AsRefStr, VariantArray};
 use super::error::Result;
 use super::loader::Loader;
 use super::model_agent::{self, PoolSettings};
-use super::names::{self, quoted};
+use super::names;
 use super::section::Keys;
 use super::yaml::Node;
 use super::{AgentConfig, AgentKind, agentpool, built_in, external};
-
-const MAX_NAME_CHARS: usize = 64;
 
 #[derive(Clone, Copy, AsRefStr, VariantArray)]
 #[strum(serialize_all = "lowercase")]
@@ -58,6 +56,18 @@ pub(super) fn read(
     shared: PoolSettings<'_>,
     loader: &mut Loader,
 ) -> Result<AgentConfig> {
+    let host = node
+        .get("host")
+        .map(|it| shared.hosts.find(it))
+        .transpose()?;
+    let is_isolated = read_isolation(node)?;
+    let unisolated = node.get("isolation").filter(|_| !is_isolated);
+    if let Some(key) = unisolated.or(node.get("cwd")).filter(|_| host.is_some()) {
+        return Err(key.diagnostic(format!(
+            "an agent with a `host` works in a copy of the workspace; remove `{}`",
+            key.key
+        )));
+    }
     let kind = match read_type(node)? {
         AgentType::Native => AgentKind::Model(model_agent::read(node, shared, loader)?),
         AgentType::Acp => AgentKind::External(external::read(node, loader)?),
@@ -66,7 +76,8 @@ pub(super) fn read(
     Ok(AgentConfig {
         name: node.key.clone(),
         description: read_description(node)?.or(base.transpose()?.flatten()),
-        is_isolated: read_isolation(node)?,
+        is_isolated: is_isolated || host.is_some(),
+        host,
         kind,
     })
 }
@@ -86,7 +97,7 @@ pub(super) fn read_description(node: &Node) -> Result<Option<String>> {
 /// Checks the key that names an agent or a team, whose own keys are `keys`.
 pub(super) fn check_name(node: &Node, keys: &Keys) -> Result<()> {
     let (name, what) = (node.key.as_str(), keys.of);
-    if let Some(message) = why_not_a_name(name, what) {
+    if let Some(message) = names::why_not_a_name(name, what) {
         return Err(node.diagnostic(message));
     }
     // A key that lost its indentation would otherwise become an agent with every tool.
@@ -97,17 +108,4 @@ pub(super) fn check_name(node: &Node, keys: &Keys) -> Result<()> {
         )));
     }
     Ok(())
-}
-
-/// The error for an invalid name. Names appear in Markdown, titles and tool calls.
-pub(super) fn why_not_a_name(name: &str, what: &str) -> Option<String> {
-    let is_allowed = |c: char| !c.is_control() && c != '`';
-    let fits = (1..=MAX_NAME_CHARS).contains(&name.chars().count());
-    (!fits || name != name.trim() || !name.chars().all(is_allowed)).then(|| {
-        format!(
-            "{} cannot name {what}; use 1 to {MAX_NAME_CHARS} characters on one line, \
-             with no backtick and no space at either end",
-            quoted(name)
-        )
-    })
 }

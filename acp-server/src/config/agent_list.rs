@@ -83,6 +83,14 @@ fn from_file(
         return Err(lead_entry.diagnostic(format!("{reason}, so {name} cannot lead")));
     }
     let lead = Arc::new(agent::read(lead_entry, shared, loader)?);
+    if let Some(host) = lead_entry.get("host") {
+        let name = quoted(&lead.name);
+        let message = format!(
+            "{name} leads, and a lead works on this machine; only its tasks use its `host`. \
+             To change that, let another agent lead with `default_agent`"
+        );
+        loader.warn(host, message);
+    }
     let shared = PoolSettings {
         inherited: lead.as_model_agent().map(|agent| &agent.model),
         ..shared

@@ -22,6 +22,7 @@ pub(super) const KEYS: Keys = Keys {
         "permission",
         "display_name",
         "isolation",
+        "host",
         "mode",
         // AgentPool's spellings.
         "provider",
@@ -56,8 +57,11 @@ pub(super) fn read(node: &Node, loader: &mut Loader) -> Result<ExternalAgentConf
     let section = KEYS.check(node, loader)?;
     let args = section.either("args", "extra_args")?;
     let known = preset_name(node)?.and_then(installed::known);
+    let is_far = section.get("host").is_some();
     let (command, args) = match (section.get("command"), known) {
+        (Some(command), _) if is_far => command::read_as_written(command, args)?,
         (Some(command), _) => command::read(command, args, loader)?,
+        (None, Some(known)) if is_far => preset(known, command::words_of(args)?),
         (None, Some(known)) => preset(known, command::read_args(args, loader)?),
         (None, None) => {
             return Err(node.diagnostic(format!(

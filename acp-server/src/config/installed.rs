@@ -78,6 +78,7 @@ pub(super) fn agents(env: &Environment) -> Vec<AgentConfig> {
         let command = (folders.iter()).find_map(|folder| find_program(folder, known.program))?;
         Some(AgentConfig {
             is_isolated: false,
+            host: None,
             name: known.name.to_owned(),
             description: Some(format!(
                 "{}, a whole coding agent with its own model and tools. Use it for a second \

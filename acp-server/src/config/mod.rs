@@ -20,6 +20,7 @@ mod command;
 mod environment;
 mod error;
 mod external;
+mod hosts;
 mod installed;
 mod limits;
 mod loader;
@@ -59,6 +60,7 @@ use environment::Environment;
 pub use error::ConfigError;
 use error::Diagnostic;
 
+pub(crate) use hosts::{ClusterConfig, HostConfig, HostKind};
 pub(crate) use limits::{MAX_DEPTH_VARIABLE, WorkLimits};
 use loader::Loader;
 pub(crate) use markdown::{
@@ -72,7 +74,7 @@ pub(crate) use providers::KeyedProvider;
 pub(crate) use resolved::*;
 pub(crate) use rule::{Effect, Pattern, Rule};
 pub(crate) use tool_name::ToolName;
-pub(crate) use variables::{Variables, names_a_credential};
+pub(crate) use variables::{Variables, is_identifier, names_a_credential};
 
 const CONFIG_VARIABLE: &str = "ACP_SERVER_CONFIG";
 

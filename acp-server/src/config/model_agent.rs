@@ -1,6 +1,7 @@
 //! An agent with `type: native`: a model with a prompt and tools.
 
 use super::error::{Diagnostic, Result};
+use super::hosts::HostList;
 use super::loader::{self, Loader};
 use super::model::{self, ModelResolver};
 use super::section::{Ignored, Keys};
@@ -27,6 +28,7 @@ pub(super) const KEYS: Keys = Keys {
         "reasoning_effort",
         "display_name",
         "isolation",
+        "host",
         "price",
     ],
     ignored: Ignored::Only(&[agentpool::AGENT_KEYS]),
@@ -45,6 +47,7 @@ pub(super) struct PoolSettings<'a> {
     /// The lead's model, if it has one.
     pub(super) inherited: Option<&'a ModelChoice>,
     pub(super) mcp_servers: &'a [McpServerConfig],
+    pub(super) hosts: &'a HostList,
 }
 
 pub(super) fn read(

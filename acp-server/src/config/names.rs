@@ -2,6 +2,8 @@
 
 use crate::text::cut::clip;
 
+const MAX_NAME_CHARS: usize = 64;
+
 /// Whether two names differ only in letter case and how their words are joined.
 pub(super) fn same(a: &str, b: &str) -> bool {
     normalise(a) == normalise(b)
@@ -83,4 +85,17 @@ pub(super) fn either(names: &[&str]) -> String {
 /// The user's text in backticks, cut to a length that suits a message.
 pub(super) fn quoted(text: &str) -> String {
     format!("`{}`", clip(text, 64))
+}
+
+/// The error for an invalid name. Names appear in Markdown, titles and tool calls.
+pub(super) fn why_not_a_name(name: &str, what: &str) -> Option<String> {
+    let is_allowed = |c: char| !c.is_control() && c != '`';
+    let fits = (1..=MAX_NAME_CHARS).contains(&name.chars().count());
+    (!fits || name != name.trim() || !name.chars().all(is_allowed)).then(|| {
+        format!(
+            "{} cannot name {what}; use 1 to {MAX_NAME_CHARS} characters on one line, \
+             with no backtick and no space at either end",
+            quoted(name)
+        )
+    })
 }

@@ -27,6 +27,7 @@ pub struct Config {
     pub(crate) mcp_servers: Vec<McpServerConfig>,
     pub(crate) display_mode: DisplayMode,
     pub(crate) limits: Limits,
+    pub(crate) hosts: Vec<Arc<super::HostConfig>>,
     pub(crate) projects: Vec<ProjectConfig>,
     pub(crate) permissions: super::PermissionConfig,
     pub(crate) user_folders: super::UserFolders,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use strum::{AsRefStr, VariantArray};
 
-use super::{Price, ToolName, Variables};
+use super::{HostConfig, Price, ToolName, Variables};
 
 /// One agent of the pool.
 #[derive(Debug, Clone)]
@@ -16,6 +16,8 @@ pub(crate) struct AgentConfig {
     pub(crate) description: Option<String>,
     /// Whether each of its tasks is done in a copy of the workspace.
     pub(crate) is_isolated: bool,
+    /// Where the commands of its tasks run. An external agent runs there itself.
+    pub(crate) host: Option<Arc<HostConfig>>,
     pub(crate) kind: AgentKind,
 }
 

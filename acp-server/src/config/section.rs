@@ -17,6 +17,8 @@ pub(super) struct Keys {
 /// neither a typo of one of these nor one in the wrong place is an error.
 const ONCE_IGNORED: &[&str] = &[
     "extends",
+    "host",
+    "hosts",
     "isolation",
     "max_check_retries",
     "max_turn_cost",

@@ -13,8 +13,8 @@ use super::providers::{self, Providers};
 use super::section::{Ignored, Keys};
 use super::yaml::{self, Node};
 use super::{
-    Config, UserFolders, agent_list, external, limits, mcp, model_agent, permissions, projects,
-    teams,
+    Config, UserFolders, agent_list, external, hosts, limits, mcp, model_agent, permissions,
+    projects, teams,
 };
 
 pub(super) const KEYS: Keys = Keys {
@@ -28,6 +28,7 @@ pub(super) const KEYS: Keys = Keys {
         "model_variants",
         "limits",
         "pool_server",
+        "hosts",
         "projects",
         "permissions",
         "sandbox",
@@ -70,10 +71,12 @@ fn read_sections(text: &str, loader: &mut Loader) -> Result<Config> {
     let models = ModelResolver::new(providers, call_limits, variants, loader);
     let display_mode = top.read("pool_server", |server| read_display_mode(server, loader))?;
     let mcp_servers = mcp::read(top.get("mcp_servers"), &[], loader)?;
+    let hosts = hosts::read(top.get("hosts"), loader);
     let shared = model_agent::PoolSettings {
         models: &models,
         inherited: None,
         mcp_servers: &mcp_servers,
+        hosts: &hosts,
     };
     let list = agent_list::read(&top, shared, loader)?;
     let teams = top.entries("teams")?;
@@ -87,6 +90,7 @@ fn read_sections(text: &str, loader: &mut Loader) -> Result<Config> {
         mcp_servers,
         display_mode: display_mode.unwrap_or_default(),
         limits,
+        hosts: hosts.all,
         projects: projects::read(top.get("projects"), loader),
         user_folders: UserFolders::read(top.get("skills"), loader),
         work_limits,

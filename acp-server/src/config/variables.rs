@@ -178,7 +178,7 @@ pub(crate) fn names_a_credential(name: &str) -> bool {
     (words.iter()).any(|word| name.to_ascii_lowercase().contains(word))
 }
 
-pub(super) fn is_identifier(name: &str) -> bool {
+pub(crate) fn is_identifier(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

@@ -8,6 +8,7 @@
 use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
 use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{Error, MessageFormatter, NonFiniteFloatPolicy, Spanned, UserMessageFormatter};
 
@@ -27,6 +28,8 @@ pub(super) struct Node {
     pub(super) key: String,
     pub(super) line: u64,
     pub(super) content: Content,
+    /// The number or the boolean that YAML makes of a scalar with no quotes.
+    pub(super) typed: Option<Value>,
 }
 
 #[derive(Debug)]
@@ -63,6 +66,16 @@ impl Node {
     /// The value of the first of `keys` that is set.
     pub(super) fn get_any(&self, keys: &[&str]) -> Option<&Self> {
         keys.iter().find_map(|key| self.get(key))
+    }
+
+    /// For another program to read, so YAML decides the types.
+    pub(super) fn to_json(&self) -> Value {
+        match &self.content {
+            Content::Null => Value::Null,
+            Content::Scalar(text) => self.typed.clone().unwrap_or_else(|| (&**text).into()),
+            Content::List(items) => items.iter().map(Self::to_json).collect(),
+            Content::Map(entries) => entries.iter().map(|it| (&it.key, it.to_json())).collect(),
+        }
     }
 
     /// A list's items; anything else counts as a list of one.
@@ -169,10 +182,12 @@ fn syntax_advice(text: &str, line: u64) -> &'static str {
 }
 
 fn to_node(parsed: Spanned<Parsed>, key: String, line: u64, text: &str) -> Node {
+    let mut typed = None;
     let content = match parsed.value {
         Parsed::Null => Content::Null,
         Parsed::Text(text) => Content::Scalar(text),
         Parsed::Typed(canonical) => {
+            typed = canonical.parse().ok();
             let written = source_text(parsed.defined.span(), text);
             Content::Scalar(written.map_or(canonical, str::to_owned))
         }
@@ -189,7 +204,12 @@ fn to_node(parsed: Spanned<Parsed>, key: String, line: u64, text: &str) -> Node 
             Content::Map(located.collect())
         }
     };
-    Node { key, line, content }
+    Node {
+        key,
+        line,
+        content,
+        typed,
+    }
 }
 
 fn source_text(span: serde_saphyr::Span, text: &str) -> Option<&str> {

@@ -187,6 +187,13 @@ impl Permissions {
             && (!self.restricts_reads() || workspace.resolve_as_given(real).is_ok_and(is_unruled))
     }
 
+    /// Whether a file must not go to a host: in some mode, reading it would be denied or would ask.
+    pub(crate) fn keeps_here(&self, file: &Target) -> bool {
+        let (rules, read) = (self.rules(), Action::Read(file));
+        let is_ruled = |effect| rules.restriction(effect, read).is_some();
+        is_ruled(Effect::Deny) || is_ruled(Effect::Ask) || file.is_secret && !rules.allows(read)
+    }
+
     /// The `deny` and `ask` rules for files, as they were written.
     pub(crate) fn file_rules(&self) -> Vec<String> {
         self.rules().of_files().map(|it| it.text.clone()).collect()

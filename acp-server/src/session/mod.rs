@@ -43,6 +43,7 @@ use crate::agents::external::lead::{LeadDeps, Login};
 use crate::agents::factory::Factory;
 use crate::agents::pool::Pool;
 use crate::editor::RawEditorRpc;
+use crate::hosts::Hosts;
 use crate::mcp::Servers;
 use crate::permissions::{Permissions, ProjectRules};
 use crate::tools::SessionCommands;
@@ -124,6 +125,7 @@ impl Session {
             factory: Box::new(Factory::default()),
             mcp: Servers::new(config, mcp_servers, workspace.clone()),
             budget: Budget::new(config.map(|it| it.work_limits).unwrap_or_default()),
+            hosts: Hosts::new(&tree.id().0, workspace.key_variables(), limits.tool_timeout),
             changes: ChangeServices::new(&store, config),
             workspace,
             permissions,
@@ -220,6 +222,7 @@ impl Session {
         async move {
             let saved = ended.await;
             self.services.commands.close().await;
+            self.services.hosts.close().await;
             self.saver.finish().await;
             self.services.mcp.close().await;
             self.lead_watcher.lock().take();

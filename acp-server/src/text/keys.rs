@@ -1,7 +1,9 @@
 //! Hides API keys in text that goes to a model or to the store.
 
 use std::borrow::Cow;
+use std::fs::File;
 use std::ops::Range;
+use std::path::Path;
 
 use aho_corasick::AhoCorasick;
 use serde::Serialize;
@@ -31,6 +33,14 @@ impl KeyFilter {
 
     pub(crate) fn finds(&self, text: &str) -> bool {
         self.0.as_ref().is_some_and(|finder| finder.is_match(text))
+    }
+
+    /// Whether a file holds a key. One that cannot be read does not. Blocks on the disk.
+    pub(crate) fn finds_in_file(&self, path: &Path) -> bool {
+        self.0.as_ref().is_some_and(|finder| {
+            let first = |file| finder.stream_find_iter(file).next();
+            File::open(path).is_ok_and(|file| matches!(first(file), Some(Ok(_))))
+        })
     }
 
     pub(crate) fn hide<'a>(&self, text: &'a str) -> Cow<'a, str> {

@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::{SessionCommands, ToolError};
 use crate::config::Skills;
 use crate::editor::{Editor, TerminalLease};
+use crate::hosts::Remote;
 use crate::os::stoppable;
 use crate::permissions::sandbox::Sandbox;
 use crate::permissions::{Decision, Offer, Permissions};
@@ -26,6 +27,8 @@ pub(crate) struct ToolContext<'a> {
     pub(crate) permissions: &'a Arc<Permissions>,
     /// The calling agent's.
     pub(crate) sandbox: &'a Sandbox,
+    /// The host on which the calling agent's commands run.
+    pub(crate) remote: Option<&'a Remote>,
     /// What the calling agent has seen of each file.
     pub(crate) seen: &'a Arc<SeenFiles>,
     pub(crate) host: &'a dyn ToolHost,

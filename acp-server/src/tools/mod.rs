@@ -25,7 +25,7 @@ mod write;
 
 pub(crate) use self::approval::path_warning;
 pub(crate) use self::arguments::{parse_arguments, repairs};
-pub(crate) use self::bash::{UNCONFINED, prepare_allowed_command, runs_in_editor};
+pub(crate) use self::bash::{prepare_allowed_command, runs_in_editor, where_it_runs};
 pub(crate) use self::commands::SessionCommands;
 pub(crate) use self::context::{PermissionAnswer, PermissionPrompt, ToolContext, ToolHost};
 pub(crate) use self::output::{ToolError, ToolOutput};

@@ -4,7 +4,7 @@ use acp_schema::ToolCallUpdateFields;
 
 use crate::models::UserPart;
 use crate::os::stoppable::Interrupted;
-use crate::text::display::fenced;
+use crate::text::display::{fenced, with_notes};
 use crate::workspace::FileError;
 use crate::workspace::seen::SeenLines;
 
@@ -48,6 +48,12 @@ impl ToolOutput {
             is_error: true,
             ..Self::success(text)
         }
+    }
+
+    /// Adds a sentence for the model and the user.
+    pub(crate) fn add_note(&mut self, note: String) {
+        self.text = with_notes(&self.text, std::slice::from_ref(&note));
+        self.row.content.get_or_insert_default().push(note.into());
     }
 
     /// A success whose row shows `text`.

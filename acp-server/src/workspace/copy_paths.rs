@@ -107,6 +107,12 @@ impl CopyPaths {
     }
 }
 
+/// Whether a path means the same to a shell inside quotes and outside them.
+pub(crate) fn needs_no_quotes(path: &str) -> bool {
+    path.chars()
+        .all(|c| c.is_alphanumeric() || "/._-+@".contains(c))
+}
+
 /// Replaces `from` where it is a whole path or the start of one.
 fn replace_path(text: &str, from: &str, to: &str) -> String {
     let is_in_name = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | '+' | '@');

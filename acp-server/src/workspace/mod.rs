@@ -17,6 +17,7 @@ use std::{env, io, iter};
 
 use self::buffers::Buffers;
 use self::copy_paths::CopyPaths;
+pub(crate) use self::copy_paths::needs_no_quotes;
 pub(crate) use self::git::{guarded_paths, passes_git};
 pub(crate) use self::links::follow_links;
 pub(crate) use self::sensitive::{is_protected, is_secret};

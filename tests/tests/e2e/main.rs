@@ -36,6 +36,7 @@ mod external_subagents;
 mod external_support;
 mod fallbacks;
 mod gateways;
+mod hosts;
 mod init;
 mod json_rpc;
 mod labels;

@@ -245,7 +245,7 @@ impl Editor {
     }
 
     /// Answers every later permission request with its `allow_once` option.
-    pub(crate) fn allow_all(&self) {
+    pub fn allow_all(&self) {
         self.connection
             .state
             .update(|state| state.services.allows_all = true);

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::imports::{self, Imports, ModulePath};
 
 /// The top-level modules. Each may import only from those after it.
-const LAYERS: [&str; 15] = [
+const LAYERS: [&str; 16] = [
     "cli",
     "protocol",
     "session",
@@ -18,6 +18,7 @@ const LAYERS: [&str; 15] = [
     "models",
     "permissions",
     "editor",
+    "hosts",
     "changes",
     "workspace",
     "config",

@@ -165,7 +165,7 @@ pub fn input_tokens(count: u32) -> Step {
 }
 
 /// Calls `callback` when the reply gets this far.
-pub(crate) fn run(callback: impl Fn() + Send + Sync + 'static) -> Step {
+pub fn run(callback: impl Fn() + Send + Sync + 'static) -> Step {
     Step(Action::Run(Callback(Arc::new(callback))))
 }
 

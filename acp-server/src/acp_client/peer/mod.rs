@@ -6,7 +6,6 @@
 mod listener;
 
 use std::collections::HashMap;
-use std::io;
 use std::pin::pin;
 use std::process::ExitStatus;
 use std::sync::Arc;
@@ -19,15 +18,14 @@ use futures::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
-use tokio::io::AsyncWriteExt;
-use tokio::process::{ChildStdin, ChildStdout};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{Semaphore, SetOnce, mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 
 pub(crate) use self::listener::{PromptListener, PromptMessage};
 use super::error::RequestFailure;
 use super::wire::{self, take};
-use crate::os::process::{CommandSpec, PipedProcess};
+use crate::os::process::PipedProcess;
 use crate::text::lines::{Line, LineReader};
 
 const MAX_LINE_BYTES: usize = 32 * 1024 * 1024;
@@ -79,19 +77,23 @@ struct Connection {
 }
 
 impl Peer {
-    pub(crate) fn spawn(command: &CommandSpec<'_>, filter: Option<CallFilter>) -> io::Result<Self> {
-        let (process, stdin, stdout) = PipedProcess::spawn(command)?;
-        let exit = process.exited().boxed().shared();
+    pub(crate) fn new(
+        process: PipedProcess,
+        stdin: impl AsyncWrite + Send + Unpin + 'static,
+        stdout: impl AsyncRead + Send + Unpin + 'static,
+        filter: Option<CallFilter>,
+    ) -> Self {
+        let exit = process.status.exited().boxed().shared();
         let (outgoing, lines) = mpsc::unbounded_channel();
         let connection = Arc::<Connection>::default();
         *connection.outgoing.lock() = Some(outgoing);
         tokio::spawn(Arc::clone(&connection).write(lines, stdin, exit.clone()));
         tokio::spawn(Arc::clone(&connection).read(stdout, filter, exit.clone()));
-        Ok(Self {
+        Self {
             connection,
             process: Mutex::new(Some(process)),
             exit,
-        })
+        }
     }
 
     pub(crate) async fn request(
@@ -131,7 +133,7 @@ impl Peer {
 
     pub(crate) fn stderr_tail(&self) -> String {
         let process = self.process.lock();
-        process.iter().map(PipedProcess::stderr_tail).collect()
+        process.iter().map(|it| it.status.stderr_tail()).collect()
     }
 
     /// Begins the teardown. What was sent before is still written.
@@ -192,7 +194,7 @@ impl Connection {
     async fn write(
         self: Arc<Self>,
         mut lines: mpsc::UnboundedReceiver<String>,
-        mut stdin: ChildStdin,
+        mut stdin: impl AsyncWrite + Unpin,
         exit: Exit,
     ) {
         while let Some(line) = lines.recv().await {
@@ -209,7 +211,12 @@ impl Connection {
     }
 
     /// Goes on after a close, so that the program's last writes do not fail.
-    async fn read(self: Arc<Self>, stdout: ChildStdout, filter: Option<CallFilter>, exit: Exit) {
+    async fn read(
+        self: Arc<Self>,
+        stdout: impl AsyncRead + Unpin,
+        filter: Option<CallFilter>,
+        exit: Exit,
+    ) {
         let mut reader = LineReader::new(stdout, MAX_LINE_BYTES);
         let room = Arc::new(Semaphore::new(READ_AHEAD_BYTES));
         // A descendant may keep the pipe open after the exit.

@@ -8,11 +8,12 @@ use super::rows;
 use crate::agents::Context;
 use crate::agents::asking::ask_for_session;
 use crate::changes::{ChangeError, Check, Result, blocking};
+use crate::config::HostConfig;
 use crate::permissions::PermissionMode::Sandboxed;
 use crate::permissions::sandbox::Confined;
 use crate::permissions::{Action, Actor, Command, Decision};
 use crate::text::display::{code_span, fenced, title, visible};
-use crate::tools::UNCONFINED;
+use crate::tools::where_it_runs;
 
 /// Why the server runs a command.
 #[derive(Clone, Copy, strum::Display)]
@@ -34,10 +35,16 @@ impl Role {
 }
 
 /// Asks the user if the policy says so: once in a session, or once in a turn after a refusal.
-/// `is_confined` says whether the mode `sandboxed` would confine the command.
-async fn ask(role: Role, text: &str, is_confined: bool, cx: &Context) -> Result<Command> {
+/// `is_confined` says whether the mode `sandboxed` would confine the command on this machine.
+async fn ask(
+    role: Role,
+    text: &str,
+    is_confined: bool,
+    host: Option<&HostConfig>,
+    cx: &Context,
+) -> Result<Command> {
     let mut command = parse(text, cx).await?;
-    command.is_confined = is_confined;
+    command.is_confined = host.map_or(is_confined, |it| it.is_sandboxed);
     let (permissions, action) = (&cx.services.permissions, Action::Check(&command));
     let decide = || permissions.decide(Actor::ModelAgent, action);
     if decide() != Decision::Ask {
@@ -50,8 +57,10 @@ async fn ask(role: Role, text: &str, is_confined: bool, cx: &Context) -> Result<
     }
     if refused.get(text) != Some(&cx.turn) {
         let mut content = vec![fenced("sh", &visible(text)), role.warning().into()];
-        content
-            .extend((permissions.mode() == Sandboxed && !is_confined).then(|| UNCONFINED.into()));
+        content.extend(where_it_runs(
+            host,
+            permissions.mode() == Sandboxed && !is_confined,
+        ));
         let fields = ToolCallUpdateFields::new()
             .kind(ToolKind::Execute)
             .status(ToolCallStatus::Pending)
@@ -68,10 +77,15 @@ async fn ask(role: Role, text: &str, is_confined: bool, cx: &Context) -> Result<
 }
 
 /// Asks before the work begins, so that the user need not be there at its end.
-pub(super) async fn ask_early(check: &Check, cx: &Context) -> Result<()> {
+pub(super) async fn ask_early(
+    check: &Check,
+    host: Option<&HostConfig>,
+    cx: &Context,
+) -> Result<()> {
     let permissions = &cx.services.permissions;
-    let is_confined = permissions.mode() != Sandboxed || permissions.has_sandbox().await;
-    let command = ask(Role::Check, &check.command, is_confined, cx).await?;
+    let is_confined =
+        permissions.mode() != Sandboxed || host.is_none() && permissions.has_sandbox().await;
+    let command = ask(Role::Check, &check.command, is_confined, host, cx).await?;
     denial(Role::Check, &command, cx).map_or(Ok(()), Err)
 }
 
@@ -99,14 +113,14 @@ pub(super) async fn permit(
     wants_sandbox: bool,
     cx: &Context,
 ) -> Result<Option<Confined>> {
-    let permissions = &cx.services.permissions;
+    let (permissions, host) = (&cx.services.permissions, cx.host().map(|it| &**it));
     loop {
         let (mode, mut confined) = (permissions.mode(), None);
-        if mode == Sandboxed && wants_sandbox {
+        if mode == Sandboxed && wants_sandbox && host.is_none() {
             confined = cx.sandbox.confine(folder, &cx.workspace, permissions).await;
         }
         let is_confined = wants_sandbox && (mode != Sandboxed || confined.is_some());
-        let command = ask(role, text, is_confined, cx).await?;
+        let command = ask(role, text, is_confined, host, cx).await?;
         if permissions.decide(Actor::ModelAgent, Action::Check(&command)) == Decision::Deny {
             let read_only = || format!("the session is read-only, so no {role} may run").into();
             return Err(denial(role, &command, cx).unwrap_or_else(read_only));

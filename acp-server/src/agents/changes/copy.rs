@@ -7,9 +7,10 @@ use acp_schema::ToolCallUpdateFields;
 
 use super::check::{self, Role};
 use super::project::Settings;
-use super::rows;
+use super::{host, rows};
 use crate::agents::Context;
 use crate::changes::{Folder, Project, Result, Tree, WorkingCopy, blocking};
+use crate::config::HostConfig;
 use crate::permissions::PermissionMode;
 use crate::permissions::sandbox::Sandbox;
 use crate::text::display::code_span;
@@ -26,17 +27,26 @@ pub(super) struct Prepared {
     pub(super) outside: Context,
     pub(super) source: Folder,
     pub(super) base: Tree,
+    /// What the agent must know of the copy.
+    pub(super) briefing: Vec<String>,
 }
 
 /// Makes a copy of the files that `cx` works on, and moves `cx` into it.
 /// `number` is that of the copy which the agent had before.
 pub(super) async fn enter(
     number: Option<u32>,
+    host: Option<&Arc<HostConfig>>,
     settings: &Settings,
     cx: &mut Context,
 ) -> Result<Prepared> {
     let outside = cx.clone();
     let _waiting = outside.scope.waiting();
+    let (slot, mut briefing) = (host.map(|it| host::slot(it, cx)), Vec::new());
+    // Queued tasks then reuse the copies of those before. A follow-up may wait for its copy, and
+    // must not hold the slot meanwhile.
+    if let Some(slot) = slot.as_ref().filter(|_| number.is_none()) {
+        slot.keep().await;
+    }
     let title = "Copy the workspace".to_owned();
     let row = rows::open(title, ToolCallUpdateFields::new(), cx).await;
     let filled = fill(number, settings, cx).await;
@@ -47,8 +57,13 @@ pub(super) async fn enter(
     cx.workspace = blocking(move || Ok(workspace.in_copy(&root, &place.folder.root))).await?;
     cx.copy = Some(Arc::clone(&copy));
     cx.sandbox = Arc::new(Sandbox::reading(vec![source.project.objects_folder()]));
+    cx.remote = None;
+    if let Some(slot) = slot {
+        host::enter(slot, &copy, cx).await?;
+    }
+    let far_folder = host::send_files(&mut briefing, cx).await?;
     if let Some(command) = &settings.project.setup {
-        set_up(command, &copy, &base, settings, cx).await?;
+        set_up(command, far_folder, &copy, &base, settings, cx).await?;
         if source.is_copy() {
             let (copy, source) = (Arc::clone(&copy), source.clone());
             base = blocking(move || {
@@ -57,6 +72,7 @@ pub(super) async fn enter(
                 Ok(base)
             })
             .await?;
+            host::send_files(&mut briefing, cx).await?;
         }
     }
     // A tree has no empty folders.
@@ -67,6 +83,7 @@ pub(super) async fn enter(
         outside: outside.clone(),
         source,
         base,
+        briefing,
     })
 }
 
@@ -128,14 +145,17 @@ async fn take(mut number: Option<u32>, source: &Folder, cx: &Context) -> Result<
     }
 }
 
+/// `far_folder` is empty, or tells apart the folders on hosts.
 async fn set_up(
     command: &str,
+    far_folder: String,
     copy: &Arc<WorkingCopy>,
     base: &Tree,
     settings: &Settings,
     cx: &Context,
 ) -> Result<()> {
-    let (place, text) = (Arc::clone(copy), command.to_owned());
+    let key = far_folder + command;
+    let (place, text) = (Arc::clone(copy), key.clone());
     if !blocking(move || place.needs_setup(&text)).await? {
         return Ok(());
     }
@@ -168,6 +188,6 @@ async fn set_up(
         let command = code_span(command);
         return Err(format!("the project's setup, {command}, failed:\n\n{}", output.text).into());
     }
-    let (place, text, base) = (Arc::clone(copy), command.to_owned(), base.clone());
-    blocking(move || place.finish_setup(&text, &base)).await
+    let (place, base) = (Arc::clone(copy), base.clone());
+    blocking(move || place.finish_setup(&key, &base)).await
 }

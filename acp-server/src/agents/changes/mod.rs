@@ -5,6 +5,7 @@ mod by_user;
 mod check;
 mod copy;
 mod edits;
+mod host;
 mod land;
 mod project;
 mod race;

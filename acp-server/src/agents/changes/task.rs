@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use event_converter::AgentEvent;
+use futures::future::OptionFuture;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::copy::{self, Prepared};
@@ -15,6 +16,7 @@ use crate::changes::{
     ChangeNote, Check, Record, Result, State, TOPIC, Verdict, WorkingCopy, blocking, name_list,
     tidy,
 };
+use crate::config::HostConfig;
 use crate::text::cut::cut_middle;
 use crate::text::display::{code_block, code_span, visible_path};
 use crate::tools::task::APPLY;
@@ -71,12 +73,17 @@ impl ChangeTask {
             folder: folder.clone(),
             verdict: Verdict::NotRun,
         });
+        let host = match terms.is_isolated {
+            true => cx.services.pool.host_of(&cx.agent, cx.host()),
+            false => cx.host().cloned(),
+        };
         if let Some(check) = &check {
-            check::ask_early(check, cx).await?;
+            check::ask_early(check, host.as_deref(), cx).await?;
         }
         task.record.check = check;
         if terms.is_isolated {
-            task.isolate(settings, terms.is_follow_up, cx).await?;
+            task.isolate(settings, host.as_ref(), terms.is_follow_up, cx)
+                .await?;
         }
         Ok(task)
     }
@@ -84,6 +91,7 @@ impl ChangeTask {
     async fn isolate(
         &mut self,
         settings: Settings,
+        host: Option<&Arc<HostConfig>>,
         is_follow_up: bool,
         cx: &mut Context,
     ) -> Result<()> {
@@ -94,7 +102,7 @@ impl ChangeTask {
         let number = last
             .as_ref()
             .and_then(|it| Some(it.isolated.as_ref()?.copy));
-        let place = copy::enter(number, &settings, cx).await?;
+        let place = copy::enter(number, host, &settings, cx).await?;
         let (copy, base, turn) = (Arc::clone(&place.copy), place.base.clone(), cx.turn);
         let (data, check) = (cx.services.changes.data.clone(), self.record.check.take());
         let race = self.race.as_ref().map(|(race, _)| race.id.clone());
@@ -159,7 +167,12 @@ impl ChangeTask {
                 name_list(names)
             )
         });
-        let parts: Vec<_> = [conflicts, unmerged, check].into_iter().flatten().collect();
+        let of_copy = self
+            .isolation
+            .iter()
+            .flat_map(|(it, _)| it.briefing.clone());
+        let parts =
+            Vec::from_iter(of_copy.chain([conflicts, unmerged, check].into_iter().flatten()));
         (!parts.is_empty()).then(|| parts.join("\n\n"))
     }
 
@@ -192,6 +205,10 @@ impl ChangeTask {
     async fn check_and_land(&mut self, cx: &Context) -> Result<Judgement> {
         self.failure = None;
         (self.record.check.iter_mut()).for_each(|it| it.verdict = Verdict::NotRun);
+        if let Some(remote) = cx.remote.as_ref().filter(|_| self.is_isolated()) {
+            // Whoever holds the queue for landings must not have to wait for a slot.
+            check::unless_stopped(remote.slot.keep(), cx).await?;
+        }
         self.save().await?;
         let unresolved = self.record.isolated.as_ref().map(|it| &it.unresolved);
         if let Some(names) = unresolved.filter(|names| !names.is_empty()) {
@@ -350,8 +367,9 @@ impl ChangeTask {
             Err(error) => (format!("Not landed, because {error}."), Some("not saved")),
         };
         if let Some(output) = &self.failure {
-            let (head, tail) = (MAX_OUTPUT_BYTES / 4, MAX_OUTPUT_BYTES);
-            let output = cut_middle(output, head, tail, |_| "\n[…]\n".to_owned());
+            let output = cut_middle(output, MAX_OUTPUT_BYTES, MAX_OUTPUT_BYTES, |_| {
+                "\n[…]\n".to_owned()
+            });
             text += &format!("\n\n{}", code_block("", &output));
         }
         cx.scope.describe_change(text, state.map(str::to_owned));
@@ -362,8 +380,12 @@ impl ChangeTask {
         cx: &Context,
     ) -> Result<Option<(String, Option<&'static str>)>> {
         if self.record.state == State::Working {
+            let pulled = OptionFuture::from(cx.remote.as_ref().map(|it| it.pull(&[]))).await;
             self.save().await?;
             self.record.reason = "Its task did not finish.".to_owned();
+            if let Some(Err(error)) = pulled {
+                self.record.reason += &format!(" Its last changes did not come back: {error}.");
+            }
         }
         if self
             .race

@@ -60,6 +60,13 @@ impl Assignment {
             if outcome != Outcome::Completed || stop.is_cancelled() {
                 break outcome;
             }
+            if let Err(error) = cx.pull(&[]).await {
+                break Outcome::Failed(format!("its changes did not all come back: {error}"));
+            }
+            // After a stop, they may still be on their way.
+            if stop.is_cancelled() {
+                break outcome;
+            }
             match task.judge(&cx).await {
                 Judgement::Done => break outcome,
                 Judgement::TryAgain(next) => prompt = Vec::from_iter(next.map(Into::into)),
@@ -83,6 +90,7 @@ impl Assignment {
         parent: &Scope,
         cx: &mut Context,
     ) -> Result<(ChangeTask, Arc<dyn Agent>)> {
+        cx.release_host();
         check_rules(&self.agent.name, cx).await?;
         let mut terms = self.terms.clone();
         if let Some(handle) = &self.follows {

@@ -95,6 +95,7 @@ impl Conversation {
         let folders = launch.workspace.additional();
         if offers.additional_directories.is_some()
             && launch.agent.cwd.is_none()
+            && launch.remote.is_none()
             && !folders.is_empty()
         {
             params["additionalDirectories"] = json!(folders);

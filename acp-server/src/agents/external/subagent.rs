@@ -19,7 +19,7 @@ use crate::acp_client::process::LaunchSpec;
 use crate::agents::changes::IN_A_COPY;
 use crate::agents::{Agent, Context};
 use crate::config::ExternalAgentConfig;
-
+use crate::hosts::Remote;
 use crate::tools::task;
 
 /// What one root session knows of its external subagents.
@@ -32,6 +32,8 @@ pub(crate) struct SubagentRegistry {
 
 pub(crate) struct ExternalSubagent {
     agent: ExternalAgentConfig,
+    /// Whether it runs on its copy's host.
+    is_far: bool,
     registry: Arc<SubagentRegistry>,
     /// Opened by the first prompt.
     conversation: tokio::sync::Mutex<Option<Conversation>>,
@@ -55,9 +57,14 @@ impl Agent for ExternalSubagent {
 }
 
 impl ExternalSubagent {
-    pub(crate) fn new(agent: &ExternalAgentConfig, registry: Arc<SubagentRegistry>) -> Self {
+    pub(crate) fn new(
+        agent: &ExternalAgentConfig,
+        is_far: bool,
+        registry: Arc<SubagentRegistry>,
+    ) -> Self {
         Self {
             agent: agent.clone(),
+            is_far,
             registry,
             conversation: tokio::sync::Mutex::default(),
         }
@@ -73,40 +80,47 @@ impl ExternalSubagent {
             let cwd = cx.workspace.cwd().display();
             prompt.push(format!("[Your working directory is {cwd}. {IN_A_COPY}]").into());
         }
-        let conversation = match slot.take() {
-            Some(conversation) => conversation,
-            None => match cx
-                .scope
-                .stop()
-                .run_until_cancelled(open(&self.agent, &self.registry, cx))
-                .await
-            {
-                Some(opened) => opened?,
-                None => return Ok(Outcome::Cancelled),
-            },
+        let remote = cx.remote.as_ref().filter(|_| self.is_far);
+        let ready = cx.scope.stop().run_until_cancelled(async {
+            if let Some(remote) = remote.filter(|_| slot.is_some()) {
+                // A check or a merge has changed the copy since its last prompt.
+                let _waiting = cx.scope.waiting();
+                remote
+                    .push()
+                    .await
+                    .map_err(|it| AgentError::new(format!("{it}.")))?;
+            }
+            match &mut *slot {
+                Some(conversation) => Ok(conversation),
+                none => Ok(none.insert(open(&self.agent, remote, &self.registry, cx).await?)),
+            }
+        });
+        let Some(conversation) = ready.await.transpose()? else {
+            return Ok(Outcome::Cancelled);
         };
-        let conversation = slot.insert(conversation);
         let (scope, topic) = (&cx.scope, ResumePoint::topic(&cx.agent));
         scope.remember_only(&topic, &conversation.resume_point(scope.id()));
         let result = turn::run(conversation, prompt, Role::Subagent, cx).await;
         scope.remember_only(&topic, &conversation.resume_point(scope.id()));
-        result
+        conversation.program.blame_host(result).await
     }
 }
 
 async fn open(
     agent: &ExternalAgentConfig,
+    remote: Option<&Arc<Remote>>,
     registry: &SubagentRegistry,
     cx: &Context,
 ) -> Result<Conversation, AgentError> {
     let scope = &cx.scope;
-    let launch = LaunchSpec::new(
+    let mut launch = LaunchSpec::new(
         &cx.agent,
         agent,
         &cx.workspace,
         scope.limits(),
         scope.depth(),
     );
+    launch.remote = remote.cloned();
     get_consent(&registry.consents, &launch, cx)
         .await
         .map_err(AgentError::new)?;

@@ -45,6 +45,10 @@ impl<'a> Instructions<'a> {
         if cx.copy.is_some() {
             let _ = write!(prompt, " {IN_A_COPY}");
         }
+        if cx.remote.is_some() {
+            prompt += " Your commands run on another machine, which may have another system. \
+                Changed files go both ways, but those that git ignores stay there.";
+        }
         for folder in workspace.additional() {
             let _ = write!(prompt, "\nIt also includes {}.", folder.display());
         }

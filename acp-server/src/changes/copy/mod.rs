@@ -1,5 +1,6 @@
 //! A copy of the workspace, held for one task. Later tasks reuse its folder.
 
+mod exchange;
 mod reset;
 mod save;
 mod setup;
@@ -7,6 +8,7 @@ mod setup;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(crate) use self::exchange::Exchange;
 use super::error::Result;
 use super::files;
 use super::folder::Folder;

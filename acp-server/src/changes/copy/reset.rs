@@ -154,13 +154,8 @@ impl WorkingCopy {
         files::write(&dir.join("HEAD"), commit + "\n")
     }
 
-    /// The index keeps its time, by which git knows whether it can trust a file's time.
     fn share_index(&self) -> Result<()> {
-        let (ours, theirs) = (self.folder.index(), self.folder.root.join(".git/index"));
-        let time = ours.metadata().and_then(|it| it.modified()).at(&ours)?;
-        fs::copy(&ours, &theirs).at(&theirs)?;
-        let file = fs::File::options().write(true).open(&theirs);
-        file.and_then(|it| it.set_modified(time)).at(&theirs)
+        files::copy_index(&self.folder.index(), &self.folder.root.join(".git/index"))
     }
 
     fn include_ignored(&self, source: &Folder) -> Result<()> {

@@ -34,6 +34,7 @@ pub(super) fn is_lockfile(name: &[u8]) -> bool {
 
 impl WorkingCopy {
     /// Whether `command` has yet to run with the lockfiles that the copy has now.
+    /// For a copy on a host, `command` also says in which folder there it runs.
     pub(crate) fn needs_setup(&self, command: &str) -> Result<bool> {
         let is_needed = files::read(&self.state(SETUP))? != self.setup_inputs(command)?;
         if is_needed {

@@ -93,6 +93,7 @@ fn pool(lead: &str, subagents: &[(&str, &str)], tools: &[ToolName]) -> Config {
         },
         teams: Vec::new(),
         reserved_names: Vec::new(),
+        hosts: Vec::new(),
         mcp_servers: Vec::new(),
         warnings: Vec::new(),
         errors: Vec::new(),
@@ -111,6 +112,7 @@ fn agent(name: &str, script: &str, tools: &[ToolName], paced: bool) -> Arc<Agent
         name: name.to_owned(),
         description: None,
         is_isolated: false,
+        host: None,
         kind: AgentKind::Model(ModelAgentConfig {
             model: ModelChoice::Script(ScriptSource {
                 name: format!("demo/{name}.yml"),

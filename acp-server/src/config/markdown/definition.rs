@@ -8,7 +8,7 @@ use crate::config::error::{Diagnostic, Result};
 use crate::config::loader::Loader;
 use crate::config::section::{Ignored, Keys};
 use crate::config::yaml::{Content, Node};
-use crate::config::{AgentConfig, AgentKind, ModelAgentConfig, agent};
+use crate::config::{AgentConfig, AgentKind, ModelAgentConfig, agent, names};
 
 const KEYS: Keys = Keys {
     of: "a Markdown agent",
@@ -47,7 +47,7 @@ pub(super) fn read(
 
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let name = section.read("name", Node::text)?.unwrap_or(&stem);
-    if let Some(message) = agent::why_not_a_name(name, "an agent") {
+    if let Some(message) = names::why_not_a_name(name, "an agent") {
         return Err(Diagnostic::new(message));
     }
     // Claude Code writes a description's line breaks as `\n`.
@@ -57,6 +57,7 @@ pub(super) fn read(
     let is_isolated = loader.or_warn(agent::read_isolation(&front), "`worktree` is used");
     Ok(AgentConfig {
         is_isolated: is_isolated.unwrap_or(true),
+        host: None,
         name: name.to_owned(),
         description: description.map(|text| text.chars().take(MAX_DESCRIPTION_CHARS).collect()),
         kind: AgentKind::Model(ModelAgentConfig {

@@ -75,6 +75,7 @@ pub(in crate::config) fn parse(
         let message = "there is no front matter; start with `name:` and `description:` between \
             two `---` lines";
         let empty = Node {
+            typed: None,
             key: String::new(),
             line: 1,
             content: Content::Null,

@@ -11,6 +11,7 @@ use crate::config::*;
 
 const PROVIDER: &str = "/properties/providers/additionalProperties";
 const MCP_SERVER: &str = "/definitions/mcp_server/anyOf/1";
+const HOST: &str = "/properties/hosts/additionalProperties/anyOf";
 const TOOL: &str = "/definitions/tools/anyOf/1/items";
 
 fn at(pointer: &str) -> Value {
@@ -26,6 +27,9 @@ fn the_schema_describes_each_key_and_refuses_what_the_reader_refuses() {
         ("/properties/pool_server", top_level::SERVER_KEYS),
         ("/properties/limits", limits::KEYS),
         ("/properties/projects/additionalProperties", projects::KEYS),
+        (&format!("{HOST}/0"), hosts::SSH_KEYS),
+        (&format!("{HOST}/1"), hosts::KUBERNETES_KEYS),
+        (&format!("{HOST}/2"), hosts::EXEC_KEYS),
         ("/properties/permissions", permissions::KEYS),
         ("/properties/sandbox", permissions::SANDBOX_KEYS),
         (

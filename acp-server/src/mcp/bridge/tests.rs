@@ -126,6 +126,7 @@ async fn turn(delay: &str, test: impl AsyncFnOnce(Context)) -> Vec<AgentEvent> {
         pool: pool(delay),
         mcp: Servers::new(None, Vec::new(), workspace.clone()),
         budget: Default::default(),
+        hosts: Default::default(),
         commands: Arc::new(crate::tools::SessionCommands::new(Arc::default(), drop)),
         store: store.clone(),
         user_folders: Default::default(),

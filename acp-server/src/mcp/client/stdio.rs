@@ -80,7 +80,7 @@ impl ServerProcess {
     /// Resolves once the program has exited and its last responses have had time to arrive.
     /// Its output may never end, if a descendant holds it open.
     pub(super) async fn exited(&self) {
-        self.process.exited().await;
+        self.process.status.exited().await;
         sleep(EXIT_LAG).await;
     }
 
@@ -88,7 +88,7 @@ impl ServerProcess {
         if let Some(fault) = self.faults.fatal.get() {
             return (*fault).to_owned();
         }
-        match timeout(EXIT_LAG, self.process.exited()).await {
+        match timeout(EXIT_LAG, self.process.status.exited()).await {
             Ok(Some(status)) => format!("it ended ({status})"),
             _ => "it closed its input or output".to_owned(),
         }
@@ -100,7 +100,7 @@ impl ServerProcess {
         if let Some(line) = self.faults.first_stray_line.get() {
             clauses += &format!("; it printed \"{}\", which is not MCP", secrets.quote(line));
         }
-        let stderr = secrets.quote(&self.process.stderr_tail());
+        let stderr = secrets.quote(&self.process.status.stderr_tail());
         if !stderr.is_empty() {
             clauses += &format!("; its stderr ends with \"{stderr}\"");
         }

@@ -12,7 +12,7 @@ use std::{env, io};
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 
 pub(crate) use self::own_programs::{distrust, own_program};
-pub(crate) use self::piped::{PipedProcess, teardowns_finished};
+pub(crate) use self::piped::{PipedProcess, ProcessStatus, teardowns_finished};
 pub(crate) use self::spec::{CommandSpec, folder_with};
 use super::sandbox::Confinement;
 

@@ -36,12 +36,13 @@ pub(crate) async fn teardowns_finished() {
 /// its group then gets a moment to exit, then SIGTERM, then SIGKILL.
 #[derive(Debug)]
 pub(crate) struct PipedProcess {
-    state: Arc<SharedStatus>,
+    pub(crate) status: Arc<ProcessStatus>,
     release: Option<oneshot::Sender<TaskTrackerToken>>,
 }
 
+/// What is known of a [`PipedProcess`], also after that is dropped.
 #[derive(Debug, Default)]
-struct SharedStatus {
+pub(crate) struct ProcessStatus {
     exit: SetOnce<Option<ExitStatus>>,
     stderr: Mutex<VecDeque<u8>>,
 }
@@ -55,23 +56,27 @@ impl PipedProcess {
         let ((stdin, stdout), stderr) =
             (pipes.zip(child.stderr().take())).ok_or(io::ErrorKind::BrokenPipe)?;
 
-        let state = Arc::<SharedStatus>::default();
+        let status = Arc::<ProcessStatus>::default();
         let (release, released) = oneshot::channel();
-        tokio::spawn(supervise(group, stderr, Arc::clone(&state), released));
+        tokio::spawn(supervise(group, stderr, Arc::clone(&status), released));
         let release = Some(release);
-        Ok((Self { state, release }, stdin, stdout))
+        Ok((Self { status, release }, stdin, stdout))
     }
+}
 
-    /// Resolves when the program has exited and its stderr has been read, also after a drop.
+impl ProcessStatus {
+    /// Resolves when the program has exited and its stderr has been read.
     /// `None` if the system does not tell the status.
-    pub(crate) fn exited(&self) -> impl Future<Output = Option<ExitStatus>> + Send + use<> {
-        let state = Arc::clone(&self.state);
+    pub(crate) fn exited(
+        self: &Arc<Self>,
+    ) -> impl Future<Output = Option<ExitStatus>> + Send + use<> {
+        let state = Arc::clone(self);
         async move { *state.exit.wait().await }
     }
 
     /// The last 4 KiB of its stderr so far, without colours or other control codes.
     pub(crate) fn stderr_tail(&self) -> String {
-        let mut tail = self.state.stderr.lock();
+        let mut tail = self.stderr.lock();
         let text = String::from_utf8_lossy(tail.make_contiguous());
         let is_hidden = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
         console::strip_ansi_codes(text.trim()).replace(is_hidden, "")
@@ -90,7 +95,7 @@ impl Drop for PipedProcess {
 async fn supervise(
     mut group: ProcessGroup,
     stderr: ChildStderr,
-    state: Arc<SharedStatus>,
+    state: Arc<ProcessStatus>,
     mut released: oneshot::Receiver<TaskTrackerToken>,
 ) {
     let mut reading = tokio::spawn(keep_tail(stderr, Arc::clone(&state)));
@@ -111,7 +116,7 @@ async fn supervise(
 }
 
 /// Keeps the end of stderr. Nothing is logged: only the owner knows which secrets the program was given.
-async fn keep_tail(mut stderr: ChildStderr, state: Arc<SharedStatus>) {
+async fn keep_tail(mut stderr: ChildStderr, state: Arc<ProcessStatus>) {
     let mut buffer = vec![0; 4 * TAIL_BYTES];
     while let Ok(length @ 1..) = stderr.read(&mut buffer).await {
         let mut tail = state.stderr.lock();
@@ -148,10 +153,10 @@ mod tests {
     async fn an_exit_comes_with_the_end_of_stderr() {
         let (process, ..) = shell(r"seq 9000 >&2; printf '\033[31mlast\033[0m\n' >&2; exit 3");
 
-        let status = timeout(DEADLINE, process.exited()).await.unwrap();
+        let status = timeout(DEADLINE, process.status.exited()).await.unwrap();
 
         assert_eq!(status.unwrap().code(), Some(3));
-        let tail = process.stderr_tail();
+        let tail = process.status.stderr_tail();
         assert!(tail.ends_with("9000\nlast") && tail.len() <= TAIL_BYTES);
     }
 
@@ -165,7 +170,7 @@ mod tests {
         for (script, signal) in cases {
             let (process, stdin, mut stdout) = shell(script);
             stdout.read_u8().await.unwrap();
-            let exited = process.exited();
+            let exited = process.status.exited();
 
             drop((process, stdin));
 

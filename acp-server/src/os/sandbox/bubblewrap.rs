@@ -48,8 +48,8 @@ impl Network {
             .await
             .map_err(failed)?;
         let Ok(pid) = pid.trim().parse::<u32>() else {
-            process.exited().await;
-            return Err(explain(&process.stderr_tail()));
+            process.status.exited().await;
+            return Err(explain(&process.status.stderr_tail()));
         };
         let open = |name| File::open(format!("/proc/{pid}/ns/{name}")).map_err(failed);
         Ok(Self(Arc::new([open("user")?, open("net")?])))

@@ -6,15 +6,14 @@ use std::time::Duration;
 use acp_schema::{ToolCallUpdateFields, ToolKind};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::io::AsyncReadExt;
-use tokio::process::ChildStdout;
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::time::timeout;
 
 use super::local::{self, READ_AFTER_KILL};
 use super::{sandbox_notes, unknown_ending};
 use crate::permissions::sandbox::Confined;
 use crate::text::display::with_notes;
-use crate::tools::commands::BackgroundCommand;
+use crate::tools::commands::{BackgroundCommand, CommandEnd};
 use crate::tools::tool::{Effect, Tool, integer};
 use crate::tools::{ToolContext, ToolError, ToolOutput};
 use crate::workspace::Workspace;
@@ -32,16 +31,11 @@ pub(super) async fn start(
     line: &str,
     confined: Option<Confined>,
 ) -> Result<ToolOutput, ToolError> {
-    cx.commands
-        .check_room(cx.agent.0)
-        .map_err(ToolError::Other)?;
-    // The shell stays for as long as a job that it has started with `&`.
-    let script = format!("trap wait EXIT; {script}");
     let (sandbox, protected) = confined.unzip();
     let (mut group, mut pipe) =
-        local::start(cx, shell, &script, cx.workspace.cwd(), sandbox).await?;
+        local::start(cx, shell, script, cx.workspace.cwd(), sandbox).await?;
     let command = cx.commands.add(cx.agent, line, protected.is_some());
-    let id = command.id;
+    let started = started(&command);
 
     let (commands, workspace) = (Arc::clone(cx.commands), cx.workspace.clone());
     let permissions = Arc::clone(cx.permissions);
@@ -51,7 +45,7 @@ pub(super) async fn start(
                 return status.map_or_else(unknown_ending, local::ending_of);
             }
             _ = timeout(STOP_TIME, group.terminate()).await;
-            Err("It was stopped.".to_owned())
+            stopped()
         };
         let reading = async {
             read(&mut pipe, &command).await;
@@ -66,12 +60,21 @@ pub(super) async fn start(
         };
         commands.end(&command, end, Vec::from_iter(note));
     });
-    Ok(ToolOutput::success(format!(
-        "It runs in the background, with the id {id}. See bash_output and bash_stop."
-    )))
+    Ok(started)
 }
 
-async fn read(pipe: &mut ChildStdout, command: &BackgroundCommand) {
+pub(super) fn started(command: &BackgroundCommand) -> ToolOutput {
+    let id = command.id;
+    ToolOutput::success(format!(
+        "It runs in the background, with the id {id}. See bash_output and bash_stop."
+    ))
+}
+
+pub(super) fn stopped() -> CommandEnd {
+    Err("It was stopped.".to_owned())
+}
+
+pub(super) async fn read(pipe: &mut (impl AsyncRead + Unpin), command: &BackgroundCommand) {
     let mut buffer = vec![0; 16 * 1024];
     while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
         (command.state).send_modify(|state| state.unread.push(&buffer[..length]));

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::ChildStdout;
 use tokio::time::{Instant, sleep_until, timeout};
 
@@ -109,7 +109,11 @@ fn spawn(
 }
 
 /// As [`drain`], and shows the output as it comes. A quick command has ended before that starts.
-async fn stream(pipe: &mut ChildStdout, output: &mut Capture, cx: &ToolContext<'_>) {
+pub(super) async fn stream(
+    pipe: &mut (impl AsyncRead + Unpin),
+    output: &mut Capture,
+    cx: &ToolContext<'_>,
+) {
     let (mut buffer, mut live) = (vec![0; 16 * 1024], LiveOutput::starting_in(INTERVAL));
     loop {
         let due = live.due();
@@ -128,7 +132,7 @@ async fn stream(pipe: &mut ChildStdout, output: &mut Capture, cx: &ToolContext<'
 }
 
 /// Reads until every writer has closed the pipe. Loses nothing if dropped.
-async fn drain(pipe: &mut ChildStdout, output: &mut Capture) {
+pub(super) async fn drain(pipe: &mut (impl AsyncRead + Unpin), output: &mut Capture) {
     let mut buffer = vec![0; 16 * 1024];
     while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
         output.push(&buffer[..length]);

@@ -1,6 +1,7 @@
 //! The `bash` tool.
 
 mod background;
+mod far;
 mod local;
 mod sandbox_notes;
 mod terminal;
@@ -10,7 +11,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use acp_schema::{ToolCallStatus, ToolCallUpdateFields, ToolKind};
+use acp_schema::{ToolCallContent, ToolCallStatus, ToolCallUpdateFields, ToolKind};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -19,12 +20,13 @@ pub(super) use self::background::{OutputTool, StopTool};
 use super::commands::{Capture, CommandEnd};
 use super::tool::{Effect, Tool, boolean, integer, string};
 use super::{PreparedCall, ToolContext, ToolError, ToolOutput};
+use crate::config::HostConfig;
 use crate::editor::Editor;
 use crate::permissions::PermissionMode::Sandboxed;
 use crate::permissions::sandbox::Confined;
 use crate::permissions::{Action, Command, Permissions};
 use crate::text::display::{fenced, title, visible, with_notes};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, needs_no_quotes};
 
 /// Makes the programs that would open an editor, a pager or a login dialog go on or fail at once.
 /// With `true` as its editor, git takes the default message, or says that there is none.
@@ -52,7 +54,6 @@ const UNATTENDED: &[(&str, &str)] = &[
     ("DEBIAN_FRONTEND", "noninteractive"),
 ];
 
-pub(crate) const UNCONFINED: &str = "This would run outside the sandbox.";
 const BACKGROUND_ENDED: &str = "Background processes were ended with the command. \
     To keep one running, use `background: true`.";
 
@@ -110,14 +111,22 @@ impl Tool for BashTool {
         let mut command = cx
             .blocking(move |_| Ok(Command::new(&self.command, &workspace)))
             .await?;
-        command.is_confined = !self.unsandboxed;
+        command.is_confined = cx
+            .remote
+            .map_or(!self.unsandboxed, |it| it.host().is_sandboxed);
         let confined = get_permission(cx, &mut command).await?;
         cx.show_started().await?;
         let (text, shell) = (text?, find_shell(cx).await?);
         cx.check_not_denied(Action::Run(&command))?;
-        match self.background {
-            true => background::start(cx, shell, &text, &command.text, confined).await,
-            false => execute(cx, shell, text, cx.workspace.cwd(), confined).await,
+        if !self.background {
+            return execute(cx, shell, text, cx.workspace.cwd(), confined).await;
+        }
+        (cx.commands.check_room(cx.agent.0)).map_err(ToolError::Other)?;
+        // The shell stays for as long as a job that it has started with `&`.
+        let script = format!("trap wait EXIT; {text}");
+        match cx.remote {
+            Some(remote) => far::start_in_background(cx, remote, &script, &command.text).await,
+            None => background::start(cx, shell, &script, &command.text, confined).await,
         }
     }
 }
@@ -130,7 +139,7 @@ async fn get_permission(
     let mut has_asked = false;
     loop {
         let (mut confined, is_sandboxed) = (None, cx.permissions.mode() == Sandboxed);
-        if is_sandboxed && command.is_confined {
+        if is_sandboxed && command.is_confined && cx.remote.is_none() {
             let confine = cx
                 .sandbox
                 .confine(cx.workspace.cwd(), cx.workspace, cx.permissions);
@@ -141,12 +150,26 @@ async fn get_permission(
         if !cx.must_ask(Action::Run(command))? || has_asked {
             return Ok(confined);
         }
-        let warning = (is_sandboxed && !command.is_confined).then(|| UNCONFINED.into());
+        let place = where_it_runs(
+            cx.remote.map(|it| &**it.host()),
+            is_sandboxed && !command.is_confined,
+        );
         let preview = [fenced("sh", &visible(&command.text))]
             .into_iter()
-            .chain(warning);
+            .chain(place);
         cx.ask(Action::Run(command), preview.collect()).await?;
         has_asked = true;
+    }
+}
+
+/// For a question about a command that does not run where the user would expect.
+pub(crate) fn where_it_runs(
+    host: Option<&HostConfig>,
+    leaves_sandbox: bool,
+) -> Option<ToolCallContent> {
+    match host {
+        Some(host) => Some(format!("This would run on the host `{}`.", host.name).into()),
+        None => leaves_sandbox.then(|| "This would run outside the sandbox.".into()),
     }
 }
 
@@ -179,12 +202,11 @@ pub(crate) fn runs_in_editor(editor: &dyn Editor, permissions: &Permissions) -> 
 fn redirected(cx: &ToolContext<'_>, command: &str) -> Result<String, ToolError> {
     let redirected = cx.workspace.redirect_text(command);
     // It is not known whether a path stands inside quotes.
-    let is_plain = |c: char| c.is_alphanumeric() || "/._-+@".contains(c);
-    if redirected != command && !cx.workspace.cwd().to_string_lossy().chars().all(is_plain) {
+    if redirected != command && !needs_no_quotes(&cx.workspace.cwd().to_string_lossy()) {
         let advice = "This runs in a copy of the folder that it names. Use relative paths.";
         return Err(ToolError::Other(advice.to_owned()));
     }
-    let python_path = cx.workspace.python_path();
+    let python_path = cx.workspace.python_path().filter(|_| cx.remote.is_none());
     Ok(
         match python_path
             .as_deref()
@@ -205,7 +227,9 @@ async fn execute(
     folder: &Path,
     confined: Option<Confined>,
 ) -> Result<ToolOutput, ToolError> {
-    if confined.is_none() && runs_in_editor(cx.editor, cx.permissions) {
+    if let Some(remote) = cx.remote {
+        far::run(cx, remote, &command, folder).await
+    } else if confined.is_none() && runs_in_editor(cx.editor, cx.permissions) {
         terminal::run(cx, shell, command, folder).await
     } else {
         local::run(cx, shell, command, folder, confined).await

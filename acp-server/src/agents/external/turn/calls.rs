@@ -183,6 +183,7 @@ impl ExternalTurn<'_> {
         call.edits.follow(&call.state, cwd, self.cx).await;
         if has_ended {
             self.questions.withdraw_call(key);
+            self.pull_after(&call.state).await;
             self.end_tagged(&key.0, &call.state).await;
         }
         // The call may have started before its subagent's present card did.

@@ -5,6 +5,7 @@ mod follow;
 mod held_updates;
 mod mirrors;
 mod nested;
+mod on_host;
 mod permission;
 mod pool_calls;
 mod quota;

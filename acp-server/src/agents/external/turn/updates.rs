@@ -43,7 +43,8 @@ impl ExternalTurn<'_> {
         self.emit(&speaker, event).await;
     }
 
-    pub(super) async fn emit(&mut self, speaker: &Option<NestedAgentId>, event: AgentEvent) {
+    pub(super) async fn emit(&mut self, speaker: &Option<NestedAgentId>, mut event: AgentEvent) {
+        self.show_workspace_paths(&mut event);
         match &event {
             AgentEvent::Text(text) | AgentEvent::Thought(text) | AgentEvent::Notice(text) => {
                 self.text_bytes += text.len();

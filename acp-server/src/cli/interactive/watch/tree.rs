@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use acp_schema::{SessionId, ToolCallStatus};
 use console::{Alignment, measure_text_width, pad_str};
-use event_converter::{Outcome, QUEUED_CALL_ID};
+use event_converter::{Outcome, is_queued_call};
 
 use super::running::{Running, Watched};
 use crate::cli::sessions::transcript::{StoredTurn, TurnEntry};
@@ -124,7 +124,7 @@ pub(super) fn rows(agents: &[Agent<'_>], selected: usize, size: Size) -> Vec<Str
 
 fn state(turn: &StoredTurn) -> String {
     let is_queued = matches!(turn.entries.last(), Some(TurnEntry::Call(call))
-        if &*call.tool_call_id.0 == QUEUED_CALL_ID && call.status == ToolCallStatus::InProgress);
+        if is_queued_call(&call.tool_call_id.0) && call.status == ToolCallStatus::InProgress);
     let word = |word: &str| paint(format!("{word:<9}"));
     let state = match &turn.outcome {
         None if !turn.questions.is_empty() => word("asking").yellow(),
