@@ -18,21 +18,38 @@ const INSIDE: &str = "XTASK_ISOLATED";
 /// So all that came before runs twice, and must need no network the second time.
 /// Where the system allows no namespace, it warns and returns at once.
 pub fn enter() -> Result<()> {
-    if env::var_os(INSIDE).is_some() {
+    if is_inside() {
         return succeed(Command::new("ip").args(LOOPBACK_UP));
     }
-    let unshare = || {
-        let mut command = Command::new("unshare");
-        command.args(NO_NETWORK);
-        command
+    let allowed = |flags: &'static [&str]| {
+        succeed(
+            Command::new("unshare")
+                .args(flags)
+                .arg("ip")
+                .args(LOOPBACK_UP),
+        )
+        .map(|()| flags)
     };
-    if let Err(reason) = succeed(unshare().arg("ip").args(LOOPBACK_UP)) {
-        eprintln!("warning: going on without a network namespace: {reason:#}");
-        return Ok(());
+    // Root needs no user namespace, and could start no cluster inside one.
+    match allowed(&["--net"]).or_else(|_| allowed(&NO_NETWORK)) {
+        Ok(flags) => {
+            let mut again = Command::new("unshare");
+            again
+                .args(flags)
+                .arg(env::current_exe()?)
+                .args(env::args_os().skip(1));
+            replace_this_process(again.env(INSIDE, "1"))
+        }
+        Err(reason) => {
+            eprintln!("warning: going on without a network namespace: {reason:#}");
+            Ok(())
+        }
     }
-    let mut again = unshare();
-    again.arg(env::current_exe()?).args(env::args_os().skip(1));
-    replace_this_process(again.env(INSIDE, "1"))
+}
+
+/// Whether [`enter`] has given this process a network of its own.
+pub(crate) fn is_inside() -> bool {
+    env::var_os(INSIDE).is_some()
 }
 
 fn succeed(command: &mut Command) -> Result<()> {

@@ -9,6 +9,7 @@
 pub mod bench;
 pub mod cli;
 pub mod editor;
+mod hosts;
 pub mod interop;
 pub mod isolation;
 mod json;

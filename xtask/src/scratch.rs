@@ -19,6 +19,9 @@ pub struct Scratch {
 }
 
 impl Scratch {
+    /// A folder that comes first on the `PATH` of each command.
+    pub(crate) const PROGRAMS: &str = "first-on-path";
+
     /// Makes the folder.
     pub fn new() -> Result<Self> {
         let folder = TempDir::with_prefix("acp-test-").context("cannot make a temporary folder")?;
@@ -78,11 +81,15 @@ impl Scratch {
 
     /// A program that lives here. It inherits only `PATH`, so it holds no real key.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
+        let (mut command, mut path) = (
+            Command::new(program),
+            self.path(Self::PROGRAMS).into_os_string(),
+        );
+        path.extend([":".into(), env::var_os("PATH").unwrap_or_default()]);
         command
             .current_dir(self.workspace())
             .env_clear()
-            .envs(env::var_os("PATH").map(|path| ("PATH", path)))
+            .env("PATH", path)
             .env("LANG", "C.UTF-8")
             .env(MockModel::KEY_VARIABLE, MockModel::KEY)
             .env("HOME", self.path("home"))

@@ -3,6 +3,7 @@
 //! A missed target is reported, since it depends on the machine. Lost output is an error.
 
 mod copies;
+mod hosts;
 mod load;
 mod pool;
 mod process;
@@ -50,6 +51,8 @@ enum Part {
     Copies,
     /// What the sandbox adds to a command
     Sandbox,
+    /// A command over ssh, after an edit among 20,000 files
+    Hosts,
 }
 
 /// What every part works with.
@@ -87,6 +90,9 @@ pub fn run(args: &BenchArgs) -> Result<()> {
     }
     if wants(Part::Sandbox) {
         sandbox::run(&bench)?;
+    }
+    if wants(Part::Hosts) {
+        hosts::run(&bench)?;
     }
     Ok(())
 }

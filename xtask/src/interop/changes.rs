@@ -9,7 +9,7 @@ use super::script::NOTES;
 const GIT_STATE: &str = "git hash-object .git/index .git/HEAD; git for-each-ref; git stash list";
 
 /// A repository with a staged, a changed and an untracked file.
-fn prepare(fixture: &Fixture, check: &str) -> Result<()> {
+pub(super) fn prepare(fixture: &Fixture, check: &str) -> Result<()> {
     let scratch = &fixture.scratch;
     let notes = ["OpenAiChat", "Anthropic", "OpenAiResponses"].join("\n.\n.\n.\n");
     scratch.write(scratch.workspace().join(NOTES), &format!("{notes}\n.\n.\n"))?;
@@ -22,7 +22,7 @@ fn prepare(fixture: &Fixture, check: &str) -> Result<()> {
         .map(drop)
 }
 
-fn check_notes(fixture: &Fixture, expected: &str) -> Result<()> {
+pub(super) fn check_notes(fixture: &Fixture, expected: &str) -> Result<()> {
     let notes = fixture
         .scratch
         .sh(&format!("grep -v '^\\.' {NOTES} | xargs"))?;

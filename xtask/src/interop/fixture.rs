@@ -20,6 +20,7 @@ use crate::{leftovers, tap};
 
 /// What the wire between the editor and the server is recorded as.
 const EDITOR: &str = "editor";
+const POOL: &str = "home/.config/acp-server/agents.yml";
 
 pub(super) struct Fixture {
     pub(super) scratch: Scratch,
@@ -59,10 +60,14 @@ impl Fixture {
             "teams": {"best": {"mode": "race", "members": ["helper", Peer::Claude.name(), Peer::Codex.name()]}},
             "projects": {fixture.scratch.workspace().display().to_string(): {"check": "sh check.sh"}},
         });
-        fixture
-            .scratch
-            .write("home/.config/acp-server/agents.yml", &pool.to_string())?;
+        fixture.scratch.write(POOL, &pool.to_string())?;
         Ok(fixture)
+    }
+
+    pub(super) fn change_pool(&self, change: impl FnOnce(&mut Value)) -> Result<()> {
+        let mut pool = serde_json::from_slice(&fs::read(self.scratch.path(POOL))?)?;
+        change(&mut pool);
+        self.scratch.write(POOL, &pool.to_string()).map(drop)
     }
 
     fn agent(&mut self, peer: Peer) -> Result<Value> {
@@ -125,6 +130,14 @@ impl Fixture {
         let editor = Editor::start(self.command(program).args(args), &[]);
         editor.allow_all();
         Ok(editor)
+    }
+
+    /// As [`Self::plain_editor`], for a server that is to be killed. Its wire is not recorded.
+    pub(super) fn untapped_editor(&self) -> Editor {
+        let args = ["serve", "--subagent-display-mode", "inline"];
+        let editor = Editor::start(self.command(&self.server).args(args), &[]);
+        editor.allow_all();
+        editor
     }
 
     /// The editor's connection to the latest server process.

@@ -7,6 +7,7 @@ mod changes;
 mod control;
 mod expect;
 mod fixture;
+mod hosts;
 mod scenarios;
 mod schema;
 mod script;
@@ -21,6 +22,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use self::fixture::Fixture;
+use crate::hosts::Cluster;
 use crate::monitor::Deadline;
 use crate::peers::PackageArgs;
 use crate::server::{Profile, ServerArgs};
@@ -80,8 +82,19 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     if chosen.iter().any(|(name, _)| *name == toad::SCENARIO) {
         toad::install()?;
     }
+    let wants_cluster = chosen.iter().any(|(name, _)| *name == hosts::KUBERNETES);
+    let obstacle = wants_cluster.then(Cluster::obstacle).flatten();
+    if wants_cluster && obstacle.is_none() {
+        Cluster::install()?;
+    }
     let server = args.server.path(Profile::Debug)?;
     isolation::enter()?;
+    let obstacle =
+        obstacle.or((!isolation::is_inside()).then(|| "it needs a network namespace".to_owned()));
+    if let Some(why) = obstacle.filter(|_| wants_cluster) {
+        writeln!(io::stdout(), "SKIPPED {:22} {why}", hosts::KUBERNETES)?;
+        chosen.retain(|(name, _)| *name != hosts::KUBERNETES);
+    }
     let _deadline = Deadline::of(STEP_TIMEOUT);
     schema::check_itself(&packages)?;
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::expect::{card, check_child, check_ran, children, exactly, holds, quit, rows};
 use super::fixture::Fixture;
 use super::script::{PROOF, proof_file, report};
-use super::{changes, control, toad};
+use super::{changes, control, hosts, toad};
 use crate::editor::{Transcript, transcripts};
 use crate::json::items;
 use crate::model::Api;
@@ -16,7 +16,7 @@ use crate::wire::Wire;
 
 type Scenario = fn(&Fixture) -> Result<()>;
 
-pub(super) const ALL: [(&str, Scenario); 21] = [
+pub(super) const ALL: [(&str, Scenario); 24] = [
     ("own-methods", own_methods),
     ("acpx-delegates", acpx),
     (toad::SCENARIO, toad::delegates),
@@ -46,6 +46,9 @@ pub(super) const ALL: [(&str, Scenario); 21] = [
     }),
     ("isolated-and-undo", changes::three_in_one_file),
     ("race", changes::race),
+    ("ssh", hosts::ssh),
+    ("ssh-external", hosts::external_over_ssh),
+    (hosts::KUBERNETES, hosts::kubernetes),
     ("parallel-and-replay", parallel_and_replay),
     ("nested-tool_box", nested_in_tool_box),
     ("nested-zed", nested_in_zed),

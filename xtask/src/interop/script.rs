@@ -6,6 +6,7 @@
 //! | `@RUN` | Runs a command that needs a permission |
 //! | `@MEET` | Holds its reply until another model call has come with that order; then as `@RUN` |
 //! | `@HOLD` | As `@RUN`; its next reply says [`HALFWAY`] and waits at the gate; only a later one reports |
+//! | `@SH:a+b` | Runs the scripts `a` and `b` in turn; its report waits at the gate if the last is `hold` |
 //! | `@WRITE` | Writes a file with our tool |
 //! | `@SHOUT` | Changes the line of [`NOTES`] that has its API's name, with the agent's own tools |
 //! | `@RACE` | As `@SHOUT`; Claude Code's report waits at the gate |
@@ -92,6 +93,12 @@ impl Script {
         if order == "RACE" && api == Api::Anthropic && results.len() == 2 {
             return vec![self.gate.wait_here(), text(&report(api, &order))];
         }
+        if order.starts_with("SH:")
+            && order.ends_with("hold")
+            && next_calls(api, &order, &results).is_empty()
+        {
+            return vec![self.gate.wait_here(), text(&report(api, &order))];
+        }
         let calls = next_calls(api, &order, &results).into_iter();
         let calls = calls.map(|(name, arguments)| call_of(request, name, &arguments).ok_or(name));
         match calls.collect::<Result<Vec<_>, &str>>() {
@@ -175,6 +182,10 @@ fn next_calls(api: Api, order: &str, results: &[String]) -> Vec<(&'static str, V
     }
     let call = match order {
         "SHOUT" | "RACE" => shout(api).into_iter().nth(results.len()),
+        _ if let Some(scripts) = order.strip_prefix("SH:") => {
+            let next = scripts.split('+').nth(results.len());
+            next.map(|name| ("bash", json!({"command": format!("sh {name}")})))
+        }
         _ if !results.is_empty() => None,
         "RUN" | "MEET" | "HOLD" => Some(run(api)),
         "WRITE" => Some(("write", json!({"path": "note.txt", "content": "A note\n"}))),
