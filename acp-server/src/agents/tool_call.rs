@@ -35,6 +35,7 @@ impl Context {
         if start.kind == ToolKind::Execute && !is_editors {
             CommandOutput::announce(&mut start);
         }
+        let kind = start.kind;
         scope.emit(start.into()).await;
 
         let most = scope.limits().tool_timeout;
@@ -55,7 +56,7 @@ impl Context {
             skills: services.skills().await,
             permissions: &services.permissions,
             sandbox: &self.sandbox,
-            remote: self.remote.as_deref(),
+            remote: self.remote.as_ref(),
             seen,
             host: &host,
             editor: &*editor,
@@ -74,7 +75,7 @@ impl Context {
                 timed_out(work.await, limit, setting)
             }
         };
-        self.pull_after_call(&mut output, lost).await;
+        self.pull_after_call(kind, &mut output, lost).await;
         let output = self.end_row(id, output).await;
         self.show_warnings().await;
         output

@@ -14,7 +14,7 @@ use crate::os::process::{PipedProcess, ProcessStatus};
 
 /// From the end of a channel's output to its exit.
 const EXIT_LAG: Duration = Duration::from_secs(2);
-const MAX_FIELD_BYTES: u64 = 8192;
+const MAX_FIELD_BYTES: u64 = 1 << 20;
 
 pub(super) const CUT_SHORT: &str = "a transfer was cut short";
 pub(super) const TRY_AGAIN: &str = "try again, and check the connection";

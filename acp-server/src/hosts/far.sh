@@ -37,7 +37,6 @@ make_git_folder() {
 
 # Makes the files those of $to, whatever they were. Ignored files stay, so builds stay warm.
 reset() {
-    rm -f "$store/index.lock"
     if [ "$from" = - ]; then
         rm -rf "$store/objects" "$store/packed-refs"
         set -- index-pack --stdin
@@ -61,11 +60,15 @@ reset() {
 }
 
 # Changes only the files that differ between $from and $to, since a command may be running.
+# If that has changed one of them too, nothing is done.
 step() {
     g unpack-objects -q || return
-    # After a failed `pull`, the index is ahead of $from.
-    g read-tree --reset -u "$from" "$to" 2>/dev/null ||
-        { g read-tree --reset -i "$from" && g read-tree --reset -u "$from" "$to"; }
+    if g read-tree --dry-run -m -u --exclude-per-directory=.gitignore "$from" "$to"; then
+        g read-tree --reset -u "$from" "$to"
+    else
+        reply behind >&3
+        exit
+    fi
 }
 
 # Says what is here, and takes a line of orders and a pack. Git checks each hash.
@@ -75,7 +78,8 @@ push() {
     read -r action from to head stamp || exit
     case $action in
     reset | step)
-        if ! { "$action" && echo "$to" >"$store/refs/last"; } >/dev/null; then
+        rm -f "$store/index.lock"
+        if ! { "$action" && echo "$to" >"$store/refs/last"; } 3>&1 >/dev/null; then
             # `kubectl exec` does not end while it has input that nobody reads.
             reply failed
             cat >/dev/null
@@ -86,14 +90,31 @@ push() {
     reply "$to"
 }
 
-# Sends what has changed since the tree $1. `withhold` and `include` come with the call.
+# Adds the new files to the index. Git lists a repository as `NAME/`, in quotes if need be, and
+# enters it only once the index has a file there.
+add_new_files() {
+    new=$(g ls-files --others --exclude-standard) || return
+    [ -n "$new" ] || return 0
+    printf '%s\n' "$new" | g update-index --add --remove --replace --stdin || return
+    repositories=$(printf '%s\n' "$new" | while IFS= read -r it; do
+        case $it in
+        (*/) printf '100644 %s\t%s.acp-server\n' "$1" "$it" ;;
+        (*/\") printf '100644 %s\t%s.acp-server"\n' "$1" "${it%?}" ;;
+        esac
+    done)
+    [ -z "$repositories" ] ||
+        { printf '%s\n' "$repositories" | g update-index --index-info && add_new_files "$1" && g add -u; }
+}
+
+# Sends what has changed since the tree $1. `include` and `withheld` come with the call.
 pull() {
     enter
     reply "$stamp"
-    g read-tree --reset -i "$1" && g add -u || exit
-    g ls-files -z --others --exclude-standard | g update-index -z --add --remove --replace --stdin || exit
-    include 2>/dev/null
-    withhold && to=$(g write-tree) || exit
+    rm -f "$store/index.lock"
+    g read-tree --reset -i "$1" && g add -u && add_new_files "$1" || exit
+    include '%s\0' | g update-index -z --add --remove --stdin 2>/dev/null
+    withheld '%s\0' | g update-index -z --force-remove --stdin && to=$(g write-tree) || exit
+    reply "$(withheld '%s\n' | while IFS= read -r it; do [ ! -e "$it" ] || printf '%s\n' "$it"; done)"
     reply "$to"
     { echo "-$1" && g rev-list --objects "$to" "^$1"; } | g pack-objects -q --stdout
 }

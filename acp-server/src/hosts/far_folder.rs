@@ -6,11 +6,12 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::backend::{Place, Result};
+use super::backend::{HostError, Place, Result};
 use super::channel::{CUT_SHORT, Channel, TRY_AGAIN};
 use super::script;
 use super::slot::Slot;
 use crate::changes::{Exchange, Step, Tree, WorkingCopy, blocking, name_list};
+use crate::text::display::{code_span, visible_line};
 
 /// As much as one snapshot may read.
 const MAX_PULL_BYTES: u64 = 2 << 30;
@@ -36,6 +37,14 @@ pub(super) struct FarFolder {
     pub(super) stamp: String,
     /// Its real path there.
     pub(super) root: String,
+    /// The command that makes the ignored files which the project needs.
+    setup: Option<String>,
+    /// Whether it has become a new folder during the task.
+    pub(super) is_replaced: bool,
+    /// Why the last changes there will never come back, until the agent goes on without them.
+    pub(super) loss: Option<HostError>,
+    /// The files there that have the name of a withheld one.
+    left_there: Vec<String>,
     /// Sentences for the agent.
     pub(super) news: Arc<Mutex<Vec<String>>>,
 }
@@ -73,13 +82,17 @@ impl FarFolder {
             head: None,
             stamp: String::new(),
             root: String::new(),
+            setup: None,
+            is_replaced: false,
+            loss: None,
+            left_there: Vec::new(),
             news: Arc::default(),
         })
     }
 
     /// Has the next [`Self::push`] start afresh, with its files as the far repository's commit.
-    pub(super) fn start_over(&mut self) {
-        (self.synced, self.head) = (None, None);
+    pub(super) fn start_over(&mut self, setup: Option<String>) {
+        (self.synced, self.head, self.setup) = (None, None, setup);
     }
 
     /// Whether its place has been found to be gone.
@@ -110,7 +123,13 @@ impl FarFolder {
     }
 
     /// Runs a call that begins with `push`, up to the point where the far files are the copy's.
-    pub(super) async fn push(&mut self, call: &[u8]) -> Result<Channel> {
+    /// `None` if a file to send has changed there too. With `unpulled`, why the far changes have
+    /// not come back, it fails if there is anything to send.
+    pub(super) async fn push(
+        &mut self,
+        call: &[u8],
+        unpulled: Option<HostError>,
+    ) -> Result<Option<Channel>> {
         let greeted = async {
             let mut channel = self.open(call).await?;
             let greeting = channel.replies.next().await?;
@@ -135,7 +154,8 @@ impl FarFolder {
             news.lock().extend(withheld.first().map(|_| {
                 let names = name_list(&withheld);
                 format!(
-                    "The host does not get {names}, which a rule covers or which may hold secrets."
+                    "The host does not get {names}, which a rule covers or which may hold secrets. \
+                     An `allow` rule such as `Read(.env.test)` lets a harmless one go."
                 )
             }));
             let wanted = Vec::from_iter(head.iter().filter(|_| is_reset).chain([&tree]));
@@ -146,6 +166,9 @@ impl FarFolder {
             Ok((tree, pack))
         });
         let (tree, pack) = packed.await?;
+        if let Some(error) = unpulled.filter(|_| pack.is_some() && !is_reset) {
+            return Err(error);
+        }
 
         let is_ours = stamp
             .strip_prefix(&self.owner)
@@ -170,31 +193,32 @@ impl FarFolder {
                 channel.ask(orders.as_bytes().chain(pack)).await?
             }
         };
-        if confirmed != tree.name() {
+        if confirmed == "behind" && !is_reset {
+            self.synced = known;
+            return Ok(None);
+        } else if confirmed != tree.name() {
             drop(channel.stdin);
             return Err(channel.replies.link.failure().await);
         }
         if !self.stamp.is_empty() && self.stamp != stamp {
-            self.news.lock().push(
+            self.is_replaced = true;
+            let setup = self.setup.as_deref().map(code_span);
+            let setup = setup.map(|it| format!(" The project's setup is {it}."));
+            self.news.lock().push(format!(
                 "The folder on the host is a new one. It has your files, but none that git \
-                 ignores, so install and build again what you need."
-                    .to_owned(),
-            );
+                 ignores, so install and build again what you need.{}",
+                setup.unwrap_or_default()
+            ));
         }
         (self.synced, self.head) = (Some(tree), Some(head));
-        (self.stamp, self.root) = (stamp, root);
-        Ok(channel)
+        (self.stamp, self.root, self.loss) = (stamp, root, None);
+        Ok(Some(channel))
     }
 
     /// Merges the far changes into the copy: all, or none. `included` counts even if it is ignored.
-    pub(super) async fn pull(&mut self, included: &[Vec<u8>], is_running: bool) -> Result<()> {
+    pub(super) async fn pull(&mut self, included: &[Vec<u8>]) -> Result<()> {
         let Some(before) = self.synced.clone() else {
-            let lost = || format!("the copy's folder was lost while a program ran; {TRY_AGAIN}");
-            return if is_running {
-                Err(lost().into())
-            } else {
-                Ok(())
-            };
+            return Ok(());
         };
         let (known, included) = (before.clone(), included.to_vec());
         let call = self.exchange(move |it| script::pull(&known, &included, it.withheld()));
@@ -204,6 +228,13 @@ impl FarFolder {
             self.synced = None;
             let fix = "give the host a `folder` that stays the same from one command to the next";
             return Err(format!("the copy's folder is gone; {fix}").into());
+        }
+        let [left] = channel.replies.next().await?;
+        let left = Vec::from_iter(left.lines().map(visible_line));
+        if left != self.left_there {
+            self.left_there = left;
+            let note = self.left_there();
+            self.news.lock().extend(note);
         }
         let [after] = channel.replies.next().await?;
         let cut_short = |why: &str| format!("{CUT_SHORT} ({why}); {TRY_AGAIN}");
@@ -241,10 +272,22 @@ impl FarFolder {
         Ok(())
     }
 
-    /// Call this after a failed pull. If the place is gone, so are the changes.
-    pub(super) fn can_pull_again(&mut self) -> bool {
-        if self.is_gone() {
-            self.synced = None;
+    /// A sentence about the files that were made there, and that would replace withheld ones here.
+    pub(super) fn left_there(&self) -> Option<String> {
+        let names = self
+            .left_there
+            .first()
+            .map(|_| name_list(&self.left_there))?;
+        Some(format!(
+            "What was written to {names} on the host stays there, and is no part of the change."
+        ))
+    }
+
+    /// Call this after a failed transfer, if there may be changes. Says whether they can still
+    /// come back.
+    pub(super) fn survives(&mut self, error: &HostError) -> bool {
+        if self.is_gone() || self.synced.is_none() {
+            (self.synced, self.loss) = (None, Some(error.clone()));
         }
         self.synced.is_some()
     }

@@ -35,15 +35,14 @@ pub(super) struct Activity {
     pub(super) running: usize,
     /// Whether a program has ended, and may have left changes, since the last pull began.
     pub(super) has_changes: bool,
+    /// How many programs could not start, or have ended without a report.
+    pub(super) cut_offs: u32,
 }
 
 impl Activity {
-    /// Gives the state before the pull.
-    pub(super) fn begin_pull(&mut self) -> Self {
-        Self {
-            running: self.running,
-            has_changes: std::mem::take(&mut self.has_changes),
-        }
+    /// Says whether there may be anything to pull.
+    pub(super) fn begin_pull(&mut self) -> bool {
+        std::mem::take(&mut self.has_changes) || self.running > 0
     }
 }
 
@@ -84,6 +83,7 @@ impl FarProcess {
                 };
             let mut activity = activity.lock();
             activity.running -= 1;
+            activity.cut_offs += u32::from(report.is_none());
             activity.has_changes |= report.as_ref().is_none_or(|[_, state]| state != "same");
             report.and_then(|[code, _]| code.parse().ok())
         });

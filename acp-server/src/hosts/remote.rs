@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bstr::ByteVec;
 use parking_lot::Mutex;
+use tokio::sync::MutexGuard;
 
 use super::backend::Result;
 use super::channel::Channel;
@@ -15,6 +16,8 @@ use super::slot::Slot;
 use crate::changes::{WorkingCopy, blocking};
 use crate::config::HostConfig;
 use crate::workspace::needs_no_quotes;
+
+const MAX_TRIES: u32 = 3;
 
 /// A copy, and its folder on a host.
 pub(crate) struct Remote {
@@ -57,48 +60,55 @@ impl Remote {
 
     /// Gets a place, and makes the copy's files the far files and their last commit.
     /// Gives a text that changes whenever the ignored files there may be another copy's, or gone.
-    pub(crate) async fn begin(&self) -> Result<String> {
-        let mut folder = self.folder.lock().await;
-        folder.start_over();
-        self.send(&mut folder, b"push").await?;
-        Ok(folder.stamp.clone())
+    pub(crate) async fn begin(self: &Arc<Self>, setup: Option<String>) -> Result<String> {
+        self.folder.lock().await.start_over(setup);
+        Ok(self.send(b"push").await?.1.stamp.clone())
+    }
+
+    /// As [`Self::push`]. Says whether the far folder has become a new one since the last call.
+    pub(crate) async fn push_and_see_if_new(self: &Arc<Self>) -> Result<bool> {
+        Ok(std::mem::take(&mut self.send(b"push").await?.1.is_replaced))
+    }
+
+    /// Grows whenever a program fails because of the host.
+    pub(crate) fn cut_offs(&self) -> u32 {
+        self.activity.lock().cut_offs
     }
 
     /// Sends what has changed here.
-    pub(crate) async fn push(&self) -> Result<()> {
-        self.send(&mut *self.folder.lock().await, b"push")
-            .await
-            .map(drop)
+    pub(crate) async fn push(self: &Arc<Self>) -> Result<()> {
+        self.send(b"push").await.map(drop)
     }
 
     /// Sends what has changed here, and starts `work` in the place of `cwd`, a folder of the copy.
     pub(crate) async fn start(
-        &self,
+        self: &Arc<Self>,
         work: Work<'_>,
         cwd: &Path,
         env: &[(String, String)],
     ) -> Result<FarProcess> {
         let taken = self.slot.take().await;
-        let mut folder = self.folder.lock().await;
+        let there = self.folder.lock().await.root.clone();
         let here = self.root.to_string_lossy().into_owned();
         let moved;
         let work = match work {
             Work::Command(text) if text.contains(&here) => {
                 // It is not known whether the path stands inside quotes.
-                if !needs_no_quotes(&folder.root) {
+                if !needs_no_quotes(&there) {
                     return Err(
                         "it runs in another folder than it names; use relative paths"
                             .to_owned()
                             .into(),
                     );
                 }
-                moved = text.replace(&here, &folder.root);
+                moved = text.replace(&here, &there);
                 Work::Command(&moved)
             }
             work => work,
         };
         let call = script::run(&work, &self.name_of(cwd).unwrap_or_default(), env)?;
-        let channel = self.send(&mut folder, &call).await?;
+        let sent = self.send(&call).await;
+        let (channel, folder) = sent.inspect_err(|_| self.activity.lock().cut_offs += 1)?;
         let paths = [here, folder.root.clone()].map(|path| match work {
             Work::Command(_) => path,
             Work::Agent(_) => {
@@ -115,19 +125,34 @@ impl Remote {
         ))
     }
 
-    async fn send(&self, folder: &mut FarFolder, call: &[u8]) -> Result<Channel> {
-        let mut tries = 0;
-        loop {
-            tries += 1;
-            let sent = match folder.settle(&self.slot).await {
-                Ok(()) => self.in_time(folder.push(call)).await,
-                Err(error) => Err(error),
+    async fn send(self: &Arc<Self>, call: &[u8]) -> Result<(Channel, MutexGuard<'_, FarFolder>)> {
+        let host = &self.slot.host;
+        for tries_left in (0..MAX_TRIES).rev() {
+            let unpulled = match self.has_changes() {
+                true => self.pull_unnamed(Vec::new()).await.err(),
+                false => None,
             };
-            // A place may end at any time, and nothing has run yet.
-            if sent.is_ok() || !folder.is_gone() || tries > 1 {
-                return sent.map_err(|error| self.slot.host.blame(error));
+            let mut folder = self.folder.lock().await;
+            folder
+                .settle(&self.slot)
+                .await
+                .map_err(|it| host.blame(it))?;
+            match self.in_time(folder.push(call, unpulled)).await {
+                Ok(Some(channel)) => return Ok((channel, folder)),
+                Ok(None) => self.activity.lock().has_changes = true,
+                // A place may end at any time, and nothing has run yet.
+                Err(_) if folder.is_gone() && tries_left > 0 => {}
+                Err(error) => {
+                    if self.activity.lock().running > 0 {
+                        folder.survives(&error);
+                    }
+                    return Err(host.blame(error));
+                }
             }
         }
+        let busy =
+            "a running command keeps changing a file that was edited here; stop that command";
+        Err(host.blame(busy.to_owned().into()))
     }
 
     /// Whether a program has ended there whose changes have not come back.
@@ -139,23 +164,34 @@ impl Remote {
     /// if they are ignored. It goes on to its end if the future is dropped.
     pub(crate) async fn pull(self: &Arc<Self>, written: &[PathBuf]) -> Result<()> {
         let written = Vec::from_iter(written.iter().filter_map(|it| self.name_of(it)));
+        let pulled = self.pull_unnamed(written).await;
+        pulled.map_err(|error| self.slot.host.blame(error))
+    }
+
+    /// The error does not name the host.
+    async fn pull_unnamed(self: &Arc<Self>, written: Vec<Vec<u8>>) -> Result<()> {
         let this = Arc::clone(self);
         let pulling = tokio::spawn(async move {
             let mut folder = this.folder.lock().await;
-            let Activity {
-                running,
-                has_changes,
-            } = this.activity.lock().begin_pull();
-            if running == 0 && !has_changes {
+            if !this.activity.lock().begin_pull() {
                 return Ok(());
             }
-            let pulled = this.in_time(folder.pull(&written, running > 0)).await;
-            this.activity.lock().has_changes |= pulled.is_err() && folder.can_pull_again();
-            pulled.map_err(|error| this.slot.host.blame(error))
+            let pulled = this.in_time(folder.pull(&written)).await;
+            pulled.inspect_err(|error| this.activity.lock().has_changes |= folder.survives(error))
         });
         pulling
             .await
             .unwrap_or_else(|error| Err(error.to_string().into()))
+    }
+
+    /// Fails, once, if changes were lost and no program has started since.
+    /// Gives a sentence if the change lacks files that were written there.
+    pub(crate) async fn take_losses(&self) -> Result<Option<String>> {
+        let mut folder = self.folder.lock().await;
+        match folder.loss.take() {
+            Some(error) => Err(self.slot.host.blame(error)),
+            None => Ok(folder.left_there()),
+        }
     }
 
     /// Removes the far folder.
@@ -172,7 +208,7 @@ impl Remote {
             .unwrap_or_else(|_| {
                 let limit = humantime::format_duration(limit);
                 Err(
-                    format!("a transfer took over {limit} (`tool_timeout`); check the connection")
+                    format!("a transfer took over {limit}; check the connection, and that no option such as `-t` gives it a terminal")
                         .into(),
                 )
             })

@@ -1,6 +1,6 @@
 //! The calls of the functions in `far.sh`.
 
-use bstr::{ByteSlice, ByteVec};
+use bstr::ByteVec;
 
 use super::backend::Result;
 use crate::changes::Tree;
@@ -49,7 +49,9 @@ pub(super) fn run(work: &Work<'_>, folder: &[u8], env: &[(String, String)]) -> R
     )?);
     let kind = match work {
         Work::Command(text) => {
-            script.push_str(r#"exec "$(command -v bash || echo sh)" -c"#);
+            // Under `ssh`, bash would read `.bashrc`.
+            script.push_str("set -- sh; ! command -v bash >/dev/null || set -- bash --norc\n");
+            script.push_str(r#"exec "$@" -c"#);
             script.extend(quoted([text])?);
             "command"
         }
@@ -76,17 +78,17 @@ pub(super) fn pull<'a>(
     withheld: impl Iterator<Item = &'a [u8]>,
 ) -> Result<Vec<u8>> {
     // A builtin prints the names, since there may be more than a command line holds.
-    let function = |name: &str, options: &str, names: Vec<u8>| match names.is_empty() {
-        true => format!("{name}() {{ :; }}\n").into_bytes(),
-        false => {
-            let start = format!("{name}() {{ printf '%s\\0'");
-            let end = format!(" | g update-index -z {options} --stdin; }}\n");
-            [start.as_bytes(), names.as_bytes(), end.as_bytes()].concat()
-        }
+    let printer = |name: &str, names: Vec<u8>| {
+        let program: &[u8] = if names.is_empty() {
+            b":"
+        } else {
+            br#"printf "$1""#
+        };
+        [name.as_bytes(), b"() { ", program, &names, b"; }\n"].concat()
     };
     Ok([
-        function("include", "--add --remove", quoted(included)?),
-        function("withhold", "--force-remove", quoted(withheld)?),
+        printer("include", quoted(included)?),
+        printer("withheld", quoted(withheld)?),
         format!("pull {}", known.name()).into_bytes(),
     ]
     .concat())

@@ -59,9 +59,9 @@ pub(crate) async fn try_on<T>(
         );
         let remote = remote.await.map_err(|it| it.0)?;
         tokio::select! {
-            begun = remote.begin() => begun.map_err(|it| it.0)?,
+            begun = remote.begin(None) => begun.map_err(|it| it.0)?,
             why = async { tokio::time::sleep(TIME_LIMIT).await; reason.borrow().clone() } => {
-                let why = why.unwrap_or_else(|| "it gave no answer".to_owned());
+                let why = why.map_or("it gave no answer; check the connection".to_owned(), |it| format!("{it}; wait for a node, or ask for less"));
                 return Err(format!("the host `{}` was not ready after {} s: {why}", host.name, TIME_LIMIT.as_secs()));
             }
         };

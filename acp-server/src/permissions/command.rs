@@ -19,6 +19,8 @@ pub(crate) struct Command {
     pub(super) shown: Vec<Target>,
     /// Whether the mode `sandboxed` would run it in the sandbox.
     pub(crate) is_confined: bool,
+    /// The host on which it would run, if not on this machine.
+    pub(crate) host: Option<String>,
 }
 
 impl Command {

@@ -68,6 +68,8 @@ pub(crate) enum Grant {
     Calls(String),
     /// What an external agent's own "always" has allowed, for that agent alone.
     OfAgent(String, Box<Grant>),
+    /// What was allowed for commands on this host, and nowhere else.
+    OnHost(String, Box<Grant>),
     /// A kind that a later release added. It covers nothing.
     #[serde(untagged)]
     Unknown(serde_json::Value),
@@ -82,8 +84,8 @@ impl Grant {
                 Self::WorkspaceChanges
             }
             Action::Change(target) => Self::under(target),
-            Action::Run(command) => Self::Commands(CommandScope::of(&command.text)),
-            Action::Check(command) => Self::Check(command.text.clone()),
+            Action::Run(command) => Self::Commands(CommandScope::of(&command.text)).at(command),
+            Action::Check(command) => Self::Check(command.text.clone()).at(command),
             Action::CallMcpTool { key, name, title } => Self::McpTool {
                 key: key.to_owned(),
                 name: name.to_owned(),
@@ -98,6 +100,14 @@ impl Grant {
             | Action::ReadUnknown
             | Action::Unknown(_) => return None,
         })
+    }
+
+    /// This grant, for the machine on which `command` would run.
+    fn at(self, command: &Command) -> Self {
+        match &command.host {
+            Some(host) => Self::OnHost(host.clone(), Box::new(self)),
+            None => self,
+        }
     }
 
     /// The grant for changes in the folder of `target`, even if that is protected.
@@ -131,6 +141,9 @@ impl Grant {
                 Self::Commands(scope) | Self::Unconfined(scope),
                 Action::Run(it) | Action::Check(it),
             ) => *scope == CommandScope::of(&it.text),
+            (Self::OnHost(host, grant), Action::Run(it) | Action::Check(it)) => {
+                it.host.as_ref() == Some(host) && grant.covers(action)
+            }
             (Self::Check(granted), Action::Check(command)) => *granted == command.text,
             (Self::McpTool { key, .. }, Action::CallMcpTool { key: called, .. }) => key == called,
             (Self::FetchPrivate(..), Action::FetchPrivate(..)) => {
@@ -156,6 +169,7 @@ impl Grant {
             Self::Unconfined(scope) => {
                 Self::Commands(scope.clone()).label() + " outside the sandbox"
             }
+            Self::OnHost(host, grant) => format!("{} on {host}", grant.label()),
             Self::McpTool { title, .. } | Self::Fetch(title) => format!("Always allow {title}"),
             Self::FetchPrivate(host, port) => format!("Always allow {host}:{port}"),
             _ => "Allow in this session".to_owned(),

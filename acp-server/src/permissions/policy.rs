@@ -126,7 +126,9 @@ impl Policy {
     }
 
     fn is_granted_exactly(&self, action: Action<'_>) -> bool {
-        let counts = |it: &&Grant| self.mode != Sandboxed || matches!(it, Grant::Unconfined(_));
+        let counts = |it: &&Grant| {
+            self.mode != Sandboxed || matches!(it, Grant::Unconfined(_) | Grant::OnHost(..))
+        };
         self.grants
             .iter()
             .filter(counts)
@@ -174,7 +176,7 @@ pub(crate) fn modes_that_allow(kind: ToolKind) -> &'static str {
     match kind {
         ToolKind::Edit => "accept-edits (inside this folder) or allow-all",
         ToolKind::Execute => {
-            "allow-all, or sandboxed if it can stay in the sandbox and no `ask` rule names it"
+            "allow-all, or sandboxed if it can stay in the sandbox or on a host with `sandboxed: true`, and no `ask` rule names it"
         }
         _ => "allow-all",
     }

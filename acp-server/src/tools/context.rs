@@ -28,7 +28,7 @@ pub(crate) struct ToolContext<'a> {
     /// The calling agent's.
     pub(crate) sandbox: &'a Sandbox,
     /// The host on which the calling agent's commands run.
-    pub(crate) remote: Option<&'a Remote>,
+    pub(crate) remote: Option<&'a Arc<Remote>>,
     /// What the calling agent has seen of each file.
     pub(crate) seen: &'a Arc<SeenFiles>,
     pub(crate) host: &'a dyn ToolHost,

@@ -237,7 +237,7 @@ fn grant_role(fixture: &Fixture, cluster: &Cluster) -> Result<()> {
     let role = fixture
         .scratch
         .write("role.yml", role.context("the manual has no role")?)?;
-    for namespace in ["agents", "limited"] {
+    for namespace in ["agents", "limited", "restricted"] {
         let admin = |line: &str| cluster.admin(&format!("--namespace={namespace} {line}"));
         admin(&format!("create namespace {namespace}"))?;
         admin(&format!("apply --filename={}", role.display()))?;
@@ -247,14 +247,19 @@ fn grant_role(fixture: &Fixture, cluster: &Cluster) -> Result<()> {
             "{namespace} is not ready"
         );
     }
+    cluster.admin("label namespace restricted pod-security.kubernetes.io/enforce=restricted")?;
     cluster
         .admin("--namespace=limited create quota none --hard=pods=0")
         .map(drop)
 }
 
 fn cluster_hosts() -> Value {
+    let restricted = json!({
+        "securityContext": {"runAsNonRoot": true, "runAsUser": 1000, "seccompProfile": {"type": "RuntimeDefault"}},
+        "containers": [{"securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}}}],
+    });
     let mut hosts = json!({
-        "far": {"cpu": "100m", "memory": "64Mi"},
+        "far": {"cpu": "100m", "memory": "64Mi", "namespace": "restricted", "pod": restricted},
         "brief": {"deadline": "20s", "idle_timeout": "1s"},
         "imageless": {"image": "localhost/none:1"},
         "gitless": {"pod": {"containers": [{"env": [{"name": "PATH", "value": "/bin"}]}]}},
@@ -306,7 +311,7 @@ pub(super) fn kubernetes(fixture: &Fixture) -> Result<()> {
     )?;
 
     let turn = block(&session, "far");
-    cluster.admin("--namespace=agents delete pods --all --wait=false")?;
+    cluster.admin("--namespace=restricted delete pods --all --wait=false")?;
     turn.finish();
     let results = fixture.script.results_for("SH:work+block+next");
     holds(

@@ -41,14 +41,15 @@ async fn try_apply(child: &PastChild, cx: &Context) -> Result<String> {
         let names = name_list(&isolated.unresolved);
         return Err(format!("it has conflict markers in {names}. Give it a follow-up.").into());
     }
-    // Only a check needs the agent's host.
+    // Only a check needs the agent's host, and the project's setup.
     let host =
         (cx.services.pool.host_of(&child.agent, cx.host())).filter(|_| record.check.is_some());
     if let Some(check) = &record.check {
         check::ask_early(check, host.as_deref(), cx).await?;
     }
     cx.release_host();
-    let (mut inside, settings) = (cx.clone(), Settings::find(cx).await?);
+    let (mut inside, mut settings) = (cx.clone(), Settings::find(cx).await?);
+    settings.project.setup.take_if(|_| record.check.is_none());
     let place = check::unless_stopped(copy::enter(None, host.as_ref(), &settings, &mut inside), cx)
         .await??;
     record.check_project(&place.source.project)?;

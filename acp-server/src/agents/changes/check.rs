@@ -4,6 +4,7 @@ use std::path::Path;
 
 use acp_schema::{ToolCallStatus, ToolCallUpdateFields, ToolKind};
 
+use super::project::Settings;
 use super::rows;
 use crate::agents::Context;
 use crate::agents::asking::ask_for_session;
@@ -13,7 +14,7 @@ use crate::permissions::PermissionMode::Sandboxed;
 use crate::permissions::sandbox::Confined;
 use crate::permissions::{Action, Actor, Command, Decision};
 use crate::text::display::{code_span, fenced, title, visible};
-use crate::tools::where_it_runs;
+use crate::tools::{ToolOutput, where_it_runs};
 
 /// Why the server runs a command.
 #[derive(Clone, Copy, strum::Display)]
@@ -44,6 +45,7 @@ async fn ask(
     cx: &Context,
 ) -> Result<Command> {
     let mut command = parse(text, cx).await?;
+    command.host = host.map(|it| it.name.clone());
     command.is_confined = host.map_or(is_confined, |it| it.is_sandboxed);
     let (permissions, action) = (&cx.services.permissions, Action::Check(&command));
     let decide = || permissions.decide(Actor::ModelAgent, action);
@@ -132,19 +134,64 @@ pub(super) async fn permit(
 }
 
 /// Runs the check where the agent works. Gives its output if it fails.
+/// If its host is to blame, it runs once more, and then gives no verdict.
 pub(super) async fn run(label: &str, check: &Check, cx: &Context) -> Result<Option<String>> {
+    let cut_offs = || cx.remote.as_ref().map(|it| it.cut_offs());
+    let mut is_first = true;
+    loop {
+        set_up_new_folder(cx).await?;
+        let before = cut_offs();
+        let output = run_as(Role::Check, label, &check.command, &check.folder, cx).await?;
+        if cut_offs() == before {
+            return Ok(output.is_error.then_some(output.text));
+        } else if !std::mem::take(&mut is_first) {
+            return Err(format!("its host failed during the check:\n\n{}", output.text).into());
+        }
+    }
+}
+
+/// A new folder on the host lacks what the project's setup has made.
+async fn set_up_new_folder(cx: &Context) -> Result<()> {
+    let Some(remote) = &cx.remote else {
+        return Ok(());
+    };
+    let project = Settings::find(cx).await?.project;
+    if let Some(setup) = &project.setup
+        && unless_stopped(remote.push_and_see_if_new(), cx).await??
+    {
+        let output = run_as(Role::Setup, "setup", setup, &project.folder, cx).await?;
+        if output.is_error {
+            return Err(format!(
+                "the project's setup failed in a new folder:\n\n{}",
+                output.text
+            )
+            .into());
+        }
+    }
+    Ok(())
+}
+
+/// `folder` is a real path in the workspace.
+async fn run_as(
+    role: Role,
+    label: &str,
+    command: &str,
+    folder: &Path,
+    cx: &Context,
+) -> Result<ToolOutput> {
     let folder = match &cx.copy {
-        Some(copy) => copy.folder.place_of(&check.folder),
-        None => Some(check.folder.clone()),
+        Some(copy) => copy.folder.place_of(folder),
+        None => Some(folder.to_owned()),
     };
     let folder = folder.unwrap_or_else(|| cx.workspace.cwd().to_owned());
     // The mode may have changed since the task began.
-    let confined = permit(Role::Check, &check.command, &folder, true, cx).await?;
-    let output = rows::run_command(label, &check.command, &folder, confined, cx).await;
-    if cx.scope.stop().is_cancelled() {
-        return Err(stopped());
+    let confined = permit(role, command, &folder, true, cx).await?;
+    let output = rows::run_command(label, command, &folder, confined, cx).await;
+    cx.pull_side_effects().await?;
+    match cx.scope.stop().is_cancelled() {
+        true => Err(stopped()),
+        false => Ok(output),
     }
-    Ok(output.is_error.then_some(output.text))
 }
 
 pub(super) async fn unless_stopped<T>(wait: impl Future<Output = T>, cx: &Context) -> Result<T> {

@@ -61,7 +61,7 @@ pub(super) async fn enter(
     if let Some(slot) = slot {
         host::enter(slot, &copy, cx).await?;
     }
-    let far_folder = host::send_files(&mut briefing, cx).await?;
+    let far_folder = host::send_files(settings, &mut briefing, cx).await?;
     if let Some(command) = &settings.project.setup {
         set_up(command, far_folder, &copy, &base, settings, cx).await?;
         if source.is_copy() {
@@ -72,7 +72,7 @@ pub(super) async fn enter(
                 Ok(base)
             })
             .await?;
-            host::send_files(&mut briefing, cx).await?;
+            host::send_files(settings, &mut briefing, cx).await?;
         }
     }
     // A tree has no empty folders.
@@ -188,6 +188,7 @@ async fn set_up(
         let command = code_span(command);
         return Err(format!("the project's setup, {command}, failed:\n\n{}", output.text).into());
     }
+    cx.pull_side_effects().await?;
     let (place, base) = (Arc::clone(copy), base.clone());
     blocking(move || place.finish_setup(&key, &base)).await
 }

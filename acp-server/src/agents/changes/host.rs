@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use acp_schema::{ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdateFields};
+use acp_schema::{ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdateFields, ToolKind};
 use event_converter::{AgentEvent, QUEUED_CALL_ID};
 use session_manager::Scope;
 use tokio::sync::watch;
 
+use super::project::Settings;
 use super::rows;
 use crate::agents::Context;
 use crate::agents::row::{new_id, row_end};
@@ -74,13 +75,17 @@ pub(super) async fn enter(slot: Slot, copy: &Arc<WorkingCopy>, cx: &mut Context)
 
 /// Makes the copy's files the start of the work on the host, if there is one.
 /// Gives what [`Remote::begin`] does, and adds what the agent must know to `briefing`.
-pub(super) async fn send_files(briefing: &mut Vec<String>, cx: &Context) -> Result<String> {
+pub(super) async fn send_files(
+    settings: &Settings,
+    briefing: &mut Vec<String>,
+    cx: &Context,
+) -> Result<String> {
     let Some(remote) = &cx.remote else {
         return Ok(String::new());
     };
     let title = format!("Send the files to {}", literal(&remote.host().name));
     let row = rows::open(title, ToolCallUpdateFields::new(), cx).await;
-    let begun = remote.begin().await;
+    let begun = remote.begin(settings.project.setup.clone()).await;
     rows::close(row, begun.as_ref().err().map(ToString::to_string), cx).await;
     for news in remote.take_news() {
         cx.emit(AgentEvent::Notice(news.clone())).await;
@@ -105,6 +110,35 @@ impl Context {
         pulled.await.unwrap_or(Ok(()))
     }
 
+    /// Call this when the agent is done. Fails unless the copy has all that it did on the host.
+    pub(in crate::agents) async fn pull_last_changes(&self) -> Result<()> {
+        self.pull(&[]).await?;
+        if let Some(remote) = self
+            .remote
+            .as_ref()
+            .filter(|_| !self.scope.stop().is_cancelled())
+            && let Some(note) = remote.take_losses().await?
+            && self.caveat.set(note.clone()).is_ok()
+        {
+            self.emit(AgentEvent::Notice(note)).await;
+        }
+        Ok(())
+    }
+
+    /// Call this after a check or a setup. What that has changed must not come back later, as the
+    /// agent's work. It is no loss if it never comes.
+    pub(super) async fn pull_side_effects(&self) -> Result<()> {
+        self.pull(&[]).await?;
+        if let Some(remote) = self
+            .remote
+            .as_ref()
+            .filter(|_| !self.scope.stop().is_cancelled())
+        {
+            _ = remote.take_losses().await;
+        }
+        Ok(())
+    }
+
     /// A background command may have changed the files that a call is about.
     /// Gives the error if changes are lost. After any other, the end of the call tries again.
     pub(in crate::agents) async fn pull_before_call(&self) -> Option<ChangeError> {
@@ -115,6 +149,7 @@ impl Context {
     /// Brings back what a call has changed, and adds to its output what went wrong.
     pub(in crate::agents) async fn pull_after_call(
         &self,
+        kind: ToolKind,
         output: &mut ToolOutput,
         lost: Option<ChangeError>,
     ) {
@@ -126,11 +161,20 @@ impl Context {
             true => self.pull(&[]).await.err(),
             false => None,
         };
-        if let Some(error) = lost.or(error) {
-            output.add_note(match output.text.contains(&error.0) {
-                true => format!("{NOT_BACK}."),
-                false => format!("{NOT_BACK}: {error}."),
-            });
+        match lost.or(error) {
+            // The row has the cause already.
+            Some(error) if output.text.contains(&error.0) => {
+                output.text += &format!("\n[{NOT_BACK}.]")
+            }
+            Some(error) => output.add_note(format!("{NOT_BACK}: {error}.")),
+            None if output.is_error
+                && kind != ToolKind::Execute
+                && output.text.contains("does not exist") =>
+            {
+                output.text +=
+                    "\n[If git ignores it and a command made it, only commands can see it.]";
+            }
+            None => {}
         }
         (remote.take_news().into_iter()).for_each(|news| output.add_note(news));
     }

@@ -60,7 +60,7 @@ impl Assignment {
             if outcome != Outcome::Completed || stop.is_cancelled() {
                 break outcome;
             }
-            if let Err(error) = cx.pull(&[]).await {
+            if let Err(error) = cx.pull_last_changes().await {
                 break Outcome::Failed(format!("its changes did not all come back: {error}"));
             }
             // After a stop, they may still be on their way.

@@ -49,7 +49,7 @@ impl Job {
 
         let started = tokio::time::timeout(config.deadline, wait_for_pod(&kubectl, &name, queue));
         let late = || {
-            "its pod did not start before its `deadline`; ask for less `cpu` or `memory`".to_owned()
+            "its pod did not start before its `deadline`; raise that, or ask for less".to_owned()
         };
         let pod = started.await.map_err(|_| late())??;
         Ok(Self {
@@ -87,12 +87,11 @@ async fn create_and_delete(
     kubectl.namespace = namespace.map(str::to_owned).or(kubectl.namespace);
     let exists = job.is_ok();
     _ = made.send(job.map(|_| kubectl.clone()));
-    if exists {
-        unused.cancelled().await;
-        let args = ["delete", "job", &name, "--wait=false", "--ignore-not-found"];
-        if let Err(error) = kubectl.run(&args, "").await {
-            tracing::warn!("the Job {name} is left until its deadline: {error}");
-        }
+    unused.cancelled().await;
+    // The Job may exist even if the answer has not come.
+    let args = ["delete", "job", &name, "--wait=false", "--ignore-not-found"];
+    if let Some(error) = kubectl.run(&args, "").await.err().filter(|_| exists) {
+        tracing::warn!("the Job {name} is left until its deadline: {error}");
     }
 }
 
@@ -131,9 +130,12 @@ async fn check_not_refused(kubectl: &Kubectl, job: &str) -> Result<()> {
         return Ok(());
     };
     let why = pod::reason(event);
-    let fix = match why.contains("quota") {
-        true => "raise the quota, or change the host's `cpu`, `memory` or `max_concurrent`",
-        false => "add what the cluster asks for under the host's `pod`",
+    let fix = if why.contains("must specify") {
+        "set the host's `cpu` and `memory`"
+    } else if why.contains("quota") {
+        "raise the quota, or lower the host's `cpu`, `memory` or `max_concurrent`"
+    } else {
+        "add what the cluster asks for under the host's `pod`, as docs/hosts.md shows"
     };
     Err(format!("the cluster refused its pod ({why}); {fix}").into())
 }

@@ -9,7 +9,8 @@ use crate::hosts::backend::{Piped, Programs, Result, said_by};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
-pub(super) const ROLE_FIX: &str = "give your account the role in docs/hosts.md";
+pub(super) const ROLE_FIX: &str =
+    "check `namespace`, and give your account the role in docs/hosts.md there";
 
 #[derive(Clone)]
 pub(super) struct Kubectl {
@@ -65,7 +66,8 @@ impl Kubectl {
         } else if has(&["exceeded quota"]) {
             "raise the quota, or lower the host's `max_concurrent`".to_owned()
         } else if has(&["is invalid", "BadRequest", "unknown field"]) {
-            "correct the host's `cpu`, `memory` or `pod`".to_owned()
+            "correct the host's `cpu`, `memory` or `pod`, in which our container is named `work`"
+                .to_owned()
         } else {
             format!(
                 "check `context`, `namespace` and your login with `{}`",

@@ -133,12 +133,13 @@ impl Place for BusyJob {
                 .then(|| format!("`kubectl exec` failed ({said}); {ROLE_FIX}").into());
         };
         self.is_gone.store(true, Ordering::Relaxed);
-        if self.job.created.elapsed() >= self.cluster.config.deadline {
-            why = "it reached the host's `deadline`".to_owned();
-        }
-        let advice = match why.contains("OOMKilled") {
-            true => "give the host more `memory`",
-            false => "try again, which starts a new pod",
+        let advice = if self.job.created.elapsed() >= self.cluster.config.deadline {
+            "it reached its deadline".clone_into(&mut why);
+            "try again, which starts a new pod, or raise the host's `deadline`"
+        } else if why.contains("OOMKilled") {
+            "give the host more `memory`"
+        } else {
+            "try again, which starts a new pod"
         };
         Some(format!("the pod {} has ended ({why}); {advice}", self.job.pod).into())
     }

@@ -6,7 +6,7 @@ use super::manifest::CONTAINER;
 use crate::text::cut::clip;
 use crate::text::display::visible_line;
 
-const MAX_REASON_CHARS: usize = 400;
+const MAX_REASON_CHARS: usize = 1200;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum PodState {

@@ -17,7 +17,7 @@ const STOP_TIME: Duration = Duration::from_millis(1200);
 
 pub(super) async fn run(
     cx: &ToolContext<'_>,
-    remote: &Remote,
+    remote: &Arc<Remote>,
     command: &str,
     folder: &Path,
 ) -> Result<ToolOutput, ToolError> {
@@ -44,7 +44,7 @@ pub(super) async fn run(
 /// Starts `script`, which the model knows as `line`.
 pub(super) async fn start_in_background(
     cx: &ToolContext<'_>,
-    remote: &Remote,
+    remote: &Arc<Remote>,
     script: &str,
     line: &str,
 ) -> Result<ToolOutput, ToolError> {
@@ -76,7 +76,7 @@ pub(super) async fn start_in_background(
 
 async fn start(
     cx: &ToolContext<'_>,
-    remote: &Remote,
+    remote: &Arc<Remote>,
     command: &str,
     folder: &Path,
 ) -> Result<FarProcess, ToolError> {

@@ -114,6 +114,7 @@ impl Tool for BashTool {
         command.is_confined = cx
             .remote
             .map_or(!self.unsandboxed, |it| it.host().is_sandboxed);
+        command.host = cx.remote.map(|it| it.host().name.clone());
         let confined = get_permission(cx, &mut command).await?;
         cx.show_started().await?;
         let (text, shell) = (text?, find_shell(cx).await?);

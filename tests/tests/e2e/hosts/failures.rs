@@ -93,11 +93,26 @@ fn changes_that_come_back_in_part_are_not_used_until_they_come_whole() {
     command(&test, "/apply worker#1");
     assert_eq!(test.dirs.sh("ls; rm ../far/cut"), "first\nnotes.txt\n");
 
-    work(
-        &test,
-        [bash(change), write("c", "c"), bash("rm ~/cut; cat a c")],
+    for step in [
+        bash(change),
+        bash("echo nothing to send"),
+        write("c", "c"),
+        bash("true"),
+    ] {
+        test.model.reply("worker", [step]);
+    }
+    test.model.reply(
+        "worker",
+        [meanwhile(&test, "rm ../far/cut"), bash("cat a c")],
     );
-    assert_eq!(results::<3>(&test)[2], "small\nc");
+    work(&test, []);
+    let [_, unhindered, _, refused, whole] = results(&test);
+    assert_contains(&unhindered, "nothing to send\n");
+    assert_contains(
+        &refused,
+        "The command did not run: on the host `box`, a transfer was cut short",
+    );
+    assert_eq!(whole, "small\nc");
     assert_eq!(
         test.dirs.sh("cat a c; wc -c < b | xargs"),
         "small\nc100000\n"
@@ -189,4 +204,60 @@ fn a_job_that_a_command_leaves_is_ended_and_a_timeout_keeps_the_files() {
     assert_contains(&left, "left\n\n[Background processes were ended");
     assert_contains(&late, "timed out after 3s (`timeout`).\nso far");
     assert_eq!(test.dirs.read("part").unwrap(), "so far\n");
+}
+
+#[test]
+fn nothing_lands_if_the_last_changes_are_lost() {
+    let test = allowing_all(json!({}));
+
+    let result = work(
+        &test,
+        [
+            bash("touch first"),
+            bash(r#"touch second; rm -rf "$HOME/.cache""#),
+            write("third", ""),
+        ],
+    );
+
+    assert_contains(
+        &result,
+        "its changes did not all come back: on the host `box`, the copy's folder is gone",
+    );
+    assert_eq!(test.dirs.sh("ls"), "notes.txt\n");
+}
+
+#[test]
+fn what_setup_has_changed_never_comes_back_as_the_agents_work() {
+    let setup = on_box(setup(), json!({})).config(|config| {
+        let lock = "touch ../.store/index.lock";
+        config["projects"] =
+            json!({"../../../workspace": {"setup": format!("touch made ~/drop; {lock}")}});
+    });
+    let test = open(setup.permissions("allow-all"));
+    reach_with(&test.dirs, "test -e far/drop && rm far/drop && exit 1");
+
+    work(&test, [bash("cp made mine")]);
+
+    assert_eq!(test.dirs.sh("ls"), "mine\nnotes.txt\n");
+}
+
+#[test]
+fn a_check_that_is_cut_off_runs_again_after_setup_and_never_blames_the_change() {
+    for (losses, expected) in [
+        (1, "Landed (1 file"),
+        (2, "its host failed during the check"),
+    ] {
+        let setup = on_box(setup(), json!({})).config(|config| {
+            let lose = format!("echo >> ~/tries; test $(wc -l < ~/tries) -gt {losses} || {{ rm -rf ~/.cache; kill -9 0; }}");
+            let project = json!({"setup": "mkdir -p build", "check": format!("test -d build || exit; {lose}")});
+            config["projects"] = json!({"../../../workspace": project});
+        });
+        let test = open(setup.permissions("allow-all"));
+
+        let result = work(&test, [write("new", "")]);
+
+        assert_contains(&result, expected);
+        assert_lacks(&result, "starting files");
+        assert_eq!(test.model.requests("worker").len(), 2);
+    }
 }

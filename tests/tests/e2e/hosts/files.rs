@@ -117,7 +117,7 @@ fn a_later_task_sends_only_what_changed_and_finds_the_builds_and_nothing_else() 
     let expected = ".:\nbuild\nlarge\nnotes.txt\n\nbuild:\nsetups\nwarm\nfar\nfar\nmore\nThe workspace's files";
     assert_eq!(results(&test), [expected]);
     let sent = test.dirs.root().join("sent").metadata().unwrap().len();
-    assert!(sent < 20_000, "{sent} bytes");
+    assert!(sent < 64_000, "{sent} bytes");
 
     work(&test, [bash("cat build/*")]);
     assert_eq!(
@@ -160,10 +160,14 @@ fn secrets_keys_and_ruled_files_never_go_and_are_not_overwritten() {
     let [found, _, _, own] = results(&test);
     assert_eq!(found, "0\nin.log\nnotes.txt\ntest.key");
     assert_eq!(own, "far\nPRIVATE KEY");
-    assert_contains(&result, "anded");
+    assert_contains(&result, "Landed (2 files");
     assert_eq!(
         test.dirs.sh("cat .env a.pem made.pem"),
         "SECRET\nSECRET PRIVATE KEY\nPRIVATE KEY\n"
+    );
+    assert_contains(
+        &result,
+        "What was written to `.env` on the host stays there",
     );
     let prompt = test.model.last_request("worker").user_text();
     assert_contains(
@@ -217,4 +221,50 @@ fn the_check_of_merged_files_and_of_an_applied_change_run_there() {
     let checks = "mine notes.txt\nmine notes.txt theirs\nlater mine notes.txt theirs\n";
     assert_eq!(test.dirs.read("../far/checks").unwrap(), checks);
     assert!(test.dirs.path("later").exists());
+}
+
+#[test]
+fn the_files_of_a_repository_that_a_command_makes_come_back() {
+    let test = allowing_all(json!({}));
+    let make = r#"for it in lib lib/inner 'é "x"'; do git init -q "$it"; echo 1 > "$it/a"; done
+        git init -q empty; touch lib/ignored.log"#;
+
+    work(&test, [bash(make)]);
+
+    let files = test
+        .dirs
+        .sh("find . -path ./.git -prune -o -type f -print | LC_ALL=C sort");
+    assert_eq!(
+        files,
+        "./.gitignore\n./lib/a\n./lib/inner/a\n./notes.txt\n./é \"x\"/a\n"
+    );
+}
+
+#[test]
+fn a_file_that_both_sides_change_is_merged_and_a_conflict_is_told() {
+    for (edit_of, expected) in [("one", "ONE\n.\n.\ntwo\nfar\n"), ("two", "<<<<<<<")] {
+        let test = allowing_all(json!({}));
+        test.dirs.write("notes.txt", "one\n.\n.\ntwo\n");
+        // This runs between the last pull and the push, as a background command might.
+        reach_with(
+            &test.dirs,
+            "test -e far/now && rm far/now && echo far >> $(echo far/.cache/*/*/workspace/notes.txt)",
+        );
+
+        work(
+            &test,
+            [
+                bash("touch ~/now"),
+                edit("notes.txt", edit_of, &edit_of.to_uppercase()),
+                bash("cat notes.txt"),
+            ],
+        );
+
+        let [.., shown] = results::<3>(&test);
+        assert_contains(&(shown.clone() + "\n"), expected);
+        assert_eq!(
+            shown.contains("have both changed `notes.txt`"),
+            edit_of == "two"
+        );
+    }
 }

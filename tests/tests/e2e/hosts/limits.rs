@@ -99,3 +99,24 @@ fn a_sandboxed_host_still_asks_in_the_mode_ask() {
     assert_contains(&last_result(&test, "worker"), "rejected");
     assert_eq!(test.dirs.read("../far/ran"), None);
 }
+
+#[test]
+fn always_allow_on_a_host_allows_nothing_here() {
+    for mode in ["ask", "sandboxed"] {
+        let test = open(on_box(setup(), json!({})).permissions(mode));
+        let line = json!({"command": "cat notes.txt", "unsandboxed": true});
+        test.model.reply("lead", [task_with("work", json!({}))]);
+        calls_then_done(&test.model, "lead", [tests::call("bash", line)]);
+        script(&test, [bash("cat notes.txt"), bash("cat notes.txt")]);
+
+        let turn = test.session.prompt("Go");
+        let there = test.editor.permission();
+        assert!(there.label("allow_always").unwrap().ends_with(" on box"));
+        there.allow_always();
+        test.editor.permission().reject();
+
+        turn.finish();
+        assert_eq!(results(&test), ["one", "one"]);
+        assert_contains(&last_result(&test, "lead"), "rejected");
+    }
+}
