@@ -1,5 +1,6 @@
 //! The changes of one session, and what the user can do with them.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -133,9 +134,10 @@ impl SessionChanges {
     ) -> Result<Self> {
         let root = family.first().ok_or("the session is gone".to_owned())?;
         let cwd = (root.setup.cwd.canonicalize()).unwrap_or_else(|_| root.setup.cwd.clone());
+        let by_id: HashMap<_, _> = family.iter().map(|it| (&it.id, it)).collect();
         let mut all = Vec::new();
         for (session, note) in notes {
-            let agent = family.iter().find(|it| it.id == session);
+            let agent = by_id.get(&session);
             let Some((agent, mut record)) = agent.zip(Record::load_saved(data, &note.id)?) else {
                 continue;
             };

@@ -64,8 +64,8 @@ impl SessionOptions {
 }
 
 async fn latest_session(store: &Store) -> Result<StoredSession, String> {
-    let sessions = (lookup::roots_here(store).await).map_err(|error| error.to_string())?;
-    sessions.into_iter().next().ok_or_else(|| {
+    let latest = (lookup::latest_here(store).await).map_err(|error| error.to_string())?;
+    latest.ok_or_else(|| {
         "this folder has no session to continue; leave out --continue to start one".to_owned()
     })
 }

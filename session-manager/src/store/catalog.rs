@@ -101,6 +101,16 @@ impl Store {
         .await
     }
 
+    /// The roots that have had a prompt and the children, whose ids hold `part`.
+    pub async fn with_id_part(&self, part: &str) -> Result<Vec<StoredSession>, StoreError> {
+        // The inner query reads only the index of ids.
+        let condition = "key IN (SELECT key FROM sessions WHERE instr(id, ?))
+            AND (parent_id IS NOT NULL OR runs > 0) ORDER BY updated_at DESC";
+        let part = part.to_owned();
+        let rows = self.run(move |database| database.read(|db| Row::select(db, condition, [part])));
+        Ok(rows.await?.into_iter().map(|row| row.session).collect())
+    }
+
     /// The roots that are running a turn, or that have had an event since `time`, oldest first.
     pub async fn active_since(&self, time: SystemTime) -> Result<Vec<StoredSession>, StoreError> {
         let condition = "key IN (

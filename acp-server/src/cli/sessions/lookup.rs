@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use acp_schema::SessionId;
 use session_manager::{Store, StoreError, StoredSession};
@@ -53,8 +54,14 @@ async fn find_among(store: &Store, written: &str, only_running: bool) -> Result<
 
 /// The one child with this label among the sessions of the current folder.
 async fn by_label(store: &Store, label: &str, only_running: bool) -> Result<StoredSession> {
-    let mut roots = roots_here(store).await?;
-    roots.retain(|root| root.is_running || !only_running);
+    let roots = match only_running {
+        true => {
+            let (mut running, folders) = (running(store).await?, names_of_current_folder()?);
+            running.retain(|it| folders.contains(&it.setup.cwd));
+            running
+        }
+        false => roots_here(store).await?,
+    };
     let (mut found, mut others) = (Vec::new(), Vec::new());
     for root in &roots {
         let family = match store.family(&root.id).await {
@@ -109,10 +116,7 @@ async fn by_label(store: &Store, label: &str, only_running: bool) -> Result<Stor
 
 /// How to name `label` in each session that is running.
 async fn roots_elsewhere(store: &Store, label: &str) -> Result<String> {
-    let running = roots(store, None)
-        .await?
-        .into_iter()
-        .filter(|it| it.is_running);
+    let running = running(store).await?.into_iter();
     Ok(listed(running.map(|it| {
         format!("{}/{label}  {}", short(&it.id), path(&it.setup.cwd))
     })))
@@ -150,18 +154,15 @@ async fn by_id(store: &Store, written: &str) -> Result<StoredSession> {
         let id = &session.id;
         id.0.starts_with(&part) || id.0.ends_with(&part) || short(id).starts_with(&part)
     };
-    let (mut found, others): (Vec<_>, Vec<_>) =
-        roots(store, None).await?.into_iter().partition(fits);
-    if found.is_empty() {
-        for root in others {
-            match store.family(&root.id).await {
-                Err(StoreError::NotFound(_)) => {}
-                family => found.extend(family?.into_iter().filter(fits)),
-            }
-        }
+    let mut found = store.with_id_part(&part).await?;
+    found.retain(fits);
+    if found.iter().any(|it| it.parent_id.is_none()) {
+        found.retain(|it| it.parent_id.is_none());
     }
-    if found.len() <= 1 {
-        return Ok(found.pop().ok_or_else(unknown)?);
+    match &found[..] {
+        [] => return Err(unknown().into()),
+        [only] => return Ok(store.find(&only.id).await?),
+        _ => {}
     }
     let count = found.len();
     let lines = listed(
@@ -189,13 +190,45 @@ pub(super) async fn roots(store: &Store, cwd: Option<&Path>) -> Result<Vec<Store
 }
 
 /// The roots of the current folder, the most recently active first.
-pub(in crate::cli) async fn roots_here(store: &Store) -> Result<Vec<StoredSession>> {
+pub(super) async fn roots_here(store: &Store) -> Result<Vec<StoredSession>> {
     let mut sessions = Vec::new();
     for folder in names_of_current_folder()? {
         sessions.extend(roots(store, Some(&folder)).await?);
     }
     sessions.sort_by_key(|session| Reverse(session.updated_at));
     Ok(sessions)
+}
+
+/// The most recently active root of the current folder.
+pub(in crate::cli) async fn latest_here(store: &Store) -> Result<Option<StoredSession>> {
+    let mut latest = Vec::new();
+    for folder in names_of_current_folder()?
+        .iter()
+        .filter(|_| !is_unused(store))
+    {
+        latest.extend(
+            store
+                .list(Some(folder), None)
+                .await?
+                .sessions
+                .into_iter()
+                .next(),
+        );
+    }
+    Ok(latest.into_iter().min_by_key(|it| Reverse(it.updated_at)))
+}
+
+/// The roots that are running a turn, the newest first.
+async fn running(store: &Store) -> Result<Vec<StoredSession>> {
+    if is_unused(store) {
+        return Ok(Vec::new());
+    }
+    let active = store.active_since(SystemTime::now()).await?;
+    Ok(active
+        .into_iter()
+        .rev()
+        .filter(|it| it.is_running)
+        .collect())
 }
 
 /// An editor stores a folder as the user named it, perhaps through a symlink, as the shell does.
