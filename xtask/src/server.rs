@@ -1,7 +1,7 @@
 //! Builds the server, so that no command runs a stale one.
 
 use std::env;
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -17,6 +17,9 @@ const PER_CRATE_VARIABLES: [&str; 6] = [
     "CARGO_PRIMARY_PACKAGE",
     "OUT_DIR",
 ];
+
+/// The commit that the benchmarks compare with.
+pub(crate) const FIRST_RELEASE: &str = "1dcfa25";
 
 /// How to compile the server.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -52,8 +55,33 @@ impl ServerArgs {
 
 /// Builds the server, and gives its absolute path.
 pub fn build(profile: Profile) -> Result<PathBuf> {
+    build_in(Path::new(env!("CARGO_MANIFEST_DIR")), profile, None)
+}
+
+/// Builds [`FIRST_RELEASE`] from git's history, below `target`.
+pub(crate) fn build_first_release() -> Result<PathBuf> {
+    let top = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
+    let folder = top.join("target/first-release");
+    let export =
+        r#"test -f "$1/Cargo.lock" || { mkdir -p "$1" && git archive "$0" | tar -x -C "$1"; }"#;
+    let mut sh = Command::new("sh");
+    let status = sh
+        .args(["-c", export, FIRST_RELEASE])
+        .arg(&folder)
+        .current_dir(top)
+        .status()?;
+    ensure!(
+        status.success(),
+        "git lacks {FIRST_RELEASE}; fetch the history, or give --first-release"
+    );
+    build_in(&folder, Profile::Release, Some(&folder.join("target")))
+}
+
+fn build_in(folder: &Path, profile: Profile, target: Option<&Path>) -> Result<PathBuf> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
+    cargo
+        .current_dir(folder)
+        .envs(target.map(|it| ("CARGO_TARGET_DIR", it)));
     cargo.args(["build", "--message-format=json-render-diagnostics"]);
     cargo.args(["--bin", "acp-server"]);
     cargo.args(match profile {

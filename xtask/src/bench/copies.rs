@@ -21,7 +21,7 @@ const TASK_TIME: Duration = Duration::from_millis(1100);
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
     heading(&[&format!("Copies of {FILES} files"), "Median", "Target"])?;
-    let scratch = large_repository()?;
+    let scratch = large_repository(FILES)?;
     let [worktree, status, first, reused, snapshot] = bench.medians(|| {
         scratch.sh("rm -rf ../data ../worktree ../log; git worktree prune; sync")?;
         let worktree = timed(
@@ -68,14 +68,15 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     second_build(bench)
 }
 
-pub(super) fn large_repository() -> Result<Scratch> {
+pub(super) fn file_name(number: usize) -> String {
+    format!("src/m{}/d{}/f{number}.rs", number / 1000, number / 50)
+}
+
+/// Each file has the functions `fFILE_0` to `fFILE_59`.
+pub(super) fn large_repository(files: usize) -> Result<Scratch> {
     let scratch = Scratch::new()?;
-    for number in 0..FILES {
-        let path = format!(
-            "workspace/src/m{}/d{}/f{number}.rs",
-            number / 1000,
-            number / 50
-        );
+    for number in 0..files {
+        let path = scratch.workspace().join(file_name(number));
         let line = |n| format!("fn f{number}_{n}() -> usize {{ {} }}\n", number * 7919 + n);
         scratch.write(path, &String::from_iter((0..60).map(line)))?;
     }
@@ -84,7 +85,7 @@ pub(super) fn large_repository() -> Result<Scratch> {
     scratch.sh("git gc -q").map(|_| scratch)
 }
 
-fn timed(scratch: &Scratch, args: &[&str]) -> Result<f64> {
+pub(super) fn timed(scratch: &Scratch, args: &[&str]) -> Result<f64> {
     let began = Instant::now();
     let output = scratch.command("git").args(args).output()?;
     ensure!(output.status.success(), "git failed: {output:?}");

@@ -9,11 +9,10 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::copies::{FILES, large_repository};
-use super::pool::{delegating, run_turn};
+use super::pool::{delegating, results_in, run_turn};
 use super::{Bench, against_target, heading, millis, quantile, row};
 use crate::editor::Editor;
 use crate::hosts::Sshd;
-use crate::model::Part;
 use crate::model::step::{bash, edit, read, text};
 use crate::monitor::Monitor;
 use crate::scratch::Scratch;
@@ -29,7 +28,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         "Median",
         "Target",
     ])?;
-    let scratch = large_repository()?;
+    let scratch = large_repository(FILES)?;
     let sshd = Arc::new(Sshd::start(&scratch)?);
     let bare = bare_time(&scratch)?;
     let [first, later, reading, writing, sent] =
@@ -96,11 +95,7 @@ fn two_tasks(bench: &Bench, scratch: &Scratch, sshd: &Arc<Sshd>) -> Result<[f64;
     let (noted, counted) = (Arc::clone(&calls), Arc::clone(sshd));
     let model = delegating("child", 1, move |request| {
         noted.update(|it| it.push((Instant::now(), counted.received())));
-        let done = request
-            .parts
-            .iter()
-            .filter(|it| matches!(it, Part::Result { .. }))
-            .count();
+        let done = results_in(request);
         let name = format!("fn f0_{}(", done / 4);
         vec![match done % 4 {
             _ if done == 4 * ROUNDS => text("Done."),

@@ -4,12 +4,15 @@
 
 mod copies;
 mod hosts;
+mod job;
 mod load;
+mod peers;
 mod pool;
 mod process;
 mod relay;
 mod sandbox;
 mod scaling;
+mod size;
 mod storage;
 
 use std::io::{self, Write};
@@ -21,7 +24,7 @@ use anyhow::Result;
 use crate::isolation;
 use crate::monitor::Deadline;
 use crate::peers::PackageArgs;
-use crate::server::{Profile, ServerArgs};
+use crate::server::{self, Profile, ServerArgs};
 
 /// The flags of `cargo xtask bench`.
 #[derive(Debug, clap::Args)]
@@ -31,6 +34,9 @@ pub struct BenchArgs {
     /// How many runs each median is of
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
+    /// Use this binary of the first release in place of building one
+    #[arg(long, value_name = "PATH")]
+    first_release: Option<PathBuf>,
     #[command(flatten)]
     server: ServerArgs,
     #[command(flatten)]
@@ -39,7 +45,7 @@ pub struct BenchArgs {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Part {
-    /// Start-up, idle memory, throughput and delay, beside the other agents
+    /// Start-up, memory, relay and the first request, beside the first release and other agents
     Peers,
     /// Many subagents, an editor that stops reading, a cancel, and 1,000 turns
     Load,
@@ -53,6 +59,10 @@ enum Part {
     Sandbox,
     /// A command over ssh, after an edit among 20,000 files
     Hosts,
+    /// Eight isolated workers on 20,000 files, from the prompt to the last landing
+    Job,
+    /// 2,000 children, a session of 100 MB, 200,000 files and 10,000 sessions
+    Size,
 }
 
 /// What every part works with.
@@ -68,31 +78,35 @@ pub fn run(args: &BenchArgs) -> Result<()> {
         runs: args.runs,
     };
     let wants = |part| args.parts.is_empty() || args.parts.contains(&part);
-    let packages = wants(Part::Peers)
-        .then(|| args.packages.folder())
-        .transpose()?;
+    let others = wants(Part::Peers).then(|| {
+        let named = args
+            .first_release
+            .as_ref()
+            .map(|it| Ok(std::path::absolute(it)?));
+        anyhow::Ok((
+            args.packages.folder()?,
+            named.unwrap_or_else(server::build_first_release)?,
+        ))
+    });
+    let others = others.transpose()?;
     isolation::enter()?;
     let _deadline = Deadline::long();
-    if let Some(packages) = packages {
-        relay::run(&bench, &packages)?;
+    if let Some((packages, first_release)) = others {
+        peers::run(&bench, &packages, &first_release)?;
     }
-    if wants(Part::Load) {
-        load::run(&bench)?;
-    }
-    if wants(Part::Scaling) {
-        scaling::run(&bench)?;
-    }
-    if wants(Part::Storage) {
-        storage::run(&bench)?;
-    }
-    if wants(Part::Copies) {
-        copies::run(&bench)?;
-    }
-    if wants(Part::Sandbox) {
-        sandbox::run(&bench)?;
-    }
-    if wants(Part::Hosts) {
-        hosts::run(&bench)?;
+    for (part, run) in [
+        (Part::Load, load::run as fn(&Bench) -> Result<()>),
+        (Part::Scaling, scaling::run),
+        (Part::Storage, storage::run),
+        (Part::Copies, copies::run),
+        (Part::Sandbox, sandbox::run),
+        (Part::Hosts, hosts::run),
+        (Part::Job, job::run),
+        (Part::Size, size::run),
+    ] {
+        if wants(part) {
+            run(&bench)?;
+        }
     }
     Ok(())
 }

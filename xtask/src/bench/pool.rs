@@ -58,6 +58,22 @@ impl Bench {
         ))
     }
 
+    /// Starts that server, and has it store `count` sessions of one turn.
+    pub(super) fn store_sessions(
+        &self,
+        scratch: &Scratch,
+        model: &MockModel,
+        count: usize,
+    ) -> Result<Editor> {
+        let editor = self.start(scratch, model, "native")?;
+        for _ in 0..count {
+            let session = editor.new_session(&scratch.workspace());
+            run_turn(&session, |_| ());
+            session.close().result();
+        }
+        Ok(editor)
+    }
+
     /// Starts that server and opens a session.
     pub(super) fn open(
         &self,
@@ -77,7 +93,7 @@ pub(super) fn delegating(
     count: usize,
     child: impl Fn(&Request) -> Vec<Step> + Send + Sync + 'static,
 ) -> MockModel {
-    let task = |n| json!({"agent": agent, "prompt": "Work", "description": format!("Task {n}")});
+    let task = |n| json!({"agent": agent, "prompt": format!("Work {n}"), "description": format!("Task {n}")});
     let tasks = pre_encoded(Api::OpenAiChat, (0..count).map(|n| call("task", task(n))));
     MockModel::unscripted(Api::OpenAiChat, move |request| {
         match request.model.as_str() {
@@ -99,6 +115,11 @@ pub(super) fn talking(children: usize, deltas: usize) -> MockModel {
 
 pub(super) fn follows_tools(request: &Request) -> bool {
     matches!(request.parts.last(), Some(Part::Result { .. }))
+}
+
+pub(super) fn results_in(request: &Request) -> usize {
+    let is_result = |it: &&Part| matches!(it, Part::Result { .. });
+    request.parts.iter().filter(is_result).count()
 }
 
 /// A whole reply of [`numbered`] deltas.

@@ -14,7 +14,7 @@ use crate::scratch::Scratch;
 const COMMANDS: usize = 50;
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
-    let scratch = large_repository()?;
+    let scratch = large_repository(FILES)?;
     let [first_outside, outside, first_inside, inside] = bench.medians(|| {
         let [a, b] = times(bench, &scratch, "allow-all")?;
         let [c, d] = times(bench, &scratch, "sandboxed")?;

@@ -64,12 +64,7 @@ fn load(bench: &Bench) -> Result<()> {
 fn list(bench: &Bench) -> Result<()> {
     let model = MockModel::unscripted(Api::OpenAiChat, |_| vec![text("Hello")]);
     let scratch = Scratch::new()?;
-    let editor = bench.start(&scratch, &model, "native")?;
-    for _ in 0..SESSIONS {
-        let session = editor.new_session(&scratch.workspace());
-        run_turn(&session, |_| ());
-        session.close().result();
-    }
+    let _editor = bench.store_sessions(&scratch, &model, SESSIONS)?;
     let [time] = bench.medians(|| {
         let editor = bench.start(&scratch, &model, "native")?;
         let (filter, began) = (json!({"cwd": scratch.workspace()}), Instant::now());
