@@ -2,6 +2,7 @@
 //! that no request gets two replies, and that every card ends with its turn or its replay.
 
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 use serde_json::{Value, json};
 use tests::{Editor, Fixture, Mode, Row, Session, wait_until_none_left};
@@ -17,10 +18,36 @@ const EXPECTED_WARNINGS: [&str; 3] = [
     "an agent ignored its stop and was dropped",
 ];
 
-/// The server exits by itself, has logged no fault, and leaves no process.
-pub(super) fn leaves_cleanly(test: &Fixture, editor: &Editor) {
+/// By what can happen in a run, the number of runs in which it did.
+pub(super) type Tally = BTreeMap<&'static str, usize>;
+
+/// Shows that the runs reach what they are meant to.
+pub(super) fn count(editor: &Editor, ending: &'static str, tally: &Mutex<Tally>) {
+    let wire = Value::from(editor.received()).to_string();
+    let signs = [
+        ("a message", "Message #"),
+        ("a copy", "Copy the workspace"),
+        ("a host", "Send the files to"),
+        ("a failed check", "check failed"),
+        ("a landing", "Landed ("),
+        ("an undo", "Undid"),
+        ("a budget", "the turn's budget"),
+        ("the sandbox", "Read-only file system"),
+    ];
+    let reached = signs
+        .into_iter()
+        .filter(|it| wire.contains(it.1))
+        .map(|it| it.0);
+    let mut tally = tally.lock().expect("no panic holds it");
+    reached
+        .chain([ending])
+        .for_each(|it| *tally.entry(it).or_default() += 1);
+}
+
+/// The server exits by itself unless it was killed, has logged no fault, and leaves no process.
+pub(super) fn leaves_cleanly(test: &Fixture, editor: &Editor, was_killed: bool) {
     let exit = editor.quit();
-    assert_eq!(exit.code, Some(0));
+    assert_eq!(exit.code, (!was_killed).then_some(0));
     let is_entry = |line: &&str| line.contains("WARN") || line.contains("ERROR");
     for line in exit.stderr.lines().filter(is_entry) {
         let is_expected = EXPECTED_WARNINGS.iter().any(|it| line.contains(it));

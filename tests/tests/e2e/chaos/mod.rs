@@ -5,44 +5,54 @@
 //! `17` or `100..600`.
 
 mod checks;
+mod files;
 mod messages;
 mod model;
 mod user;
 
 use std::ops::Range;
+use std::sync::Mutex;
 use std::{env, thread};
 
 use fastrand::Rng;
 use serde_json::json;
 use tests::{Api, Capability, Editor, Fixture, Mode, Setup, Signal};
 
+use self::checks::Tally;
 use self::model::ErraticModel;
 use self::user::User;
+use crate::hosts::{on_box, reach_with};
 
 const SEEDS_VARIABLE: &str = "CHAOS_SEEDS";
-const USUAL_SEEDS: Range<u64> = 0..4;
+const USUAL_SEEDS: Range<u64> = 0..20;
 /// A run mostly waits, and parallel runs vary its timing.
 const RUNS_AT_ONCE: usize = 4;
+/// For each of those.
+const MOST_FAILURES: usize = 2;
 const OPERATIONS: usize = 100;
 
-in_every_mode!(nothing_breaks);
-
-fn nothing_breaks(mode: Mode) {
-    let lane = |first| {
-        let seeds = seeds().skip(first).step_by(RUNS_AT_ONCE);
-        let fails = |seed: &u64| std::panic::catch_unwind(|| run(mode, *seed)).is_err();
-        seeds.into_iter().find(fails)
+#[test]
+fn nothing_breaks() {
+    let (seeds, tally) = (Mutex::new(seeds()), Mutex::new(Tally::new()));
+    let lane = || {
+        let next = || seeds.lock().expect("no panic holds it").next();
+        let fails = |seed: &u64| std::panic::catch_unwind(|| run(*seed, &tally)).is_err();
+        Vec::from_iter(std::iter::from_fn(next).filter(fails).take(MOST_FAILURES))
     };
     let failed: Vec<_> = thread::scope(|threads| {
-        let lanes: [_; RUNS_AT_ONCE] = std::array::from_fn(|it| threads.spawn(move || lane(it)));
+        let lanes: [_; RUNS_AT_ONCE] = std::array::from_fn(|_| threads.spawn(lane));
         let ends = lanes
             .into_iter()
             .map(|lane| lane.join().expect("the seeds are numbers"));
         ends.flatten().collect()
     });
+    eprintln!(
+        "runs that got to each: {:?}",
+        tally.lock().expect("no panic holds it")
+    );
     assert!(
         failed.is_empty(),
-        "the seeds {failed:?} failed in {mode:?} mode; set {SEEDS_VARIABLE} to one to run it alone"
+        "the seeds {failed:?} failed; set {SEEDS_VARIABLE} to one to run it alone"
     );
 }
 
@@ -57,63 +67,99 @@ fn seeds() -> Range<u64> {
     }
 }
 
-fn run(mode: Mode, seed: u64) {
-    let mut rng = Rng::with_seed(seed << 8 | mode as u64);
+fn run(seed: u64, tally: &Mutex<Tally>) {
+    let mode = Mode::ALL[seed as usize % Mode::ALL.len()];
+    let mut rng = Rng::with_seed(seed);
+    let stays_sandboxed = rng.u8(..4) == 0 && *crate::trust::HAS_SANDBOX;
     let mut offers = vec![Capability::Fs, Capability::Terminal, Capability::Notices];
     offers.retain(|_| rng.u8(..3) == 0);
     offers.extend((mode == Mode::Native).then_some(Capability::Subagents));
-    let test = open(mode, &offers, &mut rng);
+    let test = open(mode, &offers, stays_sandboxed, &mut rng);
+    let repository = files::prepare(&test);
     let model = ErraticModel::new(rng.u64(..));
     let erratic = model.clone();
     test.model.generate(move |request| erratic.reply(request));
     let mut user = User::new(&test, &test.editor, &model, rng.fork());
+    user.keeps_mode = stays_sandboxed;
     user.adopt(test.session.clone());
     for _ in 0..OPERATIONS {
         user.act();
     }
 
     // An editor that leaves in the middle of the work gets its replies only if they come soon.
-    let is_orderly = rng.u8(..4) > 0;
+    let ending = pick(
+        &mut rng,
+        &[
+            "settle", "settle", "settle", "close", "term", "kill", "kill",
+        ],
+    );
+    let is_orderly = ending == "settle";
     test.editor.resume_reading();
-    if is_orderly {
-        user.settle();
-    } else if rng.bool() {
-        test.editor.signal(Signal::SIGTERM);
+    match ending {
+        "settle" => user.settle(),
+        "term" => test.editor.signal(Signal::SIGTERM),
+        "kill" => user.kill_during_work(),
+        _ => {}
     }
-    checks::leaves_cleanly(&test, &test.editor);
+    checks::leaves_cleanly(&test, &test.editor, ending == "kill");
     messages::each_is_kept_once(&test, &user.sent);
+    checks::count(&test.editor, ending, tally);
+    let has_applied = user.sent.iter().any(|it| it.text.starts_with("/apply"));
 
     let editor = Editor::start(&mut test.dirs.command(), &offers);
     let stored = checks::replays(&test, &editor, mode, is_orderly.then_some(&user));
     let mut user = User::new(&test, &editor, &model, rng.fork());
-    stored.iter().for_each(|session| user.prompt(session));
+    // A prompt also rolls back a landing that the kill has cut short.
+    let new = editor.new_session(&test.dirs.workspace());
+    stored
+        .iter()
+        .chain([&new])
+        .for_each(|session| user.prompt(session));
     user.settle();
-    checks::leaves_cleanly(&test, &editor);
+    checks::leaves_cleanly(&test, &editor, false);
+    files::are_sound(&test, &repository, has_applied, stays_sandboxed);
 }
 
-fn open(mode: Mode, offers: &[Capability], rng: &mut Rng) -> Fixture {
-    let setup = Setup::new(pick(rng, &Api::ALL))
+fn open(mode: Mode, offers: &[Capability], is_sandboxed: bool, rng: &mut Rng) -> Fixture {
+    let host = json!({"max_concurrent": rng.u8(1..3), "sandboxed": rng.bool()});
+    let permissions = pick(rng, &["ask", "allow-all", "allow-all"]);
+    let setup = on_box(Setup::new(pick(rng, &Api::ALL)), host)
         .mode(mode)
-        .permissions(pick(rng, &["ask", "allow-all"]))
         .limit("max_depth", rng.u8(1..4))
         .limit("max_concurrent", rng.u8(1..5))
         .limit("max_per_turn", 8)
         .limit("max_steps", 4)
         .limit("max_retries", rng.u8(..2))
         .limit("idle_timeout", pick(rng, &["100ms", "5m", "5m"]))
-        .limit("tool_timeout", "300ms")
+        .limit("tool_timeout", pick(rng, &["300ms", "1s"]))
+        .limit("max_check_retries", rng.u8(..2))
+        .limit("max_turn_tokens", pick(rng, &[300, 1000, 1_000_000]))
         .config(|config| {
             for name in ["random", "random2"] {
                 let (command, seed) = (env!("CARGO_BIN_EXE_random_agent"), rng.u64(..).to_string());
                 config["agents"][name] = json!({"type": "acp", "command": command, "args": [seed]});
             }
+            config["agents"]["random2"]["host"] = "box".into();
+            config["permissions"]["mode"] = if is_sandboxed {
+                "sandboxed"
+            } else {
+                permissions
+            }
+            .into();
+            let project =
+                json!({"check": files::CHECK, "setup": rng.bool().then_some("mkdir -p build")});
+            config["projects"] = json!({"../../../workspace": project});
             config["teams"] = json!({
+                "race": {"mode": "race", "members": ["worker", "tester"]},
                 "team": {"mode": "parallel", "members": ["worker", "explorer", "random"]},
                 "relay": {"mode": "sequential", "members": ["explorer", "tester"]},
             });
         });
     let test = offers.iter().copied().fold(setup, Setup::offering).open();
-    test.dirs.write("a.txt", "old\n");
+    reach_with(
+        &test.dirs,
+        pick(rng, &["", "", "test $(($$ % 9)) != 0 || exit 1"]),
+    );
     if rng.bool() {
         test.editor.set_terminal_outcome("output", rng.u32(..2));
     }

@@ -10,14 +10,21 @@ use tests::{
     text, thought, truncate, write,
 };
 
-use super::pick;
+use super::{files, pick};
 
 /// The agent names that tasks use. `nobody` is not in the pool.
-pub(super) const DELEGATES: [&str; 9] = [
-    "worker", "worker", "tester", "explorer", "random", "random2", "team", "relay", "nobody",
+pub(super) const DELEGATES: [&str; 10] = [
+    "worker", "worker", "tester", "explorer", "random", "random2", "team", "relay", "race",
+    "nobody",
 ];
 
-const COMMANDS: [&str; 6] = [
+/// A prompt with these words makes an agent do one clean change.
+pub(super) const MAKE_CHANGE: &str = "Make a change";
+
+const COMMANDS: [&str; 9] = [
+    files::BREAK,
+    files::LEAVE_SANDBOX,
+    "kill -9 0",
     "echo fine",
     "kill -9 $$",
     "yes | head -c 300000",
@@ -65,6 +72,22 @@ impl ErraticModel {
         request.model.hash(&mut hasher);
         let rng = &mut Rng::with_seed(hasher.finish());
 
+        if prompt.is_some_and(|it| it.starts_with(MAKE_CHANGE)) {
+            return match request
+                .parts
+                .iter()
+                .any(|it| matches!(it, Part::Result { .. }))
+            {
+                true => vec![text("Done.")],
+                false => vec![
+                    bash(files::MAKE_SET),
+                    bash(pick(
+                        rng,
+                        &[files::BREAK, files::LEAVE_SANDBOX, "true", "true"],
+                    )),
+                ],
+            };
+        }
         if rng.u8(..20) == 0 {
             let status = pick(rng, &[400, 401, 429, 500]);
             return vec![http_error(status, &[("retry-after", "0")], "Not\nnow")];
@@ -116,8 +139,9 @@ fn tool_call(rng: &mut Rng, children: &[(String, String)]) -> Step {
         "prompt": format!("Task #{}", rng.u32(..)),
         "description": "a task",
         "background": rng.u8(..3) == 0,
+        "isolation": pick(rng, &["none", "worktree"]),
     });
-    let step = match rng.u8(..26) {
+    let step = match rng.u8(..36) {
         0..4 if !child.is_empty() => {
             (task["agent"], task["session_id"]) = (agent.into(), child.into());
             call("task", task)
@@ -133,6 +157,12 @@ fn tool_call(rng: &mut Rng, children: &[(String, String)]) -> Step {
         24..26 => call(
             "task_send",
             json!({"session_id": child, "message": "Look again"}),
+        ),
+        26..34 => bash(files::MAKE_SET),
+        34 => call("task_apply", json!({"session_id": child})),
+        35 => call(
+            "bash",
+            json!({"command": pick(rng, &COMMANDS), "background": true}),
         ),
         22 => call("no_such_tool", "{}"),
         _ => call("task", pick(rng, &["{\"agent\": ", "[]", "", "{}"])),

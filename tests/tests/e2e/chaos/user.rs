@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use serde_json::json;
-use tests::{Editor, Fixture, Pending, Session};
+use tests::{Editor, Fixture, Pending, Permission, Session};
 
-use super::model::{DELEGATES, ErraticModel};
+use super::model::{DELEGATES, ErraticModel, MAKE_CHANGE};
 use super::pick;
 use crate::support::steer;
 
@@ -29,6 +29,8 @@ pub(super) struct User<'a> {
     model: &'a ErraticModel,
     rng: Rng,
     roots: Vec<Session>,
+    /// Whether the permission mode must stay as it is.
+    pub(super) keeps_mode: bool,
     /// Every request so far.
     pub(super) sent: Vec<Sent>,
     /// The requests in `sent` that will bring a new session.
@@ -56,6 +58,7 @@ impl<'a> User<'a> {
             model,
             rng,
             roots: Vec::new(),
+            keeps_mode: false,
             sent: Vec::new(),
             opening: Vec::new(),
         }
@@ -79,7 +82,7 @@ impl<'a> User<'a> {
             pick(&mut self.rng, &DELEGATES[..6]),
             self.rng.u8(1..3)
         );
-        match self.rng.u8(..124) {
+        match self.rng.u8(..132) {
             0..24 => self.prompt(&root),
             24..36 => self.answer_questions(),
             36..44 => self.model.stall(),
@@ -110,10 +113,17 @@ impl<'a> User<'a> {
                 let method = pick(&mut self.rng, &methods);
                 self.send(method, &child);
             }
-            86..90 => self.choose(
+            86..90 if !self.keeps_mode => self.choose(
                 &root,
                 "mode",
-                &["ask", "read-only", "accept-edits", "allow-all", "allow-all"],
+                &[
+                    "ask",
+                    "read-only",
+                    "accept-edits",
+                    "sandboxed",
+                    "allow-all",
+                    "allow-all",
+                ],
             ),
             90..93 => self.choose(
                 &root,
@@ -142,6 +152,8 @@ impl<'a> User<'a> {
                 root.cancel();
                 self.note("session/prompt", &root, text.clone(), root.prompt(&text));
             }
+            124..130 => self.handle_changes(&root, &label),
+            130..132 => self.wait_for_a_change(&root),
             _ => self.editor.resume_reading(),
         }
         self.watch();
@@ -154,6 +166,65 @@ impl<'a> User<'a> {
         }
         let reply = session.prompt(&text);
         self.note("session/prompt", session, text, reply);
+    }
+
+    fn handle_changes(&mut self, root: &Session, label: &str) {
+        let commands = [
+            "/undo",
+            "/undo",
+            "/changes",
+            "/undo LABEL",
+            "/apply LABEL",
+            "/diff LABEL",
+        ];
+        let text = pick(&mut self.rng, &commands).replace("LABEL", label);
+        root.cancel();
+        self.note("session/prompt", root, text.clone(), root.prompt(&text));
+    }
+
+    /// At the usual pace, few tasks would get as far as a landing.
+    fn wait_for_a_change(&mut self, root: &Session) {
+        self.editor.resume_reading();
+        self.start_change(root);
+        self.settle();
+        if self.rng.bool() {
+            self.handle_changes(root, "worker#1");
+        }
+    }
+
+    fn start_change(&mut self, root: &Session) {
+        root.cancel();
+        self.settle();
+        let text = format!(
+            "/{} {MAKE_CHANGE} #{}.",
+            pick(&mut self.rng, &["worker", "race"]),
+            self.rng.u32(..)
+        );
+        self.note("session/prompt", root, text.clone(), root.prompt(&text));
+    }
+
+    /// Kills the server at some step of a change, often as it lands.
+    pub(super) fn kill_during_work(&mut self) {
+        self.start_change(&self.editor.new_session(&self.test.dirs.workspace()));
+        let (before, steps) = (self.editor.message_count(), self.rng.usize(1..80));
+        let is_landing = || {
+            self.editor.received()[before..]
+                .iter()
+                .any(|it| it.to_string().contains("Land the change"))
+        };
+        for _ in 0..steps {
+            if self.sent.iter().all(|it| it.reply.is_answered()) || is_landing() {
+                break;
+            }
+            self.editor
+                .new_permissions()
+                .into_iter()
+                .for_each(Permission::allow);
+            self.editor.listen(1, 10 * PATIENCE);
+        }
+        self.editor
+            .listen(usize::MAX / 2, PATIENCE * self.rng.u32(..4));
+        self.editor.kill();
     }
 
     fn message(&mut self) -> String {

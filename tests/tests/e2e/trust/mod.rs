@@ -7,12 +7,30 @@ mod rules;
 #[cfg(target_os = "linux")]
 mod sandbox;
 
+use std::io::Write;
+use std::process::Command;
+use std::sync::LazyLock;
+
 use serde_json::{Value, json};
 use tests::{Fixture, Mode, Setup, Step, bash, call, read, text, write};
 
 use crate::changes::{last_result, lead_calls, question_count};
 use crate::command_line::start;
 use crate::support::{assert_contains, assert_lacks, calls_then_done, setup};
+
+/// Asks bubblewrap itself, so that a fault of the server cannot switch these tests off.
+pub(crate) static HAS_SANDBOX: LazyLock<bool> = LazyLock::new(|| {
+    let args =
+        "--unshare-user --unshare-pid --unshare-net --ro-bind / / --proc /proc true".split(' ');
+    let works = (Command::new("bwrap").args(args).output()).is_ok_and(|it| it.status.success());
+    if !works {
+        // `eprintln!` is hidden for a test that passes.
+        let note =
+            "\nnote: bubblewrap is missing or forbidden, so the tests that need it are left out";
+        let _ = writeln!(std::io::stderr(), "{note}");
+    }
+    works
+});
 
 pub(crate) fn with_permissions(section: Value) -> Setup {
     setup().config(|config| config["permissions"] = section)

@@ -1,28 +1,12 @@
 //! The mode `sandboxed`, on files and sockets of the test's own.
 
-use std::io::Write;
 use std::net::TcpListener;
 use std::os::unix::net::UnixListener;
-use std::process::Command;
-use std::sync::LazyLock;
 
 use tests::{BlockingCommand, Capability};
 
 use super::*;
 use crate::changes::task_with;
-
-/// Asks bubblewrap itself, so that a fault of the server cannot switch these tests off.
-static HAS_SANDBOX: LazyLock<bool> = LazyLock::new(|| {
-    let args =
-        "--unshare-user --unshare-pid --unshare-net --ro-bind / / --proc /proc true".split(' ');
-    let works = (Command::new("bwrap").args(args).output()).is_ok_and(|it| it.status.success());
-    if !works {
-        // `eprintln!` is hidden for a test that passes.
-        let note = "\nnote: bubblewrap is missing or forbidden, so the tests in trust::sandbox that need it are left out";
-        let _ = writeln!(std::io::stderr(), "{note}");
-    }
-    works
-});
 
 macro_rules! open {
     ($setup:expr) => {{
