@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-use crate::{bench, interop, spike};
+use crate::server::ServerArgs;
+use crate::{bench, interop, spike, start_order};
 
 /// Development commands for acp-server.
 #[derive(Debug, Parser)]
@@ -21,6 +22,8 @@ enum Task {
     Spike(spike::Args),
     #[command(flatten)]
     SpikeHelper(spike::Helper),
+    /// List the code that runs at the start, for the linker. Needs valgrind
+    StartOrder(ServerArgs),
 }
 
 fn run(task: Task) -> Result<ExitCode> {
@@ -30,6 +33,7 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::InteropTap(tap) => tap.run(),
         Task::Spike(args) => spike::run(&args),
         Task::SpikeHelper(helper) => helper.run(),
+        Task::StartOrder(server) => start_order::run(&server).map(|()| ExitCode::SUCCESS),
     }
 }
 

@@ -24,5 +24,6 @@ pub mod process;
 pub mod scratch;
 pub mod server;
 pub mod spike;
+mod start_order;
 mod tap;
 mod wire;

@@ -28,6 +28,8 @@ pub enum Profile {
     Debug,
     /// As `cargo install` does.
     Release,
+    /// The same, but not stripped.
+    ReleaseWithSymbols,
 }
 
 /// The flag with which every command can skip the build.
@@ -89,6 +91,7 @@ fn build_in(folder: &Path, profile: Profile, target: Option<&Path>) -> Result<Pa
         // `cargo test --workspace` does.
         Profile::Debug => ["--workspace", "--examples"],
         Profile::Release => ["--release", "--package=acp-server"],
+        Profile::ReleaseWithSymbols => ["--profile=symbols", "--package=acp-server"],
     });
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();

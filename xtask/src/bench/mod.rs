@@ -21,6 +21,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+pub(crate) use self::peers::{add_skill, built_in_pool};
 use crate::isolation;
 use crate::monitor::Deadline;
 use crate::peers::PackageArgs;

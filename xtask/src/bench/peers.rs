@@ -19,11 +19,6 @@ use crate::server::FIRST_RELEASE;
 const APIS: [Api; 3] = [Api::OpenAiResponses, Api::Anthropic, Api::OpenAiChat];
 /// How long an agent gets to finish starting before its memory counts as idle.
 const SETTLING: Duration = Duration::from_secs(1);
-/// With a skill, the tool that loads one is on too.
-const SKILL: (&str, &str) = (
-    "workspace/.claude/skills/release/SKILL.md",
-    "---\nname: release\ndescription: Makes a release\n---\nTag it.\n",
-);
 
 /// A heading, a unit, a number of decimals, and whether more is better.
 const COLUMNS: [(&str, &str, usize, bool); 6] = [
@@ -39,6 +34,12 @@ type Figures = [f64; COLUMNS.len()];
 
 pub(super) fn run(bench: &Bench, packages: &Path, first_release: &Path) -> Result<()> {
     heading(&[&["Agent"][..], &COLUMNS.map(|it| it.0)].concat())?;
+    // How much of a file the kernel maps at once depends on how that file was written.
+    let installed = Scratch::new()?;
+    let servers = ["ours", "released"].map(|it| installed.path(it));
+    for (server, copy) in [&*bench.server, first_release].into_iter().zip(&servers) {
+        std::fs::copy(server, copy)?;
+    }
     // The two take turns, so that a change in the machine's speed hits both.
     let mut runs = [Vec::new(), Vec::new()];
     for api in APIS
@@ -46,7 +47,7 @@ pub(super) fn run(bench: &Bench, packages: &Path, first_release: &Path) -> Resul
         .cycle()
         .take(APIS.len() * usize::from(bench.runs))
     {
-        for (server, runs) in [&*bench.server, first_release].into_iter().zip(&mut runs) {
+        for (server, runs) in servers.iter().zip(&mut runs) {
             runs.push(measure(api, |scratch, model| {
                 built_in_pool(server, scratch, model)
             })?);
@@ -96,7 +97,19 @@ pub(super) fn run(bench: &Bench, packages: &Path, first_release: &Path) -> Resul
     )
 }
 
-fn built_in_pool(server: &Path, scratch: &Scratch, model: &MockModel) -> Result<Command> {
+/// With a skill, the tool that loads one is on too.
+pub(crate) fn add_skill(scratch: &Scratch) -> Result<()> {
+    let text = "---\nname: release\ndescription: Makes a release\n---\nTag it.\n";
+    scratch
+        .write("workspace/.claude/skills/release/SKILL.md", text)
+        .map(drop)
+}
+
+pub(crate) fn built_in_pool(
+    server: &Path,
+    scratch: &Scratch,
+    model: &MockModel,
+) -> Result<Command> {
     let config = json!({"providers": {"mock": model.provider()}});
     scratch.write("home/.config/acp-server/agents.yml", &config.to_string())?;
     let mut command = scratch.command(server);
@@ -133,7 +146,7 @@ fn print_lead(name: &str, lead: Figures, targets: Figures) -> Result<()> {
 /// In a new home, one process opens a session and exits. A second opens one, idles, and relays.
 fn measure(api: Api, command: impl Fn(&Scratch, &MockModel) -> Result<Command>) -> Result<Figures> {
     let (scratch, relay) = (Scratch::new()?, RelayModel::new(api));
-    scratch.write(SKILL.0, SKILL.1)?;
+    add_skill(&scratch)?;
     let mut command = command(&scratch, &relay.model)?;
     let mut start = || -> (Editor, Session, f64) {
         let began = Instant::now();
