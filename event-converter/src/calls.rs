@@ -112,13 +112,13 @@ impl Call {
     }
 
     /// Gives the call a row in its owner's session.
-    pub(crate) fn show_at_home(&mut self, stage: &mut Stage) {
+    pub(crate) fn show_in_own_session(&mut self, stage: &mut Stage) {
         self.show_in(stage, self.owner, String::new());
     }
 
     /// Gives the call a row titled `↳ name · title` in an ancestor's session.
     /// It has no colon, at which CodeCompanion would cut off what the user approves.
-    pub(crate) fn show_as_guest(&mut self, stage: &mut Stage, host: AgentKey) {
+    pub(crate) fn show_in_ancestor(&mut self, stage: &mut Stage, host: AgentKey) {
         let prefix = format!("↳ {} · ", stage.path(host, self.owner, ""));
         self.show_in(stage, host, prefix);
     }

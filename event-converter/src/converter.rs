@@ -344,7 +344,7 @@ impl Converter {
             call.waits_for_user = waits;
             // Also for a loaded child: a replay cannot know which were loaded.
             if waits && agent != ROOT && this.mode != DisplayMode::Native {
-                call.show_as_guest(&mut this.stage, ROOT);
+                call.show_in_ancestor(&mut this.stage, ROOT);
             }
         })
     }

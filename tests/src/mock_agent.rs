@@ -226,6 +226,11 @@ impl AgentProcess {
             .socket
             .get_mut()
             .write_all(&[verb, rest, b"\n"].concat());
-        written.expect("the process reads commands");
+        // The server may have ended it a moment ago. A test that needs it alive reads from it.
+        let is_gone = |error: &std::io::Error| error.kind() == ErrorKind::BrokenPipe;
+        assert!(
+            written.err().is_none_or(|it| is_gone(&it)),
+            "the process reads no commands"
+        );
     }
 }

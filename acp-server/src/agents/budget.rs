@@ -55,8 +55,8 @@ impl Context {
         else {
             return false;
         };
-        if renewed.0 != self.turn {
-            *renewed = (self.turn, Usage::default());
+        if renewed.0 != self.turn_began {
+            *renewed = (self.turn_began, Usage::default());
         }
         let used = scope.turn_usage();
         let Some(setting) = budget.reached(&renewed.1, &used) else {

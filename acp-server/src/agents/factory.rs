@@ -1,4 +1,4 @@
-//! Turns an agent's configuration into an [`Agent`]. This is the one place that tells the kinds apart.
+//! Turns an agent's configuration into an [`Agent`].
 
 use std::path::Path;
 use std::sync::Arc;

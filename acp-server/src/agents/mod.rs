@@ -113,8 +113,8 @@ pub(crate) struct Context {
     pub(crate) services: Arc<SessionServices>,
     /// The session's, or the agent's copy of it.
     pub(crate) workspace: Workspace,
-    /// When the turn began.
-    pub(crate) turn: u64,
+    /// In microseconds since the Unix epoch. It tells one turn from another.
+    pub(crate) turn_began: u64,
     /// The copy that the agent works in: its own, or an ancestor's.
     copy: Option<Arc<WorkingCopy>>,
     /// That copy's folder on a host, where the agent's commands then run.
@@ -156,7 +156,7 @@ impl Context {
             workspace: services.workspace.clone(),
             sandbox: Arc::clone(&services.sandbox),
             services,
-            turn: crate::changes::now(),
+            turn_began: crate::changes::now(),
             copy: None,
             remote: None,
             edits: Arc::default(),
@@ -170,7 +170,7 @@ impl Context {
     fn for_child(&self, agent: &str, scope: Scope) -> Self {
         Self {
             workspace: self.workspace.clone(),
-            turn: self.turn,
+            turn_began: self.turn_began,
             copy: self.copy.clone(),
             remote: self.remote.clone(),
             sandbox: Arc::new(self.sandbox.beside()),

@@ -13,7 +13,7 @@ use super::asking::{PROJECT, options_for};
 use super::row::row_end;
 use crate::editor::TerminalLease;
 use crate::tools::{
-    PermissionAnswer, PermissionPrompt, PreparedCall, ToolContext, ToolHost, ToolOutput,
+    PermissionAnswer, PermissionPrompt, PreparedCall, Reporter, ToolContext, ToolOutput,
     runs_in_editor,
 };
 use crate::workspace::seen::SeenFiles;
@@ -41,7 +41,7 @@ impl Context {
         let most = scope.limits().tool_timeout;
         let own_limit = call.time_limit.filter(|limit| *limit < most);
         let (limit, setting) = own_limit.map_or((most, "tool_timeout"), |it| (it, "timeout"));
-        let host = CallHost {
+        let reporter = CallReporter {
             id,
             clock: Countdown::new(limit),
             cx: self,
@@ -58,19 +58,19 @@ impl Context {
             sandbox: &self.sandbox,
             remote: self.remote.as_ref(),
             seen,
-            host: &host,
+            reporter: &reporter,
             editor: &*editor,
             terminal: &terminal,
             stop: &stop,
         };
         let lost = {
-            let _paused = host.clock.pause();
+            let _paused = reporter.clock.pause();
             self.pull_before_call().await
         };
         let mut work = std::pin::pin!(call.run(&tool_cx));
         let mut output = tokio::select! {
             output = &mut work => output,
-            () = host.clock.expired() => {
+            () = reporter.clock.expired() => {
                 stop.cancel();
                 timed_out(work.await, limit, setting)
             }
@@ -100,7 +100,7 @@ fn timed_out(mut output: ToolOutput, limit: std::time::Duration, setting: &str) 
     output
 }
 
-struct CallHost<'a> {
+struct CallReporter<'a> {
     id: &'a ToolCallId,
     /// Counts toward `tool_timeout`. Paused while the call waits for the editor or the user.
     clock: Countdown,
@@ -108,7 +108,7 @@ struct CallHost<'a> {
 }
 
 #[async_trait]
-impl ToolHost for CallHost<'_> {
+impl Reporter for CallReporter<'_> {
     async fn show(&self, fields: ToolCallUpdateFields) {
         let _paused = self.clock.pause();
         let update = ToolCallUpdate::new(self.id.clone(), fields);

@@ -10,8 +10,9 @@ use super::files::{self, shown};
 use super::lock::Lock;
 use super::objects::Step;
 use super::project::Project;
-use super::record::{Record, name_list};
+use super::record::Record;
 use super::{snapshot, write};
+use crate::text::display::name_list;
 
 /// Exists from before a landing's first write until after its last.
 #[derive(Serialize, Deserialize)]

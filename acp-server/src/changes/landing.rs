@@ -7,8 +7,9 @@ use super::files::{self, Name, path_of, shown};
 use super::folder::Folder;
 use super::journal::{self, Journal};
 use super::objects::{FileChange, PLAIN, Step};
-use super::record::{Record, name_list};
+use super::record::Record;
 use super::{snapshot, write};
+use crate::text::display::name_list;
 
 /// A change of more files, or of a larger one, is shown as a patch.
 const MAX_TEXTS: usize = 20;
@@ -30,7 +31,7 @@ pub(crate) struct Merge {
 /// Why nothing has changed.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Refusal {
-    #[error("it conflicts with other changes in {}", name_list(.0))]
+    #[error("it conflicts with other changes in {}", conflicting(.0))]
     Conflict(Vec<String>),
     #[error("it would overwrite what git ignores or cannot store: {}", name_list(.0))]
     InTheWay(Vec<String>),
@@ -180,6 +181,14 @@ impl Merge {
             journal::recover(project, &folder.journal())?;
         }
         written.map(Ok)
+    }
+}
+
+/// Git names no file for a conflict over a folder.
+fn conflicting(names: &[String]) -> String {
+    match names {
+        [] => "a renamed folder".to_owned(),
+        names => name_list(names),
     }
 }
 

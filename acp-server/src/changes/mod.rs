@@ -9,6 +9,7 @@
 
 mod copy;
 mod data;
+mod describe;
 mod edits;
 mod error;
 mod files;
@@ -20,6 +21,7 @@ mod lock;
 mod masked_index;
 mod objects;
 mod project;
+mod proposal;
 mod record;
 mod repository;
 mod session;
@@ -41,6 +43,7 @@ pub(crate) use self::landing::{Merge, Refusal};
 pub(crate) use self::masked_index::MaskedIndexes;
 pub(crate) use self::objects::{Step, Tree};
 pub(crate) use self::project::Project;
-pub(crate) use self::record::{Check, Record, State, Verdict, name_list};
-pub(crate) use self::session::{ChangeNote, Direction, SessionChanges, TOPIC};
+pub(crate) use self::proposal::Direction;
+pub(crate) use self::record::{Check, Record, State, Verdict};
+pub(crate) use self::session::{ChangeNote, SessionChanges, TOPIC};
 pub(crate) use self::tidy::{copies_size, delete_session, tidy};

@@ -1,10 +1,9 @@
-//! What is known of one change, and how it is put in words.
+//! What is known of one change.
 //!
 //! A record is a file and not a row of the session, because it states a fact about the workspace.
 //! Forks share it, and it changes together with the files, from any process.
 //! Its JSON is a storage format: no field or variant is renamed or removed.
 
-use std::fmt::Write;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -13,10 +12,6 @@ use super::data::{ChangeData, new_id, now};
 use super::error::Result;
 use super::files;
 use super::objects::{FileSummary, Step, Tree};
-use crate::text::display::{code_span, counted};
-
-const MAX_NAMES_SHOWN: usize = 20;
-const MAX_FILES_SHOWN: usize = 50;
 
 /// What one agent changed during one task or turn.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -104,19 +99,6 @@ impl Verdict {
     }
 }
 
-impl Check {
-    pub(crate) fn sentence(&self) -> String {
-        let verdict = match self.verdict {
-            Verdict::NotRun => "was not run",
-            Verdict::Passed => "passed",
-            Verdict::Failed => "failed",
-            Verdict::FailedMerged => "passed on this change alone, and failed once it was merged",
-            Verdict::FailedBefore => "failed, and the starting files fail it too",
-        };
-        format!("The check {} {verdict}.", code_span(&self.command))
-    }
-}
-
 impl Record {
     pub(super) fn new(state: State, turn: u64) -> Self {
         Self {
@@ -185,94 +167,5 @@ impl Record {
     pub(crate) fn ignored(&self) -> &[String] {
         let ignored = self.isolated.as_ref().and_then(|it| it.ignored.as_ref());
         ignored.map_or(&[], |(_, names)| names)
-    }
-
-    /// Such as "2 files, +10 -3".
-    pub(crate) fn size(&self) -> String {
-        let lines = self.files.iter().filter_map(|file| file.lines);
-        let (added, removed) = lines.fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
-        format!("{}, +{added} -{removed}", counted(self.files.len(), "file"))
-    }
-
-    /// Markdown: the state, the files with their line counts, and the verdict.
-    pub(crate) fn describe(&self) -> String {
-        let mut text = match self.state {
-            State::Working => return "At work in its copy.".to_owned(),
-            _ if self.is_empty() => "No file changed.".to_owned(),
-            State::Landed if self.isolated.is_none() => {
-                format!("Edited in place ({}):", self.size())
-            }
-            State::Landed if self.is_nested() => {
-                format!("Landed in its parent's copy ({}):", self.size())
-            }
-            State::Landed => format!("Landed ({}):", self.size()),
-            State::Kept => format!("Kept, not landed ({}):", self.size()),
-            State::Conflict => format!("Conflict, not landed ({}):", self.size()),
-            State::Undone => format!("Undone ({}):", self.size()),
-            State::Continued => format!("Continued by a follow-up ({}):", self.size()),
-        };
-        for file in self.files.iter().take(MAX_FILES_SHOWN) {
-            let from = file.renamed_from.as_ref().map(|it| code_span(it) + " → ");
-            let lines =
-                (file.lines).map_or("binary".to_owned(), |it| format!("+{} -{}", it.0, it.1));
-            let (from, path) = (from.unwrap_or_default(), code_span(&file.path));
-            let _ = write!(text, "\n- {from}{path} {lines}");
-        }
-        if let Some(more @ 1..) = self.files.len().checked_sub(MAX_FILES_SHOWN) {
-            let _ = write!(text, "\n- and {more} more");
-        }
-        match &*self.remarks() {
-            "" => text,
-            remarks => format!("{text}\n\n{remarks}"),
-        }
-    }
-
-    /// The sentences about the check, the protected and ignored files, and the reason.
-    pub(crate) fn remarks(&self) -> String {
-        let is_needless = |it: &Check| {
-            it.verdict == Verdict::NotRun && self.isolated.is_some() && self.is_empty()
-        };
-        let check = self.check.as_ref().filter(|it| !is_needless(it));
-        let mut sentences = Vec::from_iter(check.map(Check::sentence));
-        if let Some(isolated) = self.isolated.as_ref().filter(|it| !it.unmerged.is_empty()) {
-            let names = name_list(&isolated.unmerged);
-            sentences.push(format!(
-                "Its earlier change to {names} could not be merged."
-            ));
-        }
-        if self.check.is_some() && !self.protected.is_empty() {
-            let names = name_list(&self.protected);
-            sentences.push(format!(
-                "The change alters or deletes protected files: {names}."
-            ));
-        }
-        sentences.extend(Some(self.reason.clone()).filter(|it| !it.is_empty()));
-        if !self.ignored().is_empty() {
-            let names = name_list(self.ignored());
-            sentences.push(format!(
-                "Saved but not landed, as git ignores them: {names}."
-            ));
-        }
-        if self.isolated.is_none() {
-            sentences.push("What its commands changed is unknown.".to_owned());
-        }
-        sentences.join(" ")
-    }
-}
-
-/// The first few names, as Markdown.
-pub(crate) fn name_list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let mut names = names.into_iter();
-    let shown = names.by_ref().take(MAX_NAMES_SHOWN);
-    let mut shown: Vec<_> = shown.map(|name| code_span(name.as_ref())).collect();
-    shown.extend(
-        Some(names.count())
-            .filter(|it| *it > 0)
-            .map(|it| format!("and {it} more")),
-    );
-    if shown.is_empty() {
-        "a renamed folder".to_owned()
-    } else {
-        shown.join(", ")
     }
 }

@@ -283,13 +283,16 @@ impl Args {
 
     /// Checks only the word in the position of `CONFIG`, since the rest may be for another command.
     fn mistyped_command(words: &[OsString]) -> Option<String> {
+        words.get(1).filter(|first| *first != "serve")?;
         let command = Self::command().ignore_errors(true);
         let shown = command
             .get_subcommands()
             .filter(|command| !command.is_hide_set());
         let names: Vec<_> = shown.map(clap::Command::get_name).collect();
+        let of_sessions = command.find_subcommand("sessions")?.get_subcommands();
+        let of_sessions = Vec::from_iter(of_sessions.map(clap::Command::get_name));
         let matches = command.clone().try_get_matches_from(words).ok()?;
-        typos::not_a_command(matches.get_one::<PathBuf>("config")?, &names)
+        typos::not_a_command(matches.get_one::<PathBuf>("config")?, &names, &of_sessions)
     }
 }
 

@@ -15,7 +15,7 @@ use super::output::{Result, Stdout};
 use super::terminal::text::{self, one_line};
 use super::{current_folder, inventory};
 use crate::agents::external;
-use crate::changes::{self, ChangeData, name_list};
+use crate::changes::{self, ChangeData};
 use crate::config::{
     AgentConfig, AgentKind, Config, ExternalAgentConfig, InstructionReader, McpServerConfig,
     ModelChoice, Skills, default_file,
@@ -23,7 +23,7 @@ use crate::config::{
 use crate::models::ScriptModel;
 use crate::os::sandbox::probe;
 use crate::permissions::{PermissionMode, Permissions, ProjectRules};
-use crate::text::display::counted;
+use crate::text::display::{counted, name_list};
 use crate::workspace::Workspace;
 use crate::{hosts, mcp, models};
 

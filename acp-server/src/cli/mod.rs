@@ -43,6 +43,7 @@ pub fn main() -> ExitCode {
     }
     let (command, data_dir) = Args::read(&words).unwrap_or_else(|error| error.exit());
 
+    crate::os::heap::share_among_threads();
     crate::os::open_files::raise_limit();
     let runtime = match tokio::runtime::Builder::new_current_thread()
         .enable_all()

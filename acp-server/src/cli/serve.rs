@@ -31,6 +31,9 @@ pub(super) async fn serve(args: ServeArgs, data_dir: &DataDir) -> ExitCode {
         Ok(store) => store,
         Err(error) => return fail(error),
     };
+    if !io::stdin().is_terminal() {
+        store.open_early();
+    }
     let config = configure(&args, mode);
     match &config {
         Ok(config) => {

@@ -5,7 +5,11 @@
 use std::path::Path;
 
 /// The error for a first word that is neither in `commands` nor a file name.
-pub(super) fn not_a_command(word: &Path, commands: &[&str]) -> Option<String> {
+pub(super) fn not_a_command(
+    word: &Path,
+    commands: &[&str],
+    of_sessions: &[&str],
+) -> Option<String> {
     let text = word.to_string_lossy();
     if looks_like_a_file(word, &text) {
         return None;
@@ -17,7 +21,7 @@ pub(super) fn not_a_command(word: &Path, commands: &[&str]) -> Option<String> {
         .min();
     let fix = match near {
         Some((_, name)) => format!("did you mean `acp-server {name}`?"),
-        None if ["list", "show", "export", "delete"].contains(&&*lower) => {
+        None if of_sessions.contains(&&*lower) => {
             format!("did you mean `acp-server sessions {lower}`?")
         }
         None if text.contains(char::is_whitespace) => {
@@ -57,7 +61,7 @@ mod tests {
     use super::*;
 
     fn advice(word: &str) -> Option<String> {
-        not_a_command(Path::new(word), &["run", "demo", "sessions"])
+        not_a_command(Path::new(word), &["run", "demo", "sessions"], &["list"])
     }
 
     #[test]

@@ -98,19 +98,13 @@ pub(super) fn agents(env: &Environment) -> Vec<AgentConfig> {
     found.collect()
 }
 
-#[cfg(unix)]
 fn find_program(folder: &Path, name: &str) -> Option<String> {
-    use std::os::unix::fs::PermissionsExt;
-
-    let path = folder.join(name);
-    let file = path.metadata().ok()?;
-    let can_run = file.is_file() && file.permissions().mode() & 0o111 != 0;
-    can_run.then(|| path.display().to_string())
-}
-
-#[cfg(not(unix))]
-fn find_program(folder: &Path, name: &str) -> Option<String> {
-    let paths = ["exe", "cmd", "bat"].map(|ending| folder.join(name).with_extension(ending));
-    let path = paths.iter().find(|path| path.is_file())?;
+    let endings: &[_] = if cfg!(unix) {
+        &[""]
+    } else {
+        &[".exe", ".cmd", ".bat"]
+    };
+    let mut paths = endings.iter().map(|it| folder.join(format!("{name}{it}")));
+    let path = paths.find(|it| crate::os::process::can_run(it))?;
     Some(path.display().to_string())
 }

@@ -21,6 +21,7 @@ mod environment;
 mod error;
 mod external;
 mod hosts;
+mod imported_rules;
 mod installed;
 mod limits;
 mod loader;
@@ -61,13 +62,14 @@ pub use error::ConfigError;
 use error::Diagnostic;
 
 pub(crate) use hosts::{ClusterConfig, HostConfig, HostKind};
+pub(crate) use imported_rules::ImportedRules;
 pub(crate) use limits::{MAX_DEPTH_VARIABLE, WorkLimits};
 use loader::Loader;
 pub(crate) use markdown::{
     InstructionFile, InstructionReader, MayLoad, Skill, Skills, UserFolders,
 };
 pub(crate) use permission_mode::PermissionMode;
-pub(crate) use permissions::{ImportedRules, PermissionConfig};
+pub(crate) use permissions::PermissionConfig;
 pub use pool::Config;
 pub(crate) use price::Price;
 pub(crate) use providers::KeyedProvider;

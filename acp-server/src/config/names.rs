@@ -6,7 +6,7 @@ const MAX_NAME_CHARS: usize = 64;
 
 /// Whether two names differ only in letter case and how their words are joined.
 pub(super) fn same(a: &str, b: &str) -> bool {
-    normalise(a) == normalise(b)
+    letters(a).eq(letters(b))
 }
 
 /// Whether `known` has a name that is the [`same`] as `name`.
@@ -16,7 +16,12 @@ pub(super) fn contains(known: &[&str], name: &str) -> bool {
 
 /// Equal for names that are the [`same`].
 pub(super) fn normalise(name: &str) -> String {
-    name.replace(['_', '-', ' '], "").to_lowercase()
+    letters(name).collect()
+}
+
+fn letters(name: &str) -> impl Iterator<Item = char> {
+    let kept = name.chars().filter(|c| !matches!(c, '_' | '-' | ' '));
+    kept.flat_map(char::to_lowercase)
 }
 
 pub(super) fn find_agent<'a, T>(

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use strum::{AsRefStr, VariantArray};
+use strum::{AsRefStr, IntoStaticStr, VariantArray};
 
 use super::{HostConfig, Price, ToolName, Variables};
 
@@ -212,7 +212,7 @@ pub(crate) struct HttpModelConfig {
 
 impl HttpModelConfig {
     /// `provider:name`.
-    pub(super) fn full_name(&self) -> String {
+    pub(crate) fn full_name(&self) -> String {
         format!("{}:{}", self.provider.name, self.name)
     }
 }
@@ -257,7 +257,9 @@ pub(crate) enum Api {
 }
 
 /// How hard a model should think.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, AsRefStr, VariantArray)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, AsRefStr, IntoStaticStr, VariantArray,
+)]
 #[strum(serialize_all = "lowercase")]
 pub(crate) enum ReasoningEffort {
     None,

@@ -1,7 +1,7 @@
 //! The keys that `--login` saves. Each stands in for a variable that is not set.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io::{self};
 use std::path::PathBuf;
 use std::{env, fs};
 
@@ -38,9 +38,8 @@ pub(crate) fn save(name: &str, key: &str) -> Result<PathBuf, String> {
         keys.insert(name.to_owned(), key.to_owned());
         let folder = file.parent().ok_or(io::ErrorKind::IsADirectory)?;
         fs::create_dir_all(folder)?;
-        let mut private = tempfile::NamedTempFile::new_in(folder)?;
-        writeln!(private, "{}", serde_json::to_string_pretty(&keys)?)?;
-        Ok(private.persist(&file).map(drop)?)
+        let json = serde_json::to_string_pretty(&keys)? + "\n";
+        crate::os::files::replace_private(&file, json.as_bytes())
     };
     write().map_err(|error| {
         let file = file.display();

@@ -63,12 +63,15 @@ reset() {
 # If that has changed one of them too, nothing is done.
 step() {
     g unpack-objects -q || return
-    if g read-tree --dry-run -m -u --exclude-per-directory=.gitignore "$from" "$to"; then
-        g read-tree --reset -u "$from" "$to"
-    else
+    said=$(g read-tree -m -u --exclude-per-directory=.gitignore "$from" "$to" 2>&1) && return
+    case $said in
+    *'not uptodate'* | *'would be overwritten'* | *'would be removed'* | *'would lose untracked'*)
         reply behind >&3
         exit
-    fi
+        ;;
+    esac
+    printf '%s\n' "$said" >&2
+    return 1
 }
 
 # Says what is here, and takes a line of orders and a pack. Git checks each hash.
@@ -111,9 +114,12 @@ pull() {
     enter
     reply "$stamp"
     rm -f "$store/index.lock"
-    g read-tree --reset -i "$1" && g add -u && add_new_files "$1" || exit
-    include '%s\0' | g update-index -z --add --remove --stdin 2>/dev/null
-    withheld '%s\0' | g update-index -z --force-remove --stdin && to=$(g write-tree) || exit
+    # After a pull that failed, the index is ahead.
+    [ "$(g write-tree)" = "$1" ] || g read-tree --reset -i "$1" || exit
+    g add -u && add_new_files "$1" || exit
+    [ -z "$(include %s)" ] || include '%s\0' | g update-index -z --add --remove --stdin 2>/dev/null
+    [ -z "$(withheld %s)" ] || withheld '%s\0' | g update-index -z --force-remove --stdin || exit
+    to=$(g write-tree) || exit
     reply "$(withheld '%s\n' | while IFS= read -r it; do [ ! -e "$it" ] || printf '%s\n' "$it"; done)"
     reply "$to"
     { echo "-$1" && g rev-list --objects "$to" "^$1"; } | g pack-objects -q --stdout
@@ -144,9 +150,10 @@ run() {
     ) <"$input" 3<&-
     code=$? state=changed
     # These only read, since a transfer may be under way.
-    if g diff-files --quiet && ! g ls-files --others --exclude-standard | read -r _; then
+    g diff-files --quiet 2>/dev/null &
+    if ! g ls-files --others --exclude-standard 2>/dev/null | read -r _ && wait $!; then
         state=same
-    fi 2>/dev/null
+    fi
     # One write, which the output of a process that is left over cannot split.
     printf '\036%s%s\0%s\0' "$mark" "$code" "$state"
     exit "$code"

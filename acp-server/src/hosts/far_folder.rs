@@ -10,8 +10,8 @@ use super::backend::{HostError, Place, Result};
 use super::channel::{CUT_SHORT, Channel, TRY_AGAIN};
 use super::script;
 use super::slot::Slot;
-use crate::changes::{Exchange, Step, Tree, WorkingCopy, blocking, name_list};
-use crate::text::display::{code_span, visible_line};
+use crate::changes::{Exchange, Step, Tree, WorkingCopy, blocking};
+use crate::text::display::{code_span, name_list, visible_line};
 
 /// As much as one snapshot may read.
 const MAX_PULL_BYTES: u64 = 2 << 30;

@@ -129,7 +129,7 @@ impl Remote {
         let host = &self.slot.host;
         for tries_left in (0..MAX_TRIES).rev() {
             let unpulled = match self.has_changes() {
-                true => self.pull_unnamed(Vec::new()).await.err(),
+                true => self.pull_without_host_name(Vec::new()).await.err(),
                 false => None,
             };
             let mut folder = self.folder.lock().await;
@@ -164,12 +164,11 @@ impl Remote {
     /// if they are ignored. It goes on to its end if the future is dropped.
     pub(crate) async fn pull(self: &Arc<Self>, written: &[PathBuf]) -> Result<()> {
         let written = Vec::from_iter(written.iter().filter_map(|it| self.name_of(it)));
-        let pulled = self.pull_unnamed(written).await;
+        let pulled = self.pull_without_host_name(written).await;
         pulled.map_err(|error| self.slot.host.blame(error))
     }
 
-    /// The error does not name the host.
-    async fn pull_unnamed(self: &Arc<Self>, written: Vec<Vec<u8>>) -> Result<()> {
+    async fn pull_without_host_name(self: &Arc<Self>, written: Vec<Vec<u8>>) -> Result<()> {
         let this = Arc::clone(self);
         let pulling = tokio::spawn(async move {
             let mut folder = this.folder.lock().await;

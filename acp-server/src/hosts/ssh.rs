@@ -76,10 +76,7 @@ impl Ssh {
     }
 
     async fn connect(&self) -> Result<SharedConnection> {
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let folder = builder.prefix("acp-ssh").tempdir();
+        let folder = crate::os::files::private_folder(&std::env::temp_dir(), "acp-ssh");
         let folder = folder
             .map_err(|error| format!("ssh has no folder for its socket: {error}; check TMPDIR"))?;
         let (process, stdin, stdout) = self.spawn(&folder, true, "echo acp-server; exec cat")?;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self};
+use std::path::PathBuf;
 
 use session_manager::Store;
 
@@ -56,17 +56,13 @@ impl ProjectRules {
         let result = self.read().and_then(|mut saved| {
             let result = change(&mut saved);
             saved.retain(|_, rules| !rules.is_empty());
-            replace(path, &saved).map_err(failed).map(|()| result)
+            let json = serde_json::to_vec_pretty(&saved).map_err(|it| failed(it.into()))?;
+            crate::os::files::replace_private(path, &json)
+                .map_err(failed)
+                .map(|()| result)
         });
         // Closing is not enough: a process that is being started shares the file until its `exec`.
         let _ = lock.unlock();
         result
     }
-}
-
-fn replace(path: &Path, saved: &Saved) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(&serde_json::to_vec_pretty(saved)?)?;
-    file.as_file().sync_all()?;
-    Ok(file.persist(path).map(drop)?)
 }

@@ -1,5 +1,6 @@
 //! One open root session: its turns, lead, pickers, slash commands and display.
 
+mod command_list;
 mod config_source;
 mod editor;
 mod error;
@@ -27,13 +28,13 @@ use parking_lot::Mutex;
 use session_manager::{LiveChild, SessionTree, Store, StoreError, Turn};
 use tokio_util::task::AbortOnDropHandle;
 
+use self::command_list::CommandListState;
 pub(crate) use self::config_source::ConfigSource;
 pub(crate) use self::error::RequestError;
 use self::lead::Lead;
 use self::lead_choice::SessionConfig;
 use self::presenter::Presenter;
 pub(crate) use self::registry::{Opened, Sessions};
-use self::slash_commands::CommandListState;
 pub(crate) use self::steering::Steered;
 use self::user::EditorUser;
 use crate::agents::SessionServices;

@@ -1,7 +1,7 @@
 //! Puts permission requests to the user in a form that every editor handles.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use acp_schema::PermissionOptionKind::{AllowAlways, AllowOnce, RejectOnce};
 use acp_schema::{
@@ -9,11 +9,11 @@ use acp_schema::{
     RequestPermissionResponse, SessionId, ToolCallId,
 };
 use async_trait::async_trait;
-use tokio::sync::Mutex;
 
 use super::editor::{SessionEditor, request};
 use super::presenter::Presenter;
 use crate::editor::{Editor, RawEditorRpc, User};
+use crate::os::keyed_locks::KeyedLocks;
 
 pub(super) struct EditorUser {
     rpc: Arc<dyn RawEditorRpc>,
@@ -21,7 +21,7 @@ pub(super) struct EditorUser {
     offers_always: bool,
     /// A lock for each session that a request names. In avante, a second open request replaces
     /// the first, which is then never answered.
-    asking: parking_lot::Mutex<HashMap<SessionId, Weak<Mutex<()>>>>,
+    asking: KeyedLocks<Arc<str>>,
 }
 
 impl EditorUser {
@@ -34,17 +34,8 @@ impl EditorUser {
             rpc,
             presenter,
             offers_always,
-            asking: parking_lot::Mutex::default(),
+            asking: KeyedLocks::new(),
         }
-    }
-
-    fn lock_of(&self, session: SessionId) -> Arc<Mutex<()>> {
-        let mut asking = self.asking.lock();
-        asking.retain(|_, lock| lock.strong_count() > 0);
-        let slot = asking.entry(session).or_default();
-        let lock = slot.upgrade().unwrap_or_default();
-        *slot = Arc::downgrade(&lock);
-        lock
     }
 }
 
@@ -66,7 +57,7 @@ impl User for EditorUser {
                 break (session, row);
             }
             drop(held.take());
-            held = Some((session.clone(), self.lock_of(session).lock_owned().await));
+            held = Some((session.clone(), self.asking.lock(session.0).await));
         };
         if !self.offers_always && options.iter().any(|option| option.kind == AllowOnce) {
             options.retain(|option| option.kind != AllowAlways);

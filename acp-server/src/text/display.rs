@@ -107,6 +107,20 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{plural}")
 }
 
+/// The first few names, as Markdown.
+pub(crate) fn name_list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    const MAX_NAMES_SHOWN: usize = 20;
+    let mut names = names.into_iter();
+    let shown = names.by_ref().take(MAX_NAMES_SHOWN);
+    let mut shown: Vec<_> = shown.map(|name| code_span(name.as_ref())).collect();
+    shown.extend(
+        Some(names.count())
+            .filter(|it| *it > 0)
+            .map(|it| format!("and {it} more")),
+    );
+    shown.join(", ")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

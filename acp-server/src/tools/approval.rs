@@ -48,7 +48,7 @@ impl ToolContext<'_> {
             offer: &offer,
             settled: Box::pin(self.permissions.settled(decide)),
         };
-        match self.until_stopped(self.host.ask(prompt)).await? {
+        match self.until_stopped(self.reporter.ask(prompt)).await? {
             _ if self.stop.is_cancelled() => return Err(Interrupted::Stopped.into()),
             PermissionAnswer::Rejected => return Err(ToolError::Rejected),
             PermissionAnswer::Cancelled => return Err(ToolError::Unanswered),

@@ -31,7 +31,7 @@ pub(crate) struct ToolContext<'a> {
     pub(crate) remote: Option<&'a Arc<Remote>>,
     /// What the calling agent has seen of each file.
     pub(crate) seen: &'a Arc<SeenFiles>,
-    pub(crate) host: &'a dyn ToolHost,
+    pub(crate) reporter: &'a dyn Reporter,
     pub(crate) editor: &'a dyn Editor,
     pub(crate) terminal: &'a TerminalLease<'a>,
     /// Fires on a cancel or a timeout.
@@ -40,7 +40,7 @@ pub(crate) struct ToolContext<'a> {
 
 /// How one call reaches the user. A call's "row" is its entry in the editor's thread.
 #[async_trait]
-pub(crate) trait ToolHost: Send + Sync {
+pub(crate) trait Reporter: Send + Sync {
     /// Updates the call's row. Waits while the editor is not reading.
     async fn show(&self, fields: ToolCallUpdateFields);
 
@@ -92,7 +92,7 @@ impl ToolContext<'_> {
     }
 
     pub(super) async fn show(&self, fields: ToolCallUpdateFields) -> Result<(), ToolError> {
-        self.until_stopped(self.host.show(fields)).await
+        self.until_stopped(self.reporter.show(fields)).await
     }
 
     /// Shows that the call is allowed and in progress.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::search::{Search, compile_glob};
-use super::tool::{Effect, Tool, string};
+use super::tool::{Effect, Tool};
 use super::{ToolContext, ToolError, ToolOutput};
 use crate::text::display::code_span;
 use crate::workspace::Workspace;
@@ -22,11 +22,11 @@ impl Tool for GlobTool {
     const NAME: &str = "glob";
     const EFFECT: Effect = Effect::Reads;
     const DESCRIPTION: &str =
-        "List the files whose paths match a pattern. Skips files ignored by git.";
+        "List the files that git does not ignore, by a pattern such as src/**/*.rs.";
     const REQUIRED: &[&str] = &["pattern"];
 
     fn properties() -> Value {
-        json!({"pattern": string("Such as src/**/*.rs. * stays in one folder, ** crosses folders")})
+        json!({"pattern": {"type": "string"}})
     }
 
     fn row(&self, _: &Workspace) -> ToolCallUpdateFields {

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::search::{FoundFile, Search, SearchResults, compile_glob};
-use super::tool::{Effect, Tool, boolean, integer, string};
+use super::tool::{Effect, Tool, integer, string};
 use super::{ToolContext, ToolError, ToolOutput};
 use crate::os::stoppable::StoppableFile;
 use crate::text::cut::clip;
@@ -49,16 +49,16 @@ impl Tool for GrepTool {
     const NAME: &str = "grep";
     const EFFECT: Effect = Effect::Reads;
     const DESCRIPTION: &str =
-        "Search the contents of files. Returns path:line:text. Skips files ignored by git.";
+        "Search the files that git does not ignore, for a regular expression.";
     const REQUIRED: &[&str] = &["pattern"];
 
     fn properties() -> Value {
         json!({
-            "pattern": string("Regular expression for one line"),
-            "path": string("File or folder to search. Default: the workspace"),
-            "glob": string("Search only files that match, such as *.rs"),
-            "context": integer("Lines around each match"),
-            "files_only": boolean("List only the paths"),
+            "pattern": {"type": "string"},
+            "path": {"type": "string"},
+            "glob": string("Such as *.rs"),
+            "context": integer("Lines around a match"),
+            "files_only": {"type": "boolean"},
             "ignore_case": {"type": "boolean"},
         })
     }

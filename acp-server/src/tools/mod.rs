@@ -27,7 +27,7 @@ pub(crate) use self::approval::path_warning;
 pub(crate) use self::arguments::{parse_arguments, repairs};
 pub(crate) use self::bash::{prepare_allowed_command, runs_in_editor, where_it_runs};
 pub(crate) use self::commands::SessionCommands;
-pub(crate) use self::context::{PermissionAnswer, PermissionPrompt, ToolContext, ToolHost};
+pub(crate) use self::context::{PermissionAnswer, PermissionPrompt, Reporter, ToolContext};
 pub(crate) use self::output::{ToolError, ToolOutput};
 pub(crate) use self::tool::PreparedCall;
 use self::tool::{Effect, TableEntry};

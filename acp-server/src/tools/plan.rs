@@ -5,19 +5,18 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::parse_arguments;
-use super::tool::{object_spec, string};
+use super::tool::object_spec;
 use crate::config::ToolName;
 use crate::models::ToolSpec;
 
 pub(super) fn spec() -> ToolSpec {
     object_spec(
         ToolName::Plan.name(),
-        "Show the user your plan for work of several steps, and keep it current. \
-         Send the whole list each time.",
+        "Show the user your plan for longer work. Send the whole list at each change.",
         json!({"entries": {"type": "array", "items": {
             "type": "object",
             "properties": {
-                "content": string("The step, in one line"),
+                "content": {"type": "string"},
                 "status": {"type": "string", "enum": ["pending", "in_progress", "completed"]},
             },
             "required": ["content", "status"],

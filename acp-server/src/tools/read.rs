@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, integer, string};
+use super::tool::{Effect, Tool, file_row, integer};
 use super::{ToolContext, ToolError, ToolOutput, image};
 use crate::editor::files::{self, OpenFor, STALE_BUFFER};
 use crate::os::stoppable::StoppableFile;
@@ -39,14 +39,15 @@ pub(super) struct ReadTool {
 impl Tool for ReadTool {
     const NAME: &str = "read";
     const EFFECT: Effect = Effect::Reads;
-    const DESCRIPTION: &str = "Read a text file or an image. Each line comes after its number and a tab, which are not in the file.";
+    const DESCRIPTION: &str =
+        "Read a text file or an image. The line numbers and their tabs are not in the file.";
     const REQUIRED: &[&str] = &["path"];
 
     fn properties() -> Value {
         json!({
-            "path": string(PATH_DESCRIPTION),
-            "offset": integer("First line to read, from 1"),
-            "limit": integer("Most lines to read"),
+            "path": {"type": "string"},
+            "offset": integer("First line, from 1"),
+            "limit": integer("Most lines"),
         })
     }
 

@@ -15,8 +15,6 @@ use crate::workspace::Workspace;
 /// The row of a file change omits larger arguments, since its diff shows the same text.
 const MAX_RAW_INPUT_BYTES: usize = 2048;
 
-pub(super) const PATH_DESCRIPTION: &str = "File path, relative to the workspace or absolute";
-
 /// A built-in tool. A value of the type holds the arguments of one call.
 pub(super) trait Tool: DeserializeOwned + Send + 'static {
     const NAME: &str;

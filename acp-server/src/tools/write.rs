@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::change::{self, FileChange, NewText};
 use super::read::MAX_LINE_CHARS;
-use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, string};
+use super::tool::{Effect, Tool, file_row};
 use super::{ToolContext, ToolError, ToolOutput};
 use crate::editor::files::Document;
 use crate::text::display::counted;
@@ -26,11 +26,11 @@ pub(super) struct WriteTool {
 impl Tool for WriteTool {
     const NAME: &str = "write";
     const EFFECT: Effect = Effect::ChangesFile;
-    const DESCRIPTION: &str = "Create a file, with its folders, or replace one that you have read whole. To change a part, use edit.";
+    const DESCRIPTION: &str = "Create a file, or replace one that you have read whole.";
     const REQUIRED: &[&str] = &["path", "content"];
 
     fn properties() -> Value {
-        json!({"path": string(PATH_DESCRIPTION), "content": string("The whole text of the file")})
+        json!({"path": {"type": "string"}, "content": {"type": "string"}})
     }
 
     fn row(&self, workspace: &Workspace) -> ToolCallUpdateFields {

@@ -11,6 +11,8 @@ use super::pinned::{self, PinnedPath};
 use super::{FileError, Target};
 use crate::text::display::visible_path;
 
+/// Follows the name in the error for a path that leads nowhere.
+pub(crate) const MISSING: &str = "does not exist";
 /// The largest file that is held in memory.
 pub(crate) const MAX_FILE_BYTES: u64 = 8 * 1024 * 1024;
 /// How many entries of a folder are compared with a name that does not exist.
@@ -80,9 +82,7 @@ pub(crate) fn missing(target: &Target) -> FileError {
     };
     let hint = target.in_workspace.then(similar).flatten();
     let hint = hint.unwrap_or_default();
-    target.error(format!(
-        "does not exist.{hint} Use glob to find the right path."
-    ))
+    target.error(format!("{MISSING}.{hint} Use glob to find the right path."))
 }
 
 /// Checks that the real path `path` may be written, and creates the folder that it goes in.

@@ -1,11 +1,11 @@
 //! Lets one change of a file run at a time, across sessions and across servers.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
 
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::sync::OwnedMutexGuard;
+
+use crate::os::keyed_locks::KeyedLocks;
 
 /// An exclusive lock on one file.
 pub(crate) struct FileLock {
@@ -15,19 +15,9 @@ pub(crate) struct FileLock {
 
 impl FileLock {
     pub(crate) async fn acquire(path: &Path) -> Self {
-        static LOCKS: parking_lot::Mutex<BTreeMap<PathBuf, Weak<Mutex<()>>>> =
-            parking_lot::Mutex::new(BTreeMap::new());
-
-        let lock = {
-            let mut locks = LOCKS.lock();
-            locks.retain(|_, lock| lock.strong_count() > 0);
-            let slot = locks.entry(path.to_owned()).or_default();
-            let lock = slot.upgrade().unwrap_or_default();
-            *slot = Arc::downgrade(&lock);
-            lock
-        };
+        static LOCKS: KeyedLocks<PathBuf> = KeyedLocks::new();
         Self {
-            _in_process: lock.lock_owned().await,
+            _in_process: LOCKS.lock(path.to_owned()).await,
             across_processes: lock_file(path).await,
         }
     }

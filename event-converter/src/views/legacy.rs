@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::card::{Card, announce};
-use super::{Step, View, show_at_home};
+use super::{Step, View, show_in_own_session};
 use crate::markdown::{Fences, TAIL_BYTES, checklist, one_line};
 use crate::stage::{AgentKey, ROOT, Stage, Voice};
 
@@ -43,7 +43,7 @@ impl View for Legacy {
         if matches!(step, Step::Said(..)) {
             self.return_floor(stage);
         }
-        show_at_home(stage, ROOT, step);
+        show_in_own_session(stage, ROOT, step);
     }
 
     fn show_child(&mut self, stage: &mut Stage, child: AgentKey, step: Step<'_>) {

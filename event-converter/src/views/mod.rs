@@ -35,7 +35,7 @@ pub(crate) enum Step<'a> {
 /// A display mode.
 pub(crate) trait View: CloneView + Debug + Send + Sync {
     fn show_root(&mut self, stage: &mut Stage, step: Step<'_>) {
-        show_at_home(stage, ROOT, step);
+        show_in_own_session(stage, ROOT, step);
     }
 
     fn show_child(&mut self, stage: &mut Stage, child: AgentKey, step: Step<'_>);
@@ -77,11 +77,11 @@ pub(crate) fn for_mode(mode: DisplayMode) -> Box<dyn View> {
 }
 
 /// Shows an agent's text, plan and tool calls in its own session.
-fn show_at_home(stage: &mut Stage, agent: AgentKey, step: Step<'_>) {
+fn show_in_own_session(stage: &mut Stage, agent: AgentKey, step: Step<'_>) {
     match step {
         Step::Said(voice, text) => stage.send_text(agent, voice, text),
         Step::Planned(plan) => stage.send(agent, SessionUpdate::Plan(plan)),
-        Step::CallStarted(call) => call.show_at_home(stage),
+        Step::CallStarted(call) => call.show_in_own_session(stage),
         _ => {}
     }
 }

@@ -9,7 +9,7 @@ use acp_schema::{
 };
 use serde_json::json;
 
-use super::{Step, View, show_at_home};
+use super::{Step, View, show_in_own_session};
 use crate::Outcome;
 use crate::stage::{AgentKey, Stage};
 
@@ -27,7 +27,7 @@ impl View for Native {
                 let update = state_update(stage, child);
                 stage.send(stage[child].parent, SessionUpdate::SubagentUpdate(update));
             }
-            step => show_at_home(stage, child, step),
+            step => show_in_own_session(stage, child, step),
         }
     }
 

@@ -26,7 +26,7 @@ impl View for Zed {
             Step::Said(voice, text) => stage.send_text(child, voice, text),
             Step::Planned(plan) => stage.send(child, SessionUpdate::Plan(plan)),
             Step::CallStarted(call) => {
-                call.show_at_home(stage);
+                call.show_in_own_session(stage);
                 show_effects(stage, child, call);
             }
             // The kind may come with a later update.
@@ -58,7 +58,7 @@ impl Zed {
     fn end(&mut self, stage: &mut Stage, child: AgentKey, outcome: &Outcome) {
         // A reopened card shows the child's thread in place of its own content.
         if let Some(mut row) = Call::ending(stage, child, outcome) {
-            row.show_at_home(stage);
+            row.show_in_own_session(stage);
         }
         let meta = card_meta(stage, child);
         self.cards.close(stage, child, outcome, meta);
@@ -69,8 +69,8 @@ impl Zed {
 fn show_effects(stage: &mut Stage, child: AgentKey, call: &mut Call) {
     use ToolKind::{Delete, Edit, Execute, Move};
     if matches!(call.state.kind, Edit | Delete | Move | Execute) {
-        call.show_as_guest(stage, stage[child].parent);
-        call.show_as_guest(stage, ROOT);
+        call.show_in_ancestor(stage, stage[child].parent);
+        call.show_in_ancestor(stage, ROOT);
         // The row may have moved the end index of the parent's card.
         stage.request_refresh(stage[child].parent);
     }

@@ -55,10 +55,16 @@ impl Database {
         connection.set_db_config(NO_CHECKPOINT_ON_CLOSE, true)?;
         let version = format_version(&connection, MIGRATIONS)?;
         connection.set_db_config(NO_CHECKPOINT_ON_CLOSE, false)?;
-        if version == 0 {
+        if version == 0 && fs::metadata(path)?.len() == 0 {
             // These work only before the first page is written. Most blocks are a few KiB, and
             // one that is just over half a page takes a whole page.
-            connection.execute_batch("PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL")?;
+            // The file is that one page until the switch to WAL, which syncs it, so no journal is needed.
+            connection.execute_batch(
+                "PRAGMA page_size = 1024;
+                 PRAGMA synchronous = OFF;
+                 PRAGMA journal_mode = MEMORY;
+                 PRAGMA auto_vacuum = FULL;",
+            )?;
         }
         connection.execute_batch(
             "PRAGMA synchronous = NORMAL;

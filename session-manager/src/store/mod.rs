@@ -73,6 +73,16 @@ impl Store {
         self.0.file.as_deref()
     }
 
+    /// Begins to open the database, so that its first use waits less. That use reports any error.
+    ///
+    /// # Panics
+    ///
+    /// Outside a tokio runtime.
+    pub fn open_early(&self) {
+        let shared = Arc::clone(&self.0);
+        tokio::task::spawn_blocking(move || shared.run(|_| Ok(())));
+    }
+
     /// Reads the whole file for damage, and makes sure that it can be written.
     pub async fn check(&self) -> Result<(), StoreError> {
         self.run(Database::check).await

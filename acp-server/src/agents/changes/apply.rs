@@ -6,8 +6,8 @@ use super::land::{Landing, land};
 use super::project::Settings;
 use super::{check, copy};
 use crate::agents::Context;
-use crate::changes::{Result, State, Verdict, blocking, name_list};
-use crate::text::display::code_block;
+use crate::changes::{Result, State, Verdict, blocking};
+use crate::text::display::{code_block, name_list};
 use crate::tools::task::TaskResult;
 
 pub(in crate::agents) async fn apply(child: &PastChild, cx: &Context) -> TaskResult {

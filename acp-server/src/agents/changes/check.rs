@@ -57,7 +57,7 @@ async fn ask(
     if decide() != Decision::Ask {
         return Ok(command);
     }
-    if refused.get(text) != Some(&cx.turn) {
+    if refused.get(text) != Some(&cx.turn_began) {
         let mut content = vec![fenced("sh", &visible(text)), role.warning().into()];
         content.extend(where_it_runs(
             host,
@@ -72,7 +72,7 @@ async fn ask(
             return Ok(command);
         }
         if !cx.scope.stop().is_cancelled() {
-            refused.insert(text.to_owned(), cx.turn);
+            refused.insert(text.to_owned(), cx.turn_began);
         }
     }
     Err(format!("the user did not allow the {role} {}", code_span(text)).into())

@@ -15,7 +15,7 @@ impl Context {
             return self.note_written(target).await;
         }
         if target.is_ordinary() {
-            let (log, turn) = (Arc::clone(&self.edits), self.turn);
+            let (log, turn) = (Arc::clone(&self.edits), self.turn_began);
             let data = self.services.changes.data.clone();
             match blocking(move || log.lock().add(&data, turn, &edit)).await {
                 Ok(Some(id)) => self.scope.remember(TOPIC, &ChangeNote { id }),

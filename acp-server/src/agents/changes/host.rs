@@ -1,9 +1,9 @@
 //! Gives a copy its folder on a host, and shows why a task waits for that.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use acp_schema::{ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdateFields, ToolKind};
+use acp_schema::{ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdateFields};
 use event_converter::{AgentEvent, QUEUED_CALL_ID};
 use session_manager::Scope;
 use tokio::sync::watch;
@@ -12,11 +12,10 @@ use super::project::Settings;
 use super::rows;
 use crate::agents::Context;
 use crate::agents::row::{new_id, row_end};
-use crate::changes::{ChangeError, Result, WorkingCopy, blocking};
+use crate::changes::{Result, WorkingCopy, blocking};
 use crate::config::HostConfig;
 use crate::hosts::{Remote, Slot};
 use crate::text::display::literal;
-use crate::tools::ToolOutput;
 
 /// The task's claim on a host, which it has not taken yet.
 pub(super) fn slot(host: &Arc<HostConfig>, cx: &Context) -> Slot {
@@ -98,85 +97,6 @@ impl Context {
     /// The host on which the agent's commands run.
     pub(in crate::agents) fn host(&self) -> Option<&Arc<HostConfig>> {
         self.remote.as_ref().map(|it| it.host())
-    }
-
-    /// Brings back what has changed on the host. A stop ends the wait, and not the transfer.
-    pub(in crate::agents) async fn pull(&self, written: &[PathBuf]) -> Result<()> {
-        let Some(remote) = &self.remote else {
-            return Ok(());
-        };
-        let _waiting = self.scope.waiting();
-        let pulled = self.scope.stop().run_until_cancelled(remote.pull(written));
-        pulled.await.unwrap_or(Ok(()))
-    }
-
-    /// Call this when the agent is done. Fails unless the copy has all that it did on the host.
-    pub(in crate::agents) async fn pull_last_changes(&self) -> Result<()> {
-        self.pull(&[]).await?;
-        if let Some(remote) = self
-            .remote
-            .as_ref()
-            .filter(|_| !self.scope.stop().is_cancelled())
-            && let Some(note) = remote.take_losses().await?
-            && self.caveat.set(note.clone()).is_ok()
-        {
-            self.emit(AgentEvent::Notice(note)).await;
-        }
-        Ok(())
-    }
-
-    /// Call this after a check or a setup. What that has changed must not come back later, as the
-    /// agent's work. It is no loss if it never comes.
-    pub(super) async fn pull_side_effects(&self) -> Result<()> {
-        self.pull(&[]).await?;
-        if let Some(remote) = self
-            .remote
-            .as_ref()
-            .filter(|_| !self.scope.stop().is_cancelled())
-        {
-            _ = remote.take_losses().await;
-        }
-        Ok(())
-    }
-
-    /// A background command may have changed the files that a call is about.
-    /// Gives the error if changes are lost. After any other, the end of the call tries again.
-    pub(in crate::agents) async fn pull_before_call(&self) -> Option<ChangeError> {
-        let error = self.pull(&[]).await.err();
-        error.filter(|_| self.remote.as_ref().is_some_and(|it| !it.has_changes()))
-    }
-
-    /// Brings back what a call has changed, and adds to its output what went wrong.
-    pub(in crate::agents) async fn pull_after_call(
-        &self,
-        kind: ToolKind,
-        output: &mut ToolOutput,
-        lost: Option<ChangeError>,
-    ) {
-        const NOT_BACK: &str = "The last changes of your commands have not come back to your copy";
-        let Some(remote) = &self.remote else {
-            return;
-        };
-        let error = match remote.has_changes() {
-            true => self.pull(&[]).await.err(),
-            false => None,
-        };
-        match lost.or(error) {
-            // The row has the cause already.
-            Some(error) if output.text.contains(&error.0) => {
-                output.text += &format!("\n[{NOT_BACK}.]")
-            }
-            Some(error) => output.add_note(format!("{NOT_BACK}: {error}.")),
-            None if output.is_error
-                && kind != ToolKind::Execute
-                && output.text.contains("does not exist") =>
-            {
-                output.text +=
-                    "\n[If git ignores it and a command made it, only commands can see it.]";
-            }
-            None => {}
-        }
-        (remote.take_news().into_iter()).for_each(|news| output.add_note(news));
     }
 
     /// Call this when the agent starts to wait for other work that may need a host.

@@ -14,15 +14,15 @@ use super::copy::{self, Prepared};
 use super::rows::{self, MAX_SHOWN_BYTES, shown_patch};
 use crate::agents::Context;
 use crate::agents::asking::{ask_until_decided, options_for};
-use crate::changes::{Merge, Record, Refusal, Result, State, Tree, Verdict, blocking, name_list};
+use crate::changes::{Merge, Record, Refusal, Result, State, Tree, Verdict, blocking};
 use crate::editor::files::is_unsaved;
 use crate::permissions::{Action, Actor, Decision, Grant, PermissionMode, Permissions};
-use crate::text::display::{code_span, counted, literal};
+use crate::text::display::{code_span, counted, literal, name_list};
 use crate::tools::path_warning;
-use crate::workspace::{Target, Workspace};
+use crate::workspace::Target;
 
 /// How often a change is merged while the user keeps editing its files.
-pub(crate) const MAX_MERGES: u32 = 3;
+pub(super) const MAX_MERGES: u32 = 3;
 /// Each file that the editor is asked about opens a buffer there.
 const MAX_BUFFERS: usize = 500;
 const MAX_LOCATIONS: usize = 20;
@@ -84,13 +84,13 @@ pub(super) async fn land(
                 }
                 Decision::Allow => {}
             }
-            unsaved_files(&merge, &place.outside).await?;
+            check_no_unsaved_files(&merge, &place.outside).await?;
             // The mode can change during any wait.
             if decide(&targets, &approved, cx) != Decision::Allow || cx.scope.stop().is_cancelled()
             {
                 continue;
             }
-            let landed = record.after_landing(&merge.whole, cx.turn);
+            let landed = record.after_landing(&merge.whole, cx.turn_began);
             let records = [(record.clone(), landed.clone())];
             let parent = place.outside.copy.clone();
             let landing = blocking(move || {
@@ -185,24 +185,12 @@ async fn targets(merge: &Merge, outside: &Context) -> Result<Vec<Target>> {
 }
 
 /// Fails if a `deny` rule covers one of the files.
-fn check_rules(targets: &[Target], permissions: &Permissions) -> Result<()> {
+pub(super) fn check_rules(targets: &[Target], permissions: &Permissions) -> Result<()> {
     let denial = targets.iter().find_map(|it| {
         let why = permissions.denial(Action::Change(it))?;
         Some(format!("it changes {}, and {why}", code_span(&it.name)))
     });
     denial.map_or(Ok(()), |it| Err(it.into()))
-}
-
-/// As [`check_rules`], for a change that the user applies. Blocks on the disk.
-pub(crate) fn check_rules_for(
-    merge: &Merge,
-    workspace: &Workspace,
-    permissions: &Permissions,
-) -> Result<()> {
-    let targets = merge
-        .paths()
-        .filter_map(|(path, _)| workspace.resolve_as_given(&path).ok());
-    check_rules(&Vec::from_iter(targets), permissions)
 }
 
 fn decide(targets: &[Target], approved: &HashSet<PathBuf>, cx: &Context) -> Decision {
@@ -283,7 +271,7 @@ async fn ask(id: &ToolCallId, targets: &[Target], cx: &Context) -> Result<bool> 
 }
 
 /// Fails if the editor has unsaved text for a file that the merge changes.
-pub(super) async fn unsaved_files(merge: &Merge, cx: &Context) -> Result<()> {
+pub(super) async fn check_no_unsaved_files(merge: &Merge, cx: &Context) -> Result<()> {
     let editor = cx.services.user.editor(cx.scope.id());
     if !editor.reads_files() || cx.copy.is_some() {
         return Ok(());

@@ -8,6 +8,7 @@ mod edits;
 mod host;
 mod land;
 mod project;
+mod pull;
 mod race;
 mod rows;
 mod task;
@@ -21,7 +22,6 @@ use session_manager::Store;
 
 pub(super) use self::apply::apply;
 pub(crate) use self::by_user::carry_out;
-pub(crate) use self::land::{MAX_MERGES, check_rules_for};
 pub(super) use self::race::Race;
 pub(crate) use self::rows::{MAX_SHOWN_BYTES, shown_patch};
 pub(super) use self::task::{ChangeTask, Judgement, TaskTerms};

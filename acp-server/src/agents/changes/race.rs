@@ -45,7 +45,7 @@ impl Race {
 }
 
 /// Why a change that has not failed its check cannot win.
-pub(super) fn handicap(record: &Record) -> Option<&'static str> {
+pub(super) fn why_cannot_win(record: &Record) -> Option<&'static str> {
     match &record.check {
         Some(check) if check.verdict == Verdict::Passed => (!record.protected.is_empty())
             .then_some("A change to a protected file cannot win a race."),

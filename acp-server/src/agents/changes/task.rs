@@ -13,12 +13,11 @@ use super::race::{self, Race};
 use super::{check, edits};
 use crate::agents::Context;
 use crate::changes::{
-    ChangeNote, Check, Record, Result, State, TOPIC, Verdict, WorkingCopy, blocking, name_list,
-    tidy,
+    ChangeNote, Check, Record, Result, State, TOPIC, Verdict, WorkingCopy, blocking, tidy,
 };
 use crate::config::HostConfig;
 use crate::text::cut::cut_middle;
-use crate::text::display::{code_block, code_span, visible_path};
+use crate::text::display::{code_block, code_span, name_list, visible_path};
 use crate::tools::task::APPLY;
 
 /// How much of a failed check's output the parent gets.
@@ -103,7 +102,7 @@ impl ChangeTask {
             .as_ref()
             .and_then(|it| Some(it.isolated.as_ref()?.copy));
         let place = copy::enter(number, host, &settings, cx).await?;
-        let (copy, base, turn) = (Arc::clone(&place.copy), place.base.clone(), cx.turn);
+        let (copy, base, turn) = (Arc::clone(&place.copy), place.base.clone(), cx.turn_began);
         let (data, check) = (cx.services.changes.data.clone(), self.record.check.take());
         let race = self.race.as_ref().map(|(race, _)| race.id.clone());
         let is_nested = place.source.is_copy();
@@ -242,8 +241,8 @@ impl ChangeTask {
         let race = self.race.as_ref().map(|(race, _)| Arc::clone(race));
         let mut is_called_off = None;
         if let Some(race) = &race {
-            if let Some(handicap) = race::handicap(&self.record) {
-                handicap.clone_into(&mut self.record.reason);
+            if let Some(why) = race::why_cannot_win(&self.record) {
+                why.clone_into(&mut self.record.reason);
                 return Ok(());
             }
             let turn = check::unless_stopped(race.is_called_off.lock(), cx).await?;

@@ -1,18 +1,13 @@
 //! Asks the user before an external subagent starts.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
-use parking_lot::Mutex;
-
 use crate::acp_client::process::LaunchSpec;
 use crate::agents::Context;
 use crate::agents::asking::ask_to_start;
+use crate::os::keyed_locks::KeyedLocks;
 use crate::permissions::{Action, Actor, Decision};
 
 /// A lock for each agent, so that parallel starts ask the user once.
-#[derive(Default)]
-pub(super) struct Consents(Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>);
+pub(super) type Consents = KeyedLocks<String>;
 
 /// Nothing restricts an external agent once it runs, so starting it needs permission.
 /// The error is for the parent agent.
@@ -25,9 +20,8 @@ pub(super) async fn get_consent(
     let actor = Actor::ExternalSubagent(name, launch.agent.permission);
     let decide = || permissions.decide(actor, Action::Start(name));
 
-    let lock = Arc::clone(consents.0.lock().entry(name.clone()).or_default());
     let _waiting = cx.scope.waiting();
-    let _guard = lock.lock().await;
+    let _guard = consents.lock(name.clone()).await;
     let is_allowed = match decide() {
         Decision::Ask => {
             let place = launch

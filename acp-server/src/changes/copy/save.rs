@@ -13,8 +13,9 @@ use crate::changes::git::{items, list};
 use crate::changes::landing::Refusal;
 use crate::changes::lock::Lock;
 use crate::changes::objects::{Entries, Step, Tree};
-use crate::changes::record::{Isolated, Record, State, Verdict, name_list};
+use crate::changes::record::{Isolated, Record, State, Verdict};
 use crate::changes::{snapshot, write};
+use crate::text::display::name_list;
 
 impl WorkingCopy {
     /// The record of a change that starts from `base`, which the copy has now. The copy gets the

@@ -1,18 +1,16 @@
 //! `acp-server sessions diff`, `apply` and `undo`.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use session_manager::{Store, StoredSession};
 
 use super::lookup;
-use crate::agents::changes::{MAX_MERGES, check_rules_for};
-use crate::changes::{
-    ChangeData, Direction, Record, Refusal, SessionChanges, TOPIC, now, recover_all,
-};
+use crate::changes::{ChangeData, Direction, Record, SessionChanges, TOPIC, recover_all};
 use crate::cli::output::{Result, Stdout, print_note};
 use crate::cli::terminal::text::printable;
-use crate::config::Config;
+use crate::config::{Config, PermissionConfig};
 use crate::permissions::{Permissions, ProjectRules};
 use crate::workspace::Workspace;
 
@@ -60,26 +58,20 @@ pub(super) async fn carry_out(
         _ => changes.of_agent(&session.id),
     };
     let cwd = store.find(&session.root_id).await?.setup.cwd;
-    let settings = Config::load(None)
-        .map(|it| it.permissions)
-        .unwrap_or_default();
-    let permissions = Permissions::new(settings, &cwd, ProjectRules::default());
-    permissions.load_rules();
-    let (workspace, mut merges) = (Workspace::new(cwd, Vec::new()), 0);
-    loop {
-        merges += 1;
-        let done = changes.propose(direction, now()).and_then(|proposal| {
-            if direction == Direction::Apply {
-                check_rules_for(&proposal.merge, &workspace, &permissions)?;
-            }
-            proposal.carry_out()
-        });
-        match done.map_err(|error| direction.refusal(&error))? {
-            Ok(report) => return Ok(writeln!(out, "{}", printable(&report))?),
-            Err(Refusal::Overtaken | Refusal::Edited(_)) if merges < MAX_MERGES => {}
-            Err(refusal) => return Err(direction.refusal(&direction.explain(&refusal)).into()),
+    let settings = match (Config::load(None), direction) {
+        (Ok(config), _) => config.permissions,
+        (Err(_), Direction::Undo) => PermissionConfig::default(),
+        (Err(error), _) => {
+            let why = format!("your `deny` rules cannot be read: {error}");
+            return Err(direction.refusal(&why).into());
         }
-    }
+    };
+    let permissions = Arc::new(Permissions::new(settings, &cwd, ProjectRules::default()));
+    permissions.load_rules();
+    let rules = (&Workspace::new(cwd, Vec::new()), &permissions);
+    let done = crate::agents::changes::carry_out(changes, direction, rules, None).await;
+    let report = done.map_err(|error| direction.refusal(&error))?;
+    Ok(writeln!(out, "{}", printable(&report))?)
 }
 
 pub(super) fn to_json(record: &Record) -> Value {

@@ -12,6 +12,7 @@ use similar::TextDiff;
 use super::status;
 use super::transcript::{StoredTurn, TurnEntry, block_text};
 use crate::cli::terminal::text::{self, one_line, printable};
+use crate::text::display::code_block;
 
 /// After this timeout a diff is correct but not minimal.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
@@ -79,7 +80,7 @@ fn tool_call(call: &ToolCall) -> String {
         ToolKind::Execute => {
             // The title may be cut short.
             let whole = (call.raw_input.as_ref()).and_then(|input| input["command"].as_str());
-            let command = fenced("sh", whole.unwrap_or(&call.title));
+            let command = code_block("sh", whole.unwrap_or(&call.title));
             vec![format!("**Command{state}**"), command]
         }
         _ => vec![format!("**Tool{state}:** {}", inline(&call.title))],
@@ -110,7 +111,7 @@ fn unified(diff: &Diff) -> String {
     if hunks.is_empty() {
         return format!("*No line of {} changed.*", inline(&path));
     }
-    fenced("diff", &format!("--- {old_path}\n+++ {path}\n{hunks}"))
+    code_block("diff", &format!("--- {old_path}\n+++ {path}\n{hunks}"))
 }
 
 /// A tool's output as one code block. Most tools have fenced their output already.
@@ -122,17 +123,8 @@ fn output(text: &str) -> String {
         Some(line @ 1..) if text.starts_with("```") && line + 1 == text.lines().count() => {
             text.to_owned()
         }
-        _ => fenced("", text),
+        _ => code_block("", text),
     }
-}
-
-fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!(
-        "{fence}{language}\n{}\n{fence}",
-        text.trim_end_matches('\n')
-    )
 }
 
 /// Closes a code fence that the text leaves open, as after a cancel.

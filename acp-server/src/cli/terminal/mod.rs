@@ -42,3 +42,12 @@ pub(super) fn error_line(message: &str) -> String {
     let label = paint("error:").red().bold();
     format!("{label} {}", text::printable(message))
 }
+
+/// The terminal, less the cursor's row and the last column, where some terminals wrap early.
+pub(super) fn usable_size() -> Size {
+    let size = size();
+    Size {
+        width: size.width.saturating_sub(1),
+        height: size.height.saturating_sub(1),
+    }
+}

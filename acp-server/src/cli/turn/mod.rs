@@ -6,13 +6,14 @@
 mod answer;
 pub(super) mod client;
 pub(super) mod draw;
+pub(super) mod lines;
 pub(super) mod pending;
 mod permissions;
 mod plan;
 pub(super) mod question;
 mod report;
 pub(super) mod tree;
-pub(super) mod view;
+mod view;
 
 use std::io::{self, Write};
 use std::pin::pin;

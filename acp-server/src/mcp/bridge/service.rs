@@ -18,15 +18,14 @@ use super::{Caller, NAME, PoolService};
 use crate::mcp::watched::CloseWatcher;
 use crate::models::ToolSpec;
 use crate::tools::ToolOutput;
-use crate::tools::task::DelegationCall;
+use crate::tools::task::{DelegationCall, PARALLEL_CALLS};
 
 /// Some leads time a call out after 60 s.
 const MAX_WAIT: Duration = Duration::from_secs(45);
 
 pub(super) const MAX_LINE_BYTES: usize = 4 * 1024 * 1024;
 
-/// What `task` promises to model agents. Most leads make their MCP calls one by one.
-const PARALLEL_CALLS: &str = "Calls in one reply run in parallel.";
+/// Stands for [`PARALLEL_CALLS`], since most leads make their MCP calls one by one.
 const PARALLEL_TASKS: &str = "For parallel work, start each task with `background: true`, then \
     call `task_wait`. A long task returns a session_id first; call `task_wait` until it has ended.";
 

@@ -1,8 +1,6 @@
 //! Both ends of the socket between the relay and the server.
 
-use std::fs::Permissions;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -43,10 +41,7 @@ impl Socket {
     }
 
     fn listen_in(parent: &Path, service: &PoolService) -> io::Result<Self> {
-        let folder = tempfile::Builder::new()
-            .prefix("acp-server-")
-            .permissions(Permissions::from_mode(0o700))
-            .tempdir_in(parent)?;
+        let folder = crate::os::files::private_folder(parent, "acp-server-")?;
         let address = folder.path().join("mcp").into_os_string().into_string();
         let address = address.map_err(|_| io::ErrorKind::InvalidFilename)?;
         let accepting = accept(UnixListener::bind(&address)?, service.clone());

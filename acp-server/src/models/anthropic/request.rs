@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::config::{HttpModelConfig, ReasoningEffort};
 use crate::models::wire::json::{set, tool_list};
-use crate::models::wire::reasoning::{effort_name, thinking_budget};
+use crate::models::wire::reasoning::thinking_budget;
 use crate::models::wire::settings::{Version, temperature, version};
 use crate::models::wire::turns::{
     WireOutput, WireResult, WireTurn, is_plain, turns, unless_blank, without_trailing_reasoning,
@@ -99,7 +99,7 @@ fn mark_for_caching(body: &mut Value) {
 }
 
 fn adaptive_effort(effort: ReasoningEffort, version: Version) -> &'static str {
-    effort_name(match effort {
+    <&str>::from(match effort {
         ReasoningEffort::None | ReasoningEffort::Minimal => ReasoningEffort::Low,
         ReasoningEffort::XHigh if version < (4, 7) => ReasoningEffort::High,
         other => other,

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use crate::config::{HttpModelConfig, ReasoningEffort};
 use crate::models::wire::json::{set, tool_list};
-use crate::models::wire::reasoning::effort_name;
 use crate::models::wire::settings::{is_openai, is_openai_reasoner, openai_settings};
 use crate::models::wire::turns::{
     WireCall, WireOutput, WireTurn, after_images, turns, unless_blank,
@@ -62,16 +61,16 @@ pub(super) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Val
     match (effort, dialect) {
         (None, _) => {}
         (Some(effort), Dialect::OpenRouter) => {
-            body["reasoning"] = json!({ "effort": effort_name(effort) })
+            body["reasoning"] = json!({ "effort": <&str>::from(effort) })
         }
         (Some(ReasoningEffort::None), Dialect::DeepSeek) => {
             body["thinking"] = json!({ "type": "disabled" })
         }
         (Some(effort), Dialect::DeepSeek) => {
             body["thinking"] = json!({ "type": "enabled" });
-            body["reasoning_effort"] = effort_name(effort).into();
+            body["reasoning_effort"] = <&str>::from(effort).into();
         }
-        (Some(effort), _) => body["reasoning_effort"] = effort_name(effort).into(),
+        (Some(effort), _) => body["reasoning_effort"] = <&str>::from(effort).into(),
     }
     let tools = tool_list(request.tools, |tool| {
         let function = json!({

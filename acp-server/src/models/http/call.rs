@@ -10,6 +10,7 @@ use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt};
 use reqwest::Response;
 use tokio::time::Instant;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::endpoint::Endpoint;
 use super::reader::ReplyReader;
@@ -20,6 +21,7 @@ use crate::models::{Message, ModelError, ModelEvent, ModelReply, ModelRequest, T
 
 /// Keeps a flood of frames without text from holding back the text before it.
 const MAX_READ_AHEAD_BYTES: usize = 1 << 20;
+const BATCH_BYTES: usize = 32 << 10;
 
 const MAX_ERROR_BODY_BYTES: usize = 64 << 10;
 
@@ -124,31 +126,36 @@ impl ModelCall<'_> {
     /// Waits for one packet, and then takes any others that have already arrived.
     async fn read(&mut self, mut body: Response) -> CallState {
         let limit = self.endpoint.config.stall_timeout;
-        let mut packet = unless_stalled(limit, next_packet(&mut body)).await;
+        let mut packets = vec![unless_stalled(limit, next_packet(&mut body)).await];
         let mut bytes_read = 0;
-        loop {
-            let outcome = match packet {
-                Ok(bytes) => {
-                    bytes_read += bytes.len();
-                    self.reader.push(&bytes).transpose()
+        while !packets.is_empty() {
+            for packet in packets {
+                let outcome = match packet {
+                    Ok(bytes) => {
+                        bytes_read += bytes.len();
+                        self.reader.push(&bytes).transpose()
+                    }
+                    Err(cause) => Some(self.reader.end(cause)),
+                };
+                if let Some(outcome) = outcome {
+                    return CallState::Ending(outcome);
                 }
-                Err(cause) => Some(self.reader.end(cause)),
-            };
-            if let Some(outcome) = outcome {
-                return CallState::Ending(outcome);
             }
             if self.sent_at.elapsed() < MAX_UNSEEN_THINKING {
                 self.reader.reply.progress();
             }
             if !self.reader.reply.can_join() || bytes_read >= MAX_READ_AHEAD_BYTES {
-                return CallState::Reading(body);
+                break;
             }
-            let_connection_run().await;
-            match next_packet(&mut body).now_or_never() {
-                Some(arrived) => packet = arrived,
-                None => return CallState::Reading(body),
-            }
+            // Waking this task for each packet would poll the whole turn each time.
+            (body, packets) = match AbortOnDropHandle::new(tokio::spawn(arrived(body))).await {
+                Ok(taken) => taken,
+                Err(error) => {
+                    return CallState::Ending(Err(AttemptError::Disconnected(error.to_string())));
+                }
+            };
         }
+        CallState::Reading(body)
     }
 
     fn retry_or_fail(&mut self, failure: &AttemptError) -> ModelEvent {
@@ -181,6 +188,20 @@ impl ModelCall<'_> {
             config.max_retries
         ))
     }
+}
+
+/// Takes some of the packets that have arrived, and waits for none.
+async fn arrived(mut body: Response) -> (Response, Vec<Result<Bytes, AttemptError>>) {
+    let (mut packets, mut bytes) = (Vec::new(), 0);
+    while bytes < BATCH_BYTES {
+        let_connection_run().await;
+        let Some(packet) = next_packet(&mut body).now_or_never() else {
+            break;
+        };
+        bytes += packet.as_ref().map_or(BATCH_BYTES, |it| it.len().max(1));
+        packets.push(packet);
+    }
+    (body, packets)
 }
 
 /// The connection's task hands over one HTTP chunk each time it runs, however many it holds.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::call::rejection;
-use super::endpoint::{Endpoint, label};
+use super::endpoint::Endpoint;
 use super::transport::{send, text};
 use crate::config::HttpModelConfig;
 use crate::models::wire::error::{AttemptError, Rejection, RejectionKind};
@@ -72,7 +72,7 @@ fn check_list(body: &str, list: &Endpoint<'_>) -> Result<(), String> {
     if spellings.any(|id| id.eq_ignore_ascii_case(name)) {
         return Ok(());
     }
-    let label = label(list.config);
+    let label = list.config.full_name();
     Err(format!(
         "{label}: Ollama does not have this model; run `ollama pull {name}`"
     ))

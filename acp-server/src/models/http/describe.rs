@@ -2,7 +2,7 @@
 
 use reqwest::StatusCode;
 
-use super::endpoint::{Endpoint, key_advice, label};
+use super::endpoint::{Endpoint, key_advice};
 use crate::config::{Api, ReasoningEffort};
 use crate::models::wire::error::{AttemptError, Rejection, RejectionKind};
 use crate::models::wire::settings::{gpt_version, openai_settings};
@@ -73,7 +73,7 @@ impl Endpoint<'_> {
                 format!("the server sent a {what} of more than {} MiB", limit >> 20)
             }
         };
-        format!("{}: {problem}", label(self.config))
+        format!("{}: {problem}", self.config.full_name())
     }
 
     fn needs_responses_api(&self) -> bool {

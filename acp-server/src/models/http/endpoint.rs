@@ -38,7 +38,7 @@ impl<'a> Endpoint<'a> {
     ) -> Result<Self, String> {
         let provider = &config.provider;
         let api = apis::spec(provider.api);
-        let fail = |problem: &str| format!("{}: {problem}", label(config));
+        let fail = |problem: &str| format!("{}: {problem}", config.full_name());
         let key = key.map(str::trim).filter(|key| !key.is_empty());
         if key.is_none() && provider.needs_key {
             let advice = key_advice(config, false);
@@ -99,10 +99,6 @@ impl<'a> Endpoint<'a> {
             key,
         })
     }
-}
-
-pub(super) fn label(config: &HttpModelConfig) -> String {
-    format!("{}:{}", config.provider.name, config.name)
 }
 
 pub(super) fn key_advice(config: &HttpModelConfig, has_key: bool) -> String {

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use crate::config::{HttpModelConfig, ReasoningEffort};
 use crate::models::wire::json::{set, tool_list};
-use crate::models::wire::reasoning::effort_name;
 use crate::models::wire::settings::{is_openai, is_openai_reasoner, openai_settings};
 use crate::models::wire::turns::{
     WireOutput, WireResult, WireTurn, turns, unless_blank, without_trailing_reasoning,
@@ -23,7 +22,7 @@ pub(super) fn encode(config: &HttpModelConfig, request: ModelRequest<'_>) -> Val
     );
     let reasoning = effort.map(|effort| match effort {
         ReasoningEffort::None => json!({ "effort": "none" }),
-        _ => json!({ "effort": effort_name(effort), "summary": "auto" }),
+        _ => json!({ "effort": <&str>::from(effort), "summary": "auto" }),
     });
     // Models that do not reason refuse this field.
     if reasoning.is_some() || is_openai_reasoner(&config.name) {

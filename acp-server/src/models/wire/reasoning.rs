@@ -2,18 +2,6 @@
 
 use crate::config::ReasoningEffort;
 
-pub(crate) fn effort_name(effort: ReasoningEffort) -> &'static str {
-    match effort {
-        ReasoningEffort::None => "none",
-        ReasoningEffort::Minimal => "minimal",
-        ReasoningEffort::Low => "low",
-        ReasoningEffort::Medium => "medium",
-        ReasoningEffort::High => "high",
-        ReasoningEffort::XHigh => "xhigh",
-        ReasoningEffort::Max => "max",
-    }
-}
-
 /// An effort in tokens, for models that take a budget and not a level.
 pub(crate) fn thinking_budget(effort: ReasoningEffort) -> u32 {
     match effort {

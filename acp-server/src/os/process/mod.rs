@@ -13,7 +13,7 @@ use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 
 pub(crate) use self::own_programs::{distrust, own_program};
 pub(crate) use self::piped::{PipedProcess, ProcessStatus, teardowns_finished};
-pub(crate) use self::spec::{CommandSpec, folder_with};
+pub(crate) use self::spec::{CommandSpec, can_run, folder_with};
 use super::sandbox::Confinement;
 
 /// A child and the processes it starts. Dropping this kills them all, as does the server's death.

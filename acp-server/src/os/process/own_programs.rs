@@ -24,9 +24,11 @@ pub(crate) fn own_program(name: &str) -> Option<PathBuf> {
     let (path, written) = (env::var_os("PATH")?, WRITTEN_BY_AGENTS.read());
     let name = format!("{name}{}", env::consts::EXE_SUFFIX);
     let programs = super::spec::absolute_folders(&path).map(|it| it.join(&name));
-    programs.filter(|it| it.is_file()).find(|program| {
-        // A link on the way may lie in such a folder and lead out of it.
-        let mut steps = program.ancestors().filter_map(|it| it.canonicalize().ok());
-        steps.all(|step| !written.iter().any(|it| step.starts_with(it)))
-    })
+    programs
+        .filter(|it| super::spec::can_run(it))
+        .find(|program| {
+            // A link on the way may lie in such a folder and lead out of it.
+            let mut steps = program.ancestors().filter_map(|it| it.canonicalize().ok());
+            steps.all(|step| !written.iter().any(|it| step.starts_with(it)))
+        })
 }

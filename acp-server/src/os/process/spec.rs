@@ -70,7 +70,15 @@ impl CommandSpec<'_> {
 
 /// The first absolute folder of `path` that has `program`.
 pub(crate) fn folder_with(program: &str, path: &OsStr) -> Option<PathBuf> {
-    absolute_folders(path).find(|folder| folder.join(program).is_file())
+    absolute_folders(path).find(|folder| can_run(&folder.join(program)))
+}
+
+/// Whether a shell would take this file for a program.
+pub(crate) fn can_run(path: &Path) -> bool {
+    let file = path.metadata().ok().filter(|it| it.is_file());
+    #[cfg(unix)]
+    let file = file.filter(|it| std::os::unix::fs::MetadataExt::mode(it) & 0o111 != 0);
+    file.is_some()
 }
 
 /// A relative or empty entry of `PATH` leads into the workspace, which may be untrusted.

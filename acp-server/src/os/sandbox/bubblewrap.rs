@@ -15,7 +15,7 @@ use seccompiler::SeccompCmpOp::{MaskedEq, Ne};
 use seccompiler::{BpfProgram, SeccompAction, SeccompCondition, SeccompFilter, SeccompRule};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use super::{Access, Space, Walls};
+use super::{Access, PathRules, Space};
 use crate::os::process::{CommandSpec, PipedProcess, own_program};
 
 const PROGRAM: &str = "bwrap";
@@ -86,7 +86,7 @@ pub(crate) struct Confinement {
 }
 
 impl Confinement {
-    pub(crate) fn new(walls: &Walls, space: &Space, cwd: &Path) -> Result<Self, String> {
+    pub(crate) fn new(paths: &PathRules, space: &Space, cwd: &Path) -> Result<Self, String> {
         let filter =
             filter().map_err(|error| format!("no filter for sockets can be made: {error}"))?;
         let mut args: Vec<OsString> = vec![program()?.into()];
@@ -100,8 +100,8 @@ impl Confinement {
         };
         add("--bind", &[&space.folder.path().join("tmp"), TMP.as_ref()]);
 
-        let walls = with_tops_in_tmp(walls);
-        let entries = walls.effective(&[TMP.as_ref()]);
+        let paths = with_tops_in_tmp(paths);
+        let entries = paths.effective(&[TMP.as_ref()]);
         if entries.len() > MAX_PATHS {
             return Err(format!(
                 "over {MAX_PATHS} paths would have to be hidden or protected; let a rule name their folder"
@@ -121,7 +121,7 @@ impl Confinement {
                 Access::Hide => add("--ro-bind", &["/dev/null".as_ref(), path]),
             }
         }
-        for (path, stand_in) in &walls.stand_ins {
+        for (path, stand_in) in &paths.stand_ins {
             add("--ro-bind", &[stand_in, path]);
         }
         hidden_folders
@@ -132,7 +132,7 @@ impl Confinement {
         Ok(Self {
             prefix: args,
             filter,
-            network: (!walls.has_network).then(|| space.network.clone()),
+            network: (!paths.has_network).then(|| space.network.clone()),
         })
     }
 
@@ -156,15 +156,15 @@ impl Confinement {
 
 /// For a path to be shown inside the private `/tmp`, shows all of its folder at the top of `/tmp`.
 /// A command could replace a folder on the way with a link, which bubblewrap would then follow.
-fn with_tops_in_tmp(walls: &Walls) -> Walls {
-    let shown = walls
+fn with_tops_in_tmp(paths: &PathRules) -> PathRules {
+    let shown = paths
         .paths
         .iter()
         .filter(|(_, access)| *access <= Access::Write);
     let tops = shown.filter_map(|(path, _)| path.strip_prefix(TMP).ok()?.iter().next());
-    let mut walls = walls.clone();
-    walls.add(Access::Read, tops.map(|top| Path::new(TMP).join(top)));
-    walls
+    let mut paths = paths.clone();
+    paths.add(Access::Read, tops.map(|top| Path::new(TMP).join(top)));
+    paths
 }
 
 /// A pipe that holds a seccomp filter. A read-only mount does not stop `connect` to a Unix socket

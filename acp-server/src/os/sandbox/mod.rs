@@ -35,7 +35,7 @@ pub(crate) enum Access {
 
 /// What differs from a file system that can only be read. All paths are real ones.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Walls {
+pub(crate) struct PathRules {
     paths: Vec<(PathBuf, Access)>,
     pub(crate) has_network: bool,
     /// Files, each with another that is read in its place. Only Linux can do that.
@@ -43,7 +43,7 @@ pub(crate) struct Walls {
     pub(crate) stand_ins: Vec<(PathBuf, PathBuf)>,
 }
 
-impl Walls {
+impl PathRules {
     pub(crate) fn add(&mut self, access: Access, paths: impl IntoIterator<Item = PathBuf>) {
         self.paths
             .extend(paths.into_iter().map(|path| (path, access)));

@@ -9,7 +9,7 @@ use std::{env, fs};
 
 use tokio::sync::OnceCell;
 
-use super::{Access, Confinement, Space, Walls, platform};
+use super::{Access, Confinement, PathRules, Space, platform};
 use crate::os::process::{CommandSpec, ProcessGroup};
 
 /// The hidden command of this program that [`attempt`] implements.
@@ -41,10 +41,10 @@ async fn run() -> Result<(), String> {
     #[cfg(unix)]
     let _unix = std::os::unix::net::UnixListener::bind(folder.join("socket")).map_err(failed)?;
 
-    let mut walls = Walls::default();
-    walls.add(Access::Read, [folder.clone(), program.clone()]);
-    walls.add(Access::Write, [folder.join("inside")]);
-    walls.add(Access::Hide, [folder.join("hidden")]);
+    let mut paths = PathRules::default();
+    paths.add(Access::Read, [folder.clone(), program.clone()]);
+    paths.add(Access::Write, [folder.join("inside")]);
+    paths.add(Access::Hide, [folder.join("hidden")]);
     let port = tcp.local_addr().map_err(failed)?.port();
     let spec = CommandSpec {
         program: &program.to_string_lossy(),
@@ -59,7 +59,7 @@ async fn run() -> Result<(), String> {
         writer.try_clone().map_err(failed)?.into(),
         writer.into(),
     ];
-    let confinement = Confinement::new(&walls, &space, &folder)?;
+    let confinement = Confinement::new(&paths, &space, &folder)?;
     let started = ProcessGroup::spawn(&spec, streams, Some(confinement));
     let mut process = started.map_err(|error| platform::explain(&error.to_string()))?;
     let status = process.wait().await.map_err(failed)?;

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::{Access, Space, Walls};
+use super::{Access, PathRules, Space};
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
 /// A later rule overrides an earlier one. No service of the host can be asked to start a program.
@@ -46,7 +46,7 @@ pub(crate) struct Confinement {
 }
 
 impl Confinement {
-    pub(crate) fn new(walls: &Walls, space: &Space, _cwd: &Path) -> Result<Self, String> {
+    pub(crate) fn new(paths: &PathRules, space: &Space, _cwd: &Path) -> Result<Self, String> {
         let Space {
             folder,
             network: Network,
@@ -56,9 +56,9 @@ impl Confinement {
             .join("tmp")
             .canonicalize()
             .map_err(|it| it.to_string())?;
-        let mut profile = BASE.to_owned() + if walls.has_network { NETWORK } else { "" };
+        let mut profile = BASE.to_owned() + if paths.has_network { NETWORK } else { "" };
         let mut prefix = vec![OsString::from(PROGRAM)];
-        let entries = walls
+        let entries = paths
             .effective(&[])
             .into_iter()
             .chain([(&*tmp, Access::Write)]);

@@ -1,5 +1,6 @@
 //! Decides what one agent's sandboxed commands may read and write.
 
+mod hard_links;
 mod scan;
 mod survey;
 
@@ -15,7 +16,7 @@ pub(super) use self::scan::Scanner;
 use self::survey::{Survey, inode};
 use super::Permissions;
 use crate::changes::MaskedIndexes;
-use crate::os::sandbox::{Access, Confinement, Space, Walls, probe};
+use crate::os::sandbox::{Access, Confinement, PathRules, Space, probe};
 use crate::workspace::{Workspace, follow_links};
 
 /// Below the home folder. Editors' settings and shells' histories often hold keys.
@@ -87,14 +88,14 @@ impl Sandbox {
             let indexes = Arc::clone(&self.indexes);
             let built = spawn_blocking(move || {
                 let survey = permissions.survey(&workspace)?;
-                let mut walls = walls(&workspace, &permissions, &survey, readable)?;
+                let mut paths = paths(&workspace, &permissions, &survey, readable)?;
                 let own = workspace.own_folders();
                 let hidden =
                     (survey.hidden.iter()).filter(|it| own.iter().any(|own| it.starts_with(own)));
-                walls.stand_ins = indexes.for_hidden(hidden, space.folder());
+                paths.stand_ins = indexes.for_hidden(hidden, space.folder());
                 let protected = Protected::of(&survey);
                 let cwd = follow_links(&cwd).unwrap_or(cwd);
-                Ok((Confinement::new(&walls, &space, &cwd)?, protected))
+                Ok((Confinement::new(&paths, &space, &cwd)?, protected))
             });
             built.await.unwrap_or_else(|error| Err(error.to_string()))
         };
@@ -153,12 +154,12 @@ impl Protected {
     }
 }
 
-fn walls(
+fn paths(
     workspace: &Workspace,
     permissions: &Permissions,
     survey: &Survey,
     readable: Vec<PathBuf>,
-) -> Result<Walls, String> {
+) -> Result<PathRules, String> {
     let real = |path: PathBuf| follow_links(&path);
     let home = env::home_dir().and_then(real);
     let mut writable = workspace.own_folders();
@@ -179,8 +180,8 @@ fn walls(
             writable.extend(real(folder.clone()));
         }
     }
-    let mut walls = Walls::default();
-    walls.has_network = settings.network;
+    let mut paths = PathRules::default();
+    paths.has_network = settings.network;
 
     // These matter only where they lie in the temporary folder, which is replaced.
     let programs = env::split_paths(&env::var_os("PATH").unwrap_or_default())
@@ -203,9 +204,9 @@ fn walls(
         it.ancestors()
             .find(|it| it.parent() == Some(Path::new("/tmp")))
     });
-    walls.add(Access::Read, tops.map(Path::to_owned).chain(readable));
+    paths.add(Access::Read, tops.map(Path::to_owned).chain(readable));
     let for_all = Arc::clone(&permissions.policy.lock().readable);
-    walls.add(Access::Read, for_all.iter().cloned());
+    paths.add(Access::Read, for_all.iter().cloned());
 
     let credentials = home
         .iter()
@@ -237,19 +238,19 @@ fn walls(
             .unwrap_or_else(|| folder.clone());
         rules.restrictions(false).any(|it| it.matches(&original))
     });
-    walls.add(Access::Read, frozen);
+    paths.add(Access::Read, frozen);
     let fixed = survey
         .fixed
         .iter()
         .chain(&stores)
         .flat_map(|it| it.ancestors().skip(1));
-    walls.add(Access::Pin, fixed.map(Path::to_owned));
-    walls.add(Access::Empty, stores);
-    walls.add(Access::Write, writable);
-    walls.add(
+    paths.add(Access::Pin, fixed.map(Path::to_owned));
+    paths.add(Access::Empty, stores);
+    paths.add(Access::Write, writable);
+    paths.add(
         Access::Protect,
         survey.protected.iter().map(|it| it.1.clone()),
     );
-    walls.add(Access::Hide, survey.hidden.iter().cloned());
-    Ok(walls)
+    paths.add(Access::Hide, survey.hidden.iter().cloned());
+    Ok(paths)
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::hard_links::{LinkedFile, hard_links, linked_files, linked_id};
 use super::scan::Finding;
 use crate::permissions::{Action, Actor, Decision, PermissionMode, Permissions};
 use crate::workspace::{Target, Workspace, follow_links, guarded_paths};
@@ -138,50 +139,10 @@ impl Permissions {
     }
 }
 
-/// A file that has several names: its device and inode, and one name.
-pub(crate) type LinkedFile = ((u64, u64), PathBuf);
-
-#[cfg(unix)]
-fn linked_id(path: &Path) -> Option<(u64, u64)> {
-    use std::os::unix::fs::MetadataExt;
-
-    let file = path
-        .symlink_metadata()
-        .ok()
-        .filter(|it| it.is_file() && it.nlink() > 1)?;
-    Some((file.dev(), file.ino()))
-}
-
-#[cfg(not(unix))]
-fn linked_id(_: &Path) -> Option<(u64, u64)> {
-    None
-}
-
 /// Tells a file from another that has taken its name.
 pub(super) fn inode(_path: &Path) -> Option<u64> {
     #[cfg(unix)]
     return Some(std::os::unix::fs::MetadataExt::ino(&_path.metadata().ok()?));
     #[cfg(not(unix))]
     None
-}
-
-/// Those at or below `paths`.
-fn linked_files(paths: &[PathBuf]) -> Vec<LinkedFile> {
-    let entries = paths.iter().flat_map(walkdir::WalkDir::new).flatten();
-    entries
-        .filter_map(|it| Some((linked_id(it.path())?, it.into_path())))
-        .collect()
-}
-
-/// The other names, in `folders`, of the files at or below `paths`.
-fn hard_links(paths: &[PathBuf], folders: &[PathBuf]) -> Vec<PathBuf> {
-    let ids: BTreeSet<_> = linked_files(paths).into_iter().map(|it| it.0).collect();
-    if ids.is_empty() {
-        return Vec::new();
-    }
-    linked_files(folders)
-        .into_iter()
-        .filter(|it| ids.contains(&it.0))
-        .map(|it| it.1)
-        .collect()
 }

@@ -7,8 +7,9 @@ use event_converter::{AgentEvent, Outcome};
 use super::{Next, SlashCommand};
 use crate::agents::changes::{self, MAX_SHOWN_BYTES};
 use crate::agents::{Context, SessionServices, labels, slash_command};
-use crate::changes::{Direction, Result, SessionChanges, State, blocking, name_list};
+use crate::changes::{Direction, Result, SessionChanges, State, blocking};
 use crate::text::display::code_span;
+use crate::text::display::name_list;
 
 const LABEL: &str = "its label, such as worker#2";
 
@@ -112,6 +113,12 @@ async fn carry_out(direction: Direction, name: &str, cx: &Context) -> Result<Str
         }
         changes = changes.of_last_turn();
     }
-    let done = changes::carry_out(changes, direction, cx).await;
+    let done = changes::carry_out(
+        changes,
+        direction,
+        (&cx.services.workspace, &cx.services.permissions),
+        Some(cx),
+    )
+    .await;
     done.map_err(|error| direction.refusal(&error).into())
 }

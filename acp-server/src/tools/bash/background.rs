@@ -127,7 +127,7 @@ impl Tool for OutputTool {
     fn properties() -> Value {
         json!({
             "id": {"type": "integer"},
-            "wait": integer("Most seconds to wait for output or its end"),
+            "wait": integer("Most seconds to wait"),
         })
     }
 

@@ -120,7 +120,7 @@ pub(super) async fn stream(
         tokio::select! {
             biased;
             () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
-                cx.host.show_output(live.take()).await;
+                cx.reporter.show_output(live.take()).await;
             }
             read = pipe.read(&mut buffer) => {
                 let Ok(length @ 1..) = read else { return };

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 pub(super) use self::background::{OutputTool, StopTool};
 use super::commands::{Capture, CommandEnd};
-use super::tool::{Effect, Tool, boolean, integer, string};
+use super::tool::{Effect, Tool, boolean, integer};
 use super::{PreparedCall, ToolContext, ToolError, ToolOutput};
 use crate::config::HostConfig;
 use crate::editor::Editor;
@@ -76,16 +76,15 @@ pub(super) struct BashTool {
 impl Tool for BashTool {
     const NAME: &str = "bash";
     const EFFECT: Effect = Effect::Anything;
-    const DESCRIPTION: &str = "Run a shell command in the workspace and return its output. Each call is a new shell \
-             with no input.";
+    const DESCRIPTION: &str = "Run a command in a new shell in the workspace, with no input.";
     const REQUIRED: &[&str] = &["command"];
 
     fn properties() -> Value {
         json!({
-            "command": string("The command to run"),
+            "command": {"type": "string"},
             "timeout": integer("Seconds"),
-            "background": boolean("Return an id at once and keep it running, as for a server"),
-            "unsandboxed": boolean("Set only when a result says so"),
+            "background": boolean("For a server: return an id at once"),
+            "unsandboxed": boolean("Only if a result says so"),
         })
     }
 

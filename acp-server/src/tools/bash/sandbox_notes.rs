@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::changes::name_list;
 use crate::permissions::Permissions;
 use crate::permissions::sandbox::Protected;
+use crate::text::display::name_list;
 use crate::workspace::Workspace;
 
 /// What programs say when a write, a read or a socket is refused. In lower case.

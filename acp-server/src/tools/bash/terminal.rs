@@ -47,7 +47,7 @@ pub(super) async fn run(
     let terminal = ToolCallContent::Terminal(Terminal::new(id.clone()));
     let exited = cx.until_stopped(async {
         let row = ToolCallUpdateFields::new().content(vec![terminal.clone()]);
-        cx.host.show(row).await;
+        cx.reporter.show(row).await;
         editor.wait_for_exit(id).await
     });
     let ending = match exited.await {

@@ -96,7 +96,7 @@ pub(super) async fn run(
     let (document, bytes) = (prepared.document, prepared.bytes);
     let buffers = cx.workspace.buffers();
     let edit = files::save(cx.editor, buffers, cx.stop, &target, document, bytes, lock).await?;
-    cx.host.record_edit(&target, edit).await;
+    cx.reporter.record_edit(&target, edit).await;
 
     let location =
         ToolCallLocation::new(target.shown).line(u32::try_from(prepared.first_line).ok());

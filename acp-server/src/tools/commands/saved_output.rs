@@ -47,7 +47,8 @@ impl OutputFolder {
                 (folder.path().to_owned(), *number)
             }
             unmade => {
-                let folder = private_folder()?;
+                let parent = std::env::temp_dir().canonicalize()?;
+                let folder = crate::os::files::private_folder(&parent, "acp-server-output-")?;
                 self.permissions.allow_reading([folder.path().to_owned()]);
                 (unmade.insert((folder, 1)).0.path().to_owned(), 1)
             }
@@ -67,14 +68,6 @@ impl OutputFolder {
     pub(super) fn remove(&self) {
         self.folder.lock().take();
     }
-}
-
-fn private_folder() -> io::Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let parent = std::env::temp_dir().canonicalize()?;
-    builder.prefix("acp-server-output-").tempdir_in(parent)
 }
 
 impl SavedOutput {

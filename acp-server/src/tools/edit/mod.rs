@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::change::{self, FileChange, NewText};
-use super::tool::{Effect, PATH_DESCRIPTION, Tool, file_row, string};
+use super::tool::{Effect, Tool, file_row, string};
 use super::{ToolContext, ToolError, ToolOutput};
 use crate::editor::files::Document;
 use crate::text::display::counted;
@@ -33,15 +33,15 @@ pub(super) struct EditTool {
 impl Tool for EditTool {
     const NAME: &str = "edit";
     const EFFECT: Effect = Effect::ChangesFile;
-    const DESCRIPTION: &str = "Replace text in a file. Read the file first.";
+    const DESCRIPTION: &str = "Replace text in a file that you have read.";
     const REQUIRED: &[&str] = &["path", "old_text", "new_text"];
 
     fn properties() -> Value {
         json!({
-            "path": string(PATH_DESCRIPTION),
-            "old_text": string("Exact text to replace, with its indentation and without line numbers. Must occur once, unless replace_all"),
-            "new_text": string("Text to put in its place"),
-            "replace_all": {"type": "boolean", "description": "Replace every occurrence"},
+            "path": {"type": "string"},
+            "old_text": string("Exact, and unique unless replace_all"),
+            "new_text": {"type": "string"},
+            "replace_all": {"type": "boolean"},
         })
     }
 

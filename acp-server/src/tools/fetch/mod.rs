@@ -36,7 +36,7 @@ impl Tool for FetchTool {
     const REQUIRED: &[&str] = &["url"];
 
     fn properties() -> Value {
-        json!({"url": {"type": "string"}, "offset": integer("Where to go on in a long page")})
+        json!({"url": {"type": "string"}, "offset": integer("To go on in a long page")})
     }
 
     fn row(&self, _: &Workspace) -> ToolCallUpdateFields {

@@ -51,8 +51,7 @@ fn entries(skills: &Skills) -> Vec<listing::Entry<'_>> {
 impl Tool for SkillTool {
     const NAME: &str = "skill";
     const EFFECT: Effect = Effect::Reads;
-    const DESCRIPTION: &str =
-        "Load the instructions for a kind of task. If one fits, load it before you begin.\nSkills:";
+    const DESCRIPTION: &str = "Load instructions. If one fits the task, load it first.\nSkills:";
     const REQUIRED: &[&str] = &["name"];
 
     fn properties() -> Value {

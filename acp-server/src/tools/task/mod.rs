@@ -19,13 +19,13 @@ const SEND: &str = "task_send";
 pub(crate) const APPLY: &str = "task_apply";
 
 /// More names than this are not repeated in the schema.
+pub(crate) const PARALLEL_CALLS: &str = "Calls in one reply run in parallel.";
 const MAX_ENUM_NAMES: usize = 50;
 
 /// The five tools, offering `agents` and `models`. Only a model has a conversation to pass on.
 pub(crate) fn specs(agents: &[Entry<'_>], models: &[&str], is_for_model: bool) -> Vec<ToolSpec> {
     let about_task = format!(
-        "Hand a task to another agent and get its answer. By default it sees only your \
-         prompt. Calls in one reply run in parallel.\nAgents:{}",
+        "Hand a task to another agent, which sees only your prompt. {PARALLEL_CALLS}\nAgents:{}",
         listing::list(agents)
     );
     let one_of = |names: &[&str]| match names.len() {
@@ -34,19 +34,19 @@ pub(crate) fn specs(agents: &[Entry<'_>], models: &[&str], is_for_model: bool) -
     };
     let mut properties = json!({
         "agent": one_of(&Vec::from_iter(agents.iter().map(|(name, _)| *name))),
-        "prompt": string("The whole task, and what to report."),
-        "description": string("A short title of this task."),
-        "session_id": string("Only for a follow-up: the id from that agent's earlier result."),
-        "background": boolean("Return at once; see task_wait."),
+        "prompt": {"type": "string"},
+        "description": string("A short title"),
+        "session_id": string("Only for a follow-up"),
+        "background": boolean("Return at once"),
         "isolation": {
             "type": "string",
             "enum": ["worktree", "none"],
-            "description": "worktree: it works in its own copy of the files, and its change is merged in when it is done.",
+            "description": "worktree: in a copy, merged when done",
         },
-        "check": string("A shell command that must pass when it is done, such as the tests."),
+        "check": string("A command that must pass at its end"),
     });
     if is_for_model {
-        properties["inherit_context"] = boolean("Let it see this conversation, at that cost.");
+        properties["inherit_context"] = boolean("Let it see this conversation");
     }
     if models.len() > 1 {
         properties["model"] = one_of(models);
@@ -62,25 +62,25 @@ pub(crate) fn specs(agents: &[Entry<'_>], models: &[&str], is_for_model: bool) -
         ),
         object_spec(
             WAIT,
-            "Wait for tasks that are still running, and get their results. Without ids: all of them.",
+            "Wait for running tasks, by default all.",
             json!({"session_ids": {"type": "array", "items": {"type": "string"}}}),
             &[],
         ),
         object_spec(
             CANCEL,
-            "Stop a task that is still running, and get its partial result.",
+            "Stop a running task.",
             json!({"session_id": {"type": "string"}}),
             &["session_id"],
         ),
         object_spec(
             SEND,
-            "Send a correction to a task that is still running.",
+            "Correct a running task.",
             json!({"session_id": {"type": "string"}, "message": {"type": "string"}}),
             &["session_id", "message"],
         ),
         object_spec(
             APPLY,
-            "Merge, check and land the change of an isolated task that was kept.",
+            "Land a task's kept change.",
             json!({"session_id": {"type": "string"}}),
             &["session_id"],
         ),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tests::{Editor, Fixture, Mode, Row, Session, wait_until_none_left};
 
 use super::user::{Sent, User};
-use crate::support::{assert_contains, assert_lacks};
+use crate::support::{all_results, assert_contains, assert_lacks};
 
 /// All that the log may hold.
 const EXPECTED_WARNINGS: [&str; 3] = [
@@ -22,8 +22,13 @@ const EXPECTED_WARNINGS: [&str; 3] = [
 pub(super) type Tally = BTreeMap<&'static str, usize>;
 
 /// Shows that the runs reach what they are meant to.
-pub(super) fn count(editor: &Editor, ending: &'static str, tally: &Mutex<Tally>) {
-    let wire = Value::from(editor.received()).to_string();
+pub(super) fn count(test: &Fixture, ending: &'static str, tally: &Mutex<Tally>) {
+    let mut wire = Value::from(test.editor.received()).to_string();
+    // Not every display mode shows a child's output.
+    let requests = ["lead", "tester"]
+        .into_iter()
+        .flat_map(|it| test.model.requests(it));
+    wire.extend(requests.map(|it| all_results(&it)));
     let signs = [
         ("a message", "Message #"),
         ("a copy", "Copy the workspace"),

@@ -103,7 +103,7 @@ fn run(seed: u64, tally: &Mutex<Tally>) {
     }
     checks::leaves_cleanly(&test, &test.editor, ending == "kill");
     messages::each_is_kept_once(&test, &user.sent);
-    checks::count(&test.editor, ending, tally);
+    checks::count(&test, ending, tally);
     let has_applied = user.sent.iter().any(|it| it.text.starts_with("/apply"));
 
     let editor = Editor::start(&mut test.dirs.command(), &offers);

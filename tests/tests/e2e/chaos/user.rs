@@ -197,7 +197,7 @@ impl<'a> User<'a> {
         self.settle();
         let text = format!(
             "/{} {MAKE_CHANGE} #{}.",
-            pick(&mut self.rng, &["worker", "race"]),
+            pick(&mut self.rng, &["worker", "race", "tester"]),
             self.rng.u32(..)
         );
         self.note("session/prompt", root, text.clone(), root.prompt(&text));

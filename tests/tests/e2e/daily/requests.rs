@@ -26,7 +26,7 @@ fn the_first_request_is_small(api: Api) {
     let all = "task task_wait task_cancel task_send task_apply read grep glob write edit bash \
         bash_output bash_stop plan fetch";
     assert_eq!(request.tool_names().join(" "), all);
-    assert!(request.raw_body.len() < 9000, "{}", request.raw_body.len());
+    assert!(request.raw_body.len() < 6500, "{}", request.raw_body.len());
 }
 
 #[test]
@@ -36,10 +36,7 @@ fn an_agent_that_extends_another_adds_to_its_prompt() {
 
     lead_calls(&test, task("worker", "work"));
 
-    assert_contains(
-        &test.model.last_request("lead").raw_body,
-        "worker: Carries out",
-    );
+    assert_contains(&test.model.last_request("lead").raw_body, "worker: Makes");
     assert_contains(
         &test.model.last_request("worker").system(),
         "left undone.\n\nUse tabs.",
@@ -76,7 +73,7 @@ fn each_of_300_agents_and_300_skills_can_be_found_and_used() {
     let first = request_for(&test, "Go").raw_body;
 
     assert!(first.len() < 24_000, "{}", first.len());
-    assert_contains(&first, "worker: Carries out one well-defined change");
+    assert_contains(&first, "worker: Makes one well-defined change");
     for search in [
         skill("about topic299x"),
         task("topic299x", "work"),

@@ -18,7 +18,7 @@ use crate::cli::terminal::text::one_line;
 use crate::cli::turn::client::{Answer, ServerEvent, SessionClient};
 use crate::cli::turn::pending::PendingPermission;
 use crate::cli::turn::tree::{LEAD, Tree, TreeChange};
-use crate::cli::turn::{draw, view};
+use crate::cli::turn::{draw, lines};
 
 pub(super) struct Conversation {
     pub(super) vocabulary: Vocabulary,
@@ -285,8 +285,8 @@ impl Conversation {
                     }
                     _ => {}
                 }
-                if view::needs_own_line(&change) {
-                    let line = view::line_for(tree, id, &change, began.elapsed());
+                if lines::needs_own_line(&change) {
+                    let line = lines::line_for(tree, id, &change, began.elapsed());
                     line.iter().for_each(|line| self.transcript.line(line));
                     if let TreeChange::CallEnded(call) = &change {
                         self.transcript.effect_of(call);
@@ -317,7 +317,7 @@ impl Conversation {
         if !lead.children.is_empty() {
             let size = Size {
                 height: usize::MAX,
-                ..view::usable_size()
+                ..crate::cli::terminal::usable_size()
             };
             self.transcript
                 .line(&draw::tree(&tree, began.elapsed(), size).join("\n"));
@@ -327,7 +327,7 @@ impl Conversation {
             Ok(StopReason::Cancelled) => self.transcript.note(STOPPED),
             Ok(reason) => self
                 .transcript
-                .error(&view::stop_message(&lead.label, reason)),
+                .error(&lines::stop_message(&lead.label, reason)),
             Err(error) => self.transcript.error(&error),
         }
     }

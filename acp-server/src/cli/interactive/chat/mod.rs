@@ -33,9 +33,9 @@ use crate::cli::sessions::lookup;
 use crate::cli::sessions::transcript::block_text;
 use crate::cli::signals::StopSignals;
 use crate::cli::terminal::text::{fit, printable};
+use crate::cli::terminal::usable_size;
 use crate::cli::terminal::{Printer, Size, paint};
 use crate::cli::turn::client::{self, ServerEvent};
-use crate::cli::turn::view::usable_size;
 use crate::cli::turn::{EVENT_QUEUE, TICK};
 use crate::cli::{current_folder, fail, logging};
 

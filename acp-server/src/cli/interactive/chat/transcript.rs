@@ -12,9 +12,9 @@ use crate::cli::session_options::SessionOptions;
 use crate::cli::sessions::transcript::{TranscriptBuilder, TurnEntry};
 use crate::cli::sessions::{lookup, status};
 use crate::cli::terminal::text::{self, fit, one_line, printable};
+use crate::cli::terminal::usable_size;
 use crate::cli::terminal::{Printer, Size, error_line, paint};
 use crate::cli::turn::question;
-use crate::cli::turn::view::usable_size;
 
 const HELP: &str = "\
 Enter      sends. During a turn, the lead reads the message at its next step
