@@ -13,9 +13,13 @@ fn main() {
     if var("PROFILE") != "release" || var("CARGO_CFG_TARGET_OS") != "linux" || !is_native {
         return;
     }
+    // Cargo corrects this path, and not the package's, when the checkout is moved.
+    let script = format!("{}/start.ld", var("OUT_DIR"));
+    // If this fails, so does the probe.
+    _ = fs::copy("start.ld", &script);
     for argument in [
         // The code that runs at the start, in one place.
-        format!("-T{}/start.ld", var("CARGO_MANIFEST_DIR")),
+        format!("-T{script}"),
         // A table of relocations that is a fiftieth of the size.
         "-Wl,-z,pack-relative-relocs".to_owned(),
     ] {

@@ -114,7 +114,7 @@ impl SessionChanges {
             ),
             _ if !chosen.is_empty() => return Ok(chosen),
             Some(record) if record.is_empty() => {
-                "it has only ignored files; `acp-server sessions diff --ignored` prints them"
+                "it has only ignored files; `acp-server sessions diff --ignored LABEL` prints them"
                     .to_owned()
             }
             Some(record) if record.state == State::Landed => "it has landed already".to_owned(),

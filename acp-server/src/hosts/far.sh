@@ -105,8 +105,10 @@ add_new_files() {
         (*/\") printf '100644 %s\t%s.acp-server"\n' "$1" "${it%?}" ;;
         esac
     done)
-    [ -z "$repositories" ] ||
-        { printf '%s\n' "$repositories" | g update-index --index-info && add_new_files "$1" && g add -u; }
+    [ -n "$repositories" ] || return 0
+    [ "$repositories" != "$2" ] || fail "git refuses a name among these, so remove it: $new"
+    printf '%s\n' "$repositories" | g update-index --index-info &&
+        add_new_files "$1" "$repositories" && g add -u
 }
 
 # Sends what has changed since the tree $1. `include` and `withheld` come with the call.

@@ -218,7 +218,11 @@ impl FarFolder {
     /// Merges the far changes into the copy: all, or none. `included` counts even if it is ignored.
     pub(super) async fn pull(&mut self, included: &[Vec<u8>]) -> Result<()> {
         let Some(before) = self.synced.clone() else {
-            return Ok(());
+            // A transfer that was stopped midway has reported nothing.
+            return match self.loss {
+                Some(_) => Ok(()),
+                None => Err(format!("{CUT_SHORT} while a program ran; {TRY_AGAIN}").into()),
+            };
         };
         let (known, included) = (before.clone(), included.to_vec());
         let call = self.exchange(move |it| script::pull(&known, &included, it.withheld()));

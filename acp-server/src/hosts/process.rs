@@ -35,7 +35,7 @@ pub(super) struct Activity {
     pub(super) running: usize,
     /// Whether a program has ended, and may have left changes, since the last pull began.
     pub(super) has_changes: bool,
-    /// How many programs could not start, or have ended without a report.
+    /// How many programs could not start, or were lost.
     pub(super) cut_offs: u32,
 }
 
@@ -72,7 +72,7 @@ impl FarProcess {
         });
 
         let ([here, there], activity) = (paths.map(String::into_bytes), Arc::clone(activity));
-        let link = replies.link.clone();
+        let (link, counted) = (replies.link.clone(), Arc::clone(&activity));
         activity.lock().running += 1;
         let reading = tokio::spawn(async move {
             let mark = Some(replies.mark.as_bytes());
@@ -83,14 +83,17 @@ impl FarProcess {
                 };
             let mut activity = activity.lock();
             activity.running -= 1;
-            activity.cut_offs += u32::from(report.is_none());
             activity.has_changes |= report.as_ref().is_none_or(|[_, state]| state != "same");
             report.and_then(|[code, _]| code.parse().ok())
         });
         let end = async move {
             match reading.await {
                 Ok(Some(code)) => Ok(code),
-                _ => Err(host.blame(link.failure().await)),
+                _ => {
+                    // Nobody waits for the end of a program that we have stopped.
+                    counted.lock().cut_offs += 1;
+                    Err(host.blame(link.failure().await))
+                }
             }
         };
         Self {

@@ -183,14 +183,18 @@ impl Remote {
             .unwrap_or_else(|error| Err(error.to_string().into()))
     }
 
-    /// Fails, once, if changes were lost and no program has started since.
+    /// Fails if changes were lost and no program has started since.
     /// Gives a sentence if the change lacks files that were written there.
-    pub(crate) async fn take_losses(&self) -> Result<Option<String>> {
-        let mut folder = self.folder.lock().await;
-        match folder.loss.take() {
+    pub(crate) async fn check_whole(&self) -> Result<Option<String>> {
+        let folder = self.folder.lock().await;
+        match folder.loss.clone() {
             Some(error) => Err(self.slot.host.blame(error)),
             None => Ok(folder.left_there()),
         }
+    }
+
+    pub(crate) async fn forget_loss(&self) {
+        self.folder.lock().await.loss = None;
     }
 
     /// Removes the far folder.

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::search::{FoundFile, Search, SearchResults, compile_glob};
-use super::tool::{Effect, Tool, integer, string};
+use super::tool::{Effect, Tool, integer};
 use super::{ToolContext, ToolError, ToolOutput};
 use crate::os::stoppable::StoppableFile;
 use crate::text::cut::clip;
@@ -56,7 +56,7 @@ impl Tool for GrepTool {
         json!({
             "pattern": {"type": "string"},
             "path": {"type": "string"},
-            "glob": string("Such as *.rs"),
+            "glob": {"type": "string"},
             "context": integer("Lines around a match"),
             "files_only": {"type": "boolean"},
             "ignore_case": {"type": "boolean"},

@@ -46,8 +46,8 @@ impl Tool for ReadTool {
     fn properties() -> Value {
         json!({
             "path": {"type": "string"},
-            "offset": integer("First line, from 1"),
-            "limit": integer("Most lines"),
+            "offset": integer("A line, from 1"),
+            "limit": {"type": "integer"},
         })
     }
 

@@ -26,7 +26,8 @@ pub(super) struct WriteTool {
 impl Tool for WriteTool {
     const NAME: &str = "write";
     const EFFECT: Effect = Effect::ChangesFile;
-    const DESCRIPTION: &str = "Create a file, or replace one that you have read whole.";
+    const DESCRIPTION: &str =
+        "Create a file, or replace one that you have read whole. For a part, use edit.";
     const REQUIRED: &[&str] = &["path", "content"];
 
     fn properties() -> Value {

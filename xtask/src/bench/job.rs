@@ -56,7 +56,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         "Warm",
         &ms(warm),
         &ms(our_warm),
-        &against_target("under the first row", our_warm < plain),
+        &against_target("under the first row", warm < plain),
     ])
 }
 

@@ -54,7 +54,9 @@ pub(super) fn run(bench: &Bench, packages: &Path, first_release: &Path) -> Resul
         }
     }
     let [ours, released] = runs.map(|runs| {
-        std::array::from_fn(|at| quantile(runs.iter().map(|run| run[at]).collect(), 0.5))
+        // The size of a request depends only on the API, and the largest counts.
+        let share = |at| if at == COLUMNS.len() - 1 { 1.0 } else { 0.5 };
+        std::array::from_fn(|at| quantile(runs.iter().map(|run| run[at]).collect(), share(at)))
     });
     print("acp-server", ours)?;
     print(&format!("acp-server at {FIRST_RELEASE}"), released)?;

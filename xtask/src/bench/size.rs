@@ -26,19 +26,19 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     heading(&["Ten times the size", "Usual", "Ten times", "Growth"])?;
     let rows = [
         ("200 children in a turn", "ms", LINEAR),
-        ("Its peak memory", "MB", LINEAR),
+        ("The memory that it adds, at the peak", "MB", LINEAR),
     ];
     compare(rows, 200, |count| bench.medians(|| children(bench, count)))?;
     let rows = [
         ("Recording a session of 10 MB", "ms", LINEAR),
         ("Loading it", "ms", LINEAR),
-        ("Its peak memory", "MB", LINEAR),
+        ("The memory that it adds, at the peak", "MB", LINEAR),
     ];
     compare(rows, 10, |megabytes| long_session(bench, megabytes))?;
     let rows = [
         ("A first isolated task on 20,000 files", "ms", LINEAR),
         ("A later one", "ms", LINEAR),
-        ("Its peak memory", "MB", LINEAR),
+        ("The memory that it adds, at the peak", "MB", LINEAR),
     ];
     compare(rows, FILES, |files| isolated_tasks(bench, files))?;
     let rows = [
@@ -69,12 +69,16 @@ fn children(bench: &Bench, count: usize) -> Result<[f64; 2]> {
     let mut command = bench.command(&scratch, &model, "zed", |pool| pool["limits"] = limits)?;
     let editor = Editor::start_for_benchmark(&mut command, &[]);
     let session = editor.new_session(&scratch.workspace());
+    let idle = process::memory(editor.pid())?;
     let (mut ends, began) = (0, Instant::now());
     run_turn(&session, |params| {
         ends += usize::from(said(params).is_some_and(|it| it.contains("w000009")))
     });
     ensure!(ends == count, "{ends} of {count} answers came to their end");
-    Ok([millis(began.elapsed()), process::peak_memory(editor.pid())?])
+    Ok([
+        millis(began.elapsed()),
+        process::peak_memory(editor.pid())? - idle,
+    ])
 }
 
 /// In each turn a child says a megabyte, in events of a kilobyte.
@@ -103,6 +107,7 @@ fn long_session(bench: &Bench, megabytes: usize) -> Result<[f64; 3]> {
     let recording = millis(began.elapsed());
     let [loading, memory] = bench.medians(|| {
         let editor = bench.start(&scratch, &model, "native")?;
+        let idle = process::memory(editor.pid())?;
         let (mut bytes, began) = (0, Instant::now());
         let load = editor.session(&session.id).load(&scratch.workspace());
         load.watch(|params| {
@@ -112,7 +117,10 @@ fn long_session(bench: &Bench, megabytes: usize) -> Result<[f64; 3]> {
         })
         .result();
         ensure!(bytes >= megabytes * 1_000_000, "only {bytes} bytes came");
-        Ok([millis(began.elapsed()), process::peak_memory(editor.pid())?])
+        Ok([
+            millis(began.elapsed()),
+            process::peak_memory(editor.pid())? - idle,
+        ])
     })?;
     Ok([recording, loading, memory])
 }
@@ -130,6 +138,7 @@ fn isolated_tasks(bench: &Bench, files: usize) -> Result<[f64; 3]> {
     let editor = Editor::start_for_benchmark(&mut command, &[]);
     let session = editor.new_session(&scratch.workspace());
     session.set_mode("allow-all").result();
+    let idle = process::memory(editor.pid())?;
     let task = || {
         scratch.sh("sync")?;
         let began = Instant::now();
@@ -142,7 +151,7 @@ fn isolated_tasks(bench: &Bench, files: usize) -> Result<[f64; 3]> {
         lines.trim() == (usize::from(bench.runs) + 1).to_string(),
         "{lines} changes landed"
     );
-    Ok([first, later, process::peak_memory(editor.pid())?])
+    Ok([first, later, process::peak_memory(editor.pid())? - idle])
 }
 
 fn many_sessions(bench: &Bench, sessions: usize) -> Result<[f64; 2]> {

@@ -28,7 +28,7 @@ impl Context {
             .remote
             .as_ref()
             .filter(|_| !self.scope.stop().is_cancelled())
-            && let Some(note) = remote.take_losses().await?
+            && let Some(note) = remote.check_whole().await?
             && self.caveat.set(note.clone()).is_ok()
         {
             self.emit(AgentEvent::Notice(note)).await;
@@ -45,7 +45,7 @@ impl Context {
             .as_ref()
             .filter(|_| !self.scope.stop().is_cancelled())
         {
-            _ = remote.take_losses().await;
+            remote.forget_loss().await;
         }
         Ok(())
     }

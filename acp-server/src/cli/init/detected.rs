@@ -65,8 +65,8 @@ impl Detected {
             listed(self.agents.iter().map(|agent| &*agent.name).collect()),
         );
         if self.is_empty() {
-            lines += "To get started, set a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY and run \
-                      this again,\nor name a local model in the file.\n";
+            lines += "To get started, set a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY,\n\
+                      or name a local model in the file.\n";
         }
         lines
     }

@@ -13,7 +13,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::tool::{Effect, Tool, integer};
+use super::tool::{Effect, Tool};
 use super::{ToolContext, ToolError, ToolOutput};
 use crate::text::display::{MAX_OUTPUT_BYTES, code_span, with_notes};
 use crate::workspace::Workspace;
@@ -36,7 +36,7 @@ impl Tool for FetchTool {
     const REQUIRED: &[&str] = &["url"];
 
     fn properties() -> Value {
-        json!({"url": {"type": "string"}, "offset": integer("To go on in a long page")})
+        json!({"url": {"type": "string"}, "offset": {"type": "integer"}})
     }
 
     fn row(&self, _: &Workspace) -> ToolCallUpdateFields {

@@ -19,8 +19,8 @@ const SEND: &str = "task_send";
 pub(crate) const APPLY: &str = "task_apply";
 
 /// More names than this are not repeated in the schema.
-pub(crate) const PARALLEL_CALLS: &str = "Calls in one reply run in parallel.";
 const MAX_ENUM_NAMES: usize = 50;
+pub(crate) const PARALLEL_CALLS: &str = "Calls in one reply run in parallel.";
 
 /// The five tools, offering `agents` and `models`. Only a model has a conversation to pass on.
 pub(crate) fn specs(agents: &[Entry<'_>], models: &[&str], is_for_model: bool) -> Vec<ToolSpec> {
@@ -36,8 +36,8 @@ pub(crate) fn specs(agents: &[Entry<'_>], models: &[&str], is_for_model: bool) -
         "agent": one_of(&Vec::from_iter(agents.iter().map(|(name, _)| *name))),
         "prompt": {"type": "string"},
         "description": string("A short title"),
-        "session_id": string("Only for a follow-up"),
-        "background": boolean("Return at once"),
+        "session_id": string("Only for a follow-up: the id in its result"),
+        "background": boolean("Return at once; see task_wait"),
         "isolation": {
             "type": "string",
             "enum": ["worktree", "none"],
@@ -62,7 +62,7 @@ pub(crate) fn specs(agents: &[Entry<'_>], models: &[&str], is_for_model: bool) -
         ),
         object_spec(
             WAIT,
-            "Wait for running tasks, by default all.",
+            "Wait for the results of tasks, by default all.",
             json!({"session_ids": {"type": "array", "items": {"type": "string"}}}),
             &[],
         ),

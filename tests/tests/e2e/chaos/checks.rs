@@ -21,6 +21,26 @@ const EXPECTED_WARNINGS: [&str; 3] = [
 /// By what can happen in a run, the number of runs in which it did.
 pub(super) type Tally = BTreeMap<&'static str, usize>;
 
+/// What can happen in a run, and the text that shows it.
+const SIGNS: [(&str, &str); 9] = [
+    ("landed files", "in the workspace: set-"),
+    ("a message", "Message #"),
+    ("a copy", "Copy the workspace"),
+    ("a host", "Send the files to"),
+    ("a failed check", "check failed"),
+    ("a landing", "Landed ("),
+    ("an undo", "Undid"),
+    ("a budget", "the turn's budget"),
+    ("the sandbox", "Read-only file system"),
+];
+
+pub(super) fn all_is_reached(tally: &Tally) {
+    let reached = |(name, _): &(&str, &str)| {
+        tally.contains_key(name) || *name == "the sandbox" && !*crate::trust::HAS_SANDBOX
+    };
+    assert!(SIGNS.iter().all(reached), "the runs reach only {tally:?}");
+}
+
 /// Shows that the runs reach what they are meant to.
 pub(super) fn count(test: &Fixture, ending: &'static str, tally: &Mutex<Tally>) {
     let mut wire = Value::from(test.editor.received()).to_string();
@@ -29,17 +49,11 @@ pub(super) fn count(test: &Fixture, ending: &'static str, tally: &Mutex<Tally>) 
         .into_iter()
         .flat_map(|it| test.model.requests(it));
     wire.extend(requests.map(|it| all_results(&it)));
-    let signs = [
-        ("a message", "Message #"),
-        ("a copy", "Copy the workspace"),
-        ("a host", "Send the files to"),
-        ("a failed check", "check failed"),
-        ("a landing", "Landed ("),
-        ("an undo", "Undid"),
-        ("a budget", "the turn's budget"),
-        ("the sandbox", "Read-only file system"),
-    ];
-    let reached = signs
+    wire += &format!(
+        "in the workspace: {}",
+        test.dirs.sh("ls | grep set- || true")
+    );
+    let reached = SIGNS
         .into_iter()
         .filter(|it| wire.contains(it.1))
         .map(|it| it.0);

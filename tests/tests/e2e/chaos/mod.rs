@@ -20,7 +20,7 @@ use tests::{Api, Capability, Editor, Fixture, Mode, Setup, Signal};
 
 use self::checks::Tally;
 use self::model::ErraticModel;
-use self::user::User;
+use self::user::{Sent, User};
 use crate::hosts::{on_box, reach_with};
 
 const SEEDS_VARIABLE: &str = "CHAOS_SEEDS";
@@ -46,14 +46,16 @@ fn nothing_breaks() {
             .map(|lane| lane.join().expect("the seeds are numbers"));
         ends.flatten().collect()
     });
-    eprintln!(
-        "runs that got to each: {:?}",
-        tally.lock().expect("no panic holds it")
-    );
+    let tally = tally.lock().expect("no panic holds it");
+    eprintln!("runs that got to each: {tally:?}");
     assert!(
         failed.is_empty(),
         "the seeds {failed:?} failed; set {SEEDS_VARIABLE} to one to run it alone"
     );
+    // In a few runs, races decide too much.
+    if self::seeds().count() >= 100 {
+        checks::all_is_reached(&tally);
+    }
 }
 
 fn seeds() -> Range<u64> {
@@ -104,7 +106,8 @@ fn run(seed: u64, tally: &Mutex<Tally>) {
     checks::leaves_cleanly(&test, &test.editor, ending == "kill");
     messages::each_is_kept_once(&test, &user.sent);
     checks::count(&test, ending, tally);
-    let has_applied = user.sent.iter().any(|it| it.text.starts_with("/apply"));
+    let is_refused = |it: &Sent| it.reply.is_answered() && it.reply.response()["error"].is_object();
+    let has_applied = (user.sent.iter()).any(|it| it.text.starts_with("/apply") && !is_refused(it));
 
     let editor = Editor::start(&mut test.dirs.command(), &offers);
     let stored = checks::replays(&test, &editor, mode, is_orderly.then_some(&user));
