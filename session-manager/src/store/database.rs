@@ -14,6 +14,9 @@ use super::{Fault, Result};
 /// Step `n` takes format version `n` to `n + 1`. A released step never changes.
 const MIGRATIONS: &[&str] = &[include_str!("v1.sql"), include_str!("v2.sql")];
 
+/// What all of those steps make of a blank database.
+const CURRENT: &str = include_str!("current.sql");
+
 /// "ACPS", which tells our files from other programs'.
 const APPLICATION_ID: i64 = 0x4143_5053;
 
@@ -37,7 +40,7 @@ impl Database {
     pub(super) fn open(path: Option<&Path>) -> Result<Self> {
         let Some(path) = path else {
             let mut connection = Connection::open_in_memory()?;
-            migrate(&mut connection, MIGRATIONS)?;
+            migrate(&mut connection, CURRENT, MIGRATIONS)?;
             return Ok(Self::new(connection, Locks::None, None));
         };
         let folder = path.with_file_name("locks");
@@ -73,7 +76,7 @@ impl Database {
              PRAGMA secure_delete = ON;",
         )?;
         if version < MIGRATIONS.len() {
-            migrate(&mut connection, MIGRATIONS)?;
+            migrate(&mut connection, CURRENT, MIGRATIONS)?;
         }
         let file = (path.to_owned(), file_id(path)?);
         Ok(Self::new(connection, locks, Some(file)))
@@ -169,9 +172,13 @@ fn format_version(db: &Connection, migrations: &[&str]) -> Result<usize> {
     }
 }
 
-fn migrate(connection: &mut Connection, migrations: &[&str]) -> Result<()> {
+fn migrate(connection: &mut Connection, current: &str, migrations: &[&str]) -> Result<()> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    for step in &migrations[format_version(&transaction, migrations)?..] {
+    let steps = match format_version(&transaction, migrations)? {
+        0 => &[current],
+        version => &migrations[version..],
+    };
+    for step in steps {
         transaction.execute_batch(step)?;
     }
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
@@ -237,14 +244,30 @@ mod tests {
         let second = "UPDATE t SET a = a + 1";
         let a = |db: &Connection| db.query_row("SELECT a FROM t", [], |row| row.get::<_, i64>(0));
 
-        migrate(&mut db, &[first]).unwrap();
-        migrate(&mut db, &[first, second, "nonsense"]).unwrap_err();
+        migrate(&mut db, first, &[first]).unwrap();
+        migrate(&mut db, first, &[first, second, "nonsense"]).unwrap_err();
         assert_eq!((format_version(&db, &[first]).unwrap(), a(&db)), (1, Ok(1)));
 
-        migrate(&mut db, &[first, second]).unwrap();
-        migrate(&mut db, &[first, second]).unwrap();
+        migrate(&mut db, first, &[first, second]).unwrap();
+        migrate(&mut db, first, &[first, second]).unwrap();
         assert_eq!(a(&db), Ok(2));
-        assert!(matches!(migrate(&mut db, &[first]), Err(Fault::TooNew(2))));
+        assert!(matches!(
+            migrate(&mut db, first, &[first]),
+            Err(Fault::TooNew(2))
+        ));
+    }
+
+    #[test]
+    fn a_new_database_has_the_tables_of_a_migrated_one() {
+        let schema = |sql: &str| {
+            let db = Connection::open_in_memory().unwrap();
+            db.execute_batch(sql).unwrap();
+            let all = "SELECT group_concat(sql, char(10) ORDER BY name) FROM sqlite_schema";
+            let text: String = db.query_row(all, [], |row| row.get(0)).unwrap();
+            let code = text.lines().filter(|it| !it.trim().starts_with("--"));
+            String::from_iter(code.flat_map(str::split_whitespace))
+        };
+        assert_eq!(schema(CURRENT), schema(&MIGRATIONS.concat()));
     }
 
     #[test]

@@ -12,6 +12,8 @@ use crate::model::{Api, MockModel, Part, Request, pre_encoded};
 use crate::scratch::Scratch;
 
 pub(super) const MODES: [&str; 5] = ["legacy", "inline", "tool_box", "zed", "native"];
+/// The server's limit.
+const CALLS_IN_A_REPLY: usize = 1000;
 
 /// Runs a turn. `see` gets the `params` of each update.
 pub(super) fn run_turn(session: &Session, see: impl FnMut(&Value)) {
@@ -94,16 +96,20 @@ pub(super) fn delegating(
     child: impl Fn(&Request) -> Vec<Step> + Send + Sync + 'static,
 ) -> MockModel {
     let task = |n| json!({"agent": agent, "prompt": format!("Work {n}"), "description": format!("Task {n}")});
-    let tasks = pre_encoded(Api::OpenAiChat, (0..count).map(|n| call("task", task(n))));
+    let calls = Vec::from_iter((0..count).map(|n| call("task", task(n))));
+    let encode = |it: &[Step]| pre_encoded(Api::OpenAiChat, it.to_vec());
+    let replies = Vec::from_iter(calls.chunks(CALLS_IN_A_REPLY).map(encode));
     MockModel::unscripted(Api::OpenAiChat, move |request| {
-        match request.model.as_str() {
+        let reply = match request.model.as_str() {
             // With no tools, it is being asked for a summary.
-            "lead" if follows_tools(request) || request.tools().next().is_none() => {
-                vec![text("Done.")]
+            "lead" if request.tools().next().is_none() => None,
+            "lead" if follows_tools(request) => {
+                replies.get(results_in(request).div_ceil(CALLS_IN_A_REPLY))
             }
-            "lead" => vec![tasks.clone()],
-            _ => child(request),
-        }
+            "lead" => replies.first(),
+            _ => return child(request),
+        };
+        vec![reply.cloned().unwrap_or_else(|| text("Done."))]
     })
 }
 
