@@ -11,6 +11,7 @@ use crate::acp_client::peer::Responder;
 use crate::agents::Context;
 use crate::agents::asking::{ask_until_decided, option_for};
 use crate::config::AcpPermission;
+use crate::os::stoppable::until_stopped;
 use crate::permissions::{Actor, Decision, Grant};
 
 /// A `session/request_permission` from an external agent.
@@ -31,7 +32,8 @@ impl AgentPermissionRequest {
         responder: Responder,
         withdrawn: CancellationToken,
     ) -> Option<String> {
-        let Some(choice) = withdrawn.run_until_cancelled(self.choose()).await else {
+        // Once it is withdrawn, its row may have ended, so it must not go on to ask.
+        let Ok(choice) = until_stopped(&withdrawn, self.choose()).await else {
             let answered = AgentEvent::PermissionAnswered(self.call.tool_call_id);
             self.cx.scope.emit(answered).await;
             return None;
