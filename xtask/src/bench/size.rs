@@ -141,8 +141,13 @@ fn isolated_tasks(bench: &Bench, files: usize) -> Result<[f64; 3]> {
     let idle = process::memory(editor.pid())?;
     let task = || {
         scratch.sh("sync")?;
-        let began = Instant::now();
-        run_turn(&session, |_| ());
+        let (mut failure, began) = (None, Instant::now());
+        run_turn(&session, |params| {
+            if params["update"]["status"] == "failed" {
+                failure.get_or_insert_with(|| params.to_string());
+            }
+        });
+        ensure!(failure.is_none(), "with {files} files: {failure:?}");
         Ok([millis(began.elapsed())])
     };
     let ([first], [later]) = (task()?, bench.medians(task)?);
