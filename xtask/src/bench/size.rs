@@ -160,6 +160,11 @@ fn isolated_tasks(bench: &Bench, files: usize) -> Result<[f64; 3]> {
 }
 
 fn many_sessions(bench: &Bench, sessions: usize) -> Result<[f64; 2]> {
+    // These take milliseconds, so a few runs would show mostly noise.
+    let bench = &Bench {
+        server: bench.server.clone(),
+        runs: bench.runs.max(31),
+    };
     let (scratch, gate) = (Scratch::new()?, Gate::closed());
     let held = gate.wait_here();
     let model = MockModel::unscripted(Api::OpenAiChat, move |request| {
@@ -169,6 +174,7 @@ fn many_sessions(bench: &Bench, sessions: usize) -> Result<[f64; 2]> {
         }
     });
     let editor = bench.store_sessions(&scratch, &model, sessions)?;
+    scratch.sh("sync")?;
     let [continuing] = bench.medians(|| {
         let began = Instant::now();
         let output = scratch
