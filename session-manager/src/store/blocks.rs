@@ -126,7 +126,7 @@ pub(super) fn delete_own(db: &Connection, root_key: i64, root_id: &SessionId) ->
         "WITH own AS (SELECT key FROM sessions WHERE root_id = ?2)
          DELETE FROM blocks WHERE key IN (
                  SELECT block FROM events WHERE root = ?1
-                 UNION SELECT block FROM notes WHERE session IN own)
+                 UNION ALL SELECT block FROM notes WHERE session IN own)
              AND NOT EXISTS (SELECT 1 FROM events WHERE block = blocks.key AND root != ?1)
              AND NOT EXISTS (SELECT 1 FROM notes WHERE block = blocks.key AND session NOT IN own)",
         (root_key, &*root_id.0),

@@ -13,6 +13,12 @@ use crate::new_session_id;
 
 const PAGE_SESSIONS: usize = 100;
 
+/// For a plain `UNION`, SQLite would read the whole table, to get it sorted.
+const ACTIVE: &str = "key IN (
+    SELECT key FROM sessions WHERE parent_id IS NULL AND running_since IS NOT NULL
+    UNION ALL SELECT key FROM sessions WHERE parent_id IS NULL AND runs > 0 AND updated_at >= ?)
+    ORDER BY key";
+
 /// A part of the list of sessions.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -113,12 +119,8 @@ impl Store {
 
     /// The roots that are running a turn, or that have had an event since `time`, oldest first.
     pub async fn active_since(&self, time: SystemTime) -> Result<Vec<StoredSession>, StoreError> {
-        let condition = "key IN (
-            SELECT key FROM sessions WHERE parent_id IS NULL AND running_since IS NOT NULL
-            UNION SELECT key FROM sessions WHERE parent_id IS NULL AND runs > 0 AND updated_at >= ?)
-            ORDER BY key";
         self.run(move |database| {
-            let rows = database.read(|db| Row::select(db, condition, [to_millis(time)]))?;
+            let rows = database.read(|db| Row::select(db, ACTIVE, [to_millis(time)]))?;
             let sessions = rows.into_iter().map(|row| match row.session.is_running {
                 // It may have been deleted since.
                 true => settle(database, &row.session.id).unwrap_or(row).session,
@@ -175,4 +177,26 @@ fn cursor_after(row: &Row) -> String {
 fn read_cursor(cursor: &str) -> Option<(i64, i64)> {
     let (time, key) = cursor.strip_prefix("after:")?.split_once(':')?;
     Some((time.parse().ok()?, key.parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use rusqlite::StatementStatus;
+
+    use super::*;
+    use crate::store::Database;
+
+    #[test]
+    fn finding_the_active_sessions_passes_over_no_others() {
+        let fill = "WITH RECURSIVE n (n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM n LIMIT 1000)
+            INSERT INTO sessions (id, root_id, handle, agent, cwd, created_at, updated_at, runs)
+            SELECT n, n, n, '', '', n, n, 1 FROM n";
+        let steps = Database::open(None).unwrap().write(|db, _| {
+            db.execute_batch(fill)?;
+            let mut query = db.prepare(&format!("SELECT * FROM sessions WHERE {ACTIVE}"))?;
+            assert_eq!(query.query_one([1000], |row| row.get("key")), Ok(1000));
+            Ok(query.get_status(StatementStatus::VmStep))
+        });
+        assert!(matches!(steps, Ok(..200)), "{steps:?}");
+    }
 }
