@@ -52,12 +52,12 @@ impl Snapshot<'_> {
         )?;
         let mut unlisted: HashSet<_> = items(&known).collect();
         let mut pending: Vec<Name> = Vec::new();
-        // Most of `also` is listed too, so it is not counted.
-        let mut count =
-            items(&listed).count() + self.left_out.as_ref().map_or(0, |_| unlisted.len());
+        let mut count = self.left_out.as_ref().map_or(0, |_| unlisted.len());
         let is_open = |name: &[u8]| self.withheld.is_empty() || !is_among(name, &self.withheld);
         for name in items(&listed)
             .filter(|it| is_open(it))
+            // Most of `also` is listed too, so it is not counted.
+            .inspect(|_| count += 1)
             .chain(also.iter().map(|it| &it[..]))
         {
             if !unlisted.remove(name) && !self.is_left_out(name) {
