@@ -134,6 +134,12 @@ impl LaunchSpec {
         Ok(Arc::new(program))
     }
 
+    /// A phrase with a space before it, or nothing for this machine.
+    pub(crate) fn where_it_runs(&self) -> String {
+        let host = self.remote.as_ref().map(|it| &it.host().name);
+        host.map_or_else(String::new, |it| format!(" on the host `{it}`"))
+    }
+
     async fn spawn(mut self, filter: Option<CallFilter>) -> Result<AgentProcess, String> {
         let cwd: PathBuf = self.cwd().into();
         // Looking up `.` inside it takes the same right as entering it.
@@ -262,12 +268,7 @@ impl AgentProcess {
             ..
         } = &self.launch;
         let command = &agent.command;
-        let host = self
-            .launch
-            .remote
-            .as_ref()
-            .map(|it| format!(" on the host `{}`", it.host().name));
-        let host = host.unwrap_or_default();
+        let host = self.launch.where_it_runs();
         let mut summary = format!("`{name}` ({command}){host} failed at {stage}: {cause}.");
         match cause {
             _ if cause.needs_login() => {

@@ -134,6 +134,14 @@ pub(super) fn said_by(process: &ProcessStatus) -> String {
     cut_middle(&line, MAX_SAID_BYTES, MAX_SAID_BYTES, |_| " … ".to_owned()).into()
 }
 
+/// What a program has said, to follow a cause: in brackets, or nothing.
+pub(super) fn in_brackets(said: &str) -> String {
+    match said {
+        "" => String::new(),
+        _ => format!(" ({said})"),
+    }
+}
+
 /// Shows a reason in a [`Queue`] until it is dropped.
 pub(super) struct Waiting<'a>(pub(super) &'a Queue);
 

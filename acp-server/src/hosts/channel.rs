@@ -7,7 +7,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufRead
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::time::timeout;
 
-use super::backend::{HostError, Place, Result, said_by};
+use super::backend::{HostError, Place, Result, in_brackets, said_by};
 use super::relay::skip_past;
 use super::script::FUNCTIONS;
 use crate::os::process::{PipedProcess, ProcessStatus};
@@ -143,8 +143,7 @@ impl Link {
     /// Call this when the output has ended too early.
     pub(super) async fn failure(&self) -> HostError {
         self.known_failure().await.unwrap_or_else(|| {
-            let said = Some(said_by(&self.status)).filter(|it| !it.is_empty());
-            let said = said.map(|it| format!(" ({it})")).unwrap_or_default();
+            let said = in_brackets(&said_by(&self.status));
             let by_hand = self.place.by_hand();
             format!("the far shell ended early{said}; try again, and check it with `{by_hand}`")
                 .into()

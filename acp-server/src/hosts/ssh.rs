@@ -10,7 +10,9 @@ use tokio::io::BufReader;
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::Mutex;
 
-use super::backend::{Backend, HostError, Piped, Place, Programs, Queue, Result, said_by};
+use super::backend::{
+    Backend, HostError, Piped, Place, Programs, Queue, Result, in_brackets, said_by,
+};
 use super::relay::skip_past;
 use crate::os::process::PipedProcess;
 
@@ -139,10 +141,7 @@ impl Place for Ssh {
     }
 
     async fn diagnose(&self, code: Option<i32>, said: &str) -> Option<HostError> {
-        let said = Some(said)
-            .filter(|it| !it.is_empty())
-            .map(|it| format!(" ({it})"));
-        let (said, ssh) = (said.unwrap_or_default(), self.by_hand());
+        let (said, ssh) = (in_brackets(said), self.by_hand());
         let lost =
             format!("the connection was lost{said}; try again, and check the network with `{ssh}`");
         code.is_none_or(|it| it == FAILED).then(|| lost.into())

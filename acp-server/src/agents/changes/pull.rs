@@ -7,6 +7,7 @@ use event_converter::AgentEvent;
 
 use crate::agents::Context;
 use crate::changes::{ChangeError, Result};
+use crate::hosts::Remote;
 use crate::tools::ToolOutput;
 use crate::workspace::disk::MISSING;
 
@@ -24,10 +25,7 @@ impl Context {
     /// Call this when the agent is done. Fails unless the copy has all that it did on the host.
     pub(in crate::agents) async fn pull_last_changes(&self) -> Result<()> {
         self.pull(&[]).await?;
-        if let Some(remote) = self
-            .remote
-            .as_ref()
-            .filter(|_| !self.scope.stop().is_cancelled())
+        if let Some(remote) = self.remote_unless_stopped()
             && let Some(note) = remote.check_whole().await?
             && self.caveat.set(note.clone()).is_ok()
         {
@@ -40,14 +38,15 @@ impl Context {
     /// agent's work. It is no loss if it never comes.
     pub(super) async fn pull_side_effects(&self) -> Result<()> {
         self.pull(&[]).await?;
-        if let Some(remote) = self
-            .remote
-            .as_ref()
-            .filter(|_| !self.scope.stop().is_cancelled())
-        {
+        if let Some(remote) = self.remote_unless_stopped() {
             remote.forget_loss().await;
         }
         Ok(())
+    }
+
+    /// After a stop, a transfer may still hold the far folder, and nothing must wait for that.
+    fn remote_unless_stopped(&self) -> Option<&Remote> {
+        (self.remote.as_deref()).filter(|_| !self.scope.stop().is_cancelled())
     }
 
     /// A background command may have changed the files that a call is about.

@@ -24,11 +24,7 @@ pub(super) async fn get_consent(
     let _guard = consents.lock(name.clone()).await;
     let is_allowed = match decide() {
         Decision::Ask => {
-            let place = launch
-                .remote
-                .as_ref()
-                .map(|it| format!(" on the host `{}`", it.host().name));
-            let place = place.unwrap_or_default();
+            let place = launch.where_it_runs();
             let warning = format!(
                 "`{}` is another program, and is not sandboxed: it can edit files and run commands{place} without asking.",
                 launch.command_line(&[])
